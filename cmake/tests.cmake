@@ -1,0 +1,11 @@
+# Each tests/c/test_NAME.c is a cmocka program.
+if(NOT TAUTO_CORE_ONLY)
+  pkg_check_modules(CMOCKA REQUIRED IMPORTED_TARGET cmocka)
+  file(GLOB test_sources CONFIGURE_DEPENDS tests/c/test_*.c)
+  foreach(source ${test_sources})
+    get_filename_component(name ${source} NAME_WE)
+    add_executable(${name} ${source})
+    target_link_libraries(${name} PRIVATE tauto_formats PkgConfig::CMOCKA)
+    add_test(NAME ${name} COMMAND ${name})
+  endforeach()
+endif()

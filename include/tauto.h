@@ -1,0 +1,200 @@
+/* tauto: converts neural networks and runs them with the same bits everywhere.
+ *
+ * Errors. A function that can fail returns a tauto_status, and tauto_last_error() then says why. The library never
+ * prints or exits.
+ *
+ * Ownership. An object that comes back through a pointer argument belongs to the caller, who gives it to the matching
+ * _free function. Objects may be freed in any order, and every _free function accepts NULL.
+ *
+ * Threads. Every function may be called from any thread. Models and sessions may be shared by threads until freed.
+ *
+ * Options. Start from the struct's _INIT macro: zero is the default for every other field, and NULL stands for all
+ * defaults. `struct_size` lets later releases add fields without breaking compiled programs. */
+#ifndef TAUTO_H
+#define TAUTO_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+#define TAUTO_VERSION "0.1.0"
+#define TAUTO_API __attribute__((visibility("default")))
+
+/* The most axes that a tensor may have. */
+#define TAUTO_MAX_RANK 12
+
+typedef enum tauto_status {
+  TAUTO_OK = 0,
+  TAUTO_BAD_ARGUMENT = 1, /* the call itself is wrong */
+  TAUTO_BAD_MODEL = 2,    /* the model is damaged or contradicts itself */
+  TAUTO_BAD_INPUT = 3,    /* an array is damaged or does not suit the model */
+  TAUTO_UNSUPPORTED = 4,  /* valid, but beyond what tauto does */
+  TAUTO_IO_ERROR = 5,
+  TAUTO_NO_MEMORY = 6,
+  TAUTO_INTERNAL = 7 /* a bug in tauto */
+} tauto_status;
+
+/* Element types, numbered as in ONNX. */
+typedef enum tauto_dtype {
+  TAUTO_UNDEFINED = 0,
+  TAUTO_FLOAT32 = 1,
+  TAUTO_UINT8 = 2,
+  TAUTO_INT8 = 3,
+  TAUTO_UINT16 = 4,
+  TAUTO_INT16 = 5,
+  TAUTO_INT32 = 6,
+  TAUTO_INT64 = 7,
+  TAUTO_STRING = 8,
+  TAUTO_BOOL = 9,
+  TAUTO_FLOAT16 = 10,
+  TAUTO_FLOAT64 = 11,
+  TAUTO_UINT32 = 12,
+  TAUTO_UINT64 = 13,
+  TAUTO_COMPLEX64 = 14,
+  TAUTO_COMPLEX128 = 15,
+  TAUTO_BFLOAT16 = 16,
+  TAUTO_UINT4 = 21,
+  TAUTO_INT4 = 22
+} tauto_dtype;
+
+TAUTO_API const char *tauto_version(void);
+
+/* Why this thread's latest failed call failed. Valid until the thread next calls the library. Printable UTF-8. */
+TAUTO_API const char *tauto_last_error(void);
+
+/* NumPy's name for the type, such as "float32". */
+TAUTO_API const char *tauto_dtype_name(tauto_dtype dtype);
+
+/* Frees a string that the library returned through a `char **`. */
+TAUTO_API void tauto_string_free(char *string);
+
+/* A copy of `string` that is safe to show: control characters and malformed UTF-8 are spelt \xNN. */
+TAUTO_API tauto_status tauto_printable(const char *string, char **printable);
+
+typedef enum tauto_style { TAUTO_AS_TEXT = 0, TAUTO_AS_JSON = 1 } tauto_style;
+
+/* Lists the operators or layers that tauto reads in `format` ("onnx" or "keras"; NULL for all). */
+TAUTO_API tauto_status tauto_describe_ops(const char *format, tauto_style style, char **report);
+
+/* ---- Arrays ---- */
+
+/* A view of dense, row-major elements in the machine's byte order. It owns nothing. */
+typedef struct tauto_array {
+  const char *name; /* NULL stands for the input of a model that has just one */
+  tauto_dtype dtype;
+  int rank;
+  const int64_t *dims;
+  void *data;
+} tauto_array;
+
+/* A list of arrays that owns their memory. */
+typedef struct tauto_arrays tauto_arrays;
+
+/* Reads a .npy file (one array, with a NULL name) or a .npz file, told apart by content. */
+TAUTO_API tauto_status tauto_arrays_read(const char *path, tauto_arrays **arrays);
+
+/* Writes a .npz file, or a .npy file if `path` ends so and there is one array. It appears whole or not at all. */
+TAUTO_API tauto_status tauto_arrays_write(const char *path, const tauto_array *items, size_t count);
+
+TAUTO_API size_t tauto_arrays_count(const tauto_arrays *arrays);
+TAUTO_API const tauto_array *tauto_arrays_items(const tauto_arrays *arrays);
+TAUTO_API void tauto_arrays_free(tauto_arrays *arrays);
+
+/* ---- Models ---- */
+
+/* A network as its file describes it. It never changes once read. */
+typedef struct tauto_model tauto_model;
+
+/* An input or output of a model. */
+typedef struct tauto_port {
+  const char *name;
+  tauto_dtype dtype;
+  int rank;                     /* -1 if unknown */
+  const int64_t *dims;          /* -1 where a size is dynamic */
+  const char *const *dim_names; /* for a dynamic size its name or formula, such as "2*H"; otherwise NULL */
+} tauto_port;
+
+/* Pins the sizes of an input. A negative size leaves that axis as it is. */
+typedef struct tauto_shape {
+  const char *name; /* NULL stands for the input of a model that has just one */
+  int rank;
+  const int64_t *dims;
+} tauto_shape;
+
+typedef struct tauto_read_options {
+  size_t struct_size;
+  const tauto_shape *shapes;
+  size_t shape_count;
+} tauto_read_options;
+#define TAUTO_READ_OPTIONS_INIT .struct_size = sizeof(tauto_read_options)
+
+/* Reads a model in any format that tauto knows, told by content. The bytes need not outlive the call. */
+TAUTO_API tauto_status tauto_model_read(const char *path, const tauto_read_options *options, tauto_model **model);
+TAUTO_API tauto_status tauto_model_read_bytes(const void *bytes, size_t size, const tauto_read_options *options,
+                                              tauto_model **model);
+TAUTO_API void tauto_model_free(tauto_model *model);
+
+/* The ports live as long as the model. */
+TAUTO_API const tauto_port *tauto_model_inputs(const tauto_model *model, size_t *count);
+TAUTO_API const tauto_port *tauto_model_outputs(const tauto_model *model, size_t *count);
+
+/* Reports the format, the ports and every node with its shapes, parameters and FLOPs. */
+TAUTO_API tauto_status tauto_model_describe(const tauto_model *model, tauto_style style, char **report);
+
+typedef struct tauto_convert_options {
+  size_t struct_size;
+  const char *format; /* "onnx", the default */
+  int opset;          /* by default the source's own if it is ONNX, otherwise 17 or the first that suffices */
+  bool exact;         /* keep to rewrites that change no bit */
+  tauto_style style;  /* of the report */
+} tauto_convert_options;
+#define TAUTO_CONVERT_OPTIONS_INIT .struct_size = sizeof(tauto_convert_options)
+
+/* Optimises the model and writes it; the file appears whole or not at all. `report` may be NULL. */
+TAUTO_API tauto_status tauto_model_convert(const tauto_model *model, const char *path,
+                                           const tauto_convert_options *options, char **report);
+
+/* ---- Sessions ---- */
+
+/* A model made ready to run. It does not need the model to stay. */
+typedef struct tauto_session tauto_session;
+
+typedef struct tauto_session_options {
+  size_t struct_size;
+  int threads;     /* by default one for each processor that the process may use */
+  const char *isa; /* "avx512", "avx2", "neon" or "portable"; by default the widest that the CPU has */
+  bool float64;    /* evaluate with plain loops in float64, and return float64 */
+} tauto_session_options;
+#define TAUTO_SESSION_OPTIONS_INIT .struct_size = sizeof(tauto_session_options)
+
+TAUTO_API tauto_status tauto_session_create(const tauto_model *model, const tauto_session_options *options,
+                                            tauto_session **session);
+TAUTO_API void tauto_session_free(tauto_session *session);
+
+/* Runs the model on one array for each input, in any order. The inputs are read in place and never written. The
+ * outputs come in the model's order; freeing them lets a later run use their memory again. */
+TAUTO_API tauto_status tauto_session_run(tauto_session *session, const tauto_array *inputs, size_t count,
+                                         tauto_arrays **outputs);
+
+typedef struct tauto_bench_options {
+  size_t struct_size;
+  double seconds; /* spent on timed runs; 1 by default */
+  int warmup;     /* runs that are not timed; 3 by default */
+  bool profile;   /* time every node as well */
+  tauto_style style;
+} tauto_bench_options;
+#define TAUTO_BENCH_OPTIONS_INIT .struct_size = sizeof(tauto_bench_options)
+
+/* Times the session on `inputs` or, if there are none, on seeded random ones with a dynamic batch taken as 1. */
+TAUTO_API tauto_status tauto_session_bench(tauto_session *session, const tauto_array *inputs, size_t count,
+                                           const tauto_bench_options *options, char **report);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

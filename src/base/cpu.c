@@ -1,0 +1,50 @@
+#include "base/cpu.h"
+
+#include <sched.h>
+#include <time.h>
+
+#if defined(__x86_64__)
+#include <xmmintrin.h>
+
+static const uint64_t standard_mode = 0x1F80; /* MXCSR with all exceptions masked and nothing else set */
+
+bool tauto_cpu_has_avx2(void) { return __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma"); }
+bool tauto_cpu_has_avx512(void) { return __builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512dq"); }
+void tauto_cpu_relax(void) { _mm_pause(); }
+static uint64_t float_mode(void) { return _mm_getcsr(); }
+void tauto_float_mode_leave(uint64_t state) { _mm_setcsr((unsigned)state); }
+
+#elif defined(__aarch64__)
+
+static const uint64_t standard_mode = 0; /* FPCR */
+
+bool tauto_cpu_has_avx2(void) { return false; }
+bool tauto_cpu_has_avx512(void) { return false; }
+void tauto_cpu_relax(void) { __asm__ volatile("yield"); }
+static uint64_t float_mode(void) {
+  uint64_t state;
+  __asm__ volatile("mrs %0, fpcr" : "=r"(state));
+  return state;
+}
+void tauto_float_mode_leave(uint64_t state) { __asm__ volatile("msr fpcr, %0" : : "r"(state) : "memory"); }
+
+#else
+#error "tauto runs on x86-64 and 64-bit Arm"
+#endif
+
+uint64_t tauto_float_mode_enter(void) {
+  uint64_t state = float_mode();
+  tauto_float_mode_leave(standard_mode);
+  return state;
+}
+
+int tauto_cpu_count(void) {
+  cpu_set_t allowed;
+  return sched_getaffinity(0, sizeof allowed, &allowed) == 0 ? CPU_COUNT(&allowed) : 1;
+}
+
+double tauto_now(void) {
+  struct timespec now;
+  clock_gettime(CLOCK_MONOTONIC, &now);
+  return (double)now.tv_sec + 1e-9 * (double)now.tv_nsec;
+}

@@ -1,0 +1,21 @@
+/* What the library needs to know about the processor. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+bool tauto_cpu_has_avx2(void);
+bool tauto_cpu_has_avx512(void);
+
+/* The processors in this process's affinity mask. */
+int tauto_cpu_count(void);
+
+/* A hint for the body of a spin loop. */
+void tauto_cpu_relax(void);
+
+/* Seconds on a monotonic clock. */
+double tauto_now(void);
+
+/* Sets round-to-nearest, denormals kept and traps off; returns the caller's state, for tauto_float_mode_leave. */
+uint64_t tauto_float_mode_enter(void);
+void tauto_float_mode_leave(uint64_t state);

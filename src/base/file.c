@@ -1,0 +1,81 @@
+#include "base/file.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <stdatomic.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+bool tauto_bytes_start_with(tauto_bytes bytes, const char *magic) {
+  return bytes.size >= strlen(magic) && memcmp(bytes.data, magic, strlen(magic)) == 0;
+}
+
+static tauto_status system_error(const char *action) {
+  return tauto_fail(TAUTO_IO_ERROR, "cannot %s: %s", action, strerror(errno));
+}
+
+static tauto_status map_descriptor(int descriptor, tauto_bytes *bytes) {
+  struct stat about;
+  if (fstat(descriptor, &about) != 0) return system_error("read");
+  TAUTO_REQUIRE(!S_ISDIR(about.st_mode), TAUTO_IO_ERROR, "is a folder, not a file");
+  TAUTO_REQUIRE(S_ISREG(about.st_mode), TAUTO_IO_ERROR, "is not a regular file");
+  TAUTO_REQUIRE(about.st_size > 0, TAUTO_IO_ERROR, "the file is empty");
+  void *data = mmap(NULL, (size_t)about.st_size, PROT_READ, MAP_PRIVATE, descriptor, 0);
+  if (data == MAP_FAILED) return system_error("read");
+  *bytes = (tauto_bytes){data, (size_t)about.st_size};
+  return TAUTO_OK;
+}
+
+tauto_status tauto_file_map(const char *path, tauto_bytes *bytes) {
+  int descriptor = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK); /* opening a pipe must not wait */
+  if (descriptor < 0) return system_error("open");
+  tauto_status status = map_descriptor(descriptor, bytes);
+  close(descriptor);
+  return status;
+}
+
+void tauto_file_unmap(tauto_bytes bytes) { munmap((void *)bytes.data, bytes.size); }
+
+static FILE *create_beside(const char *path, char temporary[PATH_MAX]) {
+  static atomic_uint serial;
+  const char *slash = strrchr(path, '/');
+  int folder = slash ? (int)(slash + 1 - path) : 0;
+  FILE *file = NULL;
+  do {
+    snprintf(temporary, PATH_MAX, "%.*s.tauto-%ld-%u.tmp", folder, path, (long)getpid(), atomic_fetch_add(&serial, 1));
+    file = fopen(temporary, "wxe");
+  } while (!file && errno == EEXIST);
+  return file;
+}
+
+static tauto_status write_and_close(FILE *file, bool durable, tauto_file_writer *write, const void *context) {
+  tauto_status status = write(file, context);
+  if (status == TAUTO_OK && (ferror(file) || fflush(file) != 0 || (durable && fsync(fileno(file)) != 0)))
+    status = system_error("write");
+  if (fclose(file) != 0 && status == TAUTO_OK) status = system_error("write");
+  return status;
+}
+
+tauto_status tauto_file_replace(const char *path, tauto_file_writer *write, const void *context) {
+  char target[PATH_MAX], temporary[PATH_MAX];
+  struct stat old;
+  bool exists = stat(path, &old) == 0;
+  if (exists && !S_ISREG(old.st_mode)) { /* a device such as /dev/null must be written to, never replaced */
+    FILE *device = fopen(path, "we");
+    return device ? write_and_close(device, false, write, context) : system_error("write");
+  }
+  if (exists && realpath(path, target)) path = target; /* a link keeps pointing at the result */
+  TAUTO_REQUIRE(strlen(path) < PATH_MAX - 64, TAUTO_IO_ERROR, "cannot write: the path is too long");
+  FILE *file = create_beside(path, temporary);
+  if (!file) return system_error("write");
+  if (exists) fchmod(fileno(file), old.st_mode & ACCESSPERMS);
+  /* Only a file that takes another's place is synced: a power cut could otherwise lose both. */
+  tauto_status status = write_and_close(file, exists, write, context);
+  if (status == TAUTO_OK && rename(temporary, path) != 0) status = system_error("write");
+  if (status != TAUTO_OK) unlink(temporary);
+  return status;
+}

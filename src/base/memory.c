@@ -1,0 +1,202 @@
+#include "base/memory.h"
+
+#include <pthread.h>
+#include <stdarg.h>
+#include <stdint.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+
+#include "base/numbers.h"
+
+enum { CHUNK_SIZE = 32768, ARENA_ALIGNMENT = 16, HUGE_PAGE = 2 << 20, PAGE = 65536 };
+
+/* No machine holds this much, and below it no rounding of a size can overflow. */
+static const size_t largest_block = (size_t)1 << 46;
+
+void *tauto_alloc(size_t count, size_t size) {
+  size_t bytes;
+  if (!tauto_mul_size(count, size, &bytes) || bytes > largest_block) return NULL;
+  return calloc(1, bytes ? bytes : 1);
+}
+
+void tauto_free(void *memory) { free(memory); }
+
+bool tauto_reserve(void *items_pointer, size_t *room, size_t needed, size_t size) {
+  if (needed <= *room) return true;
+  size_t wanted = tauto_max_size(needed, 2 * *room + 8), bytes;
+  if (!tauto_mul_size(wanted, size, &bytes) || bytes > largest_block) return false;
+  void *items;
+  memcpy(&items, items_pointer, sizeof items);
+  items = realloc(items, bytes);
+  if (!items) return false;
+  memcpy(items_pointer, &items, sizeof items);
+  *room = wanted;
+  return true;
+}
+
+struct tauto_chunk {
+  struct tauto_chunk *next;
+  _Alignas(ARENA_ALIGNMENT) char bytes[];
+};
+
+void *tauto_arena_alloc(tauto_arena *arena, size_t count, size_t size) {
+  size_t bytes;
+  if (!tauto_mul_size(count, size, &bytes) || bytes > largest_block) return NULL;
+  bytes = tauto_round_up(bytes ? bytes : 1, ARENA_ALIGNMENT);
+  if (bytes > arena->left) {
+    bool alone = bytes > CHUNK_SIZE / 4;
+    struct tauto_chunk *chunk = tauto_alloc(1, sizeof *chunk + (alone ? bytes : CHUNK_SIZE));
+    if (!chunk) return NULL;
+    chunk->next = arena->chunks;
+    arena->chunks = chunk;
+    if (alone) return chunk->bytes;
+    arena->next = chunk->bytes;
+    arena->left = CHUNK_SIZE;
+  }
+  arena->next += bytes;
+  arena->left -= bytes;
+  return arena->next - bytes;
+}
+
+void *tauto_arena_copy(tauto_arena *arena, const void *items, size_t count, size_t size) {
+  void *copy = tauto_arena_alloc(arena, count, size);
+  if (copy && count && size) memcpy(copy, items, count * size);
+  return copy;
+}
+
+char *tauto_arena_string(tauto_arena *arena, const char *string) {
+  return string ? tauto_arena_copy(arena, string, strlen(string) + 1, 1) : NULL;
+}
+
+char *tauto_arena_format(tauto_arena *arena, const char *format, ...) {
+  va_list arguments;
+  va_start(arguments, format);
+  int length = vsnprintf(NULL, 0, format, arguments);
+  va_end(arguments);
+  char *string = length < 0 ? NULL : tauto_arena_alloc(arena, (size_t)length + 1, 1);
+  if (!string) return NULL;
+  va_start(arguments, format);
+  vsnprintf(string, (size_t)length + 1, format, arguments);
+  va_end(arguments);
+  return string;
+}
+
+void tauto_arena_free(tauto_arena *arena) {
+  while (arena->chunks) {
+    struct tauto_chunk *chunk = arena->chunks;
+    arena->chunks = chunk->next;
+    tauto_free(chunk);
+  }
+  *arena = (tauto_arena){0};
+}
+
+/* Maps `length` bytes on a huge-page boundary, where the system can back them with huge pages. */
+static void *map_aligned(size_t length) {
+  char *start = mmap(NULL, length + HUGE_PAGE, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  if (start == MAP_FAILED) return NULL;
+  size_t before = -(uintptr_t)start % HUGE_PAGE;
+  if (before) munmap(start, before);
+  munmap(start + before + length, HUGE_PAGE - before);
+  madvise(start + before, length, MADV_HUGEPAGE);
+  return start + before;
+}
+
+#ifdef __SANITIZE_ADDRESS__
+static const size_t smallest_mapping = SIZE_MAX; /* the sanitizer only guards the heap */
+#else
+static const size_t smallest_mapping = HUGE_PAGE / 2;
+#endif
+
+tauto_blob *tauto_blob_new(size_t size) {
+  if (size > largest_block) return NULL;
+  size_t mapped = size >= smallest_mapping ? tauto_round_up(size + TAUTO_CACHE_LINE, PAGE) : 0;
+  void *memory = NULL;
+  if (mapped)
+    memory = map_aligned(mapped);
+  else if (posix_memalign(&memory, TAUTO_CACHE_LINE, size + TAUTO_CACHE_LINE) != 0)
+    return NULL;
+  if (memory) *(tauto_blob *)memory = (tauto_blob){.references = 1, .size = size, .mapped = mapped};
+  return memory;
+}
+
+static void destroy_blob(tauto_blob *blob) {
+  if (blob && blob->mapped)
+    munmap(blob, blob->mapped);
+  else
+    free(blob);
+}
+
+tauto_blob *tauto_blob_retain(tauto_blob *blob) {
+  if (blob) atomic_fetch_add_explicit(&blob->references, 1, memory_order_relaxed);
+  return blob;
+}
+
+struct tauto_stock {
+  pthread_mutex_t lock;
+  size_t users; /* the owner, and every blob that is out */
+  size_t count, most;
+  tauto_blob *idle[]; /* the oldest first */
+};
+
+tauto_stock *tauto_stock_new(size_t most_blobs) {
+  tauto_stock *stock = tauto_alloc(1, sizeof *stock + most_blobs * sizeof(tauto_blob *));
+  if (!stock) return NULL;
+  pthread_mutex_init(&stock->lock, NULL);
+  stock->users = 1;
+  stock->most = most_blobs;
+  return stock;
+}
+
+static tauto_blob *remove_idle(tauto_stock *stock, size_t at) {
+  tauto_blob *blob = stock->idle[at];
+  memmove(stock->idle + at, stock->idle + at + 1, (--stock->count - at) * sizeof(tauto_blob *));
+  return blob;
+}
+
+static void leave_and_unlock(tauto_stock *stock) {
+  bool last = --stock->users == 0;
+  pthread_mutex_unlock(&stock->lock);
+  if (!last) return;
+  pthread_mutex_destroy(&stock->lock);
+  tauto_free(stock);
+}
+
+tauto_blob *tauto_stock_take(tauto_stock *stock, size_t size) {
+  pthread_mutex_lock(&stock->lock);
+  size_t best = stock->count;
+  for (size_t i = 0; i < stock->count; i++) {
+    size_t held = stock->idle[i]->size;
+    if (held >= size && held / 2 <= size && (best == stock->count || held <= stock->idle[best]->size)) best = i;
+  }
+  tauto_blob *blob = best < stock->count ? remove_idle(stock, best) : tauto_blob_new(size);
+  if (blob) {
+    atomic_store(&blob->references, 1);
+    blob->stock = stock;
+    stock->users++;
+  }
+  pthread_mutex_unlock(&stock->lock);
+  return blob;
+}
+
+void tauto_stock_close(tauto_stock *stock) {
+  if (!stock) return;
+  pthread_mutex_lock(&stock->lock);
+  while (stock->count) destroy_blob(stock->idle[--stock->count]);
+  stock->most = 0;
+  leave_and_unlock(stock);
+}
+
+void tauto_blob_release(tauto_blob *blob) {
+  if (!blob || atomic_fetch_sub_explicit(&blob->references, 1, memory_order_acq_rel) > 1) return;
+  tauto_stock *stock = blob->stock;
+  if (stock) {
+    pthread_mutex_lock(&stock->lock);
+    tauto_blob *evicted = !stock->most ? blob : stock->count == stock->most ? remove_idle(stock, 0) : NULL;
+    if (stock->most) stock->idle[stock->count++] = blob;
+    leave_and_unlock(stock);
+    blob = evicted;
+  }
+  destroy_blob(blob);
+}

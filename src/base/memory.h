@@ -1,0 +1,63 @@
+/* All of the library's own allocation. Every function returns NULL or false when memory runs out. */
+#pragma once
+
+#include <stdatomic.h>
+#include <stdbool.h>
+#include <stddef.h>
+
+enum { TAUTO_CACHE_LINE = 64 };
+
+/* Zeroed memory for `count` items. */
+void *tauto_alloc(size_t count, size_t size);
+void tauto_free(void *memory);
+
+/* A growable array: `TAUTO_LIST(int) list = {0};`, then TAUTO_PUSH, and tauto_free(list.items) at the end. */
+#define TAUTO_LIST(type) \
+  struct {               \
+    type *items;         \
+    size_t count, room;  \
+  }
+#define TAUTO_PUSH(list, item)                                                                     \
+  (tauto_reserve(&(list).items, &(list).room, (list).count + 1, sizeof(__typeof__(*(list).items))) \
+       ? ((list).items[(list).count++] = (item), true)                                             \
+       : false)
+
+/* `items_pointer` is the address of the array's pointer. */
+bool tauto_reserve(void *items_pointer, size_t *room, size_t needed, size_t size);
+
+/* Many small zeroed allocations that are freed together. */
+typedef struct tauto_arena {
+  struct tauto_chunk *chunks;
+  char *next;
+  size_t left;
+} tauto_arena;
+
+void *tauto_arena_alloc(tauto_arena *arena, size_t count, size_t size);
+void *tauto_arena_copy(tauto_arena *arena, const void *items, size_t count, size_t size);
+/* NULL stays NULL. */
+char *tauto_arena_string(tauto_arena *arena, const char *string);
+char *tauto_arena_format(tauto_arena *arena, const char *format, ...) __attribute__((format(printf, 2, 3)));
+void tauto_arena_free(tauto_arena *arena);
+
+/* Shared bytes, aligned to a cache line and not zeroed. The header lies in the line before them. */
+typedef struct tauto_blob {
+  atomic_size_t references;
+  size_t size;
+  size_t mapped;             /* the length of the mapping, if the blob has one of its own */
+  struct tauto_stock *stock; /* where it goes when the last reference is dropped, if not back to the system */
+} tauto_blob;
+
+tauto_blob *tauto_blob_new(size_t size);
+static inline void *tauto_blob_data(tauto_blob *blob) { return (char *)blob + TAUTO_CACHE_LINE; }
+static inline tauto_blob *tauto_blob_of(void *data) { return (tauto_blob *)((char *)data - TAUTO_CACHE_LINE); }
+/* Both accept NULL. */
+tauto_blob *tauto_blob_retain(tauto_blob *blob);
+void tauto_blob_release(tauto_blob *blob);
+
+/* Keeps released blobs for reuse, since touching fresh pages costs far more than filling used ones. Thread-safe. */
+typedef struct tauto_stock tauto_stock;
+
+tauto_stock *tauto_stock_new(size_t most_blobs);
+tauto_blob *tauto_stock_take(tauto_stock *stock, size_t size);
+/* Blobs that are still out stay valid. */
+void tauto_stock_close(tauto_stock *stock);

@@ -1,0 +1,82 @@
+#include "base/text.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+#include <string.h>
+
+/* The length of the well-formed UTF-8 sequence at `s`, or 0. */
+static size_t decode(const unsigned char *s, uint32_t *code) {
+  static const uint32_t least[] = {0, 0, 0x80, 0x800, 0x10000};
+  size_t length = s[0] < 0x80 ? 1 : s[0] < 0xC0 ? 0 : s[0] < 0xE0 ? 2 : s[0] < 0xF0 ? 3 : s[0] < 0xF8 ? 4 : 0;
+  *code = length > 1 ? s[0] & (0x7FU >> length) : s[0];
+  for (size_t i = 1; i < length; i++) {
+    if ((s[i] & 0xC0) != 0x80) return 0;
+    *code = *code << 6 | (s[i] & 0x3FU);
+  }
+  return *code < least[length] || *code > 0x10FFFF || (*code >= 0xD800 && *code < 0xE000) ? 0 : length;
+}
+
+static bool steers_terminal(uint32_t code) {
+  bool reorders_text = (code >= 0x2028 && code <= 0x202E) || (code >= 0x2066 && code <= 0x2069);
+  return code < 0x20 || (code >= 0x7F && code < 0xA0) || reorders_text;
+}
+
+size_t tauto_escape(char *to, size_t room, const char *from, tauto_escaping escaping) {
+  size_t used = 0;
+  for (const unsigned char *s = (const unsigned char *)from; *s && used + 4 < room;) {
+    uint32_t code;
+    size_t length = decode(s, &code);
+    if (length == 0 || (escaping == TAUTO_ESCAPE_CONTROLS && steers_terminal(code))) {
+      used += (size_t)snprintf(to + used, room - used, "\\x%02x", *s++);
+    } else {
+      memcpy(to + used, s, length);
+      used += length;
+      s += length;
+    }
+  }
+  to[used] = '\0';
+  return used;
+}
+
+static bool make_room(tauto_text *text, size_t more) {
+  text->failed = text->failed || !tauto_reserve(&text->chars, &text->room, text->length + more + 1, 1);
+  return !text->failed;
+}
+
+void tauto_text_add(tauto_text *text, const char *format, ...) {
+  va_list arguments;
+  va_start(arguments, format);
+  int length = vsnprintf(NULL, 0, format, arguments);
+  va_end(arguments);
+  if (length < 0 || !make_room(text, (size_t)length)) return;
+  va_start(arguments, format);
+  text->length += (size_t)vsnprintf(text->chars + text->length, text->room - text->length, format, arguments);
+  va_end(arguments);
+}
+
+void tauto_text_add_escaped(tauto_text *text, const char *string, tauto_escaping escaping) {
+  if (make_room(text, 4 * strlen(string)))
+    text->length += tauto_escape(text->chars + text->length, text->room - text->length, string, escaping);
+}
+
+tauto_status tauto_text_finish(tauto_text *text, char **string) {
+  if (!make_room(text, 0)) {
+    tauto_text_free(text);
+    return tauto_no_memory();
+  }
+  text->chars[text->length] = '\0';
+  *string = text->chars;
+  *text = (tauto_text){0};
+  return TAUTO_OK;
+}
+
+void tauto_text_free(tauto_text *text) {
+  tauto_free(text->chars);
+  *text = (tauto_text){0};
+}
+
+int tauto_word_index(const char *const *words, const char *word) {
+  for (int i = 0; words[i]; i++)
+    if (strcmp(words[i], word) == 0) return i;
+  return -1;
+}

@@ -1,0 +1,28 @@
+/* Building strings, and keeping text from a file harmless. */
+#pragma once
+
+#include "base/error.h"
+#include "base/memory.h"
+
+typedef enum { TAUTO_ESCAPE_MALFORMED, TAUTO_ESCAPE_CONTROLS } tauto_escaping;
+
+/* Copies as much of `from` as fits and returns the length written. Bytes that are not UTF-8 are spelt \xNN, and with
+ * TAUTO_ESCAPE_CONTROLS so are the characters that steer a terminal. Needs at most four bytes for each one read. */
+size_t tauto_escape(char *to, size_t room, const char *from, tauto_escaping escaping);
+
+/* Starts zeroed. After a failed allocation it ignores further text, and tauto_text_finish reports the failure. */
+typedef struct tauto_text {
+  char *chars;
+  size_t length, room;
+  bool failed;
+} tauto_text;
+
+void tauto_text_add(tauto_text *text, const char *format, ...) TAUTO_PRINTF(2);
+void tauto_text_add_escaped(tauto_text *text, const char *string, tauto_escaping escaping);
+static inline const char *tauto_text_chars(const tauto_text *text) { return text->chars ? text->chars : ""; }
+/* Hands the string over to the caller, who frees it with tauto_free. */
+tauto_status tauto_text_finish(tauto_text *text, char **string);
+void tauto_text_free(tauto_text *text);
+
+/* The position of `word` in a NULL-terminated list, or -1. */
+int tauto_word_index(const char *const *words, const char *word);
