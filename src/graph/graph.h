@@ -1,0 +1,96 @@
+/* The graph that every reader makes and every writer, pass and plan starts from.
+ *
+ * Nodes stay in an order in which they can run. The graph's arena owns all nodes, values and names, so a pointer to a
+ * removed node stays valid. Functions that return a pointer return NULL when memory runs out. */
+#pragma once
+
+#include "graph/type.h"
+
+typedef struct tauto_graph tauto_graph;
+typedef struct tauto_node tauto_node;
+typedef struct tauto_op tauto_op;
+
+/* One input of one node, in the list of its value's readers. */
+typedef struct tauto_use {
+  tauto_node *node;
+  struct tauto_use *next, **back;
+} tauto_use;
+
+/* The longest integer tensor whose contents are followed symbolically. */
+enum { TAUTO_MOST_CONTENTS = 4 * TAUTO_MAX_RANK };
+
+typedef struct tauto_value {
+  size_t id;        /* dense within the graph, to index side tables */
+  const char *name; /* may be NULL; writers make names unique */
+  tauto_type type;
+  tauto_node *producer;   /* NULL for inputs and constants */
+  tauto_tensor *constant; /* NULL unless it is one */
+  tauto_dim *contents;    /* the elements of a small integer tensor that was computed from shapes */
+  tauto_use *uses;
+} tauto_value;
+
+struct tauto_node {
+  const tauto_op *op; /* NULL only in a graph's `results` */
+  void *attrs;
+  const char *name;
+  const char *source; /* the layer or node of the source file that this one stands for */
+  int in_count, out_count;
+  tauto_value **in; /* NULL for an omitted optional input; change only through tauto_node_set_input */
+  tauto_value **out;
+  /* Subgraphs see nothing outside themselves: the node's last `capture_count` inputs are each body's last inputs. */
+  tauto_graph **bodies;
+  int body_count, capture_count;
+  const void *prepared; /* the engine's packed weights; copies of the node share them */
+  bool removed;
+  tauto_use *uses;
+  tauto_node *previous, *next;
+};
+
+struct tauto_graph {
+  tauto_arena arena;
+  tauto_symbols *symbols, own_symbols; /* a body uses the symbols of its outermost graph */
+  TAUTO_LIST(tauto_value *) values, inputs;
+  TAUTO_LIST(tauto_graph *) bodies;
+  tauto_node *first;
+  tauto_node *results; /* always last; its inputs are the graph's outputs */
+  const char **output_names;
+};
+
+#define TAUTO_EACH_NODE(node, graph) for (tauto_node *node = (graph)->first; node->op; node = tauto_node_after(node))
+#define TAUTO_EACH_USE(use, value) for (const tauto_use *use = (value)->uses; use; use = use->next)
+
+/* With an `outer` graph, which then owns it, the new graph is a body for one of that graph's nodes. */
+tauto_graph *tauto_graph_new(tauto_graph *outer);
+void tauto_graph_free(tauto_graph *graph);
+
+tauto_value *tauto_graph_add_input(tauto_graph *graph, const char *name, const tauto_type *type);
+/* Takes over the tensor's reference, on failure too. */
+tauto_value *tauto_graph_add_constant(tauto_graph *graph, tauto_tensor tensor);
+/* Inserts a node with untyped outputs and no attributes. Most callers want a tauto_builder. */
+tauto_node *tauto_graph_add_node(tauto_graph *graph, tauto_node *before, const tauto_op *op, tauto_value *const *in,
+                                 int in_count, int out_count);
+/* `names` may be NULL. */
+tauto_status tauto_graph_set_outputs(tauto_graph *graph, tauto_value *const *values, const char *const *names,
+                                     int count);
+
+/* The next node that is still in the graph; `node` itself may have been removed. */
+tauto_node *tauto_node_after(const tauto_node *node);
+static inline tauto_value *tauto_node_input(const tauto_node *node, int at) {
+  return at < node->in_count ? node->in[at] : NULL;
+}
+void tauto_node_set_input(tauto_node *node, int at, tauto_value *value);
+/* Which input of its node a use is. */
+static inline int tauto_use_position(const tauto_use *use) { return (int)(use - use->node->uses); }
+
+static inline tauto_node *tauto_producer_if(const tauto_value *value, const tauto_op *op) {
+  return value && value->producer && value->producer->op == op ? value->producer : NULL;
+}
+/* The reader of a value that is read exactly once and is no output of the graph, or NULL. */
+tauto_node *tauto_only_reader(const tauto_value *value);
+
+/* Makes every reader of `old` read `new`, which takes over the name if it has none. */
+void tauto_value_replace(tauto_value *old, tauto_value *new);
+/* Removes `node` if nothing reads it, and then whatever only it needed; the memory of such constants is released. */
+void tauto_graph_prune(tauto_graph *graph, tauto_node *node);
+void tauto_graph_prune_all(tauto_graph *graph);
+size_t tauto_graph_node_count(const tauto_graph *graph);

@@ -1,0 +1,51 @@
+/* Element types and dense tensors. */
+#pragma once
+
+#include "base/memory.h"
+#include "base/numbers.h"
+#include "base/text.h"
+
+typedef enum {
+  TAUTO_FLOATS = 1,
+  TAUTO_SIGNED = 2,
+  TAUTO_UNSIGNED = 4,
+  TAUTO_BOOLEANS = 8,
+  TAUTO_INTEGERS = TAUTO_SIGNED | TAUTO_UNSIGNED,
+  TAUTO_NUMBERS = TAUTO_FLOATS | TAUTO_INTEGERS,
+  TAUTO_COMPUTABLE = TAUTO_NUMBERS | TAUTO_BOOLEANS
+} tauto_dtype_class;
+
+/* Whether `dtype` is in one of the classes. Strings, complex numbers and packed integers are in none. */
+bool tauto_dtype_in(tauto_dtype dtype, unsigned classes);
+/* Zero for a type without a fixed size. */
+int tauto_dtype_bits(tauto_dtype dtype);
+static inline size_t tauto_dtype_size(tauto_dtype dtype) { return (size_t)tauto_dtype_bits(dtype) / 8; }
+
+/* Row-major. A copy of the struct is a view; tauto_tensor_share makes another owner. */
+typedef struct tauto_tensor {
+  tauto_dtype dtype;
+  int rank;
+  int64_t dims[TAUTO_MAX_RANK];
+  int64_t count;
+  void *data;
+  tauto_blob *blob; /* NULL if the data belongs to someone else */
+} tauto_tensor;
+
+/* Fills in all but the data. Fails if a size is negative or the whole is too large to address. */
+tauto_status tauto_tensor_describe(tauto_tensor *tensor, tauto_dtype dtype, int rank, const int64_t *dims);
+/* Gives a described tensor memory, which is not zeroed. */
+tauto_status tauto_tensor_allocate(tauto_tensor *tensor);
+tauto_status tauto_tensor_new(tauto_tensor *tensor, tauto_dtype dtype, int rank, const int64_t *dims);
+size_t tauto_tensor_bytes(const tauto_tensor *tensor);
+tauto_tensor tauto_tensor_share(const tauto_tensor *tensor);
+void tauto_tensor_release(tauto_tensor *tensor);
+bool tauto_tensor_same_shape(const tauto_tensor *a, const tauto_tensor *b);
+bool tauto_tensor_equal(const tauto_tensor *a, const tauto_tensor *b);
+void tauto_dims_print(tauto_text *text, const int64_t *dims, int rank);
+
+/* Element access for every computable type. A real is rounded to nearest when stored as a float, where NaN becomes
+ * canonical, and is truncated and saturated when stored as an integer. An integer wraps around. */
+double tauto_get_real(const tauto_tensor *tensor, int64_t at);
+int64_t tauto_get_int(const tauto_tensor *tensor, int64_t at);
+void tauto_set_real(const tauto_tensor *tensor, int64_t at, double value);
+void tauto_set_int(const tauto_tensor *tensor, int64_t at, int64_t value);

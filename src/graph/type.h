@@ -1,0 +1,37 @@
+/* What is known about a value before the model runs. */
+#pragma once
+
+#include "graph/dim.h"
+#include "graph/tensor.h"
+
+enum { TAUTO_UNKNOWN_RANK = -1 };
+
+/* What holds the tensors that the rest of a type describes. An optional sequence has both flags. */
+enum { TAUTO_SEQUENCE = 1, TAUTO_OPTIONAL = 2 };
+
+typedef struct tauto_type {
+  unsigned containers;
+  tauto_dtype dtype;
+  int rank;
+  tauto_dim dims[TAUTO_MAX_RANK];
+} tauto_type;
+
+tauto_type tauto_type_of(const tauto_tensor *tensor);
+/* Of the given rank, which may be unknown, with every size unknown. */
+tauto_type tauto_type_unsized(tauto_dtype dtype, int rank);
+bool tauto_type_is_fixed(const tauto_type *type);
+/* The number of elements, with dynamic sizes taken as one. */
+double tauto_type_elements(const tauto_type *type);
+/* Describes a tensor of this type; fails unless every size is fixed. */
+tauto_status tauto_type_describe(const tauto_type *type, tauto_tensor *tensor);
+/* Holds only where it is certain. */
+bool tauto_type_same_shape(const tauto_type *a, const tauto_type *b);
+/* As in float32[N,64,64,3]. */
+void tauto_type_print(tauto_text *text, const tauto_type *type);
+
+/* A type spelt out for a message: tauto_type_show(&type).chars */
+typedef struct {
+  char chars[200];
+} tauto_shown;
+tauto_shown tauto_type_show(const tauto_type *type);
+tauto_shown tauto_tensor_show(const tauto_tensor *tensor);

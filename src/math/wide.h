@@ -1,0 +1,12 @@
+/* Transcendental functions in float64, from basic operations only, so that their bits are the same on every platform.
+ * They are good to a few units in the last place; tauto_pow loses as many more as its result has binary exponent. */
+#pragma once
+
+double tauto_exp(double x);
+double tauto_expm1(double x);
+double tauto_log(double x);
+double tauto_log1p(double x);
+double tauto_pow(double x, double y);
+double tauto_tanh(double x);
+double tauto_erf(double x);
+double tauto_erfc(double x);
