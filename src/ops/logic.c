@@ -1,0 +1,58 @@
+/* Comparisons, boolean operators, selection and casts. */
+#include "ops/elementwise.h"
+
+#define PREDICATE(name, op_name, inputs, classes, formula)                                            \
+  REAL(name, formula)                                                                                 \
+  INTEGER(name, formula)                                                                              \
+  const tauto_op tauto_op_##name = {TAUTO_ELEMENTWISE(op_name, inputs, classes, TAUTO_OP_GIVES_BOOL), \
+                                    .real = name##_real, .integer = name##_integer}
+
+PREDICATE(equal, "Equal", 2, TAUTO_COMPUTABLE, x[0] == x[1]);
+PREDICATE(greater, "Greater", 2, TAUTO_NUMBERS, x[0] > x[1]);
+PREDICATE(less, "Less", 2, TAUTO_NUMBERS, x[0] < x[1]);
+PREDICATE(not, "Not", 1, TAUTO_BOOLEANS, x[0] == 0);
+PREDICATE(and, "And", 2, TAUTO_BOOLEANS, x[0] != 0 && x[1] != 0);
+PREDICATE(or, "Or", 2, TAUTO_BOOLEANS, x[0] != 0 || x[1] != 0);
+
+REAL(where, x[0] != 0 ? x[1] : x[2])
+INTEGER(where, x[0] ? x[1] : x[2])
+const tauto_op tauto_op_where = {.name = "Where",
+                                 .least_inputs = 3,
+                                 .most_inputs = 3,
+                                 .traits = TAUTO_OP_ELEMENTWISE,
+                                 .operands = TAUTO_IN(1) | TAUTO_IN(2),
+                                 .infer = tauto_infer_broadcast,
+                                 .reference = tauto_reference_elementwise,
+                                 .real = where_real,
+                                 .integer = where_integer};
+
+static tauto_status infer_cast(tauto_symbols *symbols, tauto_node *node) {
+  tauto_dtype to = (tauto_dtype)tauto_clamp(((const tauto_cast_attrs *)node->attrs)->to, 0, INT8_MAX);
+  TAUTO_REQUIRE(tauto_dtype_in(to, TAUTO_COMPUTABLE), TAUTO_UNSUPPORTED,
+                "Cast to strings, complex numbers or types narrower than a byte or a half is not supported");
+  node->out[0]->type = node->in[0]->type;
+  node->out[0]->type.dtype = to;
+  return TAUTO_OK;
+}
+
+static tauto_status cast(const tauto_call *call) {
+  bool through_real = tauto_dtype_in(call->in->dtype, TAUTO_FLOATS) ||
+                      (call->in->dtype == TAUTO_UINT64 && tauto_dtype_in(call->out->dtype, TAUTO_FLOATS));
+  for (int64_t i = 0; i < call->out->count; i++) {
+    if (through_real)
+      tauto_set_real(call->out, i, tauto_get_real(call->in, i));
+    else
+      tauto_set_int(call->out, i, tauto_get_int(call->in, i));
+  }
+  return TAUTO_OK;
+}
+
+SYMBOLIC(cast, x[0])
+const tauto_op tauto_op_cast = {.name = "Cast",
+                                .least_inputs = 1,
+                                .most_inputs = 1,
+                                .traits = TAUTO_OP_ELEMENTWISE | TAUTO_OP_ANY_RANK,
+                                TAUTO_ATTRS(tauto_cast_attrs, TAUTO_INT(tauto_cast_attrs, to, 0)),
+                                .infer = infer_cast,
+                                .reference = cast,
+                                .symbolic = cast_symbolic};

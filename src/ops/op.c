@@ -1,0 +1,165 @@
+/* What is done alike for every operator: attributes, checking and inference. */
+#include "ops/op.h"
+
+#include <inttypes.h>
+
+#include "ops/ops.h"
+
+void tauto_attrs_set_defaults(const tauto_op *op, void *attrs) {
+  for (const tauto_attr *attr = op->attrs; attr && attr->name; attr++) {
+    void *field = (char *)attrs + attr->offset;
+    if (attr->kind == TAUTO_ATTR_FLOAT) *(float *)field = (float)attr->fallback;
+    if (attr->kind == TAUTO_ATTR_INT) *(int64_t *)field = (int64_t)attr->fallback;
+  }
+}
+
+bool tauto_attr_is_default(const tauto_attr *attr, const void *attrs) {
+  const void *field = (const char *)attrs + attr->offset;
+  switch (attr->kind) {
+    case TAUTO_ATTR_INT: return *(const int64_t *)field == (int64_t)attr->fallback;
+    case TAUTO_ATTR_FLOAT: return *(const float *)field == (float)attr->fallback;
+    case TAUTO_ATTR_INTS: return ((const tauto_ints *)field)->count == 0;
+    default: return *(const int *)field == 0;
+  }
+}
+
+void tauto_node_print_attrs(tauto_text *text, const tauto_node *node) {
+  if (node->op->traits & TAUTO_OP_WINDOW) tauto_window_print(text, node->attrs);
+  for (const tauto_attr *attr = node->op->attrs; attr && attr->name; attr++) {
+    if (tauto_attr_is_default(attr, node->attrs)) continue;
+    const void *field = (const char *)node->attrs + attr->offset;
+    const tauto_ints *ints = field;
+    tauto_text_add(text, "%s%s=", text->length ? " " : "", attr->name);
+    switch (attr->kind) {
+      case TAUTO_ATTR_INT: tauto_text_add(text, "%" PRId64, *(const int64_t *)field); break;
+      case TAUTO_ATTR_FLOAT: tauto_text_add(text, "%g", (double)*(const float *)field); break;
+      case TAUTO_ATTR_INTS: tauto_dims_print(text, ints->at, (int)ints->count); break;
+      case TAUTO_ATTR_WORD: tauto_text_add(text, "%s", attr->words[*(const int *)field]); break;
+    }
+  }
+}
+
+static bool is_operand(const tauto_op *op, int position) {
+  return tauto_mask_has(op->operands ? op->operands : TAUTO_IN(0), position);
+}
+
+static tauto_status check_inputs(const tauto_node *node, tauto_dtype *dtype, bool *ranked) {
+  const tauto_op *op = node->op;
+  TAUTO_VALID(node->in_count >= op->least_inputs && node->in_count <= op->most_inputs, "%s cannot have %d inputs",
+              op->name, node->in_count);
+  TAUTO_VALID(node->out_count == 1 || (node->out_count > 1 && op->traits & TAUTO_OP_SPLITS),
+              "%s cannot have %d outputs", op->name, node->out_count);
+  for (int i = 0; i < node->in_count; i++) {
+    bool required = i < op->least_inputs || op->most_inputs == INT32_MAX;
+    TAUTO_VALID(node->in[i] || !required, "%s lacks its input %d", op->name, i);
+    if (!node->in[i]) continue;
+    const tauto_type *type = &node->in[i]->type;
+    unsigned classes = is_operand(op, i) && op->dtypes ? op->dtypes : TAUTO_COMPUTABLE;
+    TAUTO_REQUIRE(!type->containers, TAUTO_UNSUPPORTED, "%s of a sequence or optional is not supported", op->name);
+    TAUTO_REQUIRE(tauto_dtype_in(type->dtype, classes), TAUTO_UNSUPPORTED, "%s of %s is not supported", op->name,
+                  tauto_dtype_name(type->dtype));
+    if (!tauto_mask_has(op->shape_inputs, i) && type->rank < 0) *ranked = false;
+    if (!is_operand(op, i)) continue;
+    TAUTO_VALID(!*dtype || *dtype == type->dtype, "%s has operands of both %s and %s", op->name,
+                tauto_dtype_name(*dtype), tauto_dtype_name(type->dtype));
+    *dtype = type->dtype;
+  }
+  return TAUTO_OK;
+}
+
+/* Every size that cannot be derived gets a symbol, the same one each time, so that later nodes can relate to it. */
+static tauto_status settle_sizes(tauto_symbols *symbols, tauto_type *type, const tauto_type *earlier) {
+  for (int axis = 0; axis < type->rank; axis++) {
+    tauto_dim *dim = &type->dims[axis];
+    if (tauto_dim_is_unknown(*dim))
+      *dim = earlier->rank == type->rank ? earlier->dims[axis] : tauto_dim_symbol(symbols, NULL);
+    TAUTO_VALID(dim->sum || dim->constant >= 0, "the output would be %s", tauto_type_show(type).chars);
+  }
+  return TAUTO_OK;
+}
+
+enum { MOST_FOLLOWED_INPUTS = 2 * TAUTO_MAX_RANK };
+
+static bool is_small_integer_tensor(const tauto_value *value, tauto_tensor *shape) {
+  if ((value->type.dtype != TAUTO_INT64 && value->type.dtype != TAUTO_INT32) || !tauto_type_is_fixed(&value->type))
+    return false;
+  return tauto_type_describe(&value->type, shape) == TAUTO_OK && shape->count <= TAUTO_MOST_CONTENTS;
+}
+
+/* Dims travel through an operator that only moves data as elements of a type of their size. */
+static bool move_contents(const tauto_node *node, tauto_tensor out) {
+  _Static_assert(sizeof(tauto_dim) == 16, "a dim must be as large as a complex128");
+  tauto_contents contents[MOST_FOLLOWED_INPUTS];
+  tauto_tensor in[MOST_FOLLOWED_INPUTS] = {0};
+  for (int i = 0; i < node->in_count; i++) {
+    if (!node->in[i]) continue;
+    if (is_operand(node->op, i)) {
+      if (!is_small_integer_tensor(node->in[i], &in[i])) return false;
+      contents[i] = tauto_contents_of(node->in[i]);
+      in[i].dtype = TAUTO_COMPLEX128;
+      in[i].data = contents[i].at;
+    } else if (node->in[i]->constant) {
+      in[i] = *node->in[i]->constant;
+    } else {
+      return false;
+    }
+  }
+  out.dtype = TAUTO_COMPLEX128;
+  return out.count == 0 || node->op->reference(&(tauto_call){node, in, &out}) == TAUTO_OK;
+}
+
+static bool map_contents(tauto_symbols *symbols, const tauto_node *node, tauto_tensor out) {
+  tauto_contents in[2];
+  for (int i = 0; i < node->in_count; i++) {
+    in[i] = tauto_contents_of(node->in[i]);
+    if (in[i].count != 1 && in[i].count != out.count) return false;
+  }
+  for (int at = 0; at < out.count; at++) {
+    tauto_dim x[2], *result = (tauto_dim *)out.data + at;
+    for (int i = 0; i < node->in_count; i++) x[i] = in[i].at[in[i].count == 1 ? 0 : at];
+    *result = node->op->symbolic(symbols, x, node->attrs);
+    if (out.dtype == TAUTO_INT32 && result->constant != (int32_t)result->constant) *result = tauto_dim_unknown();
+  }
+  return true;
+}
+
+static tauto_status follow_contents(tauto_graph *graph, const tauto_node *node) {
+  const tauto_op *op = node->op;
+  tauto_value *value = node->out[0];
+  tauto_dim dims[TAUTO_MOST_CONTENTS];
+  tauto_tensor out;
+  if (node->out_count != 1 || node->in_count > MOST_FOLLOWED_INPUTS || !is_small_integer_tensor(value, &out))
+    return TAUTO_OK;
+  out.data = dims;
+  if (op->traits & TAUTO_OP_READS_SHAPE) {
+    memcpy(dims, node->in[0]->type.dims + tauto_shape_start(node), (size_t)out.count * sizeof *dims);
+  } else if (!(op->traits & TAUTO_OP_MOVES_DATA ? move_contents(node, out)
+                                                : op->symbolic && map_contents(graph->symbols, node, out))) {
+    return TAUTO_OK;
+  }
+  if (!value->contents) value->contents = tauto_arena_alloc(&graph->arena, (size_t)out.count, sizeof *dims);
+  TAUTO_NEED_MEMORY(value->contents);
+  memcpy(value->contents, dims, (size_t)out.count * sizeof *dims);
+  return TAUTO_OK;
+}
+
+tauto_status tauto_node_infer(tauto_graph *graph, tauto_node *node) {
+  tauto_dtype dtype = TAUTO_UNDEFINED;
+  bool ranked = true;
+  TAUTO_TRY(check_inputs(node, &dtype, &ranked));
+  tauto_type earlier = node->out[0]->type, none = {.rank = TAUTO_UNKNOWN_RANK};
+  for (int i = 0; i < node->out_count; i++)
+    node->out[i]->type =
+        tauto_type_unsized(node->op->traits & TAUTO_OP_GIVES_BOOL ? TAUTO_BOOL : dtype, TAUTO_UNKNOWN_RANK);
+  if (ranked || node->op->traits & TAUTO_OP_ANY_RANK) TAUTO_TRY(node->op->infer(graph->symbols, node));
+  for (int i = 0; i < node->out_count; i++)
+    TAUTO_TRY(settle_sizes(graph->symbols, &node->out[i]->type, i == 0 ? &earlier : &none));
+  return follow_contents(graph, node);
+}
+
+double tauto_node_flops(const tauto_node *node) {
+  const tauto_op *op = node->op;
+  if (op->traits & (TAUTO_OP_MOVES_DATA | TAUTO_OP_READS_SHAPE)) return 0;
+  double output = tauto_type_elements(&node->out[0]->type), input = tauto_type_elements(&node->in[0]->type);
+  return op->products ? 2 * op->products(node) * output : input > output ? input : output;
+}

@@ -1,0 +1,125 @@
+/* The operators, with the attributes that other code reads. Names and meanings are ONNX's. */
+#pragma once
+
+#include "ops/builder.h"
+#include "ops/window.h"
+
+/* activations.c */
+typedef struct {
+  float alpha, beta;
+} tauto_slope_attrs; /* Selu keeps its gamma in beta */
+typedef struct {
+  int approximate; /* 1 for the tanh form */
+} tauto_gelu_attrs;
+extern const tauto_op tauto_op_relu, tauto_op_leaky_relu, tauto_op_prelu, tauto_op_thresholded_relu, tauto_op_clip,
+    tauto_op_elu, tauto_op_selu, tauto_op_celu, tauto_op_sigmoid, tauto_op_hard_sigmoid, tauto_op_tanh,
+    tauto_op_softplus, tauto_op_softsign, tauto_op_swish, tauto_op_hard_swish, tauto_op_mish, tauto_op_gelu;
+
+/* arithmetic.c */
+extern const tauto_op tauto_op_add, tauto_op_sub, tauto_op_mul, tauto_op_div, tauto_op_pow, tauto_op_max, tauto_op_min,
+    tauto_op_neg, tauto_op_abs, tauto_op_floor, tauto_op_ceil, tauto_op_reciprocal, tauto_op_sqrt, tauto_op_exp,
+    tauto_op_log, tauto_op_erf;
+
+/* logic.c */
+typedef struct {
+  int64_t to;
+} tauto_cast_attrs;
+extern const tauto_op tauto_op_equal, tauto_op_greater, tauto_op_less, tauto_op_not, tauto_op_and, tauto_op_or,
+    tauto_op_where, tauto_op_cast;
+
+/* conv.c and pool.c; their attributes are a tauto_window */
+extern const tauto_op tauto_op_conv, tauto_op_conv_transpose, tauto_op_max_pool, tauto_op_average_pool;
+
+/* matmul.c */
+typedef struct {
+  int64_t transA, transB;
+  float alpha, beta;
+} tauto_gemm_attrs;
+extern const tauto_op tauto_op_matmul, tauto_op_gemm;
+
+/* normalize.c */
+typedef struct {
+  int64_t axis;
+} tauto_axis_attrs;
+typedef struct {
+  int64_t axis; /* not in ONNX, where the channels are always second */
+  float epsilon, momentum;
+} tauto_batch_norm_attrs;
+extern const tauto_op tauto_op_batch_norm, tauto_op_softmax, tauto_op_log_softmax;
+/* One channel of a BatchNormalization with constant statistics, as x * scale + shift; false if they are not. */
+bool tauto_batch_norm_affine(const tauto_node *node, int64_t channel, double *scale, double *shift);
+
+/* reduce.c */
+typedef struct {
+  int64_t keepdims, noop_with_empty_axes;
+} tauto_reduce_attrs;
+extern const tauto_op tauto_op_reduce_sum, tauto_op_reduce_mean, tauto_op_reduce_max, tauto_op_reduce_min,
+    tauto_op_reduce_prod;
+/* The mask of the axes that a valid node reduces; false if they are not known. */
+bool tauto_reduced_axes(const tauto_node *node, unsigned *mask);
+
+/* reshape.c */
+typedef struct {
+  int64_t allowzero;
+} tauto_reshape_attrs;
+typedef struct {
+  int64_t start, end;
+} tauto_shape_attrs;
+extern const tauto_op tauto_op_identity, tauto_op_reshape, tauto_op_flatten, tauto_op_squeeze, tauto_op_unsqueeze,
+    tauto_op_shape;
+/* The first axis that a Shape reports. */
+int tauto_shape_start(const tauto_node *node);
+
+/* views.c */
+typedef struct {
+  tauto_ints perm;
+} tauto_transpose_attrs;
+typedef struct {
+  int64_t axis, num_outputs;
+} tauto_split_attrs;
+extern const tauto_op tauto_op_transpose, tauto_op_slice, tauto_op_split, tauto_op_expand, tauto_op_tile;
+/* The permutation of a Transpose, with the default filled in; empty if that depends on an unknown rank. */
+tauto_ints tauto_transpose_perm(const tauto_node *node);
+
+/* gather.c */
+extern const tauto_op tauto_op_concat, tauto_op_gather;
+
+/* pad.c */
+enum { TAUTO_FILL_CONSTANT, TAUTO_FILL_REFLECT, TAUTO_FILL_EDGE, TAUTO_FILL_WRAP };
+typedef struct {
+  int mode;
+} tauto_pad_attrs;
+extern const tauto_op tauto_op_pad;
+/* For a node that can be evaluated: the input cell that each output cell copies, or -1 for the constant. */
+void tauto_pad_sources(const tauto_node *node, int axis, int64_t *sources);
+
+/* resize.c */
+enum { TAUTO_NEAREST, TAUTO_LINEAR, TAUTO_CUBIC };
+enum { TAUTO_ROUND_PREFER_FLOOR, TAUTO_ROUND_PREFER_CEIL, TAUTO_ROUND_FLOOR, TAUTO_ROUND_CEIL };
+enum {
+  TAUTO_HALF_PIXEL,
+  TAUTO_ASYMMETRIC,
+  TAUTO_ALIGN_CORNERS,
+  TAUTO_PYTORCH_HALF_PIXEL,
+  TAUTO_HALF_PIXEL_SYMMETRIC,
+  TAUTO_CROP_AND_RESIZE,
+  TAUTO_HALF_PIXEL_FOR_NN
+};
+enum { TAUTO_STRETCH, TAUTO_NOT_LARGER, TAUTO_NOT_SMALLER };
+enum { TAUTO_RESIZE_ROI = 1, TAUTO_RESIZE_SCALES, TAUTO_RESIZE_SIZES };
+typedef struct {
+  tauto_ints axes;
+  int64_t antialias, exclude_outside;
+  int mode, nearest_mode, coordinate_transformation_mode, keep_aspect_ratio_policy;
+  float cubic_coeff_a, extrapolation_value;
+} tauto_resize_attrs;
+extern const tauto_op tauto_op_resize;
+
+/* For each output cell along one axis, `taps` input cells and their weights. A cell whose first index is -1 lies
+ * outside the input; any other -1 is a tap that is not used. */
+typedef struct {
+  int64_t taps, *index;
+  double *weight;
+  bool identity;
+} tauto_resize_table;
+tauto_status tauto_resize_table_of(const tauto_node *node, int axis, tauto_arena *arena, tauto_resize_table *table);

@@ -1,0 +1,52 @@
+/* Max and average pooling. */
+#include <math.h>
+
+#include "ops/ops.h"
+
+static tauto_status infer(tauto_symbols *symbols, tauto_node *node) { return tauto_window_infer(symbols, node, NULL); }
+
+static double largest(const tauto_call *call, const tauto_geometry *g, int64_t sample, int64_t channel,
+                      const int64_t *at) {
+  int64_t tap[TAUTO_SPATIAL] = {0}, image = sample * g->in.sample_step + channel * g->in.channel_step;
+  double best = -INFINITY;
+  do {
+    int64_t source = tauto_geometry_source(g, at, tap);
+    double x = source < 0 ? best : tauto_get_real(call->in, image + source);
+    if (x > best || isnan(x)) best = x;
+  } while (tauto_next_index(tap, g->kernel, TAUTO_SPATIAL));
+  return best;
+}
+
+/* What hangs over the padding under ceil_mode is never counted. */
+static bool within_padding(const tauto_geometry *g, const int64_t *at, const int64_t *tap) {
+  for (int axis = 0; axis < TAUTO_SPATIAL; axis++)
+    if (at[axis] * g->stride[axis] + tap[axis] * g->dilation[axis] >= g->begin[axis] + g->in.size[axis] + g->end[axis])
+      return false;
+  return true;
+}
+
+static double mean(const tauto_call *call, const tauto_geometry *g, int64_t sample, int64_t channel,
+                   const int64_t *at) {
+  const tauto_window *window = call->node->attrs;
+  int64_t tap[TAUTO_SPATIAL] = {0}, image = sample * g->in.sample_step + channel * g->in.channel_step;
+  double sum = 0, count = 0;
+  do {
+    int64_t source = tauto_geometry_source(g, at, tap);
+    if (source >= 0) sum += tauto_get_real(call->in, image + source);
+    count += source >= 0 || (window->count_padding && within_padding(g, at, tap));
+  } while (tauto_next_index(tap, g->kernel, TAUTO_SPATIAL));
+  return sum / count;
+}
+
+static tauto_status max_pool(const tauto_call *call) { return tauto_window_evaluate(call, largest); }
+static tauto_status average_pool(const tauto_call *call) { return tauto_window_evaluate(call, mean); }
+
+#define POOL(op_name, classes, evaluate)                                                                   \
+  {                                                                                                        \
+    .name = (op_name), .least_inputs = 1, .most_inputs = 1, .traits = TAUTO_OP_WINDOW | TAUTO_OP_ANY_RANK, \
+    .dtypes = (classes), .attrs_size = sizeof(tauto_window), .infer = infer, .reference = (evaluate),      \
+    .relabel = tauto_window_relabel, .channel_axis = tauto_window_channel_axis                             \
+  }
+
+const tauto_op tauto_op_max_pool = POOL("MaxPool", TAUTO_NUMBERS, max_pool);
+const tauto_op tauto_op_average_pool = POOL("AveragePool", TAUTO_FLOATS, average_pool);

@@ -1,0 +1,119 @@
+/* Reductions: each folds with the element-wise operator of the same meaning. */
+#include <math.h>
+
+#include "ops/ops.h"
+
+static tauto_status resolve(const tauto_node *node, bool *known, unsigned *mask) {
+  int rank = node->in[0]->type.rank;
+  tauto_ints axes;
+  *known = rank >= 0 && tauto_ints_of(tauto_node_input(node, 1), &axes);
+  if (!*known) return TAUTO_OK;
+  if (axes.count == 0 && !((const tauto_reduce_attrs *)node->attrs)->noop_with_empty_axes)
+    axes = tauto_ints_range(rank);
+  return tauto_axes_resolve(&axes, rank, mask);
+}
+
+bool tauto_reduced_axes(const tauto_node *node, unsigned *mask) {
+  bool known;
+  return resolve(node, &known, mask) == TAUTO_OK && known;
+}
+
+static tauto_status infer(tauto_symbols *symbols, tauto_node *node) {
+  const tauto_type *x = &node->in[0]->type;
+  tauto_type *y = &node->out[0]->type;
+  bool keep = ((const tauto_reduce_attrs *)node->attrs)->keepdims, known;
+  unsigned mask = 0;
+  TAUTO_TRY(resolve(node, &known, &mask));
+  y->rank = known ? 0 : keep ? x->rank : TAUTO_UNKNOWN_RANK;
+  for (int axis = 0; known && axis < x->rank; axis++)
+    if (keep || !(mask >> axis & 1)) y->dims[y->rank++] = mask >> axis & 1 ? tauto_dim_of(1) : x->dims[axis];
+  return TAUTO_OK;
+}
+
+typedef struct {
+  const tauto_op *combine;
+  double start;
+  int64_t count, dims[TAUTO_MAX_RANK], strides[TAUTO_MAX_RANK];
+  bool mean;
+} fold;
+
+static void reduce_cell(const tauto_call *call, const fold *f, int64_t first, int64_t to) {
+  const tauto_tensor *x = call->in;
+  bool real = tauto_dtype_in(x->dtype, TAUTO_FLOATS) || f->count == 0;
+  double reals[2] = {f->start};
+  tauto_wide_int ints[2] = {0};
+  int64_t index[TAUTO_MAX_RANK] = {0};
+  for (int64_t i = 0; i < f->count; i++, tauto_next_index(index, f->dims, x->rank)) {
+    int64_t at = first + tauto_offset_of(index, f->strides, x->rank);
+    if (real) {
+      reals[1] = tauto_get_real(x, at);
+      reals[0] = f->combine->real(reals, NULL);
+    } else {
+      ints[1] = tauto_get_wide(x, at);
+      ints[0] = i ? f->combine->integer(ints) : ints[1];
+    }
+  }
+  if (!real)
+    tauto_set_int(call->out, to, (int64_t)(f->mean ? ints[0] / f->count : ints[0]));
+  else if (x->dtype == TAUTO_BOOL)
+    tauto_set_int(call->out, to, f->start > 0);
+  else
+    tauto_set_real(call->out, to, f->mean ? reals[0] / (double)f->count : reals[0]);
+}
+
+static tauto_status reduce(const tauto_call *call, fold f) {
+  const tauto_tensor *x = call->in;
+  unsigned mask = 0;
+  int64_t kept[TAUTO_MAX_RANK], index[TAUTO_MAX_RANK] = {0};
+  tauto_reduced_axes(call->node, &mask);
+  tauto_dense_strides(x->dims, x->rank, f.strides);
+  for (int axis = 0; axis < x->rank; axis++) {
+    f.dims[axis] = mask >> axis & 1 ? x->dims[axis] : 1;
+    kept[axis] = mask >> axis & 1 ? 1 : x->dims[axis];
+  }
+  f.count = tauto_product(f.dims, x->rank);
+  for (int64_t to = 0; to < call->out->count; to++, tauto_next_index(index, kept, x->rank))
+    reduce_cell(call, &f, tauto_offset_of(index, f.strides, x->rank), to);
+  return TAUTO_OK;
+}
+
+/* The reduced axes must keep their order, which is the order of summation. */
+static bool relabel(tauto_relabel *r) {
+  unsigned mask = 0, moved_mask = 0;
+  int rank = (int)r->moved->count;
+  if (!tauto_reduced_axes(r->node, &mask) || !mask) return false;
+  tauto_ints axes = {0};
+  for (int axis = 0; axis < rank; axis++) {
+    if (!(mask >> axis & 1)) continue;
+    if (axes.count && r->moved->at[axis] < axes.at[axes.count - 1]) return false;
+    axes.at[axes.count++] = r->moved->at[axis];
+    moved_mask |= 1U << r->moved->at[axis];
+  }
+  r->in[1] = tauto_const_ints(r->builder, axes.at, (int)axes.count);
+  r->in_count = 2;
+  if (((const tauto_reduce_attrs *)r->attrs)->keepdims) return true;
+  r->out_moved = (tauto_ints){0};
+  for (int axis = 0; axis < rank; axis++)
+    if (!(mask >> axis & 1))
+      r->out_moved.at[r->out_moved.count++] = __builtin_popcount(~moved_mask & ((1U << r->moved->at[axis]) - 1));
+  return true;
+}
+
+#define REDUCTION(id, op_name, classes, ...)                                                                  \
+  static tauto_status id(const tauto_call *call) { return reduce(call, (fold){__VA_ARGS__}); }                \
+  const tauto_op tauto_op_##id = {.name = (op_name),                                                          \
+                                  .least_inputs = 1,                                                          \
+                                  .most_inputs = 2,                                                           \
+                                  .dtypes = (classes),                                                        \
+                                  .shape_inputs = TAUTO_IN(1),                                                \
+                                  TAUTO_ATTRS(tauto_reduce_attrs, TAUTO_INT(tauto_reduce_attrs, keepdims, 1), \
+                                              TAUTO_INT(tauto_reduce_attrs, noop_with_empty_axes, 0)),        \
+                                  .infer = infer,                                                             \
+                                  .reference = (id),                                                          \
+                                  .relabel = relabel}
+
+REDUCTION(reduce_sum, "ReduceSum", TAUTO_NUMBERS, .combine = &tauto_op_add);
+REDUCTION(reduce_mean, "ReduceMean", TAUTO_NUMBERS, .combine = &tauto_op_add, .mean = true);
+REDUCTION(reduce_prod, "ReduceProd", TAUTO_NUMBERS, .combine = &tauto_op_mul, .start = 1);
+REDUCTION(reduce_max, "ReduceMax", TAUTO_COMPUTABLE, .combine = &tauto_op_max, .start = -INFINITY);
+REDUCTION(reduce_min, "ReduceMin", TAUTO_COMPUTABLE, .combine = &tauto_op_min, .start = INFINITY);

@@ -1,0 +1,284 @@
+/* Resize: separable interpolation by a table of taps for each axis. */
+#include <math.h>
+
+#include "ops/ops.h"
+
+static const char *const modes[] = {"nearest", "linear", "cubic", NULL};
+static const char *const roundings[] = {"round_prefer_floor", "round_prefer_ceil", "floor", "ceil", NULL};
+static const char *const coordinates[] = {
+    "half_pixel",           "asymmetric",         "align_corners",        "pytorch_half_pixel",
+    "half_pixel_symmetric", "tf_crop_and_resize", "tf_half_pixel_for_nn", NULL};
+static const char *const policies[] = {"stretch", "not_larger", "not_smaller", NULL};
+
+/* The scale is kept as the ratio grown / from, so that coordinates that lie on a half are computed exactly. */
+typedef struct {
+  tauto_dim out;
+  double grown, from;
+  double roi_start, roi_end;
+  bool resized, typed; /* typed: the scale is no ratio of the sizes, so coordinates are rounded to float32 */
+} scaling;
+
+/* An empty tensor counts as an omitted one. */
+static const tauto_value *given(const tauto_node *node, int position) {
+  const tauto_value *value = tauto_node_input(node, position);
+  return value && tauto_type_elements(&value->type) > 0 ? value : NULL;
+}
+
+static tauto_status apply_scale(tauto_symbols *symbols, tauto_dim in, double scale, scaling *s) {
+  TAUTO_VALID(scale > 0 && scale < 0x1p30, "a scale is %g", scale);
+  s->grown = scale;
+  s->resized = scale != 1;
+  int exponent;
+  if (scale == floor(scale)) {
+    s->out = tauto_dim_mul(symbols, in, tauto_dim_of((int64_t)scale));
+  } else if (frexp(scale, &exponent) == 0.5 && exponent > -30) {
+    s->out = tauto_dim_floor_div(symbols, in, (int64_t)(1 / scale));
+  } else if (tauto_dim_is_fixed(in) && in.constant < INT32_MAX) {
+    s->out = tauto_dim_of((int64_t)floorf((float)in.constant * (float)scale));
+    s->typed = (float)((double)s->out.constant / (double)in.constant) != (float)scale;
+    if (!s->typed) s->grown = (double)s->out.constant, s->from = (double)in.constant;
+  } else {
+    s->out = tauto_dim_unknown();
+  }
+  return TAUTO_OK;
+}
+
+static void keep_aspect_ratio(const tauto_type *x, const tauto_ints *axes, bool smallest, scaling *all) {
+  scaling chosen = all[axes->at[0]];
+  bool fixed = true;
+  for (int i = 0; i < axes->count; i++) {
+    const scaling *s = &all[axes->at[i]];
+    fixed &= !s->out.sum && !x->dims[axes->at[i]].sum && s->from > 0;
+    if ((s->grown * chosen.from < chosen.grown * s->from) == smallest) chosen = *s;
+  }
+  for (int i = 0; i < axes->count; i++) {
+    scaling *s = &all[axes->at[i]];
+    double length = fixed ? floor(s->from * chosen.grown / chosen.from + 0.5) : INFINITY;
+    s->out = fabs(length) < 0x1p48 ? tauto_dim_of((int64_t)length) : tauto_dim_unknown();
+    s->grown = chosen.grown;
+    s->from = chosen.from;
+    s->resized = true;
+  }
+}
+
+static tauto_status resolve(tauto_symbols *symbols, const tauto_node *node, scaling *all) {
+  const tauto_resize_attrs *attrs = node->attrs;
+  const tauto_type *x = &node->in[0]->type;
+  const tauto_value *scales = given(node, TAUTO_RESIZE_SCALES), *sizes = given(node, TAUTO_RESIZE_SIZES);
+  const tauto_value *roi =
+      attrs->coordinate_transformation_mode == TAUTO_CROP_AND_RESIZE ? given(node, TAUTO_RESIZE_ROI) : NULL;
+  tauto_ints axes = attrs->axes.count ? attrs->axes : tauto_ints_range(x->rank);
+  unsigned mask;
+  TAUTO_TRY(tauto_axes_resolve(&axes, x->rank, &mask));
+  TAUTO_VALID(scales || sizes, "there are neither scales nor sizes");
+  const tauto_value *list = sizes ? sizes : scales;
+  TAUTO_VALID(!list->constant || list->constant->count == axes.count, "there is not one scale or size for each axis");
+  TAUTO_VALID(!roi || !roi->constant || roi->constant->count == 2 * axes.count, "the roi has the wrong length");
+  tauto_contents wanted = tauto_contents_of(list);
+  for (int axis = 0; axis < x->rank; axis++)
+    all[axis] = (scaling){.out = x->dims[axis], .grown = 1, .from = 1, .roi_end = 1};
+  for (int i = 0; i < axes.count; i++) {
+    scaling *s = &all[axes.at[i]];
+    tauto_dim in = x->dims[axes.at[i]];
+    if (!sizes && scales->constant) {
+      TAUTO_TRY(apply_scale(symbols, in, tauto_get_real(scales->constant, i), s));
+    } else {
+      s->out = sizes && wanted.count == axes.count ? wanted.at[i] : tauto_dim_unknown();
+      s->grown = (double)s->out.constant;
+      s->from = (double)in.constant;
+      s->resized = !tauto_dim_equal(s->out, in);
+    }
+    TAUTO_VALID(!tauto_dim_is(in, 0) || s->out.sum || s->out.constant == 0, "an empty axis cannot grow");
+    if (!roi || !roi->constant) continue;
+    s->roi_start = tauto_get_real(roi->constant, i);
+    s->roi_end = tauto_get_real(roi->constant, axes.count + i);
+    s->resized |= s->roi_start != 0 || s->roi_end != 1;
+  }
+  if (sizes && axes.count && attrs->keep_aspect_ratio_policy != TAUTO_STRETCH)
+    keep_aspect_ratio(x, &axes, attrs->keep_aspect_ratio_policy == TAUTO_NOT_LARGER, all);
+  return TAUTO_OK;
+}
+
+static tauto_status infer(tauto_symbols *symbols, tauto_node *node) {
+  tauto_type *y = &node->out[0]->type;
+  scaling all[TAUTO_MAX_RANK] = {0};
+  TAUTO_REQUIRE(
+      ((const tauto_resize_attrs *)node->attrs)->mode == TAUTO_NEAREST || tauto_dtype_in(y->dtype, TAUTO_FLOATS),
+      TAUTO_UNSUPPORTED, "Resize that interpolates integers is not supported");
+  TAUTO_TRY(resolve(symbols, node, all));
+  y->rank = node->in[0]->type.rank;
+  for (int axis = 0; axis < y->rank; axis++) y->dims[axis] = all[axis].out;
+  return TAUTO_OK;
+}
+
+static double unscale(const scaling *s, double position) {
+  return s->typed ? (float)(position / s->grown) : position * s->from / s->grown;
+}
+
+static double coordinate(int mode, const scaling *s, double in, double at) {
+  double length = in * s->grown / s->from; /* fractional under some scales, as in ONNX's own tests */
+  double span = (s->roi_end - s->roi_start) * (in - 1);
+  switch (mode) {
+    case TAUTO_ASYMMETRIC: return unscale(s, at);
+    case TAUTO_HALF_PIXEL_FOR_NN: return unscale(s, at + 0.5);
+    case TAUTO_ALIGN_CORNERS: return length > 1 ? at * (in - 1) / (length - 1) : 0;
+    case TAUTO_CROP_AND_RESIZE: return s->roi_start * (in - 1) + (length > 1 ? at * span / (length - 1) : span / 2);
+    case TAUTO_HALF_PIXEL_SYMMETRIC:
+      return in / 2 * (1 - (double)s->out.constant / length) + unscale(s, at + 0.5) - 0.5;
+    default: return mode == TAUTO_PYTORCH_HALF_PIXEL && s->out.constant == 1 ? 0 : unscale(s, at + 0.5) - 0.5;
+  }
+}
+
+static double nearest(int rounding, double x) {
+  switch (rounding) {
+    case TAUTO_ROUND_PREFER_FLOOR: return ceil(x - 0.5);
+    case TAUTO_ROUND_PREFER_CEIL: return floor(x + 0.5);
+    case TAUTO_ROUND_FLOOR: return floor(x);
+    default: return ceil(x);
+  }
+}
+
+static double filter(const tauto_resize_attrs *attrs, double distance) {
+  double d = fabs(distance), a = attrs->cubic_coeff_a;
+  if (attrs->mode == TAUTO_LINEAR) return fmax(1 - d, 0);
+  return d <= 1 ? ((a + 2) * d - (a + 3)) * d * d + 1 : d < 2 ? ((d - 5) * d + 8) * d * a - 4 * a : 0;
+}
+
+static void fill_taps(const tauto_resize_attrs *attrs, double x, double narrowing, int64_t in, int64_t taps,
+                      int64_t *index, double *weight) {
+  int64_t used = 0, first = (int64_t)floor(x) - taps / 2 + 1;
+  double total = 0;
+  for (int64_t cell = first; cell < first + taps; cell++) {
+    double w = filter(attrs, ((double)cell - x) * narrowing);
+    if (w == 0 || (attrs->exclude_outside && (cell < 0 || cell >= in))) continue;
+    index[used] = tauto_clamp(cell, 0, in - 1);
+    weight[used++] = w;
+    total += w;
+  }
+  for (int64_t t = 0; t < used && (attrs->exclude_outside || attrs->antialias); t++) weight[t] /= total;
+}
+
+tauto_status tauto_resize_table_of(const tauto_node *node, int axis, tauto_arena *arena, tauto_resize_table *table) {
+  const tauto_resize_attrs *attrs = node->attrs;
+  scaling all[TAUTO_MAX_RANK] = {0};
+  TAUTO_TRY(resolve(NULL, node, all));
+  const scaling *s = &all[axis];
+  int64_t in = node->in[0]->type.dims[axis].constant, out = s->out.constant;
+  double narrowing = attrs->antialias ? fmin(s->grown / s->from, 1) : 1;
+  table->identity = !s->resized;
+  table->taps = table->identity || attrs->mode == TAUTO_NEAREST
+                    ? 1
+                    : 2 * (int64_t)ceil((attrs->mode == TAUTO_CUBIC ? 2 : 1) / narrowing);
+  table->index = tauto_arena_alloc(arena, (size_t)out, (size_t)table->taps * sizeof *table->index);
+  table->weight = tauto_arena_alloc(arena, (size_t)out, (size_t)table->taps * sizeof *table->weight);
+  TAUTO_NEED_MEMORY(table->index && table->weight);
+  for (int64_t i = 0; i < out * table->taps; i++) table->index[i] = -1;
+  for (int64_t at = 0; at < out; at++) {
+    int mode = attrs->coordinate_transformation_mode;
+    double x = table->identity ? (double)at : coordinate(mode, s, (double)in, (double)at);
+    if (mode == TAUTO_CROP_AND_RESIZE && !(x >= 0 && x <= (double)(in - 1))) continue;
+    if (table->taps > 1) {
+      fill_taps(attrs, x, narrowing, in, table->taps, table->index + at * table->taps,
+                table->weight + at * table->taps);
+    } else {
+      table->index[at] = tauto_clamp((int64_t)nearest(attrs->nearest_mode, x), 0, in - 1);
+      table->weight[at] = 1;
+    }
+  }
+  return TAUTO_OK;
+}
+
+static void resize_cell(const tauto_call *call, const tauto_resize_table *tables, const int64_t *at, int64_t to) {
+  const tauto_resize_attrs *attrs = call->node->attrs;
+  const tauto_tensor *x = call->in;
+  int64_t taps[TAUTO_MAX_RANK], tap[TAUTO_MAX_RANK] = {0}, from;
+  for (int axis = 0; axis < x->rank; axis++) {
+    const int64_t *index = tables[axis].index + at[axis] * tables[axis].taps;
+    for (taps[axis] = 0; taps[axis] < tables[axis].taps && index[taps[axis]] >= 0;) taps[axis]++;
+    if (taps[axis] > 0) continue;
+    tauto_set_real(call->out, to, attrs->extrapolation_value);
+    return;
+  }
+  double sum = 0;
+  do {
+    double weight = 1;
+    from = 0;
+    for (int axis = 0; axis < x->rank; axis++) {
+      int64_t entry = at[axis] * tables[axis].taps + tap[axis];
+      from = from * x->dims[axis] + tables[axis].index[entry];
+      weight *= tables[axis].weight[entry];
+    }
+    sum += weight * tauto_get_real(x, from);
+  } while (tauto_next_index(tap, taps, x->rank));
+  int64_t size = (int64_t)tauto_dtype_size(x->dtype);
+  if (attrs->mode == TAUTO_NEAREST)
+    memcpy((char *)call->out->data + to * size, (const char *)x->data + from * size, (size_t)size);
+  else
+    tauto_set_real(call->out, to, sum);
+}
+
+static tauto_status reference(const tauto_call *call) {
+  const tauto_tensor *y = call->out;
+  tauto_arena arena = {0};
+  tauto_resize_table tables[TAUTO_MAX_RANK] = {0};
+  tauto_status status = TAUTO_OK;
+  int64_t at[TAUTO_MAX_RANK] = {0};
+  for (int axis = 0; axis < call->in->rank && status == TAUTO_OK; axis++)
+    status = tauto_resize_table_of(call->node, axis, &arena, &tables[axis]);
+  for (int64_t to = 0; to < y->count && status == TAUTO_OK; to++, tauto_next_index(at, y->dims, y->rank))
+    resize_cell(call, tables, at, to);
+  tauto_arena_free(&arena);
+  return status;
+}
+
+static unsigned resized_axes(const tauto_node *node) {
+  const tauto_type *x = &node->in[0]->type, *y = &node->out[0]->type;
+  const tauto_value *scales = given(node, TAUTO_RESIZE_SCALES);
+  bool plain_scales = scales && scales->constant && scales->constant->count == x->rank &&
+                      ((const tauto_resize_attrs *)node->attrs)->axes.count == 0;
+  unsigned mask = 0;
+  for (int axis = 0; axis < x->rank; axis++)
+    if (plain_scales ? tauto_get_real(scales->constant, axis) != 1 : !tauto_dim_equal(x->dims[axis], y->dims[axis]))
+      mask |= 1U << axis;
+  return mask;
+}
+
+/* Runtimes interpolate only the trailing axes of a channels-first tensor. */
+static int channel_axis(const tauto_node *node) {
+  int last = node->in[0]->type.rank - 1;
+  unsigned mask = resized_axes(node);
+  if (last < 2 || (mask >> 1 & 1) == (mask >> last & 1)) return -1;
+  return mask >> last & 1 ? 1 : last;
+}
+
+/* The resized axes must keep their order, which is the order of interpolation. */
+static bool relabel(tauto_relabel *r) {
+  tauto_ints *axes = &((tauto_resize_attrs *)r->attrs)->axes;
+  unsigned mask = resized_axes(r->node);
+  for (int64_t axis = 0, previous = -1; axis < r->moved->count; axis++) {
+    if (!(mask >> axis & 1)) continue;
+    if (r->moved->at[axis] < previous) return false;
+    previous = r->moved->at[axis];
+  }
+  for (int i = 0; i < axes->count; i++) axes->at[i] = r->moved->at[tauto_axis_of(axes->at[i], (int)r->moved->count)];
+  for (int position = TAUTO_RESIZE_ROI; position <= TAUTO_RESIZE_SIZES && axes->count == 0; position++)
+    tauto_relabel_list_input(r, position, position == TAUTO_RESIZE_ROI ? 2 : 1);
+  return true;
+}
+
+const tauto_op tauto_op_resize = {
+    .name = "Resize",
+    .least_inputs = 1,
+    .most_inputs = 4,
+    .shape_inputs = ~TAUTO_IN(0),
+    TAUTO_ATTRS(
+        tauto_resize_attrs, TAUTO_WORD(tauto_resize_attrs, mode, modes),
+        TAUTO_WORD(tauto_resize_attrs, coordinate_transformation_mode, coordinates),
+        TAUTO_WORD(tauto_resize_attrs, nearest_mode, roundings),
+        TAUTO_WORD(tauto_resize_attrs, keep_aspect_ratio_policy, policies), TAUTO_INTS(tauto_resize_attrs, axes),
+        TAUTO_INT(tauto_resize_attrs, antialias, 0), TAUTO_INT(tauto_resize_attrs, exclude_outside, 0),
+        TAUTO_FLOAT(tauto_resize_attrs, cubic_coeff_a, -0.75), TAUTO_FLOAT(tauto_resize_attrs, extrapolation_value, 0)),
+    .infer = infer,
+    .reference = reference,
+    .relabel = relabel,
+    .channel_axis = channel_axis};

@@ -1,0 +1,22 @@
+/* Rewrites of whole graphs, in place. After a failure the graph is good only for freeing. */
+#pragma once
+
+#include "passes/rule.h"
+
+/* Folds constants and shape arithmetic, and removes what changes nothing. All exact. */
+extern const tauto_rule tauto_fold_rules[], tauto_simplify_rules[];
+/* Moves biases, scales and BatchNormalization into the convolution or matrix product before them. */
+extern const tauto_rule tauto_fuse_rules[];
+
+/* Takes every operator that cares to `layout`, and moves the transposes that this needs to the graph's edges. A
+ * BatchNormalization gets its channels where the layout has them. Exact. */
+tauto_status tauto_change_layout(tauto_graph *graph, tauto_layout layout);
+
+/* Lets one node or constant serve for all that are equal to it. Exact. */
+tauto_status tauto_share_duplicates(tauto_graph *graph);
+
+/* All of the above. */
+tauto_status tauto_optimize(tauto_graph *graph, tauto_layout layout, bool exact_only);
+
+/* Makes the graph compute in float64 and return it. Arithmetic that only decides shapes keeps its types. */
+tauto_status tauto_widen(tauto_graph *graph);
