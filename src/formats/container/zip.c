@@ -1,0 +1,178 @@
+#include "formats/container/zip.h"
+
+#include <errno.h>
+#include <zip.h>
+
+#include "base/map.h"
+#include "base/numbers.h"
+
+enum { MOST_EXPANSION = 100, MOST_DEFLATE_RATIO = 1032 };
+static const size_t free_expansion = (size_t)2 << 30;
+
+struct tauto_zip {
+  zip_t *archive;
+  tauto_status damaged;
+  size_t count;
+  zip_stat_t *entries;
+  tauto_map by_name;
+};
+
+bool tauto_zip_claims(tauto_bytes bytes) {
+  return tauto_bytes_start_with(bytes, "PK\3\4") || tauto_bytes_start_with(bytes, "PK\5\6");
+}
+
+static tauto_status report_damage(const tauto_zip *zip, zip_error_t *error) {
+  if (zip_error_code_zip(error) == ZIP_ER_MEMORY) return tauto_no_memory();
+  if (zip_error_code_zip(error) == ZIP_ER_NOZIP)
+    return tauto_fail(zip->damaged, "the zip archive is truncated or damaged: it has no table of contents");
+  return tauto_fail(zip->damaged, "the zip archive is damaged: %s", zip_error_strerror(error));
+}
+
+static tauto_status open_archive(tauto_zip *zip, tauto_bytes bytes) {
+  zip_error_t error;
+  zip_error_init(&error);
+  zip_source_t *source = zip_source_buffer_create(bytes.data, bytes.size, 0, &error);
+  zip->archive = source ? zip_open_from_source(source, ZIP_RDONLY, &error) : NULL;
+  tauto_status status = zip->archive ? TAUTO_OK : report_damage(zip, &error);
+  if (!zip->archive) zip_source_free(source);
+  zip_error_fini(&error);
+  return status;
+}
+
+static tauto_status list_entries(tauto_zip *zip, size_t archive_size) {
+  zip->count = (size_t)zip_get_num_entries(zip->archive, 0);
+  TAUTO_NEED_MEMORY(zip->entries = tauto_alloc(zip->count, sizeof *zip->entries));
+  size_t expanded = 0, limit = free_expansion + MOST_EXPANSION * archive_size;
+  for (size_t i = 0; i < zip->count; i++) {
+    zip_stat_t *entry = &zip->entries[i];
+    if (zip_stat_index(zip->archive, i, 0, entry) != 0) return report_damage(zip, zip_get_error(zip->archive));
+    TAUTO_REQUIRE(entry->comp_size <= archive_size, zip->damaged,
+                  "the zip archive is damaged: its entry \"%s\" is longer than the file", entry->name);
+    TAUTO_REQUIRE(tauto_add_size(expanded, entry->size, &expanded) && expanded <= limit, zip->damaged,
+                  "the zip archive of %zu bytes would expand beyond the limit of %zu", archive_size, limit);
+    TAUTO_REQUIRE(!tauto_map_get(&zip->by_name, entry->name), zip->damaged,
+                  "the zip archive has two entries named \"%s\"", entry->name);
+    TAUTO_NEED_MEMORY(tauto_map_set(&zip->by_name, entry->name, entry));
+  }
+  return TAUTO_OK;
+}
+
+tauto_status tauto_zip_open(tauto_bytes bytes, tauto_status damaged, tauto_zip **zip) {
+  tauto_zip *made = tauto_alloc(1, sizeof *made);
+  TAUTO_NEED_MEMORY(made);
+  made->damaged = damaged;
+  tauto_status status = open_archive(made, bytes);
+  if (status == TAUTO_OK) status = list_entries(made, bytes.size);
+  if (status == TAUTO_OK)
+    *zip = made;
+  else
+    tauto_zip_close(made);
+  return status;
+}
+
+void tauto_zip_close(tauto_zip *zip) {
+  if (!zip) return;
+  if (zip->archive) zip_discard(zip->archive);
+  tauto_map_free(&zip->by_name);
+  tauto_free(zip->entries);
+  tauto_free(zip);
+}
+
+size_t tauto_zip_count(const tauto_zip *zip) { return zip->count; }
+const char *tauto_zip_name(const tauto_zip *zip, size_t entry) { return zip->entries[entry].name; }
+
+bool tauto_zip_find(const tauto_zip *zip, const char *name, size_t *entry) {
+  const zip_stat_t *found = tauto_map_get(&zip->by_name, name);
+  if (found) *entry = (size_t)(found - zip->entries);
+  return found;
+}
+
+/* Asks for one byte more than there should be: libzip checks the CRC only when it meets the end. */
+static tauto_status expand(const tauto_zip *zip, zip_file_t *file, unsigned char *to, size_t size) {
+  size_t done = 0;
+  zip_int64_t got = 1;
+  while (done <= size && (got = zip_fread(file, to + done, size + 1 - done)) > 0) done += (size_t)got;
+  if (got < 0) return report_damage(zip, zip_file_get_error(file));
+  TAUTO_REQUIRE(done == size, zip->damaged, "the zip archive is damaged: the entry is not of its stated size");
+  to[size] = 0;
+  return TAUTO_OK;
+}
+
+static tauto_status read_entry(const tauto_zip *zip, const zip_stat_t *entry, tauto_blob **blob) {
+  TAUTO_REQUIRE(entry->encryption_method == ZIP_EM_NONE, TAUTO_UNSUPPORTED, "encryption is not supported");
+  TAUTO_REQUIRE(entry->comp_method == ZIP_CM_STORE || entry->comp_method == ZIP_CM_DEFLATE, TAUTO_UNSUPPORTED,
+                "compression method %d is not supported, only stored and deflated entries", entry->comp_method);
+  TAUTO_REQUIRE(entry->size <= entry->comp_size * (entry->comp_method == ZIP_CM_STORE ? 1 : MOST_DEFLATE_RATIO),
+                zip->damaged, "the zip archive is damaged: the entry is too short for its stated size");
+  zip_file_t *file = zip_fopen_index(zip->archive, entry->index, 0);
+  if (!file) return report_damage(zip, zip_get_error(zip->archive));
+  tauto_blob *made = tauto_blob_new(entry->size + 1);
+  tauto_status status = made ? expand(zip, file, tauto_blob_data(made), entry->size) : tauto_no_memory();
+  zip_fclose(file);
+  if (status == TAUTO_OK)
+    *blob = made;
+  else
+    tauto_blob_release(made);
+  return status;
+}
+
+tauto_status tauto_zip_read(const tauto_zip *zip, size_t entry, tauto_blob **blob, tauto_bytes *content) {
+  TAUTO_TRY_IN(read_entry(zip, &zip->entries[entry], blob), "entry \"%s\"", zip->entries[entry].name);
+  *content = (tauto_bytes){tauto_blob_data(*blob), zip->entries[entry].size};
+  return TAUTO_OK;
+}
+
+/* Where libzip writes. It keeps its own position, since a device such as /dev/null has none. */
+typedef struct {
+  FILE *file;
+  zip_int64_t position;
+  int failure; /* errno */
+} sink;
+
+static zip_int64_t sink_outcome(sink *to, bool worked, zip_int64_t result) {
+  if (!worked) to->failure = errno;
+  return worked ? result : -1;
+}
+
+static zip_int64_t serve_sink(void *context, void *data, zip_uint64_t size, zip_source_cmd_t command) {
+  sink *to = context;
+  const zip_source_args_seek_t *seek = data;
+  switch (command) {
+    case ZIP_SOURCE_SUPPORTS: return ZIP_SOURCE_SUPPORTS_WRITABLE;
+    case ZIP_SOURCE_STAT: return sizeof(zip_stat_t);
+    case ZIP_SOURCE_TELL_WRITE: return to->position;
+    case ZIP_SOURCE_WRITE:
+      to->position += (zip_int64_t)size;
+      return sink_outcome(to, fwrite(data, 1, size, to->file) == size, (zip_int64_t)size);
+    case ZIP_SOURCE_SEEK_WRITE:
+      to->position = seek->offset + (seek->whence == SEEK_SET ? 0 : to->position);
+      return sink_outcome(to, fseeko(to->file, to->position, SEEK_SET) == 0, 0);
+    case ZIP_SOURCE_ERROR: memcpy(data, (int[]){ZIP_ER_WRITE, to->failure}, 2 * sizeof(int)); return 2 * sizeof(int);
+    default: return 0; /* there is nothing to read, and the caller commits or removes the file */
+  }
+}
+
+static bool add_entry(zip_t *archive, const tauto_zip_entry *entry) {
+  enum { NOON = 12 << 11, FIRST_DAY_OF_1980 = 1 << 5 | 1 }; /* a time that exists in every zone */
+  zip_buffer_fragment_t pieces[] = {{(zip_uint8_t *)entry->head.data, entry->head.size},
+                                    {(zip_uint8_t *)entry->body.data, entry->body.size}};
+  zip_source_t *source = zip_source_buffer_fragment(archive, pieces, TAUTO_COUNT(pieces), 0);
+  zip_int64_t index = source ? zip_file_add(archive, entry->name, source, ZIP_FL_ENC_GUESS) : -1;
+  if (index < 0) zip_source_free(source);
+  return index >= 0 && zip_set_file_compression(archive, index, ZIP_CM_STORE, 0) == 0 &&
+         zip_file_set_dostime(archive, index, NOON, FIRST_DAY_OF_1980, 0) == 0;
+}
+
+tauto_status tauto_zip_write(FILE *file, const tauto_zip_entry *entries, size_t count) {
+  sink to = {.file = file};
+  zip_source_t *source = zip_source_function_create(serve_sink, &to, NULL);
+  zip_t *archive = source ? zip_open_from_source(source, ZIP_CREATE | ZIP_TRUNCATE, NULL) : NULL;
+  if (!archive) zip_source_free(source);
+  TAUTO_NEED_MEMORY(archive);
+  size_t added = 0;
+  while (added < count && add_entry(archive, &entries[added])) added++;
+  if (added == count && zip_close(archive) == 0) return TAUTO_OK;
+  tauto_error_set("cannot write: %s", to.failure ? strerror(to.failure) : zip_strerror(archive));
+  zip_discard(archive);
+  return TAUTO_IO_ERROR;
+}
