@@ -3,10 +3,12 @@
 
 #include "passes/rule.h"
 
-/* Folds constants and shape arithmetic, and removes what changes nothing. All exact. */
+/* Folds constants and shape arithmetic, and removes what changes nothing. */
 extern const tauto_rule tauto_fold_rules[], tauto_simplify_rules[];
 /* Moves biases, scales and BatchNormalization into the convolution or matrix product before them. */
 extern const tauto_rule tauto_fuse_rules[];
+/* Moves the transposes next to dense layers into their weights. */
+extern const tauto_rule tauto_reorder_rules[];
 
 /* Takes every operator that cares to `layout`, and moves the transposes that this needs to the graph's edges. A
  * BatchNormalization gets its channels where the layout has them. Exact. */
@@ -20,3 +22,14 @@ tauto_status tauto_optimize(tauto_graph *graph, tauto_layout layout, bool exact_
 
 /* Makes the graph compute in float64 and return it. Arithmetic that only decides shapes keeps its types. */
 tauto_status tauto_widen(tauto_graph *graph);
+
+/* ---- For rules ---- */
+
+/* Evaluates a node whose outputs have fixed types and whose inputs are constants, or are read only for their shape. */
+tauto_value *tauto_fold_node(tauto_rewrite *rewrite, const tauto_node *node);
+/* Transpose(x, perm), merged with a Transpose that x comes from. */
+tauto_value *tauto_transposed(tauto_builder *builder, tauto_value *x, tauto_ints perm);
+/* Whether the permutation moves only axes of size one. */
+bool tauto_keeps_element_order(const tauto_type *type, const tauto_ints *perm);
+/* Whether the output of `node`, which may be NULL, has the same bytes as its first input. */
+bool tauto_only_reshapes(const tauto_node *node);

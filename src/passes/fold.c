@@ -1,0 +1,62 @@
+/* Constant and shape folding. */
+#include "passes/passes.h"
+
+/* A result may have this many elements more than its operands. Anything that grows more is cheaper to compute than to
+ * store, and a small file must not fold into a huge one. */
+static const double most_growth = 65536;
+
+static tauto_status evaluate(const tauto_node *node, tauto_tensor *in, tauto_tensor *out) {
+  bool empty = true;
+  for (int i = 0; i < node->in_count; i++)
+    if (node->in[i]) in[i] = node->in[i]->constant ? *node->in[i]->constant : tauto_shape_of(node->in[i]);
+  for (int i = 0; i < node->out_count; i++) {
+    TAUTO_TRY(tauto_type_describe(&node->out[i]->type, &out[i]));
+    empty &= out[i].count == 0;
+    if (node->op->traits & TAUTO_OP_RESHAPES && in->blob) {
+      out->data = in->data;
+      out->blob = tauto_blob_retain(in->blob);
+      return TAUTO_OK;
+    }
+    TAUTO_TRY(tauto_tensor_allocate(&out[i]));
+  }
+  return empty ? TAUTO_OK : node->op->reference(&(tauto_call){node, in, out});
+}
+
+tauto_value *tauto_fold_node(tauto_rewrite *rewrite, const tauto_node *node) {
+  tauto_builder *b = &rewrite->builder;
+  tauto_tensor *tensors = tauto_alloc((size_t)node->in_count + (size_t)node->out_count, sizeof *tensors);
+  if (!tensors) return tauto_builder_fail(b, TAUTO_NO_MEMORY, "out of memory");
+  tauto_tensor *out = tensors + node->in_count;
+  tauto_builder_check(b, evaluate(node, tensors, out));
+  for (int i = 0; i < node->out_count; i++) rewrite->results[i] = tauto_const(b, out[i]);
+  tauto_free(tensors);
+  return rewrite->results[0];
+}
+
+static tauto_value *fold_constants(tauto_rewrite *rewrite, const tauto_node *node) {
+  double growth = 0;
+  for (int i = 0; i < node->in_count; i++) {
+    if (node->in[i] && !node->in[i]->constant) return NULL;
+    if (node->in[i]) growth -= (double)node->in[i]->constant->count;
+  }
+  for (int i = 0; i < node->out_count; i++) {
+    if (!tauto_type_is_fixed(&node->out[i]->type)) return NULL;
+    growth += tauto_type_elements(&node->out[i]->type);
+  }
+  return growth <= most_growth && !node->body_count ? tauto_fold_node(rewrite, node) : NULL;
+}
+
+/* Shape arithmetic whose result is the same for every input size. */
+static tauto_value *fold_shapes(tauto_rewrite *rewrite, const tauto_node *node) {
+  if (!node->out[0]->contents) return NULL;
+  tauto_contents contents = tauto_contents_of(node->out[0]);
+  for (int i = 0; i < contents.count; i++)
+    if (!tauto_dim_is_fixed(contents.at[i])) return NULL;
+  tauto_tensor shape = tauto_shape_of(node->out[0]);
+  tauto_value *folded = tauto_const_new(&rewrite->builder, shape.dtype, shape.rank, shape.dims);
+  for (int i = 0; folded && i < contents.count; i++) tauto_set_int(folded->constant, i, contents.at[i].constant);
+  return folded;
+}
+
+const tauto_rule tauto_fold_rules[] = {
+    {"fold-constants", NULL, true, fold_constants}, {"fold-shapes", NULL, true, fold_shapes}, {0}};

@@ -1,0 +1,104 @@
+/* Rules that fold a scale or shift of each channel into the convolution or matrix product before it. */
+#include <math.h>
+
+#include "passes/linear.h"
+#include "passes/passes.h"
+
+/* `follower` computes y * scale + shift from the layer's output y, with `operand` as its constant. */
+typedef struct {
+  tauto_linear layer;
+  const tauto_node *follower;
+  const tauto_value *operand;
+} affine;
+
+static bool channel_factors(const affine *a, int64_t channel, double *scale, double *shift) {
+  const tauto_op *op = a->follower->op;
+  if (op == &tauto_op_batch_norm) return tauto_batch_norm_affine(a->follower, channel, scale, shift);
+  double value = tauto_channel_value(a->operand, channel);
+  *scale = op == &tauto_op_mul ? value : op == &tauto_op_div ? 1 / value : 1;
+  *shift = op == &tauto_op_add ? value : op == &tauto_op_sub ? -value : 0;
+  return true;
+}
+
+static bool match(const tauto_node *node, affine *a) {
+  const tauto_op *op = node->op;
+  bool commutes = op == &tauto_op_add || op == &tauto_op_mul;
+  if (!commutes && op != &tauto_op_sub && op != &tauto_op_div && op != &tauto_op_batch_norm) return false;
+  int side = commutes && node->in[0]->constant;
+  const tauto_value *y = node->in[side];
+  *a = (affine){.follower = node, .operand = node->in[!side]};
+  if (!tauto_only_reader(y) || !tauto_linear_of(y, &a->layer)) return false;
+  if (op == &tauto_op_batch_norm ? op->channel_axis(node) != a->layer.channel_axis
+                                 : !tauto_is_per_channel(a->operand, &y->type, a->layer.channel_axis))
+    return false;
+  for (int64_t channel = 0; channel < a->layer.channels; channel++) {
+    double scale, shift;
+    if (!channel_factors(a, channel, &scale, &shift) || !isfinite((float)scale)) return false;
+  }
+  return true;
+}
+
+/* Weights come in runs that belong to one output channel. */
+static int64_t run_length(const tauto_linear *layer) {
+  const tauto_tensor *w = layer->weights->constant;
+  if (layer->node->op == &tauto_op_conv_transpose) return tauto_product(w->dims + 2, w->rank - 2);
+  return layer->node->op == &tauto_op_conv || layer->flipped ? w->count / w->dims[0] : 1;
+}
+
+static int64_t channel_of_run(const tauto_linear *layer, int64_t run) {
+  if (layer->node->op != &tauto_op_conv_transpose) return run % layer->channels;
+  const int64_t *dims = layer->weights->constant->dims; /* [in, out / groups, k...] */
+  int64_t groups = layer->channels / dims[1];
+  return run / (dims[0] / groups * dims[1]) * dims[1] + run % dims[1];
+}
+
+static tauto_value *scaled_weights(tauto_builder *b, const tauto_linear *layer, const double *scales) {
+  const tauto_tensor *old = layer->weights->constant;
+  tauto_value *scaled = tauto_const_new(b, old->dtype, old->rank, old->dims);
+  if (!scaled) return NULL;
+  scaled->name = layer->weights->name;
+  for (int64_t length = run_length(layer), run = 0, at = 0; at < old->count; run++) {
+    double scale = scales[channel_of_run(layer, run)];
+    for (int64_t end = at + length; at < end; at++)
+      tauto_set_real(scaled->constant, at, tauto_get_real(old, at) * scale);
+  }
+  return scaled;
+}
+
+static tauto_value *fold(tauto_builder *b, affine a) {
+  tauto_linear *layer = &a.layer;
+  double *scales = tauto_alloc(2 * (size_t)layer->channels, sizeof *scales);
+  if (!scales) return tauto_builder_fail(b, TAUTO_NO_MEMORY, "out of memory");
+  double *bias = scales + layer->channels;
+  bool scaled = false, shifted = layer->bias;
+  for (int64_t channel = 0; channel < layer->channels; channel++) {
+    channel_factors(&a, channel, &scales[channel], &bias[channel]);
+    if (layer->bias) bias[channel] += tauto_channel_value(layer->bias, channel) * scales[channel];
+    scaled |= scales[channel] != 1;
+    shifted |= bias[channel] != 0;
+  }
+  if (scaled) layer->weights = scaled_weights(b, layer, scales);
+  if (shifted) layer->bias = tauto_const_reals(b, layer->node->out[0]->type.dtype, bias, (int)layer->channels);
+  tauto_free(scales);
+  return tauto_linear_emit(b, layer, layer->node->in[0]);
+}
+
+static bool adds_first_bias(const affine *a) {
+  return !a->layer.bias && (a->follower->op == &tauto_op_add || a->follower->op == &tauto_op_sub);
+}
+
+/* Exact, since a layer adds its bias last. A MatMul of more than a matrix has no place for one. */
+static tauto_value *fuse_bias(tauto_rewrite *rewrite, const tauto_node *node) {
+  affine a;
+  if (!match(node, &a) || !adds_first_bias(&a)) return NULL;
+  if (a.layer.node->op == &tauto_op_matmul && node->out[0]->type.rank != 2) return NULL;
+  return fold(&rewrite->builder, a);
+}
+
+static tauto_value *fuse_affine(tauto_rewrite *rewrite, const tauto_node *node) {
+  affine a;
+  return match(node, &a) && !adds_first_bias(&a) ? fold(&rewrite->builder, a) : NULL;
+}
+
+const tauto_rule tauto_fuse_rules[] = {
+    {"fuse-bias", NULL, true, fuse_bias}, {"fuse-scale-and-shift", NULL, false, fuse_affine}, {0}};

@@ -1,0 +1,197 @@
+/* The layout pass. One sweep rebuilds each node that has its channels in the wrong place between two transposes, and
+ * pushes those downstream through whatever allows it, until they cancel or reach an edge of the graph. */
+#include "passes/passes.h"
+
+enum { LEAST_INPUT_ROOM = 5 };
+
+typedef struct {
+  tauto_graph *graph;
+  tauto_layout layout;
+  bool *awaited;   /* by the id of an original value: it flows into a node that will be rebuilt or transposed */
+  tauto_map twins; /* the transposes made so far, by operand and permutation */
+} pass;
+
+typedef struct {
+  const tauto_value *value;
+  tauto_ints order;
+} twin_key;
+
+static int channel_axis(const tauto_node *node) {
+  return node->op && node->op->channel_axis ? node->op->channel_axis(node) : -1;
+}
+
+static int wanted_axis(const pass *p, const tauto_node *node) {
+  return tauto_layout_channel_axis(p->layout, node->out[0]->type.rank);
+}
+
+static bool must_change(const pass *p, const tauto_node *node) {
+  return channel_axis(node) >= 0 && channel_axis(node) != wanted_axis(p, node);
+}
+
+static bool takes_any_layout(const tauto_node *node) {
+  return node->op && (node->op->traits & TAUTO_OP_ELEMENTWISE || node->op->relabel) && channel_axis(node) < 0;
+}
+
+/* Whether an input is laid out like the output, as opposed to weights, axes and scalars. */
+static bool is_image(const tauto_node *node, int position) {
+  const tauto_value *value = node->in[position];
+  if (!(node->op->traits & TAUTO_OP_ELEMENTWISE)) return position == 0 || node->op == &tauto_op_concat;
+  return value && !(tauto_type_is_fixed(&value->type) && tauto_type_elements(&value->type) == 1);
+}
+
+static void mark_awaited(pass *p) {
+  for (const tauto_node *node = p->graph->results->previous; node; node = node->previous) {
+    bool awaited = must_change(p, node) || node->op == &tauto_op_transpose;
+    for (int i = 0; i < node->out_count && takes_any_layout(node); i++) awaited |= p->awaited[node->out[i]->id];
+    for (int i = 0; awaited && i < node->in_count; i++)
+      if (is_image(node, i)) p->awaited[node->in[i]->id] = true;
+  }
+}
+
+static tauto_type with_rank(const tauto_type *type, int rank) {
+  tauto_type wider = {.dtype = type->dtype, .rank = rank};
+  for (int axis = 0, own = type->rank - rank; axis < rank; axis++, own++)
+    wider.dims[axis] = own < 0 ? tauto_dim_of(1) : type->dims[own];
+  return wider;
+}
+
+static tauto_value *known_twin(const pass *p, const tauto_value *value, const tauto_ints *order) {
+  tauto_value *twin = tauto_map_get_bytes(&p->twins, &(twin_key){value, *order}, sizeof(twin_key));
+  return twin && !twin->producer->removed ? twin : NULL;
+}
+
+static void name_as_transpose(tauto_builder *b) {
+  b->name = tauto_arena_format(&b->graph->arena, "%s/Transpose", b->source);
+}
+
+static tauto_value *permuted(pass *p, tauto_builder *builder, tauto_value *value, const tauto_ints *order) {
+  tauto_value *twin = known_twin(p, value, order), *wide = value;
+  if (twin) return twin;
+  tauto_builder b = *builder;
+  name_as_transpose(&b);
+  int missing = value->type.rank < 0 ? 0 : (int)order->count - value->type.rank;
+  if (missing)
+    wide = TAUTO_EMIT(&b, unsqueeze, NULL, value, tauto_const_ints(&b, tauto_ints_range(missing).at, missing));
+  twin = tauto_transposed(&b, wide, *order);
+  if (twin && twin->producer && !tauto_map_set_bytes(&p->twins, &(twin_key){value, *order}, sizeof(twin_key), twin))
+    tauto_builder_check(&b, tauto_no_memory());
+  builder->status = b.status;
+  return twin;
+}
+
+static tauto_status rebuild_with(pass *p, tauto_node *node, tauto_relabel *r) {
+  tauto_builder *b = r->builder;
+  if (node->op->relabel && !node->op->relabel(r)) return b->status;
+  tauto_ints order = tauto_ints_inverse(r->moved);
+  for (int i = 0; i < node->in_count; i++)
+    if (is_image(node, i)) r->in[i] = permuted(p, b, node->in[i], &order);
+  tauto_node *moved = tauto_emit_node(b, node->op, r->attrs, r->in, r->in_count, node->out_count);
+  name_as_transpose(b);
+  for (int i = 0; moved && i < node->out_count; i++) {
+    tauto_value *restored = tauto_emit_transpose(b, moved->out[i], &r->out_moved);
+    if (restored) tauto_value_replace(node->out[i], restored);
+  }
+  tauto_graph_prune(p->graph, node);
+  return b->status;
+}
+
+/* Replaces the node by one that works on operands whose axis i has gone to `moved[i]`, if the operator can. */
+static tauto_status rebuild(pass *p, tauto_node *node, const tauto_ints *moved) {
+  tauto_arena *arena = &p->graph->arena;
+  tauto_builder b = tauto_builder_at(p->graph, node);
+  tauto_relabel r = {.builder = &b, .node = node, .moved = moved, .in_count = node->in_count, .out_moved = *moved};
+  r.attrs = tauto_arena_copy(arena, node->attrs, 1, node->op->attrs_size);
+  r.in = tauto_arena_alloc(arena, (size_t)tauto_max(node->in_count, LEAST_INPUT_ROOM), sizeof(tauto_value *));
+  TAUTO_NEED_MEMORY(r.attrs && r.in);
+  memcpy(r.in, node->in, (size_t)node->in_count * sizeof(tauto_value *));
+  return rebuild_with(p, node, &r);
+}
+
+/* Whether an operand can be had in the new order without moving data once more. */
+static bool comes_free(const pass *p, const tauto_value *value, const tauto_ints *order) {
+  tauto_type type = with_rank(&value->type, (int)order->count);
+  return value->constant || known_twin(p, value, order) || tauto_keeps_element_order(&type, order) ||
+         (tauto_producer_if(value, &tauto_op_transpose) && value->type.rank == order->count);
+}
+
+static bool needed_as_it_is(const pass *p, const tauto_value *value) {
+  TAUTO_EACH_USE(use, value) {
+    const tauto_node *reader = use->node;
+    if (!takes_any_layout(reader) && !must_change(p, reader) && reader->op != &tauto_op_transpose &&
+        reader->op != &tauto_op_shape)
+      return true;
+  }
+  return false;
+}
+
+/* The Transpose to push through the node: one of full rank, and rather one that really moves data. */
+static const tauto_node *leading_transpose(const tauto_node *node) {
+  const tauto_node *found = NULL;
+  int rank = 0;
+  for (int i = 0; i < node->in_count; i++) {
+    if (!node->in[i] || !(node->op->traits & TAUTO_OP_ELEMENTWISE || is_image(node, i))) continue;
+    if (node->in[i]->type.rank < 0) return NULL;
+    rank = (int)tauto_max(rank, node->in[i]->type.rank);
+  }
+  for (int i = 0; i < node->in_count; i++) {
+    const tauto_node *transpose = is_image(node, i) ? tauto_producer_if(node->in[i], &tauto_op_transpose) : NULL;
+    if (transpose && node->in[i]->type.rank == rank && (!found || tauto_only_reshapes(found))) found = transpose;
+  }
+  return found;
+}
+
+static bool is_softmax_on_last_axis(const tauto_node *node) {
+  int rank = node->in[0]->type.rank;
+  return (node->op == &tauto_op_softmax || node->op == &tauto_op_log_softmax) &&
+         tauto_axis_of(((const tauto_axis_attrs *)node->attrs)->axis, rank) == rank - 1;
+}
+
+static tauto_status push_through(pass *p, tauto_node *node) {
+  const tauto_node *transpose = leading_transpose(node);
+  if (!transpose) return TAUTO_OK;
+  tauto_ints moved = tauto_transpose_perm(transpose), order = tauto_ints_inverse(&moved);
+  bool awaited = false;
+  for (int i = 0; i < node->out_count; i++) awaited |= p->awaited[node->out[i]->id];
+  if (awaited) return rebuild(p, node, &moved);
+
+  /* Nothing downstream will cancel it, so it moves on only if that makes no more work. */
+  if (node->out_count > 1 || is_softmax_on_last_axis(node) || needed_as_it_is(p, transpose->out[0])) return TAUTO_OK;
+  for (int i = 0; i < node->in_count; i++)
+    if (is_image(node, i) && !comes_free(p, node->in[i], &order)) return TAUTO_OK;
+  return rebuild(p, node, &moved);
+}
+
+static tauto_status merge_with_producer(pass *p, tauto_node *node) {
+  if (!tauto_producer_if(node->in[0], &tauto_op_transpose) || node->in[0]->type.rank < 1) return TAUTO_OK;
+  tauto_builder b = tauto_builder_at(p->graph, node);
+  tauto_value *merged = tauto_transposed(&b, node->in[0], tauto_transpose_perm(node));
+  TAUTO_TRY(b.status);
+  tauto_value_replace(node->out[0], merged);
+  tauto_graph_prune(p->graph, node);
+  return TAUTO_OK;
+}
+
+static tauto_status visit(pass *p, tauto_node *node) {
+  TAUTO_TRY(tauto_node_infer(p->graph, node));
+  if (node->op == &tauto_op_transpose) return merge_with_producer(p, node);
+  if (takes_any_layout(node)) return push_through(p, node);
+  if (!must_change(p, node)) return TAUTO_OK;
+  tauto_ints moved = tauto_perm_moving(node->out[0]->type.rank, wanted_axis(p, node), channel_axis(node));
+  return rebuild(p, node, &moved);
+}
+
+static tauto_status sweep(pass *p) {
+  TAUTO_NEED_MEMORY(p->awaited = tauto_alloc(p->graph->values.count, sizeof *p->awaited));
+  mark_awaited(p);
+  TAUTO_EACH_NODE(node, p->graph) TAUTO_TRY_IN(visit(p, node), "node \"%s\"", node->source);
+  tauto_graph_prune_all(p->graph);
+  return TAUTO_OK;
+}
+
+tauto_status tauto_change_layout(tauto_graph *graph, tauto_layout layout) {
+  pass p = {.graph = graph, .layout = layout};
+  tauto_status status = sweep(&p);
+  tauto_free(p.awaited);
+  tauto_map_free(&p.twins);
+  return status;
+}

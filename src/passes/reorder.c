@@ -1,0 +1,94 @@
+/* Rules that move a Transpose between an image and a dense layer into that layer's weights. */
+#include "passes/linear.h"
+#include "passes/passes.h"
+
+/* The longest run of activations between a dense layer and a Reshape that is looked through. */
+enum { MOST_ACTIVATIONS = 4 };
+
+/* Whether `flat` is `image` with all but its first axis, which are fixed, joined into one. */
+static bool flattens(const tauto_type *image, const tauto_type *flat) {
+  tauto_type sample = *image;
+  sample.dims[0] = tauto_dim_of(1);
+  return image->rank > 2 && flat->rank == 2 && tauto_type_is_fixed(&sample) && tauto_type_elements(&sample) > 0 &&
+         tauto_dim_equal(flat->dims[1], tauto_dim_product(NULL, sample.dims, sample.rank));
+}
+
+/* Reorders one axis of a matrix, whose cells are those of one sample of `image`, as `perm` reorders that sample. */
+static tauto_value *reorder(tauto_builder *b, tauto_value *matrix, int axis, const tauto_type *image,
+                            const tauto_ints *perm) {
+  const int64_t *own = matrix->constant->dims;
+  int64_t dims[TAUTO_MAX_RANK];
+  tauto_ints order = {.count = perm->count};
+  int other = axis == 0 ? image->rank - 1 : 0, shift = axis == 0;
+  dims[other] = matrix->type.rank == 2 ? own[!axis] : 1;
+  order.at[other] = other;
+  for (int i = 1; i < image->rank; i++) {
+    dims[i - shift] = image->dims[i].constant;
+    order.at[i - shift] = perm->at[i] - shift;
+  }
+  tauto_value *moved = tauto_emit_transpose(b, tauto_emit_reshape(b, matrix, dims, image->rank), &order);
+  return tauto_emit_reshape(b, moved, own, matrix->type.rank);
+}
+
+static bool is_dense(const tauto_value *y, tauto_linear *layer) {
+  return tauto_linear_of(y, layer) && layer->node == y->producer && y->type.rank == 2;
+}
+
+/* Dense(Flatten(Transpose(x))). Not exact: the products are summed in another order. */
+static tauto_value *transpose_into_rows(tauto_rewrite *rewrite, const tauto_node *node) {
+  tauto_linear layer;
+  if (!is_dense(node->out[0], &layer) || !tauto_only_reshapes(node->in[0]->producer)) return NULL;
+  const tauto_node *flatten = node->in[0]->producer,
+                   *transpose = tauto_producer_if(flatten->in[0], &tauto_op_transpose);
+  if (!transpose || !flattens(&flatten->in[0]->type, &node->in[0]->type)) return NULL;
+  tauto_ints perm = tauto_transpose_perm(transpose), back = tauto_ints_inverse(&perm);
+  if (perm.at[0] != 0) return NULL;
+  tauto_builder *b = &rewrite->builder;
+  layer.weights = reorder(b, layer.weights, layer.flipped, &flatten->in[0]->type, &back);
+  b->name = flatten->name;
+  b->source = flatten->source;
+  return tauto_linear_emit(b, &layer, TAUTO_EMIT(b, flatten, NULL, transpose->in[0]));
+}
+
+static bool is_activation(const tauto_node *node) {
+  if (!node || !(node->op->traits & TAUTO_OP_ELEMENTWISE)) return false;
+  for (int i = 1; i < node->in_count; i++)
+    if (node->in[i] && node->in[i]->type.rank != 0) return false;
+  return true;
+}
+
+/* Transpose(Reshape(activations(Dense(x)))). Exact: each output is computed as before, in another place. */
+static tauto_value *transpose_into_columns(tauto_rewrite *rewrite, const tauto_node *node) {
+  const tauto_node *reshape = node->in[0]->producer, *activations[MOST_ACTIVATIONS];
+  const tauto_type *image = &node->in[0]->type;
+  if (!tauto_only_reshapes(reshape) || !tauto_only_reader(node->in[0]) || !flattens(image, &reshape->in[0]->type))
+    return NULL;
+  tauto_value *y = reshape->in[0];
+  int count = 0;
+  for (; count < MOST_ACTIVATIONS && tauto_only_reader(y) && is_activation(y->producer); y = y->producer->in[0])
+    activations[count++] = y->producer;
+  tauto_linear layer;
+  tauto_ints perm = tauto_transpose_perm(node);
+  if (perm.at[0] != 0 || !tauto_only_reader(y) || !is_dense(y, &layer)) return NULL;
+
+  tauto_builder *b = &rewrite->builder;
+  layer.weights = reorder(b, layer.weights, !layer.flipped, image, &perm);
+  if (layer.bias && layer.bias->constant->count > 1) layer.bias = reorder(b, layer.bias, 1, image, &perm);
+  y = tauto_linear_emit(b, &layer, layer.node->in[0]);
+  while (count--) {
+    const tauto_node *old = activations[count];
+    b->name = old->name;
+    b->source = old->source;
+    y = tauto_emit_list(b, old->op, old->attrs,
+                        (tauto_value *[]){y, tauto_node_input(old, 1), tauto_node_input(old, 2)}, 3);
+  }
+  int64_t shape[TAUTO_MAX_RANK] = {0};
+  for (int axis = 1; axis < image->rank; axis++) shape[axis] = image->dims[perm.at[axis]].constant;
+  b->name = reshape->name;
+  b->source = reshape->source;
+  return tauto_emit_reshape(b, y, shape, image->rank);
+}
+
+const tauto_rule tauto_reorder_rules[] = {{"transpose-into-rows", NULL, false, transpose_into_rows},
+                                          {"transpose-into-columns", &tauto_op_transpose, true, transpose_into_columns},
+                                          {0}};

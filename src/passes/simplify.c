@@ -1,0 +1,111 @@
+/* Rules that remove or merge nodes which move data needlessly. */
+#include "passes/passes.h"
+
+static bool all_ints_are(const tauto_value *value, int64_t number) {
+  tauto_ints ints;
+  if (!tauto_ints_of(value, &ints)) return false;
+  for (int i = 0; i < ints.count; i++)
+    if (ints.at[i] != number) return false;
+  return true;
+}
+
+bool tauto_keeps_element_order(const tauto_type *type, const tauto_ints *perm) {
+  for (int64_t i = 0, previous = -1; i < perm->count; i++) {
+    if (type->rank >= 0 && tauto_dim_is(type->dims[perm->at[i]], 1)) continue;
+    if (perm->at[i] < previous) return false;
+    previous = perm->at[i];
+  }
+  return perm->count > 0 || type->rank == 0;
+}
+
+bool tauto_only_reshapes(const tauto_node *node) {
+  if (!node || node->op != &tauto_op_transpose) return node && node->op->traits & TAUTO_OP_RESHAPES;
+  tauto_ints perm = tauto_transpose_perm(node);
+  return tauto_keeps_element_order(&node->in[0]->type, &perm);
+}
+
+static bool changes_nothing(const tauto_node *node) {
+  const tauto_op *op = node->op;
+  const tauto_type *x = &node->in[0]->type, *y = &node->out[0]->type;
+  if (op == &tauto_op_identity || (op == &tauto_op_concat && node->in_count == 1)) return true;
+  if (op == &tauto_op_cast) return x->dtype == y->dtype;
+  if (op == &tauto_op_pad) return all_ints_are(node->in[1], 0);
+  if (node->out_count != 1 || !tauto_type_same_shape(x, y)) return false;
+  if (op == &tauto_op_slice) return all_ints_are(tauto_node_input(node, 4), 1);
+  return tauto_only_reshapes(node) || op == &tauto_op_expand || op == &tauto_op_tile || op == &tauto_op_split;
+}
+
+static tauto_value *drop_no_op(tauto_rewrite *rewrite, const tauto_node *node) {
+  return node->in_count && changes_nothing(node) ? node->in[0] : NULL;
+}
+
+/* x + 0 and x * 1. Not exact: they turn -0 into 0 and make NaN canonical. */
+static tauto_value *drop_neutral_operand(tauto_rewrite *rewrite, const tauto_node *node) {
+  bool sum = node->op == &tauto_op_add || node->op == &tauto_op_sub;
+  bool commutes = node->op == &tauto_op_add || node->op == &tauto_op_mul;
+  if (!sum && !commutes && node->op != &tauto_op_div) return NULL;
+  for (int kept = 0; kept <= commutes; kept++) {
+    double other;
+    if (tauto_scalar_of(node->in[!kept], &other) && other == !sum &&
+        node->in[!kept]->type.rank <= node->in[kept]->type.rank)
+      return node->in[kept];
+  }
+  return NULL;
+}
+
+tauto_value *tauto_transposed(tauto_builder *builder, tauto_value *x, tauto_ints perm) {
+  const tauto_node *inner = tauto_producer_if(x, &tauto_op_transpose);
+  tauto_ints first = inner ? tauto_transpose_perm(inner) : (tauto_ints){0};
+  if (first.count == 0) return tauto_emit_transpose(builder, x, &perm);
+  for (int i = 0; i < perm.count; i++) perm.at[i] = first.at[perm.at[i]];
+  return tauto_emit_transpose(builder, inner->in[0], &perm);
+}
+
+static tauto_value *merge_transposes(tauto_rewrite *rewrite, const tauto_node *node) {
+  const tauto_node *inner = tauto_producer_if(node->in[0], &tauto_op_transpose);
+  if (!inner || inner->out[0]->type.rank < 1) return NULL;
+  return tauto_transposed(&rewrite->builder, node->in[0], tauto_transpose_perm(node));
+}
+
+/* Spells the shape of `to` as a constant for reshaping `from`: with 0 for a size that stays, and at most one -1. */
+static bool constant_shape(const tauto_type *from, const tauto_type *to, int64_t *shape) {
+  int open = 0;
+  for (int axis = 0; axis < to->rank; axis++) {
+    tauto_dim size = to->dims[axis];
+    if (tauto_dim_is(size, 0)) return false;
+    bool stays = axis < from->rank && tauto_dim_equal(size, from->dims[axis]);
+    shape[axis] = tauto_dim_is_fixed(size) ? size.constant : stays ? 0 : -1;
+    open += shape[axis] == -1;
+  }
+  return to->rank >= 0 && open <= 1;
+}
+
+static tauto_value *simplify_reshape(tauto_rewrite *rewrite, const tauto_node *node) {
+  if (!tauto_only_reshapes(node)) return NULL;
+  tauto_value *x = node->in[0];
+  const tauto_type *y = &node->out[0]->type;
+  int64_t shape[TAUTO_MAX_RANK];
+  if (tauto_only_reshapes(x->producer) && constant_shape(&x->producer->in[0]->type, y, shape))
+    x = x->producer->in[0];
+  else if (node->op != &tauto_op_reshape || node->in[1]->constant || !constant_shape(&x->type, y, shape))
+    return NULL;
+  return tauto_emit_reshape(&rewrite->builder, x, shape, y->rank);
+}
+
+/* Asking for sizes must not keep a Transpose alive. */
+static tauto_value *shape_before_transpose(tauto_rewrite *rewrite, const tauto_node *node) {
+  const tauto_node *transpose = tauto_producer_if(node->in[0], &tauto_op_transpose);
+  if (!transpose || node->in[0]->type.rank < 0) return NULL;
+  TAUTO_EACH_USE(use, node->in[0])
+    if (use->node->op != &tauto_op_shape) return NULL;
+  tauto_ints perm = tauto_transpose_perm(transpose), axes = {.count = node->out[0]->type.dims[0].constant};
+  memcpy(axes.at, perm.at + tauto_shape_start(node), (size_t)axes.count * sizeof *axes.at);
+  return tauto_emit_pick(&rewrite->builder, TAUTO_EMIT(&rewrite->builder, shape, NULL, transpose->in[0]), &axes);
+}
+
+const tauto_rule tauto_simplify_rules[] = {{"drop-no-op", NULL, true, drop_no_op},
+                                           {"drop-neutral-operand", NULL, false, drop_neutral_operand},
+                                           {"merge-transposes", &tauto_op_transpose, true, merge_transposes},
+                                           {"simplify-reshape", NULL, true, simplify_reshape},
+                                           {"shape-before-transpose", &tauto_op_shape, true, shape_before_transpose},
+                                           {0}};
