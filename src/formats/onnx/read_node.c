@@ -1,0 +1,188 @@
+/* One node: finding its operator, reading its attributes, and naming whatever is left over. */
+#include <inttypes.h>
+
+#include "formats/onnx/reader.h"
+
+bool tauto_onnx_is_standard(const char *domain) { return !*domain || strcmp(domain, "ai.onnx") == 0; }
+
+const char *tauto_onnx_node_name(const onnx_node *proto) {
+  return *proto->name ? proto->name : proto->n_output && *proto->output[0] ? proto->output[0] : proto->op_type;
+}
+
+void tauto_onnx_stop(tauto_onnx_node *node, tauto_status status) {
+  if (status == TAUTO_OK) return;
+  node->status = tauto_refusals_note(node->refusals, status, "node", node->name);
+  node->builder->status = status;
+  node->stopped = true;
+}
+
+bool tauto_onnx_settle(tauto_onnx_node *node) {
+  if (!node->stopped) tauto_onnx_stop(node, node->builder->status);
+  return node->status == TAUTO_OK;
+}
+
+/* ---- Attributes ---- */
+
+const onnx_attribute *tauto_onnx_take(tauto_onnx_node *node, const char *name, onnx_attribute_type type) {
+  const onnx_attribute *found = NULL;
+  for (size_t i = 0; i < node->proto->n_attribute; i++) {
+    const onnx_attribute *attribute = node->proto->attribute[i];
+    if (strcmp(attribute->name, name) != 0 || !tauto_opset_has_attr(node->opset, node->op, name)) continue;
+    node->taken[i] = true;
+    if (found) TAUTO_ONNX_REJECT(node, "the attribute %s is given twice", name);
+    if (attribute->type != (int32_t)type || *attribute->ref_attr_name)
+      TAUTO_ONNX_REJECT(node, "the attribute %s has the wrong type", name);
+    found = attribute;
+  }
+  return found;
+}
+
+int64_t tauto_onnx_int(tauto_onnx_node *node, const char *name, int64_t fallback) {
+  const onnx_attribute *attribute = tauto_onnx_take(node, name, ONNX_INT);
+  return attribute ? attribute->i : fallback;
+}
+
+static int64_t checked_flag(tauto_onnx_node *node, const char *name, int64_t value) {
+  if (value != 0 && value != 1)
+    TAUTO_ONNX_REFUSE(node, "%s with %s=%" PRId64 " is not supported", node->proto->op_type, name, value);
+  return value;
+}
+
+bool tauto_onnx_flag(tauto_onnx_node *node, const char *name) {
+  return checked_flag(node, name, tauto_onnx_int(node, name, 0)) == 1;
+}
+
+int tauto_onnx_word(tauto_onnx_node *node, const char *name, const char *const *words) {
+  const onnx_attribute *attribute = tauto_onnx_take(node, name, ONNX_STRING);
+  if (!attribute || !attribute->s.len) return 0;
+  ProtobufCBinaryData word = attribute->s;
+  for (int i = 0; words[i]; i++)
+    if (strlen(words[i]) == word.len && memcmp(words[i], word.data, word.len) == 0) return i;
+  TAUTO_ONNX_REFUSE(node, "%s with %s=\"%.*s\" is not supported", node->proto->op_type, name,
+                    (int)tauto_min_size(word.len, 100), (const char *)word.data);
+  return 0;
+}
+
+static void read_attr(tauto_onnx_node *node, const tauto_attr *attr, void *field) {
+  static const char *const flags[] = {"keepdims", "noop_with_empty_axes", "allowzero", "antialias", "exclude_outside",
+                                      NULL};
+  if (attr->kind == TAUTO_ATTR_WORD) {
+    *(int *)field = tauto_onnx_word(node, attr->name, attr->words);
+  } else if (attr->kind == TAUTO_ATTR_INT) {
+    int64_t value = tauto_onnx_int(node, attr->name, (int64_t)attr->fallback);
+    *(int64_t *)field = tauto_word_index(flags, attr->name) < 0 ? value : checked_flag(node, attr->name, value);
+  } else if (attr->kind == TAUTO_ATTR_FLOAT) {
+    const onnx_attribute *given = tauto_onnx_take(node, attr->name, ONNX_FLOAT);
+    *(float *)field = given ? given->f : (float)attr->fallback;
+  } else {
+    const onnx_attribute *given = tauto_onnx_take(node, attr->name, ONNX_INTS);
+    tauto_ints *ints = field;
+    if (given) TAUTO_ONNX_CHECK(node, tauto_rank_check((int64_t)given->n_ints));
+    for (size_t i = 0; given && i < given->n_ints && i < TAUTO_MAX_RANK; i++) ints->at[ints->count++] = given->ints[i];
+  }
+}
+
+void tauto_onnx_attrs(tauto_onnx_node *node, void *attrs) {
+  memset(attrs, 0, node->op->attrs_size);
+  for (const tauto_attr *attr = node->op->attrs; attr && attr->name; attr++)
+    read_attr(node, attr, (char *)attrs + attr->offset);
+}
+
+static void lift_old_attrs(tauto_onnx_node *node) {
+  if (node->in_count > 1) TAUTO_ONNX_REJECT(node, "%s has only one input in opset %d", node->op->name, node->opset);
+  const char *name;
+  for (int position = 1; (name = tauto_old_attr_name(node->op, position)); position++) {
+    bool real = tauto_old_attr_is_real(node->op, position);
+    const onnx_attribute *given = tauto_onnx_take(node, name, real ? ONNX_FLOAT : ONNX_INTS);
+    if (!given) continue;
+    node->in[position] = real ? tauto_const_like(node->builder, node->in[0], given->f)
+                              : tauto_const_ints(node->builder, given->ints, (int)given->n_ints);
+    node->in_count = position + 1;
+  }
+}
+
+/* ---- Operators ---- */
+
+tauto_value *tauto_onnx_lift_plain(tauto_onnx_node *node) {
+  void *attrs = tauto_arena_alloc(&node->builder->graph->arena, 1, node->op->attrs_size);
+  if (!attrs) return tauto_builder_fail(node->builder, TAUTO_NO_MEMORY, "out of memory");
+  tauto_onnx_attrs(node, attrs);
+  if (!tauto_opset_has_inputs(node->opset, node->op)) lift_old_attrs(node);
+  tauto_node *made = tauto_emit_node(node->builder, node->op, attrs, node->in, node->in_count, node->out_count);
+  for (int i = 0; made && i < node->out_count; i++) node->out[i] = made->out[i];
+  return node->out[0];
+}
+
+/* The row has no name if the operator is not known. */
+static tauto_onnx_special find_operator(const onnx_node *proto) {
+  if (!tauto_onnx_is_standard(proto->domain) || *proto->overload) return (tauto_onnx_special){0};
+  for (const tauto_onnx_special *row = tauto_onnx_specials; row->name; row++)
+    if (strcmp(row->name, proto->op_type) == 0) return *row;
+  const tauto_history *history;
+  for (size_t i = 0; (history = tauto_history_at(i)); i++) {
+    const tauto_op *op = history->op;
+    if (strcmp(op->name, proto->op_type) == 0)
+      return (tauto_onnx_special){op->name, tauto_onnx_lift_plain, op, 1, op->most_inputs};
+  }
+  return (tauto_onnx_special){0};
+}
+
+const char *tauto_onnx_op_name(size_t position) {
+  size_t count = 0;
+  for (; tauto_history_at(count); count++)
+    if (count == position) return tauto_history_at(count)->op->name;
+  for (const tauto_onnx_special *row = tauto_onnx_specials; row->name; row++)
+    if ((!row->op || strcmp(row->op->name, row->name) != 0) && count++ == position) return row->name;
+  return NULL;
+}
+
+/* Names the unknown operators in its subgraphs too. */
+static tauto_status refuse_unknown(tauto_refusals *refusals, const onnx_node *proto) {
+  if (find_operator(proto).name) return TAUTO_OK;
+  tauto_status status =
+      tauto_onnx_is_standard(proto->domain)
+          ? tauto_fail(TAUTO_UNSUPPORTED, "the operator %s is not supported", proto->op_type)
+          : tauto_fail(TAUTO_UNSUPPORTED, "the operator %s of the domain %s is not supported", proto->op_type,
+                       proto->domain);
+  TAUTO_TRY(tauto_refusals_note(refusals, status, "node", tauto_onnx_node_name(proto)));
+  for (size_t i = 0; i < proto->n_attribute; i++) {
+    const onnx_graph *body = proto->attribute[i]->g;
+    for (size_t k = 0; body && k < body->n_node; k++) TAUTO_TRY(refuse_unknown(refusals, body->node[k]));
+  }
+  return TAUTO_OK;
+}
+
+static tauto_status check_arity(const tauto_onnx_node *node, const tauto_onnx_special *row) {
+  TAUTO_VALID(node->in_count >= row->least_inputs && node->in_count <= row->most_inputs, "%s cannot have %d inputs",
+              row->name, node->in_count);
+  for (int i = 0; i < (row->most_inputs == INT32_MAX ? node->in_count : row->least_inputs); i++)
+    TAUTO_VALID(node->in[i], "%s lacks its input %d", row->name, i);
+  TAUTO_VALID(node->out_count > 0, "%s has no output", row->name);
+  return TAUTO_OK;
+}
+
+static void refuse_leftovers(tauto_onnx_node *node) {
+  const char *op_type = node->proto->op_type;
+  for (size_t i = 0; i < node->proto->n_attribute; i++)
+    if (!node->taken[i])
+      TAUTO_ONNX_REFUSE(node, "the attribute %s is not known for %s in opset %d", node->proto->attribute[i]->name,
+                        op_type, node->opset);
+  for (int i = 0; i < node->out_count && tauto_onnx_settle(node) && !node->stopped; i++)
+    if (node->wanted[i] && !node->out[i]) TAUTO_ONNX_REJECT(node, "%s has no output %d", op_type, i);
+}
+
+tauto_status tauto_onnx_read_node(tauto_onnx_node *node) {
+  tauto_onnx_special row = find_operator(node->proto);
+  if (!row.name) {
+    node->stopped = true;
+    return refuse_unknown(node->refusals, node->proto);
+  }
+  TAUTO_TRY_IN(check_arity(node, &row), "node \"%s\"", node->name);
+  node->op = row.op;
+  if (node->stopped) node->builder->status = TAUTO_UNSUPPORTED;
+  tauto_value *first = row.lift(node);
+  node->out[0] = first;
+  refuse_leftovers(node);
+  tauto_onnx_settle(node);
+  return node->status;
+}

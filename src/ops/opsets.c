@@ -1,0 +1,153 @@
+#include "ops/opsets.h"
+
+#define TYPE(name) (1U << TAUTO_##name)
+enum {
+  BOOL = TYPE(BOOL),
+  BF16 = TYPE(BFLOAT16),
+  REALS = TYPE(FLOAT16) | TYPE(FLOAT32) | TYPE(FLOAT64),
+  INDICES = TYPE(INT32) | TYPE(INT64),
+  BYTES = TYPE(INT8) | TYPE(UINT8),
+  SIGNED = INDICES | TYPE(INT8) | TYPE(INT16),
+  LONGS = INDICES | TYPE(UINT32) | TYPE(UINT64),
+  INTS = LONGS | BYTES | TYPE(INT16) | TYPE(UINT16),
+  ALL = REALS | INTS | BOOL
+};
+
+/* An arrival at 1 stands for any opset before those that tauto reads. */
+static const tauto_history histories[] = {
+    {&tauto_op_abs, {{1, REALS | INTS}, {13, BF16}}},
+    {&tauto_op_add, {{1, REALS | LONGS}, {13, BF16}, {14, INTS}}},
+    {&tauto_op_and, {{1, BOOL}}},
+    {&tauto_op_average_pool, {{1, REALS}, {22, BF16}}, .new_attrs = {{"ceil_mode", 10}, {"dilations", 19}}},
+    {&tauto_op_batch_norm, {{1, REALS}, {14, BF16}}, .new_attrs = {{"training_mode", 14}, {"axis", TAUTO_NO_OPSET}}},
+    {&tauto_op_cast, {{1, ALL}, {13, BF16}}, .new_attrs = {{"saturate", 19}, {"round_mode", 24}}},
+    {&tauto_op_ceil, {{1, REALS}, {13, BF16}}},
+    {&tauto_op_celu, {{12, TYPE(FLOAT32)}}},
+    {&tauto_op_clip, {{1, REALS}, {12, INTS}, {13, BF16}}, 11, {"min", "max"}},
+    {&tauto_op_concat, {{1, ALL}, {13, BF16}}},
+    {&tauto_op_conv, {{1, REALS}, {22, BF16}}},
+    {&tauto_op_conv_transpose, {{1, REALS}, {22, BF16}}},
+    {&tauto_op_div, {{1, REALS | LONGS}, {13, BF16}, {14, INTS}}},
+    {&tauto_op_elu, {{1, REALS}, {22, BF16}}},
+    {&tauto_op_equal, {{1, BOOL | INDICES}, {11, ALL}, {13, BF16}}},
+    {&tauto_op_erf, {{9, REALS}, {13, BF16}}},
+    {&tauto_op_exp, {{1, REALS}, {13, BF16}}},
+    {&tauto_op_expand, {{8, ALL}, {13, BF16}}},
+    {&tauto_op_flatten, {{1, REALS}, {9, ALL}, {13, BF16}}},
+    {&tauto_op_floor, {{1, REALS}, {13, BF16}}},
+    {&tauto_op_gather, {{1, ALL}, {13, BF16}}},
+    {&tauto_op_gelu, {{20, REALS | BF16}}},
+    {&tauto_op_gemm, {{1, REALS}, {9, LONGS}, {13, BF16}}},
+    {&tauto_op_greater, {{1, REALS}, {9, INTS}, {13, BF16}}},
+    {&tauto_op_hard_sigmoid, {{1, REALS}, {22, BF16}}},
+    {&tauto_op_hard_swish, {{14, REALS}, {22, BF16}}},
+    {&tauto_op_identity, {{1, ALL}, {13, BF16}}},
+    {&tauto_op_leaky_relu, {{1, REALS}, {16, BF16}}},
+    {&tauto_op_less, {{1, REALS}, {9, INTS}, {13, BF16}}},
+    {&tauto_op_log, {{1, REALS}, {13, BF16}}},
+    {&tauto_op_log_softmax, {{1, REALS}, {13, BF16}}},
+    {&tauto_op_matmul, {{1, REALS}, {9, LONGS}, {13, BF16}}},
+    {&tauto_op_max, {{1, REALS}, {12, INTS}, {13, BF16}}},
+    {&tauto_op_max_pool, {{1, REALS}, {12, BYTES}, {22, BF16}}, .new_attrs = {{"ceil_mode", 10}, {"dilations", 10}}},
+    {&tauto_op_min, {{1, REALS}, {12, INTS}, {13, BF16}}},
+    {&tauto_op_mish, {{18, REALS}, {22, BF16}}},
+    {&tauto_op_mul, {{1, REALS | LONGS}, {13, BF16}, {14, INTS}}},
+    {&tauto_op_neg, {{1, REALS | SIGNED}, {13, BF16}}},
+    {&tauto_op_not, {{1, BOOL}}},
+    {&tauto_op_or, {{1, BOOL}}},
+    {&tauto_op_prelu, {{1, REALS}, {9, LONGS}, {16, BF16}}},
+    {&tauto_op_pad, {{1, REALS}, {11, INTS}, {13, BOOL | BF16}}, 11, {"pads", "value"}},
+    {&tauto_op_pow, {{1, REALS}, {12, INDICES}, {13, BF16}}},
+    {&tauto_op_reciprocal, {{1, REALS}, {13, BF16}}},
+    {&tauto_op_reduce_max,
+     {{1, REALS | LONGS}, {12, BYTES}, {13, BF16}, {20, BOOL}},
+     18,
+     {"axes"},
+     {{"noop_with_empty_axes", 18}}},
+    {&tauto_op_reduce_mean, {{1, REALS | LONGS}, {13, BF16}}, 18, {"axes"}, {{"noop_with_empty_axes", 18}}},
+    {&tauto_op_reduce_min,
+     {{1, REALS | LONGS}, {12, BYTES}, {13, BF16}, {20, BOOL}},
+     18,
+     {"axes"},
+     {{"noop_with_empty_axes", 18}}},
+    {&tauto_op_reduce_prod, {{1, REALS | LONGS}, {13, BF16}}, 18, {"axes"}, {{"noop_with_empty_axes", 18}}},
+    {&tauto_op_reduce_sum, {{1, REALS | LONGS}, {13, BF16}}, 13, {"axes"}, {{"noop_with_empty_axes", 13}}},
+    {&tauto_op_relu, {{1, REALS}, {13, BF16}, {14, SIGNED}}},
+    {&tauto_op_reshape, {{1, ALL}, {13, BF16}}, .new_attrs = {{"allowzero", 14}}},
+    {&tauto_op_resize,
+     {{1, ALL}, {13, BF16}},
+     .new_attrs = {{"coordinate_transformation_mode", TAUTO_OPSET_RESIZE_MODES},
+                   {"nearest_mode", TAUTO_OPSET_RESIZE_MODES},
+                   {"cubic_coeff_a", TAUTO_OPSET_RESIZE_MODES},
+                   {"exclude_outside", TAUTO_OPSET_RESIZE_MODES},
+                   {"extrapolation_value", TAUTO_OPSET_RESIZE_MODES},
+                   {"antialias", 18},
+                   {"axes", 18},
+                   {"keep_aspect_ratio_policy", 18}}},
+    {&tauto_op_selu, {{1, REALS}, {22, BF16}}},
+    {&tauto_op_shape, {{1, ALL}, {13, BF16}}, .new_attrs = {{"start", 15}, {"end", 15}}},
+    {&tauto_op_sigmoid, {{1, REALS}, {13, BF16}}},
+    {&tauto_op_slice, {{1, ALL}, {13, BF16}}, 10, {"starts", "ends", "axes"}},
+    {&tauto_op_softmax, {{1, REALS}, {13, BF16}}},
+    {&tauto_op_softplus, {{1, REALS}, {22, BF16}}},
+    {&tauto_op_softsign, {{1, REALS}, {22, BF16}}},
+    {&tauto_op_split, {{1, ALL}, {13, BF16}}, 13, {"split"}, {{"num_outputs", 18}}},
+    {&tauto_op_sqrt, {{1, REALS}, {13, BF16}}},
+    {&tauto_op_squeeze, {{1, ALL}, {13, BF16}}, 13, {"axes"}},
+    {&tauto_op_sub, {{1, REALS | LONGS}, {13, BF16}, {14, INTS}}},
+    {&tauto_op_swish, {{24, REALS | BF16}}},
+    {&tauto_op_tanh, {{1, REALS}, {13, BF16}}},
+    {&tauto_op_thresholded_relu, {{10, REALS}, {22, BF16}}},
+    {&tauto_op_tile, {{1, ALL}, {13, BF16}}},
+    {&tauto_op_transpose, {{1, ALL}, {13, BF16}}},
+    {&tauto_op_unsqueeze, {{1, ALL}, {13, BF16}}, 13, {"axes"}},
+    {&tauto_op_where, {{9, ALL}, {16, BF16}}},
+};
+
+const tauto_history *tauto_history_at(size_t position) {
+  return position < TAUTO_COUNT(histories) ? &histories[position] : NULL;
+}
+
+const tauto_history *tauto_history_of(const tauto_op *op) {
+  static const tauto_history none;
+  for (size_t i = 0; i < TAUTO_COUNT(histories); i++)
+    if (histories[i].op == op) return &histories[i];
+  return &none;
+}
+
+bool tauto_opset_has_type(int opset, const tauto_op *op, tauto_dtype dtype) {
+  const tauto_history *history = tauto_history_of(op);
+  for (size_t i = 0; i < TAUTO_COUNT(history->gains); i++)
+    if (history->gains[i].since <= opset && history->gains[i].dtypes >> dtype & 1) return true;
+  return false;
+}
+
+bool tauto_opset_has_attr(int opset, const tauto_op *op, const char *name) {
+  const tauto_history *history = tauto_history_of(op);
+  for (size_t i = 0; i < TAUTO_COUNT(history->new_attrs) && history->new_attrs[i].name; i++)
+    if (strcmp(history->new_attrs[i].name, name) == 0) return history->new_attrs[i].since <= opset;
+  return true;
+}
+
+bool tauto_opset_has_inputs(int opset, const tauto_op *op) { return tauto_history_of(op)->inputs_since <= opset; }
+
+const char *tauto_old_attr_name(const tauto_op *op, int position) {
+  const tauto_history *history = tauto_history_of(op);
+  return position >= 1 && position <= (int)TAUTO_COUNT(history->old_attrs) ? history->old_attrs[position - 1] : NULL;
+}
+
+unsigned tauto_scales_directions(const tauto_value *scales) {
+  const tauto_node *source = scales->producer;
+  double bound;
+  if (source && tauto_scalar_of(tauto_node_input(source, 1), &bound) && bound == 1) {
+    if (source->op == &tauto_op_max) return TAUTO_MAY_GROW;
+    if (source->op == &tauto_op_min) return TAUTO_MAY_SHRINK;
+  }
+  if (!scales->constant) return TAUTO_MAY_GROW | TAUTO_MAY_SHRINK;
+  unsigned directions = 0;
+  for (int64_t i = 0; i < scales->constant->count; i++) {
+    double scale = tauto_get_real(scales->constant, i);
+    directions |= scale > 1 ? TAUTO_MAY_GROW : scale < 1 ? TAUTO_MAY_SHRINK : 0;
+  }
+  return directions;
+}

@@ -1,0 +1,62 @@
+/* How each operator has changed over ONNX's opsets. Only the ONNX reader, lowering and writer need to know. */
+#pragma once
+
+#include "ops/ops.h"
+
+enum {
+  TAUTO_OLDEST_READ_OPSET = 7,
+  TAUTO_OLDEST_OPSET = 9,
+  TAUTO_USUAL_OPSET = 17,
+  TAUTO_NEWEST_OPSET = 27,
+  TAUTO_NO_OPSET = 1000
+};
+
+/* The opsets that brought the changes which need code of their own. */
+enum {
+  TAUTO_OPSET_RESIZE = 10, /* before it there was Upsample */
+  TAUTO_OPSET_RESIZE_MODES = 11,
+  TAUTO_OPSET_NEGATIVE_AXES = 11,
+  TAUTO_OPSET_OPTIONAL_ADDEND = 11,
+  TAUTO_OPSET_MIXED_POW = 12,
+  TAUTO_OPSET_ONE_AXIS_SOFTMAX = 13,
+  TAUTO_OPSET_OPTIONAL_ROI = 13, /* which also dropped tf_half_pixel_for_nn */
+  TAUTO_OPSET_MIXED_BATCH_NORM = 15,
+  TAUTO_OPSET_PAD_AXES = 18,
+  TAUTO_OPSET_PAD_WRAP = 19,
+  TAUTO_OPSET_SYMMETRIC_RESIZE = 19
+};
+
+typedef struct tauto_history {
+  const tauto_op *op;
+  struct {
+    int since;
+    unsigned dtypes; /* a bit for each type */
+  } gains[5];        /* of operand types; the first is the operator's arrival */
+  /* Before `inputs_since`, the inputs from the second on were these attributes: a float for an operand, else ints. */
+  int inputs_since;
+  const char *old_attrs[3];
+  struct {
+    const char *name;
+    int since;
+  } new_attrs[8];
+} tauto_history;
+
+/* The operators one by one, and then NULL. */
+const tauto_history *tauto_history_at(size_t position);
+/* An operator that ONNX lacks gets an empty history. */
+const tauto_history *tauto_history_of(const tauto_op *op);
+
+bool tauto_opset_has_type(int opset, const tauto_op *op, tauto_dtype dtype);
+/* False only for an attribute that came later. */
+bool tauto_opset_has_attr(int opset, const tauto_op *op, const char *name);
+bool tauto_opset_has_inputs(int opset, const tauto_op *op);
+/* The attribute that stood for an input in opsets without it, or NULL. */
+const char *tauto_old_attr_name(const tauto_op *op, int position);
+static inline bool tauto_old_attr_is_real(const tauto_op *op, int position) {
+  return tauto_mask_has(op->operands, position);
+}
+
+/* Before it had modes, a nearest Resize rounded down where it grew and up where it shrank. This tells which of the two
+ * `scales` can ask for. */
+enum { TAUTO_MAY_GROW = 1, TAUTO_MAY_SHRINK = 2 };
+unsigned tauto_scales_directions(const tauto_value *scales);
