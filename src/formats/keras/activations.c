@@ -1,0 +1,206 @@
+/* Activation functions, by name and as layers. */
+#include <math.h>
+
+#include "formats/keras/weights.h"
+
+#define WITH(op, x, scalar) tauto_emit_with(b, &tauto_op_##op, x, scalar)
+
+static tauto_value *clip(tauto_builder *b, tauto_value *x, double low, double high) {
+  tauto_value *least = tauto_const_like(b, x, low);
+  return TAUTO_EMIT(b, clip, NULL, x, least, tauto_const_like(b, x, high));
+}
+
+/* x where `tested` is above the threshold, and zero elsewhere. */
+static tauto_value *keep_above(tauto_builder *b, tauto_value *x, tauto_value *tested, double threshold) {
+  tauto_value *above = WITH(greater, tested, threshold);
+  return TAUTO_EMIT(b, where, NULL, above, x, tauto_const_like(b, x, 0));
+}
+
+/* ---- Named functions ---- */
+
+static tauto_value *relu6(tauto_builder *b, tauto_value *x) { return clip(b, x, 0, 6); }
+static tauto_value *hard_tanh(tauto_builder *b, tauto_value *x) { return clip(b, x, -1, 1); }
+
+static tauto_value *hard_shrink(tauto_builder *b, tauto_value *x) {
+  return keep_above(b, x, TAUTO_EMIT(b, abs, NULL, x), 0.5);
+}
+
+static tauto_value *soft_shrink(tauto_builder *b, tauto_value *x) {
+  tauto_value *shrunk = TAUTO_EMIT(b, sub, NULL, x, clip(b, x, -0.5, 0.5));
+  return keep_above(b, shrunk, TAUTO_EMIT(b, abs, NULL, x), 0.5);
+}
+
+static tauto_value *tanh_shrink(tauto_builder *b, tauto_value *x) {
+  return TAUTO_EMIT(b, sub, NULL, x, TAUTO_EMIT(b, tanh, NULL, x));
+}
+
+static tauto_value *log_sigmoid(tauto_builder *b, tauto_value *x) {
+  return TAUTO_EMIT(b, neg, NULL, TAUTO_EMIT(b, softplus, NULL, TAUTO_EMIT(b, neg, NULL, x)));
+}
+
+static tauto_value *sparse_plus(tauto_builder *b, tauto_value *x) {
+  tauto_value *half = WITH(mul, WITH(add, hard_tanh(b, x), 1), 0.5), *curve = TAUTO_EMIT(b, mul, NULL, half, half);
+  return TAUTO_EMIT(b, where, NULL, WITH(less, x, 1), curve, x);
+}
+
+static tauto_value *squareplus(tauto_builder *b, tauto_value *x) {
+  tauto_value *root = TAUTO_EMIT(b, sqrt, NULL, WITH(add, TAUTO_EMIT(b, mul, NULL, x, x), 4));
+  return WITH(mul, TAUTO_EMIT(b, add, NULL, x, root), 0.5);
+}
+
+static tauto_value *glu(tauto_builder *b, tauto_value *x) {
+  int64_t size = keras_size(x, x->type.rank - 1);
+  if (size % 2 != 0) return tauto_builder_fail(b, TAUTO_BAD_MODEL, "glu needs a last axis of fixed and even size");
+  tauto_value *sizes = TAUTO_CONST_INTS(b, size / 2, size / 2);
+  tauto_node *halves = tauto_emit_node(b, &tauto_op_split, &(tauto_split_attrs){.axis = x->type.rank - 1},
+                                       (tauto_value *[]){x, sizes}, 2, 2);
+  return halves ? TAUTO_EMIT(b, mul, NULL, halves->out[0], TAUTO_EMIT(b, sigmoid, NULL, halves->out[1])) : NULL;
+}
+
+/* A name that a release does not have stands for the user's own function, which could be anything. */
+static const struct function {
+  const char *name;
+  int since;
+  const tauto_op *op;
+  const void *attrs;
+  tauto_value *(*emit)(tauto_builder *b, tauto_value *x);
+} functions[] = {
+    {"celu", KERAS_3, &tauto_op_celu},
+    {"elu", 0, &tauto_op_elu},
+    {"exponential", 0, &tauto_op_exp},
+    {"gelu", KERAS_VERSION(2, 4), &tauto_op_gelu},
+    {"glu", KERAS_3, .emit = glu},
+    {"hard_shrink", KERAS_3, .emit = hard_shrink},
+    {"hard_sigmoid", KERAS_3, &tauto_op_hard_sigmoid, &(const tauto_slope_attrs){1.0F / 6, 0.5F}},
+    {"hard_sigmoid", 0, &tauto_op_hard_sigmoid, &(const tauto_slope_attrs){0.2F, 0.5F}},
+    {"hard_silu", KERAS_3, &tauto_op_hard_swish},
+    {"hard_swish", KERAS_3, &tauto_op_hard_swish},
+    {"hard_tanh", KERAS_3, .emit = hard_tanh},
+    {"leaky_relu", KERAS_VERSION(2, 4), &tauto_op_leaky_relu, &(const tauto_slope_attrs){0.2F}},
+    {"linear", 0},
+    {"log_sigmoid", KERAS_3, .emit = log_sigmoid},
+    {"log_softmax", 0, &tauto_op_log_softmax},
+    {"log_softmax_v2", 0, &tauto_op_log_softmax},
+    {"mish", 0, &tauto_op_mish},
+    {"relu", 0, &tauto_op_relu},
+    {"relu6", 0, .emit = relu6},
+    {"selu", 0, &tauto_op_selu},
+    {"sigmoid", 0, &tauto_op_sigmoid},
+    {"silu", 0, &tauto_op_swish},
+    {"soft_shrink", KERAS_3, .emit = soft_shrink},
+    {"softmax", 0, &tauto_op_softmax},
+    {"softmax_v2", 0, &tauto_op_softmax},
+    {"softplus", 0, &tauto_op_softplus},
+    {"softsign", 0, &tauto_op_softsign},
+    {"sparse_plus", KERAS_3, .emit = sparse_plus},
+    {"sparse_sigmoid", KERAS_3, &tauto_op_hard_sigmoid, &(const tauto_slope_attrs){0.5F, 0.5F}},
+    {"squareplus", KERAS_3, .emit = squareplus},
+    {"swish", 0, &tauto_op_swish},
+    {"tanh", 0, &tauto_op_tanh},
+    {"tanh_shrink", KERAS_3, .emit = tanh_shrink},
+};
+
+/* Functions of other modules have other defaults, keras.ops.gelu for one. */
+static bool is_standard_module(const char *module) {
+  static const char tensorflow[] = "tensorflow.python.ops.";
+  return module && (strcmp(module, "keras.activations") == 0 || strncmp(module, tensorflow, strlen(tensorflow)) == 0);
+}
+
+static const struct function *function_of(const keras_call *call, json_object *activation) {
+  bool serialised = tauto_json_is_dict(activation);
+  const char *name = tauto_json_text(serialised ? tauto_json_get(activation, "config") : activation);
+  const char *module = tauto_json_text(tauto_json_get(activation, "module"));
+  if (!name) {
+    tauto_config_reject(call, "activation");
+    return NULL;
+  }
+  if (serialised && !is_standard_module(module))
+    return tauto_builder_fail(call->b, TAUTO_UNSUPPORTED, "the activation %.100s of the module %.100s is not supported",
+                              name, module ? module : "__main__");
+  for (const struct function *f = functions; f < functions + TAUTO_COUNT(functions); f++)
+    if (strcmp(f->name, name) == 0 && call->reader->version >= f->since) return f;
+  return tauto_builder_fail(call->b, TAUTO_UNSUPPORTED, "the activation %.100s is not supported", name);
+}
+
+tauto_value *tauto_keras_activate(const keras_call *call, tauto_value *x) {
+  json_object *activation = tauto_config_get(call, "activation");
+  const struct function *f = activation ? function_of(call, activation) : NULL;
+  if (!f || !x) return x;
+  return f->op ? tauto_emit_list(call->b, f->op, f->attrs, &x, 1) : f->emit ? f->emit(call->b, x) : x;
+}
+
+/* ---- Layers ---- */
+
+static tauto_value *unchanged(const keras_call *call) { return call->in[0]; }
+
+const keras_family tauto_keras_activation = {unchanged, NULL, KERAS_KEYS("activation")};
+
+static tauto_value *with_slope(const keras_call *call, const tauto_op *op, double slope) {
+  return tauto_emit_list(call->b, op, &(tauto_slope_attrs){(float)slope}, call->in, 1);
+}
+
+/* As a product, which lets NaN through. */
+static tauto_value *gate(tauto_builder *b, tauto_value *x, double threshold) {
+  return TAUTO_EMIT(b, mul, NULL, x, tauto_emit_cast(b, WITH(greater, x, threshold), x->type.dtype));
+}
+
+static tauto_value *relu(const keras_call *call) {
+  tauto_builder *b = call->b;
+  tauto_value *x = call->in[0], *y = x;
+  double top = tauto_config_real(call, "max_value", INFINITY), slope = tauto_config_real(call, "negative_slope", 0);
+  double threshold = tauto_config_real(call, "threshold", 0);
+  bool capped = tauto_config_get(call, "max_value") != NULL;
+  if (threshold != 0)
+    y = call->reader->version < KERAS_3 ? gate(b, x, threshold) : keep_above(b, x, x, threshold);
+  else if (!capped)
+    return slope == 0 ? TAUTO_EMIT(b, relu, NULL, x) : with_slope(call, &tauto_op_leaky_relu, slope);
+  if (capped) y = clip(b, y, 0, top);
+  if (slope == 0) return y;
+  tauto_value *below = WITH(min, threshold != 0 ? WITH(sub, x, threshold) : x, 0);
+  return TAUTO_EMIT(b, add, NULL, y, WITH(mul, below, slope));
+}
+
+const keras_family tauto_keras_relu = {relu, NULL, KERAS_KEYS("max_value", "negative_slope", "threshold")};
+
+static tauto_value *leaky_relu(const keras_call *call) {
+  double slope = tauto_config_real(call, "negative_slope", tauto_config_real(call, "alpha", 0.3));
+  return with_slope(call, &tauto_op_leaky_relu, slope);
+}
+
+const keras_family tauto_keras_leaky_relu = {leaky_relu, NULL, KERAS_KEYS("alpha", "negative_slope")};
+
+static tauto_value *elu(const keras_call *call) {
+  return with_slope(call, &tauto_op_elu, tauto_config_real(call, "alpha", 1));
+}
+
+const keras_family tauto_keras_elu = {elu, NULL, KERAS_KEYS("alpha")};
+
+static tauto_value *thresholded_relu(const keras_call *call) {
+  return gate(call->b, call->in[0], tauto_config_real(call, "theta", 1));
+}
+
+const keras_family tauto_keras_thresholded_relu = {thresholded_relu, NULL, KERAS_KEYS("theta")};
+
+/* The slopes have size one along the shared axes, and broadcasting checks the others. */
+static tauto_value *prelu(const keras_call *call) {
+  tauto_ints shape = {.count = call->in[0]->type.rank - 1};
+  for (int axis = 0; axis < shape.count; axis++) shape.at[axis] = KERAS_ANY_SIZE;
+  return TAUTO_EMIT(call->b, prelu, NULL, call->in[0], tauto_keras_weight(call, 0, &shape));
+}
+
+const keras_family tauto_keras_prelu = {prelu, NULL, KERAS_KEYS("shared_axes"), {{"alpha"}}};
+
+static tauto_value *softmax(const keras_call *call) {
+  tauto_builder *b = call->b;
+  tauto_value *x = call->in[0];
+  tauto_ints axes = tauto_config_list(call, "axis");
+  if (axes.count == 0) tauto_config_reject(call, "axis");
+  if (axes.count == 1) return TAUTO_EMIT(b, softmax, &(tauto_axis_attrs){axes.at[0]}, x);
+  const tauto_reduce_attrs keep = {.keepdims = 1};
+  tauto_value *over = tauto_const_ints(b, axes.at, (int)axes.count);
+  tauto_value *shifted = TAUTO_EMIT(b, sub, NULL, x, TAUTO_EMIT(b, reduce_max, &keep, x, over));
+  tauto_value *powers = TAUTO_EMIT(b, exp, NULL, shifted);
+  return TAUTO_EMIT(b, div, NULL, powers, TAUTO_EMIT(b, reduce_sum, &keep, powers, over));
+}
+
+const keras_family tauto_keras_softmax = {softmax, NULL, KERAS_KEYS("axis")};

@@ -1,0 +1,101 @@
+/* Layers that multiply and add: Dense, BatchNormalization and Rescaling. */
+#include "formats/keras/weights.h"
+
+static tauto_value *dense(const keras_call *call) {
+  enum { KERNEL, BIAS };
+  tauto_value *x = call->in[0];
+  int64_t units = tauto_config_ints(call, "units", 1, 0, -1).at[0];
+  tauto_value *kernel = tauto_keras_weight(call, KERNEL, &(tauto_ints){2, {keras_size(x, x->type.rank - 1), units}});
+  tauto_value *bias = tauto_keras_weight(call, BIAS, &(tauto_ints){1, {units}});
+  tauto_value *y = TAUTO_EMIT(call->b, matmul, NULL, x, kernel);
+  return bias ? TAUTO_EMIT(call->b, add, NULL, y, bias) : y;
+}
+
+const keras_family tauto_keras_dense = {
+    dense, NULL, KERAS_KEYS("units", "activation", "use_bias"), {{"kernel"}, KERAS_BIAS}, KERAS_CASTS_TO_FLOAT};
+
+/* ---- BatchNormalization ---- */
+
+enum { GAMMA, BETA, MEAN, VARIANCE };
+
+static tauto_value *filled_like(tauto_builder *b, const tauto_value *vector, double filling) {
+  tauto_value *value = tauto_const_new(b, vector->type.dtype, 1, &vector->type.dims[0].constant);
+  for (int64_t i = 0; value && i < value->constant->count; i++) tauto_set_real(value->constant, i, filling);
+  return value;
+}
+
+/* Over several axes, which Keras 2 allows, the weights have the input's rank. */
+static tauto_value *normalize_by_parts(tauto_builder *b, tauto_value *x, tauto_value *const *w, double epsilon) {
+  tauto_value *deviation = TAUTO_EMIT(b, sqrt, NULL, tauto_emit_with(b, &tauto_op_add, w[VARIANCE], epsilon));
+  tauto_value *y = TAUTO_EMIT(b, div, NULL, TAUTO_EMIT(b, sub, NULL, x, w[MEAN]), deviation);
+  if (w[GAMMA]) y = TAUTO_EMIT(b, mul, NULL, y, w[GAMMA]);
+  return w[BETA] ? TAUTO_EMIT(b, add, NULL, y, w[BETA]) : y;
+}
+
+static tauto_value *batch_norm(const keras_call *call) {
+  tauto_builder *b = call->b;
+  tauto_value *x = call->in[0], *w[VARIANCE + 1];
+  tauto_ints axes = tauto_config_list(call, "axis"), shape = {.count = x->type.rank};
+  unsigned mask;
+  if (axes.count == 0) axes = (tauto_ints){1, {-1}};
+  if (b->status != TAUTO_OK || !tauto_builder_check(b, tauto_axes_resolve(&axes, x->type.rank, &mask))) return NULL;
+  for (int axis = 0; axis < x->type.rank; axis++) shape.at[axis] = mask >> axis & 1 ? keras_size(x, axis) : 1;
+  if (axes.count == 1) shape = (tauto_ints){1, {shape.at[axes.at[0]]}};
+  for (int i = GAMMA; i <= VARIANCE; i++) w[i] = tauto_keras_weight(call, i, &shape);
+  double epsilon = tauto_config_real(call, "epsilon", 1e-3);
+  if (!w[MEAN]) return NULL;
+  if (axes.count > 1) return normalize_by_parts(b, x, w, epsilon);
+  if (!w[GAMMA]) w[GAMMA] = filled_like(b, w[MEAN], 1);
+  if (!w[BETA]) w[BETA] = filled_like(b, w[MEAN], 0);
+  tauto_batch_norm_attrs attrs = {axes.at[0], (float)epsilon, (float)tauto_config_real(call, "momentum", 0.99)};
+  return TAUTO_EMIT(b, batch_norm, &attrs, x, w[GAMMA], w[BETA], w[MEAN], w[VARIANCE]);
+}
+
+/* Renormalisation acts only in training, but its statistics take their places among the weights. */
+const keras_family tauto_keras_batch_norm = {
+    .emit = batch_norm,
+    .keys = KERAS_KEYS("axis", "epsilon", "center", "scale", "momentum", "synchronized", "fused", "renorm",
+                       "renorm_clipping", "renorm_momentum"),
+    .weights = {{"gamma", "scale"},
+                {"beta", "center"},
+                {"moving_mean", .statistic = true},
+                {"moving_variance", .statistic = true},
+                {"moving_stddev", "renorm", .off_by_default = true, .statistic = true},
+                {"renorm_mean", "renorm", .off_by_default = true, .statistic = true},
+                {"renorm_stddev", "renorm", .off_by_default = true, .statistic = true}},
+    .typing = KERAS_CASTS_TO_FLOAT};
+
+/* ---- Rescaling ---- */
+
+/* Checks that nested lists of numbers have the tensor's shape, and copies them if it has memory. */
+static bool copy_numbers(json_object *json, const tauto_tensor *tensor, int axis, int64_t *count) {
+  if (axis == tensor->rank) {
+    if (tensor->data) tauto_set_real(tensor, (*count)++, json_object_get_double(json));
+    return tauto_json_is_number(json);
+  }
+  bool regular = (int64_t)tauto_json_length(json) == tensor->dims[axis];
+  for (int64_t i = 0; regular && i < tensor->dims[axis]; i++)
+    regular = copy_numbers(tauto_json_at(json, (size_t)i), tensor, axis + 1, count);
+  return regular;
+}
+
+static tauto_value *array_setting(const keras_call *call, const char *key) {
+  json_object *json = tauto_config_get(call, key);
+  tauto_tensor shape = {0};
+  int64_t count = 0;
+  for (json_object *row = json; tauto_json_length(row) && shape.rank < TAUTO_MAX_RANK; row = tauto_json_at(row, 0))
+    shape.dims[shape.rank++] = (int64_t)tauto_json_length(row);
+  if (!copy_numbers(json, &shape, 0, &count)) tauto_config_reject(call, key);
+  tauto_value *value = tauto_const_new(call->b, call->dtype, shape.rank, shape.dims);
+  if (value) copy_numbers(json, value->constant, 0, &count);
+  return value;
+}
+
+static tauto_value *rescaling(const keras_call *call) {
+  tauto_value *y = TAUTO_EMIT(call->b, mul, NULL, call->in[0], array_setting(call, "scale"));
+  if (tauto_json_is_off(tauto_config_get(call, "offset"))) return y;
+  return TAUTO_EMIT(call->b, add, NULL, y, array_setting(call, "offset"));
+}
+
+const keras_family tauto_keras_rescaling = {rescaling, NULL, KERAS_KEYS("scale", "offset"),
+                                            .typing = KERAS_CASTS_TO_FLOAT};

@@ -1,0 +1,29 @@
+/* Reading an HDF5 file that lies in memory, without ever touching another file. */
+#pragma once
+
+#include "base/file.h"
+#include "graph/type.h"
+
+typedef struct tauto_hdf5 tauto_hdf5;
+
+typedef struct tauto_strings {
+  const char **at;
+  size_t count;
+} tauto_strings;
+
+bool tauto_hdf5_claims(tauto_bytes bytes);
+
+/* Holds a lock until the file is closed, since libhdf5 need not be thread-safe. `bytes` must live as long. */
+tauto_status tauto_hdf5_open(tauto_bytes bytes, tauto_hdf5 **file);
+void tauto_hdf5_close(tauto_hdf5 *file);
+
+/* Whether there is a group or dataset at `path`. */
+tauto_status tauto_hdf5_has(tauto_hdf5 *file, const char *path, bool *found);
+
+/* An attribute that is one string or a list of them. `at` is NULL if there is none. They last until the file closes. */
+tauto_status tauto_hdf5_strings(tauto_hdf5 *file, const char *path, const char *attribute, tauto_strings *strings);
+/* The same for exactly one string. */
+tauto_status tauto_hdf5_string(tauto_hdf5 *file, const char *path, const char *attribute, const char **string);
+
+/* Reads a dataset of floats as float32 or float64. */
+tauto_status tauto_hdf5_tensor(tauto_hdf5 *file, const char *path, tauto_dtype dtype, tauto_tensor *tensor);

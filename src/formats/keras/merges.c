@@ -1,0 +1,95 @@
+/* Layers that combine a list of inputs. */
+#include "formats/keras/layers.h"
+
+static tauto_value *insert_axes(tauto_builder *b, tauto_value *x, int first, int count) {
+  if (count == 0) return x;
+  tauto_ints axes = tauto_ints_range(first + count);
+  return TAUTO_EMIT(b, unsqueeze, NULL, x, tauto_const_ints(b, axes.at + first, count));
+}
+
+static tauto_value *move_axis(tauto_builder *b, tauto_value *x, int from, int to) {
+  if (!x) return NULL;
+  tauto_ints perm = tauto_perm_moving(x->type.rank, from, to);
+  return tauto_emit_transpose(b, x, &perm);
+}
+
+static bool has_two_inputs(const keras_call *call) {
+  if (call->in_count != 2)
+    (void)tauto_builder_fail(call->b, TAUTO_BAD_MODEL, "it needs two inputs, not %d", call->in_count);
+  return call->in_count == 2;
+}
+
+/* Unlike NumPy, Keras keeps the batch axes together: an input of lower rank gets its new axes behind the first. */
+static tauto_value *merge(const keras_call *call) {
+  const tauto_op *op = call->layer->kind->op;
+  if (op == &tauto_op_sub && !has_two_inputs(call)) return NULL;
+  int rank = 0;
+  for (int i = 0; i < call->in_count; i++) rank = (int)tauto_max(rank, call->in[i]->type.rank);
+  tauto_value *y = NULL;
+  for (int i = 0; i < call->in_count; i++) {
+    tauto_value *x = insert_axes(call->b, call->in[i], 1, rank - call->in[i]->type.rank);
+    y = i == 0 ? x : tauto_emit_list(call->b, op, NULL, (tauto_value *[]){y, x}, 2);
+  }
+  return y;
+}
+
+const keras_family tauto_keras_merge = {merge, .typing = KERAS_KEEPS_TYPE, .merges = true};
+
+static tauto_value *average(const keras_call *call) {
+  return tauto_emit_with(call->b, &tauto_op_div, merge(call), call->in_count);
+}
+
+const keras_family tauto_keras_average = {average, .merges = true};
+
+static tauto_value *concatenate(const keras_call *call) {
+  tauto_axis_attrs attrs = {tauto_config_int(call, "axis", -1)};
+  return tauto_emit_list(call->b, &tauto_op_concat, &attrs, call->in, call->in_count);
+}
+
+const keras_family tauto_keras_concatenate = {concatenate, NULL, KERAS_KEYS("axis"), .typing = KERAS_KEEPS_TYPE,
+                                              .merges = true};
+
+/* ---- Dot ---- */
+
+static tauto_value *unit_length(const keras_call *call, tauto_value *x, int axis) {
+  tauto_builder *b = call->b;
+  tauto_value *squares = TAUTO_EMIT(b, mul, NULL, x, x);
+  tauto_value *sum =
+      TAUTO_EMIT(b, reduce_sum, &(tauto_reduce_attrs){.keepdims = 1}, squares, TAUTO_CONST_INTS(b, axis));
+  tauto_value *guarded = tauto_emit_with(b, &tauto_op_max, sum, call->reader->version < KERAS_3 ? 1e-12 : 1e-14);
+  return TAUTO_EMIT(b, div, NULL, x, TAUTO_EMIT(b, sqrt, NULL, guarded));
+}
+
+/* [N, rows..., depth] times [N, columns..., depth] is [N, rows..., columns...]. The last axis of each group goes into
+ * the matrix, and the others broadcast against each other. */
+static tauto_value *batch_product(tauto_builder *b, tauto_value *x, tauto_value *y, int rows, int columns) {
+  int rank = 1 + rows + columns;
+  if (b->status != TAUTO_OK || !tauto_builder_check(b, tauto_rank_check(rank))) return NULL;
+  x = insert_axes(b, x, rows, columns - 1);
+  y = insert_axes(b, y, 1, rows - 1);
+  y = move_axis(b, y, rank - 1, rank - 2);
+  return move_axis(b, TAUTO_EMIT(b, matmul, NULL, x, y), rank - 2, rows);
+}
+
+static tauto_value *dot(const keras_call *call) {
+  tauto_builder *b = call->b;
+  if (!has_two_inputs(call)) return NULL;
+  tauto_ints axes = tauto_config_ints(call, "axes", 2, -TAUTO_MAX_RANK, INT32_MIN);
+  tauto_value *sides[2];
+  int others[2];
+  for (int i = 0; i < 2; i++) {
+    tauto_value *x = call->in[i];
+    int rank = x->type.rank, axis = tauto_axis_of(axes.at[i], rank);
+    if (axis < 1 || axis >= rank) tauto_config_reject(call, "axes");
+    if (b->status != TAUTO_OK) return NULL;
+    if (tauto_config_flag(call, "normalize", false)) x = unit_length(call, x, axis);
+    sides[i] = insert_axes(b, move_axis(b, x, axis, rank - 1), 1, rank == 2);
+    others[i] = rank == 2 ? 1 : rank - 2;
+  }
+  tauto_value *y = batch_product(b, sides[0], sides[1], others[0], others[1]);
+  /* Of the axes that were added to vectors, Keras drops only the first. */
+  int added = call->in[0]->type.rank == 2 ? 1 : call->in[1]->type.rank == 2 ? others[0] + 1 : 0;
+  return added ? TAUTO_EMIT(b, squeeze, NULL, y, TAUTO_CONST_INTS(b, added)) : y;
+}
+
+const keras_family tauto_keras_dot = {dot, NULL, KERAS_KEYS("axes", "normalize"), .merges = true};

@@ -1,0 +1,78 @@
+/* A Keras model as its file describes it: layers, and the calls that wire them together. */
+#pragma once
+
+#include <json.h>
+
+#include "formats/keras/hdf5.h"
+#include "ops/ops.h"
+
+#define KERAS_VERSION(major, minor) (1000 * (major) + (minor))
+enum { KERAS_3 = KERAS_VERSION(3, 0), KERAS_MOST_WEIGHTS = 7 };
+
+typedef struct keras_layer keras_layer;
+typedef struct keras_model keras_model;
+
+/* What all parts of the reader share. The arena owns the model. */
+typedef struct keras_reader {
+  int version;
+  bool corner_aligned; /* its release may have resized images without the half-pixel shift */
+  tauto_hdf5 *weights;
+  tauto_arena arena;
+  tauto_map constants; /* by dataset, so that shared layers share them */
+} keras_reader;
+
+/* One output of one call of a layer. */
+typedef struct keras_tensor {
+  keras_layer *layer;
+  int64_t node, output;
+  const char *key; /* in the dictionary that it was passed in, or NULL */
+} keras_tensor;
+
+typedef struct keras_tensors {
+  keras_tensor *at;
+  size_t count;
+} keras_tensors;
+
+/* One call of a layer. */
+typedef struct keras_node {
+  keras_layer *layer;
+  keras_tensors needs; /* the tensors of the first argument, and then those of all others */
+  size_t input_count;
+  bool other_operands;  /* constants in the first argument, or further positional ones */
+  json_object *options; /* keyword arguments */
+  size_t position;      /* in the model's order */
+  size_t visited;       /* while sorting: one more than the needs that were looked at */
+  bool sorted;
+} keras_node;
+
+struct keras_layer {
+  const char *name, *class_name;
+  const char *path; /* the name, behind those of enclosing models */
+  json_object *entry, *config;
+  const struct keras_kind *kind; /* NULL for a model or an unknown class */
+  keras_model *model;            /* of a nested model */
+  keras_layer *activation;       /* if the activation is itself a layer */
+  keras_node *nodes;
+  size_t node_count;
+  int first_node;                           /* the number that the file gives to nodes[0] */
+  json_object *shape;                       /* of an input */
+  const char *datasets[KERAS_MOST_WEIGHTS]; /* in its family's order; NULL for a weight that it does not have */
+  bool checked;
+  bool namesake; /* an earlier layer, in any model, has the same name and class */
+};
+
+struct keras_model {
+  keras_layer *layers;
+  size_t layer_count;
+  keras_tensors inputs, outputs;
+  keras_node **order; /* the inputs, then the nodes that the outputs need, each after its own needs */
+  size_t node_count;
+};
+
+/* Reads a serialised model or layer, with all that is nested in it. */
+tauto_status tauto_keras_parse(keras_reader *reader, json_object *entry, keras_layer *layer);
+
+static inline keras_node *keras_node_of(const keras_tensor *tensor) { return &tensor->layer->nodes[tensor->node]; }
+static inline bool keras_is_class(const keras_layer *layer, const char *name) {
+  return strcmp(layer->class_name, name) == 0;
+}

@@ -1,0 +1,146 @@
+/* Layers that pass their input on, rearrange it or change its size. */
+#include "formats/keras/layers.h"
+
+#define SHAPING(function, ...) \
+  { .emit = (function), .keys = KERAS_KEYS(__VA_ARGS__), .typing = KERAS_KEEPS_TYPE }
+
+static tauto_value *identity(const keras_call *call) { return TAUTO_EMIT(call->b, identity, NULL, call->in[0]); }
+
+/* An optional input simply has to be given. */
+const keras_family tauto_keras_input = SHAPING(identity, "batch_shape", "optional");
+const keras_family tauto_keras_identity =
+    SHAPING(identity, "rate", "noise_shape", "seed", "stddev", "data_format", "l1", "l2");
+
+static tauto_value *flatten(const keras_call *call) {
+  tauto_value *x = call->in[0];
+  if (tauto_config_layout(call) == TAUTO_CHANNELS_FIRST && x->type.rank > 2) {
+    tauto_ints perm = tauto_perm_moving(x->type.rank, 1, x->type.rank - 1);
+    x = tauto_emit_transpose(call->b, x, &perm);
+  }
+  return TAUTO_EMIT(call->b, flatten, NULL, x);
+}
+
+const keras_family tauto_keras_flatten = SHAPING(flatten, "data_format");
+
+static tauto_value *reshape(const keras_call *call) {
+  tauto_ints target = tauto_config_list(call, "target_shape"), shape = {.count = target.count + 1};
+  bool valid = tauto_json_is_list(tauto_config_get(call, "target_shape"));
+  for (int i = 0; i < target.count; i++) {
+    valid &= target.at[i] != 0;
+    shape.at[i + 1] = tauto_max(target.at[i], -1); /* Keras 2 takes any negative size as the open one */
+  }
+  if (!valid) tauto_config_reject(call, "target_shape");
+  return tauto_emit_reshape(call->b, call->in[0], shape.at, (int)shape.count);
+}
+
+const keras_family tauto_keras_reshape = SHAPING(reshape, "target_shape");
+
+static tauto_value *permute(const keras_call *call) {
+  tauto_ints dims = tauto_config_list(call, "dims");
+  tauto_transpose_attrs attrs = {{.count = dims.count + 1}};
+  memcpy(attrs.perm.at + 1, dims.at, (size_t)dims.count * sizeof *dims.at);
+  return TAUTO_EMIT(call->b, transpose, &attrs, call->in[0]);
+}
+
+const keras_family tauto_keras_permute = SHAPING(permute, "dims");
+
+static tauto_value *repeat(const keras_call *call) {
+  int64_t times = tauto_config_ints(call, "n", 1, 0, -1).at[0];
+  tauto_value *row = TAUTO_EMIT(call->b, unsqueeze, NULL, call->in[0], TAUTO_CONST_INTS(call->b, 1));
+  return TAUTO_EMIT(call->b, tile, NULL, row, TAUTO_CONST_INTS(call->b, 1, times, 1));
+}
+
+const keras_family tauto_keras_repeat = SHAPING(repeat, "n");
+
+/* ---- Padding and cropping ---- */
+
+typedef struct {
+  int64_t axis[TAUTO_SPATIAL], begin[TAUTO_SPATIAL], end[TAUTO_SPATIAL];
+} margins;
+
+/* One number for all sides, one for each axis, or a pair for each axis. */
+static margins margins_of(const keras_call *call, const char *key) {
+  int rank = call->layer->kind->rank, first = tauto_layout_first_spatial(tauto_config_layout(call));
+  bool pairs = tauto_config_list(call, key).count > rank;
+  tauto_ints sides = tauto_config_ints(call, key, pairs ? 2 * rank : rank, 0, -1);
+  margins m = {0};
+  for (int i = 0; i < rank; i++) {
+    m.axis[i] = first + i;
+    m.begin[i] = sides.at[pairs ? 2 * i : i];
+    m.end[i] = sides.at[pairs ? 2 * i + 1 : i];
+  }
+  return m;
+}
+
+static tauto_value *pad(const keras_call *call) {
+  margins m = margins_of(call, "padding");
+  int rank = call->in[0]->type.rank;
+  int64_t pads[2 * TAUTO_MAX_RANK] = {0};
+  for (int i = 0; i < rank - 2; i++) {
+    pads[m.axis[i]] = m.begin[i];
+    pads[rank + m.axis[i]] = m.end[i];
+  }
+  return TAUTO_EMIT(call->b, pad, NULL, call->in[0], tauto_const_ints(call->b, pads, 2 * rank));
+}
+
+const keras_family tauto_keras_padding = SHAPING(pad, "padding", "data_format");
+
+static tauto_value *crop(const keras_call *call) {
+  margins m = margins_of(call, "cropping");
+  int rank = call->layer->kind->rank;
+  for (int i = 0; i < rank; i++) m.end[i] = m.end[i] ? -m.end[i] : INT64_MAX;
+  tauto_value *starts = tauto_const_ints(call->b, m.begin, rank), *ends = tauto_const_ints(call->b, m.end, rank);
+  return TAUTO_EMIT(call->b, slice, NULL, call->in[0], starts, ends, tauto_const_ints(call->b, m.axis, rank));
+}
+
+const keras_family tauto_keras_cropping = SHAPING(crop, "cropping", "data_format");
+
+/* ---- Up-sampling ---- */
+
+static int interpolation_of(const keras_call *call) {
+  static const char *const modes[] = {
+      [TAUTO_NEAREST] = "nearest", [TAUTO_LINEAR] = "bilinear", [TAUTO_CUBIC] = "bicubic", NULL};
+  return tauto_config_word(call, "interpolation", modes);
+}
+
+static tauto_ints factors_of(const keras_call *call) {
+  return tauto_config_ints(call, "size", call->layer->kind->rank, 1, 2);
+}
+
+static void check_upsampling(const keras_call *call) {
+  /* TensorFlow rounds a bicubic position to a multiple of 1/1024, which changes nothing at these factors alone. */
+  enum { LARGEST_EXACT_FACTOR = 512 };
+  int mode = interpolation_of(call);
+  tauto_ints factors = factors_of(call);
+  for (int i = 0; mode == TAUTO_CUBIC && i < factors.count; i++)
+    if (LARGEST_EXACT_FACTOR % factors.at[i] != 0)
+      (void)tauto_builder_fail(call->b, TAUTO_UNSUPPORTED, "bicubic up-sampling is supported only by powers of two");
+  if (mode != TAUTO_NEAREST && call->reader->corner_aligned)
+    (void)tauto_builder_fail(call->b, TAUTO_UNSUPPORTED,
+                             "bilinear up-sampling from so old a Keras is ambiguous, since later releases shift it by "
+                             "half a pixel: to get today's meaning, load the model and save it again");
+}
+
+static tauto_value *upsample(const keras_call *call) {
+  tauto_value *x = call->in[0];
+  tauto_ints factors = factors_of(call);
+  int first = tauto_layout_first_spatial(tauto_config_layout(call));
+  double scales[TAUTO_SPATIAL + 2] = {1, 1, 1, 1, 1};
+  for (int i = 0; i < factors.count; i++) scales[first + i] = (double)factors.at[i];
+  tauto_resize_attrs attrs = {0};
+  tauto_attrs_set_defaults(&tauto_op_resize, &attrs);
+  attrs.mode = interpolation_of(call);
+  if (attrs.mode == TAUTO_NEAREST) {
+    attrs.coordinate_transformation_mode = TAUTO_ASYMMETRIC;
+    attrs.nearest_mode = TAUTO_ROUND_FLOOR;
+  } else if (x->type.dtype != TAUTO_FLOAT32) {
+    return tauto_builder_fail(call->b, TAUTO_UNSUPPORTED, "interpolation is supported only in float32");
+  } else if (attrs.mode == TAUTO_CUBIC) {
+    attrs.cubic_coeff_a = -0.5F;
+    attrs.exclude_outside = 1;
+  }
+  return TAUTO_EMIT(call->b, resize, &attrs, x, NULL, tauto_const_reals(call->b, TAUTO_FLOAT32, scales, x->type.rank));
+}
+
+const keras_family tauto_keras_upsampling = {
+    upsample, check_upsampling, KERAS_KEYS("size", "data_format", "interpolation"), .typing = KERAS_KEEPS_TYPE};

@@ -1,0 +1,14 @@
+/* Finding each layer's weights in the HDF5 data, and reading them. */
+#pragma once
+
+#include "formats/keras/layers.h"
+
+/* These two fill in the layers' `datasets`: from a whole-model HDF5 file, or from the weights of a .keras archive. */
+tauto_status tauto_keras_bind_h5(keras_reader *reader, keras_layer *root);
+tauto_status tauto_keras_bind_archive(keras_reader *reader, keras_layer *root);
+
+/* Whether a layer has the weight at `position` in its family's list. */
+bool tauto_keras_has_weight(const keras_layer *layer, int position);
+
+/* That weight, which must have the given shape, as a constant; NULL also if the layer does not have it. */
+tauto_value *tauto_keras_weight(const keras_call *call, int position, const tauto_ints *shape);
