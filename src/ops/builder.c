@@ -68,6 +68,12 @@ tauto_value *tauto_const_ints(tauto_builder *builder, const int64_t *ints, int c
   return value;
 }
 
+tauto_value *tauto_const_range(tauto_builder *builder, int64_t count) {
+  tauto_value *value = tauto_const_new(builder, TAUTO_INT64, 1, &count);
+  for (int64_t i = 0; value && i < count; i++) tauto_set_int(value->constant, i, i);
+  return value;
+}
+
 tauto_value *tauto_const_reals(tauto_builder *builder, tauto_dtype dtype, const double *reals, int count) {
   tauto_value *value = tauto_const_new(builder, dtype, 1, &(int64_t){count});
   for (int i = 0; value && i < count; i++) tauto_set_real(value->constant, i, reals[i]);

@@ -36,6 +36,8 @@ tauto_value *tauto_const(tauto_builder *builder, tauto_tensor tensor);
 /* A constant for the caller to fill. */
 tauto_value *tauto_const_new(tauto_builder *builder, tauto_dtype dtype, int rank, const int64_t *dims);
 tauto_value *tauto_const_ints(tauto_builder *builder, const int64_t *ints, int count);
+/* The int64 vector 0, 1, 2... of `count` elements. */
+tauto_value *tauto_const_range(tauto_builder *builder, int64_t count);
 tauto_value *tauto_const_reals(tauto_builder *builder, tauto_dtype dtype, const double *reals, int count);
 /* A scalar of the element type of `like`. */
 tauto_value *tauto_const_like(tauto_builder *builder, const tauto_value *like, double scalar);

@@ -39,10 +39,6 @@ void tauto_node_print_attrs(tauto_text *text, const tauto_node *node) {
   }
 }
 
-static bool is_operand(const tauto_op *op, int position) {
-  return tauto_mask_has(op->operands ? op->operands : TAUTO_IN(0), position);
-}
-
 static tauto_status check_inputs(const tauto_node *node, tauto_dtype *dtype, bool *ranked) {
   const tauto_op *op = node->op;
   TAUTO_VALID(node->in_count >= op->least_inputs && node->in_count <= op->most_inputs, "%s cannot have %d inputs",
@@ -54,12 +50,12 @@ static tauto_status check_inputs(const tauto_node *node, tauto_dtype *dtype, boo
     TAUTO_VALID(node->in[i] || !required, "%s lacks its input %d", op->name, i);
     if (!node->in[i]) continue;
     const tauto_type *type = &node->in[i]->type;
-    unsigned classes = is_operand(op, i) && op->dtypes ? op->dtypes : TAUTO_COMPUTABLE;
+    unsigned classes = tauto_is_operand(op, i) && op->dtypes ? op->dtypes : TAUTO_COMPUTABLE;
     TAUTO_REQUIRE(!type->containers, TAUTO_UNSUPPORTED, "%s of a sequence or optional is not supported", op->name);
     TAUTO_REQUIRE(tauto_dtype_in(type->dtype, classes), TAUTO_UNSUPPORTED, "%s of %s is not supported", op->name,
                   tauto_dtype_name(type->dtype));
     if (!tauto_mask_has(op->shape_inputs, i) && type->rank < 0) *ranked = false;
-    if (!is_operand(op, i)) continue;
+    if (!tauto_is_operand(op, i)) continue;
     TAUTO_VALID(!*dtype || *dtype == type->dtype, "%s has operands of both %s and %s", op->name,
                 tauto_dtype_name(*dtype), tauto_dtype_name(type->dtype));
     *dtype = type->dtype;
@@ -93,7 +89,7 @@ static bool move_contents(const tauto_node *node, tauto_tensor out) {
   tauto_tensor in[MOST_FOLLOWED_INPUTS] = {0};
   for (int i = 0; i < node->in_count; i++) {
     if (!node->in[i]) continue;
-    if (is_operand(node->op, i)) {
+    if (tauto_is_operand(node->op, i)) {
       if (!is_small_integer_tensor(node->in[i], &in[i])) return false;
       contents[i] = tauto_contents_of(node->in[i]);
       in[i].dtype = TAUTO_COMPLEX128;

@@ -112,6 +112,10 @@ struct tauto_op {
   double (*products)(const tauto_node *node);
 };
 
+static inline bool tauto_is_operand(const tauto_op *op, int position) {
+  return tauto_mask_has(op->operands ? op->operands : TAUTO_IN(0), position);
+}
+
 void tauto_attrs_set_defaults(const tauto_op *op, void *attrs);
 bool tauto_attr_is_default(const tauto_attr *attr, const void *attrs);
 void tauto_node_print_attrs(tauto_text *text, const tauto_node *node);

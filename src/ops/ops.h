@@ -114,6 +114,10 @@ typedef struct {
   float cubic_coeff_a, extrapolation_value;
 } tauto_resize_attrs;
 extern const tauto_op tauto_op_resize;
+/* The roi, scales or sizes; NULL if omitted or empty. */
+const tauto_value *tauto_resize_input(const tauto_node *node, int position);
+/* For each axis the whole number that it grows by, 1 if it is left alone, or else 0; false if that is not known. */
+bool tauto_resize_scales(tauto_symbols *symbols, const tauto_node *node, double *scales);
 
 /* For each output cell along one axis, `taps` input cells and their weights. A cell whose first index is -1 lies
  * outside the input; any other -1 is a tap that is not used. */

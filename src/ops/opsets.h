@@ -52,9 +52,6 @@ bool tauto_opset_has_attr(int opset, const tauto_op *op, const char *name);
 bool tauto_opset_has_inputs(int opset, const tauto_op *op);
 /* The attribute that stood for an input in opsets without it, or NULL. */
 const char *tauto_old_attr_name(const tauto_op *op, int position);
-static inline bool tauto_old_attr_is_real(const tauto_op *op, int position) {
-  return tauto_mask_has(op->operands, position);
-}
 
 /* Before it had modes, a nearest Resize rounded down where it grew and up where it shrank. This tells which of the two
  * `scales` can ask for. */

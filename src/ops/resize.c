@@ -18,8 +18,7 @@ typedef struct {
   bool resized, typed; /* typed: the scale is no ratio of the sizes, so coordinates are rounded to float32 */
 } scaling;
 
-/* An empty tensor counts as an omitted one. */
-static const tauto_value *given(const tauto_node *node, int position) {
+const tauto_value *tauto_resize_input(const tauto_node *node, int position) {
   const tauto_value *value = tauto_node_input(node, position);
   return value && tauto_type_elements(&value->type) > 0 ? value : NULL;
 }
@@ -64,9 +63,11 @@ static void keep_aspect_ratio(const tauto_type *x, const tauto_ints *axes, bool 
 static tauto_status resolve(tauto_symbols *symbols, const tauto_node *node, scaling *all) {
   const tauto_resize_attrs *attrs = node->attrs;
   const tauto_type *x = &node->in[0]->type;
-  const tauto_value *scales = given(node, TAUTO_RESIZE_SCALES), *sizes = given(node, TAUTO_RESIZE_SIZES);
-  const tauto_value *roi =
-      attrs->coordinate_transformation_mode == TAUTO_CROP_AND_RESIZE ? given(node, TAUTO_RESIZE_ROI) : NULL;
+  const tauto_value *scales = tauto_resize_input(node, TAUTO_RESIZE_SCALES),
+                    *sizes = tauto_resize_input(node, TAUTO_RESIZE_SIZES);
+  const tauto_value *roi = attrs->coordinate_transformation_mode == TAUTO_CROP_AND_RESIZE
+                               ? tauto_resize_input(node, TAUTO_RESIZE_ROI)
+                               : NULL;
   tauto_ints axes = attrs->axes.count ? attrs->axes : tauto_ints_range(x->rank);
   unsigned mask;
   TAUTO_TRY(tauto_axes_resolve(&axes, x->rank, &mask));
@@ -109,6 +110,25 @@ static tauto_status infer(tauto_symbols *symbols, tauto_node *node) {
   y->rank = node->in[0]->type.rank;
   for (int axis = 0; axis < y->rank; axis++) y->dims[axis] = all[axis].out;
   return TAUTO_OK;
+}
+
+bool tauto_resize_scales(tauto_symbols *symbols, const tauto_node *node, double *scales) {
+  const tauto_resize_attrs *attrs = node->attrs;
+  const tauto_type *x = &node->in[0]->type;
+  const tauto_value *roi = tauto_resize_input(node, TAUTO_RESIZE_ROI);
+  bool crops = attrs->coordinate_transformation_mode == TAUTO_CROP_AND_RESIZE;
+  bool by_sizes = tauto_resize_input(node, TAUTO_RESIZE_SIZES);
+  scaling all[TAUTO_MAX_RANK] = {0};
+  if (x->rank < 0 || (crops && roi && !roi->constant) || resolve(symbols, node, all) != TAUTO_OK) return false;
+  for (int axis = 0; axis < x->rank; axis++) {
+    const scaling *s = &all[axis];
+    tauto_dim ratio = tauto_dim_exact_div(symbols, s->out, x->dims[axis]);
+    bool whole = !ratio.sum && tauto_dim_equal(s->out, tauto_dim_mul(symbols, x->dims[axis], ratio)) &&
+                 ((by_sizes && attrs->keep_aspect_ratio_policy == TAUTO_STRETCH) ||
+                  (double)ratio.constant * s->from == s->grown);
+    scales[axis] = !s->resized ? 1 : whole && !crops ? (double)ratio.constant : 0;
+  }
+  return true;
 }
 
 static double unscale(const scaling *s, double position) {
@@ -161,7 +181,10 @@ static void fill_taps(const tauto_resize_attrs *attrs, double x, double narrowin
 tauto_status tauto_resize_table_of(const tauto_node *node, int axis, tauto_arena *arena, tauto_resize_table *table) {
   const tauto_resize_attrs *attrs = node->attrs;
   scaling all[TAUTO_MAX_RANK] = {0};
-  TAUTO_TRY(resolve(NULL, node, all));
+  tauto_symbols symbols = {0}; /* other axes may be dynamic */
+  tauto_status status = resolve(&symbols, node, all);
+  tauto_symbols_free(&symbols);
+  TAUTO_TRY(status);
   const scaling *s = &all[axis];
   int64_t in = node->in[0]->type.dims[axis].constant, out = s->out.constant;
   double narrowing = attrs->antialias ? fmin(s->grown / s->from, 1) : 1;
@@ -233,7 +256,7 @@ static tauto_status reference(const tauto_call *call) {
 
 static unsigned resized_axes(const tauto_node *node) {
   const tauto_type *x = &node->in[0]->type, *y = &node->out[0]->type;
-  const tauto_value *scales = given(node, TAUTO_RESIZE_SCALES);
+  const tauto_value *scales = tauto_resize_input(node, TAUTO_RESIZE_SCALES);
   bool plain_scales = scales && scales->constant && scales->constant->count == x->rank &&
                       ((const tauto_resize_attrs *)node->attrs)->axes.count == 0;
   unsigned mask = 0;

@@ -68,7 +68,8 @@ static void *allocate_large(tauto_protobuf *protobuf, size_t size) {
 static void *allocate(void *context, size_t size) {
   tauto_protobuf *protobuf = context;
   if (size > protobuf->budget) {
-    protobuf->failure = tauto_fail(TAUTO_BAD_MODEL, "the file unpacks to far more memory than a model of its size does");
+    protobuf->failure =
+        tauto_fail(TAUTO_BAD_MODEL, "the file unpacks to far more memory than a model of its size does");
     return NULL;
   }
   protobuf->budget -= size;

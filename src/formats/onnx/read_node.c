@@ -64,8 +64,8 @@ int tauto_onnx_word(tauto_onnx_node *node, const char *name, const char *const *
 }
 
 static void read_attr(tauto_onnx_node *node, const tauto_attr *attr, void *field) {
-  static const char *const flags[] = {"keepdims", "noop_with_empty_axes", "allowzero", "antialias", "exclude_outside",
-                                      NULL};
+  static const char *const flags[] = {"keepdims",  "noop_with_empty_axes", "allowzero",
+                                      "antialias", "exclude_outside",      NULL};
   if (attr->kind == TAUTO_ATTR_WORD) {
     *(int *)field = tauto_onnx_word(node, attr->name, attr->words);
   } else if (attr->kind == TAUTO_ATTR_INT) {
@@ -92,7 +92,7 @@ static void lift_old_attrs(tauto_onnx_node *node) {
   if (node->in_count > 1) TAUTO_ONNX_REJECT(node, "%s has only one input in opset %d", node->op->name, node->opset);
   const char *name;
   for (int position = 1; (name = tauto_old_attr_name(node->op, position)); position++) {
-    bool real = tauto_old_attr_is_real(node->op, position);
+    bool real = tauto_is_operand(node->op, position);
     const onnx_attribute *given = tauto_onnx_take(node, name, real ? ONNX_FLOAT : ONNX_INTS);
     if (!given) continue;
     node->in[position] = real ? tauto_const_like(node->builder, node->in[0], given->f)
@@ -139,11 +139,10 @@ const char *tauto_onnx_op_name(size_t position) {
 /* Names the unknown operators in its subgraphs too. */
 static tauto_status refuse_unknown(tauto_refusals *refusals, const onnx_node *proto) {
   if (find_operator(proto).name) return TAUTO_OK;
-  tauto_status status =
-      tauto_onnx_is_standard(proto->domain)
-          ? tauto_fail(TAUTO_UNSUPPORTED, "the operator %s is not supported", proto->op_type)
-          : tauto_fail(TAUTO_UNSUPPORTED, "the operator %s of the domain %s is not supported", proto->op_type,
-                       proto->domain);
+  tauto_status status = tauto_onnx_is_standard(proto->domain)
+                            ? tauto_fail(TAUTO_UNSUPPORTED, "the operator %s is not supported", proto->op_type)
+                            : tauto_fail(TAUTO_UNSUPPORTED, "the operator %s of the domain %s is not supported",
+                                         proto->op_type, proto->domain);
   TAUTO_TRY(tauto_refusals_note(refusals, status, "node", tauto_onnx_node_name(proto)));
   for (size_t i = 0; i < proto->n_attribute; i++) {
     const onnx_graph *body = proto->attribute[i]->g;

@@ -1,0 +1,129 @@
+/* Spells a lowered node as one opset does. */
+#include "formats/onnx/writer.h"
+
+enum { MOST_ATTRIBUTES = 10 };
+
+typedef struct {
+  tauto_onnx_draft *draft;
+  onnx_node *proto;
+  onnx_attribute spare; /* written to when memory has run out */
+} speller;
+
+void *tauto_onnx_alloc(tauto_onnx_draft *draft, size_t count, size_t size) {
+  void *memory = tauto_arena_alloc(&draft->arena, count, size);
+  draft->failed |= !memory;
+  return memory;
+}
+
+ProtobufCBinaryData tauto_onnx_text(const char *text) { return (ProtobufCBinaryData){strlen(text), (uint8_t *)text}; }
+
+static onnx_attribute *add(speller *s, const char *name, onnx_attribute_type type) {
+  onnx_attribute *attribute = tauto_onnx_alloc(s->draft, 1, sizeof *attribute);
+  if (s->draft->failed) return &s->spare;
+  tauto_onnx__attribute__init(attribute);
+  attribute->name = (char *)name;
+  attribute->type = (int32_t)type;
+  attribute->has_type = true;
+  attribute->has_i = type == ONNX_INT;
+  attribute->has_f = type == ONNX_FLOAT;
+  attribute->has_s = type == ONNX_STRING;
+  return s->proto->attribute[s->proto->n_attribute++] = attribute;
+}
+
+static void add_ints(speller *s, const char *name, const tauto_tensor *ints) {
+  onnx_attribute *attribute = add(s, name, ONNX_INTS);
+  attribute->ints = tauto_onnx_alloc(s->draft, (size_t)ints->count, sizeof *attribute->ints);
+  for (int64_t i = 0; attribute->ints && i < ints->count; i++)
+    attribute->ints[attribute->n_ints++] = tauto_get_int(ints, i);
+}
+
+/* Leaves the list out if every number is `usual`. */
+static void add_list(speller *s, const char *name, const int64_t *numbers, int64_t count, int64_t usual) {
+  bool needed = false;
+  for (int64_t i = 0; i < count; i++) needed |= numbers[i] != usual;
+  if (needed) add_ints(s, name, &(tauto_tensor){.dtype = TAUTO_INT64, .count = count, .data = (void *)numbers});
+}
+
+static void add_attr(speller *s, const tauto_attr *attr, const void *attrs) {
+  const void *field = (const char *)attrs + attr->offset;
+  const tauto_ints *ints = field;
+  switch (attr->kind) {
+    case TAUTO_ATTR_INT: add(s, attr->name, ONNX_INT)->i = *(const int64_t *)field; break;
+    case TAUTO_ATTR_FLOAT: add(s, attr->name, ONNX_FLOAT)->f = *(const float *)field; break;
+    case TAUTO_ATTR_INTS: add_list(s, attr->name, ints->at, ints->count, INT64_MIN); break;
+    case TAUTO_ATTR_WORD: add(s, attr->name, ONNX_STRING)->s = tauto_onnx_text(attr->words[*(const int *)field]); break;
+  }
+}
+
+static void add_window(speller *s, const tauto_window *w) {
+  int64_t pads[2 * TAUTO_SPATIAL];
+  memcpy(pads, w->begin, (size_t)w->rank * sizeof *pads);
+  memcpy(pads + w->rank, w->end, (size_t)w->rank * sizeof *pads);
+  add_list(s, "kernel_shape", w->kernel, w->rank, 0);
+  add_list(s, "strides", w->stride, w->rank, 1);
+  add_list(s, "dilations", w->dilation, w->rank, 1);
+  if (w->rule == TAUTO_PAD_EXPLICIT)
+    add_list(s, "pads", pads, 2 * w->rank, 0);
+  else
+    add(s, "auto_pad", ONNX_STRING)->s = tauto_onnx_text(w->rule == TAUTO_PAD_SAME_LOWER ? "SAME_LOWER" : "SAME_UPPER");
+  add_list(s, "output_padding", w->output_padding, w->rank, 0);
+  if (w->groups != 1) add(s, "group", ONNX_INT)->i = w->groups;
+}
+
+static void add_attrs(speller *s, const tauto_node *node) {
+  const tauto_op *op = node->op;
+  const tauto_window *window = node->attrs;
+  int opset = s->draft->opset;
+  if (op->traits & TAUTO_OP_WINDOW) add_window(s, window);
+  if (op == &tauto_op_average_pool && window->count_padding) add(s, "count_include_pad", ONNX_INT)->i = 1;
+  for (const tauto_attr *attr = op->attrs; attr && attr->name; attr++) {
+    bool always = strcmp(attr->name, "axis") == 0; /* its default has changed between opsets */
+    if (!tauto_opset_has_attr(opset, op, attr->name)) continue;
+    if (strcmp(attr->name, "num_outputs") == 0 && node->in_count == 1)
+      add(s, attr->name, ONNX_INT)->i = node->out_count;
+    else if (always || !tauto_attr_is_default(attr, node->attrs))
+      add_attr(s, attr, node->attrs);
+  }
+}
+
+static void add_old_attrs(speller *s, const tauto_node *node) {
+  for (int i = 1; i < node->in_count; i++) {
+    if (!node->in[i]) continue;
+    const tauto_tensor *constant = node->in[i]->constant;
+    const char *name = tauto_old_attr_name(node->op, i);
+    if (tauto_is_operand(node->op, i))
+      add(s, name, ONNX_FLOAT)->f = (float)tauto_get_real(constant, 0);
+    else if (constant->count || i < node->op->least_inputs)
+      add_ints(s, name, constant);
+  }
+}
+
+/* Runtimes have these for float32 and float16, and are faster at them than at a reduction. */
+static const char *global_pool_name(const tauto_node *node) {
+  const tauto_type *x = &node->in[0]->type;
+  unsigned axes;
+  if ((node->op != &tauto_op_reduce_mean && node->op != &tauto_op_reduce_max) || x->rank < 3 ||
+      x->rank > TAUTO_SPATIAL + 2 || (x->dtype != TAUTO_FLOAT32 && x->dtype != TAUTO_FLOAT16) ||
+      !((const tauto_reduce_attrs *)node->attrs)->keepdims || !tauto_reduced_axes(node, &axes) ||
+      axes != (1U << x->rank) - 4 || tauto_type_elements(x) == 0)
+    return NULL;
+  return node->op == &tauto_op_reduce_mean ? "GlobalAveragePool" : "GlobalMaxPool";
+}
+
+int tauto_onnx_spell_node(tauto_onnx_draft *draft, const tauto_node *node, onnx_node *proto, const tauto_value **in) {
+  speller s = {draft, proto};
+  const char *global_pool = global_pool_name(node);
+  for (int i = 0; i < node->in_count; i++) in[i] = node->in[i];
+  proto->op_type = (char *)(global_pool ? global_pool : node->op->name);
+  if (global_pool) return 1;
+  proto->attribute = tauto_onnx_alloc(draft, MOST_ATTRIBUTES, sizeof(onnx_attribute *));
+  add_attrs(&s, node);
+  if (node->op == &tauto_op_resize && draft->opset < TAUTO_OPSET_RESIZE_MODES) {
+    if (draft->opset < TAUTO_OPSET_RESIZE) proto->op_type = "Upsample";
+    in[1] = in[TAUTO_RESIZE_SCALES];
+    return 2;
+  }
+  if (tauto_opset_has_inputs(draft->opset, node->op)) return node->in_count;
+  add_old_attrs(&s, node);
+  return 1;
+}

@@ -1,0 +1,103 @@
+/* Lowers operators that an opset lacks, altogether or for one element type. */
+#include "passes/lower_onnx_rules.h"
+
+tauto_dtype tauto_operand_dtype(const tauto_node *node) { return node->in[!tauto_is_operand(node->op, 0)]->type.dtype; }
+
+/* Integers wrap alike in any wider integer, but only an operator that merely picks elements can take them as floats. */
+static bool can_stand_for(tauto_dtype wide, tauto_dtype dtype, const tauto_op *op) {
+  if (tauto_dtype_size(wide) <= tauto_dtype_size(dtype)) return false;
+  bool real = tauto_dtype_in(wide, TAUTO_FLOATS);
+  if (tauto_dtype_in(dtype, TAUTO_FLOATS)) return real;
+  return !real || op->traits & TAUTO_OP_MOVES_DATA || op == &tauto_op_max_pool;
+}
+
+static tauto_value *in_wider_type(tauto_rewrite *rewrite, const tauto_node *node, tauto_dtype dtype) {
+  static const tauto_dtype wider[] = {TAUTO_INT32, TAUTO_INT64, TAUTO_FLOAT32, TAUTO_FLOAT64};
+  int opset = tauto_target_opset(rewrite);
+  for (size_t k = 0; k < TAUTO_COUNT(wider); k++) {
+    if (!can_stand_for(wider[k], dtype, node->op) || !tauto_opset_has_type(opset, node->op, wider[k])) continue;
+    tauto_inputs in = tauto_inputs_of(node);
+    for (int i = 0; i < node->in_count; i++)
+      if (tauto_is_operand(node->op, i)) in.at[i] = tauto_emit_cast(&rewrite->builder, in.at[i], wider[k]);
+    tauto_value *y = tauto_emit_again(rewrite, node, node->attrs, in);
+    return tauto_emit_cast(&rewrite->builder, y, node->out[0]->type.dtype);
+  }
+  return NULL;
+}
+
+/* Neither operand is the greater, and neither is NaN. */
+static tauto_value *equal_by_order(tauto_builder *b, const tauto_node *node) {
+  tauto_value *left = node->in[0], *right = node->in[1], *below = TAUTO_EMIT(b, less, NULL, left, right);
+  tauto_value *apart = TAUTO_EMIT(b, or, NULL, below, TAUTO_EMIT(b, greater, NULL, left, right));
+  tauto_value *equal = TAUTO_EMIT(b, not, NULL, apart);
+  for (int i = 0; i < 2 && tauto_dtype_in(left->type.dtype, TAUTO_FLOATS); i++) {
+    tauto_value *high = tauto_emit_with(b, &tauto_op_greater, node->in[i], 0);
+    tauto_value *number = TAUTO_EMIT(b, or, NULL, high, tauto_emit_with(b, &tauto_op_less, node->in[i], 1));
+    equal = TAUTO_EMIT(b, and, NULL, equal, number);
+  }
+  return equal;
+}
+
+/* For integers, which have no NaN. Runtimes select among the narrow ones only in int32. */
+static tauto_value *extreme_by_order(tauto_builder *b, const tauto_op *op, tauto_value *left, tauto_value *right) {
+  tauto_dtype dtype = left->type.dtype, wide = tauto_dtype_size(dtype) < sizeof(int32_t) ? TAUTO_INT32 : dtype;
+  left = tauto_emit_cast(b, left, wide);
+  right = tauto_emit_cast(b, right, wide);
+  tauto_value *below = TAUTO_EMIT(b, less, NULL, left, right);
+  bool least = op == &tauto_op_min;
+  return tauto_emit_cast(b, TAUTO_EMIT(b, where, NULL, below, least ? left : right, least ? right : left), dtype);
+}
+
+static tauto_value *lower_type(tauto_rewrite *rewrite, const tauto_node *node) {
+  tauto_builder *b = &rewrite->builder;
+  const tauto_op *op = node->op;
+  tauto_dtype dtype = tauto_operand_dtype(node);
+  int opset = tauto_target_opset(rewrite);
+  if (tauto_opset_has_type(opset, op, dtype) || !tauto_opset_has_type(opset, &tauto_op_cast, dtype)) return NULL;
+  tauto_value *widened = in_wider_type(rewrite, node, dtype);
+  if (widened) return widened;
+  if (op == &tauto_op_equal) return equal_by_order(b, node);
+  if (op == &tauto_op_relu) return tauto_emit_with(b, &tauto_op_max, node->in[0], 0);
+  if (op == &tauto_op_max || op == &tauto_op_min) return extreme_by_order(b, op, node->in[0], node->in[1]);
+  return op->expand ? op->expand(b, node) : NULL;
+}
+
+/* An exponent of another type goes into the base's if it is the same number there, and otherwise both into float64. */
+static tauto_value *unmix_pow(tauto_rewrite *rewrite, const tauto_node *node) {
+  enum { BFLOAT16_EXPONENT_OPSET = 15 };
+  tauto_builder *b = &rewrite->builder;
+  tauto_value *base = node->in[0], *exponent = node->in[1];
+  tauto_dtype dtype = base->type.dtype;
+  int opset = tauto_target_opset(rewrite);
+  if (exponent->type.dtype == TAUTO_BFLOAT16 && opset < BFLOAT16_EXPONENT_OPSET)
+    return TAUTO_EMIT(b, pow, NULL, base, tauto_emit_cast(b, exponent, TAUTO_FLOAT32));
+  if (opset >= TAUTO_OPSET_MIXED_POW || exponent->type.dtype == dtype || !tauto_dtype_in(dtype, TAUTO_FLOATS))
+    return NULL;
+  double scalar;
+  bool same = dtype == TAUTO_FLOAT32 && tauto_scalar_of(exponent, &scalar) && (float)scalar == scalar;
+  base = tauto_emit_cast(b, base, same ? dtype : TAUTO_FLOAT64);
+  exponent = tauto_emit_cast(b, exponent, same ? dtype : TAUTO_FLOAT64);
+  return tauto_emit_cast(b, TAUTO_EMIT(b, pow, NULL, base, exponent), dtype);
+}
+
+/* The graph takes lists of any integers. ONNX wants int64, but lets Gather and Slice have int32 throughout. */
+static tauto_value *lists_to_int64(tauto_rewrite *rewrite, const tauto_node *node) {
+  unsigned lists = node->op == &tauto_op_gather ? TAUTO_IN(1) : node->op->shape_inputs, others = 0;
+  bool all_int32 = node->op == &tauto_op_gather || node->op == &tauto_op_slice;
+  for (int i = 1; lists && i < node->in_count; i++) {
+    if (!node->in[i] || !tauto_mask_has(lists, i)) continue;
+    tauto_dtype dtype = node->in[i]->type.dtype;
+    all_int32 &= dtype == TAUTO_INT32;
+    if (tauto_dtype_in(dtype, TAUTO_INTEGERS) && dtype != TAUTO_INT64) others |= TAUTO_IN(i);
+  }
+  if (!others || all_int32) return NULL;
+  tauto_inputs in = tauto_inputs_of(node);
+  for (int i = 1; i < node->in_count; i++)
+    if (tauto_mask_has(others, i)) in.at[i] = tauto_emit_cast(&rewrite->builder, in.at[i], TAUTO_INT64);
+  return tauto_emit_again(rewrite, node, node->attrs, in);
+}
+
+const tauto_rule tauto_onnx_type_rules[] = {{"onnx-int64-lists", NULL, true, lists_to_int64},
+                                            {"onnx-mixed-pow", &tauto_op_pow, false, unmix_pow},
+                                            {"onnx-operand-type", NULL, false, lower_type},
+                                            {0}};
