@@ -26,6 +26,15 @@ static inline int64_t tauto_ceil_div(int64_t a, int64_t b) { return a / b + (a %
 static inline int64_t tauto_floor_mod(int64_t a, int64_t b) { return a % b + (a % b < 0 ? b : 0); }
 static inline size_t tauto_round_up(size_t a, size_t b) { return (a + b - 1) / b * b; }
 
+static inline int64_t tauto_gcd(int64_t a, int64_t b) {
+  while (b) {
+    int64_t rest = a % b;
+    a = b;
+    b = rest;
+  }
+  return a;
+}
+
 static inline int64_t tauto_product(const int64_t *factors, int count) {
   uint64_t product = 1; /* unsigned: the other sizes of an empty tensor may overflow harmlessly */
   for (int i = 0; i < count; i++) product *= (uint64_t)factors[i];

@@ -173,15 +173,6 @@ static const atom *lone_atom(tauto_dim dim) {
   return t->coefficient == 1 && !t->factors[1] ? t->factors[0] : NULL;
 }
 
-static int64_t common_divisor(int64_t a, int64_t b) {
-  while (b) {
-    int64_t rest = a % b;
-    a = b;
-    b = rest;
-  }
-  return a;
-}
-
 static tauto_dim quotient_atom(tauto_symbols *symbols, tauto_dim dividend, int64_t divisor) {
   const struct {
     tauto_dim dividend;
@@ -211,7 +202,7 @@ tauto_dim tauto_dim_floor_div(tauto_symbols *symbols, tauto_dim dim, int64_t div
     remainder.coefficient = tauto_floor_mod(remainder.coefficient, divisor);
     add_term(&whole, quotient);
     add_term(&rest, remainder);
-    if (remainder.factors[0]) common = common_divisor(common, remainder.coefficient);
+    if (remainder.factors[0]) common = tauto_gcd(common, remainder.coefficient);
   }
   for (int i = 0; i < rest.count; i++) rest.terms[i].coefficient /= common;
   divisor /= common;

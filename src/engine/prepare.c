@@ -1,0 +1,102 @@
+#include "engine/prepare.h"
+
+#include <math.h>
+
+#include "passes/passes.h"
+
+static tauto_value *expand(tauto_rewrite *rewrite, const tauto_node *node) {
+  return node->in[0]->type.rank < 0 ? NULL : node->op->expand(&rewrite->builder, node);
+}
+
+static tauto_status lower(tauto_graph *graph) {
+  static const tauto_rule batch_norms[] = {{"expand-batch-norm", &tauto_op_batch_norm, false, expand}, {0}};
+  static const tauto_rule gemms[] = {{"expand-gemm", &tauto_op_gemm, true, expand}, {0}};
+  static const tauto_rule *const first[] = {tauto_fold_rules, tauto_simplify_rules, tauto_fuse_rules, NULL};
+  TAUTO_TRY(tauto_apply_rules(graph, first, false, NULL));
+  TAUTO_TRY(tauto_apply_rules(graph, (const tauto_rule *const[]){batch_norms, NULL}, false, NULL));
+  TAUTO_TRY(tauto_optimize(graph, TAUTO_CHANNELS_LAST, false));
+  return tauto_apply_rules(graph, (const tauto_rule *const[]){tauto_fold_rules, gemms, NULL}, false, NULL);
+}
+
+static bool all_finite(const tauto_tensor *tensor) {
+  const float *values = tensor->data;
+  bool finite = true;
+  for (int64_t i = 0; i < tensor->count; i++) finite &= isfinite(values[i]) != 0;
+  return finite;
+}
+
+static bool describe_convolution(const tauto_node *node, tauto_filter *filter, tauto_weight_layout *layout) {
+  const tauto_window *window = node->attrs;
+  const tauto_tensor *w = node->in[1]->constant;
+  if ((node->in_count > 2 && !node->in[2]->constant) || !all_finite(w)) return false;
+  for (int axis = 0, at = TAUTO_SPATIAL - window->rank; axis < window->rank; axis++, at++) {
+    filter->kernel[at] = window->kernel[axis];
+    filter->stride[at] = window->stride[axis];
+    filter->dilation[at] = window->dilation[axis];
+  }
+  int64_t taps = tauto_product(window->kernel, window->rank), leading = w->dims[0] / window->groups;
+  filter->transposed = window->transposed;
+  filter->groups = window->groups;
+  filter->depth = window->transposed ? leading : w->dims[1];
+  filter->width = window->transposed ? w->dims[1] : leading;
+  filter->multiplier = filter->depth == 1 && filter->groups > 1 ? filter->width : 0;
+  *layout = window->transposed ? (tauto_weight_layout){w->count / window->groups, taps, filter->width * taps}
+                               : (tauto_weight_layout){w->count / window->groups, filter->depth * taps, taps};
+  return true;
+}
+
+static bool describe(const tauto_node *node, tauto_filter *filter, tauto_weight_layout *layout) {
+  bool convolution = node->op == &tauto_op_conv || node->op == &tauto_op_conv_transpose;
+  const tauto_tensor *w = convolution || node->op == &tauto_op_matmul ? node->in[1]->constant : NULL;
+  if (!w || w->dtype != TAUTO_FLOAT32 || w->count == 0) return false;
+  if (convolution) return describe_convolution(node, filter, layout);
+  filter->depth = w->dims[0];
+  filter->width = w->dims[1];
+  *layout = (tauto_weight_layout){0, 1, filter->width};
+  return w->rank == 2;
+}
+
+static tauto_status pack(const tauto_node *node, tauto_device device, tauto_packed *packed, const tauto_filter **made) {
+  tauto_filter filter = tauto_filter_of_matrices(device.isa, 1, 1, 1);
+  tauto_weight_layout layout;
+  if (!describe(node, &filter, &layout)) return TAUTO_OK;
+  TAUTO_TRY(tauto_filter_lay_out(&filter));
+  TAUTO_NEED_MEMORY(TAUTO_PUSH(packed->blobs, NULL));
+  tauto_blob *blob = packed->blobs.items[packed->blobs.count - 1] = tauto_blob_new(filter.size * sizeof(float));
+  TAUTO_NEED_MEMORY(blob);
+  filter.weights = tauto_blob_data(blob);
+  tauto_filter_pack(&filter, node->in[1]->constant->data, layout, tauto_blob_data(blob), device.threads);
+  TAUTO_NEED_MEMORY(*made = tauto_arena_copy(&packed->filters, &filter, 1, sizeof filter));
+  return TAUTO_OK;
+}
+
+/* Packs for the node, and for every other that uses the same weights in the same way: the calls of a shared layer. */
+static tauto_status prepare_node(tauto_node *node, tauto_device device, tauto_packed *packed) {
+  const tauto_filter *filter = NULL;
+  TAUTO_TRY(pack(node, device, packed, &filter));
+  if (!filter) return TAUTO_OK;
+  bool needed = false;
+  TAUTO_EACH_USE(use, node->in[1]) {
+    tauto_node *reader = use->node;
+    bool weights = tauto_use_position(use) == 1;
+    if (weights && reader->op == node->op && memcmp(reader->attrs, node->attrs, node->op->attrs_size) == 0 &&
+        (reader->in_count < 3 || reader->in[2]->constant))
+      reader->prepared = filter;
+    needed |= !weights || !reader->prepared;
+  }
+  if (!needed) tauto_tensor_release(node->in[1]->constant);
+  return TAUTO_OK;
+}
+
+tauto_status tauto_prepare(tauto_graph *graph, tauto_device device, tauto_packed *packed) {
+  TAUTO_TRY(lower(graph));
+  TAUTO_EACH_NODE(node, graph)
+    if (!node->prepared) TAUTO_TRY(prepare_node(node, device, packed));
+  return TAUTO_OK;
+}
+
+void tauto_packed_free(tauto_packed *packed) {
+  for (size_t i = 0; i < packed->blobs.count; i++) tauto_blob_release(packed->blobs.items[i]);
+  tauto_free(packed->blobs.items);
+  tauto_arena_free(&packed->filters);
+}

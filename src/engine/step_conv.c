@@ -1,0 +1,150 @@
+/* Steps for convolutions and matrix products, with their bias, residual, activation and changes of layout. */
+#include "engine/steps.h"
+#include "kernels/conv.h"
+#include "passes/linear.h"
+#include "passes/passes.h"
+
+enum { INPUT, WEIGHTS, RESIDUAL, OPERANDS };
+
+static tauto_status run(const tauto_step *step, const tauto_frame *frame) {
+  const tauto_conv *conv = step->state;
+  const tauto_filter *filter = conv->filter;
+  tauto_threads *threads = frame->plan->device.threads;
+  if (!filter->weights)
+    tauto_filter_pack(filter, tauto_frame_data(frame, step->in[WEIGHTS]),
+                      (tauto_weight_layout){filter->depth * filter->width, 1, filter->width}, (float *)frame->temporary,
+                      threads);
+  tauto_conv_operands operands = {.x = tauto_frame_data(frame, step->in[INPUT]),
+                                  .weights = filter->weights ? filter->weights : (const float *)frame->temporary,
+                                  .residual = tauto_frame_data(frame, step->in[RESIDUAL]),
+                                  .y = tauto_frame_data(frame, step->out[0]),
+                                  .scratch = frame->scratch,
+                                  .scratch_step = frame->plan->scratch_size};
+  tauto_conv_run(conv, &operands, threads);
+  return TAUTO_OK;
+}
+
+static bool moves_channels(const tauto_node *node, bool to_last) {
+  if (!node || node->op != &tauto_op_transpose || node->out[0]->type.rank < 3 || tauto_only_reshapes(node))
+    return false;
+  int rank = node->out[0]->type.rank;
+  tauto_ints perm = tauto_transpose_perm(node),
+             wanted = to_last ? tauto_perm_moving(rank, 1, rank - 1) : tauto_perm_moving(rank, rank - 1, 1);
+  return memcmp(perm.at, wanted.at, (size_t)rank * sizeof *perm.at) == 0;
+}
+
+bool tauto_convs_absorb_transpose(const tauto_node *node) {
+  if (!moves_channels(node, true) || tauto_shape_of(node->out[0]).count == 0) return false;
+  TAUTO_EACH_USE(use, node->out[0])
+    if (!use->node->prepared || !(use->node->op->traits & TAUTO_OP_WINDOW) || tauto_use_position(use) != 0)
+      return false;
+  return true;
+}
+
+static tauto_status pack_bias(tauto_planner *planner, const tauto_value *bias, tauto_conv *conv) {
+  const tauto_filter *f = conv->filter;
+  float *packed = tauto_arena_alloc(planner->arena, (size_t)(f->groups * f->rounded_width), sizeof *packed);
+  TAUTO_NEED_MEMORY(conv->bias = packed);
+  for (int64_t group = 0; bias && group < f->groups; group++)
+    for (int64_t column = 0; column < f->width; column++) /* adding zero turns -0 into 0 */
+      packed[group * f->rounded_width + column] =
+          (float)tauto_channel_value(bias, (conv->group_filter ? 0 : group * f->width) + column) + 0.0F;
+  return TAUTO_OK;
+}
+
+/* The other operand of an Add that follows the step, or NULL. */
+static tauto_value *addend(const tauto_step *step) {
+  const tauto_node *add = tauto_step_follower(step);
+  return add && add->op == &tauto_op_add ? add->in[add->in[0] == step->out[0]] : NULL;
+}
+
+static tauto_value *absorb_residual(tauto_planner *planner, tauto_step *step) {
+  tauto_value *other = addend(step);
+  if (!other || !tauto_type_same_shape(&other->type, &step->out[0]->type) ||
+      (other->producer && !planner->done[other->producer->out[0]->id]))
+    return NULL;
+  tauto_step_absorb(planner, step);
+  return other;
+}
+
+static tauto_status finish(tauto_planner *planner, tauto_step *step, tauto_conv *conv, tauto_value *x,
+                           const char *kernel) {
+  tauto_value *in[OPERANDS] = {x, conv->filter->weights ? NULL : step->in[1]};
+  if (!tauto_conv_is_sparse(conv->filter)) in[RESIDUAL] = absorb_residual(planner, step);
+  conv->activation = tauto_step_absorb_activation(planner, step);
+  if (step->node->op->traits & TAUTO_OP_WINDOW && moves_channels(tauto_step_follower(step), false)) {
+    tauto_step_absorb(planner, step);
+    conv->geometry.out = tauto_image_of(step->out[0], TAUTO_CHANNELS_FIRST);
+  } else {
+    step->reusable = in[RESIDUAL];
+  }
+  TAUTO_NEED_MEMORY(step->in = tauto_arena_copy(planner->arena, in, OPERANDS, sizeof(tauto_value *)));
+  step->in_count = OPERANDS;
+  TAUTO_TRY(tauto_conv_plan(conv, tauto_threads_count(planner->plan->device.threads), planner->arena));
+  step->scratch_size = conv->scratch_size;
+  return tauto_step_set(planner, step, kernel, run, conv, sizeof *conv);
+}
+
+tauto_status tauto_step_conv(tauto_planner *planner, const tauto_node *node, tauto_step *step) {
+  if (!node->prepared || !(node->op->traits & TAUTO_OP_WINDOW)) return TAUTO_OK;
+  tauto_conv conv = {.geometry = tauto_window_geometry(node), .filter = node->prepared};
+  tauto_value *x = node->in[0];
+  if (x->producer && !planner->done[x->producer->out[0]->id]) { /* the Transpose that was left to its readers */
+    x = x->producer->in[0];
+    conv.geometry.in = tauto_image_of(x, TAUTO_CHANNELS_FIRST);
+  }
+  TAUTO_TRY(pack_bias(planner, tauto_node_input(node, 2), &conv));
+  return finish(planner, step, &conv, x,
+                conv.filter->multiplier   ? "depthwise"
+                : conv.filter->transposed ? "phases"
+                                          : "direct");
+}
+
+/* Each matrix of the output is a group, which finds its two operands through tables. */
+static tauto_status list_matrices(tauto_planner *planner, const tauto_node *node, int64_t rows, tauto_conv *conv) {
+  tauto_tensor a = tauto_shape_of(node->in[0]), b = tauto_shape_of(node->in[1]), y = tauto_shape_of(node->out[0]);
+  int rank = y.rank - 1 - (a.rank > 1);
+  int64_t count = tauto_product(y.dims, rank), a_steps[TAUTO_MAX_RANK], b_steps[TAUTO_MAX_RANK],
+          index[TAUTO_MAX_RANK] = {0};
+  int64_t *tables = tauto_arena_alloc(planner->arena, 2 * (size_t)count, sizeof *tables);
+  TAUTO_NEED_MEMORY(tables);
+  tauto_broadcast_strides(a.dims, (int)tauto_max(a.rank - 2, 0), rank, a_steps);
+  tauto_broadcast_strides(b.dims, b.rank - 2, rank, b_steps);
+  for (int64_t i = 0; i < count; i++, tauto_next_index(index, y.dims, rank)) {
+    tables[i] = tauto_offset_of(index, a_steps, rank) * rows * conv->filter->depth;
+    tables[count + i] = tauto_offset_of(index, b_steps, rank);
+  }
+  conv->geometry.groups = count;
+  conv->group_input_at = tables;
+  conv->group_filter = tables + count;
+  conv->group_output_step = rows * conv->filter->width;
+  return TAUTO_OK;
+}
+
+static tauto_image rows_as_pixels(int64_t rows, int64_t columns) {
+  return (tauto_image){columns, {1, 1, rows}, rows * columns, 1, {0, 0, columns}};
+}
+
+tauto_status tauto_step_matmul(tauto_planner *planner, const tauto_node *node, tauto_step *step) {
+  if (node->op != &tauto_op_matmul || !tauto_is_float32(node)) return TAUTO_OK;
+  tauto_tensor a = tauto_shape_of(node->in[0]), b = tauto_shape_of(node->in[1]);
+  int64_t depth = a.dims[a.rank - 1], width = b.rank > 1 ? b.dims[b.rank - 1] : 1, stacked = b.count / (depth * width);
+  int64_t rows = stacked == 1 ? a.count / depth : a.rank > 1 ? a.dims[a.rank - 2] : 1;
+  tauto_conv conv = {{1, 1, rows_as_pixels(rows, depth), rows_as_pixels(rows, width), {1, 1, 1}, {1, 1, 1}, {1, 1, 1}},
+                     node->prepared};
+  if (!conv.filter) { /* packed in each run */
+    tauto_filter filter = tauto_filter_of_matrices(planner->plan->device.isa, stacked, depth, width);
+    TAUTO_TRY(tauto_filter_lay_out(&filter));
+    TAUTO_NEED_MEMORY(conv.filter = tauto_arena_copy(planner->arena, &filter, 1, sizeof filter));
+    step->temporary_size = filter.size * sizeof(float);
+  }
+  if (stacked > 1) TAUTO_TRY(list_matrices(planner, node, rows, &conv));
+  const tauto_type *y = &node->out[0]->type;
+  const tauto_value *bias = addend(step);
+  if (bias && b.rank > 1 && tauto_is_per_channel(bias, y, y->rank - 1))
+    tauto_step_absorb(planner, step);
+  else
+    bias = NULL;
+  TAUTO_TRY(pack_bias(planner, bias, &conv));
+  return finish(planner, step, &conv, node->in[0], "matrix");
+}

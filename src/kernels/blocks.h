@@ -1,0 +1,17 @@
+/* Shares a stack of matrices among threads, in blocks of about equal work. */
+#pragma once
+
+#include "base/threads.h"
+
+typedef struct tauto_block {
+  int64_t matrix, row, rows, column, columns;
+} tauto_block;
+
+typedef struct tauto_blocks {
+  int64_t matrices, rows, columns;
+  int64_t cost;       /* of one cell, in elements read; 0 counts as 1 */
+  int64_t least_rows; /* in a block; likewise */
+  void (*work)(const void *context, tauto_block block);
+} tauto_blocks;
+
+void tauto_for_blocks(tauto_threads *threads, tauto_blocks blocks, const void *context);

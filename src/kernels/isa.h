@@ -1,0 +1,109 @@
+/* The innermost loops, of which each instruction set has its own build. They all follow docs/arithmetic.md, and neither
+ * allocate nor fail. Offsets and steps count floats. */
+#pragma once
+
+#include "base/error.h"
+#include "math/geometry.h"
+
+/* A chain of multiply-adds restarts after this many terms. */
+enum { TAUTO_CHAIN = 256 };
+
+/* Terms whose inputs lie side by side. */
+typedef struct tauto_run {
+  int64_t offset, length;
+} tauto_run;
+
+/* One chain of a sum of products, for many pixels and one panel of output channels. */
+typedef struct tauto_tiles {
+  int64_t pixels, columns;
+  const float *source;
+  const int64_t *source_at; /* for each pixel */
+  const tauto_run *runs, *runs_end;
+  const float *weights; /* [term][columns, rounded up to whole vectors] */
+  const float *ahead;   /* the weights that come next, to fetch meanwhile */
+  int64_t ahead_size;
+  bool depthwise; /* each column has its own input, beside the last one's; all runs have length one */
+
+  bool first, last; /* among the chains of the sum */
+  float *totals;    /* [pixel][rounded columns], carried from chain to chain */
+
+  /* The last chain stores clamp(total + bias + residual, low, high). */
+  const float *bias; /* rounded up like the weights, and without -0 */
+  const float *residual;
+  float *target;
+  const int64_t *residual_at, *target_at;
+  float low, high;
+} tauto_tiles;
+
+typedef enum {
+  TAUTO_NO_FUNCTION,
+  TAUTO_FN_CLAMP, /* between alpha and beta */
+  TAUTO_FN_LEAKY_RELU,
+  TAUTO_FN_THRESHOLDED_RELU,
+  TAUTO_FN_ELU,
+  TAUTO_FN_SELU,
+  TAUTO_FN_SIGMOID,
+  TAUTO_FN_HARD_SIGMOID,
+  TAUTO_FN_TANH,
+  TAUTO_FN_SOFTPLUS,
+  TAUTO_FN_SOFTSIGN,
+  TAUTO_FN_SWISH,
+  TAUTO_FN_HARD_SWISH,
+  TAUTO_FN_MISH,
+  TAUTO_FN_GELU,
+  TAUTO_FN_GELU_TANH,
+  TAUTO_FN_NEG,
+  TAUTO_FN_ABS,
+  TAUTO_FN_FLOOR,
+  TAUTO_FN_CEIL,
+  TAUTO_FN_RECIPROCAL,
+  TAUTO_FN_SQUARE,
+  TAUTO_FN_SQRT,
+  TAUTO_FN_EXP,
+  TAUTO_FN_LOG,
+  TAUTO_FN_ERF
+} tauto_function_kind;
+
+typedef struct tauto_function {
+  tauto_function_kind kind;
+  float alpha, beta;
+} tauto_function;
+
+typedef enum { TAUTO_ADD, TAUTO_SUB, TAUTO_MUL, TAUTO_DIV, TAUTO_MAX, TAUTO_MIN, TAUTO_PRELU } tauto_combiner;
+
+/* A matrix whose columns are a step of 0 or 1 apart. */
+typedef struct tauto_operand {
+  const float *data;
+  int64_t row_step, column_step;
+} tauto_operand;
+
+typedef enum { TAUTO_POOL_MAX, TAUTO_POOL_MEAN, TAUTO_POOL_MEAN_WITH_PADDING } tauto_pool_kind;
+typedef enum { TAUTO_SUM, TAUTO_MEAN, TAUTO_LARGEST, TAUTO_SMALLEST, TAUTO_SOFTMAX, TAUTO_LOG_SOFTMAX } tauto_reducer;
+
+/* `columns` neighbouring lines of `length` elements that lie `step` apart. */
+typedef struct tauto_lines {
+  int64_t length, step, columns;
+} tauto_lines;
+
+typedef struct tauto_isa {
+  const char *name;
+  int64_t lanes, panel; /* floats in a vector, and the most columns of a tauto_tiles */
+  void (*tiles)(const tauto_tiles *tiles);
+  /* Rows are `step` apart in both x and y, which may be the same. */
+  void (*map)(tauto_function function, const float *x, float *y, int64_t rows, int64_t columns, int64_t step);
+  void (*combine)(tauto_combiner kind, tauto_operand a, tauto_operand b, float *y, int64_t rows, int64_t columns);
+  /* `count` pixels of one output row of one channels-last sample, from position `at` on. */
+  void (*pool)(tauto_pool_kind kind, const tauto_geometry *geometry, const float *x, float *y, const int64_t *at,
+               int64_t count);
+  /* Writes one value for each line or, for the softmaxes, lines laid out like the input's. */
+  void (*reduce)(tauto_reducer kind, tauto_lines lines, const float *x, float *y);
+  /* y[i] = the sum of weights[t] * x[index[t] * step + i], up to `taps` or the first negative index. */
+  void (*blend)(const int64_t *index, const float *weights, int64_t taps, const float *x, int64_t step, float *y,
+                int64_t count);
+  /* y[row * y_step + column] = x[row * x_step + column], and the same with x's row and column swapped. */
+  void (*copy)(const float *x, int64_t x_step, float *y, int64_t y_step, int64_t rows, int64_t columns);
+  void (*transpose)(const float *x, int64_t x_step, float *y, int64_t y_step, int64_t rows, int64_t columns);
+} tauto_isa;
+
+/* By name, or for NULL the widest that this processor has. */
+tauto_status tauto_isa_find(const char *name, const tauto_isa **isa);

@@ -1,0 +1,20 @@
+/* The files of this folder are compiled once for each instruction set; TAUTO_OWN gives each build its own names. */
+#pragma once
+
+#include "base/numbers.h"
+#include "kernels/isa.h"
+#include "math/vector.h"
+
+#define TAUTO_JOIN(name, isa) tauto_##name##_##isa
+#define TAUTO_EXPAND_AND_JOIN(name, isa) TAUTO_JOIN(name, isa)
+#define TAUTO_OWN(name) TAUTO_EXPAND_AND_JOIN(name, TAUTO_ISA)
+#define TAUTO_DECLARE(member) __typeof__(*((tauto_isa *)0)->member) TAUTO_OWN(member)
+
+TAUTO_DECLARE(tiles);
+TAUTO_DECLARE(map);
+TAUTO_DECLARE(combine);
+TAUTO_DECLARE(pool);
+TAUTO_DECLARE(reduce);
+TAUTO_DECLARE(blend);
+TAUTO_DECLARE(copy);
+TAUTO_DECLARE(transpose);

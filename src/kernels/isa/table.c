@@ -1,0 +1,16 @@
+#include "kernels/isa/loops.h"
+
+#define QUOTE(word) #word
+#define EXPAND_AND_QUOTE(word) QUOTE(word)
+
+const tauto_isa TAUTO_OWN(isa) = {.name = EXPAND_AND_QUOTE(TAUTO_ISA),
+                                  .lanes = TAUTO_LANES,
+                                  .panel = (int64_t)TAUTO_TILE_VECTORS * TAUTO_LANES,
+                                  .tiles = TAUTO_OWN(tiles),
+                                  .map = TAUTO_OWN(map),
+                                  .combine = TAUTO_OWN(combine),
+                                  .pool = TAUTO_OWN(pool),
+                                  .reduce = TAUTO_OWN(reduce),
+                                  .blend = TAUTO_OWN(blend),
+                                  .copy = TAUTO_OWN(copy),
+                                  .transpose = TAUTO_OWN(transpose)};

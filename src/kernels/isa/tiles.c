@@ -1,0 +1,113 @@
+/* The register tile behind every convolution and matrix product. One body serves all shapes of tile: the compiler
+ * unrolls its loops, since `rows` and `vectors` are constants wherever it is inlined. */
+#include "kernels/isa/loops.h"
+
+enum { MOST_ROWS = 10, LINE = 16 };
+
+#define EACH_ROW TAUTO_UNROLL for (int64_t m = 0; m < rows; m++)
+#define EACH_VECTOR TAUTO_UNROLL for (int64_t v = 0; v < vectors; v++)
+
+typedef vf sums[MOST_ROWS][TAUTO_TILE_VECTORS];
+
+TAUTO_INLINE void multiply(const tauto_tiles *t, int64_t pixel, const float *ahead, sums sum, int64_t rows,
+                           int64_t vectors) {
+  const float *x[MOST_ROWS], *w = t->weights;
+  EACH_ROW x[m] = t->source + t->source_at[pixel + m];
+  for (const tauto_run *run = t->runs; run < t->runs_end; run++) {
+    int64_t k = run->offset, end = k + run->length;
+    do {
+      vf weight[TAUTO_TILE_VECTORS];
+      EACH_VECTOR weight[v] = vf_load(w + v * TAUTO_LANES);
+      if (vectors == TAUTO_TILE_VECTORS) { /* narrower tiles have more rows, and no register to spare */
+        __builtin_prefetch(ahead, 0, 2);
+        ahead += LINE;
+      }
+      EACH_ROW {
+        vf input = vf_splat(x[m][k]);
+        EACH_VECTOR sum[m][v] = vf_fma(input, weight[v], sum[m][v]);
+      }
+      w += vectors * TAUTO_LANES;
+    } while (++k < end);
+  }
+}
+
+TAUTO_INLINE void multiply_depthwise(const tauto_tiles *t, int64_t pixel, sums sum, int64_t rows, int64_t vectors) {
+  const float *x[MOST_ROWS], *w = t->weights;
+  EACH_ROW x[m] = t->source + t->source_at[pixel + m];
+  for (const tauto_run *run = t->runs; run < t->runs_end; run++, w += vectors * TAUTO_LANES) EACH_VECTOR {
+      vf weight = vf_load(w + v * TAUTO_LANES);
+      EACH_ROW sum[m][v] = vf_fma(vf_load(x[m] + run->offset + v * TAUTO_LANES), weight, sum[m][v]);
+    }
+}
+
+TAUTO_INLINE void finish(const tauto_tiles *t, int64_t pixel, sums sum, int64_t rows, int64_t vectors) {
+  int tail = (int)(t->columns - (vectors - 1) * TAUTO_LANES);
+  EACH_VECTOR {
+    vf bias = vf_load(t->bias + v * TAUTO_LANES);
+    EACH_ROW sum[m][v] += bias;
+  }
+  if (t->residual) EACH_ROW {
+      const float *residual = t->residual + t->residual_at[pixel + m];
+      EACH_VECTOR sum[m][v] += vf_load_up_to(residual + v * TAUTO_LANES, v + 1 < vectors ? TAUTO_LANES : tail);
+    }
+  vf low = vf_splat(t->low), high = vf_splat(t->high);
+  float *target = t->target;
+  const int64_t *target_at = t->target_at + pixel;
+  EACH_ROW {
+    float *y = target + target_at[m];
+    EACH_VECTOR vf_store_up_to(y + v * TAUTO_LANES, vf_canonical(vf_clamp(sum[m][v], low, high)),
+                               v + 1 < vectors ? TAUTO_LANES : tail);
+  }
+}
+
+TAUTO_INLINE void tile(const tauto_tiles *t, int64_t pixel, const float *ahead, int64_t rows, int64_t vectors,
+                       bool depthwise) {
+  sums sum;
+  EACH_ROW EACH_VECTOR sum[m][v] = vf_splat(0);
+  if (depthwise)
+    multiply_depthwise(t, pixel, sum, rows, vectors);
+  else
+    multiply(t, pixel, ahead, sum, rows, vectors);
+  float *totals = t->totals + pixel * vectors * TAUTO_LANES;
+  if (!t->first) EACH_ROW EACH_VECTOR sum[m][v] += vf_load(totals + (m * vectors + v) * TAUTO_LANES);
+  if (t->last)
+    finish(t, pixel, sum, rows, vectors);
+  else
+    EACH_ROW EACH_VECTOR vf_store(totals + (m * vectors + v) * TAUTO_LANES, sum[m][v]);
+}
+
+/* Each tile fetches one line of the next weights for each of its terms; once all are fetched it touches its own. */
+TAUTO_INLINE const float *next_to_fetch(const tauto_tiles *t, int64_t *fetched) {
+  *fetched += (int64_t)TAUTO_CHAIN * LINE;
+  return *fetched <= t->ahead_size ? t->ahead + *fetched - (int64_t)TAUTO_CHAIN * LINE : t->weights;
+}
+
+TAUTO_INLINE void all_tiles(const tauto_tiles *t, int64_t vectors, bool depthwise) {
+  int64_t rows = TAUTO_TILE_ROWS(vectors), pixel = 0, fetched = 0;
+  for (; pixel + rows <= t->pixels; pixel += rows) tile(t, pixel, next_to_fetch(t, &fetched), rows, vectors, depthwise);
+  for (; pixel + 3 <= t->pixels; pixel += 3) tile(t, pixel, t->weights, 3, vectors, depthwise);
+  for (; pixel < t->pixels; pixel++) tile(t, pixel, t->weights, 1, vectors, depthwise);
+}
+
+#define VARIANTS(vectors)                                                             \
+  static void dense_##vectors(const tauto_tiles *t) { all_tiles(t, vectors, false); } \
+  static void depthwise_##vectors(const tauto_tiles *t) { all_tiles(t, vectors, true); }
+
+VARIANTS(1)
+VARIANTS(2)
+#if TAUTO_TILE_VECTORS > 2
+VARIANTS(3)
+VARIANTS(4)
+#endif
+
+void TAUTO_OWN(tiles)(const tauto_tiles *tiles) {
+  static void (*const variants[][2])(const tauto_tiles *) = {
+    {dense_1, depthwise_1},
+    {dense_2, depthwise_2},
+#if TAUTO_TILE_VECTORS > 2
+    {dense_3, depthwise_3},
+    {dense_4, depthwise_4},
+#endif
+  };
+  variants[(tiles->columns - 1) / TAUTO_LANES][tiles->depthwise](tiles);
+}
