@@ -19,13 +19,15 @@ typedef struct {
   keras_reader *reader;
   const char *container;
   char separator;
+  bool wrapped_layers; /* some Activation holds a layer, which may be a PReLU */
   tauto_map records;
 } binder;
 
-/* Decided by class, since a class is counted as a whole. An Activation can hold a PReLU. */
-static bool has_weights(const keras_layer *layer) {
+/* Decided by class, since a class is counted as a whole. */
+static bool has_weights(const binder *b, const keras_layer *layer) {
   const keras_family *family = layer->kind ? layer->kind->family : NULL;
-  return layer->model || family == &tauto_keras_activation || (family && family->weights[0].name);
+  return layer->model || (family == &tauto_keras_activation && b->wrapped_layers) ||
+         (family && family->weights[0].name);
 }
 
 /* A zeroed record for each pair of strings: a class and a name, or a prefix and a class. */
@@ -37,12 +39,13 @@ static void *record_of(binder *b, const char *first, const char *second, size_t 
   return record && tauto_map_set(&b->records, key, record) ? record : NULL;
 }
 
-static tauto_status mark_namesakes(binder *b, const keras_model *model) {
+static tauto_status survey(binder *b, const keras_model *model) {
   for (keras_layer *layer = model->layers; layer < model->layers + model->layer_count; layer++) {
     size_t known = b->records.count;
     TAUTO_NEED_MEMORY(record_of(b, layer->class_name, layer->name, sizeof(namesakes)));
     layer->namesake = b->records.count == known;
-    if (layer->model) TAUTO_TRY(mark_namesakes(b, layer->model));
+    b->wrapped_layers |= layer->activation && keras_is_class(layer, "Activation");
+    if (layer->model) TAUTO_TRY(survey(b, layer->model));
   }
   return TAUTO_OK;
 }
@@ -74,7 +77,7 @@ static tauto_status find_group(binder *b, const char *prefix, const keras_layer 
 /* The first releases with this format used another word, and on Windows they joined names with a backslash. */
 static tauto_status find_spelling(binder *b, const keras_model *model) {
   const keras_layer *layer = model->layers, *end = layer + model->layer_count;
-  while (layer < end && !has_weights(layer)) layer++;
+  while (layer < end && !has_weights(b, layer)) layer++;
   const char *group = NULL;
   for (int style = 0; layer < end && style < 4 && !group; style++) {
     b->container = style & 1 ? "_layer_checkpoint_dependencies" : "layers";
@@ -170,15 +173,15 @@ static tauto_status bind_layer(binder *b, const char *prefix, keras_layer *layer
 static tauto_status bind_model(binder *b, const char *prefix, const keras_model *model) {
   keras_layer *end = model->layers + model->layer_count;
   for (keras_layer *layer = model->layers; layer < end && b->reader->version < KERAS_3; layer++)
-    if (has_weights(layer)) TAUTO_TRY(count_layer(b, prefix, layer));
+    if (has_weights(b, layer)) TAUTO_TRY(count_layer(b, prefix, layer));
   for (keras_layer *layer = model->layers; layer < end; layer++)
-    if (has_weights(layer)) TAUTO_TRY_IN(bind_layer(b, prefix, layer), "layer \"%s\"", layer->name);
+    if (has_weights(b, layer)) TAUTO_TRY_IN(bind_layer(b, prefix, layer), "layer \"%s\"", layer->name);
   return TAUTO_OK;
 }
 
 tauto_status tauto_keras_bind_archive(keras_reader *reader, keras_layer *root) {
   binder b = {reader};
-  tauto_status status = mark_namesakes(&b, root->model);
+  tauto_status status = survey(&b, root->model);
   if (status == TAUTO_OK) status = find_spelling(&b, root->model);
   if (status == TAUTO_OK) status = bind_model(&b, "", root->model);
   tauto_map_free(&b.records);

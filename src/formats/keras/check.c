@@ -17,10 +17,10 @@ keras_origin tauto_keras_origin_of(const keras_reader *reader, const keras_layer
     if (!name || (strcmp(name, "keras") != 0 && !starts_with(name, "keras."))) return KERAS_CUSTOM;
     return strstr(name, ".ops") ? KERAS_OPERATION : KERAS_BUILT_IN;
   }
-  /* HDF5 files name no modules. A registered class is "package>name", and operations are never trainable. */
+  /* HDF5 files name no modules. A registered class is "package>name", and an operation has no layer's settings. */
   if (strchr(layer->class_name, '>')) return KERAS_CUSTOM;
-  bool is_layer = reader->version < KERAS_3 || keras_is_class(layer, "InputLayer") ||
-                  tauto_json_get(layer->config, "trainable") || tauto_json_get(layer->config, "layers");
+  bool is_layer = reader->version < KERAS_3 || tauto_json_get(layer->config, "trainable") ||
+                  tauto_json_get(layer->config, "dtype") || tauto_json_get(layer->config, "layers");
   return is_layer ? KERAS_BUILT_IN : KERAS_OPERATION;
 }
 
