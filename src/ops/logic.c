@@ -16,12 +16,16 @@ PREDICATE(or, "Or", 2, TAUTO_BOOLEANS, x[0] != 0 || x[1] != 0);
 
 REAL(where, x[0] != 0 ? x[1] : x[2])
 INTEGER(where, x[0] ? x[1] : x[2])
+static tauto_status infer_where(tauto_symbols *symbols, tauto_node *node) {
+  TAUTO_VALID(node->in[0]->type.dtype == TAUTO_BOOL, "the condition is %s", tauto_dtype_name(node->in[0]->type.dtype));
+  return tauto_infer_broadcast(symbols, node);
+}
 const tauto_op tauto_op_where = {.name = "Where",
                                  .least_inputs = 3,
                                  .most_inputs = 3,
                                  .traits = TAUTO_OP_ELEMENTWISE,
                                  .operands = TAUTO_IN(1) | TAUTO_IN(2),
-                                 .infer = tauto_infer_broadcast,
+                                 .infer = infer_where,
                                  .reference = tauto_reference_elementwise,
                                  .real = where_real,
                                  .integer = where_integer};

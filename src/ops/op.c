@@ -54,7 +54,11 @@ static tauto_status check_inputs(const tauto_node *node, tauto_dtype *dtype, boo
     TAUTO_REQUIRE(!type->containers, TAUTO_UNSUPPORTED, "%s of a sequence or optional is not supported", op->name);
     TAUTO_REQUIRE(tauto_dtype_in(type->dtype, classes), TAUTO_UNSUPPORTED, "%s of %s is not supported", op->name,
                   tauto_dtype_name(type->dtype));
-    if (!tauto_mask_has(op->shape_inputs, i) && type->rank < 0) *ranked = false;
+    bool decides_shape = tauto_mask_has(op->shape_inputs, i);
+    TAUTO_VALID(!decides_shape ||
+                    tauto_dtype_in(type->dtype, tauto_mask_has(op->real_inputs, i) ? TAUTO_FLOATS : TAUTO_INTEGERS),
+                "input %d of %s cannot be %s", i, op->name, tauto_dtype_name(type->dtype));
+    if (!decides_shape && type->rank < 0) *ranked = false;
     if (!tauto_is_operand(op, i)) continue;
     TAUTO_VALID(!*dtype || *dtype == type->dtype, "%s has operands of both %s and %s", op->name,
                 tauto_dtype_name(*dtype), tauto_dtype_name(type->dtype));

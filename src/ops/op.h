@@ -89,6 +89,7 @@ struct tauto_op {
   unsigned dtypes;       /* the classes allowed for operands; 0 for all that can be computed with */
   unsigned operands;     /* inputs that share one element type; 0 for just the first */
   unsigned shape_inputs; /* inputs whose values decide the output's shape, or are otherwise needed for planning */
+  unsigned real_inputs;  /* those of the shape inputs that are floats; the others are integers */
   size_t attrs_size;
   const tauto_attr *attrs;
 

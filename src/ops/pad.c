@@ -34,7 +34,8 @@ static tauto_status infer(tauto_symbols *symbols, tauto_node *node) {
   y->rank = x->rank;
   for (int axis = 0; axis < x->rank; axis++) {
     y->dims[axis] = tauto_dim_add(symbols, tauto_dim_add(symbols, x->dims[axis], begin[axis]), end[axis]);
-    if (((const tauto_pad_attrs *)node->attrs)->mode == TAUTO_FILL_CONSTANT || y->dims[axis].sum) continue;
+    if (((const tauto_pad_attrs *)node->attrs)->mode == TAUTO_FILL_CONSTANT || x->dims[axis].sum || y->dims[axis].sum)
+      continue;
     int64_t left = x->dims[axis].constant + tauto_min(begin[axis].constant, 0) + tauto_min(end[axis].constant, 0);
     TAUTO_VALID(left > 0 || y->dims[axis].constant == 0, "axis %d has no cells to repeat", axis);
   }

@@ -72,6 +72,9 @@ static tauto_status resolve(tauto_symbols *symbols, const tauto_node *node, scal
   unsigned mask;
   TAUTO_TRY(tauto_axes_resolve(&axes, x->rank, &mask));
   TAUTO_VALID(scales || sizes, "there are neither scales nor sizes");
+  TAUTO_VALID(!scales || !sizes || !tauto_type_is_fixed(&scales->type) || !tauto_type_is_fixed(&sizes->type),
+              "there are both scales and sizes");
+  TAUTO_VALID(attrs->coordinate_transformation_mode != TAUTO_CROP_AND_RESIZE || roi, "there is no roi to crop to");
   const tauto_value *list = sizes ? sizes : scales;
   TAUTO_VALID(!list->constant || list->constant->count == axes.count, "there is not one scale or size for each axis");
   TAUTO_VALID(!roi || !roi->constant || roi->constant->count == 2 * axes.count, "the roi has the wrong length");
@@ -294,6 +297,7 @@ const tauto_op tauto_op_resize = {
     .least_inputs = 1,
     .most_inputs = 4,
     .shape_inputs = ~TAUTO_IN(0),
+    .real_inputs = TAUTO_IN(TAUTO_RESIZE_ROI) | TAUTO_IN(TAUTO_RESIZE_SCALES),
     TAUTO_ATTRS(
         tauto_resize_attrs, TAUTO_WORD(tauto_resize_attrs, mode, modes),
         TAUTO_WORD(tauto_resize_attrs, coordinate_transformation_mode, coordinates),

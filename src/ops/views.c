@@ -165,11 +165,14 @@ static int split_axis(const tauto_node *node) {
 
 static tauto_status infer_split(tauto_symbols *symbols, tauto_node *node) {
   const tauto_type *x = &node->in[0]->type;
+  const tauto_split_attrs *attrs = node->attrs;
   const tauto_value *sizes = tauto_node_input(node, 1);
   int axis, parts = node->out_count;
-  TAUTO_TRY(tauto_axis_resolve(((const tauto_split_attrs *)node->attrs)->axis, x->rank, &axis));
+  TAUTO_TRY(tauto_axis_resolve(attrs->axis, x->rank, &axis));
   TAUTO_VALID(!sizes || !sizes->constant || sizes->constant->count == parts, "there is not one size for each output");
   tauto_dim left = x->dims[axis], even = tauto_dim_ceil_div(symbols, left, parts);
+  TAUTO_VALID(sizes || attrs->num_outputs || left.sum || left.constant % parts == 0,
+              "axis %d of %s cannot be cut into %d equal parts", axis, tauto_type_show(x).chars, parts);
   for (int i = 0; i < parts; i++) {
     tauto_dim size = !sizes            ? (i + 1 < parts ? even : left)
                      : sizes->constant ? tauto_dim_of(tauto_get_int(sizes->constant, i))

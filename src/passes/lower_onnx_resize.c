@@ -34,14 +34,11 @@ const char *tauto_resize_obstacle(const tauto_node *node, int opset) {
 static tauto_value *tidy_inputs(tauto_rewrite *rewrite, const tauto_node *node) {
   int opset = tauto_target_opset(rewrite);
   bool wants_empty = opset >= TAUTO_OPSET_RESIZE_MODES && opset < TAUTO_OPSET_OPTIONAL_ROI, changed = false;
-  bool unused[] = {
-      [ROI] = ((const tauto_resize_attrs *)node->attrs)->coordinate_transformation_mode != TAUTO_CROP_AND_RESIZE,
-      [SCALES] = tauto_resize_input(node, SIZES) && tauto_type_is_fixed(&node->in[SIZES]->type),
-      [SIZES] = false};
+  bool crops = ((const tauto_resize_attrs *)node->attrs)->coordinate_transformation_mode == TAUTO_CROP_AND_RESIZE;
   tauto_inputs in = tauto_inputs_of(node);
   for (int i = ROI; i <= SIZES; i++) {
     bool filled = tauto_resize_input(node, i), empty = wants_empty && i != SIZES;
-    if (filled ? !unused[i] : empty == (in.at[i] != NULL)) continue;
+    if (filled ? i != ROI || crops : empty == (in.at[i] != NULL)) continue;
     in.at[i] = empty ? tauto_const_reals(&rewrite->builder, TAUTO_FLOAT32, NULL, 0) : NULL;
     changed = true;
   }
