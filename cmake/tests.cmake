@@ -1,3 +1,8 @@
+add_library(tauto_samples STATIC tests/c/samples.c tests/c/families.c)
+target_link_libraries(tauto_samples PUBLIC tauto_core)
+add_executable(kernel_digests tests/c/kernel_digests.c)
+target_link_libraries(kernel_digests PRIVATE tauto_samples)
+
 # Each tests/c/test_NAME.c is a cmocka program.
 if(NOT TAUTO_CORE_ONLY)
   pkg_check_modules(CMOCKA REQUIRED IMPORTED_TARGET cmocka)
@@ -5,7 +10,7 @@ if(NOT TAUTO_CORE_ONLY)
   foreach(source ${test_sources})
     get_filename_component(name ${source} NAME_WE)
     add_executable(${name} ${source})
-    target_link_libraries(${name} PRIVATE tauto_formats PkgConfig::CMOCKA)
+    target_link_libraries(${name} PRIVATE tauto_samples tauto_formats PkgConfig::CMOCKA)
     add_test(NAME ${name} COMMAND ${name})
   endforeach()
 endif()

@@ -12,7 +12,8 @@ static inline span span_at(const tauto_geometry *g, int axis, int64_t at, bool c
   if (start < 0) first = tauto_ceil_div(-start, dilation);
   if (start + (kernel - 1) * dilation >= g->in.size[axis]) {
     end = tauto_ceil_div(g->in.size[axis] - start, dilation);
-    padded_end = tauto_clamp(tauto_ceil_div(g->in.size[axis] + g->end[axis] - start, dilation), 0, kernel);
+    padded_end =
+        tauto_clamp(tauto_ceil_div(g->in.size[axis] + tauto_max(g->end[axis], 0) - start, dilation), 0, kernel);
   }
   int64_t count = tauto_max(end - first, 0);
   return (span){count ? (start + first * dilation) * g->in.step[axis] : 0, dilation * g->in.step[axis], count,

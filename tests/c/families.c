@@ -1,0 +1,257 @@
+/* The random graphs. Each draw is a statement of its own, since the order of a call's arguments is not fixed. */
+#include <math.h>
+
+#include "samples.h"
+
+#define ONE_OF(s, list) ((list)[sample_pick(s, 0, (int64_t)TAUTO_COUNT(list) - 1)])
+
+/* Around every vector and panel width. */
+static const int64_t channel_counts[] = {1, 2, 3, 4, 5, 8, 9, 15, 16, 17, 24, 33, 48, 64, 70};
+
+static bool chance(sample *s, int one_in) { return sample_pick(s, 1, one_in) == 1; }
+
+static tauto_value *activate(sample *s, tauto_value *x) {
+  tauto_builder *b = &s->builder;
+  switch (sample_pick(s, 0, 5)) {
+    case 0: return TAUTO_EMIT(b, relu, NULL, x);
+    case 1: return TAUTO_EMIT(b, clip, NULL, x, tauto_const_like(b, x, -0.5), tauto_const_like(b, x, 1));
+    case 2: return TAUTO_EMIT(b, elu, NULL, x);
+    case 3: return TAUTO_EMIT(b, sigmoid, NULL, x);
+    default: return x;
+  }
+}
+
+static tauto_window random_window(sample *s, bool transposed) {
+  int rank = (int)sample_pick(s, 1, 3);
+  tauto_window w = tauto_window_new(rank, chance(s, 2) ? TAUTO_CHANNELS_FIRST : TAUTO_CHANNELS_LAST);
+  w.transposed = transposed;
+  w.rule = chance(s, 2) ? TAUTO_PAD_EXPLICIT : (tauto_pad_rule)sample_pick(s, TAUTO_PAD_SAME, TAUTO_PAD_SAME_LOWER);
+  bool pointwise = chance(s, 8);
+  for (int axis = 0; axis < rank && !pointwise; axis++) {
+    w.kernel[axis] = sample_pick(s, 1, rank == 3 ? 3 : 5);
+    w.stride[axis] = chance(s, 2) ? 1 : sample_pick(s, 1, rank == 3 ? 3 : 8);
+    w.dilation[axis] = chance(s, 3) ? sample_pick(s, 2, rank == 3 ? 3 : 9) : 1;
+    if (transposed) w.output_padding[axis] = sample_pick(s, 0, w.stride[axis] - 1);
+    if (w.rule != TAUTO_PAD_EXPLICIT || chance(s, 3)) continue;
+    w.begin[axis] = sample_pick(s, -1, tauto_window_span(&w, axis) / 2);
+    w.end[axis] = sample_pick(s, -1, (tauto_window_span(&w, axis) - 1) / 2);
+  }
+  return w;
+}
+
+/* Sized so that the output has about `cells` pixels or fewer, and at least one. */
+static tauto_value *random_image(sample *s, const tauto_window *w, int64_t channels, double cells) {
+  int64_t dims[5], side = 1;
+  while ((double)(side * (w->rank > 1 ? side : 1) * (w->rank > 2 ? side : 1)) < cells) side++;
+  dims[0] = sample_pick(s, 1, 3);
+  dims[tauto_layout_channel_axis(w->layout, w->rank + 2)] = channels;
+  for (int axis = 0; axis < w->rank; axis++) {
+    int64_t out = sample_pick(s, 1, side), *size = &dims[tauto_layout_first_spatial(w->layout) + axis];
+    *size = w->transposed ? tauto_ceil_div(out, w->stride[axis]) : (out - 1) * w->stride[axis] + 1;
+    if (!w->transposed) *size += sample_pick(s, 0, w->stride[axis] - 1);
+    while (tauto_window_extent(NULL, w, axis, tauto_dim_of(*size)).out.constant < 1) ++*size;
+  }
+  s->batched = true;
+  return sample_input(s, w->rank + 2, dims);
+}
+
+static tauto_value *add_residual(sample *s, tauto_value *y) {
+  if (!y || !chance(s, 3)) return y;
+  tauto_tensor shape = tauto_shape_of(y);
+  if (s->batched) shape.dims[0] = s->inputs[0].dims[0];
+  tauto_value *other = sample_input(s, shape.rank, shape.dims);
+  return TAUTO_EMIT(&s->builder, add, NULL, other, y);
+}
+
+static tauto_value *convolve(sample *s, tauto_window w, int64_t depth, int64_t width) {
+  int64_t taps = tauto_product(w.kernel, w.rank), filters = width * w.groups;
+  double products = chance(s, 10) ? 3e6 : 2e5; /* now and then enough for many boxes */
+  tauto_value *x = random_image(s, &w, depth * w.groups, fmin(products / (double)(taps * depth * filters), 2e4));
+  int64_t dims[] = {w.transposed ? depth * w.groups : filters, w.transposed ? width : depth, w.kernel[0], w.kernel[1],
+                    w.kernel[2]};
+  tauto_value *weights = sample_weights(s, w.rank + 2, dims, 1 / sqrt((double)(taps * depth)));
+  tauto_value *bias = chance(s, 4) ? NULL : sample_weights(s, 1, &filters, 1);
+  const tauto_op *op = w.transposed ? &tauto_op_conv_transpose : &tauto_op_conv;
+  return activate(s, add_residual(s, tauto_emit_list(&s->builder, op, &w, (tauto_value *[]){x, weights, bias}, 3)));
+}
+
+static tauto_value *grouped(sample *s, bool transposed) {
+  tauto_window w = random_window(s, transposed);
+  w.groups = chance(s, 4) ? sample_pick(s, 2, 3) : 1;
+  int64_t depth = ONE_OF(s, channel_counts);
+  return convolve(s, w, depth, ONE_OF(s, channel_counts));
+}
+
+static tauto_value *convolution(sample *s) { return grouped(s, false); }
+static tauto_value *transposed_convolution(sample *s) { return grouped(s, true); }
+
+static tauto_value *depthwise(sample *s) {
+  tauto_window w = random_window(s, chance(s, 4));
+  w.groups = ONE_OF(s, channel_counts) + 1;
+  if (w.rank == 1 && chance(s, 4)) w.kernel[0] = 300; /* more than one chain */
+  return convolve(s, w, 1, chance(s, 4) ? sample_pick(s, 2, 3) : 1);
+}
+
+static tauto_value *matrix_product(sample *s) {
+  static const int64_t depths[] = {1, 7, 64, 255, 256, 257, 600};
+  int64_t a[4], b[4], depth = ONE_OF(s, depths);
+  int a_rank = (int)sample_pick(s, 1, 4), b_rank = chance(s, 2) ? 2 : (int)sample_pick(s, 1, 4);
+  for (int axis = 0; axis < 2; axis++) {
+    int64_t size = sample_pick(s, 1, 3);
+    a[axis] = chance(s, 4) ? 1 : size;
+    b[axis] = chance(s, 4) ? 1 : size;
+  }
+  a[2] = sample_pick(s, 1, 23);
+  a[3] = b[2] = depth;
+  b[3] = b_rank == 1 ? depth : ONE_OF(s, channel_counts);
+  bool constant = chance(s, 2);
+  s->batched = constant && b_rank <= 2 && a_rank > 1;
+  tauto_value *x = sample_input(s, a_rank, a + 4 - a_rank);
+  tauto_value *w = constant ? sample_weights(s, b_rank, b + 4 - b_rank, 1 / sqrt((double)depth))
+                            : sample_input(s, b_rank, b + 4 - b_rank);
+  tauto_value *y = TAUTO_EMIT(&s->builder, matmul, NULL, x, w);
+  if (b_rank > 1 && chance(s, 2)) y = TAUTO_EMIT(&s->builder, add, NULL, y, sample_weights(s, 1, &b[3], 1));
+  y = add_residual(s, y);
+  return constant ? activate(s, y) : y;
+}
+
+static tauto_value *pool(sample *s) {
+  tauto_window w = random_window(s, false);
+  bool average = chance(s, 2);
+  w.ceil_mode = chance(s, 2);
+  w.count_padding = average && chance(s, 2);
+  tauto_value *x = random_image(s, &w, ONE_OF(s, channel_counts), 200);
+  return tauto_emit_list(&s->builder, average ? &tauto_op_average_pool : &tauto_op_max_pool, &w, &x, 1);
+}
+
+static tauto_tensor random_shape(sample *s, int least_rank) {
+  tauto_tensor shape = {.rank = (int)sample_pick(s, least_rank, 4)};
+  int64_t long_axis = sample_pick(s, 0, 3);
+  for (int axis = 0; axis < shape.rank; axis++)
+    shape.dims[axis] = sample_pick(s, 1, axis == long_axis ? 300 : shape.rank > 2 ? 7 : 70);
+  return shape;
+}
+
+static tauto_value *random_tensor(sample *s, int least_rank) {
+  tauto_tensor shape = random_shape(s, least_rank);
+  return sample_input(s, shape.rank, shape.dims);
+}
+
+static tauto_value *function(sample *s) {
+  static const tauto_op *const ops[] = {&tauto_op_relu,         &tauto_op_leaky_relu, &tauto_op_thresholded_relu,
+                                        &tauto_op_elu,          &tauto_op_selu,       &tauto_op_sigmoid,
+                                        &tauto_op_hard_sigmoid, &tauto_op_tanh,       &tauto_op_softplus,
+                                        &tauto_op_softsign,     &tauto_op_swish,      &tauto_op_hard_swish,
+                                        &tauto_op_mish,         &tauto_op_gelu,       &tauto_op_neg,
+                                        &tauto_op_abs,          &tauto_op_floor,      &tauto_op_ceil,
+                                        &tauto_op_reciprocal,   &tauto_op_sqrt,       &tauto_op_exp,
+                                        &tauto_op_log,          &tauto_op_erf};
+  tauto_value *x = random_tensor(s, 0);
+  if (chance(s, 24)) return TAUTO_EMIT(&s->builder, gelu, &(tauto_gelu_attrs){1}, x);
+  if (chance(s, 24)) return tauto_emit_with(&s->builder, &tauto_op_pow, x, 2);
+  return tauto_emit_list(&s->builder, ONE_OF(s, ops), NULL, &x, 1);
+}
+
+static tauto_value *broadcast(sample *s) {
+  static const tauto_op *const ops[] = {&tauto_op_add, &tauto_op_sub, &tauto_op_mul,  &tauto_op_div,
+                                        &tauto_op_max, &tauto_op_min, &tauto_op_prelu};
+  tauto_tensor shape = random_shape(s, 0);
+  tauto_value *operands[2];
+  for (int i = 0; i < 2; i++) {
+    tauto_tensor own = shape;
+    int dropped = chance(s, 3) ? (int)sample_pick(s, 0, shape.rank) : 0;
+    for (int axis = 0; axis < shape.rank; axis++)
+      if (chance(s, 4)) own.dims[axis] = 1;
+    operands[i] = sample_input(s, shape.rank - dropped, own.dims + dropped);
+    if (chance(s, 2)) operands[i] = TAUTO_EMIT(&s->builder, neg, NULL, operands[i]); /* one that may be overwritten */
+  }
+  return activate(s, tauto_emit_list(&s->builder, ONE_OF(s, ops), NULL, operands, 2));
+}
+
+static tauto_value *reduction(sample *s) {
+  static const tauto_op *const ops[] = {&tauto_op_reduce_sum, &tauto_op_reduce_mean, &tauto_op_reduce_max,
+                                        &tauto_op_reduce_min};
+  tauto_tensor shape = random_shape(s, 2);
+  if (chance(s, 8)) shape = (tauto_tensor){.rank = 3, .dims = {2, 9001, sample_pick(s, 1, 3)}}; /* several chains */
+  s->batched = true;
+  tauto_value *x = sample_input(s, shape.rank, shape.dims);
+  tauto_axis_attrs along = {sample_pick(s, 1, shape.rank - 1)};
+  if (chance(s, 3))
+    return tauto_emit_list(&s->builder, chance(s, 2) ? &tauto_op_softmax : &tauto_op_log_softmax, &along, &x, 1);
+  int count = (int)sample_pick(s, 1, shape.rank - along.axis);
+  tauto_value *axes = tauto_const_ints(&s->builder, tauto_ints_range(shape.rank).at + along.axis, count);
+  tauto_reduce_attrs attrs = {chance(s, 2)};
+  return tauto_emit_list(&s->builder, ONE_OF(s, ops), &attrs, (tauto_value *[]){x, axes}, 2);
+}
+
+static tauto_value *random_transpose(sample *s, tauto_value *x) {
+  tauto_ints perm = tauto_ints_range(x->type.rank);
+  for (int64_t i = perm.count - 1; i > 0; i--) {
+    int64_t j = sample_pick(s, 0, i), kept = perm.at[i];
+    perm.at[i] = perm.at[j];
+    perm.at[j] = kept;
+  }
+  return tauto_emit_transpose(&s->builder, x, &perm);
+}
+
+static tauto_value *movement(sample *s) {
+  static const int64_t steps[] = {1, 2, 3, -1, -2};
+  tauto_builder *b = &s->builder;
+  tauto_value *x = random_tensor(s, 1);
+  int rank = x->type.rank;
+  int64_t axis = sample_pick(s, 0, rank - 1), size = x->type.dims[axis].constant, numbers[8];
+  switch (sample_pick(s, 0, 4)) {
+    case 0: return random_transpose(s, x);
+    case 1: {
+      int64_t step = ONE_OF(s, steps), start = sample_pick(s, 0, size - 1);
+      return TAUTO_EMIT(b, slice, NULL, x, TAUTO_CONST_INTS(b, start), TAUTO_CONST_INTS(b, step * 999),
+                        TAUTO_CONST_INTS(b, axis), TAUTO_CONST_INTS(b, step));
+    }
+    case 2:
+      for (int i = 0; i < rank; i++) numbers[i] = sample_pick(s, 1, 2);
+      return TAUTO_EMIT(b, tile, NULL, x, tauto_const_ints(b, numbers, rank));
+    case 3: {
+      for (int i = 0; i < 2 * rank; i++) numbers[i] = chance(s, 2) ? 0 : sample_pick(s, 0, 3);
+      if (size > 1) numbers[axis] = sample_pick(s, -1, 1);
+      tauto_pad_attrs attrs = {(int)sample_pick(s, TAUTO_FILL_CONSTANT, TAUTO_FILL_WRAP)};
+      return TAUTO_EMIT(b, pad, &attrs, x, tauto_const_ints(b, numbers, 2 * rank), tauto_const_like(b, x, 1.5));
+    }
+    default: {
+      if (size < 2) return x;
+      int64_t cut = sample_pick(s, 1, size - 1);
+      tauto_value *in[] = {x, TAUTO_CONST_INTS(b, cut, size - cut)};
+      tauto_node *split = tauto_emit_node(b, &tauto_op_split, &(tauto_split_attrs){axis}, in, 2, 2);
+      return split ? TAUTO_EMIT(b, concat, &(tauto_axis_attrs){axis}, split->out[1], x, split->out[0]) : NULL;
+    }
+  }
+}
+
+static tauto_value *resize(sample *s) {
+  static const double factors[] = {0.5, 0.75, 1.5, 2, 3};
+  tauto_window w = tauto_window_new((int)sample_pick(s, 1, 3), TAUTO_CHANNELS_FIRST);
+  if (chance(s, 2)) w.layout = TAUTO_CHANNELS_LAST;
+  double scales[] = {1, 1, 1, 1, 1};
+  for (int axis = 0; axis < w.rank; axis++) {
+    w.kernel[axis] = 2;
+    scales[tauto_layout_first_spatial(w.layout) + axis] = ONE_OF(s, factors);
+  }
+  tauto_value *x = random_image(s, &w, sample_pick(s, 1, 20), 40);
+  tauto_resize_attrs attrs = {.cubic_coeff_a = -0.75F};
+  attrs.mode = (int)sample_pick(s, TAUTO_NEAREST, TAUTO_CUBIC);
+  attrs.coordinate_transformation_mode = (int)sample_pick(s, TAUTO_HALF_PIXEL, TAUTO_HALF_PIXEL_SYMMETRIC);
+  attrs.antialias = attrs.mode != TAUTO_NEAREST && chance(s, 4);
+  return TAUTO_EMIT(&s->builder, resize, &attrs, x, NULL,
+                    tauto_const_reals(&s->builder, TAUTO_FLOAT32, scales, w.rank + 2));
+}
+
+const family families[] = {{"convolution", convolution, 300},
+                           {"transposed convolution", transposed_convolution, 300},
+                           {"depthwise convolution", depthwise, 200},
+                           {"matrix product", matrix_product, 200},
+                           {"pooling", pool, 200},
+                           {"function", function, 300},
+                           {"broadcast", broadcast, 200},
+                           {"reduction", reduction, 200},
+                           {"movement", movement, 300},
+                           {"resize", resize, 100},
+                           {0}};

@@ -1,0 +1,133 @@
+#include "samples.h"
+
+#include <inttypes.h>
+#include <math.h>
+
+#include "kernels/isa.h"
+
+sample sample_new(uint64_t seed) { return (sample){.random = seed, .builder = {.graph = tauto_graph_new(NULL)}}; }
+
+void sample_free(sample *s) {
+  for (int i = 0; i < s->input_count; i++) tauto_tensor_release(&s->inputs[i]);
+  tauto_graph_free(s->builder.graph);
+}
+
+int64_t sample_pick(sample *s, int64_t low, int64_t high) {
+  return low + (int64_t)(tauto_random_bits(&s->random) % (uint64_t)(high - low + 1));
+}
+
+static void fill(sample *s, const tauto_tensor *tensor, double scale) {
+  for (int64_t i = 0; i < tensor->count; i++)
+    tauto_set_real(tensor, i, (double)sample_pick(s, -999999, 999999) * 1e-6 * scale);
+}
+
+tauto_value *sample_input(sample *s, int rank, const int64_t *dims) {
+  static const double poisons[] = {NAN, INFINITY, -INFINITY, -0.0, 1e-41};
+  tauto_tensor *tensor = &s->inputs[s->input_count];
+  if (!tauto_builder_check(&s->builder, tauto_tensor_new(tensor, TAUTO_FLOAT32, rank, dims))) return NULL;
+  s->input_count++;
+  fill(s, tensor, 2);
+  for (size_t i = 0; s->poisoned && tensor->count && i < TAUTO_COUNT(poisons); i++) {
+    int64_t at = sample_pick(s, 0, tensor->count - 1);
+    tauto_set_real(tensor, at, poisons[i]);
+    if (i == 0) ((uint32_t *)tensor->data)[at] = 0xFFC12345; /* a NaN that is not the canonical one */
+  }
+  tauto_type type = tauto_type_of(tensor);
+  if (s->batched) type.dims[0] = tauto_dim_symbol(s->builder.graph->symbols, "N");
+  return tauto_graph_add_input(s->builder.graph, "x", &type);
+}
+
+tauto_value *sample_weights(sample *s, int rank, const int64_t *dims, double scale) {
+  tauto_value *weights = tauto_const_new(&s->builder, TAUTO_FLOAT32, rank, dims);
+  if (weights) fill(s, weights->constant, scale);
+  return weights;
+}
+
+void sample_finish(sample *s, tauto_value *output) {
+  if (s->builder.status == TAUTO_OK) s->builder.status = tauto_graph_set_outputs(s->builder.graph, &output, NULL, 1);
+}
+
+static tauto_status run_observed(const tauto_graph *graph, tauto_engine_options options, const tauto_tensor *inputs,
+                                 tauto_tensor *output, const tauto_observer *observer) {
+  tauto_engine *engine;
+  TAUTO_TRY(tauto_engine_new(graph, &options, &engine));
+  tauto_status status = tauto_engine_run(engine, inputs, output, observer);
+  tauto_engine_free(engine);
+  return status;
+}
+
+tauto_status run_graph(const tauto_graph *graph, tauto_engine_options options, const tauto_tensor *inputs,
+                       tauto_tensor *output) {
+  return run_observed(graph, options, inputs, output, NULL);
+}
+
+tauto_status check_close(const tauto_tensor *got, const tauto_tensor *expected, double tolerance) {
+  TAUTO_REQUIRE(tauto_tensor_same_shape(got, expected), TAUTO_INTERNAL, "%s, expected %s", tauto_tensor_show(got).chars,
+                tauto_tensor_show(expected).chars);
+  double largest = 1; /* the inputs' own size, for outputs that are small only through cancellation */
+  for (int64_t i = 0; i < expected->count; i++)
+    if (isfinite((float)tauto_get_real(expected, i))) largest = fmax(largest, fabs(tauto_get_real(expected, i)));
+  for (int64_t i = 0; i < expected->count; i++) {
+    double a = tauto_get_real(got, i), b = (float)tauto_get_real(expected, i);
+    TAUTO_REQUIRE(a == b || (isnan(a) && isnan(b)) || fabs(a - b) <= tolerance * largest, TAUTO_INTERNAL,
+                  "element %" PRId64 " of %s is %.9g, expected %.9g", i, tauto_tensor_show(got).chars, a, b);
+  }
+  return TAUTO_OK;
+}
+
+static void note_reference(void *context, const tauto_step_report *report) {
+  *(bool *)context |= strcmp(report->kernel, "reference") == 0 && tauto_type_elements(report->output) > 0;
+}
+
+static tauto_status check_same_bits(const sample *s, tauto_engine_options options, const tauto_tensor *inputs,
+                                    const tauto_tensor *expected) {
+  tauto_tensor got;
+  TAUTO_TRY(run_graph(s->builder.graph, options, inputs, &got));
+  bool same = tauto_tensor_equal(&got, expected);
+  tauto_tensor_release(&got);
+  TAUTO_REQUIRE(same, TAUTO_INTERNAL, "other bits with %s on %d threads", options.isa ? options.isa : "one sample",
+                options.threads);
+  return TAUTO_OK;
+}
+
+static tauto_tensor last_sample(tauto_tensor batch) {
+  int64_t each = batch.count / batch.dims[0];
+  batch.data = (float *)batch.data + batch.count - each;
+  batch.count = each;
+  batch.dims[0] = 1;
+  return batch;
+}
+
+static tauto_status check_sample(const sample *s, tauto_tensor *got, tauto_tensor *truth) {
+  static const char *const instruction_sets[] = {"avx512", "avx2", "neon", "portable"};
+  const tauto_graph *graph = s->builder.graph;
+  bool on_reference = false;
+  TAUTO_TRY(s->builder.status);
+  TAUTO_TRY(run_graph(graph, (tauto_engine_options){.mode = TAUTO_RUN_WIDE}, s->inputs, truth));
+  TAUTO_TRY(run_observed(graph, (tauto_engine_options){.threads = 1}, s->inputs, got,
+                         &(tauto_observer){note_reference, &on_reference}));
+  TAUTO_REQUIRE(!on_reference, TAUTO_INTERNAL, "a node ran on the reference, so no kernel was tested");
+  TAUTO_TRY(check_close(got, truth, 4e-6));
+  for (size_t i = 0; i < TAUTO_COUNT(instruction_sets); i++) {
+    const tauto_isa *isa;
+    if (tauto_isa_find(instruction_sets[i], &isa) != TAUTO_OK) continue;
+    TAUTO_TRY(check_same_bits(s, (tauto_engine_options){.threads = 2 + (int)i % 2, .isa = isa->name}, s->inputs, got));
+  }
+  if (!s->batched) return TAUTO_OK;
+  tauto_tensor alone[MOST_INPUTS], expected = last_sample(*got);
+  for (int i = 0; i < s->input_count; i++) alone[i] = last_sample(s->inputs[i]);
+  return check_same_bits(s, (tauto_engine_options){.threads = 1}, alone, &expected);
+}
+
+tauto_status check_family(const family *f, uint64_t seed, uint64_t *digest) {
+  sample s = sample_new(tauto_hash(seed, f->name, strlen(f->name)));
+  s.poisoned = seed % 4 == 3;
+  sample_finish(&s, f->build(&s));
+  tauto_tensor got = {0}, truth = {0};
+  tauto_status status = check_sample(&s, &got, &truth);
+  if (status == TAUTO_OK) *digest = tauto_hash(*digest, got.data, tauto_tensor_bytes(&got));
+  tauto_tensor_release(&got);
+  tauto_tensor_release(&truth);
+  sample_free(&s);
+  return status == TAUTO_OK ? status : tauto_fail_in(status, "%s, seed %" PRIu64, f->name, seed);
+}

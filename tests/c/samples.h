@@ -1,0 +1,45 @@
+/* Seeded random graphs, one family for each kernel, and the checks that every one of them must pass. Needs no test
+ * framework, so that it can be cross-compiled. */
+#pragma once
+
+#include "engine/engine.h"
+#include "ops/ops.h"
+
+enum { MOST_INPUTS = 4 };
+
+/* A graph under construction, with the tensors to feed it. */
+typedef struct sample {
+  uint64_t random;
+  tauto_builder builder;
+  tauto_tensor inputs[MOST_INPUTS];
+  int input_count;
+  bool poisoned; /* inputs get a few NaNs, infinities, denormals and negative zeros */
+  bool batched;  /* the first axis of every input and output is a batch of independent samples */
+} sample;
+
+typedef struct family {
+  const char *name;
+  tauto_value *(*build)(sample *s);
+  int count; /* of seeds that the tests try */
+} family;
+
+/* Ends in one without a name. */
+extern const family families[];
+
+sample sample_new(uint64_t seed);
+void sample_free(sample *s);
+/* Both ends included. */
+int64_t sample_pick(sample *s, int64_t low, int64_t high);
+tauto_value *sample_input(sample *s, int rank, const int64_t *dims);
+tauto_value *sample_weights(sample *s, int rank, const int64_t *dims, double scale);
+void sample_finish(sample *s, tauto_value *output);
+
+/* Runs a graph with one output. */
+tauto_status run_graph(const tauto_graph *graph, tauto_engine_options options, const tauto_tensor *inputs,
+                       tauto_tensor *output);
+/* Fails unless NaN and infinities agree, and the rest is within `tolerance` of the largest finite expected value. */
+tauto_status check_close(const tauto_tensor *got, const tauto_tensor *expected, double tolerance);
+
+/* Checks one seed: the kernels against the float64 reference, and for equal bits on every instruction set of this
+ * processor, on several threads and alone as in a batch. Mixes the output's bytes into `digest`. */
+tauto_status check_family(const family *f, uint64_t seed, uint64_t *digest);

@@ -1,0 +1,19 @@
+/* Every kernel against the reference, on seeded random geometries. */
+#include "samples.h"
+#include "testing.h"
+
+enum { MOST_FAMILIES = 32 };
+
+static void holds_on_every_seed(void **state) {
+  const family *f = *state;
+  uint64_t digest = 0;
+  for (uint64_t seed = 0; seed < (uint64_t)f->count; seed++) assert_ok(check_family(f, seed, &digest));
+}
+
+int main(void) {
+  struct CMUnitTest tests[MOST_FAMILIES];
+  size_t count = 0;
+  for (const family *f = families; f->name; f++)
+    tests[count++] = (struct CMUnitTest){f->name, holds_on_every_seed, .initial_state = (void *)f};
+  return _cmocka_run_group_tests("kernels", tests, count, NULL, NULL);
+}
