@@ -1,0 +1,36 @@
+# What users get: libtauto.so, the command and the header.
+include(GNUInstallDirs)
+
+# The public functions. Programs that link this have all of tauto inside them.
+file(GLOB api_sources CONFIGURE_DEPENDS src/api/*.c)
+add_library(tauto_api OBJECT ${api_sources})
+target_link_libraries(tauto_api PUBLIC tauto_formats)
+
+add_library(tauto_shared SHARED)
+set_target_properties(tauto_shared PROPERTIES OUTPUT_NAME tauto)
+target_link_libraries(tauto_shared PRIVATE tauto_api)
+target_include_directories(tauto_shared INTERFACE include)
+target_link_options(tauto_shared PRIVATE LINKER:--as-needed,--no-undefined)
+
+file(GLOB cli_sources CONFIGURE_DEPENDS src/cli/*.c)
+add_executable(tauto_command ${cli_sources})
+set_target_properties(tauto_command PROPERTIES OUTPUT_NAME tauto)
+target_link_libraries(tauto_command PRIVATE tauto_api tauto_formats)
+target_link_options(tauto_command PRIVATE LINKER:--as-needed)
+
+# HDF5's archives come before its shared libraries, which are then not needed. Debian's archives are not
+# position-independent, so libtauto.so cannot have them.
+list(GET HDF5_C_LIBRARIES 0 hdf5_library)
+get_filename_component(hdf5_folder ${hdf5_library} DIRECTORY)
+if(EXISTS ${hdf5_folder}/libhdf5_hl.a AND EXISTS ${hdf5_folder}/libhdf5.a)
+  target_link_libraries(tauto_command PRIVATE ${hdf5_folder}/libhdf5_hl.a ${hdf5_folder}/libhdf5.a)
+endif()
+
+if(SKBUILD)
+  install(TARGETS tauto_shared LIBRARY DESTINATION tauto)
+  install(TARGETS tauto_command RUNTIME DESTINATION ${SKBUILD_SCRIPTS_DIR})
+else()
+  set_target_properties(tauto_shared PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR})
+  install(TARGETS tauto_shared tauto_command)
+  install(FILES include/tauto.h TYPE INCLUDE)
+endif()

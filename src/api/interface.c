@@ -1,0 +1,151 @@
+/* A model's inputs and outputs, and the matching of a caller's arrays to them. */
+#include <inttypes.h>
+
+#include "api/api.h"
+
+static tauto_status name_dim(tauto_arena *arena, tauto_dim dim, const char **name) {
+  if (tauto_dim_is_fixed(dim) || !tauto_dim_has_formula(dim)) return TAUTO_OK;
+  tauto_text formula = {0};
+  tauto_dim_print(&formula, dim);
+  *name = formula.failed ? NULL : tauto_arena_string(arena, tauto_text_chars(&formula));
+  tauto_text_free(&formula);
+  TAUTO_NEED_MEMORY(*name);
+  return TAUTO_OK;
+}
+
+static tauto_status make_port(tauto_arena *arena, const char *name, const tauto_type *type, tauto_port *port) {
+  size_t rank = (size_t)tauto_max(type->rank, 0);
+  int64_t *dims = tauto_arena_alloc(arena, rank, sizeof *dims);
+  const char **dim_names = tauto_arena_alloc(arena, rank, sizeof *dim_names);
+  *port = (tauto_port){tauto_arena_string(arena, name ? name : ""), type->dtype, type->rank, dims, dim_names};
+  TAUTO_NEED_MEMORY(dims && dim_names && port->name);
+  for (size_t axis = 0; axis < rank; axis++) {
+    dims[axis] = tauto_dim_is_fixed(type->dims[axis]) ? type->dims[axis].constant : -1;
+    TAUTO_TRY(name_dim(arena, type->dims[axis], &dim_names[axis]));
+  }
+  return TAUTO_OK;
+}
+
+tauto_status tauto_interface_of(const tauto_graph *graph, tauto_interface *interface) {
+  tauto_arena *arena = &interface->arena;
+  interface->input_count = graph->inputs.count;
+  interface->output_count = (size_t)graph->results->in_count;
+  TAUTO_NEED_MEMORY(interface->inputs = tauto_arena_alloc(arena, interface->input_count, sizeof(tauto_port)));
+  TAUTO_NEED_MEMORY(interface->outputs = tauto_arena_alloc(arena, interface->output_count, sizeof(tauto_port)));
+  for (size_t i = 0; i < interface->input_count; i++) {
+    tauto_port *port = &interface->inputs[i];
+    TAUTO_TRY(make_port(arena, graph->inputs.items[i]->name, &graph->inputs.items[i]->type, port));
+    TAUTO_NEED_MEMORY(tauto_map_set(&interface->inputs_by_name, port->name, port));
+  }
+  for (size_t i = 0; i < interface->output_count; i++)
+    TAUTO_TRY(make_port(arena, graph->output_names[i], &graph->results->in[i]->type, &interface->outputs[i]));
+  return TAUTO_OK;
+}
+
+void tauto_interface_free(tauto_interface *interface) {
+  tauto_map_free(&interface->inputs_by_name);
+  tauto_arena_free(&interface->arena);
+}
+
+tauto_shown tauto_port_show(const tauto_port *port) {
+  tauto_text text = {0};
+  tauto_text_add(&text, "%s[%s", tauto_dtype_name(port->dtype), port->rank < 0 ? "..." : "");
+  for (int axis = 0; axis < port->rank; axis++) {
+    if (axis) tauto_text_add(&text, ",");
+    if (port->dims[axis] >= 0)
+      tauto_text_add(&text, "%" PRId64, port->dims[axis]);
+    else
+      tauto_text_add(&text, "%s", port->dim_names[axis] ? port->dim_names[axis] : "?");
+  }
+  tauto_shown shown;
+  snprintf(shown.chars, sizeof shown.chars, "%s]", tauto_text_chars(&text));
+  tauto_text_free(&text);
+  return shown;
+}
+
+static tauto_status listing_inputs(const tauto_interface *interface, tauto_status failure) {
+  enum { MOST_LISTED = 20 };
+  for (size_t i = 0; i < tauto_min_size(interface->input_count, MOST_LISTED); i++)
+    tauto_error_add_line("the model takes \"%s\", %s", interface->inputs[i].name,
+                         tauto_port_show(&interface->inputs[i]).chars);
+  if (interface->input_count > MOST_LISTED) tauto_error_add_line("and %zu more", interface->input_count - MOST_LISTED);
+  return failure;
+}
+
+tauto_status tauto_interface_find(const tauto_interface *interface, const char *name, tauto_status failure,
+                                  size_t *position) {
+  const tauto_port *port = name ? tauto_map_get(&interface->inputs_by_name, name) : interface->inputs;
+  if (port && (name || interface->input_count == 1)) {
+    *position = (size_t)(port - interface->inputs);
+    return TAUTO_OK;
+  }
+  if (name)
+    tauto_error_set("the model has no input named \"%s\"", name);
+  else
+    tauto_error_set("the model has %zu inputs, so each must be named", interface->input_count);
+  return listing_inputs(interface, failure);
+}
+
+static bool sizes_suit(const int64_t *wanted, const int64_t *given, int count) {
+  for (int axis = 0; axis < count; axis++)
+    if (wanted[axis] >= 0 && wanted[axis] != given[axis]) return false;
+  return true;
+}
+
+static bool shape_suits(const tauto_port *port, const tauto_tensor *x) {
+  return port->rank < 0 || (port->rank == x->rank && sizes_suit(port->dims, x->dims, x->rank));
+}
+
+static bool admits_one(int64_t wanted) { return wanted < 0 || wanted == 1; }
+
+/* The usual mistakes, for a shape that does not suit. */
+static const char *shape_hint(const tauto_port *port, const tauto_tensor *x) {
+  const int64_t *wanted = port->dims, *given = x->dims;
+  int last = port->rank - 1;
+  if (x->rank == last && admits_one(wanted[0]) && sizes_suit(wanted + 1, given, last))
+    return "the batch axis seems to be missing; add it with x[None]";
+  if (x->rank == last && wanted[last] == 1 && sizes_suit(wanted, given, last))
+    return "the channel axis seems to be missing; add it with x[..., None]";
+  if (x->rank == last - 1 && admits_one(wanted[0]) && wanted[last] == 1 && sizes_suit(wanted + 1, given, last - 1))
+    return "the batch and channel axes seem to be missing; add them with x[None, ..., None]";
+  if (x->rank != port->rank || x->rank < 3 || !sizes_suit(wanted, given, 1)) return NULL;
+  if (wanted[1] == given[last] && sizes_suit(wanted + 2, given + 1, last - 1))
+    return "the model seems to want its channels first; move them with numpy.moveaxis(x, -1, 1)";
+  if (wanted[last] == given[1] && sizes_suit(wanted + 1, given + 2, last - 1))
+    return "the model seems to want its channels last; move them with numpy.moveaxis(x, 1, -1)";
+  return NULL;
+}
+
+static tauto_status check_input(const tauto_port *port, const tauto_tensor *x) {
+  if (x->dtype == port->dtype && shape_suits(port, x)) return TAUTO_OK;
+  tauto_error_set("input \"%s\" is %s, but the model takes %s", port->name, tauto_tensor_show(x).chars,
+                  tauto_port_show(port).chars);
+  const char *hint = shape_suits(port, x) ? NULL : shape_hint(port, x);
+  if (hint) tauto_error_add_line("%s", hint);
+  if (x->dtype != port->dtype)
+    tauto_error_add_line("elements are never converted silently; use x.astype(\"%s\")", tauto_dtype_name(port->dtype));
+  return TAUTO_BAD_INPUT;
+}
+
+static tauto_status bind(const tauto_port *port, const tauto_array *array, tauto_tensor *tensor) {
+  TAUTO_REQUIRE(!tensor->dtype, TAUTO_BAD_INPUT, "input \"%s\" is given twice", port->name);
+  TAUTO_TRY_IN(tauto_array_view(array, tensor), "input \"%s\"", port->name);
+  TAUTO_TRY(check_input(port, tensor));
+  size_t alignment = tauto_dtype_in(tensor->dtype, TAUTO_COMPUTABLE) ? tauto_dtype_size(tensor->dtype) : 1;
+  TAUTO_REQUIRE(tensor->count == 0 || (uintptr_t)tensor->data % alignment == 0, TAUTO_BAD_ARGUMENT,
+                "input \"%s\" is not aligned to the size of its elements", port->name);
+  return TAUTO_OK;
+}
+
+tauto_status tauto_interface_bind(const tauto_interface *interface, const tauto_array *arrays, size_t count,
+                                  tauto_tensor *tensors) {
+  for (size_t i = 0, at = 0; i < count; i++) {
+    TAUTO_TRY(tauto_interface_find(interface, arrays[i].name, TAUTO_BAD_INPUT, &at));
+    TAUTO_TRY(bind(&interface->inputs[at], &arrays[i], &tensors[at]));
+  }
+  for (size_t i = 0; i < interface->input_count; i++)
+    if (!tensors[i].dtype)
+      return listing_inputs(interface,
+                            tauto_fail(TAUTO_BAD_INPUT, "input \"%s\" is missing", interface->inputs[i].name));
+  return TAUTO_OK;
+}

@@ -1,0 +1,117 @@
+/* Reading a model, whatever its format. */
+#include <inttypes.h>
+
+#include "api/api.h"
+#include "base/cpu.h"
+#include "ops/builder.h"
+
+tauto_status tauto_model_blame(const tauto_model *model, tauto_status status) {
+  return status != TAUTO_OK && model->path ? tauto_fail_in(status, "%s", model->path) : status;
+}
+
+static tauto_status pin_sizes(const tauto_shape *shape, tauto_type *type) {
+  TAUTO_REQUIRE(shape->rank >= 0 && shape->rank <= TAUTO_MAX_RANK && (shape->dims || !shape->rank), TAUTO_BAD_ARGUMENT,
+                "it needs 0 to %d sizes", TAUTO_MAX_RANK);
+  tauto_type pinned = type->rank < 0 ? tauto_type_unsized(type->dtype, shape->rank) : *type;
+  TAUTO_REQUIRE(pinned.rank == shape->rank, TAUTO_BAD_ARGUMENT, "it has %d sizes, but the input is %s", shape->rank,
+                tauto_type_show(type).chars);
+  for (int axis = 0; axis < shape->rank; axis++) {
+    if (shape->dims[axis] < 0) continue;
+    TAUTO_REQUIRE(!tauto_dim_is_fixed(pinned.dims[axis]) || tauto_dim_is(pinned.dims[axis], shape->dims[axis]),
+                  TAUTO_BAD_ARGUMENT, "axis %d of %s is fixed, and cannot become %" PRId64, axis,
+                  tauto_type_show(type).chars, shape->dims[axis]);
+    pinned.dims[axis] = tauto_dim_of(shape->dims[axis]);
+  }
+  *type = pinned;
+  tauto_tensor whole;
+  return !tauto_type_is_fixed(type) || tauto_type_describe(type, &whole) == TAUTO_OK ? TAUTO_OK : TAUTO_BAD_ARGUMENT;
+}
+
+static tauto_status copy_with_shapes(tauto_model *model, const tauto_read_options *options, tauto_type *types) {
+  const tauto_interface *interface = &model->interface;
+  for (size_t i = 0; i < interface->input_count; i++) types[i] = model->read->inputs.items[i]->type;
+  for (size_t i = 0, at = 0; i < options->shape_count; i++) {
+    TAUTO_TRY(tauto_interface_find(interface, options->shapes[i].name, TAUTO_BAD_ARGUMENT, &at));
+    TAUTO_TRY_IN(pin_sizes(&options->shapes[i], &types[at]), "the shape given for \"%s\"", interface->inputs[at].name);
+  }
+  tauto_status status = tauto_graph_copy(model->read, types, &model->graph);
+  TAUTO_TRY_IN(status == TAUTO_BAD_MODEL ? TAUTO_BAD_ARGUMENT : status, "with the shapes given");
+  return TAUTO_OK;
+}
+
+static tauto_status apply_shapes(tauto_model *model, const tauto_read_options *options) {
+  TAUTO_NEED_ARGUMENT(options->shapes);
+  tauto_type *types = tauto_arena_alloc(&model->read->arena, model->interface.input_count, sizeof *types);
+  TAUTO_NEED_MEMORY(types);
+  TAUTO_TRY(copy_with_shapes(model, options, types));
+  tauto_interface_free(&model->interface);
+  model->interface = (tauto_interface){0};
+  return tauto_interface_of(model->graph, &model->interface);
+}
+
+static tauto_status fill_model(tauto_model *model, tauto_bytes bytes, const char *path,
+                               const tauto_read_options *given) {
+  tauto_read_options options = {0};
+  TAUTO_TRY(tauto_options_take(&options, sizeof options, given));
+  const tauto_format *const *format = tauto_formats;
+  while (*format && !(*format)->claims(bytes)) format++;
+  TAUTO_REQUIRE(*format, TAUTO_BAD_MODEL, "not a model in a format that tauto reads (Keras .h5 or .keras, or ONNX)");
+  TAUTO_NEED_MEMORY(model->graph = model->read = tauto_graph_new(NULL));
+  model->path = tauto_arena_string(&model->read->arena, path);
+  TAUTO_NEED_MEMORY(model->path || !path);
+  model->origin.format = *format;
+  TAUTO_TRY((*format)->read(bytes, path, model->read, &model->origin));
+  TAUTO_TRY(tauto_interface_of(model->graph, &model->interface));
+  return options.shape_count ? apply_shapes(model, &options) : TAUTO_OK;
+}
+
+static tauto_status read_model(tauto_bytes bytes, const char *path, const tauto_read_options *options,
+                               tauto_model **model) {
+  tauto_model *made = tauto_alloc(1, sizeof *made);
+  TAUTO_NEED_MEMORY(made);
+  uint64_t mode = tauto_float_mode_enter();
+  tauto_status status = fill_model(made, bytes, path, options);
+  tauto_float_mode_leave(mode);
+  if (status == TAUTO_OK)
+    *model = made;
+  else
+    tauto_model_free(made);
+  return status;
+}
+
+tauto_status tauto_model_read(const char *path, const tauto_read_options *options, tauto_model **model) {
+  TAUTO_NEED_ARGUMENT(path);
+  TAUTO_NEED_ARGUMENT(model);
+  tauto_bytes bytes;
+  TAUTO_TRY_IN(tauto_file_map(path, &bytes), "%s", path);
+  tauto_status status = read_model(bytes, path, options, model);
+  tauto_file_unmap(bytes);
+  TAUTO_TRY_IN(status, "%s", path);
+  return TAUTO_OK;
+}
+
+tauto_status tauto_model_read_bytes(const void *bytes, size_t size, const tauto_read_options *options,
+                                    tauto_model **model) {
+  TAUTO_REQUIRE(size > 0, TAUTO_BAD_MODEL, "the model is empty");
+  TAUTO_NEED_ARGUMENT(bytes);
+  TAUTO_NEED_ARGUMENT(model);
+  return read_model((tauto_bytes){bytes, size}, NULL, options, model);
+}
+
+void tauto_model_free(tauto_model *model) {
+  if (!model) return;
+  tauto_interface_free(&model->interface);
+  if (model->graph != model->read) tauto_graph_free(model->graph);
+  tauto_graph_free(model->read);
+  tauto_free(model);
+}
+
+const tauto_port *tauto_model_inputs(const tauto_model *model, size_t *count) {
+  if (count) *count = model ? model->interface.input_count : 0;
+  return model ? model->interface.inputs : NULL;
+}
+
+const tauto_port *tauto_model_outputs(const tauto_model *model, size_t *count) {
+  if (count) *count = model ? model->interface.output_count : 0;
+  return model ? model->interface.outputs : NULL;
+}

@@ -1,0 +1,147 @@
+#include "api/report.h"
+
+#include <math.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "base/numbers.h"
+
+tauto_report tauto_report_new(void) {
+  json_object *root = json_object_new_object();
+  return (tauto_report){root, !root};
+}
+
+static void attach(tauto_report *report, json_object *parent, const char *key, json_object *value) {
+  report->failed =
+      report->failed || (key ? json_object_object_add(parent, key, value) : json_object_array_add(parent, value)) != 0;
+  if (report->failed) json_object_put(value);
+}
+
+json_object *tauto_put(tauto_report *report, json_object *parent, const char *key, json_object *value) {
+  if (!value) report->failed = true;
+  attach(report, parent, key, value);
+  return report->failed ? NULL : value;
+}
+
+void tauto_put_text(tauto_report *report, json_object *parent, const char *key, const char *string) {
+  if (!string) {
+    attach(report, parent, key, NULL);
+    return;
+  }
+  tauto_text valid = {0};
+  tauto_text_add_escaped(&valid, string, TAUTO_ESCAPE_MALFORMED);
+  tauto_put(report, parent, key, valid.failed ? NULL : json_object_new_string(tauto_text_chars(&valid)));
+  tauto_text_free(&valid);
+}
+
+void tauto_put_built(tauto_report *report, json_object *parent, const char *key, tauto_text *text) {
+  if (text->failed) report->failed = true;
+  tauto_put_text(report, parent, key, tauto_text_chars(text));
+  tauto_text_free(text);
+}
+
+void tauto_put_number(tauto_report *report, json_object *parent, const char *key, double number) {
+  if (!isfinite(number)) {
+    attach(report, parent, key, NULL);
+  } else if (number == floor(number) && fabs(number) < 0x1p63) {
+    tauto_put(report, parent, key, json_object_new_int64((int64_t)number));
+  } else {
+    json_object *real = tauto_put(report, parent, key, json_object_new_double(number));
+    if (real) json_object_set_serializer(real, json_object_double_to_json_string, (void *)"%.6g", NULL);
+  }
+}
+
+tauto_status tauto_report_finish(tauto_report *report, tauto_style style, tauto_report_printer *print, char **string) {
+  tauto_text text = {.failed = report->failed};
+  if (string && !report->failed && style == TAUTO_AS_JSON) {
+    const char *json = json_object_to_json_string_ext(
+        report->root, JSON_C_TO_STRING_PRETTY | JSON_C_TO_STRING_SPACED | JSON_C_TO_STRING_NOSLASHESCAPE);
+    text.failed = !json;
+    if (json) tauto_text_add(&text, "%s\n", json);
+  } else if (string && !report->failed) {
+    print(&text, report->root);
+  }
+  json_object_put(report->root);
+  return string ? tauto_text_finish(&text, string) : TAUTO_OK;
+}
+
+static void print_count(tauto_text *text, double number) {
+  char digits[320];
+  int length = snprintf(digits, sizeof digits, "%.0f", number);
+  for (int i = 0; i < length; i++) tauto_text_add(text, "%s%c", i && (length - i) % 3 == 0 ? "," : "", digits[i]);
+}
+
+static void print_rounded(tauto_text *text, double number) {
+  static const char *const units[] = {"", " k", " M", " G", " T", " P"};
+  size_t unit = 0;
+  for (; number >= 999.5 && unit + 1 < TAUTO_COUNT(units); unit++) number /= 1000;
+  tauto_text_add(text, "%.3g%s", number, units[unit]);
+}
+
+static void print_cell(tauto_text *text, json_object *value, tauto_cell cell) {
+  if (!value) return;
+  if (json_object_is_type(value, json_type_array)) {
+    for (size_t i = 0; i < json_object_array_length(value); i++) {
+      if (i) tauto_text_add(text, ", ");
+      print_cell(text, json_object_array_get_idx(value, i), cell);
+    }
+  } else if (cell == TAUTO_CELL_TEXT) {
+    const char *string = json_object_get_string(value);
+    tauto_text_add_escaped(text, string ? string : "", TAUTO_ESCAPE_CONTROLS);
+  } else if (cell == TAUTO_CELL_COUNT) {
+    print_count(text, json_object_get_double(value));
+  } else if (cell == TAUTO_CELL_ROUNDED) {
+    print_rounded(text, json_object_get_double(value));
+  } else {
+    tauto_text_add(text, "%.*f", cell == TAUTO_CELL_TENTHS ? 1 : 3, json_object_get_double(value));
+  }
+}
+
+void tauto_print_fields(tauto_text *text, json_object *object, const char *pattern) {
+  static const char letters[] = "tcr13"; /* in the order of tauto_cell */
+  for (const char *open; (open = strchr(pattern, '{')); pattern = strchr(open, '}') + 1) {
+    char key[32];
+    int length = (int)strcspn(open + 1, ":}");
+    snprintf(key, sizeof key, "%.*s", length, open + 1);
+    const char *letter = open[length + 1] == ':' ? strchr(letters, open[length + 2]) : letters;
+    tauto_text_add(text, "%.*s", (int)(open - pattern), pattern);
+    print_cell(text, json_object_object_get(object, key), (tauto_cell)(letter - letters));
+  }
+  tauto_text_add(text, "%s", pattern);
+}
+
+/* Row 0 is the headings. Returns the cell's width in characters. */
+static size_t fill_cell(tauto_text *cell, json_object *rows, size_t row, const tauto_column *column, bool first) {
+  json_object *value = row ? json_object_object_get(json_object_array_get_idx(rows, row - 1), column->key) : NULL;
+  cell->length = 0;
+  tauto_text_add(cell, "%s", row ? "" : column->heading);
+  if (first || column->cell == TAUTO_CELL_TEXT || json_object_get_double(value) != 0)
+    print_cell(cell, value, column->cell);
+  size_t width = 0;
+  for (size_t i = 0; i < cell->length; i++) width += (cell->chars[i] & 0xC0) != 0x80;
+  return width;
+}
+
+void tauto_print_table(tauto_text *text, json_object *root, const char *key, const tauto_column *columns,
+                       size_t count) {
+  enum { MOST_COLUMNS = 12, WIDEST = 48 }; /* a longer cell pushes the rest of its own line aside */
+  json_object *rows = json_object_object_get(root, key);
+  size_t widths[MOST_COLUMNS] = {0}, last = json_object_array_length(rows);
+  tauto_text cell = {0};
+  for (size_t row = 0; row <= last; row++)
+    for (size_t c = 0; c < count; c++)
+      widths[c] = tauto_max_size(widths[c], tauto_min_size(fill_cell(&cell, rows, row, &columns[c], c == 0), WIDEST));
+  for (size_t row = 0; row <= last; row++) {
+    size_t owed = 0; /* spaces, held back so that no line ends in them */
+    for (size_t c = 0; c < count; c++) {
+      size_t width = fill_cell(&cell, rows, row, &columns[c], c == 0),
+             spare = widths[c] - tauto_min_size(width, widths[c]);
+      size_t before = columns[c].cell == TAUTO_CELL_TEXT ? 0 : spare;
+      if (width) tauto_text_add(text, "%*s%s", (int)(owed + before), "", tauto_text_chars(&cell));
+      owed = (width ? spare - before : owed + spare) + 2;
+    }
+    tauto_text_add(text, "\n");
+  }
+  if (cell.failed) text->failed = true;
+  tauto_text_free(&cell);
+}

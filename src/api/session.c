@@ -1,0 +1,87 @@
+/* Running a model on a caller's arrays. */
+#include "api/api.h"
+#include "base/threads.h"
+
+enum { MOST_IDLE_LISTS = 16 };
+
+static tauto_status fill_session(tauto_session *session, const tauto_model *model, const tauto_session_options *given) {
+  tauto_session_options options = {0};
+  TAUTO_TRY(tauto_options_take(&options, sizeof options, given));
+  TAUTO_REQUIRE(options.threads >= 0 && options.threads <= TAUTO_MAX_THREADS, TAUTO_BAD_ARGUMENT,
+                "the number of threads is %d, and must be from 0 to %d", options.threads, TAUTO_MAX_THREADS);
+  TAUTO_NEED_MEMORY(session->bookkeeping = tauto_stock_new(MOST_IDLE_LISTS));
+  TAUTO_TRY(tauto_interface_of(model->graph, &session->interface));
+  tauto_engine_options engine = {options.threads, options.isa, options.float64 ? TAUTO_RUN_WIDE : TAUTO_RUN_KERNELS};
+  tauto_status status = tauto_engine_new(model->graph, &engine, &session->engine);
+  return status == TAUTO_BAD_ARGUMENT ? status : tauto_model_blame(model, status);
+}
+
+tauto_status tauto_session_create(const tauto_model *model, const tauto_session_options *options,
+                                  tauto_session **session) {
+  TAUTO_NEED_ARGUMENT(model);
+  TAUTO_NEED_ARGUMENT(session);
+  tauto_session *made = tauto_alloc(1, sizeof *made);
+  TAUTO_NEED_MEMORY(made);
+  tauto_status status = fill_session(made, model, options);
+  if (status == TAUTO_OK)
+    *session = made;
+  else
+    tauto_session_free(made);
+  return status;
+}
+
+void tauto_session_free(tauto_session *session) {
+  if (!session) return;
+  tauto_engine_free(session->engine);
+  tauto_interface_free(&session->interface);
+  tauto_stock_close(session->bookkeeping);
+  tauto_free(session);
+}
+
+/* The caller may write to an output, so it must not also be a weight, an input or another output. */
+static tauto_status unshare(tauto_tensor *tensor) {
+  if (tensor->blob && atomic_load(&tensor->blob->references) == 1) return TAUTO_OK;
+  tauto_tensor own = *tensor;
+  TAUTO_TRY(tauto_tensor_allocate(&own));
+  if (own.count) memcpy(own.data, tensor->data, tauto_tensor_bytes(&own));
+  tauto_tensor_release(tensor);
+  *tensor = own;
+  return TAUTO_OK;
+}
+
+static tauto_status run_bound(tauto_session *session, const tauto_tensor *inputs, const tauto_observer *observer,
+                              tauto_arrays **outputs) {
+  const tauto_interface *interface = &session->interface;
+  size_t name_bytes = 0;
+  for (size_t i = 0; i < interface->output_count; i++) name_bytes += strlen(interface->outputs[i].name) + 1;
+  tauto_arrays *made = tauto_arrays_new(session->bookkeeping, interface->output_count, name_bytes);
+  TAUTO_NEED_MEMORY(made);
+  tauto_status status = tauto_engine_run(session->engine, inputs, made->tensors, observer);
+  for (size_t i = 0; i < made->count && status == TAUTO_OK; i++) {
+    status = unshare(&made->tensors[i]);
+    tauto_arrays_publish(made, i, interface->outputs[i].name);
+  }
+  if (status == TAUTO_OK)
+    *outputs = made;
+  else
+    tauto_arrays_free(made);
+  return status;
+}
+
+tauto_status tauto_session_observe(tauto_session *session, const tauto_array *inputs, size_t count,
+                                   const tauto_observer *observer, tauto_arrays **outputs) {
+  tauto_arrays *bound = tauto_arrays_new(session->bookkeeping, session->interface.input_count, 0);
+  TAUTO_NEED_MEMORY(bound);
+  tauto_status status = tauto_interface_bind(&session->interface, inputs, count, bound->tensors);
+  if (status == TAUTO_OK) status = run_bound(session, bound->tensors, observer, outputs);
+  tauto_arrays_free(bound);
+  return status;
+}
+
+tauto_status tauto_session_run(tauto_session *session, const tauto_array *inputs, size_t count,
+                               tauto_arrays **outputs) {
+  TAUTO_NEED_ARGUMENT(session);
+  TAUTO_NEED_ARGUMENT(outputs);
+  if (count) TAUTO_NEED_ARGUMENT(inputs);
+  return tauto_session_observe(session, inputs, count, NULL, outputs);
+}

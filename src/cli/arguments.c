@@ -1,0 +1,153 @@
+/* Reading the command line. Flags are never abbreviated, so that a new one cannot change what a script means. */
+#include <limits.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "cli/cli.h"
+
+const cli_flag_facts cli_flags[FLAG_COUNT] = {
+    [FLAG_INPUT] = {"--input", "-i", "ARRAYS", "IN.npz, NAME=FILE.npy, or FILE.npy for the only input; may be repeated",
+                    true},
+    [FLAG_OUTPUT] = {"--output", "-o", "FILE", "a .npz file for the outputs, or a .npy file if there is just one"},
+    [FLAG_TO] = {"--to", NULL, "FORMAT", "the format to write: onnx"},
+    [FLAG_OPSET] = {"--opset", NULL, "N", "the opset to write; by default that of an ONNX source, or else 17"},
+    [FLAG_EXACT] = {"--exact", NULL, NULL, "keep to rewrites that change no bit of the results"},
+    [FLAG_PROFILE] = {"--profile", NULL, NULL, "time every node as well"},
+    [FLAG_SECONDS] = {"--seconds", NULL, "S", "how long to go on timing (default 1)"},
+    [FLAG_WARMUP] = {"--warmup", NULL, "N", "runs before the timed ones (default 3)"},
+    [FLAG_THREADS] = {"--threads", NULL, "N", "by default, or with 0, one for each processor"},
+    [FLAG_ISA] = {"--isa", NULL, "NAME", "avx512, avx2, neon or portable; by default the widest that the CPU has"},
+    [FLAG_FLOAT64] = {"--float64", NULL, NULL, "compute with plain loops in float64, and give float64"},
+    [FLAG_SHAPE] = {"--shape", NULL, "NAME=SIZES",
+                    "pin an input's sizes, as in x=1,64,64,3; ? keeps one; may be repeated", true},
+    [FLAG_JSON] = {"--json", NULL, NULL, "print JSON, for errors too", true},
+    [FLAG_HELP] = {"--help", "-h", NULL, "show this help", true},
+};
+
+/* Part of the command's design, but not built: these get a plainer answer than "unknown". */
+static const char *const reserved[] = {"optimize",
+                                       "verify",
+                                       "check",
+                                       "--external-data",
+                                       "--no-verify",
+                                       "--target",
+                                       "--against",
+                                       "--device",
+                                       "--inputs",
+                                       "--outputs",
+                                       "--signature",
+                                       "--tag",
+                                       "--weights",
+                                       "--max-memory",
+                                       "--inputs-as-nchw",
+                                       "--inputs-as-nhwc",
+                                       "--outputs-as-nchw",
+                                       "--outputs-as-nhwc"};
+
+#define misused(...) cli_fail(TAUTO_BAD_ARGUMENT, __VA_ARGS__)
+
+static bool spells(const char *word, size_t length, const char *name) {
+  return name && strlen(name) == length && strncmp(word, name, length) == 0;
+}
+
+static bool refuse_word(const char *word, size_t length, const char *kind) {
+  for (size_t i = 0; i < CLI_COUNT(reserved); i++)
+    if (spells(word, length, reserved[i]))
+      return cli_fail(TAUTO_UNSUPPORTED, "the %s %s is not supported by tauto " TAUTO_VERSION, kind, reserved[i]);
+  return misused("unknown %s \"%.*s\"; see tauto --help", kind, (int)length, word);
+}
+
+static bool append(cli_words *words, char *word) {
+  char **items = reallocarray(words->items, words->count + 1, sizeof *items);
+  if (!items) return cli_no_memory();
+  items[words->count++] = word;
+  words->items = items;
+  return true;
+}
+
+/* Takes the flag at `*word`, and moves on to its value if that is a word of its own. */
+static bool take_flag(cli_request *request, char ***word) {
+  char *text = **word, *value = NULL;
+  size_t length = text[1] == '-' ? strcspn(text, "=") : strlen(text);
+  const cli_flag_facts *flag = cli_flags, *end = cli_flags + FLAG_COUNT;
+  while (flag < end && !spells(text, length, flag->name) && !spells(text, length, flag->letter)) flag++;
+  if (flag == end) return refuse_word(text, length, "flag");
+  if (text[length] && !flag->value) return misused("%s takes no value", flag->name);
+  if (flag->value) value = text[length] ? text + length + 1 : *++*word;
+  if (flag->value && (!value || !*value)) return misused("%.*s needs a value, %s", (int)length, text, flag->value);
+  cli_words *given = &request->flags[flag - cli_flags];
+  if (given->count && !flag->repeats) return misused("%.*s is given twice", (int)length, text);
+  return append(given, value);
+}
+
+static bool take_operand(cli_request *request, char *word) {
+  if (request->command) return append(&request->operands, word);
+  if (strcmp(word, "help") == 0) return append(&request->flags[FLAG_HELP], NULL);
+  for (const cli_command *command = cli_commands; command->name; command++)
+    if (strcmp(command->name, word) == 0) request->command = command;
+  return request->command || refuse_word(word, strlen(word), "command");
+}
+
+bool cli_takes(const cli_command *command, cli_flag flag) {
+  return (command->flags | FLAG(JSON) | FLAG(HELP)) >> flag & 1;
+}
+
+static bool check_request(const cli_request *request) {
+  const cli_command *command = request->command;
+  if (request->version || request->flags[FLAG_HELP].count) return true;
+  if (!command) return misused("name a command, such as convert or run; see tauto --help");
+  for (cli_flag flag = 0; flag < FLAG_COUNT; flag++)
+    if (request->flags[flag].count && !cli_takes(command, flag))
+      return misused("%s does not take %s; see tauto %s --help", command->name, cli_flags[flag].name, command->name);
+  size_t count = request->operands.count;
+  if (count > command->most_operands)
+    return misused("\"%s\" is one argument too many; usage: tauto %s %s",
+                   request->operands.items[command->most_operands], command->name, command->usage);
+  return count >= command->fewest_operands ||
+         misused("an argument is missing; usage: tauto %s %s", command->name, command->usage);
+}
+
+bool cli_parse(int argc, char **argv, cli_request *request) {
+  int flags_end = 1; /* after "--" every word is an operand */
+  for (; flags_end < argc && strcmp(argv[flags_end], "--") != 0; flags_end++)
+    if (strcmp(argv[flags_end], "--json") == 0) cli_style = TAUTO_AS_JSON;
+  for (char **word = argv + 1; word < argv + argc; word++) {
+    if (word == argv + flags_end) continue;
+    bool is_flag = word < argv + flags_end && (*word)[0] == '-' && (*word)[1];
+    if (is_flag && strcmp(*word, "--version") == 0)
+      request->version = true;
+    else if (!(is_flag ? take_flag(request, &word) : take_operand(request, *word)))
+      return false;
+  }
+  return check_request(request);
+}
+
+void cli_request_free(cli_request *request) {
+  free(request->operands.items);
+  for (int flag = 0; flag < FLAG_COUNT; flag++) free(request->flags[flag].items);
+}
+
+const char *cli_value(const cli_request *request, cli_flag flag) {
+  return request->flags[flag].count ? request->flags[flag].items[0] : NULL;
+}
+
+bool cli_count(const cli_request *request, cli_flag flag, int least, int *count) {
+  const char *value = cli_value(request, flag);
+  if (!value) return true;
+  char *end;
+  long number = strtol(value, &end, 10);
+  if (*end || number < least || number > INT_MAX)
+    return misused("%s takes a whole number from %d up, not \"%s\"", cli_flags[flag].name, least, value);
+  *count = (int)number;
+  return true;
+}
+
+bool cli_duration(const cli_request *request, cli_flag flag, double *seconds) {
+  const char *value = cli_value(request, flag);
+  if (!value) return true;
+  char *end;
+  *seconds = strtod(value, &end);
+  return (!*end && *seconds > 0 && isfinite(*seconds)) ||
+         misused("%s takes a positive number, not \"%s\"", cli_flags[flag].name, value);
+}

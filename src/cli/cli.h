@@ -1,0 +1,98 @@
+/* The tauto command, a thin shell over the public API. Functions that return bool have reported a failure. */
+#pragma once
+
+#include <json.h>
+
+#include "tauto.h"
+
+#define CLI_COUNT(array) (sizeof(array) / sizeof((array)[0]))
+
+typedef enum {
+  FLAG_INPUT,
+  FLAG_OUTPUT,
+  FLAG_TO,
+  FLAG_OPSET,
+  FLAG_EXACT,
+  FLAG_PROFILE,
+  FLAG_SECONDS,
+  FLAG_WARMUP,
+  FLAG_THREADS,
+  FLAG_ISA,
+  FLAG_FLOAT64,
+  FLAG_SHAPE,
+  FLAG_JSON,
+  FLAG_HELP,
+  FLAG_COUNT
+} cli_flag;
+#define FLAG(name) (1U << FLAG_##name)
+
+typedef struct cli_flag_facts {
+  const char *name, *letter;
+  const char *value; /* what its value is called; NULL if it takes none */
+  const char *help;
+  bool repeats;
+} cli_flag_facts;
+extern const cli_flag_facts cli_flags[FLAG_COUNT];
+
+typedef struct cli_words {
+  char **items;
+  size_t count;
+} cli_words;
+
+/* A command line, sorted by meaning. */
+typedef struct cli_request {
+  const struct cli_command *command; /* NULL if none was named */
+  cli_words operands, flags[FLAG_COUNT];
+  bool version;
+} cli_request;
+
+typedef struct cli_command {
+  const char *name, *usage, *summary, *details, *examples;
+  size_t fewest_operands, most_operands;
+  unsigned flags; /* besides --json and --help */
+  bool (*run)(const cli_request *request);
+} cli_command;
+extern const cli_command cli_commands[]; /* ends in one without a name */
+
+/* arguments.c. The request starts zeroed, and is freed after a failure too. */
+bool cli_parse(int argc, char **argv, cli_request *request);
+void cli_request_free(cli_request *request);
+bool cli_takes(const cli_command *command, cli_flag flag);
+/* NULL if the flag is absent. */
+const char *cli_value(const cli_request *request, cli_flag flag);
+/* These two leave the number alone if the flag is absent. */
+bool cli_count(const cli_request *request, cli_flag flag, int least, int *count);
+bool cli_duration(const cli_request *request, cli_flag flag, double *seconds);
+
+/* files.c */
+bool cli_read_model(const cli_request *request, tauto_model **model);
+
+typedef struct cli_file {
+  char *name; /* of its array, if the command line gave one */
+  tauto_arrays *arrays;
+} cli_file;
+
+/* The arrays of every -i. Starts zeroed, and is freed after a failure too. */
+typedef struct cli_inputs {
+  cli_file *files;
+  tauto_array *items;
+  size_t file_count, count;
+} cli_inputs;
+bool cli_read_inputs(const cli_request *request, cli_inputs *inputs);
+void cli_inputs_free(cli_inputs *inputs);
+
+/* help.c; `command` may be NULL */
+bool cli_help(const cli_command *command);
+
+/* output.c */
+extern tauto_style cli_style;
+/* Reports a failure on stderr, and with --json on stdout too. The text is made printable. Both return false. */
+bool cli_fail(tauto_status status, const char *format, ...) __attribute__((format(printf, 2, 3)));
+bool cli_no_memory(void);
+/* Reports the library's error, if there is one, under `place` unless that is NULL. */
+bool cli_check(tauto_status status, const char *place);
+/* Prints and frees a report that the library has made, if `status` says so. */
+bool cli_show(tauto_status status, char **report);
+bool cli_show_outputs(const char *path, const tauto_arrays *outputs);
+/* Prints `text`, or with --json an object that has it under `key`. */
+bool cli_show_text(const char *key, const char *text);

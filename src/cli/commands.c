@@ -1,0 +1,134 @@
+/* What each command does, and what its help says. */
+#include <stdio.h>
+#include <string.h>
+#include <strings.h>
+#include <sys/stat.h>
+
+#include "cli/cli.h"
+
+/* ONNX under the name of another format is sure to be a mistake. */
+static bool check_name_for_onnx(const char *path) {
+  static const char *const others[] = {".h5", ".hdf5", ".keras", ".pb", ".tflite", ".npy", ".npz"};
+  const char *extension = strrchr(path, '.');
+  for (size_t i = 0; extension && i < CLI_COUNT(others); i++)
+    if (strcasecmp(extension, others[i]) == 0)
+      return cli_fail(TAUTO_UNSUPPORTED, "%s: tauto writes only ONNX; name a .onnx file, or insist with --to onnx",
+                      path);
+  return true;
+}
+
+static bool convert(const cli_request *request) {
+  const char *path = request->operands.items[1];
+  tauto_convert_options options = {TAUTO_CONVERT_OPTIONS_INIT, .format = cli_value(request, FLAG_TO),
+                                   .exact = request->flags[FLAG_EXACT].count > 0, .style = cli_style};
+  tauto_model *model = NULL;
+  char *report = NULL;
+  bool ok = cli_count(request, FLAG_OPSET, 1, &options.opset) && (options.format || check_name_for_onnx(path)) &&
+            cli_read_model(request, &model) && cli_show(tauto_model_convert(model, path, &options, &report), &report);
+  tauto_model_free(model);
+  return ok;
+}
+
+static bool open_session(const cli_request *request, tauto_session **session) {
+  tauto_session_options options = {TAUTO_SESSION_OPTIONS_INIT, .isa = cli_value(request, FLAG_ISA),
+                                   .float64 = request->flags[FLAG_FLOAT64].count > 0};
+  tauto_model *model = NULL;
+  bool ok = cli_count(request, FLAG_THREADS, 0, &options.threads) && cli_read_model(request, &model) &&
+            cli_check(tauto_session_create(model, &options, session), NULL);
+  tauto_model_free(model);
+  return ok;
+}
+
+/* A run that fails is blamed on the files of arrays, or on the model. */
+static bool check_run(tauto_status status, const cli_request *request) {
+  const cli_words *files = &request->flags[FLAG_INPUT];
+  if (status != TAUTO_BAD_INPUT || !files->count) return cli_check(status, request->operands.items[0]);
+  char place[4096];
+  for (size_t i = 0, used = 0; i < files->count && used < sizeof place; i++)
+    used += (size_t)snprintf(place + used, sizeof place - used, "%s%s", i ? ", " : "", files->items[i]);
+  return cli_check(status, place);
+}
+
+static bool check_output_path(const char *path, const char *model) {
+  struct stat a, b;
+  if (!path) return cli_fail(TAUTO_BAD_ARGUMENT, "run needs a file for the outputs: -o OUT.npz");
+  return stat(path, &a) != 0 || stat(model, &b) != 0 || a.st_dev != b.st_dev || a.st_ino != b.st_ino ||
+         cli_fail(TAUTO_BAD_ARGUMENT, "%s: the outputs would replace the model", path);
+}
+
+static bool run(const cli_request *request) {
+  const char *path = cli_value(request, FLAG_OUTPUT);
+  tauto_session *session = NULL;
+  cli_inputs inputs = {0};
+  tauto_arrays *outputs = NULL;
+  bool ok = check_output_path(path, request->operands.items[0]) && open_session(request, &session) &&
+            cli_read_inputs(request, &inputs) &&
+            check_run(tauto_session_run(session, inputs.items, inputs.count, &outputs), request);
+  cli_inputs_free(&inputs);
+  tauto_session_free(session);
+  ok = ok && cli_check(tauto_arrays_write(path, tauto_arrays_items(outputs), tauto_arrays_count(outputs)), NULL) &&
+       cli_show_outputs(path, outputs);
+  tauto_arrays_free(outputs);
+  return ok;
+}
+
+static bool inspect(const cli_request *request) {
+  tauto_model *model = NULL;
+  char *report = NULL;
+  bool ok = cli_read_model(request, &model) && cli_show(tauto_model_describe(model, cli_style, &report), &report);
+  tauto_model_free(model);
+  return ok;
+}
+
+static bool bench(const cli_request *request) {
+  tauto_bench_options options = {TAUTO_BENCH_OPTIONS_INIT, .profile = request->flags[FLAG_PROFILE].count > 0,
+                                 .style = cli_style};
+  tauto_session *session = NULL;
+  cli_inputs inputs = {0};
+  char *report = NULL;
+  bool ok = cli_duration(request, FLAG_SECONDS, &options.seconds) &&
+            cli_count(request, FLAG_WARMUP, 1, &options.warmup) && open_session(request, &session) &&
+            cli_read_inputs(request, &inputs) &&
+            check_run(tauto_session_bench(session, inputs.items, inputs.count, &options, &report), request) &&
+            cli_show(TAUTO_OK, &report);
+  cli_inputs_free(&inputs);
+  tauto_session_free(session);
+  return ok;
+}
+
+static bool ops(const cli_request *request) {
+  char *report = NULL;
+  const char *format = request->operands.count ? request->operands.items[0] : NULL;
+  return cli_show(tauto_describe_ops(format, cli_style, &report), &report);
+}
+
+enum { SESSION_FLAGS = FLAG(INPUT) | FLAG(THREADS) | FLAG(ISA) | FLAG(FLOAT64) | FLAG(SHAPE) };
+
+const cli_command cli_commands[] = {
+    {"convert", "MODEL OUT.onnx", "Optimise a model and write it as ONNX.",
+     "The result keeps the names, order, types, layout and dynamic sizes of the inputs and outputs.\n",
+     "  tauto convert unet.keras unet.onnx\n"
+     "  tauto convert unet.h5 unet.onnx --opset 13 --shape image=1,256,256,3\n"
+     "  tauto convert old.onnx new.onnx --exact\n",
+     2, 2, FLAG(TO) | FLAG(OPSET) | FLAG(EXACT) | FLAG(SHAPE), convert},
+    {"run", "MODEL -i IN.npz -o OUT.npz", "Run a model on NumPy arrays.",
+     "Arrays are matched to inputs by name. The outputs have the same bits whatever --threads and --isa say.\n",
+     "  tauto run unet.onnx -i image.npy -o mask.npy\n"
+     "  tauto run stereo.keras -i left=l.npy -i right=r.npy -o out.npz --threads 4\n"
+     "  tauto run unet.h5 -i in.npz -o truth.npz --float64\n",
+     1, 1, SESSION_FLAGS | FLAG(OUTPUT), run},
+    {"inspect", "MODEL", "Show a model's inputs, outputs and nodes, with shapes, parameters and FLOPs.",
+     "Under \"reads\", #3 is what node 3 gives, [8,3] is a constant of that shape, and =[8,3] one of those values.\n",
+     "  tauto inspect unet.keras\n"
+     "  tauto inspect unet.onnx --shape image=1,256,256,3 --json\n",
+     1, 1, FLAG(SHAPE), inspect},
+    {"bench", "MODEL", "Time a model.",
+     "Without -i the inputs are seeded random numbers; a dynamic batch is 1, and other dynamic sizes need --shape.\n",
+     "  tauto bench unet.onnx --shape image=1,256,256,3\n"
+     "  tauto bench unet.keras -i image.npy --profile --threads 1\n",
+     1, 1, SESSION_FLAGS | FLAG(PROFILE) | FLAG(SECONDS) | FLAG(WARMUP), bench},
+    {"ops", "[FORMAT]", "List the layers and operators that tauto reads.", "FORMAT is keras or onnx.\n",
+     "  tauto ops\n"
+     "  tauto ops keras --json\n",
+     0, 1, 0, ops},
+    {0}};

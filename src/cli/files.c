@@ -1,0 +1,93 @@
+/* Reading the model and the arrays that a command line names. */
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "cli/cli.h"
+
+typedef int64_t shape_sizes[TAUTO_MAX_RANK];
+
+static bool parse_size(char **text, int64_t *size) {
+  if (**text == '?') {
+    *size = -1;
+    ++*text;
+    return true;
+  }
+  const char *start = *text;
+  errno = 0;
+  *size = strtoll(start, text, 10);
+  return *text > start && !errno && *size >= -1;
+}
+
+/* Cuts the name off in place. A name may hold "=", but sizes cannot. */
+static bool parse_shape(char *word, tauto_shape *shape, int64_t *dims) {
+  char *equals = strrchr(word, '='), *text = equals ? equals + 1 : word;
+  *shape = (tauto_shape){.name = equals ? word : NULL, .dims = dims};
+  while (*text)
+    if (shape->rank == TAUTO_MAX_RANK || (shape->rank && *text++ != ',') || !parse_size(&text, &dims[shape->rank++]))
+      return cli_fail(TAUTO_BAD_ARGUMENT, "--shape takes a name and up to %d sizes, as in x=1,?,?,3, not \"%s\"",
+                      TAUTO_MAX_RANK, word);
+  if (equals) *equals = '\0';
+  return true;
+}
+
+bool cli_read_model(const cli_request *request, tauto_model **model) {
+  const cli_words *words = &request->flags[FLAG_SHAPE];
+  tauto_shape *shapes = calloc(words->count + 1, sizeof *shapes);
+  shape_sizes *dims = calloc(words->count + 1, sizeof *dims);
+  bool ok = shapes && dims;
+  if (!ok) cli_no_memory();
+  for (size_t i = 0; ok && i < words->count; i++) ok = parse_shape(words->items[i], &shapes[i], dims[i]);
+  tauto_read_options options = {TAUTO_READ_OPTIONS_INIT, .shapes = shapes, .shape_count = words->count};
+  ok = ok && cli_check(tauto_model_read(request->operands.items[0], &options, model), NULL);
+  free(shapes);
+  free(dims);
+  return ok;
+}
+
+/* The "=" that ends the name in NAME=FILE, or NULL. Either side may hold more of them, so existing files decide. */
+static char *end_of_name(char *word) {
+  if (access(word, F_OK) == 0) return NULL;
+  for (char *equals = strchr(word, '='); equals; equals = strchr(equals + 1, '='))
+    if (access(equals + 1, F_OK) == 0) return equals;
+  return strchr(word, '=');
+}
+
+static bool read_input(const char *word, cli_file *file, cli_inputs *inputs) {
+  if (!(file->name = strdup(word))) return cli_no_memory();
+  char *equals = end_of_name(file->name);
+  const char *path = equals ? equals + 1 : word;
+  if (equals) *equals = '\0';
+  if (!cli_check(tauto_arrays_read(path, &file->arrays), NULL)) return false;
+  size_t count = tauto_arrays_count(file->arrays);
+  if (count == 0) return cli_fail(TAUTO_BAD_INPUT, "%s: the file holds no array", path);
+  if (equals && count > 1)
+    return cli_fail(TAUTO_BAD_INPUT, "%s: the file holds %zu arrays, and only one can be \"%s\"", path, count,
+                    file->name);
+  tauto_array *items = reallocarray(inputs->items, inputs->count + count, sizeof *items);
+  if (!items) return cli_no_memory();
+  inputs->items = items;
+  memcpy(items + inputs->count, tauto_arrays_items(file->arrays), count * sizeof *items);
+  if (equals) items[inputs->count].name = file->name;
+  inputs->count += count;
+  return true;
+}
+
+bool cli_read_inputs(const cli_request *request, cli_inputs *inputs) {
+  const cli_words *words = &request->flags[FLAG_INPUT];
+  if (!(inputs->files = calloc(words->count + 1, sizeof *inputs->files))) return cli_no_memory();
+  inputs->file_count = words->count;
+  for (size_t i = 0; i < words->count; i++)
+    if (!read_input(words->items[i], &inputs->files[i], inputs)) return false;
+  return true;
+}
+
+void cli_inputs_free(cli_inputs *inputs) {
+  for (size_t i = 0; i < inputs->file_count; i++) {
+    tauto_arrays_free(inputs->files[i].arrays);
+    free(inputs->files[i].name);
+  }
+  free(inputs->files);
+  free(inputs->items);
+}

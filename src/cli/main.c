@@ -1,0 +1,29 @@
+#include <errno.h>
+#include <signal.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "cli/cli.h"
+
+enum { EXIT_REFUSED = 2 };
+
+static bool serve(const cli_request *request) {
+  if (request->version)
+    return cli_show_text("version", cli_style == TAUTO_AS_JSON ? TAUTO_VERSION : "tauto " TAUTO_VERSION "\n");
+  if (request->flags[FLAG_HELP].count) return cli_help(request->command);
+  return request->command->run(request);
+}
+
+static bool flush_output(void) {
+  if (fflush(stdout) == 0 && !ferror(stdout)) return true;
+  cli_style = TAUTO_AS_TEXT;
+  return cli_fail(TAUTO_IO_ERROR, "cannot write to standard output: %s", strerror(errno));
+}
+
+int main(int argc, char **argv) {
+  signal(SIGXFSZ, SIG_IGN); /* the write then fails, and the unfinished file is removed */
+  cli_request request = {0};
+  bool served = cli_parse(argc, argv, &request) && serve(&request);
+  cli_request_free(&request);
+  return flush_output() && served ? 0 : EXIT_REFUSED;
+}

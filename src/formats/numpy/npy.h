@@ -1,0 +1,19 @@
+/* NumPy's .npy format: a header in Python's syntax, then the elements. */
+#pragma once
+
+#include "base/file.h"
+#include "graph/tensor.h"
+
+bool tauto_npy_claims(tauto_bytes bytes);
+
+/* Gives a row-major tensor in the machine's byte order. If the bytes lie in `blob`, which may be NULL, and need no
+ * rearranging, the tensor shares it. */
+tauto_status tauto_npy_read(tauto_bytes bytes, tauto_blob *blob, tauto_tensor *tensor);
+
+/* What goes before a tensor's bytes, spelt as NumPy spells it. */
+typedef struct tauto_npy_header {
+  size_t size;
+  char chars[448];
+} tauto_npy_header;
+
+tauto_status tauto_npy_header_of(const tauto_tensor *tensor, tauto_npy_header *header);

@@ -1,0 +1,109 @@
+#include "formats/numpy/numpy.h"
+
+#include <strings.h>
+
+#include "base/map.h"
+#include "formats/container/zip.h"
+#include "formats/numpy/npy.h"
+
+static const char extension[] = ".npy";
+
+static size_t stem_length(const char *name) {
+  size_t length = strlen(name), stem = length - strlen(extension);
+  return length >= strlen(extension) && strcasecmp(name + stem, extension) == 0 ? stem : length;
+}
+
+tauto_status tauto_named_tensors_reserve(tauto_named_tensors *list, size_t count) {
+  TAUTO_NEED_MEMORY(list->names = tauto_arena_alloc(&list->arena, count, sizeof *list->names));
+  TAUTO_NEED_MEMORY(list->tensors = tauto_arena_alloc(&list->arena, count, sizeof *list->tensors));
+  list->count = count;
+  return TAUTO_OK;
+}
+
+void tauto_named_tensors_free(tauto_named_tensors *list) {
+  for (size_t i = 0; i < list->count; i++) tauto_tensor_release(&list->tensors[i]);
+  tauto_arena_free(&list->arena);
+  *list = (tauto_named_tensors){0};
+}
+
+static tauto_status read_entries(const tauto_zip *zip, tauto_named_tensors *list) {
+  TAUTO_TRY(tauto_named_tensors_reserve(list, tauto_zip_count(zip)));
+  for (size_t i = 0; i < list->count; i++) {
+    const char *name = tauto_zip_name(zip, i);
+    TAUTO_NEED_MEMORY(list->names[i] = tauto_arena_format(&list->arena, "%.*s", (int)stem_length(name), name));
+    tauto_blob *blob;
+    tauto_bytes content;
+    TAUTO_TRY(tauto_zip_read(zip, i, &blob, &content));
+    tauto_status status = tauto_npy_read(content, blob, &list->tensors[i]);
+    tauto_blob_release(blob);
+    TAUTO_TRY_IN(status, "entry \"%s\"", name);
+  }
+  return TAUTO_OK;
+}
+
+tauto_status tauto_numpy_read(tauto_bytes bytes, tauto_named_tensors *list) {
+  if (tauto_npy_claims(bytes)) {
+    TAUTO_TRY(tauto_named_tensors_reserve(list, 1));
+    return tauto_npy_read(bytes, NULL, list->tensors);
+  }
+  TAUTO_REQUIRE(tauto_zip_claims(bytes), TAUTO_BAD_INPUT,
+                "is neither a .npy nor a .npz file; save arrays with numpy.save or numpy.savez");
+  tauto_zip *zip;
+  TAUTO_TRY(tauto_zip_open(bytes, TAUTO_BAD_INPUT, &zip));
+  tauto_status status = read_entries(zip, list);
+  tauto_zip_close(zip);
+  return status;
+}
+
+typedef struct {
+  tauto_zip_entry *entries;
+  size_t count;
+  tauto_map names;
+  tauto_arena arena;
+} file_plan;
+
+static tauto_status plan_entry(file_plan *plan, const char *name, const tauto_tensor *tensor) {
+  tauto_npy_header *header = tauto_arena_alloc(&plan->arena, 1, sizeof *header);
+  const char *entry = tauto_arena_format(&plan->arena, "%s%s", name, extension);
+  TAUTO_NEED_MEMORY(header && entry);
+  TAUTO_REQUIRE(!tauto_map_get(&plan->names, name), TAUTO_BAD_ARGUMENT, "two arrays are named \"%s\"", name);
+  TAUTO_NEED_MEMORY(tauto_map_set(&plan->names, name, entry));
+  TAUTO_TRY_IN(tauto_npy_header_of(tensor, header), "array \"%s\"", name);
+  plan->entries[plan->count++] = (tauto_zip_entry){
+      entry, {(const unsigned char *)header->chars, header->size}, {tensor->data, tauto_tensor_bytes(tensor)}};
+  return TAUTO_OK;
+}
+
+/* tauto_file_replace notices a write that failed. */
+static tauto_status write_npy(FILE *file, const void *context) {
+  const tauto_zip_entry *entry = ((const file_plan *)context)->entries;
+  fwrite(entry->head.data, 1, entry->head.size, file);
+  if (entry->body.size) fwrite(entry->body.data, 1, entry->body.size, file);
+  return TAUTO_OK;
+}
+
+static tauto_status write_npz(FILE *file, const void *context) {
+  const file_plan *plan = context;
+  return tauto_zip_write(file, plan->entries, plan->count);
+}
+
+static tauto_status plan_and_write(const char *path, const tauto_named_tensors *list, file_plan *plan) {
+  bool single = stem_length(path) < strlen(path);
+  TAUTO_REQUIRE(list->count > 0, TAUTO_BAD_ARGUMENT, "there is no array to write");
+  TAUTO_REQUIRE(!single || list->count == 1, TAUTO_BAD_ARGUMENT,
+                "a .npy file holds one array, and there are %zu; name a .npz file", list->count);
+  TAUTO_NEED_MEMORY(plan->entries = tauto_arena_alloc(&plan->arena, list->count, sizeof *plan->entries));
+  for (size_t i = 0; i < list->count; i++) {
+    TAUTO_REQUIRE(single || list->names[i], TAUTO_BAD_ARGUMENT, "every array of a .npz file needs a name");
+    TAUTO_TRY(plan_entry(plan, list->names[i] ? list->names[i] : "", &list->tensors[i]));
+  }
+  return tauto_file_replace(path, single ? write_npy : write_npz, plan);
+}
+
+tauto_status tauto_numpy_write(const char *path, const tauto_named_tensors *list) {
+  file_plan plan = {0};
+  tauto_status status = plan_and_write(path, list, &plan);
+  tauto_map_free(&plan.names);
+  tauto_arena_free(&plan.arena);
+  return status;
+}

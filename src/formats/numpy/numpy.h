@@ -1,0 +1,23 @@
+/* Files of arrays: a .npy holds one, and a .npz is a zip archive of named ones. */
+#pragma once
+
+#include "base/file.h"
+#include "graph/tensor.h"
+
+/* Starts zeroed, and owns its tensors. */
+typedef struct tauto_named_tensors {
+  size_t count;
+  const char **names; /* the one array of a .npy has the name NULL */
+  tauto_tensor *tensors;
+  tauto_arena arena;
+} tauto_named_tensors;
+
+/* Gives an empty list `count` blank entries. */
+tauto_status tauto_named_tensors_reserve(tauto_named_tensors *list, size_t count);
+void tauto_named_tensors_free(tauto_named_tensors *list);
+
+/* Tells the two kinds apart by content. The caller frees the list after a failure too. */
+tauto_status tauto_numpy_read(tauto_bytes bytes, tauto_named_tensors *list);
+
+/* Writes a .npy if `path` ends so, and otherwise a .npz. The same arrays give the same bytes. */
+tauto_status tauto_numpy_write(const char *path, const tauto_named_tensors *list);
