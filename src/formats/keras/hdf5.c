@@ -1,7 +1,6 @@
 #include "formats/keras/hdf5.h"
 
 #include <hdf5.h>
-#include <hdf5_hl.h>
 #include <pthread.h>
 #include <string.h>
 
@@ -9,7 +8,7 @@
 enum { MOST_COMPRESSION = 1100 };
 
 struct tauto_hdf5 {
-  hid_t id, links;
+  hid_t id, access, links;
   size_t size;
   bool met_external_link;
   tauto_arena arena;
@@ -47,11 +46,27 @@ static herr_t stop_at_external_link(const char *parent_file, const char *parent_
   return -1;
 }
 
+/* libhdf5 copies an image from list to list; with these, every copy is the caller's bytes themselves.
+ * H5LTopen_file_image does the same, but leaks in release 1.10. */
+static void *lend_image(size_t size, H5FD_file_image_op_t op, void *image) { return image; }
+static void *skip_copy(void *to, const void *from, size_t size, H5FD_file_image_op_t op, void *image) { return to; }
+static herr_t keep_image(void *copy, H5FD_file_image_op_t op, void *image) { return 0; }
+static void *share_context(void *image) { return image; }
+static herr_t keep_context(void *image) { return 0; }
+
 static tauto_status open_image(tauto_hdf5 *file, tauto_bytes bytes) {
+  /* The name must be one that no file on disk can have, and that no other image has had. */
+  static size_t images;
+  char name[64];
+  snprintf(name, sizeof name, "/dev/null/tauto-%zu", images++);
+  void *image = (void *)bytes.data;
+  H5FD_file_image_callbacks_t lending = {lend_image, skip_copy, NULL, keep_image, share_context, keep_context, image};
   file->links = H5Pcreate(H5P_LINK_ACCESS);
-  TAUTO_NEED_MEMORY(file->links > 0 && H5Pset_elink_cb(file->links, stop_at_external_link, file) >= 0);
-  file->id =
-      H5LTopen_file_image((void *)bytes.data, bytes.size, H5LT_FILE_IMAGE_DONT_COPY | H5LT_FILE_IMAGE_DONT_RELEASE);
+  file->access = H5Pcreate(H5P_FILE_ACCESS);
+  TAUTO_NEED_MEMORY(H5Pset_elink_cb(file->links, stop_at_external_link, file) >= 0 &&
+                    H5Pset_fapl_core(file->access, 1, false) >= 0 &&
+                    H5Pset_file_image_callbacks(file->access, &lending) >= 0);
+  if (H5Pset_file_image(file->access, image, bytes.size) >= 0) file->id = H5Fopen(name, H5F_ACC_RDONLY, file->access);
   TAUTO_REQUIRE(file->id > 0, TAUTO_BAD_MODEL, "the HDF5 data is truncated or damaged");
   return TAUTO_OK;
 }
@@ -76,6 +91,7 @@ tauto_status tauto_hdf5_open(tauto_bytes bytes, tauto_hdf5 **file) {
 void tauto_hdf5_close(tauto_hdf5 *file) {
   if (!file) return;
   release(file->id);
+  release(file->access);
   release(file->links);
   H5Eclear2(H5E_DEFAULT);
   H5PLset_loading_state(file->plugins);
