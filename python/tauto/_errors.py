@@ -1,0 +1,39 @@
+"""One exception for each way in which the library fails."""
+
+
+class Error(Exception):
+    """The base of tauto's exceptions. Running out of memory raises Python's own MemoryError."""
+
+
+class ArgumentError(Error, ValueError):
+    """The call itself is wrong."""
+
+
+class ModelError(Error, ValueError):
+    """The model is damaged or contradicts itself."""
+
+
+class InputError(Error, ValueError):
+    """An array has the wrong name, shape or element type."""
+
+
+class UnsupportedError(Error):
+    """Valid, but beyond what tauto does. The message names everything in a model that is."""
+
+
+class FileError(Error, OSError):
+    """A file cannot be read or written."""
+
+
+class InternalError(Error):
+    """A bug in tauto."""
+
+
+BY_STATUS: dict[int, type[Exception]] = {
+    1: ArgumentError,
+    2: ModelError,
+    3: InputError,
+    4: UnsupportedError,
+    5: FileError,
+    6: MemoryError,
+}
