@@ -107,6 +107,13 @@ static tauto_value *softmax_on_last_axis(tauto_rewrite *rewrite, const tauto_nod
 
 /* ---- Single operators ---- */
 
+/* An old Clip does not say what happens then, and ONNX Runtime refuses it. */
+static bool has_crossed_old_bounds(const tauto_node *node, int opset) {
+  double low, high;
+  return !tauto_opset_has_inputs(opset, node->op) && tauto_scalar_of(tauto_node_input(node, 1), &low) &&
+         tauto_scalar_of(tauto_node_input(node, 2), &high) && !(low <= high);
+}
+
 static bool needs_expanding(const tauto_node *node, int opset) {
   const tauto_op *op = node->op;
   if (op == &tauto_op_gemm) return node->in_count < 3 && opset < TAUTO_OPSET_OPTIONAL_ADDEND;
@@ -116,11 +123,13 @@ static bool needs_expanding(const tauto_node *node, int opset) {
         opset < TAUTO_OPSET_MIXED_BATCH_NORM)
       return true;
   }
-  if (op == &tauto_op_clip) return tauto_input_too_new(node, opset);
+  /* ONNX Runtime finds a Swish only in the very opset that brought it. */
+  if (op == &tauto_op_swish) return opset > tauto_history_of(op)->gains[0].since;
+  if (op == &tauto_op_clip) return tauto_input_too_new(node, opset) || has_crossed_old_bounds(node, opset);
   return op == &tauto_op_batch_norm && node->in[0]->type.rank >= 0 && tauto_attr_too_new(node, opset);
 }
 
-static tauto_value *expand_new_form(tauto_rewrite *rewrite, const tauto_node *node) {
+static tauto_value *expand_form(tauto_rewrite *rewrite, const tauto_node *node) {
   return needs_expanding(node, tauto_target_opset(rewrite)) ? node->op->expand(&rewrite->builder, node) : NULL;
 }
 
@@ -207,7 +216,7 @@ static tauto_value *slice_without_steps(tauto_rewrite *rewrite, const tauto_node
 const tauto_rule tauto_onnx_form_rules[] = {{"onnx-old-softmax", NULL, true, softmax_on_last_axis},
                                             {"onnx-negative-axes", NULL, true, count_axes_from_front},
                                             {"onnx-negative-indices", &tauto_op_gather, true, count_indices_from_front},
-                                            {"onnx-expand-new-form", NULL, false, expand_new_form},
+                                            {"onnx-expand-form", NULL, false, expand_form},
                                             {"onnx-reduce-noop", NULL, true, drop_noop_flag},
                                             {"onnx-allowzero", &tauto_op_reshape, true, drop_allowzero},
                                             {"onnx-shape-range", &tauto_op_shape, true, slice_whole_shape},

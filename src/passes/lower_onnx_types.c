@@ -38,14 +38,14 @@ static tauto_value *equal_by_order(tauto_builder *b, const tauto_node *node) {
   return equal;
 }
 
-/* For integers, which have no NaN. Runtimes select among the narrow ones only in int32. */
-static tauto_value *extreme_by_order(tauto_builder *b, const tauto_op *op, tauto_value *left, tauto_value *right) {
-  tauto_dtype dtype = left->type.dtype, wide = tauto_dtype_size(dtype) < sizeof(int32_t) ? TAUTO_INT32 : dtype;
-  left = tauto_emit_cast(b, left, wide);
-  right = tauto_emit_cast(b, right, wide);
-  tauto_value *below = TAUTO_EMIT(b, less, NULL, left, right);
-  bool least = op == &tauto_op_min;
-  return tauto_emit_cast(b, TAUTO_EMIT(b, where, NULL, below, least ? left : right, least ? right : left), dtype);
+/* For integers, which have no NaN. Runtimes have Where for int64, to and from which every integer wraps unharmed. */
+static tauto_value *extreme_by_order(tauto_builder *b, const tauto_node *node) {
+  tauto_dtype dtype = node->in[0]->type.dtype;
+  tauto_value *wide[] = {tauto_emit_cast(b, node->in[0], TAUTO_INT64), NULL};
+  wide[1] = tauto_emit_cast(b, node->in[1], TAUTO_INT64);
+  tauto_value *below = tauto_emit_list(b, &tauto_op_less, NULL, dtype == TAUTO_UINT64 ? node->in : wide, 2);
+  bool most = node->op == &tauto_op_max;
+  return tauto_emit_cast(b, TAUTO_EMIT(b, where, NULL, below, wide[most], wide[!most]), dtype);
 }
 
 static tauto_value *lower_type(tauto_rewrite *rewrite, const tauto_node *node) {
@@ -58,7 +58,7 @@ static tauto_value *lower_type(tauto_rewrite *rewrite, const tauto_node *node) {
   if (widened) return widened;
   if (op == &tauto_op_equal) return equal_by_order(b, node);
   if (op == &tauto_op_relu) return tauto_emit_with(b, &tauto_op_max, node->in[0], 0);
-  if (op == &tauto_op_max || op == &tauto_op_min) return extreme_by_order(b, op, node->in[0], node->in[1]);
+  if (op == &tauto_op_max || op == &tauto_op_min) return extreme_by_order(b, node);
   return op->expand ? op->expand(b, node) : NULL;
 }
 

@@ -10,8 +10,7 @@ from onnx.reference import ReferenceEvaluator
 from support import assert_close, open_onnxruntime, run, run_onnxruntime, tauto
 
 NEWEST = 27
-NEWEST_IN_ONNXRUNTIME = 25
-OPSETS = (9, 10, 11, 13, 18, 25, NEWEST)
+OPSETS = (9, 10, 11, 13, 18, NEWEST)
 
 
 def node(op, inputs, outputs="y", **attributes):
@@ -117,7 +116,7 @@ def check(source, samples, oracle=by_onnxruntime, opsets=OPSETS, onnxruntime=Tru
         try:
             assert_close(run_model(written, samples[-1]), wanted[-1], tolerance)
             for inputs, want in zip(samples, wanted, strict=True):
-                if onnxruntime and opset <= NEWEST_IN_ONNXRUNTIME:
+                if onnxruntime:
                     assert_close(run_onnxruntime(written.SerializeToString(), inputs), want, tolerance)
         except Exception as error:
             raise AssertionError(onnx.printer.to_text(written)[:4000]) from error

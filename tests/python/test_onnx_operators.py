@@ -40,7 +40,7 @@ BINARY = "Add Sub Mul Div Pow Max Min Sum Mean PRelu Equal Greater Less GreaterO
 )
 def test_unary(op, given):
     x = {"x": np.abs(X["x"])} if op in ("Log", "Sqrt") else X
-    check(model(node(op, "x", **given), x, opset=24, dynamic=(0,)), x, opsets=(9, 17, 25))
+    check(model(node(op, "x", **given), x, opset=24, dynamic=(0,)), x, opsets=(9, 17, 24, NEWEST))
 
 
 @pytest.mark.parametrize("seed", range(45))
@@ -66,7 +66,7 @@ def test_comparisons_with_nan_and_infinity(op):
     check(model(node(op, "a b"), inputs), inputs, by_reference, (9, 11))
 
 
-@pytest.mark.parametrize("dtype", ["int8", "uint8", "int16", "int32", "int64"])
+@pytest.mark.parametrize("dtype", ["int8", "uint8", "int16", "int32", "int64", "uint64"])
 @pytest.mark.parametrize("op", ["Add", "Mul", "Div", "Max", "Min", "Equal", "Less"])
 def test_integers(op, dtype):
     limits = np.iinfo(dtype)
@@ -80,9 +80,7 @@ def test_integers(op, dtype):
         "Equal": np.equal,
         "Less": np.less,
     }[op]
-    narrow = op == "Less" and dtype not in ("int32", "int64")  # ONNX Runtime lacks some of these
-    source = model(node(op, "a b"), inputs)
-    check(source, inputs, lambda *_: exact(*inputs.values()), (9,), onnxruntime=not narrow)
+    check(model(node(op, "a b"), inputs), inputs, lambda *_: exact(*inputs.values()), (9,))
 
 
 def test_every_operator_type_that_the_standard_allows_is_written_validly():
@@ -129,6 +127,7 @@ def test_clip():
     check(model(node("Clip", "x", min=-1.0), X, opset=7), X, opsets=(9, 11))
     inputs = {**X, "low": np.array(1, np.float32), "high": np.array(-1, np.float32)}
     check(model(node("Clip", "x low high"), inputs), inputs, opsets=(9, 11))
+    check(model(node("Clip", "x high low"), X, bounds), X, opsets=(9, 11))
     x = {"x": ints(-5, 0, 5, 2**60)}
     check(model(node("Clip", "x low high"), x, {"low": np.int64(-1), "high": np.int64(2**55 + 1)}), x, opsets=(9, 12))
 
