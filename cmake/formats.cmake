@@ -1,7 +1,7 @@
 # Readers and writers, with the libraries that they stand on.
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(CONTAINERS REQUIRED IMPORTED_TARGET libprotobuf-c libzip json-c)
-find_package(HDF5 REQUIRED COMPONENTS C HL)
+find_package(HDF5 REQUIRED COMPONENTS C)
 find_program(PROTOC_C protoc-c REQUIRED)
 
 set(generated ${PROJECT_BINARY_DIR}/generated)
@@ -18,4 +18,4 @@ endforeach()
 
 add_library(tauto_formats STATIC ${format_sources})
 target_include_directories(tauto_formats SYSTEM PUBLIC ${generated} ${HDF5_INCLUDE_DIRS})
-target_link_libraries(tauto_formats PUBLIC tauto_core PkgConfig::CONTAINERS ${HDF5_HL_LIBRARIES} ${HDF5_LIBRARIES})
+target_link_libraries(tauto_formats PUBLIC tauto_core PkgConfig::CONTAINERS ${HDF5_LIBRARIES})

@@ -85,7 +85,11 @@ static tauto_extent transposed_extent(tauto_symbols *symbols, const tauto_window
   if (window->rule == TAUTO_PAD_SAME) {
     crop_like_tensorflow(span, stride - extra, &extent.begin.constant, &extent.end.constant);
   } else if (window->rule != TAUTO_PAD_EXPLICIT || window->output_size[axis] > 0) {
-    split_padding(symbols, tauto_dim_sub(symbols, full, extent.out), window->rule == TAUTO_PAD_SAME_UPPER, &extent);
+    tauto_dim total = tauto_dim_sub(symbols, full, extent.out);
+    split_padding(symbols, total, window->rule == TAUTO_PAD_SAME_UPPER, &extent);
+    /* Without a rule, exporters and runtimes agree that cells beyond the full result come at the end. */
+    if (window->rule == TAUTO_PAD_EXPLICIT && tauto_dim_is_fixed(total) && total.constant < 0)
+      extent = (tauto_extent){extent.out, tauto_dim_of(0), total};
   } else {
     extent.out = tauto_dim_plus(full, -window->begin[axis] - window->end[axis]);
   }

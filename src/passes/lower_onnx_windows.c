@@ -202,18 +202,20 @@ static tauto_value *crop_at_run_time(tauto_builder *b, const tauto_node *node) {
   const tauto_window *w = node->attrs;
   tauto_window bare = without_padding(*w);
   int64_t margin[TAUTO_SPATIAL], end_margin[TAUTO_SPATIAL];
+  bool centred = w->rule != TAUTO_PAD_EXPLICIT; /* otherwise any surplus comes at the end */
   for (int axis = 0; axis < w->rank; axis++) {
-    margin[axis] = tauto_ceil_div(w->output_size[axis], 2);
-    end_margin[axis] = margin[axis] + w->output_padding[axis];
+    margin[axis] = centred ? w->output_size[axis] : 0;
+    end_margin[axis] = w->output_size[axis] + w->output_padding[axis];
   }
   tauto_value *y = TAUTO_EMIT(b, conv_transpose, &bare, node->in[0], node->in[1]);
   y = zero_padded(b, y, w->rank, margin, end_margin);
   tauto_value *sizes = TAUTO_EMIT(b, shape, NULL, y);
   for (int axis = 0; axis < w->rank; axis++) {
     tauto_value *cells = tauto_const_range(b, w->output_size[axis]);
-    double kept = (double)(w->output_size[axis] - (w->rule != TAUTO_PAD_SAME_UPPER));
+    double kept = (double)(2 * w->output_size[axis] - margin[axis] - (w->rule != TAUTO_PAD_SAME_UPPER));
     tauto_value *cut = tauto_emit_with(b, &tauto_op_sub, tauto_emit_pick(b, sizes, &(tauto_ints){1, {2 + axis}}), kept);
-    cells = TAUTO_EMIT(b, add, NULL, cells, tauto_emit_with(b, &tauto_op_div, cut, 2));
+    tauto_value *first = tauto_emit_with(b, &tauto_op_div, cut, 2);
+    cells = TAUTO_EMIT(b, add, NULL, cells, centred ? first : tauto_emit_with(b, &tauto_op_max, first, 0));
     y = TAUTO_EMIT(b, gather, &(tauto_axis_attrs){2 + axis}, y, cells);
   }
   tauto_value *bias = tauto_node_input(node, 2);

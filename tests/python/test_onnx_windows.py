@@ -4,7 +4,7 @@ import itertools
 
 import numpy as np
 import pytest
-from onnx_support import attributes, check, convert, ints, model, node, noise, operators, refusal, some_opsets
+from onnx_support import attributes, check, convert, floats, ints, model, node, noise, operators, refusal, some_opsets
 
 AUTO_PADS = ["NOTSET", "NOTSET", "VALID", "SAME_UPPER", "SAME_LOWER"]
 
@@ -104,6 +104,8 @@ def test_conv_transpose(seed):
         pads = window.pads
         if shape is not None or window.auto_pad.startswith("SAME"):
             pads = window.split(full - (size * window.strides if shape is None else shape))
+        if not window.auto_pad.startswith("SAME"):
+            pads = np.where(pads.sum(0) < 0, pads.sum(0) * [[0], [1]], pads)
         y = np.pad(y, [(0, 0), (0, 0), *np.maximum(-pads, 0).T])
         cut = np.maximum(pads, 0)
         return with_bias(y[(..., *map(slice, cut[0], y.shape[2:] - cut[1]))], b)
@@ -138,6 +140,14 @@ def test_pool(op, seed):
     given = {"ceil_mode": int(window.ceil_mode), "count_include_pad": counts, **window.attributes()}
     pool = node(op, "x", kernel_shape=window.kernel.tolist(), **given)
     check(model(pool, samples[0], opset=22, dynamic=window.dynamic), samples, oracle, some_opsets(rng))
+
+
+@pytest.mark.parametrize("length", [5, 6, 7, 8, 9])
+def test_output_shape_puts_a_surplus_at_the_end_as_onnxruntime_does(length):
+    x, w = {"x": floats(1, 2).reshape(1, 1, 2)}, {"w": floats(1, 10).reshape(1, 1, 2)}
+    for dynamic in ((), (2,)):
+        source = model(node("ConvTranspose", "x w", strides=[4], output_shape=[length]), x, w, dynamic=dynamic)
+        check(source, x, opsets=(9, 17))
 
 
 def test_same_padding_at_dynamic_sizes_stays_one_node_where_that_is_safe():
