@@ -45,8 +45,12 @@ static void copy_pixels(const task *t, const float *from, int64_t step, float *t
 static void copy_piece(const task *t, const float *row, int64_t start, int64_t stride, int64_t count, float *to) {
   const tauto_image *in = &t->conv->geometry.in;
   int64_t room = t->conv->window_channels;
-  int64_t inside = row ? tauto_clamp(tauto_ceil_div(-start, stride), 0, count) : count;
-  int64_t end = tauto_clamp(tauto_ceil_div(in->size[2] - start, stride), inside, count);
+  int64_t before = -start, within = in->size[2] - start;
+  if (stride > 1) { /* a division costs as much as copying a short row */
+    before = tauto_ceil_div(before, stride);
+    within = tauto_ceil_div(within, stride);
+  }
+  int64_t inside = row ? tauto_clamp(before, 0, count) : count, end = tauto_clamp(within, inside, count);
   if (inside) memset(to, 0, (size_t)(inside * room) * sizeof *to);
   if (row && end > inside)
     copy_pixels(t, row + (start + inside * stride) * in->step[2], stride * in->step[2], to + inside * room,

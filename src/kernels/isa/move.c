@@ -22,15 +22,30 @@ TAUTO_INLINE void transpose_square(const float *x, int64_t x_step, float *y, int
   TAUTO_UNROLL for (int i = 0; i < TAUTO_LANES; i++) if (i < rows) vf_store_up_to(y + i * y_step, square[i], columns);
 }
 
+TAUTO_INLINE void transpose_at(const float *x, int64_t x_step, float *y, int64_t y_step, int64_t rows,
+                               int64_t columns) {
+  if (rows >= TAUTO_LANES && columns >= TAUTO_LANES)
+    transpose_square(x, x_step, y, y_step, TAUTO_LANES, TAUTO_LANES);
+  else
+    transpose_square(x, x_step, y, y_step, rows, columns);
+}
+
+/* The side with the longer step is read or written in a few long streams, fetched some lines ahead: there are too many
+ * of them, and they are too short, for the processor to see that coming. */
 void TAUTO_OWN(transpose)(const float *x, int64_t x_step, float *y, int64_t y_step, int64_t rows, int64_t columns) {
-  for (int64_t row = 0; row < rows; row += TAUTO_LANES)
-    for (int64_t column = 0; column < columns; column += TAUTO_LANES) {
+  enum { AHEAD = 64 };
+  bool reads_streams = x_step > y_step;
+  int64_t streams = reads_streams ? columns : rows, length = reads_streams ? rows : columns;
+  int64_t stream_step = reads_streams ? x_step : y_step;
+  for (int64_t stream = 0; stream < streams; stream += TAUTO_LANES)
+    for (int64_t at = 0; at < length; at += TAUTO_LANES) {
+      int64_t row = reads_streams ? at : stream, column = reads_streams ? stream : at;
       const float *from = x + column * x_step + row;
       float *to = y + row * y_step + column;
-      if (rows - row >= TAUTO_LANES && columns - column >= TAUTO_LANES)
-        transpose_square(from, x_step, to, y_step, TAUTO_LANES, TAUTO_LANES);
-      else
-        transpose_square(from, x_step, to, y_step, rows - row, columns - column);
+      const float *next = (reads_streams ? from : to) + AHEAD;
+      for (int64_t i = 0; i < tauto_min(TAUTO_LANES, streams - stream); i++)
+        __builtin_prefetch(next + i * stream_step, 0, 2);
+      transpose_at(from, x_step, to, y_step, rows - row, columns - column);
     }
 }
 

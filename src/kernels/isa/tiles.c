@@ -31,6 +31,28 @@ TAUTO_INLINE void multiply(const tauto_tiles *t, int64_t pixel, const float *ahe
   }
 }
 
+/* A tile one vector wide loads an input for every multiply-add, and AVX-512 decodes such a load for free only at a
+ * constant distance from a pointer. So here the pointers move, once for several terms. */
+TAUTO_INLINE void multiply_narrow(const tauto_tiles *t, int64_t pixel, sums sum, int64_t rows) {
+  enum { UNROLLED = 8 };
+  const float *x[MOST_ROWS], *w = t->weights;
+  int64_t position = 0;
+  EACH_ROW x[m] = t->source + t->source_at[pixel + m];
+  for (const tauto_run *run = t->runs; run < t->runs_end; run++) {
+    int64_t k = run->offset, end = k + run->length;
+    for (; k + UNROLLED <= end; position = k, k += UNROLLED, w += (int64_t)UNROLLED * TAUTO_LANES) {
+      EACH_ROW {
+        x[m] += k - position;
+        __asm__("" : "+r"(x[m])); /* or the compiler goes back to one index for all rows */
+      }
+      TAUTO_UNROLL for (int64_t i = 0; i < UNROLLED; i++) EACH_ROW sum[m][0] =
+          vf_fma(vf_splat(x[m][i]), vf_load(w + i * TAUTO_LANES), sum[m][0]);
+    }
+    for (; k < end; k++, w += TAUTO_LANES)
+      EACH_ROW sum[m][0] = vf_fma(vf_splat(x[m][k - position]), vf_load(w), sum[m][0]);
+  }
+}
+
 TAUTO_INLINE void multiply_depthwise(const tauto_tiles *t, int64_t pixel, sums sum, int64_t rows, int64_t vectors) {
   const float *x[MOST_ROWS], *w = t->weights;
   EACH_ROW x[m] = t->source + t->source_at[pixel + m];
@@ -66,6 +88,8 @@ TAUTO_INLINE void tile(const tauto_tiles *t, int64_t pixel, const float *ahead, 
   EACH_ROW EACH_VECTOR sum[m][v] = vf_splat(0);
   if (depthwise)
     multiply_depthwise(t, pixel, sum, rows, vectors);
+  else if (vectors == 1 && TAUTO_LANES == 16)
+    multiply_narrow(t, pixel, sum, rows);
   else
     multiply(t, pixel, ahead, sum, rows, vectors);
   float *totals = t->totals + pixel * vectors * TAUTO_LANES;
