@@ -1,0 +1,282 @@
+/* Planning, memory, threads and the floating-point environment. */
+#include <math.h>
+#include <pthread.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "base/cpu.h"
+#include "samples.h"
+#include "testing.h"
+
+/* The linker sends the library's allocations through these. */
+static atomic_int allocations;
+static atomic_int fail_at = -1;
+#define WRAP(type, name, failure, parameters, ...) \
+  type __real_##name parameters;                   \
+  type __wrap_##name parameters;                   \
+  type __wrap_##name parameters { return allocations++ == fail_at ? (failure) : __real_##name(__VA_ARGS__); }
+/* NOLINTBEGIN(bugprone-reserved-identifier) */
+WRAP(void *, calloc, NULL, (size_t count, size_t size), count, size)
+WRAP(void *, realloc, NULL, (void *old, size_t size), old, size)
+WRAP(int, posix_memalign, 1, (void **memory, size_t alignment, size_t size), memory, alignment, size)
+/* NOLINTEND(bugprone-reserved-identifier) */
+
+/* Conv, BatchNormalization, Relu, pooling and a softmax, over images of any height. */
+static sample small_network(void) {
+  sample s = sample_new(1);
+  tauto_builder *b = &s.builder;
+  tauto_value *x = sample_input(&s, 4, (int64_t[]){1, 3, 40, 24});
+  x->type.dims[2] = tauto_dim_symbol(b->graph->symbols, "H");
+  tauto_window w = tauto_window_new(2, TAUTO_CHANNELS_FIRST);
+  w.kernel[0] = w.kernel[1] = 3;
+  w.rule = TAUTO_PAD_SAME;
+  tauto_value *y = TAUTO_EMIT(b, conv, &w, x, sample_weights(&s, 4, (int64_t[]){20, 3, 3, 3}, 0.3));
+  tauto_value *statistic = TAUTO_EMIT(b, abs, NULL, sample_weights(&s, 1, (int64_t[]){20}, 1));
+  y = TAUTO_EMIT(b, relu, NULL, TAUTO_EMIT(b, batch_norm, NULL, y, statistic, statistic, statistic, statistic));
+  sample_finish(&s, TAUTO_EMIT(b, softmax, &(tauto_axis_attrs){1}, TAUTO_EMIT(b, max_pool, &w, y)));
+  assert_ok(b->status);
+  return s;
+}
+
+static tauto_engine *engine_for(const sample *s, int threads) {
+  tauto_engine *engine = NULL;
+  assert_ok(s->builder.status);
+  assert_ok(tauto_engine_new(s->builder.graph, &(tauto_engine_options){.threads = threads}, &engine));
+  return engine;
+}
+
+static tauto_tensor run(tauto_engine *engine, const tauto_tensor *inputs) {
+  tauto_tensor output = {0};
+  assert_ok(tauto_engine_run(engine, inputs, &output, NULL));
+  return output;
+}
+
+static tauto_tensor with_height(tauto_tensor image, int64_t height) {
+  image.count = image.count / image.dims[2] * height;
+  image.dims[2] = height;
+  return image;
+}
+
+static void a_warm_run_allocates_nothing(void **state) {
+  sample s = small_network();
+  tauto_engine *engine = engine_for(&s, 2);
+  tauto_tensor y = run(engine, s.inputs);
+  tauto_tensor_release(&y);
+  int before = allocations;
+  y = run(engine, s.inputs);
+  assert_true(before > 0);
+  assert_int_equal(allocations, before);
+  tauto_engine_free(engine);
+  assert_true(isfinite(tauto_get_real(&y, y.count - 1))); /* the output outlives its engine */
+  tauto_tensor_release(&y);
+  sample_free(&s);
+}
+
+static void every_failed_allocation_is_an_error_or_harmless(void **state) {
+  sample s = small_network();
+  tauto_tensor expected, got;
+  allocations = 0;
+  assert_ok(run_graph(s.builder.graph, (tauto_engine_options){.threads = 1}, s.inputs, &expected));
+  int failures = 0;
+  for (int at = 0, total = allocations; at < total; at++) {
+    allocations = 0;
+    fail_at = at;
+    tauto_status status = run_graph(s.builder.graph, (tauto_engine_options){.threads = 1}, s.inputs, &got);
+    fail_at = -1;
+    failures += status != TAUTO_OK;
+    if (status == TAUTO_NO_MEMORY) continue;
+    assert_ok(status);
+    assert_true(tauto_tensor_equal(&got, &expected));
+    tauto_tensor_release(&got);
+  }
+  assert_true(failures > 10);
+  tauto_tensor_release(&expected);
+  sample_free(&s);
+}
+
+enum { HEIGHTS = 20, CALLERS = 4 };
+
+typedef struct {
+  tauto_engine *engine;
+  tauto_tensor image, expected[HEIGHTS];
+  atomic_int started, faults;
+} shared_engine;
+
+static void *run_all_heights(void *argument) {
+  shared_engine *shared = argument;
+  for (int i = 0, first = shared->started++ * 7; i < 5 * HEIGHTS; i++) {
+    int which = (first + i) % HEIGHTS;
+    tauto_tensor x = with_height(shared->image, which + 1), y = {0};
+    shared->faults +=
+        tauto_engine_run(shared->engine, &x, &y, NULL) != TAUTO_OK || !tauto_tensor_equal(&y, &shared->expected[which]);
+    tauto_tensor_release(&y);
+  }
+  return NULL;
+}
+
+static void threads_share_an_engine_through_more_sizes_than_it_caches(void **state) {
+  sample s = small_network();
+  shared_engine shared = {engine_for(&s, 2), s.inputs[0]};
+  for (int i = 0; i < HEIGHTS; i++) {
+    tauto_tensor x = with_height(shared.image, i + 1);
+    assert_ok(run_graph(s.builder.graph, (tauto_engine_options){.threads = 1}, &x, &shared.expected[i]));
+  }
+  pthread_t callers[CALLERS];
+  for (int i = 0; i < CALLERS; i++) assert_int_equal(pthread_create(&callers[i], NULL, run_all_heights, &shared), 0);
+  for (int i = 0; i < CALLERS; i++) pthread_join(callers[i], NULL);
+  assert_int_equal(shared.faults, 0);
+  for (int i = 0; i < HEIGHTS; i++) tauto_tensor_release(&shared.expected[i]);
+  tauto_engine_free(shared.engine);
+  sample_free(&s);
+}
+
+static void an_engine_survives_fork(void **state) {
+  sample s = small_network();
+  tauto_engine *engine = engine_for(&s, 3);
+  tauto_tensor y = run(engine, s.inputs), again;
+  pid_t child = fork();
+  if (child == 0) {
+    alarm(20);
+    bool same = tauto_engine_run(engine, s.inputs, &again, NULL) == TAUTO_OK && tauto_tensor_equal(&y, &again);
+    tauto_engine_free(engine);
+    _exit(!same);
+  }
+  int status = -1;
+  waitpid(child, &status, 0);
+  assert_int_equal(status, 0);
+  tauto_tensor_release(&y);
+  tauto_engine_free(engine);
+  sample_free(&s);
+}
+
+static void the_callers_float_mode_is_ignored_and_kept(void **state) {
+#ifdef __x86_64__
+  const uint64_t flush_and_round_up = 0x1F80 | 0x8040 | 0x4000;
+#else
+  const uint64_t flush_and_round_up = 1 << 24 | 1 << 22;
+#endif
+  sample s = sample_new(2);
+  tauto_value *x = sample_input(&s, 1, (int64_t[]){2});
+  memcpy(s.inputs[0].data, (float[]){0x1p-140F, 5}, 2 * sizeof(float));
+  sample_finish(&s, tauto_emit_with(&s.builder, &tauto_op_div, x, 3));
+  tauto_tensor y;
+  uint64_t own = tauto_float_mode_enter();
+  tauto_float_mode_leave(flush_and_round_up);
+  tauto_status status = run_graph(s.builder.graph, (tauto_engine_options){0}, s.inputs, &y);
+  uint64_t after = tauto_float_mode_enter();
+  tauto_float_mode_leave(own);
+  assert_ok(status);
+  assert_int_equal(after, flush_and_round_up);
+  const float expected[] = {0x1p-140F / 3, 5.0F / 3};
+  assert_memory_equal(y.data, expected, sizeof expected);
+  tauto_tensor_release(&y);
+  sample_free(&s);
+}
+
+static void shapes_may_be_computed_from_data(void **state) {
+  sample s = sample_new(3);
+  tauto_builder *b = &s.builder;
+  tauto_value *x = sample_input(&s, 1, (int64_t[]){12}), *sizes = sample_input(&s, 1, (int64_t[]){2});
+  tauto_value *y = TAUTO_EMIT(b, reshape, NULL, TAUTO_EMIT(b, neg, NULL, x), tauto_emit_cast(b, sizes, TAUTO_INT64));
+  sample_finish(&s, tauto_emit_transpose(b, y, &(tauto_ints){2, {1, 0}}));
+  tauto_engine *engine = engine_for(&s, 1);
+  float *wanted = s.inputs[1].data;
+  for (int rows = 2; rows <= 4; rows++) {
+    wanted[0] = (float)rows;
+    wanted[1] = -1;
+    tauto_tensor got = run(engine, s.inputs);
+    assert_int_equal(got.dims[1], rows);
+    assert_true(tauto_get_real(&got, 1) == -tauto_get_real(s.inputs, 12 / rows));
+    tauto_tensor_release(&got);
+  }
+  wanted[0] = 5;
+  assert_int_equal(tauto_engine_run(engine, s.inputs, &(tauto_tensor){0}, NULL), TAUTO_BAD_INPUT);
+  assert_non_null(strstr(tauto_last_error(), "float32[12] cannot be reshaped"));
+  tauto_engine_free(engine);
+  sample_free(&s);
+}
+
+static void a_padded_tap_adds_nothing_even_with_an_infinite_weight(void **state) {
+  sample s = sample_new(4);
+  tauto_value *x = sample_input(&s, 3, (int64_t[]){1, 1, 2}), *weights = sample_weights(&s, 3, (int64_t[]){1, 1, 2}, 1);
+  memcpy(s.inputs[0].data, (float[]){2, 3}, 2 * sizeof(float));
+  memcpy(weights->constant->data, (float[]){INFINITY, 5}, 2 * sizeof(float));
+  tauto_window w = tauto_window_new(1, TAUTO_CHANNELS_FIRST);
+  w.kernel[0] = 2;
+  w.begin[0] = 1;
+  sample_finish(&s, TAUTO_EMIT(&s.builder, conv, &w, x, weights));
+  tauto_tensor y;
+  assert_ok(run_graph(s.builder.graph, (tauto_engine_options){0}, s.inputs, &y));
+  assert_memory_equal(y.data, ((float[]){10, INFINITY}), 2 * sizeof(float));
+  tauto_tensor_release(&y);
+  sample_free(&s);
+}
+
+/* The text of docs/arithmetic.md, for a product of 700 terms. */
+static void products_are_summed_in_chains_of_256(void **state) {
+  enum { DEPTH = 700, WIDTH = 19 };
+  sample s = sample_new(5);
+  tauto_value *x = sample_input(&s, 2, (int64_t[]){1, DEPTH}),
+              *weights = sample_weights(&s, 2, (int64_t[]){DEPTH, WIDTH}, 1);
+  tauto_value *bias = sample_weights(&s, 1, (int64_t[]){WIDTH}, 1);
+  sample_finish(&s, TAUTO_EMIT(&s.builder, gemm, NULL, x, weights, bias));
+  tauto_tensor y;
+  assert_ok(run_graph(s.builder.graph, (tauto_engine_options){0}, s.inputs, &y));
+  const float *a = s.inputs[0].data, *w = weights->constant->data;
+  for (int column = 0; column < WIDTH; column++) {
+    float chains[3] = {0};
+    for (int k = 0; k < DEPTH; k++) chains[k / 256] = fmaf(a[k], w[k * WIDTH + column], chains[k / 256]);
+    assert_true(tauto_get_real(&y, column) ==
+                chains[0] + chains[1] + chains[2] + (float)tauto_get_real(bias->constant, column));
+  }
+  tauto_tensor_release(&y);
+  sample_free(&s);
+}
+
+static void outputs_never_share_memory(void **state) {
+  sample s = sample_new(6);
+  tauto_builder *b = &s.builder;
+  tauto_value *x = sample_input(&s, 2, (int64_t[]){2, 3}), *y = TAUTO_EMIT(b, neg, NULL, x);
+  tauto_value *all[] = {y, y, tauto_emit_reshape(b, y, (int64_t[]){6}, 1), x};
+  assert_ok(tauto_graph_set_outputs(b->graph, all, NULL, 4));
+  tauto_engine *engine = engine_for(&s, 1);
+  tauto_tensor outputs[4];
+  assert_ok(tauto_engine_run(engine, s.inputs, outputs, NULL));
+  for (int i = 0; i < 4; i++) {
+    assert_true(tauto_get_real(&outputs[i], 5) == (i < 3 ? -1 : 1) * tauto_get_real(s.inputs, 5));
+    assert_int_equal(outputs[i].blob->references, 1);
+  }
+  for (int i = 0; i < 4; i++) tauto_tensor_release(&outputs[i]);
+  tauto_engine_free(engine);
+  sample_free(&s);
+}
+
+static void float64_keeps_shape_arithmetic_typed(void **state) {
+  sample s = sample_new(7);
+  tauto_builder *b = &s.builder;
+  tauto_value *x = sample_input(&s, 1, (int64_t[]){1});
+  tauto_value *size =
+      tauto_emit_with(b, &tauto_op_div, tauto_emit_cast(b, TAUTO_EMIT(b, shape, NULL, x), TAUTO_FLOAT32), 0.1);
+  sample_finish(
+      &s, TAUTO_EMIT(b, expand, NULL, tauto_emit_with(b, &tauto_op_div, x, 3), tauto_emit_cast(b, size, TAUTO_INT64)));
+  tauto_tensor y;
+  assert_ok(run_graph(b->graph, (tauto_engine_options){.mode = TAUTO_RUN_WIDE}, s.inputs, &y));
+  assert_int_equal(y.count, 10);
+  assert_true(tauto_get_real(&y, 9) == tauto_get_real(s.inputs, 0) / 3);
+  tauto_tensor_release(&y);
+  sample_free(&s);
+}
+
+int main(void) {
+  const struct CMUnitTest tests[] = {cmocka_unit_test(a_warm_run_allocates_nothing),
+                                     cmocka_unit_test(every_failed_allocation_is_an_error_or_harmless),
+                                     cmocka_unit_test(threads_share_an_engine_through_more_sizes_than_it_caches),
+                                     cmocka_unit_test(an_engine_survives_fork),
+                                     cmocka_unit_test(the_callers_float_mode_is_ignored_and_kept),
+                                     cmocka_unit_test(shapes_may_be_computed_from_data),
+                                     cmocka_unit_test(a_padded_tap_adds_nothing_even_with_an_infinite_weight),
+                                     cmocka_unit_test(products_are_summed_in_chains_of_256),
+                                     cmocka_unit_test(outputs_never_share_memory),
+                                     cmocka_unit_test(float64_keeps_shape_arithmetic_typed)};
+  return cmocka_run_group_tests(tests, NULL, NULL);
+}

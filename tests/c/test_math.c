@@ -1,0 +1,130 @@
+/* The transcendental functions against the C library's. */
+#include <float.h>
+#include <math.h>
+#include <string.h>
+
+#include "base/numbers.h"
+#include "graph/tensor.h"
+#include "kernels/isa.h"
+#include "math/wide.h"
+#include "testing.h"
+
+static double sigmoid(double x) { return 1 / (1 + exp(-x)); }
+static double softplus(double x) { return fmax(x, 0) + log1p(exp(-fabs(x))) + (isnan(x) ? x : 0); }
+static double elu(double x) { return x < 0 ? expm1(x) : x; }
+
+static float float_of(uint32_t bits) {
+  float x;
+  memcpy(&x, &bits, sizeof x);
+  return x;
+}
+
+static void check_float32(tauto_function_kind kind, double (*truth)(double), const float *x, int count) {
+  const tauto_isa *isa;
+  float y[4096];
+  assert_ok(tauto_isa_find(NULL, &isa));
+  isa->map((tauto_function){kind, 1}, x, y, 1, count, count);
+  for (int i = 0; i < count; i++) {
+    double expected = truth(x[i]),
+           ulp = fmax(ldexp(FLT_EPSILON, expected == 0 || !isfinite(expected) ? -200 : ilogb(expected)), FLT_TRUE_MIN);
+    if (isnan(expected))
+      assert_memory_equal(&y[i], &(uint32_t){0x7FC00000}, sizeof(float));
+    else if (y[i] != (float)expected && !(fabs(y[i] - expected) <= 4 * ulp))
+      fail_msg("function %d of %.9g is %.9g, expected %.9g", kind, x[i], y[i], expected);
+  }
+}
+
+static void float32_functions_are_within_4_ulp(void **state) {
+  static const struct {
+    tauto_function_kind kind;
+    double (*truth)(double);
+  } all[] = {{TAUTO_FN_EXP, exp},         {TAUTO_FN_LOG, log},           {TAUTO_FN_TANH, tanh}, {TAUTO_FN_ERF, erf},
+             {TAUTO_FN_SIGMOID, sigmoid}, {TAUTO_FN_SOFTPLUS, softplus}, {TAUTO_FN_ELU, elu}};
+  static const float edges[] = {0,       -0.0F,        INFINITY, -INFINITY, NAN,     FLT_MAX, -FLT_MAX,
+                                FLT_MIN, FLT_TRUE_MIN, 88.72F,   88.73F,    -103.9F, 1};
+  for (size_t f = 0; f < TAUTO_COUNT(all); f++) {
+    check_float32(all[f].kind, all[f].truth, edges, TAUTO_COUNT(edges));
+    float x[4096];
+    for (uint32_t chunk = 0; chunk < 256; chunk++) { /* a million patterns, spread over all floats */
+      for (uint32_t i = 0; i < 4096; i++) x[i] = float_of((chunk * 4096 + i) * 4099);
+      check_float32(all[f].kind, all[f].truth, x, 4096);
+    }
+  }
+}
+
+static void check_float64(double got, double expected, double ulps, double x) {
+  if (got != expected && !(isnan(got) && isnan(expected)) &&
+      !(fabs(got - expected) <= ulps * fmax(DBL_EPSILON * fabs(expected), DBL_TRUE_MIN)))
+    fail_msg("at %.17g: %.17g, expected %.17g", x, got, expected);
+}
+
+static void float64_functions_are_within_8_ulp(void **state) {
+  double (*const pairs[][2])(double) = {{tauto_exp, exp},     {tauto_expm1, expm1}, {tauto_log, log},
+                                        {tauto_log1p, log1p}, {tauto_tanh, tanh},   {tauto_erf, erf},
+                                        {tauto_erfc, erfc}};
+  static const double edges[] = {0, INFINITY, -INFINITY, NAN, -1, 1, DBL_MAX, DBL_TRUE_MIN, 709.7, -745};
+  uint64_t random = 1;
+  for (size_t i = 0; i < 50000; i++) {
+    double x = (double)(int64_t)tauto_random_bits(&random) * 0x1p-63;
+    x = i < TAUTO_COUNT(edges) ? edges[i] : ldexp(x, (int)(tauto_random_bits(&random) % 40) - 30);
+    for (size_t f = 0; f < TAUTO_COUNT(pairs); f++) check_float64(pairs[f][0](x), pairs[f][1](x), 8, x);
+  }
+}
+
+static void pow_follows_c_in_its_special_cases(void **state) {
+  static const double numbers[] = {0, -0.0, 1, -1, 2, -2, 3, -3, 0.5, -0.5, 2.75, 65, -65, INFINITY, -INFINITY, NAN};
+  for (size_t i = 0; i < TAUTO_COUNT(numbers); i++)
+    for (size_t j = 0; j < TAUTO_COUNT(numbers); j++) {
+      double got = tauto_pow(numbers[i], numbers[j]), expected = pow(numbers[i], numbers[j]);
+      check_float64(got, expected, 400, numbers[i]);
+      if (!isnan(expected)) assert_int_equal(!signbit(got), !signbit(expected));
+    }
+}
+
+static uint16_t as_half(tauto_dtype dtype, double x) {
+  uint16_t bits;
+  tauto_set_real(&(tauto_tensor){dtype, .data = &bits}, 0, x);
+  return bits;
+}
+
+static void halves_round_to_nearest_even(void **state) {
+  assert_int_equal(as_half(TAUTO_FLOAT16, 1), 0x3C00);
+  assert_int_equal(as_half(TAUTO_FLOAT16, 65519), 0x7BFF);
+  assert_int_equal(as_half(TAUTO_FLOAT16, 65520), 0x7C00);
+  assert_int_equal(as_half(TAUTO_FLOAT16, -0x1p-24), 0x8001);
+  assert_int_equal(as_half(TAUTO_BFLOAT16, 1), 0x3F80);
+  for (uint16_t bits[2] = {0, 1}; bits[1] < 0x7C00; bits[0]++, bits[1]++) {
+    tauto_tensor pair = {TAUTO_FLOAT16, .data = bits};
+    assert_int_equal(as_half(TAUTO_FLOAT16, tauto_get_real(&pair, 0)), bits[0]);
+    assert_int_equal(as_half(TAUTO_FLOAT16, (tauto_get_real(&pair, 0) + tauto_get_real(&pair, 1)) / 2),
+                     bits[bits[0] % 2]);
+    pair.dtype = TAUTO_BFLOAT16;
+    assert_true(tauto_get_real(&pair, 0) == float_of((uint32_t)bits[0] << 16));
+  }
+}
+
+static void casts_to_integers_saturate(void **state) {
+  static const struct {
+    tauto_dtype dtype;
+    double from;
+    int64_t to;
+  } cases[] = {{TAUTO_INT8, 300, 127},
+               {TAUTO_INT8, -1.9, -1},
+               {TAUTO_UINT8, -5, 0},
+               {TAUTO_INT32, -1e30, INT32_MIN},
+               {TAUTO_INT64, INFINITY, INT64_MAX},
+               {TAUTO_INT32, NAN, 0}};
+  for (size_t i = 0; i < TAUTO_COUNT(cases); i++) {
+    tauto_tensor tensor = {cases[i].dtype, .data = &(int64_t){0}};
+    tauto_set_real(&tensor, 0, cases[i].from);
+    assert_int_equal(tauto_get_int(&tensor, 0), cases[i].to);
+  }
+}
+
+int main(void) {
+  const struct CMUnitTest tests[] = {
+      cmocka_unit_test(float32_functions_are_within_4_ulp), cmocka_unit_test(float64_functions_are_within_8_ulp),
+      cmocka_unit_test(pow_follows_c_in_its_special_cases), cmocka_unit_test(halves_round_to_nearest_even),
+      cmocka_unit_test(casts_to_integers_saturate)};
+  return cmocka_run_group_tests(tests, NULL, NULL);
+}

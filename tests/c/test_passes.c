@@ -1,0 +1,190 @@
+/* The passes: what they leave of typical graphs, and that random graphs keep their results. */
+#include "passes/passes.h"
+#include "samples.h"
+#include "testing.h"
+
+static tauto_graph *optimized(const sample *s, tauto_layout layout, bool exact) {
+  tauto_graph *graph = NULL;
+  assert_ok(s->builder.status);
+  assert_ok(tauto_graph_copy(s->builder.graph, NULL, &graph));
+  assert_ok(tauto_optimize(graph, layout, exact));
+  return graph;
+}
+
+static void assert_same_results(const sample *s, const tauto_graph *graph) {
+  tauto_tensor before, after;
+  assert_ok(run_graph(s->builder.graph, (tauto_engine_options){.mode = TAUTO_RUN_WIDE}, s->inputs, &before));
+  assert_ok(run_graph(graph, (tauto_engine_options){.mode = TAUTO_RUN_WIDE}, s->inputs, &after));
+  assert_ok(check_close(&after, &before, 1e-6));
+  tauto_tensor_release(&before);
+  tauto_tensor_release(&after);
+}
+
+/* Frees the sample. */
+static void assert_becomes(sample *s, tauto_value *output, bool exact, const char *expected) {
+  sample_finish(s, output);
+  tauto_graph *graph = optimized(s, TAUTO_CHANNELS_FIRST, exact);
+  tauto_text ops = {0};
+  TAUTO_EACH_NODE(node, graph) tauto_text_add(&ops, "%s%s", ops.length ? " " : "", node->op->name);
+  assert_string_equal(tauto_text_chars(&ops), expected);
+  assert_same_results(s, graph);
+  tauto_text_free(&ops);
+  tauto_graph_free(graph);
+  sample_free(s);
+}
+
+static tauto_value *convolve(sample *s, tauto_value *x, tauto_layout layout, int64_t filters, bool transposed) {
+  tauto_window w = tauto_window_new(2, layout);
+  w.kernel[0] = w.kernel[1] = 3;
+  w.rule = TAUTO_PAD_SAME;
+  w.transposed = transposed;
+  int64_t channels = x->type.dims[tauto_layout_channel_axis(layout, 4)].constant;
+  w.groups = channels % 2 == 0 && filters % 2 == 0 ? 2 : 1;
+  int64_t dims[] = {transposed ? channels : filters, (transposed ? filters : channels) / w.groups, 3, 3};
+  tauto_value *in[] = {x, sample_weights(s, 4, dims, 0.3)};
+  return tauto_emit_list(&s->builder, transposed ? &tauto_op_conv_transpose : &tauto_op_conv, &w, in, 2);
+}
+
+static tauto_value *normalize(sample *s, tauto_value *x, int axis) {
+  tauto_value *in[5] = {x};
+  for (int i = 1; i < 5; i++) in[i] = sample_weights(s, 1, &x->type.dims[axis].constant, 1);
+  in[4] = TAUTO_EMIT(&s->builder, exp, NULL, in[4]);
+  return tauto_emit_list(&s->builder, &tauto_op_batch_norm, &(tauto_batch_norm_attrs){axis, 1e-3F}, in, 5);
+}
+
+static tauto_value *image(sample *s) {
+  s->batched = true;
+  return sample_input(s, 4, (int64_t[]){2, 4, 5, 6});
+}
+
+static void a_bias_and_a_batch_norm_fold_into_a_grouped_transposed_convolution(void **state) {
+  for (int exact = 0; exact < 2; exact++) {
+    sample s = sample_new(1);
+    tauto_value *y = convolve(&s, image(&s), TAUTO_CHANNELS_FIRST, 6, true);
+    y = TAUTO_EMIT(&s.builder, add, NULL, sample_weights(&s, 3, (int64_t[]){6, 1, 1}, 1), y);
+    assert_becomes(&s, normalize(&s, y, 1), exact, exact ? "ConvTranspose BatchNormalization" : "ConvTranspose");
+  }
+}
+
+static void a_constant_along_another_axis_is_no_bias(void **state) {
+  sample s = sample_new(2);
+  tauto_value *y = convolve(&s, image(&s), TAUTO_CHANNELS_FIRST, 6, false);
+  assert_becomes(&s, TAUTO_EMIT(&s.builder, add, NULL, y, sample_weights(&s, 1, (int64_t[]){6}, 1)), false, "Conv Add");
+}
+
+static void a_convolution_with_two_readers_keeps_its_weights(void **state) {
+  sample s = sample_new(3);
+  tauto_value *y = convolve(&s, image(&s), TAUTO_CHANNELS_FIRST, 6, false);
+  assert_becomes(&s, TAUTO_EMIT(&s.builder, mul, NULL, y, normalize(&s, y, 1)), false, "Conv BatchNormalization Mul");
+}
+
+static void transposes_remain_only_at_the_edges(void **state) {
+  sample s = sample_new(4);
+  tauto_builder *b = &s.builder;
+  tauto_value *x = image(&s), *y = convolve(&s, x, TAUTO_CHANNELS_LAST, 6, false);
+  tauto_value *gate = TAUTO_EMIT(b, reduce_mean, &(tauto_reduce_attrs){0}, y, TAUTO_CONST_INTS(b, 1, 2));
+  y = TAUTO_EMIT(b, mul, NULL, y, tauto_emit_reshape(b, gate, (int64_t[]){-1, 1, 1, 6}, 4));
+  y = TAUTO_EMIT(b, concat, &(tauto_axis_attrs){-1}, y, x);
+  assert_becomes(&s, convolve(&s, y, TAUTO_CHANNELS_LAST, 3, false), false,
+                 "Transpose Conv ReduceMean Reshape Mul Concat Conv Transpose");
+}
+
+static void transposes_beside_a_dense_layer_move_into_its_weights(void **state) {
+  sample s = sample_new(5);
+  tauto_builder *b = &s.builder;
+  tauto_value *y = TAUTO_EMIT(b, flatten, NULL, convolve(&s, image(&s), TAUTO_CHANNELS_LAST, 3, false));
+  y = TAUTO_EMIT(b, matmul, NULL, y, sample_weights(&s, 2, (int64_t[]){60, 24}, 0.2));
+  y = TAUTO_EMIT(b, elu, NULL, TAUTO_EMIT(b, add, NULL, y, sample_weights(&s, 1, (int64_t[]){24}, 1)));
+  y = convolve(&s, tauto_emit_reshape(b, y, (int64_t[]){0, 2, 3, 4}, 4), TAUTO_CHANNELS_LAST, 2, true);
+  assert_becomes(&s, y, false, "Transpose Conv Flatten Gemm Elu Reshape ConvTranspose Transpose");
+}
+
+static void shape_arithmetic_folds_while_the_batch_stays_dynamic(void **state) {
+  sample s = sample_new(6);
+  tauto_builder *b = &s.builder;
+  tauto_value *x = image(&s), *shape = TAUTO_EMIT(b, shape, NULL, x), *sizes[3];
+  for (int i = 0; i < 3; i++) sizes[i] = tauto_emit_pick(b, shape, &(tauto_ints){1, {i}});
+  tauto_value *target = TAUTO_EMIT(b, concat, &(tauto_axis_attrs){0}, TAUTO_EMIT(b, mul, NULL, sizes[0], sizes[2]),
+                                   sizes[1], TAUTO_CONST_INTS(b, 6));
+  assert_becomes(&s, TAUTO_EMIT(b, reshape, NULL, x, target), true, "Reshape");
+}
+
+static void equal_nodes_are_shared_and_dead_ones_dropped(void **state) {
+  sample s = sample_new(7);
+  tauto_builder *b = &s.builder;
+  tauto_value *x = image(&s), *once = tauto_emit_with(b, &tauto_op_max, x, 0.5),
+              *again = tauto_emit_with(b, &tauto_op_max, x, 0.5);
+  TAUTO_EMIT(b, exp, NULL, x);
+  assert_becomes(&s, TAUTO_EMIT(b, add, NULL, once, again), true, "Max Add");
+}
+
+static tauto_value *random_node(sample *s, tauto_value *x, tauto_value *other) {
+  tauto_builder *b = &s->builder;
+  tauto_layout layout = (tauto_layout)sample_pick(s, 0, 1);
+  int axis = (int)sample_pick(s, 1, 3);
+  int64_t dims[] = {x->type.dims[axis].constant, 1, 1}, kind = sample_pick(s, 0, 12), number = sample_pick(s, 1, 4);
+  switch (kind) {
+    case 0:
+    case 1: return convolve(s, x, layout, number, kind);
+    case 2: return normalize(s, x, axis);
+    case 3: return TAUTO_EMIT(b, add, NULL, sample_weights(s, 4 - axis, dims, 1), x);
+    case 4: return TAUTO_EMIT(b, mul, NULL, x, sample_weights(s, 4 - axis, dims, 1));
+    case 5: return tauto_emit_transpose(b, x, (tauto_ints[]){tauto_perm_moving(4, axis, (int)(number % 3) + 1)});
+    case 6: return TAUTO_EMIT(b, tanh, NULL, x);
+    case 7: return TAUTO_EMIT(b, softmax, &(tauto_axis_attrs){axis - 4}, x);
+    case 8: return TAUTO_EMIT(b, sub, NULL, x, TAUTO_EMIT(b, reduce_mean, NULL, x, TAUTO_CONST_INTS(b, axis)));
+    case 9: return TAUTO_EMIT(b, pad, NULL, x, TAUTO_CONST_INTS(b, 0, 1, 0, number % 2, 0, 0, 1, 0));
+    case 10:
+      return TAUTO_EMIT(b, slice, NULL, x, TAUTO_CONST_INTS(b, 0), TAUTO_CONST_INTS(b, number),
+                        TAUTO_CONST_INTS(b, axis));
+    default:
+      if (!tauto_type_same_shape(&x->type, &other->type)) other = x;
+      return kind == 11 ? TAUTO_EMIT(b, add, NULL, x, other)
+                        : TAUTO_EMIT(b, concat, &(tauto_axis_attrs){axis}, other, x);
+  }
+}
+
+static void random_graphs_keep_their_results(void **state) {
+  enum { NODES = 12 };
+  for (uint64_t seed = 0; seed < 400; seed++) {
+    sample s = sample_new(seed);
+    tauto_value *values[NODES] = {image(&s)};
+    for (int i = 1; i < NODES; i++) {
+      values[i] = random_node(&s, values[i - 1], values[sample_pick(&s, 0, i - 1)]);
+      assert_ok(s.builder.status);
+    }
+    sample_finish(&s, values[NODES - 1]);
+    tauto_graph *graph = optimized(&s, (tauto_layout)(seed % 2), seed % 4 == 0);
+    assert_same_results(&s, graph);
+    tauto_tensor fast, truth;
+    assert_ok(run_graph(s.builder.graph, (tauto_engine_options){.threads = 1}, s.inputs, &fast));
+    assert_ok(run_graph(s.builder.graph, (tauto_engine_options){.mode = TAUTO_RUN_WIDE}, s.inputs, &truth));
+    assert_ok(check_close(&fast, &truth, 4e-6));
+    tauto_tensor_release(&fast);
+    tauto_tensor_release(&truth);
+    tauto_graph_free(graph);
+    sample_free(&s);
+  }
+}
+
+static void a_long_chain_needs_no_deep_recursion(void **state) {
+  sample s = sample_new(8);
+  tauto_value *y = image(&s);
+  for (int i = 0; i < 25000; i++)
+    y = TAUTO_EMIT(&s.builder, identity, NULL, tauto_emit_transpose(&s.builder, y, &(tauto_ints){4, {0, 2, 1, 3}}));
+  assert_becomes(&s, TAUTO_EMIT(&s.builder, relu, NULL, y), true, "Relu");
+}
+
+int main(void) {
+  const struct CMUnitTest tests[] = {
+      cmocka_unit_test(a_bias_and_a_batch_norm_fold_into_a_grouped_transposed_convolution),
+      cmocka_unit_test(a_constant_along_another_axis_is_no_bias),
+      cmocka_unit_test(a_convolution_with_two_readers_keeps_its_weights),
+      cmocka_unit_test(transposes_remain_only_at_the_edges),
+      cmocka_unit_test(transposes_beside_a_dense_layer_move_into_its_weights),
+      cmocka_unit_test(shape_arithmetic_folds_while_the_batch_stays_dynamic),
+      cmocka_unit_test(equal_nodes_are_shared_and_dead_ones_dropped),
+      cmocka_unit_test(random_graphs_keep_their_results),
+      cmocka_unit_test(a_long_chain_needs_no_deep_recursion)};
+  return cmocka_run_group_tests(tests, NULL, NULL);
+}
