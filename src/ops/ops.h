@@ -127,3 +127,92 @@ typedef struct {
   bool identity;
 } tauto_resize_table;
 tauto_status tauto_resize_table_of(const tauto_node *node, int axis, tauto_arena *arena, tauto_resize_table *table);
+
+/* trigonometry.c */
+extern const tauto_op tauto_op_sin, tauto_op_cos, tauto_op_tan, tauto_op_asin, tauto_op_acos, tauto_op_atan,
+    tauto_op_sinh, tauto_op_cosh, tauto_op_asinh, tauto_op_acosh, tauto_op_atanh;
+
+/* discrete.c */
+typedef struct {
+  int64_t fmod; /* 0: the remainder has the divisor's sign, and the operands are integers */
+} tauto_mod_attrs;
+typedef struct {
+  int64_t detect_negative, detect_positive;
+} tauto_is_inf_attrs;
+typedef struct {
+  int direction; /* 0 for LEFT, 1 for RIGHT */
+} tauto_bit_shift_attrs;
+extern const tauto_op tauto_op_round, tauto_op_sign, tauto_op_mod, tauto_op_xor, tauto_op_is_nan, tauto_op_is_inf,
+    tauto_op_bitwise_and, tauto_op_bitwise_or, tauto_op_bitwise_xor, tauto_op_bitwise_not, tauto_op_bit_shift;
+
+/* indexing.c; GatherElements and OneHot have a tauto_axis_attrs */
+enum { TAUTO_SCATTER_SET, TAUTO_SCATTER_ADD, TAUTO_SCATTER_MUL, TAUTO_SCATTER_MAX, TAUTO_SCATTER_MIN };
+typedef struct {
+  int64_t batch_dims;
+} tauto_gather_nd_attrs;
+typedef struct {
+  int reduction;
+} tauto_scatter_attrs;
+extern const tauto_op tauto_op_gather_nd, tauto_op_gather_elements, tauto_op_scatter_nd, tauto_op_one_hot,
+    tauto_op_range;
+
+/* lines.c: operators that work along one axis */
+typedef struct {
+  int64_t axis, keepdims, select_last_index;
+} tauto_arg_attrs;
+typedef struct {
+  int64_t axis, largest, sorted;
+} tauto_top_k_attrs;
+typedef struct {
+  int64_t exclusive, reverse;
+} tauto_cum_sum_attrs;
+typedef struct {
+  int64_t batch_axis, time_axis;
+} tauto_reverse_sequence_attrs;
+extern const tauto_op tauto_op_arg_max, tauto_op_arg_min, tauto_op_top_k, tauto_op_cum_sum, tauto_op_reverse_sequence;
+
+/* blocks.c */
+enum { TAUTO_DCR, TAUTO_CRD };
+typedef struct {
+  int64_t blocksize;
+  int mode; /* SpaceToDepth is always TAUTO_DCR */
+  tauto_layout layout;
+} tauto_depth_attrs;
+extern const tauto_op tauto_op_depth_to_space, tauto_op_space_to_depth;
+/* TensorFlow's, with its inputs (x, block_shape, paddings or crops). They are expanded unless they spell a dilation. */
+extern const tauto_op tauto_op_space_to_batch, tauto_op_batch_to_space;
+
+/* layer_norm.c; the inputs are (x, scale, bias), and InstanceNormalization's `axis` is where its channels are */
+typedef struct {
+  int64_t axis;
+  float epsilon;
+  int unused;
+} tauto_norm_attrs;
+extern const tauto_op tauto_op_layer_norm, tauto_op_instance_norm;
+
+/* einsum.c: an Einstein summation of any number of operands, spelt with Transpose, Reshape, MatMul and ReduceSum */
+tauto_value *tauto_emit_einsum(tauto_builder *builder, const char *equation, tauto_value *const *in, int in_count);
+
+/* quantize.c; it has a tauto_axis_attrs. The engine folds it, and a written file keeps it. */
+extern const tauto_op tauto_op_dequantize_linear;
+
+/* recurrent.c: ONNX's inputs (X, W, R, B, sequence_lens, initial_h, initial_c) and outputs (Y, Y_h, Y_c), time-major.
+ * A node always has all of its outputs. */
+enum { TAUTO_FORWARD, TAUTO_REVERSE, TAUTO_BIDIRECTIONAL };
+typedef struct {
+  const tauto_op *op; /* NULL for x * alpha + beta; or Relu, Tanh, Sigmoid, HardSigmoid, LeakyRelu, Elu, Softsign... */
+  tauto_slope_attrs attrs;
+} tauto_gate_function;
+typedef struct {
+  int64_t hidden_size, linear_before_reset;
+  tauto_gate_function activations[2][3]; /* for each direction, in ONNX's order */
+  int direction;
+  float clip; /* 0 for none */
+} tauto_recurrent_attrs;
+extern const tauto_op tauto_op_rnn, tauto_op_gru, tauto_op_lstm;
+
+/* select.c: the sizes of these outputs depend on the data */
+typedef struct {
+  int64_t center_point_box;
+} tauto_suppression_attrs;
+extern const tauto_op tauto_op_non_zero, tauto_op_non_max_suppression;

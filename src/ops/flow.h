@@ -1,0 +1,35 @@
+/* If and Loop.
+ *
+ * A body is built with a builder of its own, and may use any value of the graphs around it, which it then captures:
+ *
+ *     tauto_builder body = tauto_body_new(b);
+ *     tauto_value *step = tauto_body_input(&body, NULL), ...
+ *     tauto_body_finish(b, &body, results, count);
+ *     tauto_node *loop = tauto_emit_loop(b, ...);
+ */
+#pragma once
+
+#include "ops/builder.h"
+
+extern const tauto_op tauto_op_if, tauto_op_loop;
+
+/* Bodies may nest this deep. */
+enum { TAUTO_MOST_NESTING = 12 };
+
+tauto_builder tauto_body_new(tauto_builder *outer);
+/* Adds the next input. A size that may change from one iteration to the next must be unknown in `type`, and the rank
+ * too if that may. NULL stands for a Loop's first two: the iteration number (int64) and then the condition (bool). */
+tauto_value *tauto_body_input(tauto_builder *body, const tauto_type *type);
+/* Sets the outputs, and hands any failure of the body to `outer`. */
+void tauto_body_finish(tauto_builder *outer, tauto_builder *body, tauto_value *const *results, int count);
+
+/* The branches have no inputs, and as many outputs as the node will. */
+tauto_node *tauto_emit_if(tauto_builder *builder, tauto_value *condition, const tauto_builder *then_body,
+                          const tauto_builder *else_body);
+
+/* As in ONNX. `trips` (int64) and `condition` (bool) may each be NULL. The body's inputs are the iteration number, the
+ * condition and the carried values; its outputs are the condition, the carried values and then any scan outputs. The
+ * node gives the final carried values, then each scan output stacked along a new first axis. The optimiser takes out
+ * carried values that never change or that nothing needs. */
+tauto_node *tauto_emit_loop(tauto_builder *builder, tauto_value *trips, tauto_value *condition,
+                            tauto_value *const *carried, int carried_count, const tauto_builder *body);
