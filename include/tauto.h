@@ -77,7 +77,8 @@ TAUTO_API tauto_status tauto_printable(const char *string, char **printable);
 
 typedef enum tauto_style { TAUTO_AS_TEXT = 0, TAUTO_AS_JSON = 1 } tauto_style;
 
-/* Lists the operators or layers that tauto reads in `format` ("onnx" or "keras"; NULL for all). */
+/* Lists the operators or layers that tauto reads in `format` ("keras", "tensorflow", "tflite" or "onnx"; NULL for all).
+ */
 TAUTO_API tauto_status tauto_describe_ops(const char *format, tauto_style style, char **report);
 
 /* ---- Arrays ---- */
@@ -129,10 +130,16 @@ typedef struct tauto_read_options {
   size_t struct_size;
   const tauto_shape *shapes;
   size_t shape_count;
+  const char *signature; /* of a SavedModel; by default "serving_default", or the only one */
+  const char *tag;       /* the comma-separated tags of a SavedModel's graph; by default "serve", or the only graph */
+  const char *weights;   /* the weights file of a Keras JSON model, or the prefix of a TensorFlow checkpoint */
+  const char *inputs;    /* comma-separated tensors of a TensorFlow graph, such as "x:0"; found if NULL */
+  const char *outputs;
 } tauto_read_options;
 #define TAUTO_READ_OPTIONS_INIT .struct_size = sizeof(tauto_read_options)
 
-/* Reads a model in any format that tauto knows, told by content. The bytes need not outlive the call. */
+/* Reads a model in any format that tauto knows, told by content. The path may be the folder of a SavedModel or of an
+ * unzipped .keras model. The bytes need not outlive the call. */
 TAUTO_API tauto_status tauto_model_read(const char *path, const tauto_read_options *options, tauto_model **model);
 TAUTO_API tauto_status tauto_model_read_bytes(const void *bytes, size_t size, const tauto_read_options *options,
                                               tauto_model **model);

@@ -1,4 +1,4 @@
-"""Runs Keras and ONNX models with the same bits everywhere, through an interface like onnxruntime's."""
+"""Runs Keras, TensorFlow and ONNX models with the same bits everywhere, through an interface like onnxruntime's."""
 
 from . import _library
 from ._errors import ArgumentError, Error, FileError, InputError, InternalError, ModelError, UnsupportedError

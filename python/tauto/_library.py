@@ -24,6 +24,19 @@ class Port(ctypes.Structure):
     )
 
 
+class ReadOptions(ctypes.Structure):
+    _fields_ = (
+        ("struct_size", c_size_t),
+        ("shapes", c_void_p),
+        ("shape_count", c_size_t),
+        ("signature", c_char_p),
+        ("tag", c_char_p),
+        ("weights", c_char_p),
+        ("inputs", c_char_p),
+        ("outputs", c_char_p),
+    )
+
+
 class SessionOptions(ctypes.Structure):
     _fields_ = (("struct_size", c_size_t), ("threads", c_int), ("isa", c_char_p), ("float64", c_bool))
 
@@ -40,8 +53,8 @@ last_error = _declare("last_error", c_char_p)
 dtype_name = _declare("dtype_name", c_char_p, c_int)
 arrays_items = _declare("arrays_items", POINTER(Array), c_void_p)
 arrays_free = _declare("arrays_free", None, c_void_p)
-model_read = _declare("model_read", c_int, c_char_p, c_void_p, POINTER(c_void_p))
-model_read_bytes = _declare("model_read_bytes", c_int, c_void_p, c_size_t, c_void_p, POINTER(c_void_p))
+model_read = _declare("model_read", c_int, c_char_p, POINTER(ReadOptions), POINTER(c_void_p))
+model_read_bytes = _declare("model_read_bytes", c_int, c_void_p, c_size_t, POINTER(ReadOptions), POINTER(c_void_p))
 model_free = _declare("model_free", None, c_void_p)
 model_inputs = _declare("model_inputs", POINTER(Port), c_void_p, POINTER(c_size_t))
 model_outputs = _declare("model_outputs", POINTER(Port), c_void_p, POINTER(c_size_t))

@@ -66,16 +66,27 @@ def _ports(model: _library.Handle, listing: Callable[..., Any]) -> list[_library
     return list(listing(model, count)[: count.value])
 
 
-def _read(model: Model) -> _library.Handle:
+def _option(value: str | os.PathLike[str] | Sequence[str] | None) -> bytes | None:
+    if value is None:
+        return None
+    encoded = os.fsencode(value if isinstance(value, (str, os.PathLike)) else ",".join(value))
+    if b"\0" in encoded:
+        raise ArgumentError(f"{value!r} cannot be a name or a path")
+    return encoded
+
+
+def _read(model: Model, options: _library.ReadOptions) -> _library.Handle:
     if isinstance(model, (bytes, bytearray, memoryview)):
         content = np.frombuffer(model, np.uint8)
-        return _library.Handle(_library.model_free, _library.model_read_bytes, content.ctypes.data, content.size, None)
+        return _library.Handle(
+            _library.model_free, _library.model_read_bytes, content.ctypes.data, content.size, options
+        )
     if not isinstance(model, (str, os.PathLike)):
         raise TypeError(f"a model is a path or the bytes of a file, not {type(model).__name__}")
     path = os.fsencode(model)
     if b"\0" in path:
         raise ArgumentError(f"{model!r} cannot be a path")
-    return _library.Handle(_library.model_free, _library.model_read, path, None)
+    return _library.Handle(_library.model_free, _library.model_read, path, options)
 
 
 def _check_providers(providers: Sequence[Provider], options: Sequence[Mapping[str, object]]) -> None:
@@ -101,7 +112,10 @@ def _native_options(options: SessionOptions) -> _library.SessionOptions:
 
 
 class InferenceSession:
-    """A Keras or ONNX model, given as a path or as the file's bytes, made ready to run. Threads may share it."""
+    """A model, given as a path or as the file's bytes, made ready to run. Threads may share it.
+
+    The keyword-only arguments are the command's flags of the same names.
+    """
 
     def __init__(
         self,
@@ -109,14 +123,21 @@ class InferenceSession:
         sess_options: SessionOptions | None = None,
         providers: Sequence[Provider] | None = None,
         provider_options: Sequence[Mapping[str, object]] | None = None,
+        *,
+        signature: str | None = None,
+        tag: str | Sequence[str] | None = None,
+        weights: str | os.PathLike[str] | None = None,
+        inputs: str | Sequence[str] | None = None,
+        outputs: str | Sequence[str] | None = None,
     ) -> None:
         _check_providers(providers or (), provider_options or ())
         options = _native_options(SessionOptions() if sess_options is None else sess_options)
-        model = _read(path_or_bytes)
-        inputs = _ports(model, _library.model_inputs)
-        self._inputs = [_describe(port) for port in inputs]
+        choices = map(_option, (signature, tag, weights, inputs, outputs))
+        model = _read(path_or_bytes, _library.ReadOptions(ctypes.sizeof(_library.ReadOptions), None, 0, *choices))
+        ports = _ports(model, _library.model_inputs)
+        self._inputs = [_describe(port) for port in ports]
         self._outputs = [_describe(port) for port in _ports(model, _library.model_outputs)]
-        self._input_codes = {_decode(port.name): port.dtype for port in inputs}
+        self._input_codes = {_decode(port.name): port.dtype for port in ports}
         self._positions = {output.name: position for position, output in enumerate(self._outputs)}
         self._session = _library.Handle(_library.session_free, _library.session_create, model, options)
 

@@ -33,6 +33,12 @@ static void print_conversion(tauto_text *text, json_object *root) {
     before = ", ";
   }
   tauto_text_add(text, "%s\n", json_object_object_length(counts) ? ")" : "");
+  json_object *notes = json_object_object_get(root, "notes");
+  for (size_t i = 0; i < json_object_array_length(notes); i++) {
+    tauto_text_add(text, "note: ");
+    tauto_text_add_escaped(text, json_object_get_string(json_object_array_get_idx(notes, i)), TAUTO_ESCAPE_CONTROLS);
+    tauto_text_add(text, "\n");
+  }
 }
 
 static tauto_status describe_conversion(const conversion *job, const char *path, tauto_style style, char **string) {
@@ -46,6 +52,9 @@ static tauto_status describe_conversion(const conversion *job, const char *path,
   TAUTO_EACH_NODE(node, job->graph)
     if (!json_object_int_inc(json_object_object_get(counts, node->op->name), 1))
       tauto_put_number(&report, counts, node->op->name, 1);
+  json_object *notes = tauto_put(&report, report.root, "notes", json_object_new_array());
+  for (const tauto_note *note = job->model->origin.notes; note; note = note->next)
+    tauto_put_text(&report, notes, NULL, note->text);
   return tauto_report_finish(&report, style, print_conversion, string);
 }
 

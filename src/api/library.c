@@ -53,7 +53,8 @@ tauto_status tauto_describe_ops(const char *format, tauto_style style, char **re
   TAUTO_NEED_ARGUMENT(report);
   const tauto_format *const *known = tauto_formats;
   while (format && *known && strcmp((*known)->name, format) != 0) known++;
-  TAUTO_REQUIRE(*known, TAUTO_BAD_ARGUMENT, "tauto reads no format named \"%s\", only keras and onnx", format);
+  TAUTO_REQUIRE(*known, TAUTO_BAD_ARGUMENT,
+                "tauto reads no format named \"%s\", only keras, tensorflow, tflite and onnx", format);
   tauto_report made = tauto_report_new();
   do {
     json_object *names = tauto_put(&made, made.root, (*known)->name, json_object_new_array());

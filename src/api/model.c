@@ -1,5 +1,7 @@
 /* Reading a model, whatever its format. */
 #include <inttypes.h>
+#include <limits.h>
+#include <sys/stat.h>
 
 #include "api/api.h"
 #include "base/cpu.h"
@@ -54,28 +56,46 @@ static tauto_status apply_shapes(tauto_model *model, const tauto_read_options *o
   return tauto_interface_of(model->graph, &model->interface);
 }
 
-static tauto_status fill_model(tauto_model *model, tauto_bytes bytes, const char *path,
-                               const tauto_read_options *given) {
+static tauto_status check_options(const tauto_format *format, const tauto_read_options *options) {
+  const struct {
+    const char *name, *value;
+    unsigned needs;
+  } chosen[] = {{"signature", options->signature, TAUTO_TAKES_SIGNATURE},
+                {"tag", options->tag, TAUTO_TAKES_SIGNATURE},
+                {"weights", options->weights, TAUTO_TAKES_WEIGHTS},
+                {"inputs", options->inputs, TAUTO_TAKES_PORTS},
+                {"outputs", options->outputs, TAUTO_TAKES_PORTS}};
+  for (size_t i = 0; i < TAUTO_COUNT(chosen); i++)
+    TAUTO_REQUIRE(!chosen[i].value || format->takes & chosen[i].needs, TAUTO_BAD_ARGUMENT,
+                  "--%s means nothing for a model in the %s format", chosen[i].name, format->name);
+  return TAUTO_OK;
+}
+
+/* `format` is NULL unless a folder has settled it. */
+static tauto_status fill_model(tauto_model *model, tauto_source source, const tauto_format *format, const char *path) {
   tauto_read_options options = {0};
-  TAUTO_TRY(tauto_options_take(&options, sizeof options, given));
-  const tauto_format *const *format = tauto_formats;
-  while (*format && !(*format)->claims(bytes)) format++;
-  TAUTO_REQUIRE(*format, TAUTO_BAD_MODEL, "not a model in a format that tauto reads (Keras .h5 or .keras, or ONNX)");
+  TAUTO_TRY(tauto_options_take(&options, sizeof options, source.options));
+  source.options = &options;
+  for (const tauto_format *const *known = tauto_formats; !format && *known; known++)
+    if ((*known)->claims(source.bytes)) format = *known;
+  TAUTO_REQUIRE(format, TAUTO_BAD_MODEL,
+                "not a model in a format that tauto reads (Keras, TensorFlow, TFLite or ONNX)");
+  TAUTO_TRY(check_options(format, &options));
   TAUTO_NEED_MEMORY(model->graph = model->read = tauto_graph_new(NULL));
   model->path = tauto_arena_string(&model->read->arena, path);
   TAUTO_NEED_MEMORY(model->path || !path);
-  model->origin.format = *format;
-  TAUTO_TRY((*format)->read(bytes, path, model->read, &model->origin));
+  model->origin.format = format;
+  TAUTO_TRY(format->read(&source, model->read, &model->origin));
   TAUTO_TRY(tauto_interface_of(model->graph, &model->interface));
   return options.shape_count ? apply_shapes(model, &options) : TAUTO_OK;
 }
 
-static tauto_status read_model(tauto_bytes bytes, const char *path, const tauto_read_options *options,
+static tauto_status read_model(const tauto_source *source, const tauto_format *format, const char *path,
                                tauto_model **model) {
   tauto_model *made = tauto_alloc(1, sizeof *made);
   TAUTO_NEED_MEMORY(made);
   uint64_t mode = tauto_float_mode_enter();
-  tauto_status status = fill_model(made, bytes, path, options);
+  tauto_status status = fill_model(made, *source, format, path);
   tauto_float_mode_leave(mode);
   if (status == TAUTO_OK)
     *model = made;
@@ -84,14 +104,38 @@ static tauto_status read_model(tauto_bytes bytes, const char *path, const tauto_
   return status;
 }
 
+static tauto_status find_in_folder(const char *folder, char file[PATH_MAX], const tauto_format **format) {
+  struct stat about;
+  for (const tauto_format *const *known = tauto_formats; *known; known++) {
+    *format = *known;
+    if ((*known)->folder_file && snprintf(file, PATH_MAX, "%s/%s", folder, (*known)->folder_file) < PATH_MAX &&
+        lstat(file, &about) == 0)
+      return TAUTO_OK;
+  }
+  return tauto_fail(TAUTO_IO_ERROR, "is a folder with neither saved_model.pb nor a Keras config.json in it");
+}
+
+static tauto_status read_path(const char *path, const tauto_read_options *options, tauto_model **model) {
+  struct stat about;
+  char file[PATH_MAX];
+  const tauto_format *format = NULL;
+  tauto_source source = {.path = path, .folder = stat(path, &about) == 0 && S_ISDIR(about.st_mode), .options = options};
+  if (source.folder) {
+    TAUTO_TRY(find_in_folder(path, file, &format));
+    source.path = file;
+    TAUTO_TRY(tauto_source_open(&source, format->folder_file, &source.bytes));
+  } else {
+    TAUTO_TRY(tauto_file_map(path, &source.bytes));
+  }
+  tauto_status status = read_model(&source, format, path, model);
+  tauto_file_unmap(source.bytes);
+  return status;
+}
+
 tauto_status tauto_model_read(const char *path, const tauto_read_options *options, tauto_model **model) {
   TAUTO_NEED_ARGUMENT(path);
   TAUTO_NEED_ARGUMENT(model);
-  tauto_bytes bytes;
-  TAUTO_TRY_IN(tauto_file_map(path, &bytes), "%s", path);
-  tauto_status status = read_model(bytes, path, options, model);
-  tauto_file_unmap(bytes);
-  TAUTO_TRY_IN(status, "%s", path);
+  TAUTO_TRY_IN(read_path(path, options, model), "%s", path);
   return TAUTO_OK;
 }
 
@@ -100,7 +144,7 @@ tauto_status tauto_model_read_bytes(const void *bytes, size_t size, const tauto_
   TAUTO_REQUIRE(size > 0, TAUTO_BAD_MODEL, "the model is empty");
   TAUTO_NEED_ARGUMENT(bytes);
   TAUTO_NEED_ARGUMENT(model);
-  return read_model((tauto_bytes){bytes, size}, NULL, options, model);
+  return read_model(&(tauto_source){{bytes, size}, .options = options}, NULL, NULL, model);
 }
 
 void tauto_model_free(tauto_model *model) {

@@ -21,29 +21,21 @@ const cli_flag_facts cli_flags[FLAG_COUNT] = {
     [FLAG_FLOAT64] = {"--float64", NULL, NULL, "compute with plain loops in float64, and give float64"},
     [FLAG_SHAPE] = {"--shape", NULL, "NAME=SIZES",
                     "pin an input's sizes, as in x=1,64,64,3; ? keeps one; may be repeated", true},
+    [FLAG_SIGNATURE] = {"--signature", NULL, "NAME", "of a SavedModel; by default serving_default, or the only one"},
+    [FLAG_TAG] = {"--tag", NULL, "TAGS", "choose a SavedModel's graph; by default serve, or the only one"},
+    [FLAG_WEIGHTS] = {"--weights", NULL, "FILE",
+                      "the weights of a Keras JSON model, or a TensorFlow checkpoint's prefix"},
+    [FLAG_INPUTS] = {"--inputs", NULL, "NAMES", "the tensors of a TensorFlow graph to feed, as in x:0,training:0"},
+    [FLAG_OUTPUTS] = {"--outputs", NULL, "NAMES", "the tensors of a TensorFlow graph to compute"},
     [FLAG_JSON] = {"--json", NULL, NULL, "print JSON, for errors too", true},
     [FLAG_HELP] = {"--help", "-h", NULL, "show this help", true},
 };
 
 /* Part of the command's design, but not built: these get a plainer answer than "unknown". */
-static const char *const reserved[] = {"optimize",
-                                       "verify",
-                                       "check",
-                                       "--external-data",
-                                       "--no-verify",
-                                       "--target",
-                                       "--against",
-                                       "--device",
-                                       "--inputs",
-                                       "--outputs",
-                                       "--signature",
-                                       "--tag",
-                                       "--weights",
-                                       "--max-memory",
-                                       "--inputs-as-nchw",
-                                       "--inputs-as-nhwc",
-                                       "--outputs-as-nchw",
-                                       "--outputs-as-nhwc"};
+static const char *const reserved[] = {
+    "optimize",         "verify",   "check",        "--external-data",  "--no-verify",      "--target",
+    "--against",        "--device", "--max-memory", "--inputs-as-nchw", "--inputs-as-nhwc", "--outputs-as-nchw",
+    "--outputs-as-nhwc"};
 
 #define misused(...) cli_fail(TAUTO_BAD_ARGUMENT, __VA_ARGS__)
 

@@ -102,15 +102,20 @@ static bool ops(const cli_request *request) {
   return cli_show(tauto_describe_ops(format, cli_style, &report), &report);
 }
 
-enum { SESSION_FLAGS = FLAG(INPUT) | FLAG(THREADS) | FLAG(ISA) | FLAG(FLOAT64) | FLAG(SHAPE) };
+enum {
+  READ_FLAGS = FLAG(SHAPE) | FLAG(SIGNATURE) | FLAG(TAG) | FLAG(WEIGHTS) | FLAG(INPUTS) | FLAG(OUTPUTS),
+  SESSION_FLAGS = READ_FLAGS | FLAG(INPUT) | FLAG(THREADS) | FLAG(ISA) | FLAG(FLOAT64)
+};
 
 const cli_command cli_commands[] = {
     {"convert", "MODEL OUT.onnx", "Optimise a model and write it as ONNX.",
      "The result keeps the names, order, types, layout and dynamic sizes of the inputs and outputs.\n",
      "  tauto convert unet.keras unet.onnx\n"
      "  tauto convert unet.h5 unet.onnx --opset 13 --shape image=1,256,256,3\n"
+     "  tauto convert saved_model out.onnx --signature decode\n"
+     "  tauto convert frozen.pb out.onnx --inputs x:0 --outputs y:0\n"
      "  tauto convert old.onnx new.onnx --exact\n",
-     2, 2, FLAG(TO) | FLAG(OPSET) | FLAG(EXACT) | FLAG(SHAPE), convert},
+     2, 2, FLAG(TO) | FLAG(OPSET) | FLAG(EXACT) | READ_FLAGS, convert},
     {"run", "MODEL -i IN.npz -o OUT.npz", "Run a model on NumPy arrays.",
      "Arrays are matched to inputs by name. The outputs have the same bits whatever --threads and --isa say.\n",
      "  tauto run unet.onnx -i image.npy -o mask.npy\n"
@@ -121,13 +126,14 @@ const cli_command cli_commands[] = {
      "Under \"reads\", #3 is what node 3 gives, [8,3] is a constant of that shape, and =[8,3] one of those values.\n",
      "  tauto inspect unet.keras\n"
      "  tauto inspect unet.onnx --shape image=1,256,256,3 --json\n",
-     1, 1, FLAG(SHAPE), inspect},
+     1, 1, READ_FLAGS, inspect},
     {"bench", "MODEL", "Time a model.",
      "Without -i the inputs are seeded random numbers; a dynamic batch is 1, and other dynamic sizes need --shape.\n",
      "  tauto bench unet.onnx --shape image=1,256,256,3\n"
      "  tauto bench unet.keras -i image.npy --profile --threads 1\n",
      1, 1, SESSION_FLAGS | FLAG(PROFILE) | FLAG(SECONDS) | FLAG(WARMUP), bench},
-    {"ops", "[FORMAT]", "List the layers and operators that tauto reads.", "FORMAT is keras or onnx.\n",
+    {"ops", "[FORMAT]", "List the layers and operators that tauto reads.",
+     "FORMAT is keras, tensorflow, tflite or onnx.\n",
      "  tauto ops\n"
      "  tauto ops keras --json\n",
      0, 1, 0, ops},

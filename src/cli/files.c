@@ -39,7 +39,14 @@ bool cli_read_model(const cli_request *request, tauto_model **model) {
   bool ok = shapes && dims;
   if (!ok) cli_no_memory();
   for (size_t i = 0; ok && i < words->count; i++) ok = parse_shape(words->items[i], &shapes[i], dims[i]);
-  tauto_read_options options = {TAUTO_READ_OPTIONS_INIT, .shapes = shapes, .shape_count = words->count};
+  tauto_read_options options = {TAUTO_READ_OPTIONS_INIT,
+                                .shapes = shapes,
+                                .shape_count = words->count,
+                                .signature = cli_value(request, FLAG_SIGNATURE),
+                                .tag = cli_value(request, FLAG_TAG),
+                                .weights = cli_value(request, FLAG_WEIGHTS),
+                                .inputs = cli_value(request, FLAG_INPUTS),
+                                .outputs = cli_value(request, FLAG_OUTPUTS)};
   ok = ok && cli_check(tauto_model_read(request->operands.items[0], &options, model), NULL);
   free(shapes);
   free(dims);

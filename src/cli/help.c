@@ -6,7 +6,7 @@
 static void print_overview(FILE *to) {
   fputs(
       "tauto converts neural networks, and runs them with the same bits everywhere.\n"
-      "It reads Keras (.h5, .keras) and ONNX models, told apart by content.\n\n"
+      "It reads Keras, TensorFlow (SavedModel, .pb, .meta), TFLite and ONNX models, told apart by content.\n\n"
       "usage: tauto COMMAND [ARGUMENTS] [--json]\n"
       "       tauto COMMAND --help\n"
       "       tauto --version\n\ncommands:\n",

@@ -111,9 +111,9 @@ static tauto_status read_source(source *s, tauto_bytes bytes, tauto_graph *graph
   return TAUTO_OK;
 }
 
-static tauto_status read_keras(tauto_bytes bytes, const char *path, tauto_graph *graph, tauto_origin *origin) {
+static tauto_status read_keras(const tauto_source *given, tauto_graph *graph, tauto_origin *origin) {
   source s = {0};
-  tauto_status status = read_source(&s, bytes, graph, origin);
+  tauto_status status = read_source(&s, given->bytes, graph, origin);
   tauto_hdf5_close(s.reader.weights);
   tauto_blob_release(s.weights);
   tauto_zip_close(s.zip);

@@ -248,10 +248,10 @@ static tauto_status read_model(reader *r, const onnx_model *model, tauto_origin 
   return TAUTO_OK;
 }
 
-static tauto_status read_file(tauto_bytes bytes, const char *path, tauto_graph *graph, tauto_origin *origin) {
+static tauto_status read_file(const tauto_source *source, tauto_graph *graph, tauto_origin *origin) {
   tauto_protobuf file = {0};
   reader r = {.graph = graph, .refused = {.name = "", .type = tauto_type_unsized(TAUTO_FLOAT32, TAUTO_UNKNOWN_RANK)}};
-  tauto_status status = tauto_protobuf_unpack(&file, &tauto_onnx__model__descriptor, bytes);
+  tauto_status status = tauto_protobuf_unpack(&file, &tauto_onnx__model__descriptor, source->bytes);
   if (status == TAUTO_OK) status = read_model(&r, file.message, origin);
   tauto_map_free(&r.slots);
   tauto_arena_free(&r.scratch);
