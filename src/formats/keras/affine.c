@@ -47,7 +47,10 @@ static tauto_value *batch_norm(const keras_call *call) {
   if (axes.count > 1) return normalize_by_parts(b, x, w, epsilon);
   if (!w[GAMMA]) w[GAMMA] = filled_like(b, w[MEAN], 1);
   if (!w[BETA]) w[BETA] = filled_like(b, w[MEAN], 0);
-  tauto_batch_norm_attrs attrs = {axes.at[0], (float)epsilon, (float)tauto_config_real(call, "momentum", 0.99)};
+  tauto_batch_norm_attrs attrs = {0};
+  tauto_attrs_set_defaults(&tauto_op_batch_norm, &attrs);
+  attrs.axis = axes.at[0];
+  attrs.epsilon = (float)epsilon;
   return TAUTO_EMIT(b, batch_norm, &attrs, x, w[GAMMA], w[BETA], w[MEAN], w[VARIANCE]);
 }
 

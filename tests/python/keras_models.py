@@ -1,0 +1,106 @@
+"""Building models in real Keras 2 and 3, comparing tauto with them, and editing their files."""
+
+import json
+import warnings
+import zipfile
+
+import h5py
+import keras as keras3
+import numpy as np
+import pytest
+import tf_keras as keras2
+from support import assert_close, run, run_onnxruntime, tauto
+
+both_versions = pytest.mark.parametrize("keras", [keras2, keras3], ids=["keras2", "keras3"])
+both_files = pytest.mark.parametrize("suffix", [".h5", ".keras"])
+both_layouts = pytest.mark.parametrize("data_format", ["channels_last", "channels_first"])
+
+
+def noise(*shape, seed=0):
+    return np.random.default_rng(seed).normal(0, 1.5, shape).astype(np.float32)
+
+
+def image_shape(sizes, channels, data_format):
+    return (*sizes, channels) if data_format == "channels_last" else (channels, *sizes)
+
+
+def scramble(model):
+    """Makes every weight differ from every other, so that one in the wrong place shows."""
+    rng = np.random.default_rng(1)
+    for weight in model.weights:
+        positive = "variance" in weight.name
+        weight.assign(rng.uniform(0.5, 2, weight.shape) if positive else rng.normal(0, 0.5, weight.shape))
+    return model
+
+
+def branches(keras, shape, layers, dtype="float32"):
+    """A model that gives its input "x" to each of the layers."""
+    x = keras.Input(shape, name="x", dtype=dtype)
+    return keras.Model(x, [layer(x) for layer in layers])
+
+
+def save(model, path):
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")  # that HDF5 is a legacy format
+        model.save(str(path))
+    return path
+
+
+def predict(model, inputs, names=None):
+    """Keras's outputs by name. `inputs` is in the model's order."""
+    arrays = list(inputs.values())
+    given = inputs if isinstance(getattr(model, "input", None), dict) else arrays if len(arrays) > 1 else arrays[0]
+    outputs = keras3.tree.flatten(model(given, training=False))
+    return dict(zip(names or model.output_names, map(np.asarray, outputs), strict=True))
+
+
+def check(model, folder, *samples, names=None, suffixes=(".h5", ".keras")):
+    """Requires Keras's outputs from tauto for each kind of file, and from ONNX Runtime. Returns how many there are."""
+    paths = [save(scramble(model), folder / f"model{suffix}") for suffix in suffixes]
+    converted = folder / "model.onnx"
+    tauto("convert", paths[-1], converted)
+    for inputs in samples:
+        want = predict(model, inputs, names)
+        for path in paths:
+            assert_close(run(path, inputs), want)
+        assert_close(run_onnxruntime(converted, inputs), want)
+    return len(want)
+
+
+def refusal(path):
+    """The message with which a conversion fails."""
+    output = path.with_name("refused.onnx")
+    message = tauto("convert", path, output, status=2).stderr
+    assert path.name in message
+    assert not output.exists()
+    return message
+
+
+def edit_archive(path, change, compression=zipfile.ZIP_STORED):
+    """Lets `change` alter the entries, a dictionary of bytes."""
+    with zipfile.ZipFile(path) as archive:
+        entries = {name: archive.read(name) for name in archive.namelist()}
+    change(entries)
+    with zipfile.ZipFile(path, "w", compression) as archive:
+        for name, content in entries.items():
+            archive.writestr(name, content)
+    return path
+
+
+def edit_config(path, change):
+    """Lets `change` alter the serialised model, in either kind of file."""
+
+    def changed(text):
+        model = json.loads(text)
+        change(model)
+        return json.dumps(model)
+
+    if zipfile.is_zipfile(path):
+        return edit_archive(path, lambda entries: entries.update({"config.json": changed(entries["config.json"])}))
+    with h5py.File(path, "r+") as file:
+        file.attrs["model_config"] = changed(file.attrs["model_config"])
+    return path
+
+
+def entry_of(model, name):
+    return next(layer for layer in model["config"]["layers"] if layer["config"]["name"] == name)
