@@ -27,23 +27,28 @@ static tauto_status pin_sizes(const tauto_shape *shape, tauto_type *type) {
   return !tauto_type_is_fixed(type) || tauto_type_describe(type, &whole) == TAUTO_OK ? TAUTO_OK : TAUTO_BAD_ARGUMENT;
 }
 
-static tauto_status copy_with_shapes(tauto_model *model, const tauto_read_options *options, tauto_type *types) {
+static tauto_status pin_inputs(const tauto_model *model, const tauto_read_options *options, tauto_type *types) {
   const tauto_interface *interface = &model->interface;
+  bool *pinned = tauto_arena_alloc(&model->read->arena, interface->input_count, sizeof *pinned);
+  TAUTO_NEED_MEMORY(pinned);
   for (size_t i = 0; i < interface->input_count; i++) types[i] = model->read->inputs.items[i]->type;
   for (size_t i = 0, at = 0; i < options->shape_count; i++) {
     TAUTO_TRY(tauto_interface_find(interface, options->shapes[i].name, TAUTO_BAD_ARGUMENT, &at));
-    TAUTO_TRY_IN(pin_sizes(&options->shapes[i], &types[at]), "the shape given for \"%s\"", interface->inputs[at].name);
+    const char *name = interface->inputs[at].name;
+    TAUTO_REQUIRE(!pinned[at], TAUTO_BAD_ARGUMENT, "the shape of \"%s\" is given twice", name);
+    TAUTO_TRY_IN(pin_sizes(&options->shapes[i], &types[at]), "the shape given for \"%s\"", name);
+    pinned[at] = true;
   }
-  tauto_status status = tauto_graph_copy(model->read, types, &model->graph);
-  TAUTO_TRY_IN(status == TAUTO_BAD_MODEL ? TAUTO_BAD_ARGUMENT : status, "with the shapes given");
   return TAUTO_OK;
 }
 
 static tauto_status apply_shapes(tauto_model *model, const tauto_read_options *options) {
-  TAUTO_NEED_ARGUMENT(options->shapes);
+  TAUTO_REQUIRE(options->shapes, TAUTO_BAD_ARGUMENT, "the options count shapes, but `shapes` is NULL");
   tauto_type *types = tauto_arena_alloc(&model->read->arena, model->interface.input_count, sizeof *types);
   TAUTO_NEED_MEMORY(types);
-  TAUTO_TRY(copy_with_shapes(model, options, types));
+  TAUTO_TRY(pin_inputs(model, options, types));
+  tauto_status status = tauto_graph_copy(model->read, types, &model->graph);
+  TAUTO_TRY_IN(status == TAUTO_BAD_MODEL ? TAUTO_BAD_ARGUMENT : status, "with the shapes given");
   tauto_interface_free(&model->interface);
   model->interface = (tauto_interface){0};
   return tauto_interface_of(model->graph, &model->interface);

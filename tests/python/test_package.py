@@ -1,0 +1,209 @@
+"""The Python package, beside onnxruntime."""
+
+import copy
+import gc
+import json
+import multiprocessing
+import pickle
+import tracemalloc
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import ml_dtypes
+import numpy as np
+import pytest
+import support
+import tauto
+from onnx import helper
+from small_models import convolution, identity, model_of, noise, two_by_two, unsupported
+from support import ROOT, assert_close, load, open_onnxruntime
+
+IMAGE = {"x": noise(2, 3, 40, 50)}
+PAIR = {"a": noise(2, 3), "b": noise(2, 3, seed=1)}
+
+
+def threaded(model, threads):
+    options = tauto.SessionOptions()
+    options.intra_op_num_threads = threads
+    return tauto.InferenceSession(model, options, providers=["CPUExecutionProvider"])
+
+
+def test_package_and_command_are_one_release():
+    assert json.loads(support.tauto("--version", "--json").stdout)["version"] == tauto.__version__
+
+
+@pytest.mark.parametrize(
+    "model", [convolution(), two_by_two(), identity("f8", [None, 2]), identity("?", [])], ids=range(4)
+)
+def test_ports_are_described_as_in_onnxruntime(model):
+    def ports(session):
+        sides = (session.get_inputs(), session.get_outputs())
+        return [[(port.name, port.type, port.shape) for port in side] for side in sides]
+
+    ours, theirs = tauto.InferenceSession(model), open_onnxruntime(model)
+    assert ports(ours) == ports(theirs)
+    assert ours.get_providers() == theirs.get_providers() == tauto.get_available_providers()
+
+
+@pytest.mark.parametrize("names", [None, [], ["difference"], ["difference", "sum"]])
+@pytest.mark.parametrize("feed", [PAIR, {"a": [[1, 2, 3]], "b": [[0.1, 0.2, 0.3]]}], ids=["arrays", "lists"])
+def test_run_answers_as_onnxruntime_does(names, feed):
+    got = tauto.InferenceSession(two_by_two()).run(names, feed)
+    assert isinstance(got, list)
+    assert_close(dict(enumerate(got)), dict(enumerate(open_onnxruntime(two_by_two()).run(names, feed))), 0)
+
+
+@pytest.mark.parametrize("form", [str, Path, Path.read_bytes, lambda path: bytearray(path.read_bytes())])
+def test_a_keras_model_opens_from_a_path_or_bytes(form):
+    example = ROOT / "examples/unet"
+    model = form(example / "unet.keras")
+    (got,) = tauto.InferenceSession(model).run(None, {"image": np.load(example / "sample.npy")})
+    assert_close(got, load(example / "expected.npz")["classes"])
+
+
+@pytest.mark.parametrize("dtype", ["f2", "f8", "i1", "u2", "i4", "q", "u8", "?", ml_dtypes.bfloat16])
+@pytest.mark.parametrize("shape", [(), (0, 2), (2, 3)])
+def test_element_types_and_shapes(dtype, shape):
+    x = np.asarray(np.abs(noise(*shape)) * 9).astype(dtype)
+    (y,) = tauto.InferenceSession(identity(dtype, shape)).run(None, {"x": x})
+    assert (y.dtype, y.shape, y.tobytes()) == (x.dtype, x.shape, x.tobytes())
+
+
+def test_any_layout_of_an_input_gives_the_same_bits():
+    x, session = IMAGE["x"], tauto.InferenceSession(convolution())
+    unaligned = np.frombuffer(b"\0" + x.tobytes(), np.float32, offset=1).reshape(x.shape)
+    read_only = np.frombuffer(x.tobytes(), np.float32).reshape(x.shape)
+    want = session.run(None, IMAGE)[0]
+    assert_close(want, open_onnxruntime(convolution()).run(None, IMAGE)[0])
+    for variant in (np.asfortranarray(x), x.astype(">f4"), x.repeat(2, -1)[..., ::2], unaligned, read_only):
+        assert_close(session.run(None, {"x": variant})[0], want, 0)
+
+
+def test_numpy_copies_nothing_in_or_out():
+    session, x = tauto.InferenceSession(convolution()), noise(1, 3, 300, 300)
+
+    def numpy_peak(given):
+        tracemalloc.start()
+        session.run(None, {"x": given})
+        peak = tracemalloc.get_traced_memory()[1]
+        tracemalloc.stop()
+        return peak
+
+    assert numpy_peak(x) < x.nbytes / 10
+    assert numpy_peak(x[..., ::-1]) >= x.nbytes
+
+
+def test_an_output_keeps_its_memory_until_it_is_collected():
+    session = tauto.InferenceSession(convolution())
+    first = session.run(None, IMAGE)[0]
+    address, want, part = first.ctypes.data, first[1].copy(), first[1]
+    del first
+    second = session.run(None, {"x": -IMAGE["x"]})[0]
+    assert second.ctypes.data != address
+    assert_close(part, want, 0)
+    del part
+    third = session.run(None, IMAGE)[0]
+    assert third.ctypes.data == address
+    del session
+    gc.collect()
+    assert_close(third[1], want, 0)
+
+
+def test_changing_an_output_changes_nothing_else():
+    sources = {"input": "x", "weight": "w", "relu": "r", "twin": "r"}
+    nodes = [
+        helper.make_node("Relu", ["x"], ["r"]),
+        *(helper.make_node("Identity", [s], [n]) for n, s in sources.items()),
+    ]
+    x, port = np.ones(3, np.float32), ("f4", [3])
+    session = tauto.InferenceSession(model_of(nodes, {"x": port}, dict.fromkeys(sources, port), {"w": x.copy()}))
+    for _ in range(2):
+        outputs = session.run(None, {"x": x})
+        for y in outputs:
+            y += 1
+        assert [array.tolist() for array in (x, *outputs)] == [[1, 1, 1]] + 4 * [[2, 2, 2]]
+
+
+def test_threads_share_a_session():
+    feeds = [{"x": noise(1, 3, 20 + i % 5, 30, seed=i)} for i in range(100)]
+    alone, shared = threaded(convolution(), 1), threaded(convolution(), 3)
+    with ThreadPoolExecutor(4) as pool:
+        for feed, got in zip(feeds, pool.map(lambda feed: shared.run(None, feed), feeds), strict=True):
+            assert_close(got[0], alone.run(None, feed)[0], 0)
+
+
+def test_a_session_works_and_ends_in_a_forked_child():
+    sessions = [threaded(convolution(), 3)]
+    want = sessions[0].run(None, IMAGE)[0]
+    child = multiprocessing.get_context("fork").Process(
+        target=lambda: assert_close(sessions.pop().run(None, IMAGE)[0], want, 0), daemon=True
+    )
+    child.start()
+    child.join(60)
+    assert child.exitcode == 0
+
+
+def test_other_providers_are_never_ignored_silently():
+    with pytest.warns(RuntimeWarning, match="CUDAExecutionProvider"):
+        providers = [("CUDAExecutionProvider", {"device_id": 0}), "CPUExecutionProvider"]
+        assert tauto.InferenceSession(two_by_two(), None, providers).get_providers() == ["CPUExecutionProvider"]
+    with pytest.raises(tauto.UnsupportedError, match="CUDAExecutionProvider"):
+        tauto.InferenceSession(two_by_two(), providers=["CUDAExecutionProvider"])
+    with pytest.raises(tauto.UnsupportedError, match="no options"):
+        tauto.InferenceSession(two_by_two(), providers=["CPUExecutionProvider"], provider_options=[{"arena": 1}])
+
+
+def test_options_are_never_ignored_silently():
+    with pytest.raises(AttributeError):
+        tauto.SessionOptions().enable_profiling = True
+    with pytest.raises(TypeError, match="SessionOptions"):
+        tauto.InferenceSession(two_by_two(), open_onnxruntime(two_by_two()).get_session_options())
+    for threads in (-1, 2**32 + 1):
+        with pytest.raises(tauto.ArgumentError, match="threads"):
+            threaded(two_by_two(), threads)
+
+
+@pytest.mark.parametrize(
+    ("model", "error", "words"),
+    [
+        (unsupported(), tauto.UnsupportedError, "(?s)Frobnicate.*Twiddle"),
+        (convolution()[:300], tauto.ModelError, "truncated"),
+        (b"", tauto.ModelError, "empty"),
+        ("gone.onnx", tauto.FileError, "gone.onnx: cannot open"),
+        ("m\0.onnx", tauto.ArgumentError, "path"),
+        (None, TypeError, "NoneType"),
+    ],
+    ids=range(6),
+)
+def test_a_bad_model_raises(model, error, words):
+    with pytest.raises(error, match=words):
+        tauto.InferenceSession(model)
+
+
+@pytest.mark.parametrize(
+    ("names", "feed", "error", "words"),
+    [
+        (None, {}, tauto.InputError, '"x" is missing'),
+        (None, {"z": [1, 2]}, tauto.InputError, 'no input named "z"'),
+        (None, {"x\0y": [1, 2]}, tauto.ArgumentError, "name"),
+        (None, {"x": np.zeros(2, np.int64)}, tauto.InputError, r"is int64\[2\], but the model takes int8\[2\]"),
+        (None, {"x": np.zeros(3, np.int8)}, tauto.InputError, r"is int8\[3\]"),
+        (None, {"x": np.zeros((1,) * 13, np.int8)}, tauto.InputError, "13 axes"),
+        (None, {"x": [1, 2.5]}, tauto.InputError, "cannot hold"),
+        (None, {"x": [1, 200]}, tauto.InputError, "cannot hold"),
+        (None, {"x": ["a", "b"]}, tauto.InputError, "element type"),
+        (["z"], {"x": [1, 2]}, tauto.ArgumentError, "no output named 'z'"),
+        ("y", {"x": [1, 2]}, TypeError, "list"),
+    ],
+)
+def test_a_bad_run_raises_and_the_session_goes_on(names, feed, error, words):
+    session = tauto.InferenceSession(identity("i1", [2]))
+    with pytest.raises(error, match=words):
+        session.run(names, feed)
+    assert session.run(["y"], {"x": [3, 4]})[0].tolist() == [3, 4]
+
+
+@pytest.mark.parametrize("duplicate", [pickle.dumps, copy.deepcopy])
+def test_a_session_refuses_to_be_duplicated(duplicate):
+    with pytest.raises(TypeError, match="cannot be pickled"):
+        duplicate(tauto.InferenceSession(two_by_two()))
