@@ -26,6 +26,15 @@ if(EXISTS ${hdf5_folder}/libhdf5_hl.a AND EXISTS ${hdf5_folder}/libhdf5.a)
   target_link_libraries(tauto_command PRIVATE ${hdf5_folder}/libhdf5_hl.a ${hdf5_folder}/libhdf5.a)
 endif()
 
+if(TAUTO_TESTS)
+  pkg_check_modules(CMOCKA REQUIRED IMPORTED_TARGET cmocka)
+  add_executable(test_api tests/api/test_api.c)
+  target_link_libraries(test_api PRIVATE tauto_api PkgConfig::CMOCKA)
+  # The test counts the library's allocations.
+  target_link_options(test_api PRIVATE LINKER:--wrap=calloc,--wrap=realloc,--wrap=posix_memalign,--wrap=mmap)
+  add_test(NAME test_api COMMAND test_api ${PROJECT_SOURCE_DIR}/examples/unet)
+endif()
+
 if(SKBUILD)
   install(TARGETS tauto_shared LIBRARY DESTINATION tauto)
   install(TARGETS tauto_command RUNTIME DESTINATION ${SKBUILD_SCRIPTS_DIR})

@@ -97,7 +97,7 @@ typedef struct tauto_arrays tauto_arrays;
 /* Reads a .npy file (one array, with a NULL name) or a .npz file, told apart by content. */
 TAUTO_API tauto_status tauto_arrays_read(const char *path, tauto_arrays **arrays);
 
-/* Writes a .npz file, or a .npy file if `path` ends so and there is one array. It appears whole or not at all. */
+/* Writes a .npz file or, if `path` ends so, a .npy file of the only array. It appears whole or not at all. */
 TAUTO_API tauto_status tauto_arrays_write(const char *path, const tauto_array *items, size_t count);
 
 TAUTO_API size_t tauto_arrays_count(const tauto_arrays *arrays);
@@ -175,8 +175,9 @@ TAUTO_API tauto_status tauto_session_create(const tauto_model *model, const taut
                                             tauto_session **session);
 TAUTO_API void tauto_session_free(tauto_session *session);
 
-/* Runs the model on one array for each input, in any order. The inputs are read in place and never written. The
- * outputs come in the model's order; freeing them lets a later run use their memory again. */
+/* Runs the model on one array for each input, in any order. The inputs, aligned to their elements' size, are read in
+ * place and never written. The outputs come in the model's order and may be written to; freeing them lets a later run
+ * use their memory again. */
 TAUTO_API tauto_status tauto_session_run(tauto_session *session, const tauto_array *inputs, size_t count,
                                          tauto_arrays **outputs);
 

@@ -177,11 +177,12 @@ def test_bench_reports_median_spread_and_steps(save):
 def test_hostile_names_stay_text(save):
     name = 'a\x1b[2J\n"%s%n{name}\\\x9b\u202e'
     model = save("m\x1b.onnx", identity("f4", [name], (name, name + "out")))
-    given = save("in.npz", {name: noise(2)})
+    given = save("in.npy", noise(2))
     commands = [
         (["inspect", model], 0),
         (["convert", model, "\x1b.onnx"], 0),
-        (["run", model, "-i", given, "-o", "out.npz"], 0),
+        (["run", model, "-i", given, "-o", "out.npy"], 0),
+        (["run", model, "-i", given, "-o", "out.npz"], 2),
         (["bench", model, "--seconds", 0.001, "--profile"], 0),
         (["run", model, "-i", save("\x1b.npy", noise(2, 2)), "-o", "out.npz"], 2),
         (["inspect", model, "--" + name], 2),
@@ -192,7 +193,11 @@ def test_hostile_names_stay_text(save):
         assert (done.stdout + done.stderr).replace("\n", "").isprintable()
         assert json.loads(tauto(*arguments, "--json", status=status).stdout)
     assert ask("inspect", model)["inputs"][0]["name"] == name
-    assert list(load("out.npz")) == [name + "out"]
+
+
+@pytest.mark.parametrize("name", ["serving/x:0", "größe 入力", "x.npy", "../up"])
+def test_names_pass_through_archives_unchanged(name, save):
+    assert_close(run(save("m.onnx", identity("f4", [2], (name, name * 2))), {name: noise(2)}), {name * 2: noise(2)})
 
 
 def test_names_that_are_not_utf8_give_valid_json(save):

@@ -67,7 +67,7 @@ REFUSALS = [
     ("convert m.onnx out.onnx --opset 13 --opset 14", "bad_argument", ["given twice"]),
     ("convert m.onnx out.onnx --opset 13x", "bad_argument", ["whole number", "13x"]),
     ("convert m.onnx out.onnx --opset 0", "bad_argument", ["whole number"]),
-    ("convert m.onnx out.onnx --opset 99", None, ["opset", "99"]),
+    ("convert m.onnx out.onnx --opset 99", "unsupported", ["opset", "99"]),
     ("convert m.onnx out.onnx --to savedmodel", "unsupported", ["savedmodel"]),
     ("convert m.onnx out.h5", "unsupported", ["out.h5", "only ONNX"]),
     ("convert m.onnx", "bad_argument", ["usage: tauto convert MODEL OUT.onnx"]),
@@ -133,7 +133,7 @@ def test_refusal(line, kind, words):
     assert [word for word in words if word not in done.stderr] == [], done.stderr
     said = json.loads(tauto("--json", *line.split(), status=2).stdout)
     assert f"tauto: {said['error']}\n" == done.stderr
-    assert said["kind"] == (kind or said["kind"])
+    assert said["kind"] == kind
 
 
 @pytest.mark.parametrize("line", ["--help", "--version", "ops", "inspect m.onnx --json"])

@@ -4,7 +4,10 @@ import copy
 import gc
 import json
 import multiprocessing
+import os
 import pickle
+import re
+import subprocess
 import tracemalloc
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -30,6 +33,13 @@ def threaded(model, threads):
 
 def test_package_and_command_are_one_release():
     assert json.loads(support.tauto("--version", "--json").stdout)["version"] == tauto.__version__
+
+
+def test_the_library_exports_the_headers_functions_and_no_more():
+    library = os.environ.get("TAUTO_LIBRARY") or Path(tauto.__file__).with_name("libtauto.so")
+    exported = subprocess.check_output(["nm", "-D", "--defined-only", "-j", library], text=True).split()
+    declared = re.findall(r"^TAUTO_API [^(]*?(\w+)\(", (ROOT / "include/tauto.h").read_text(), re.MULTILINE)
+    assert sorted(exported) == sorted(declared)
 
 
 @pytest.mark.parametrize(

@@ -157,7 +157,7 @@ static bool add_entry(zip_t *archive, const tauto_zip_entry *entry) {
   zip_buffer_fragment_t pieces[] = {{(zip_uint8_t *)entry->head.data, entry->head.size},
                                     {(zip_uint8_t *)entry->body.data, entry->body.size}};
   zip_source_t *source = zip_source_buffer_fragment(archive, pieces, TAUTO_COUNT(pieces), 0);
-  zip_int64_t index = source ? zip_file_add(archive, entry->name, source, ZIP_FL_ENC_GUESS) : -1;
+  zip_int64_t index = source ? zip_file_add(archive, entry->name, source, ZIP_FL_ENC_UTF_8) : -1;
   if (index < 0) zip_source_free(source);
   return index >= 0 && zip_set_file_compression(archive, index, ZIP_CM_STORE, 0) == 0 &&
          zip_file_set_dostime(archive, index, NOON, FIRST_DAY_OF_1980, 0) == 0;
@@ -172,7 +172,10 @@ tauto_status tauto_zip_write(FILE *file, const tauto_zip_entry *entries, size_t 
   size_t added = 0;
   while (added < count && add_entry(archive, &entries[added])) added++;
   if (added == count && zip_close(archive) == 0) return TAUTO_OK;
-  tauto_error_set("cannot write: %s", to.failure ? strerror(to.failure) : zip_strerror(archive));
+  if (added < count && zip_error_code_zip(zip_get_error(archive)) == ZIP_ER_INVAL)
+    tauto_error_set("cannot write: \"%s\" cannot be the name of an entry in a zip archive", entries[added].name);
+  else
+    tauto_error_set("cannot write: %s", to.failure ? strerror(to.failure) : zip_strerror(archive));
   zip_discard(archive);
   return TAUTO_IO_ERROR;
 }
