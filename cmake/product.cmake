@@ -18,12 +18,12 @@ set_target_properties(tauto_command PROPERTIES OUTPUT_NAME tauto)
 target_link_libraries(tauto_command PRIVATE tauto_api tauto_formats)
 target_link_options(tauto_command PRIVATE LINKER:--as-needed)
 
-# HDF5's archives come before its shared libraries, which are then not needed. Debian's archives are not
-# position-independent, so libtauto.so cannot have them.
+# HDF5's archive comes before its shared library, which is then not needed. Debian's archive is not
+# position-independent, so libtauto.so cannot have it.
 list(GET HDF5_C_LIBRARIES 0 hdf5_library)
 get_filename_component(hdf5_folder ${hdf5_library} DIRECTORY)
-if(EXISTS ${hdf5_folder}/libhdf5_hl.a AND EXISTS ${hdf5_folder}/libhdf5.a)
-  target_link_libraries(tauto_command PRIVATE ${hdf5_folder}/libhdf5_hl.a ${hdf5_folder}/libhdf5.a)
+if(EXISTS ${hdf5_folder}/libhdf5.a)
+  target_link_libraries(tauto_command PRIVATE ${hdf5_folder}/libhdf5.a)
 endif()
 
 if(TAUTO_TESTS)

@@ -25,9 +25,9 @@ COUNTED(int, posix_memalign, (void **memory, size_t alignment, size_t size), (me
 COUNTED(void *, mmap, (void *at, size_t size, int access, int flags, int file, off_t offset),
         (at, size, access, flags, file, offset))
 
-#define assert_fails(call, status, words)                               \
-  do {                                                                  \
-    assert_int_equal(call, status);                                     \
+#define assert_fails(call, status, words)                                       \
+  do {                                                                          \
+    assert_int_equal(call, status);                                             \
     if (!strstr(tauto_last_error(), words)) fail_msg("%s", tauto_last_error()); \
   } while (0)
 
@@ -175,7 +175,8 @@ static void options_of_other_releases_are_understood(void **state) {
   tauto_session_free(session);
   longer.later = 1;
   assert_fails(tauto_session_create(model, &longer.known, &session), TAUTO_UNSUPPORTED, "later tauto");
-  assert_fails(tauto_session_create(model, &(tauto_session_options){.threads = 1}, &session), TAUTO_BAD_ARGUMENT, "_INIT");
+  assert_fails(tauto_session_create(model, &(tauto_session_options){.threads = 1}, &session), TAUTO_BAD_ARGUMENT,
+               "_INIT");
   tauto_model_free(model);
 }
 
