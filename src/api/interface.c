@@ -74,9 +74,9 @@ static tauto_status listing_inputs(const tauto_interface *interface, tauto_statu
 
 tauto_status tauto_interface_find(const tauto_interface *interface, const char *name, tauto_status failure,
                                   size_t *position) {
-  const tauto_port *port = name ? tauto_map_get(&interface->inputs_by_name, name) : interface->inputs;
-  if (port && (name || interface->input_count == 1)) {
-    *position = (size_t)(port - interface->inputs);
+  const tauto_port *named = name ? tauto_map_get(&interface->inputs_by_name, name) : NULL;
+  if (named || (!name && interface->input_count == 1)) {
+    *position = named ? (size_t)(named - interface->inputs) : 0;
     return TAUTO_OK;
   }
   if (name)
