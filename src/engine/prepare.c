@@ -8,10 +8,15 @@ static tauto_value *expand(tauto_rewrite *rewrite, const tauto_node *node) {
   return node->in[0]->type.rank < 0 ? NULL : node->op->expand(&rewrite->builder, node);
 }
 
+static tauto_value *fold_kept(tauto_rewrite *rewrite, const tauto_node *node) {
+  return node->op->traits & TAUTO_OP_KEPT_IN_FILES ? tauto_fold_if_constant(rewrite, node) : NULL;
+}
+
 static tauto_status lower(tauto_graph *graph) {
   static const tauto_rule batch_norms[] = {{"expand-batch-norm", &tauto_op_batch_norm, false, expand}, {0}};
   static const tauto_rule gemms[] = {{"expand-gemm", &tauto_op_gemm, true, expand}, {0}};
-  static const tauto_rule *const first[] = {tauto_fold_rules, tauto_simplify_rules, tauto_fuse_rules, NULL};
+  static const tauto_rule weights[] = {{"fold-weights", NULL, true, fold_kept}, {0}};
+  static const tauto_rule *const first[] = {tauto_fold_rules, weights, tauto_simplify_rules, tauto_fuse_rules, NULL};
   TAUTO_TRY(tauto_apply_rules(graph, first, false, NULL));
   TAUTO_TRY(tauto_apply_rules(graph, (const tauto_rule *const[]){batch_norms, NULL}, false, NULL));
   TAUTO_TRY(tauto_optimize(graph, TAUTO_CHANNELS_LAST, false));
@@ -88,11 +93,16 @@ static tauto_status prepare_node(tauto_node *node, tauto_device device, tauto_pa
   return TAUTO_OK;
 }
 
-tauto_status tauto_prepare(tauto_graph *graph, tauto_device device, tauto_packed *packed) {
-  TAUTO_TRY(lower(graph));
+static tauto_status pack_all(tauto_graph *graph, tauto_device device, tauto_packed *packed) {
   TAUTO_EACH_NODE(node, graph)
     if (!node->prepared) TAUTO_TRY(prepare_node(node, device, packed));
+  TAUTO_EACH_BODY(body, graph) TAUTO_TRY(pack_all(*body, device, packed));
   return TAUTO_OK;
+}
+
+tauto_status tauto_prepare(tauto_graph *graph, tauto_device device, tauto_packed *packed) {
+  TAUTO_TRY(lower(graph));
+  return pack_all(graph, device, packed);
 }
 
 void tauto_packed_free(tauto_packed *packed) {

@@ -39,20 +39,26 @@ static tauto_status read_value(tauto_segments *s, facts *all, const tauto_value 
   return TAUTO_OK;
 }
 
+static tauto_status begin_segment(tauto_segments *s, const tauto_node *first) {
+  tauto_segment *last = &s->list.items[s->list.count - 1], next = {first, last->end};
+  if (last->first == first) return TAUTO_OK;
+  last->end = first;
+  TAUTO_NEED_MEMORY(TAUTO_PUSH(s->list, next));
+  return TAUTO_OK;
+}
+
 static tauto_status add_node(tauto_segments *s, facts *all, const tauto_node *node) {
-  if (begins_segment(node, all, s->list.count)) {
-    tauto_segment *last = &s->list.items[s->list.count - 1], next = {node, last->end};
-    last->end = node;
-    TAUTO_NEED_MEMORY(TAUTO_PUSH(s->list, next));
-  }
-  bool from_sizes = !node->prepared;
+  bool dynamic = node->op->traits & TAUTO_OP_DYNAMIC;
+  if (dynamic || begins_segment(node, all, s->list.count)) TAUTO_TRY(begin_segment(s, node));
+  s->list.items[s->list.count - 1].dynamic = dynamic;
+  bool from_sizes = !node->prepared && !dynamic;
   for (int i = 0; i < node->in_count; i++) {
     TAUTO_TRY(read_value(s, all, node->in[i], tauto_mask_has(node->op->shape_inputs, i)));
     from_sizes &= node->op->traits & TAUTO_OP_READS_SHAPE || is_known_early(node->in[i], all, s->list.count);
   }
   for (int i = 0; i < node->out_count; i++)
     all[node->out[i]->id] = (facts){.made_in = s->list.count, .from_sizes = from_sizes};
-  return TAUTO_OK;
+  return dynamic ? begin_segment(s, node->next) : TAUTO_OK;
 }
 
 static void mark_planned(const tauto_graph *graph, const facts *all, bool *planned) {

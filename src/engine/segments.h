@@ -1,5 +1,5 @@
 /* Cuts a graph into segments: runs of nodes whose sizes all follow from the segment's inputs. Most graphs are one
- * segment; another begins wherever a size is computed from data. */
+ * segment; another begins wherever a size is computed from data, and a dynamic node is a segment of its own. */
 #pragma once
 
 #include "graph/graph.h"
@@ -13,6 +13,7 @@ typedef struct tauto_link {
 
 typedef struct tauto_segment {
   const tauto_node *first, *end;
+  bool dynamic;
   TAUTO_LIST(tauto_link) inputs, outputs;
 } tauto_segment;
 

@@ -21,6 +21,7 @@ static void link_before(tauto_graph *graph, tauto_node *node, tauto_node *before
 tauto_graph *tauto_graph_new(tauto_graph *outer) {
   tauto_graph *graph = tauto_alloc(1, sizeof *graph);
   if (!graph) return NULL;
+  graph->outer = outer;
   graph->symbols = outer ? outer->symbols : &graph->own_symbols;
   graph->first = graph->results = new_node(graph, NULL, 0);
   if (graph->results && (!outer || TAUTO_PUSH(outer->bodies, graph))) return graph;
@@ -34,6 +35,8 @@ void tauto_graph_free(tauto_graph *graph) {
   for (size_t i = 0; i < graph->values.count; i++)
     if (graph->values.items[i]->constant) tauto_tensor_release(graph->values.items[i]->constant);
   tauto_free(graph->bodies.items);
+  tauto_free(graph->captures.items);
+  tauto_map_free(&graph->captured);
   tauto_free(graph->values.items);
   tauto_free(graph->inputs.items);
   tauto_symbols_free(&graph->own_symbols);
@@ -44,6 +47,7 @@ void tauto_graph_free(tauto_graph *graph) {
 static tauto_value *new_value(tauto_graph *graph, tauto_type type) {
   tauto_value *value = tauto_arena_alloc(&graph->arena, 1, sizeof *value);
   if (!value) return NULL;
+  value->graph = graph;
   value->id = graph->values.count;
   value->type = type;
   return TAUTO_PUSH(graph->values, value) ? value : NULL;
@@ -62,6 +66,21 @@ tauto_value *tauto_graph_add_constant(tauto_graph *graph, tauto_tensor tensor) {
   if (value && value->constant) return value;
   tauto_tensor_release(&tensor);
   return NULL;
+}
+
+tauto_value *tauto_graph_capture(tauto_graph *graph, tauto_value *value) {
+  if (value->graph == graph) return value;
+  tauto_value *inside = tauto_map_get_bytes(&graph->captured, &value, sizeof(tauto_value *));
+  if (inside || !graph->outer) return inside;
+  if (value->constant) {
+    inside = tauto_graph_add_constant(graph, tauto_tensor_share(value->constant));
+  } else {
+    tauto_capture capture = {tauto_graph_capture(graph->outer, value), new_value(graph, value->type)};
+    if (!capture.outside || !capture.inside || !TAUTO_PUSH(graph->captures, capture)) return NULL;
+    inside = capture.inside;
+    inside->contents = value->contents;
+  }
+  return inside && tauto_map_set_bytes(&graph->captured, &value, sizeof(tauto_value *), inside) ? inside : NULL;
 }
 
 tauto_node *tauto_graph_add_node(tauto_graph *graph, tauto_node *before, const tauto_op *op, tauto_value *const *in,

@@ -20,6 +20,7 @@ typedef struct tauto_use {
 enum { TAUTO_MOST_CONTENTS = 4 * TAUTO_MAX_RANK };
 
 typedef struct tauto_value {
+  tauto_graph *graph;
   size_t id;        /* dense within the graph, to index side tables */
   const char *name; /* may be NULL; writers make names unique */
   tauto_type type;
@@ -46,7 +47,15 @@ struct tauto_node {
   tauto_node *previous, *next;
 };
 
+/* A value of the graph around a body, and what stands for it within. */
+typedef struct tauto_capture {
+  tauto_value *outside, *inside;
+} tauto_capture;
+
 struct tauto_graph {
+  tauto_graph *outer;
+  TAUTO_LIST(tauto_capture) captures; /* of a body that is being built; they become its last inputs */
+  tauto_map captured;                 /* the same, by the outside value */
   tauto_arena arena;
   tauto_symbols *symbols, own_symbols; /* a body uses the symbols of its outermost graph */
   TAUTO_LIST(tauto_value *) values, inputs;
@@ -57,6 +66,11 @@ struct tauto_graph {
 };
 
 #define TAUTO_EACH_NODE(node, graph) for (tauto_node *node = (graph)->first; node->op; node = tauto_node_after(node))
+/* The bodies of the graph's own nodes. */
+#define TAUTO_EACH_BODY(body, graph)                                                                                \
+  TAUTO_EACH_NODE(body##_owner, graph)                                                                              \
+    for (tauto_graph **body = body##_owner->bodies; body && body < body##_owner->bodies + body##_owner->body_count; \
+         body++)
 #define TAUTO_EACH_USE(use, value) for (const tauto_use *use = (value)->uses; use; use = use->next)
 
 /* With an `outer` graph, which then owns it, the new graph is a body for one of that graph's nodes. */
@@ -64,6 +78,8 @@ tauto_graph *tauto_graph_new(tauto_graph *outer);
 void tauto_graph_free(tauto_graph *graph);
 
 tauto_value *tauto_graph_add_input(tauto_graph *graph, const char *name, const tauto_type *type);
+/* `value` itself or, if it belongs to a graph around this body, what captures it. NULL for any other graph's. */
+tauto_value *tauto_graph_capture(tauto_graph *graph, tauto_value *value);
 /* Takes over the tensor's reference, on failure too. */
 tauto_value *tauto_graph_add_constant(tauto_graph *graph, tauto_tensor tensor);
 /* Inserts a node with untyped outputs and no attributes. Most callers want a tauto_builder. */

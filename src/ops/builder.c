@@ -17,7 +17,14 @@ void tauto_builder_name(tauto_builder *builder, const char *source) {
   builder->name = builder->source = allocated(builder, tauto_arena_string(&builder->graph->arena, source));
 }
 
-static tauto_node *add_untyped(tauto_builder *builder, const tauto_op *op, const void *attrs, tauto_value *const *in,
+bool tauto_builder_capture(tauto_builder *builder, tauto_node *node) {
+  for (int i = 0; i < node->in_count; i++)
+    if (node->in[i] && node->in[i]->graph != builder->graph)
+      tauto_node_set_input(node, i, allocated(builder, tauto_graph_capture(builder->graph, node->in[i])));
+  return builder->status == TAUTO_OK;
+}
+
+tauto_node *tauto_emit_untyped(tauto_builder *builder, const tauto_op *op, const void *attrs, tauto_value *const *in,
                                int in_count, int out_count) {
   if (builder->status != TAUTO_OK) return NULL;
   tauto_graph *graph = builder->graph;
@@ -31,6 +38,7 @@ static tauto_node *add_untyped(tauto_builder *builder, const tauto_op *op, const
   tauto_node *before = builder->before ? builder->before : graph->results;
   tauto_node *node = allocated(builder, tauto_graph_add_node(graph, before, op, in, in_count, out_count));
   if (!node) return NULL;
+  if (!tauto_builder_capture(builder, node)) return NULL;
   node->attrs = own;
   node->name = builder->name ? builder->name : op->name;
   node->source = builder->source ? builder->source : node->name;
@@ -39,7 +47,7 @@ static tauto_node *add_untyped(tauto_builder *builder, const tauto_op *op, const
 
 tauto_node *tauto_emit_node(tauto_builder *builder, const tauto_op *op, const void *attrs, tauto_value *const *in,
                             int in_count, int out_count) {
-  tauto_node *node = add_untyped(builder, op, attrs, in, in_count, out_count);
+  tauto_node *node = tauto_emit_untyped(builder, op, attrs, in, in_count, out_count);
   return node && tauto_builder_check(builder, tauto_node_infer(builder->graph, node)) ? node : NULL;
 }
 
@@ -166,7 +174,8 @@ tauto_node *tauto_copy_node(tauto_builder *builder, const tauto_node *node, taut
   tauto_value **in = copies_of_inputs(builder, node, copies);
   builder->name = copy_name(builder, node->name);
   builder->source = copy_name(builder, node->source);
-  tauto_node *copy = in ? add_untyped(builder, node->op, node->attrs, in, node->in_count, node->out_count) : NULL;
+  tauto_node *copy =
+      in ? tauto_emit_untyped(builder, node->op, node->attrs, in, node->in_count, node->out_count) : NULL;
   if (!copy || !tauto_builder_check(builder, copy_bodies(builder->graph, copy, node))) return NULL;
   copy->prepared = node->prepared;
   for (int i = 0; i < node->out_count; i++) {

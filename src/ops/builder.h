@@ -25,6 +25,11 @@ bool tauto_builder_check(tauto_builder *builder, tauto_status status);
 /* `attrs` is copied; NULL stands for the defaults. */
 tauto_node *tauto_emit_node(tauto_builder *builder, const tauto_op *op, const void *attrs, tauto_value *const *in,
                             int in_count, int out_count);
+/* For a node that needs more, such as bodies, before tauto_node_infer can type it. */
+tauto_node *tauto_emit_untyped(tauto_builder *builder, const tauto_op *op, const void *attrs, tauto_value *const *in,
+                               int in_count, int out_count);
+/* Captures the node's inputs that belong to the graphs around the builder's. */
+bool tauto_builder_capture(tauto_builder *builder, tauto_node *node);
 tauto_value *tauto_emit_list(tauto_builder *builder, const tauto_op *op, const void *attrs, tauto_value *const *in,
                              int in_count);
 #define TAUTO_EMIT(builder, op, attrs, ...)                                       \

@@ -9,9 +9,15 @@
  */
 #pragma once
 
-#include "ops/builder.h"
+#include "ops/ops.h"
 
 extern const tauto_op tauto_op_if, tauto_op_loop;
+
+/* The positions of a Loop's inputs, and of its body's. The body's outputs start with the condition instead. */
+enum { TAUTO_LOOP_TRIPS, TAUTO_LOOP_CONDITION, TAUTO_LOOP_CARRIED };
+static inline int tauto_loop_carried_count(const tauto_node *loop) {
+  return loop->in_count - loop->capture_count - TAUTO_LOOP_CARRIED;
+}
 
 /* Bodies may nest this deep. */
 enum { TAUTO_MOST_NESTING = 12 };

@@ -146,7 +146,7 @@ static tauto_status follow_contents(tauto_graph *graph, const tauto_node *node) 
 tauto_status tauto_node_infer(tauto_graph *graph, tauto_node *node) {
   tauto_dtype dtype = TAUTO_UNDEFINED;
   bool ranked = true;
-  TAUTO_TRY(check_inputs(node, &dtype, &ranked));
+  if (!node->body_count) TAUTO_TRY(check_inputs(node, &dtype, &ranked));
   tauto_type earlier = node->out[0]->type, none = {.rank = TAUTO_UNKNOWN_RANK};
   for (int i = 0; i < node->out_count; i++)
     node->out[i]->type =

@@ -40,14 +40,16 @@ typedef struct tauto_attr {
   }
 
 enum {
-  TAUTO_OP_ELEMENTWISE = 1,  /* broadcasts its inputs and maps elements */
-  TAUTO_OP_RESHAPES = 2,     /* the output is the first input's bytes */
-  TAUTO_OP_MOVES_DATA = 4,   /* copies elements without looking at them */
-  TAUTO_OP_WINDOW = 8,       /* its attributes are a tauto_window */
-  TAUTO_OP_GIVES_BOOL = 16,  /* otherwise the outputs have the operands' type */
-  TAUTO_OP_ANY_RANK = 32,    /* `infer` copes with operands of unknown rank */
-  TAUTO_OP_READS_SHAPE = 64, /* needs its input's sizes, never its elements */
-  TAUTO_OP_SPLITS = 128      /* has any number of outputs, not one */
+  TAUTO_OP_ELEMENTWISE = 1,     /* broadcasts its inputs and maps elements */
+  TAUTO_OP_RESHAPES = 2,        /* the output is the first input's bytes */
+  TAUTO_OP_MOVES_DATA = 4,      /* copies elements without looking at them */
+  TAUTO_OP_WINDOW = 8,          /* its attributes are a tauto_window */
+  TAUTO_OP_GIVES_BOOL = 16,     /* otherwise the outputs have the operands' type */
+  TAUTO_OP_ANY_RANK = 32,       /* `infer` copes with operands of unknown rank */
+  TAUTO_OP_READS_SHAPE = 64,    /* needs its input's sizes, never its elements */
+  TAUTO_OP_SPLITS = 128,        /* has any number of outputs, not one */
+  TAUTO_OP_KEPT_IN_FILES = 256, /* only the engine folds it */
+  TAUTO_OP_DYNAMIC = 512        /* its outputs' sizes are known only once it has run */
 };
 
 /* Masks of input positions. The top bit stands for all later ones too. */
@@ -97,6 +99,9 @@ struct tauto_op {
   tauto_status (*infer)(tauto_symbols *symbols, tauto_node *node);
   /* Computes in float64 or wide integers, and rounds once to the output's type. */
   tauto_status (*reference)(const tauto_call *call);
+
+  /* A dynamic operator without bodies has this instead, which makes the outputs. The node's types need not be fixed. */
+  tauto_status (*evaluate)(const tauto_node *node, const tauto_tensor *in, tauto_tensor *out);
 
   /* The rest are optional. */
   double (*real)(const double *x, const void *attrs); /* these three: one element of an element-wise operator */

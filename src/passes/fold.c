@@ -33,7 +33,7 @@ tauto_value *tauto_fold_node(tauto_rewrite *rewrite, const tauto_node *node) {
   return rewrite->results[0];
 }
 
-static tauto_value *fold_constants(tauto_rewrite *rewrite, const tauto_node *node) {
+tauto_value *tauto_fold_if_constant(tauto_rewrite *rewrite, const tauto_node *node) {
   double growth = 0;
   for (int i = 0; i < node->in_count; i++) {
     if (node->in[i] && !node->in[i]->constant) return NULL;
@@ -43,7 +43,11 @@ static tauto_value *fold_constants(tauto_rewrite *rewrite, const tauto_node *nod
     if (!tauto_type_is_fixed(&node->out[i]->type)) return NULL;
     growth += tauto_type_elements(&node->out[i]->type);
   }
-  return growth <= most_growth && !node->body_count ? tauto_fold_node(rewrite, node) : NULL;
+  return growth <= most_growth && !(node->op->traits & TAUTO_OP_DYNAMIC) ? tauto_fold_node(rewrite, node) : NULL;
+}
+
+static tauto_value *fold_constants(tauto_rewrite *rewrite, const tauto_node *node) {
+  return node->op->traits & TAUTO_OP_KEPT_IN_FILES ? NULL : tauto_fold_if_constant(rewrite, node);
 }
 
 /* Shape arithmetic whose result is the same for every input size. */

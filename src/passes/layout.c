@@ -44,7 +44,7 @@ static void mark_awaited(pass *p) {
     bool awaited = must_change(p, node) || node->op == &tauto_op_transpose;
     for (int i = 0; i < node->out_count && takes_any_layout(node); i++) awaited |= p->awaited[node->out[i]->id];
     for (int i = 0; awaited && i < node->in_count; i++)
-      if (is_image(node, i)) p->awaited[node->in[i]->id] = true;
+      if (node->in[i] && is_image(node, i)) p->awaited[node->in[i]->id] = true;
   }
 }
 
@@ -193,5 +193,7 @@ tauto_status tauto_change_layout(tauto_graph *graph, tauto_layout layout) {
   tauto_status status = sweep(&p);
   tauto_free(p.awaited);
   tauto_map_free(&p.twins);
-  return status;
+  TAUTO_TRY(status);
+  TAUTO_EACH_BODY(body, graph) TAUTO_TRY(tauto_change_layout(*body, layout));
+  return TAUTO_OK;
 }

@@ -7,12 +7,18 @@
 extern const tauto_rule tauto_fold_rules[], tauto_simplify_rules[];
 /* Moves biases, scales and BatchNormalization into the convolution or matrix product before them. */
 extern const tauto_rule tauto_fuse_rules[];
+/* Removes branches on constants, and what If and Loop pass in or out for nothing. Exact. */
+extern const tauto_rule tauto_flow_rules[];
 /* Moves the transposes next to dense layers into their weights. */
 extern const tauto_rule tauto_reorder_rules[];
 
 /* Takes every operator that cares to `layout`, and moves the transposes that this needs to the graph's edges. A
  * BatchNormalization gets its channels where the layout has them. Exact. */
 tauto_status tauto_change_layout(tauto_graph *graph, tauto_layout layout);
+
+/* Gives the named inputs and outputs, which are images in the other layout, `layout` instead. Optimise afterwards. */
+tauto_status tauto_relayout_ports(tauto_graph *graph, tauto_layout layout, const char *const *inputs,
+                                  size_t input_count, const char *const *outputs, size_t output_count);
 
 /* Lets one node or constant serve for all that are equal to it. Exact. */
 tauto_status tauto_share_duplicates(tauto_graph *graph);
@@ -27,6 +33,8 @@ tauto_status tauto_widen(tauto_graph *graph);
 
 /* Evaluates a node whose outputs have fixed types and whose inputs are constants, or are read only for their shape. */
 tauto_value *tauto_fold_node(tauto_rewrite *rewrite, const tauto_node *node);
+/* The same as a rule, for a node of constants whose outputs are not much larger than those. */
+tauto_value *tauto_fold_if_constant(tauto_rewrite *rewrite, const tauto_node *node);
 /* Transpose(x, perm), merged with a Transpose that x comes from. */
 tauto_value *tauto_transposed(tauto_builder *builder, tauto_value *x, tauto_ints perm);
 /* Whether the permutation moves only axes of size one. */

@@ -26,6 +26,8 @@ static tauto_status try_rule(driver *d, const tauto_rule *rule, tauto_node *node
 
 static tauto_status visit(driver *d, tauto_node *node) {
   TAUTO_TRY(tauto_node_infer(d->graph, node));
+  for (int i = 0; i < node->body_count; i++)
+    TAUTO_TRY(tauto_apply_rules(node->bodies[i], d->lists, d->exact_only, d->context));
   TAUTO_NEED_MEMORY(tauto_reserve(&d->results.items, &d->results.room, (size_t)node->out_count, sizeof(tauto_value *)));
   for (const tauto_rule *const *list = d->lists; *list; list++)
     for (const tauto_rule *rule = *list; rule->name && !node->removed; rule++)

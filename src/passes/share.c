@@ -38,6 +38,7 @@ static tauto_status share_all(tauto_graph *graph, tauto_map *constants, tauto_ma
   }
   TAUTO_EACH_NODE(node, graph) TAUTO_TRY(share_node(nodes, node));
   tauto_graph_prune_all(graph);
+  TAUTO_EACH_BODY(body, graph) TAUTO_TRY(tauto_share_duplicates(*body));
   return TAUTO_OK;
 }
 

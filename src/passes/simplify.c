@@ -36,7 +36,7 @@ static bool changes_nothing(const tauto_node *node) {
 }
 
 static tauto_value *drop_no_op(tauto_rewrite *rewrite, const tauto_node *node) {
-  return node->in_count && changes_nothing(node) ? node->in[0] : NULL;
+  return node->in_count && node->in[0] && changes_nothing(node) ? node->in[0] : NULL;
 }
 
 /* x + 0 and x * 1. Not exact: they turn -0 into 0 and make NaN canonical. */

@@ -38,12 +38,19 @@ static tauto_status widen_inputs(tauto_graph *graph, tauto_node *node, unsigned 
   return TAUTO_OK;
 }
 
+static tauto_status widen_body(tauto_graph *body) {
+  for (size_t i = 0; i < body->inputs.count; i++)
+    if (is_float(body->inputs.items[i])) body->inputs.items[i]->type.dtype = TAUTO_FLOAT64;
+  return tauto_widen(body);
+}
+
 static tauto_status widen_nodes(tauto_graph *graph, const role *roles) {
   TAUTO_EACH_NODE(node, graph) {
     role own = roles[node->out[0]->id];
     if (own.decides_shape && !own.from_data) continue;
     if (node->op == &tauto_op_cast && is_float(node->out[0])) ((tauto_cast_attrs *)node->attrs)->to = TAUTO_FLOAT64;
     TAUTO_TRY(widen_inputs(graph, node, node->op->shape_inputs));
+    for (int i = 0; i < node->body_count; i++) TAUTO_TRY(widen_body(node->bodies[i]));
     TAUTO_TRY(tauto_node_infer(graph, node));
   }
   return widen_inputs(graph, graph->results, 0);

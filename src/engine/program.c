@@ -1,0 +1,122 @@
+#include "engine/program.h"
+
+#include "base/cpu.h"
+#include "ops/op.h"
+
+enum { CACHED_PLANS = 8, MOST_BODIES = 2 };
+
+struct tauto_stage {
+  tauto_plan *plans[CACHED_PLANS]; /* the most recently used first */
+  tauto_program bodies[MOST_BODIES];
+};
+
+tauto_status tauto_program_init(tauto_program *program, const tauto_graph *graph, tauto_runtime *runtime) {
+  tauto_segments *segments = &program->segments;
+  program->graph = graph;
+  program->runtime = runtime;
+  TAUTO_TRY(tauto_segments_find(graph, segments));
+  TAUTO_NEED_MEMORY(program->stages = tauto_alloc(segments->list.count, sizeof *program->stages));
+  runtime->blobs_per_run += segments->slot_count - graph->inputs.count + segments->list.count;
+  for (size_t i = 0; i < segments->list.count; i++) {
+    const tauto_segment *segment = &segments->list.items[i];
+    for (int body = 0; segment->dynamic && body < segment->first->body_count; body++)
+      TAUTO_TRY(tauto_program_init(&program->stages[i].bodies[body], segment->first->bodies[body], runtime));
+  }
+  return TAUTO_OK;
+}
+
+void tauto_program_free(tauto_program *program) {
+  for (size_t i = 0; program->stages && i < program->segments.list.count; i++) {
+    for (int j = 0; j < CACHED_PLANS; j++) tauto_plan_release(program->stages[i].plans[j]);
+    for (int j = 0; j < MOST_BODIES; j++) tauto_program_free(&program->stages[i].bodies[j]);
+  }
+  tauto_free(program->stages);
+  tauto_segments_free(&program->segments);
+}
+
+tauto_tensor *tauto_tensors_take(const tauto_runtime *runtime, size_t count) {
+  tauto_blob *blob = tauto_stock_take(runtime->stock, count * sizeof(tauto_tensor));
+  return blob ? memset(tauto_blob_data(blob), 0, count * sizeof(tauto_tensor)) : NULL;
+}
+
+void tauto_tensors_release(tauto_tensor *tensors, size_t count) {
+  for (size_t i = 0; i < count; i++) tauto_tensor_release(&tensors[i]);
+  tauto_blob_release(tauto_blob_of(tensors));
+}
+
+/* Gives the caller a reference of its own, since another thread may evict the plan while it runs. */
+static tauto_status find_plan(const tauto_program *p, size_t segment, const tauto_tensor *slots, tauto_plan **plan) {
+  tauto_plan **plans = p->stages[segment].plans;
+  int at = 0;
+  while (at < CACHED_PLANS && plans[at] && !tauto_plan_suits(plans[at], slots)) at++;
+  if (at < CACHED_PLANS && plans[at]) {
+    *plan = plans[at];
+  } else {
+    TAUTO_TRY(tauto_plan_new(p->graph, &p->segments, segment, p->runtime->device, slots, plan));
+    if (at == CACHED_PLANS) tauto_plan_release(plans[--at]);
+  }
+  memmove(plans + 1, plans, (size_t)at * sizeof(tauto_plan *));
+  plans[0] = *plan;
+  (*plan)->references++;
+  return TAUTO_OK;
+}
+
+static tauto_status run_planned(const tauto_program *p, size_t segment, tauto_tensor *slots,
+                                const tauto_observer *observer) {
+  tauto_plan *plan = NULL;
+  pthread_mutex_lock(&p->runtime->lock);
+  tauto_status status = find_plan(p, segment, slots, &plan);
+  pthread_mutex_unlock(&p->runtime->lock);
+  if (status == TAUTO_OK) status = tauto_plan_run(plan, slots, p->runtime->stock, observer);
+  tauto_plan_release(plan);
+  return status;
+}
+
+static tauto_tensor operand(const tauto_segment *segment, const tauto_tensor *slots, const tauto_value *value) {
+  if (value && value->constant) return tauto_tensor_share(value->constant);
+  for (size_t i = 0; i < segment->inputs.count; i++)
+    if (segment->inputs.items[i].value == value) return tauto_tensor_share(&slots[segment->inputs.items[i].slot]);
+  return (tauto_tensor){0};
+}
+
+static tauto_status run_dynamic(const tauto_program *p, size_t which, tauto_tensor *slots,
+                                const tauto_observer *observer) {
+  const tauto_segment *segment = &p->segments.list.items[which];
+  const tauto_node *node = segment->first;
+  size_t count = (size_t)node->in_count + (size_t)node->out_count;
+  tauto_tensor *in = tauto_tensors_take(p->runtime, count);
+  TAUTO_NEED_MEMORY(in);
+  tauto_tensor *out = in + node->in_count;
+  for (int i = 0; i < node->in_count; i++) in[i] = operand(segment, slots, node->in[i]);
+  double start = observer ? tauto_now() : 0;
+  tauto_status status =
+      node->body_count ? tauto_run_flow(node, p->stages[which].bodies, in, out) : node->op->evaluate(node, in, out);
+  for (size_t i = 0; status == TAUTO_OK && i < segment->outputs.count; i++)
+    for (int k = 0; k < node->out_count; k++)
+      if (segment->outputs.items[i].value == node->out[k])
+        slots[segment->outputs.items[i].slot] = tauto_tensor_share(&out[k]);
+  if (status == TAUTO_OK && observer) {
+    tauto_type type = tauto_type_of(out);
+    observer->step(observer->context,
+                   &(tauto_step_report){node->source, node->op->name, node->body_count ? "flow" : "reference", &type, 0,
+                                        tauto_now() - start});
+  }
+  tauto_tensors_release(in, count);
+  return status == TAUTO_OK ? status : tauto_fail_in(status, "node \"%s\"", node->source);
+}
+
+tauto_status tauto_program_run(const tauto_program *program, const tauto_tensor *inputs, tauto_tensor *outputs,
+                               const tauto_observer *observer) {
+  const tauto_segments *segments = &program->segments;
+  size_t input_count = program->graph->inputs.count;
+  tauto_tensor *slots = tauto_tensors_take(program->runtime, segments->slot_count);
+  TAUTO_NEED_MEMORY(slots);
+  for (size_t i = 0; i < input_count; i++) slots[i] = tauto_tensor_share(&inputs[i]);
+  tauto_status status = TAUTO_OK;
+  for (size_t i = 0; status == TAUTO_OK && i < segments->list.count; i++)
+    status = (segments->list.items[i].dynamic ? run_dynamic : run_planned)(program, i, slots, observer);
+  for (int i = 0; status == TAUTO_OK && i < program->graph->results->in_count; i++)
+    outputs[i] = tauto_tensor_share(&slots[input_count + (size_t)i]);
+  tauto_tensors_release(slots, segments->slot_count);
+  return status;
+}

@@ -1,0 +1,36 @@
+/* One graph, or one body of an If or Loop, with its segments and their cached plans. */
+#pragma once
+
+#include <pthread.h>
+
+#include "engine/plan.h"
+
+/* What all of an engine's programs share. */
+typedef struct tauto_runtime {
+  tauto_device device;
+  tauto_stock *stock;
+  size_t blobs_per_run;
+  pthread_mutex_t lock; /* of the caches */
+} tauto_runtime;
+
+typedef struct tauto_program {
+  const tauto_graph *graph;
+  tauto_runtime *runtime;
+  tauto_segments segments;
+  struct tauto_stage *stages; /* one for each segment */
+} tauto_program;
+
+/* The program starts zeroed, and is to be freed after a failure too. */
+tauto_status tauto_program_init(tauto_program *program, const tauto_graph *graph, tauto_runtime *runtime);
+void tauto_program_free(tauto_program *program);
+/* As tauto_engine_run. */
+tauto_status tauto_program_run(const tauto_program *program, const tauto_tensor *inputs, tauto_tensor *outputs,
+                               const tauto_observer *observer);
+
+/* Zeroed tensors from the stock. tauto_tensors_release releases each of them, and the list. */
+tauto_tensor *tauto_tensors_take(const tauto_runtime *runtime, size_t count);
+void tauto_tensors_release(tauto_tensor *tensors, size_t count);
+
+/* flow.c: runs an If or Loop through the programs of its bodies. */
+tauto_status tauto_run_flow(const tauto_node *node, const tauto_program *bodies, const tauto_tensor *in,
+                            tauto_tensor *out);
