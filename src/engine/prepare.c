@@ -4,17 +4,13 @@
 
 #include "passes/passes.h"
 
-static tauto_value *expand(tauto_rewrite *rewrite, const tauto_node *node) {
-  return node->in[0]->type.rank < 0 ? NULL : node->op->expand(&rewrite->builder, node);
-}
-
 static tauto_value *fold_kept(tauto_rewrite *rewrite, const tauto_node *node) {
   return node->op->traits & TAUTO_OP_KEPT_IN_FILES ? tauto_fold_if_constant(rewrite, node) : NULL;
 }
 
 static tauto_status lower(tauto_graph *graph) {
-  static const tauto_rule batch_norms[] = {{"expand-batch-norm", &tauto_op_batch_norm, false, expand}, {0}};
-  static const tauto_rule gemms[] = {{"expand-gemm", &tauto_op_gemm, true, expand}, {0}};
+  static const tauto_rule batch_norms[] = {{"expand-batch-norm", &tauto_op_batch_norm, false, tauto_expand_node}, {0}};
+  static const tauto_rule gemms[] = {{"expand-gemm", &tauto_op_gemm, true, tauto_expand_node}, {0}};
   static const tauto_rule weights[] = {{"fold-weights", NULL, true, fold_kept}, {0}};
   static const tauto_rule *const first[] = {tauto_fold_rules, weights, tauto_simplify_rules, tauto_fuse_rules, NULL};
   TAUTO_TRY(tauto_apply_rules(graph, first, false, NULL));

@@ -198,6 +198,8 @@ tauto_node *tauto_emit_loop(tauto_builder *builder, tauto_value *trips, tauto_va
   for (int i = 0; i < carried_count; i++) fits &= carried[i] != NULL;
   if (!fits)
     return tauto_builder_fail(builder, TAUTO_BAD_MODEL, "a Loop's body does not suit the values that it carries");
+  /* ONNX ignores the body's condition here, and ONNX Runtime obeys it; this way they agree. */
+  if (!condition) tauto_node_set_input(body->graph->results, 0, body->graph->inputs.items[TAUTO_LOOP_CONDITION]);
   value_list in = {0};
   bool listed = TAUTO_PUSH(in, trips) && TAUTO_PUSH(in, condition);
   for (int i = 0; listed && i < carried_count; i++) listed = TAUTO_PUSH(in, carried[i]);

@@ -1,5 +1,7 @@
 #include "ops/opsets.h"
 
+#include "ops/flow.h"
+
 #define TYPE(name) (1U << TAUTO_##name)
 enum {
   BOOL = TYPE(BOOL),
@@ -42,10 +44,12 @@ static const tauto_history histories[] = {
     {&tauto_op_hard_sigmoid, {{1, REALS}, {22, BF16}}},
     {&tauto_op_hard_swish, {{14, REALS}, {22, BF16}}},
     {&tauto_op_identity, {{1, ALL}, {13, BF16}}},
+    {&tauto_op_if, {{11, BOOL}}},
     {&tauto_op_leaky_relu, {{1, REALS}, {16, BF16}}},
     {&tauto_op_less, {{1, REALS}, {9, INTS}, {13, BF16}}},
     {&tauto_op_log, {{1, REALS}, {13, BF16}}},
     {&tauto_op_log_softmax, {{1, REALS}, {13, BF16}}},
+    {&tauto_op_loop, {{11, BOOL}}},
     {&tauto_op_matmul, {{1, REALS}, {9, LONGS}, {13, BF16}}},
     {&tauto_op_max, {{1, REALS}, {12, INTS}, {13, BF16}}},
     {&tauto_op_max_pool, {{1, REALS}, {12, BYTES}, {22, BF16}}, .new_attrs = {{"ceil_mode", 10}, {"dilations", 10}}},
@@ -53,6 +57,8 @@ static const tauto_history histories[] = {
     {&tauto_op_mish, {{18, REALS}, {22, BF16}}},
     {&tauto_op_mul, {{1, REALS | LONGS}, {13, BF16}, {14, INTS}}},
     {&tauto_op_neg, {{1, REALS | SIGNED}, {13, BF16}}},
+    {&tauto_op_non_max_suppression, {{10, TYPE(FLOAT32)}}},
+    {&tauto_op_non_zero, {{9, ALL}, {13, BF16}}},
     {&tauto_op_not, {{1, BOOL}}},
     {&tauto_op_or, {{1, BOOL}}},
     {&tauto_op_prelu, {{1, REALS}, {9, LONGS}, {16, BF16}}},

@@ -56,12 +56,15 @@ static tauto_status check_node(const tauto_node *node, int opset) {
   return TAUTO_OK;
 }
 
+static tauto_status check_nodes(const tauto_graph *graph, int opset, tauto_refusals *refusals) {
+  TAUTO_EACH_NODE(node, graph) TAUTO_TRY(tauto_refusals_note(refusals, check_node(node, opset), "node", node->source));
+  TAUTO_EACH_BODY(body, graph) TAUTO_TRY(check_nodes(*body, opset, refusals));
+  return TAUTO_OK;
+}
+
 static tauto_status check_graph(const tauto_graph *graph, int opset) {
   tauto_refusals refusals = {0};
-  tauto_status status = TAUTO_OK;
-  TAUTO_EACH_NODE(node, graph)
-    if (status == TAUTO_OK) status = tauto_refusals_note(&refusals, check_node(node, opset), "node", node->source);
-  return tauto_refusals_finish(&refusals, status);
+  return tauto_refusals_finish(&refusals, check_nodes(graph, opset, &refusals));
 }
 
 /* ---- The whole ---- */
@@ -87,6 +90,24 @@ static tauto_status separate_outputs(tauto_graph *graph) {
   return b.status;
 }
 
+/* The same for the outputs of subgraphs, which have no names. */
+static tauto_status separate_body_outputs(tauto_graph *graph) {
+  TAUTO_EACH_BODY(body, graph) {
+    tauto_node *results = (*body)->results;
+    tauto_builder b = {.graph = *body, .source = body_owner->source};
+    for (int i = 0; i < results->in_count; i++) {
+      tauto_value *value = results->in[i];
+      bool repeated = false;
+      for (int k = 0; k < i; k++) repeated |= results->in[k] == value;
+      if (repeated || !value->producer) value = TAUTO_EMIT(&b, identity, NULL, value);
+      TAUTO_TRY(b.status);
+      tauto_node_set_input(results, i, value);
+    }
+    TAUTO_TRY(separate_body_outputs(*body));
+  }
+  return TAUTO_OK;
+}
+
 static tauto_status lower(tauto_graph *graph, int opset) {
   static const tauto_rule *const lists[] = {tauto_fold_rules,
                                             tauto_onnx_window_rules,
@@ -103,6 +124,7 @@ static tauto_status lower(tauto_graph *graph, int opset) {
   TAUTO_TRY(tauto_apply_rules(graph, lists, false, &opset));
   TAUTO_TRY(tauto_share_duplicates(graph));
   TAUTO_TRY(separate_outputs(graph));
+  TAUTO_TRY(separate_body_outputs(graph));
   for (int i = 0; i < results->in_count; i++) results->in[i]->type = types[i];
   return TAUTO_OK;
 }

@@ -1,7 +1,9 @@
 /* Lowers operators that an opset lacks, altogether or for one element type. */
 #include "passes/lower_onnx_rules.h"
 
-tauto_dtype tauto_operand_dtype(const tauto_node *node) { return node->in[!tauto_is_operand(node->op, 0)]->type.dtype; }
+tauto_dtype tauto_operand_dtype(const tauto_node *node) {
+  return node->body_count ? TAUTO_BOOL : node->in[!tauto_is_operand(node->op, 0)]->type.dtype;
+}
 
 /* Integers wrap alike in any wider integer, but only an operator that merely picks elements can take them as floats. */
 static bool can_stand_for(tauto_dtype wide, tauto_dtype dtype, const tauto_op *op) {

@@ -1,13 +1,29 @@
 /* The order of the passes. */
 #include "passes/passes.h"
 
+tauto_value *tauto_expand_node(tauto_rewrite *rewrite, const tauto_node *node) {
+  return node->in[0]->type.rank < 0 ? NULL : node->op->expand(&rewrite->builder, node);
+}
+
+/* No format that is written has these, and no kernel. */
+static const tauto_rule leftover_rules[] = {
+    {"expand-space-to-batch", &tauto_op_space_to_batch, true, tauto_expand_node},
+    {"expand-batch-to-space", &tauto_op_batch_to_space, true, tauto_expand_node},
+    {0}};
+
+#define USUAL_RULES \
+  tauto_fold_rules, tauto_simplify_rules, tauto_flow_rules, tauto_fuse_rules, tauto_absorb_rules, tauto_recognize_rules
+
 tauto_status tauto_optimize(tauto_graph *graph, tauto_layout layout, bool exact_only) {
-  static const tauto_rule *const before[] = {tauto_fold_rules, tauto_simplify_rules, tauto_flow_rules, tauto_fuse_rules,
-                                             NULL};
-  static const tauto_rule *const after[] = {tauto_fold_rules, tauto_simplify_rules, tauto_flow_rules,
-                                            tauto_fuse_rules, tauto_reorder_rules,  NULL};
-  TAUTO_TRY(tauto_apply_rules(graph, before, exact_only, NULL));
+  static const tauto_rule *const first[] = {USUAL_RULES, NULL};
+  static const tauto_rule *const leftovers[] = {leftover_rules, NULL};
+  static const tauto_rule *const last[] = {USUAL_RULES, tauto_reorder_rules, NULL};
+  TAUTO_TRY(tauto_apply_rules(graph, first, exact_only, NULL));
+  /* Formulas are recognised only where equal pieces are one value. */
+  TAUTO_TRY(tauto_share_duplicates(graph));
+  TAUTO_TRY(tauto_apply_rules(graph, leftovers, exact_only, NULL));
+  TAUTO_TRY(tauto_apply_rules(graph, first, exact_only, NULL));
   TAUTO_TRY(tauto_change_layout(graph, layout));
-  TAUTO_TRY(tauto_apply_rules(graph, after, exact_only, NULL));
+  TAUTO_TRY(tauto_apply_rules(graph, last, exact_only, NULL));
   return tauto_share_duplicates(graph);
 }

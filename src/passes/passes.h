@@ -7,6 +7,10 @@
 extern const tauto_rule tauto_fold_rules[], tauto_simplify_rules[];
 /* Moves biases, scales and BatchNormalization into the convolution or matrix product before them. */
 extern const tauto_rule tauto_fuse_rules[];
+/* Takes padding, dilation spelt with SpaceToBatch, added axes and scales into a window. */
+extern const tauto_rule tauto_absorb_rules[];
+/* Recognises GELU, LayerNormalization, PRelu and the like from their pieces. */
+extern const tauto_rule tauto_recognize_rules[];
 /* Removes branches on constants, and what If and Loop pass in or out for nothing. Exact. */
 extern const tauto_rule tauto_flow_rules[];
 /* Moves the transposes next to dense layers into their weights. */
@@ -35,6 +39,8 @@ tauto_status tauto_widen(tauto_graph *graph);
 tauto_value *tauto_fold_node(tauto_rewrite *rewrite, const tauto_node *node);
 /* The same as a rule, for a node of constants whose outputs are not much larger than those. */
 tauto_value *tauto_fold_if_constant(tauto_rewrite *rewrite, const tauto_node *node);
+/* A rule that replaces a node, whose input's rank is known, by its operator's `expand`. */
+tauto_value *tauto_expand_node(tauto_rewrite *rewrite, const tauto_node *node);
 /* Transpose(x, perm), merged with a Transpose that x comes from. */
 tauto_value *tauto_transposed(tauto_builder *builder, tauto_value *x, tauto_ints perm);
 /* Whether the permutation moves only axes of size one. */

@@ -14,19 +14,22 @@ typedef struct {
 
 typedef struct step {
   const onnx_node *proto;
-  size_t inputs_seen;
+  const char **needs; /* its inputs, and what its subgraphs use from outside */
+  size_t need_count, needs_seen;
   struct step *waiting; /* the step that needs this one */
   enum { UNSEEN, OPEN, DONE } state;
 } step;
 
-typedef struct {
+/* One graph or subgraph of the file. */
+typedef struct tauto_onnx_scope {
+  struct tauto_onnx_scope *outer;
   const onnx_graph *proto;
   int opset;
   tauto_graph *graph;
   tauto_map slots;
   step *steps;
-  tauto_value refused; /* stands in for whatever could not be read */
-  tauto_refusals refusals;
+  tauto_value *refused; /* stands in for whatever could not be read */
+  tauto_refusals *refusals;
   tauto_arena scratch;
 } reader;
 
@@ -40,7 +43,14 @@ static tauto_status define(reader *r, const char *name, slot meaning) {
   return TAUTO_OK;
 }
 
+/* The innermost scope that defines the name or, failing that, the outermost. */
+static reader *scope_of(reader *r, const char *name) {
+  while (r->outer && !tauto_map_get(&r->slots, name)) r = r->outer;
+  return r;
+}
+
 static tauto_status want(reader *r, const char *name) {
+  r = scope_of(r, name);
   slot *found = tauto_map_get(&r->slots, name);
   TAUTO_VALID(found, "nothing defines the value \"%s\"", name);
   found->wanted = true;
@@ -54,13 +64,14 @@ static tauto_status name_value(reader *r, tauto_value *value, const char *name) 
 
 /* Initializers are read only when something needs them. */
 static tauto_status value_of(reader *r, const char *name, tauto_value **value) {
+  r = scope_of(r, name);
   slot *found = tauto_map_get(&r->slots, name);
   if (!found->value) {
     tauto_tensor tensor;
     tauto_status status =
         found->dense ? tauto_onnx_read_tensor(found->dense, &tensor) : tauto_onnx_read_sparse(found->sparse, &tensor);
-    TAUTO_TRY(tauto_refusals_note(&r->refusals, status, "tensor", name));
-    TAUTO_NEED_MEMORY(found->value = status == TAUTO_OK ? tauto_graph_add_constant(r->graph, tensor) : &r->refused);
+    TAUTO_TRY(tauto_refusals_note(r->refusals, status, "tensor", name));
+    TAUTO_NEED_MEMORY(found->value = status == TAUTO_OK ? tauto_graph_add_constant(r->graph, tensor) : r->refused);
     TAUTO_TRY(name_value(r, found->value, name));
   }
   *value = found->value;
@@ -94,8 +105,8 @@ static tauto_status read_input(reader *r, const onnx_port *port) {
   if (earlier && !earlier->value) return TAUTO_OK; /* old files list their initializers as inputs */
   tauto_type type;
   tauto_status status = read_type(r, port, &type);
-  TAUTO_TRY(tauto_refusals_note(&r->refusals, status, "input", port->name));
-  tauto_value *value = status == TAUTO_OK ? tauto_graph_add_input(r->graph, port->name, &type) : &r->refused;
+  TAUTO_TRY(tauto_refusals_note(r->refusals, status, "input", port->name));
+  tauto_value *value = status == TAUTO_OK ? tauto_graph_add_input(r->graph, port->name, &type) : r->refused;
   TAUTO_NEED_MEMORY(value);
   return define(r, port->name, (slot){.value = value});
 }
@@ -116,7 +127,7 @@ static tauto_status read_outputs(reader *r) {
   const char **names = tauto_arena_alloc(&r->scratch, count, sizeof *names);
   TAUTO_NEED_MEMORY(values && names);
   for (size_t i = 0; i < count; i++) TAUTO_TRY(value_of(r, names[i] = r->proto->output[i]->name, &values[i]));
-  if (r->refusals.causes.count) return TAUTO_OK;
+  if (r->refusals->causes.count) return TAUTO_OK;
   for (size_t i = 0; i < count; i++)
     TAUTO_TRY_IN(check_output(r->proto->output[i], values[i]), "output \"%s\"", names[i]);
   return tauto_graph_set_outputs(r->graph, values, names, (int)count);
@@ -138,12 +149,13 @@ static tauto_status read_node(reader *r, const onnx_node *proto) {
       .in_count = (int)proto->n_input,
       .out_count = (int)proto->n_output,
       .builder = &builder,
-      .refusals = &r->refusals};
+      .refusals = r->refusals,
+      .scope = r};
   tauto_builder_name(&builder, node.name);
   TAUTO_NEED_MEMORY(builder.name && wanted && node.in && node.out && node.taken);
   for (int i = 0; i < node.in_count; i++) {
     if (*proto->input[i]) TAUTO_TRY(value_of(r, proto->input[i], &node.in[i]));
-    node.stopped |= node.in[i] == &r->refused;
+    node.stopped |= node.in[i] == r->refused;
   }
   for (int i = 0; i < node.out_count; i++)
     wanted[i] = *proto->output[i] && ((const slot *)tauto_map_get(&r->slots, proto->output[i]))->wanted;
@@ -151,7 +163,7 @@ static tauto_status read_node(reader *r, const onnx_node *proto) {
   for (size_t i = 0; i < proto->n_output; i++) {
     if (!wanted[i]) continue;
     slot *made = tauto_map_get(&r->slots, proto->output[i]);
-    made->value = node.stopped ? &r->refused : node.out[i];
+    made->value = node.stopped ? r->refused : node.out[i];
     TAUTO_TRY(name_value(r, made->value, proto->output[i]));
   }
   return TAUTO_OK;
@@ -161,13 +173,13 @@ static tauto_status read_node(reader *r, const onnx_node *proto) {
 static tauto_status read_in_order(reader *r, step *top) {
   while (top && top->state != DONE) {
     top->state = OPEN;
-    if (top->inputs_seen == top->proto->n_input) {
+    if (top->needs_seen == top->need_count) {
       TAUTO_TRY(read_node(r, top->proto));
       top->state = DONE;
       top = top->waiting;
       continue;
     }
-    const slot *input = tauto_map_get(&r->slots, top->proto->input[top->inputs_seen++]);
+    const slot *input = tauto_map_get(&r->slots, top->needs[top->needs_seen++]);
     if (!input || !input->maker || input->maker->state == DONE) continue;
     TAUTO_VALID(input->maker->state == UNSEEN, "node \"%s\" depends on its own output",
                 tauto_onnx_node_name(top->proto));
@@ -177,7 +189,53 @@ static tauto_status read_in_order(reader *r, step *top) {
   return TAUTO_OK;
 }
 
-static tauto_status define_all(reader *r) {
+typedef TAUTO_LIST(const char *) name_list;
+
+static tauto_status add_needs(const onnx_node *node, name_list *needs);
+
+static tauto_status list_own_names(const onnx_graph *g, tauto_map *own) {
+  for (size_t i = 0; i < g->n_input; i++) TAUTO_NEED_MEMORY(tauto_map_set(own, g->input[i]->name, g));
+  for (size_t i = 0; i < g->n_initializer; i++) TAUTO_NEED_MEMORY(tauto_map_set(own, g->initializer[i]->name, g));
+  for (size_t i = 0; i < g->n_node; i++)
+    for (size_t k = 0; k < g->node[i]->n_output; k++) TAUTO_NEED_MEMORY(tauto_map_set(own, g->node[i]->output[k], g));
+  return TAUTO_OK;
+}
+
+/* The names that a subgraph uses but does not define. */
+static tauto_status add_free_names(const onnx_graph *g, name_list *needs) {
+  size_t kept = needs->count;
+  for (size_t i = 0; i < g->n_node; i++) TAUTO_TRY(add_needs(g->node[i], needs));
+  for (size_t i = 0; i < g->n_output; i++) TAUTO_NEED_MEMORY(TAUTO_PUSH(*needs, g->output[i]->name));
+  tauto_map own = {0};
+  tauto_status status = list_own_names(g, &own);
+  for (size_t i = kept; i < needs->count; i++)
+    if (!tauto_map_get(&own, needs->items[i])) needs->items[kept++] = needs->items[i];
+  needs->count = kept;
+  tauto_map_free(&own);
+  return status;
+}
+
+static tauto_status add_needs(const onnx_node *node, name_list *needs) {
+  for (size_t i = 0; i < node->n_input; i++)
+    if (*node->input[i]) TAUTO_NEED_MEMORY(TAUTO_PUSH(*needs, node->input[i]));
+  for (size_t i = 0; i < node->n_attribute; i++)
+    if (node->attribute[i]->g) TAUTO_TRY(add_free_names(node->attribute[i]->g, needs));
+  return TAUTO_OK;
+}
+
+static tauto_status find_needs(reader *r, step *s) {
+  name_list needs = {0};
+  tauto_status status = add_needs(s->proto, &needs);
+  s->needs = tauto_arena_copy(&r->scratch, needs.items, s->need_count = needs.count, sizeof *s->needs);
+  tauto_free(needs.items);
+  TAUTO_TRY(status);
+  TAUTO_NEED_MEMORY(s->needs);
+  for (size_t i = 0; i < s->need_count; i++) TAUTO_TRY(want(r, s->needs[i]));
+  return TAUTO_OK;
+}
+
+/* A subgraph is given its inputs. */
+static tauto_status define_all(reader *r, tauto_value *const *inputs) {
   const onnx_graph *g = r->proto;
   for (size_t i = 0; i < g->n_initializer; i++)
     TAUTO_TRY(define(r, g->initializer[i]->name, (slot){.dense = g->initializer[i]}));
@@ -185,7 +243,9 @@ static tauto_status define_all(reader *r) {
     const onnx_sparse_tensor *sparse = g->sparse_initializer[i];
     TAUTO_TRY(define(r, sparse->values ? sparse->values->name : "", (slot){.sparse = sparse}));
   }
-  for (size_t i = 0; i < g->n_input; i++) TAUTO_TRY(read_input(r, g->input[i]));
+  for (size_t i = 0; i < g->n_input; i++)
+    TAUTO_TRY(inputs ? define(r, g->input[i]->name, (slot){.value = inputs[i] ? inputs[i] : r->refused})
+                     : read_input(r, g->input[i]));
   TAUTO_NEED_MEMORY(r->steps = tauto_arena_alloc(&r->scratch, g->n_node, sizeof *r->steps));
   for (size_t i = 0; i < g->n_node; i++) {
     const onnx_node *node = r->steps[i].proto = g->node[i];
@@ -195,16 +255,46 @@ static tauto_status define_all(reader *r) {
   return TAUTO_OK;
 }
 
-static tauto_status read_graph(reader *r) {
+static tauto_status read_nodes(reader *r, tauto_value *const *inputs) {
   const onnx_graph *g = r->proto;
-  TAUTO_TRY(define_all(r));
+  TAUTO_TRY(define_all(r, inputs));
   for (size_t i = 0; i < g->n_output; i++) TAUTO_TRY(want(r, g->output[i]->name));
   for (size_t i = 0; i < g->n_node; i++)
-    for (size_t k = 0; k < g->node[i]->n_input; k++)
-      if (*g->node[i]->input[k])
-        TAUTO_TRY_IN(want(r, g->node[i]->input[k]), "node \"%s\"", tauto_onnx_node_name(g->node[i]));
+    TAUTO_TRY_IN(find_needs(r, &r->steps[i]), "node \"%s\"", tauto_onnx_node_name(g->node[i]));
   for (size_t i = 0; i < g->n_node; i++) TAUTO_TRY(read_in_order(r, &r->steps[i]));
-  return read_outputs(r);
+  return TAUTO_OK;
+}
+
+static tauto_status read_body(reader *r, tauto_value *const *inputs, tauto_onnx_node *node, tauto_builder *body) {
+  TAUTO_TRY(read_nodes(r, inputs));
+  tauto_value **results = tauto_arena_alloc(&r->scratch, r->proto->n_output, sizeof(tauto_value *));
+  TAUTO_NEED_MEMORY(results);
+  for (size_t i = 0; i < r->proto->n_output; i++) {
+    TAUTO_TRY(value_of(r, r->proto->output[i]->name, &results[i]));
+    node->stopped |= results[i] == r->refused;
+  }
+  if (node->stopped)
+    node->builder->status = TAUTO_UNSUPPORTED;
+  else
+    tauto_body_finish(node->builder, body, results, (int)r->proto->n_output);
+  return TAUTO_OK;
+}
+
+static void close_scope(reader *r) {
+  tauto_map_free(&r->slots);
+  tauto_arena_free(&r->scratch);
+}
+
+void tauto_onnx_read_body(tauto_onnx_node *node, const onnx_graph *proto, tauto_value *const *inputs,
+                          tauto_builder *body) {
+  reader r = {.outer = node->scope,
+              .proto = proto,
+              .opset = node->opset,
+              .graph = body->graph,
+              .refused = node->scope->refused,
+              .refusals = node->refusals};
+  TAUTO_ONNX_CHECK(node, read_body(&r, inputs, node, body));
+  close_scope(&r);
 }
 
 /* ---- The model ---- */
@@ -239,7 +329,8 @@ static const tauto_bytes *pack_without_nodes(tauto_arena *arena, onnx_model mode
 static tauto_status read_model(reader *r, const onnx_model *model, tauto_origin *origin) {
   TAUTO_VALID(r->proto = model->graph, "the model has no graph: the file may be truncated");
   TAUTO_TRY(read_opset(r, model));
-  TAUTO_TRY(read_graph(r));
+  TAUTO_TRY(read_nodes(r, NULL));
+  TAUTO_TRY(read_outputs(r));
   tauto_arena *arena = &r->graph->arena;
   *origin = (tauto_origin){.format = &tauto_format_onnx, .opset = r->opset};
   origin->description = tauto_arena_format(arena, "ONNX, IR version %" PRId64, model->ir_version);
@@ -250,13 +341,14 @@ static tauto_status read_model(reader *r, const onnx_model *model, tauto_origin 
 
 static tauto_status read_file(const tauto_source *source, tauto_graph *graph, tauto_origin *origin) {
   tauto_protobuf file = {0};
-  reader r = {.graph = graph, .refused = {.name = "", .type = tauto_type_unsized(TAUTO_FLOAT32, TAUTO_UNKNOWN_RANK)}};
+  tauto_refusals refusals = {0};
+  tauto_value refused = {.name = "", .type = tauto_type_unsized(TAUTO_FLOAT32, TAUTO_UNKNOWN_RANK)};
+  reader r = {.graph = graph, .refused = &refused, .refusals = &refusals};
   tauto_status status = tauto_protobuf_unpack(&file, &tauto_onnx__model__descriptor, source->bytes);
   if (status == TAUTO_OK) status = read_model(&r, file.message, origin);
-  tauto_map_free(&r.slots);
-  tauto_arena_free(&r.scratch);
+  close_scope(&r);
   tauto_protobuf_free(&file);
-  return tauto_refusals_finish(&r.refusals, status);
+  return tauto_refusals_finish(&refusals, status);
 }
 
 /* The format has no signature. A model has a small IR version, and fields of the right kinds up to its graph. A

@@ -3,6 +3,7 @@
 
 #include "base/refusals.h"
 #include "formats/onnx/schema.h"
+#include "ops/flow.h"
 
 /* ---- read_tensor.c ---- */
 
@@ -27,6 +28,7 @@ typedef struct tauto_onnx_node {
   int in_count, out_count;
   tauto_builder *builder;
   tauto_refusals *refusals;
+  struct tauto_onnx_scope *scope; /* the names that its subgraphs can see */
   bool stopped;
   tauto_status status; /* a failure that ends the reading */
 } tauto_onnx_node;
@@ -71,3 +73,10 @@ typedef struct tauto_onnx_special {
 extern const tauto_onnx_special tauto_onnx_specials[];
 
 tauto_onnx_lift tauto_onnx_lift_plain, tauto_onnx_lift_window;
+tauto_onnx_lift tauto_onnx_lift_if, tauto_onnx_lift_loop; /* lift_flow.c */
+
+/* ---- read.c ---- */
+
+/* Reads a subgraph into `body`, and finishes that. `inputs` stand for the subgraph's. A refusal stops the node. */
+void tauto_onnx_read_body(tauto_onnx_node *node, const onnx_graph *proto, tauto_value *const *inputs,
+                          tauto_builder *body);

@@ -21,6 +21,7 @@ typedef enum {
   ONNX_INT = 2,
   ONNX_STRING = 3,
   ONNX_TENSOR = 4,
+  ONNX_GRAPH = 5,
   ONNX_FLOATS = 6,
   ONNX_INTS = 7,
   ONNX_STRINGS = 8,

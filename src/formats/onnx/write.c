@@ -4,10 +4,11 @@
 
 typedef struct {
   tauto_onnx_draft draft;
+  tauto_map value_names, node_names, source_ports; /* names are unique across subgraphs too */
+  /* The graph or subgraph that is being written. */
   const tauto_graph *graph;
   onnx_graph *proto;
   const char **names; /* of values, by id */
-  tauto_map value_names, node_names, source_ports;
 } writer;
 
 /* ---- Names ---- */
@@ -85,6 +86,8 @@ static char *value_name(writer *w, const tauto_value *value, const onnx_node *no
   return name;
 }
 
+static void add_bodies(writer *w, const tauto_node *node, onnx_node *proto);
+
 static void fill_node(writer *w, const tauto_node *node, onnx_node *proto) {
   const tauto_value **in = tauto_onnx_alloc(&w->draft, (size_t)node->in_count, sizeof(tauto_value *));
   proto->input = tauto_onnx_alloc(&w->draft, (size_t)node->in_count, sizeof *proto->input);
@@ -94,6 +97,7 @@ static void fill_node(writer *w, const tauto_node *node, onnx_node *proto) {
   proto->n_output = (size_t)node->out_count;
   for (size_t i = 0; i < proto->n_input; i++) proto->input[i] = value_name(w, in[i], proto);
   for (size_t i = 0; i < proto->n_output; i++) proto->output[i] = value_name(w, node->out[i], proto);
+  if (node->body_count && !w->draft.failed) add_bodies(w, node, proto);
 }
 
 static tauto_status fill_nodes(writer *w) {
@@ -172,6 +176,45 @@ static tauto_status fill_ports(writer *w, onnx_port ***ports, size_t *count, tau
   TAUTO_NEED_MEMORY(*ports = tauto_onnx_alloc(&w->draft, wanted, sizeof(onnx_port *)));
   for (*count = 0; *count < wanted; ++*count) (*ports)[*count] = new_port(w, values[*count]);
   return TAUTO_OK;
+}
+
+/* ---- Subgraphs ---- */
+
+/* A captured value has the name that it has outside, and is not listed as an input. */
+static tauto_status fill_body(writer *w, const tauto_node *node, const onnx_node *proto) {
+  const tauto_graph *body = w->graph;
+  onnx_graph *g = w->proto;
+  size_t own = body->inputs.count - (size_t)node->capture_count;
+  for (size_t i = 0; i < body->inputs.count; i++) {
+    const tauto_value *input = body->inputs.items[i];
+    w->names[input->id] =
+        i < own ? numbered(w, &w->value_names, proto->name, "input") : proto->input[proto->n_input + i - own];
+  }
+  TAUTO_TRY(fill_nodes(w));
+  TAUTO_TRY(fill_ports(w, &g->input, &g->n_input, body->inputs.items, own));
+  return fill_ports(w, &g->output, &g->n_output, body->results->in, (size_t)body->results->in_count);
+}
+
+static void add_bodies(writer *w, const tauto_node *node, onnx_node *proto) {
+  const writer outer = *w;
+  proto->n_input -= (size_t)node->capture_count;
+  for (int i = 0; i < node->body_count; i++) {
+    onnx_attribute *attribute = tauto_onnx_alloc(&w->draft, 1, sizeof *attribute);
+    w->graph = node->bodies[i];
+    w->proto = tauto_onnx_alloc(&w->draft, 1, sizeof *w->proto);
+    w->names = tauto_onnx_alloc(&w->draft, w->graph->values.count, sizeof *w->names);
+    if (w->draft.failed) break;
+    tauto_onnx__graph__init(w->proto);
+    tauto_onnx__attribute__init(proto->attribute[proto->n_attribute++] = attribute);
+    attribute->name = w->proto->name = node->body_count == 1 ? "body" : i == 0 ? "then_branch" : "else_branch";
+    attribute->has_type = true;
+    attribute->type = ONNX_GRAPH;
+    attribute->g = w->proto;
+    w->draft.failed |= fill_body(w, node, proto) != TAUTO_OK;
+  }
+  w->graph = outer.graph;
+  w->proto = outer.proto;
+  w->names = outer.names;
 }
 
 /* ---- The model ---- */

@@ -1,0 +1,256 @@
+/* Rules that recognise an activation or a normalisation from its pieces. Each such formula has one operator that is not
+ * plain arithmetic, its core. The arithmetic before and after the core is multiplied out and compared. */
+#include <math.h>
+
+#include "passes/passes.h"
+#include "passes/polynomial.h"
+
+enum { MOST_VALUES = 24 };
+
+typedef struct {
+  int count;
+  tauto_value *at[MOST_VALUES];
+} values;
+
+/* `start`, and the values that it is computed from by arithmetic alone; the nearest first. */
+static values ancestors(tauto_value *start) {
+  values found = {1, {start}};
+  for (int i = 0; i < found.count; i++) {
+    const tauto_node *node = found.at[i]->producer;
+    for (int k = 0; tauto_is_arithmetic(node) && k < node->in_count && found.count < MOST_VALUES; k++)
+      if (!node->in[k]->constant) found.at[found.count++] = node->in[k];
+  }
+  return found;
+}
+
+/* To the digits that a float32 constant has. */
+static bool near(double a, double b) { return fabs(a - b) <= 2.5e-7 * fabs(b); }
+
+static double constant_term(tauto_polynomial *p, tauto_value **constant) { return TAUTO_TAKE(p, constant, {NULL}); }
+
+/* A formula in `x` whose core is `core`, with what goes into the core and what the whole is. */
+typedef struct {
+  tauto_builder *builder;
+  tauto_value *x, *core;
+  tauto_polynomial inner, outer;
+} formula;
+
+static bool inner_is(formula *f, double slope, double offset) {
+  return near(TAUTO_TAKE(&f->inner, NULL, {f->x}), slope) && near(constant_term(&f->inner, NULL), offset) &&
+         f->inner.count == 0;
+}
+
+/* The whole is x * (plain + gated * core). */
+static bool outer_is(formula *f, double plain, double gated) {
+  return near(TAUTO_TAKE(&f->outer, NULL, {f->x}), plain) &&
+         near(TAUTO_TAKE(&f->outer, NULL, {f->x}, {f->core}), gated) && f->outer.count == 0;
+}
+
+static tauto_value *gelu(formula f) {
+  return inner_is(&f, M_SQRT1_2, 0) && outer_is(&f, 0.5, 0.5) ? TAUTO_EMIT(f.builder, gelu, NULL, f.x) : NULL;
+}
+
+static tauto_value *gelu_by_tanh(formula f) {
+  const double scale = M_2_SQRTPI * M_SQRT1_2;
+  if (!near(TAUTO_TAKE(&f.inner, NULL, {f.x}, {f.x}, {f.x}), 0.044715 * scale) || !inner_is(&f, scale, 0) ||
+      !outer_is(&f, 0.5, 0.5))
+    return NULL;
+  return TAUTO_EMIT(f.builder, gelu, &(tauto_gelu_attrs){1}, f.x);
+}
+
+static tauto_value *mish(formula f) {
+  const tauto_node *softplus = tauto_producer_if(f.x, &tauto_op_softplus);
+  if (!softplus || f.x != f.core->producer->in[0]) return NULL;
+  f.x = softplus->in[0];
+  return outer_is(&f, 0, 1) ? TAUTO_EMIT(f.builder, mish, NULL, f.x) : NULL;
+}
+
+static tauto_value *swish(formula f) {
+  return inner_is(&f, 1, 0) && outer_is(&f, 0, 1) ? TAUTO_EMIT(f.builder, swish, NULL, f.x) : NULL;
+}
+
+static tauto_value *hard_swish(formula f) {
+  const tauto_slope_attrs *slope = f.core->producer->attrs;
+  if (!near(slope->alpha, 1.0 / 6) || slope->beta != 0.5F || !inner_is(&f, 1, 0) || !outer_is(&f, 0, 1)) return NULL;
+  return TAUTO_EMIT(f.builder, hard_swish, NULL, f.x);
+}
+
+/* Clip(a x + b, 0, top) / top, perhaps times x. */
+static tauto_value *hard_sigmoid(formula f) {
+  const tauto_node *clip = f.core->producer;
+  double low, top;
+  if (clip->in_count < 3 || !tauto_scalar_of(clip->in[1], &low) || !tauto_scalar_of(clip->in[2], &top) || low != 0 ||
+      !(top > 0))
+    return NULL;
+  double slope = TAUTO_TAKE(&f.inner, NULL, {f.x}) / top, offset = constant_term(&f.inner, NULL) / top;
+  if (f.inner.count != 0 || !(fabs(slope) > 0x1p-20 && fabs(slope) < 0x1p20) || !near(offset, 0.5)) return NULL;
+  if (f.outer.count == 1 && f.outer.terms[0].count == 1 && near(TAUTO_TAKE(&f.outer, NULL, {f.core}), 1 / top))
+    return TAUTO_EMIT(f.builder, hard_sigmoid,
+                      (&(tauto_slope_attrs){(float)slope, 0.5F}(tauto_slope_attrs){(float)slope, 0.5F}), f.x);
+  return near(slope, 1.0 / 6) && outer_is(&f, 0, 1 / top) ? TAUTO_EMIT(f.builder, hard_swish, NULL, f.x) : NULL;
+}
+
+static bool broadcasts_into(const tauto_value *constant, const tauto_type *x, int first_axis) {
+  for (int own = 0, axis = constant ? x->rank - constant->type.rank : 0; constant && own < constant->type.rank;
+       own++, axis++) {
+    int64_t size = constant->constant->dims[own];
+    if (axis < 0 || (size != 1 && (axis < first_axis || !tauto_dim_is(x->dims[axis], size)))) return false;
+  }
+  return true;
+}
+
+static tauto_value *times(tauto_builder *b, const tauto_value *like, tauto_value *constant, double factor) {
+  return constant ? tauto_emit_with(b, &tauto_op_mul, constant, factor) : tauto_const_like(b, like, factor);
+}
+
+static tauto_value *core_of(const tauto_polynomial *p, const tauto_op *op, const tauto_value *other) {
+  for (int i = 0; i < p->count; i++)
+    for (int k = 0; k < p->terms[i].count; k++) {
+      tauto_value *value = p->terms[i].factors[k].value;
+      if (value != other && tauto_producer_if(value, op)) return value;
+    }
+  return NULL;
+}
+
+/* Relu(x) - slope * Relu(-x), or Relu(x) + slope * (x - |x|) / 2. */
+static tauto_value *prelu(formula f) {
+  if (f.x != f.core->producer->in[0] || TAUTO_TAKE(&f.outer, NULL, {f.core}) != 1) return NULL;
+  tauto_value *slope = NULL, *same = NULL, *mirror = core_of(&f.outer, &tauto_op_relu, f.x),
+              *size = core_of(&f.outer, &tauto_op_abs, f.x);
+  double factor = 0;
+  if (mirror) {
+    f.inner = tauto_polynomial_of(mirror->producer->in[0], f.x);
+    if (inner_is(&f, -1, 0)) factor = -TAUTO_TAKE(&f.outer, &slope, {mirror});
+  } else if (size && size->producer->in[0] == f.x) {
+    factor = 2 * TAUTO_TAKE(&f.outer, &slope, {f.x});
+    if (-2 * TAUTO_TAKE(&f.outer, &same, {size}) != factor || same != slope) return NULL;
+  }
+  if (factor == 0 || f.outer.count != 0 || !broadcasts_into(slope, &f.x->type, 0)) return NULL;
+  return TAUTO_EMIT(f.builder, prelu, NULL, f.x, times(f.builder, f.x, slope, factor));
+}
+
+/* The first axis of a mean over the trailing axes that keeps them, or -1. */
+static int first_mean_axis(const tauto_value *mean) {
+  const tauto_node *node = tauto_producer_if(mean, &tauto_op_reduce_mean);
+  unsigned mask;
+  if (!node || !((const tauto_reduce_attrs *)node->attrs)->keepdims || !tauto_reduced_axes(node, &mask) || !mask)
+    return -1;
+  int first = __builtin_ctz(mask);
+  return mask == (1U << mean->type.rank) - (1U << first) ? first : -1;
+}
+
+static bool is_variance(tauto_value *variance, tauto_value *x, tauto_value *mean) {
+  if (first_mean_axis(variance) != first_mean_axis(mean)) return false;
+  tauto_polynomial p = tauto_polynomial_of(variance->producer->in[0], x);
+  return TAUTO_TAKE(&p, NULL, {x}, {x}) == 1 && TAUTO_TAKE(&p, NULL, {x}, {mean}) == -2 &&
+         TAUTO_TAKE(&p, NULL, {mean}, {mean}) == 1 && p.count == 0;
+}
+
+/* Gives a scale or shift the shape of the normalised axes. */
+static tauto_value *over_axes(tauto_builder *b, const tauto_value *x, int first, tauto_value *constant) {
+  int64_t dims[TAUTO_MAX_RANK];
+  int count = x->type.rank - first;
+  for (int axis = 0; axis < count; axis++) dims[axis] = x->type.dims[first + axis].constant;
+  return tauto_emit_reshape(b, TAUTO_EMIT(b, expand, NULL, constant, tauto_const_ints(b, dims, count)), dims, count);
+}
+
+/* (x - mean) / Sqrt(variance + epsilon) * scale + shift */
+static tauto_value *layer_norm(tauto_builder *b, tauto_value *y, tauto_value *deviation, tauto_value *mean) {
+  int axis = first_mean_axis(mean);
+  if (axis < 0) return NULL;
+  tauto_value *x = mean->producer->in[0], *scale, *same, *shift;
+  tauto_polynomial inner = tauto_polynomial_of(deviation->producer->in[0], x), outer = tauto_polynomial_of(y, x);
+  double epsilon = constant_term(&inner, NULL), factor = TAUTO_TAKE(&outer, &scale, {x}, {deviation, true});
+  tauto_value *variance = core_of(&inner, &tauto_op_reduce_mean, mean);
+  if (!variance || TAUTO_TAKE(&inner, NULL, {variance}) != 1 || inner.count != 0 || !is_variance(variance, x, mean) ||
+      (float)epsilon != epsilon || factor == 0 || TAUTO_TAKE(&outer, &same, {mean}, {deviation, true}) != -factor ||
+      same != scale)
+    return NULL;
+  double offset = constant_term(&outer, &shift);
+  if (outer.count != 0 || !tauto_type_same_shape(&x->type, &y->type) || !broadcasts_into(scale, &x->type, axis) ||
+      !broadcasts_into(shift, &x->type, axis))
+    return NULL;
+  for (int i = axis; i < x->type.rank; i++)
+    if (x->type.dims[i].sum || x->type.dims[i].constant == 0) return NULL;
+  scale = over_axes(b, x, axis, times(b, x, scale, factor));
+  shift = offset != 0 ? over_axes(b, x, axis, times(b, x, shift, offset)) : NULL;
+  return TAUTO_EMIT(b, layer_norm, (&(tauto_norm_attrs){axis - x->type.rank, (float)epsilon}), x, scale, shift);
+}
+
+static const struct {
+  const tauto_op *core;
+  tauto_value *(*match)(formula f);
+} activations[] = {{&tauto_op_erf, gelu},      {&tauto_op_tanh, gelu_by_tanh},       {&tauto_op_tanh, mish},
+                   {&tauto_op_sigmoid, swish}, {&tauto_op_hard_sigmoid, hard_swish}, {&tauto_op_clip, hard_sigmoid},
+                   {&tauto_op_relu, prelu}};
+
+static tauto_value *match_around(tauto_builder *b, tauto_value *y, tauto_value *core) {
+  tauto_value *found = NULL;
+  for (size_t kind = 0; kind < TAUTO_COUNT(activations) && !found; kind++) {
+    if (!tauto_producer_if(core, activations[kind].core)) continue;
+    tauto_value *argument = core->producer->in[0];
+    values candidates = ancestors(argument);
+    for (int i = 0; i < candidates.count && !found; i++) {
+      tauto_value *x = candidates.at[i];
+      const tauto_node *softplus = tauto_producer_if(x, &tauto_op_softplus);
+      if (!tauto_type_same_shape(&x->type, &y->type) && (x->type.rank >= 0 || y->type.rank >= 0)) continue;
+      tauto_polynomial outer =
+          tauto_polynomial_of(y, softplus && activations[kind].match == mish ? softplus->in[0] : x);
+      found = activations[kind].match((formula){b, x, core, tauto_polynomial_of(argument, x), outer});
+    }
+  }
+  return found;
+}
+
+static tauto_value *recognize_formula(tauto_rewrite *rewrite, const tauto_node *node) {
+  tauto_value *y = node->out[0], *found = NULL;
+  if (!tauto_is_arithmetic(node) || y->type.dtype != TAUTO_FLOAT32) return NULL;
+  values cores = ancestors(y);
+  for (int i = 0; i < cores.count && !found; i++) {
+    found = match_around(&rewrite->builder, y, cores.at[i]);
+    for (int k = 0; tauto_producer_if(cores.at[i], &tauto_op_sqrt) && k < cores.count && !found; k++)
+      found = layer_norm(&rewrite->builder, y, cores.at[i], cores.at[k]);
+  }
+  return found;
+}
+
+/* Max(x, slope * x), for a slope between 0 and 1. */
+static tauto_value *recognize_leaky_relu(tauto_rewrite *rewrite, const tauto_node *node) {
+  for (int side = 0; side < 2 && node->out[0]->type.dtype == TAUTO_FLOAT32; side++) {
+    tauto_polynomial other = tauto_polynomial_of(node->in[!side], node->in[side]);
+    double slope = TAUTO_TAKE(&other, NULL, {node->in[side]});
+    if (other.count == 0 && slope > 0 && slope < 1 && tauto_type_same_shape(&node->in[side]->type, &node->out[0]->type))
+      return TAUTO_EMIT(&rewrite->builder, leaky_relu, &(tauto_slope_attrs){(float)slope}, node->in[side]);
+  }
+  return NULL;
+}
+
+/* A scale or shift after a LayerNormalization, which has its own. */
+static tauto_value *affine_into_layer_norm(tauto_rewrite *rewrite, const tauto_node *node) {
+  if (node->op != &tauto_op_add && node->op != &tauto_op_mul) return NULL;
+  int side = node->in[0]->constant != NULL;
+  const tauto_node *norm = tauto_producer_if(node->in[side], &tauto_op_layer_norm);
+  tauto_value *operand = node->in[!side];
+  if (!norm || node->in[side] != norm->out[0] || !tauto_only_reader(norm->out[0]) || !operand->constant ||
+      norm->out_count > 1)
+    return NULL;
+  tauto_value *x = norm->in[0], *scale = norm->in[1], *shift = tauto_node_input(norm, 2);
+  int axis = tauto_axis_of(((const tauto_norm_attrs *)norm->attrs)->axis, x->type.rank);
+  if (x->type.rank < 0 || !scale->constant || (shift && !shift->constant) || !broadcasts_into(operand, &x->type, axis))
+    return NULL;
+  for (int i = axis; i < x->type.rank; i++)
+    if (x->type.dims[i].sum || x->type.dims[i].constant == 0) return NULL;
+  tauto_builder *b = &rewrite->builder;
+  b->name = norm->name;
+  b->source = norm->source;
+  operand = over_axes(b, x, axis, operand);
+  if (node->op == &tauto_op_mul) scale = TAUTO_EMIT(b, mul, NULL, scale, operand);
+  if (shift || node->op == &tauto_op_add)
+    shift = shift ? tauto_emit_list(b, node->op, NULL, (tauto_value *[]){shift, operand}, 2) : operand;
+  return TAUTO_EMIT(b, layer_norm, norm->attrs, x, scale, shift);
+}
+
+const tauto_rule tauto_recognize_rules[] = {{"recognize-formula", NULL, false, recognize_formula},
+                                            {"recognize-leaky-relu", &tauto_op_max, false, recognize_leaky_relu},
+                                            {"affine-into-layer-norm", NULL, false, affine_into_layer_norm},
+                                            {0}};
