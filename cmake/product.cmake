@@ -26,6 +26,9 @@ if(EXISTS ${hdf5_folder}/libhdf5.a)
   target_link_libraries(tauto_command PRIVATE ${hdf5_folder}/libhdf5.a)
 endif()
 
+# CMake would otherwise end the build tree's search path in an empty entry, which stands for the working folder.
+set_target_properties(tauto_shared tauto_command PROPERTIES BUILD_WITH_INSTALL_RPATH ON INSTALL_RPATH_USE_LINK_PATH ON)
+
 if(TAUTO_TESTS)
   pkg_check_modules(CMOCKA REQUIRED IMPORTED_TARGET cmocka)
   add_executable(test_api tests/api/test_api.c)
