@@ -45,9 +45,10 @@ def test_habits_of_exporters_change_nothing():
 
 
 @pytest.mark.parametrize("count", [3, 3000])
+@pytest.mark.sanitized
 def test_typed_data_fields(count):
-    names = "bool int8 uint8 int16 uint16 int32 uint32 int64 uint64 float16 float32 float64".split()
-    want = {name: RNG.integers(-(2**40), 2**40, count).astype(name) for name in names if name != "float16"}
+    names = ["bool", "float32", "float64", *(f"{sign}int{bits}" for sign in ("", "u") for bits in (8, 16, 32, 64))]
+    want = {name: RNG.integers(-(2**40), 2**40, count).astype(name) for name in names}
     want["float16"] = noise(RNG, count).astype(np.float16)
     source = model([], X, outputs=" ".join(want))
     for name, array in want.items():
@@ -132,6 +133,7 @@ def test_an_opset_out_of_range_is_not_written(opset):
 # ---- Refusals ----
 
 
+@pytest.mark.sanitized
 def test_everything_unsupported_is_named_at_once():
     body = helper.make_graph([node("Det", "x", "inner", name="deep")], "body", [], [])
     nodes = [
@@ -210,10 +212,12 @@ def spoilt(change):
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )
+@pytest.mark.sanitized
 def test_a_bad_model_gets_its_cause(source, cause):
     assert cause.lower() in refusal(source).lower()
 
 
+@pytest.mark.sanitized
 def test_a_sparse_index_out_of_range():
     sparse = helper.make_sparse_tensor(numpy_helper.from_array(floats(1)), numpy_helper.from_array(ints(6)), [2, 3])
     assert "out of range" in refusal(model(node("Constant", "", sparse_value=sparse), X))
@@ -224,6 +228,7 @@ def field(number, body):
     return bytes([number << 3 | 2, *(len(body) >> 7 * k & 127 | 128 * (k < 4) for k in range(5))]) + body
 
 
+@pytest.mark.sanitized
 def test_deep_nesting_and_floods_of_empty_messages(tmp_path):
     graph = b""
     for _ in range(5000):
@@ -233,6 +238,7 @@ def test_deep_nesting_and_floods_of_empty_messages(tmp_path):
         assert cause in tauto("inspect", tmp_path / "bad.onnx", status=2).stderr
 
 
+@pytest.mark.sanitized
 def test_a_truncated_file_is_called_so(tmp_path):
     whole = network().SerializeToString()
     for length in (2, 3, 40, len(whole) // 2, len(whole) - 6, len(whole) - 1):
@@ -248,6 +254,7 @@ def test_other_files_are_not_taken_for_onnx(tmp_path, content):
     assert "damaged" not in message
 
 
+@pytest.mark.sanitized
 def test_random_damage_never_crashes(tmp_path):
     rng = np.random.default_rng(1)
     source = network()

@@ -26,17 +26,21 @@ RNG = np.random.default_rng(0)
 X = {"x": 3 * noise(RNG, 2, 3, 4, 5)}
 ENDS = (9, 17, NEWEST)
 
-UNARY = {
-    **{op: {} for op in "Abs Ceil Erf Exp Floor HardSwish Identity Mish Neg Reciprocal Relu Selu Sigmoid".split()},
-    **{op: {} for op in "Softplus Softsign Tanh Gelu Log Sqrt Dropout".split()},
-    **{op: {"alpha": 0.7} for op in "Celu Elu LeakyRelu Swish ThresholdedRelu".split()},
-    "HardSigmoid": {"alpha": 0.3, "beta": 0.4},
-}
-BINARY = "Add Sub Mul Div Pow Max Min Sum Mean PRelu Equal Greater Less GreaterOrEqual LessOrEqual".split()
+UNARY = ["Abs", "Ceil", "Dropout", "Erf", "Exp", "Floor", "Identity", "Log", "Neg", "Reciprocal", "Sqrt"]
+ACTIVATIONS = ["Gelu", "HardSwish", "Mish", "Relu", "Selu", "Sigmoid", "Softplus", "Softsign", "Tanh"]
+COMPARISONS = ["Equal", "Greater", "Less", "GreaterOrEqual", "LessOrEqual"]
+BINARY = ["Add", "Sub", "Mul", "Div", "Pow", "Max", "Min", "Sum", "Mean", "PRelu", *COMPARISONS]
 
 
 @pytest.mark.parametrize(
-    ("op", "given"), [*UNARY.items(), ("Gelu", {"approximate": "tanh"}), ("Selu", {"alpha": 2.0, "gamma": 3.0})]
+    ("op", "given"),
+    [
+        *((op, {}) for op in UNARY + ACTIVATIONS),
+        *((op, {"alpha": 0.7}) for op in ("Celu", "Elu", "LeakyRelu", "Swish", "ThresholdedRelu")),
+        ("HardSigmoid", {"alpha": 0.3, "beta": 0.4}),
+        ("Gelu", {"approximate": "tanh"}),
+        ("Selu", {"alpha": 2.0, "gamma": 3.0}),
+    ],
 )
 def test_unary(op, given):
     x = {"x": np.abs(X["x"])} if op in ("Log", "Sqrt") else X
@@ -83,17 +87,21 @@ def test_integers(op, dtype):
     check(model(node(op, "a b"), inputs), inputs, lambda *_: exact(*inputs.values()), (9,))
 
 
-def test_every_operator_type_that_the_standard_allows_is_written_validly():
+def test_types_that_came_later_are_written_validly():
     """Takes the types from ONNX's own schemas, and goes to each opset at which one arrives or is about to."""
-    lists = {"Pad": "x pads", "Clip": "x", "MatMul": "x x", "Where": "c x x"}
-    for op in "Abs Add Celu Clip Equal MatMul Max MaxPool Neg Pad Pow ReduceMax Relu Softplus Where".split():
+    operands = {
+        **dict.fromkeys(["Abs", "Celu", "Clip", "MaxPool", "Neg", "ReduceMax", "Relu", "Softplus"], "x"),
+        **dict.fromkeys(["Add", "Equal", "MatMul", "Max", "Pow"], "x x"),
+        "Pad": "x pads",
+        "Where": "c x x",
+    }
+    for op, names in operands.items():
         schema = onnx.defs.get_schema(op, NEWEST)
         allowed = next(c for c in schema.type_constraints if c.type_param_str == "T").allowed_type_strs
         for name in ("float16", "double", "bfloat16", "int8", "uint32", "bool"):
             if f"tensor({name})" not in allowed:
                 continue
             x = np.ones((1, 2, 2), helper.tensor_dtype_to_np_dtype(getattr(TensorProto, name.upper())))
-            names = lists.get(op, "x x" if op in ("Add", "Equal", "Max", "Pow") else "x")
             each = node(op, names, kernel_shape=[2] if op == "MaxPool" else None)
             source = model(each, {"x": x, "c": np.ones(2, bool)}, {"pads": ints(0, 0, 1, 0, 0, -1)}, NEWEST)
             for opset in (13, 14, 19) if name == "bfloat16" else (9, 11, 12, 13):
