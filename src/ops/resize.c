@@ -217,8 +217,9 @@ tauto_status tauto_resize_table_of(const tauto_node *node, int axis, tauto_arena
 static void resize_cell(const tauto_call *call, const tauto_resize_table *tables, const int64_t *at, int64_t to) {
   const tauto_resize_attrs *attrs = call->node->attrs;
   const tauto_tensor *x = call->in;
-  int64_t taps[TAUTO_MAX_RANK], tap[TAUTO_MAX_RANK] = {0}, from;
-  for (int axis = 0; axis < x->rank; axis++) {
+  int rank = x->rank;
+  int64_t taps[TAUTO_MAX_RANK] = {0}, tap[TAUTO_MAX_RANK] = {0}, from;
+  for (int axis = 0; axis < rank; axis++) {
     const int64_t *index = tables[axis].index + at[axis] * tables[axis].taps;
     for (taps[axis] = 0; taps[axis] < tables[axis].taps && index[taps[axis]] >= 0;) taps[axis]++;
     if (taps[axis] > 0) continue;
@@ -229,13 +230,13 @@ static void resize_cell(const tauto_call *call, const tauto_resize_table *tables
   do {
     double weight = 1;
     from = 0;
-    for (int axis = 0; axis < x->rank; axis++) {
+    for (int axis = 0; axis < rank; axis++) {
       int64_t entry = at[axis] * tables[axis].taps + tap[axis];
       from = from * x->dims[axis] + tables[axis].index[entry];
       weight *= tables[axis].weight[entry];
     }
     sum += weight * tauto_get_real(x, from);
-  } while (tauto_next_index(tap, taps, x->rank));
+  } while (tauto_next_index(tap, taps, rank));
   int64_t size = (int64_t)tauto_dtype_size(x->dtype);
   if (attrs->mode == TAUTO_NEAREST)
     memcpy((char *)call->out->data + to * size, (const char *)x->data + from * size, (size_t)size);

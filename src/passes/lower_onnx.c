@@ -30,7 +30,7 @@ static const char *obstacle(const tauto_node *node, int opset) {
   if (node->op == &tauto_op_resize) return tauto_resize_obstacle(node, opset);
   if (node->op == &tauto_op_pad && opset < TAUTO_OPSET_PAD_WRAP &&
       ((const tauto_pad_attrs *)node->attrs)->mode == TAUTO_FILL_WRAP)
-    return "the mode wrap at dynamic sizes";
+    return "the mode wrap at dynamic or very large sizes";
   if (node->op == &tauto_op_pad && opset < TAUTO_OPSET_PAD_AXES && node->in_count == node->op->most_inputs)
     return "axes that are not known";
   if (node->op == &tauto_op_pow && opset < TAUTO_OPSET_MIXED_POW && node->in[0]->type.dtype != node->in[1]->type.dtype)
@@ -51,7 +51,8 @@ static tauto_status check_node(const tauto_node *node, int opset) {
   const char *name = position ? tauto_old_attr_name(op, position) : NULL;
   TAUTO_REQUIRE(!name, TAUTO_UNSUPPORTED, "opset %d has no %s whose %s are computed at run time", opset, op->name,
                 name);
-  const char *feature = position && op == &tauto_op_slice ? "steps at dynamic sizes" : obstacle(node, opset);
+  const char *feature =
+      position && op == &tauto_op_slice ? "steps at dynamic or very large sizes" : obstacle(node, opset);
   TAUTO_REQUIRE(!feature, TAUTO_UNSUPPORTED, "opset %d has no %s with %s", opset, op->name, feature);
   return TAUTO_OK;
 }

@@ -118,7 +118,8 @@ static bool needs_expanding(const tauto_node *node, int opset) {
   const tauto_op *op = node->op;
   if (op == &tauto_op_gemm) return node->in_count < 3 && opset < TAUTO_OPSET_OPTIONAL_ADDEND;
   for (int i = 1; i < node->in_count; i++) {
-    if (op == &tauto_op_clip && node->in[i] && node->in[i]->type.rank != 0) return true;
+    if (!node->in[i]) continue;
+    if (op == &tauto_op_clip && node->in[i]->type.rank != 0) return true;
     if (op == &tauto_op_batch_norm && node->in[i]->type.dtype != node->in[0]->type.dtype &&
         opset < TAUTO_OPSET_MIXED_BATCH_NORM)
       return true;
@@ -182,7 +183,7 @@ static tauto_value *list_split_sizes(tauto_rewrite *rewrite, const tauto_node *n
 
 /* An old Slice has no steps. Where one is not 1, the cells are gathered: the same Slice of 0, 1, 2... lists them. */
 static tauto_value *slice_without_steps(tauto_rewrite *rewrite, const tauto_node *node) {
-  enum { STARTS = 1, ENDS, AXES, STEPS, LONGEST = 1 << 24 };
+  enum { STARTS = 1, ENDS, AXES, STEPS };
   tauto_builder *b = &rewrite->builder;
   tauto_value *x = node->in[0];
   tauto_ints list[STEPS + 1];
@@ -195,7 +196,7 @@ static tauto_value *slice_without_steps(tauto_rewrite *rewrite, const tauto_node
     if (list[STEPS].at[i] == 1) continue;
     tauto_dim size =
         x->type.rank < 0 ? tauto_dim_unknown() : x->type.dims[tauto_axis_of(list[AXES].at[i], x->type.rank)];
-    if (!tauto_dim_is_fixed(size) || size.constant > LONGEST) return NULL;
+    if (!tauto_can_list(size)) return NULL;
     plain = false;
   }
   if (plain) return tauto_emit_list(b, node->op, NULL, node->in, STEPS);

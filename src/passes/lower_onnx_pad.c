@@ -50,7 +50,7 @@ static tauto_value *wrap_by_gather(tauto_rewrite *rewrite, const tauto_node *nod
       tauto_node_input(node, AXES) || !tauto_ints_of(node->in[PADS], &pads))
     return NULL;
   for (int axis = 0; axis < rank; axis++)
-    if ((pads.at[axis] || pads.at[rank + axis]) && !tauto_dim_is_fixed(x->type.dims[axis])) return NULL;
+    if ((pads.at[axis] || pads.at[rank + axis]) && !tauto_can_list(node->out[0]->type.dims[axis])) return NULL;
   for (int axis = 0; axis < rank; axis++) {
     if (!pads.at[axis] && !pads.at[rank + axis]) continue;
     tauto_value *cells = tauto_const_new(b, TAUTO_INT64, 1, &node->out[0]->type.dims[axis].constant);

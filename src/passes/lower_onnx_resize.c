@@ -170,15 +170,14 @@ static tauto_value *extrapolated(tauto_builder *b, const tauto_node *node, tauto
 }
 
 static tauto_value *by_tables(tauto_builder *b, const tauto_node *node, const double *scales, tauto_arena *arena) {
-  const int64_t longest = 1 << 20;
   tauto_resize_table tables[TAUTO_MAX_RANK] = {0};
   tauto_value *x = node->in[0];
   int rank = x->type.rank;
   for (int axis = 0; axis < rank; axis++) {
     tauto_dim in = x->type.dims[axis], out = node->out[0]->type.dims[axis];
     if (scales[axis] == 1) continue;
-    if (!tauto_dim_is_fixed(in) || !tauto_dim_is_fixed(out) || tauto_max(in.constant, out.constant) > longest ||
-        out.constant == 0 || !tauto_builder_check(b, tauto_resize_table_of(node, axis, arena, &tables[axis])) ||
+    if (!tauto_can_list(in) || !tauto_can_list(out) || out.constant == 0 ||
+        !tauto_builder_check(b, tauto_resize_table_of(node, axis, arena, &tables[axis])) ||
         tables[axis].taps > TAUTO_MOST_SPELT_TAPS)
       return NULL;
   }

@@ -7,8 +7,11 @@
 extern const tauto_rule tauto_onnx_window_rules[], tauto_onnx_pad_rules[], tauto_onnx_resize_rules[],
     tauto_onnx_form_rules[], tauto_onnx_type_rules[];
 
-/* More taps than this are not spelt out as a node each. */
-enum { TAUTO_MOST_SPELT_TAPS = 64 };
+/* More taps than this are not spelt out as a node each, nor more cells as the indices of a Gather. */
+enum { TAUTO_MOST_SPELT_TAPS = 64, TAUTO_MOST_LISTED_CELLS = 1 << 20 };
+static inline bool tauto_can_list(tauto_dim size) {
+  return tauto_dim_is_fixed(size) && size.constant <= TAUTO_MOST_LISTED_CELLS;
+}
 
 static inline int tauto_target_opset(const tauto_rewrite *rewrite) { return *(const int *)rewrite->context; }
 

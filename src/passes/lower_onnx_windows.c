@@ -204,6 +204,8 @@ static tauto_value *crop_at_run_time(tauto_builder *b, const tauto_node *node) {
   int64_t margin[TAUTO_SPATIAL], end_margin[TAUTO_SPATIAL];
   bool centred = w->rule != TAUTO_PAD_EXPLICIT; /* otherwise any surplus comes at the end */
   for (int axis = 0; axis < w->rank; axis++) {
+    if (w->output_size[axis] > TAUTO_MOST_LISTED_CELLS)
+      return tauto_builder_fail(b, TAUTO_UNSUPPORTED, "an output_shape this large needs an input of fixed size");
     margin[axis] = centred ? w->output_size[axis] : 0;
     end_margin[axis] = w->output_size[axis] + w->output_padding[axis];
   }

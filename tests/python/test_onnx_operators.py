@@ -218,7 +218,7 @@ def test_slice(seed):
     least = 10 if dynamic and (steps != 1).any() else 9
     check(source, samples, lambda _, x: x["x"][tuple(cut.get(k, slice(None)) for k in range(4))], (least, 13))
     if least == 10:
-        assert "opset 9 has no Slice with steps at dynamic sizes" in refusal(source, "--opset", 9)
+        assert "opset 9 has no Slice with steps at dynamic" in refusal(source, "--opset", 9)
 
 
 @pytest.mark.parametrize("seed", range(40))
@@ -238,6 +238,11 @@ def test_pad(seed):
     dynamic = range(rank) if mode != "wrap" and rng.integers(2) else ()
     source = model(node("Pad", "x pads value axes", mode=mode), x, constants, 19, dynamic)
     check(source, x, lambda *_: want, some_opsets(rng))
+
+
+def test_a_huge_wrap_is_refused_rather_than_listed():
+    source = model(node("Pad", "x pads", mode="wrap"), {"x": floats(1, 2)}, {"pads": ints(0, 2**30)}, 19)
+    assert "opset 18 has no Pad with the mode wrap" in refusal(source, "--opset", 18)
 
 
 def old(op, outputs="y", opset=9, **given):
