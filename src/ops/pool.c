@@ -20,7 +20,8 @@ static double largest(const tauto_call *call, const tauto_geometry *g, int64_t s
 /* What hangs over the padding under ceil_mode is never counted. */
 static bool within_padding(const tauto_geometry *g, const int64_t *at, const int64_t *tap) {
   for (int axis = 0; axis < TAUTO_SPATIAL; axis++)
-    if (at[axis] * g->stride[axis] + tap[axis] * g->dilation[axis] >= g->begin[axis] + g->in.size[axis] + g->end[axis])
+    if (at[axis] * g->stride[axis] + tap[axis] * g->dilation[axis] >=
+        g->begin[axis] + g->in.size[axis] + tauto_max(g->end[axis], 0))
       return false;
   return true;
 }
