@@ -66,7 +66,8 @@ static tauto_polynomial expand(tauto_value *value, const tauto_value *x, int *bu
   if (tauto_scalar_of(value, &scalar)) return (tauto_polynomial){scalar != 0, {{scalar}}};
   bool other_power =
       node && node->op == &tauto_op_pow && !(tauto_scalar_of(node->in[1], &scalar) && (scalar == 2 || scalar == 3));
-  if (value == x || !tauto_is_arithmetic(node) || other_power) return (tauto_polynomial){1, {{1, 1, {{value}}}}};
+  if (!node || value == x || !tauto_is_arithmetic(node) || other_power)
+    return (tauto_polynomial){1, {{1, 1, {{value}}}}};
   if (--*budget < 0) return too_large;
   tauto_polynomial left = expand(node->in[0], x, budget);
   if (node->op == &tauto_op_neg) return product_of(&left, &minus_one);

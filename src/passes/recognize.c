@@ -85,8 +85,7 @@ static tauto_value *hard_sigmoid(formula f) {
   double slope = TAUTO_TAKE(&f.inner, NULL, {f.x}) / top, offset = constant_term(&f.inner, NULL) / top;
   if (f.inner.count != 0 || !(fabs(slope) > 0x1p-20 && fabs(slope) < 0x1p20) || !near(offset, 0.5)) return NULL;
   if (f.outer.count == 1 && f.outer.terms[0].count == 1 && near(TAUTO_TAKE(&f.outer, NULL, {f.core}), 1 / top))
-    return TAUTO_EMIT(f.builder, hard_sigmoid,
-                      (&(tauto_slope_attrs){(float)slope, 0.5F}(tauto_slope_attrs){(float)slope, 0.5F}), f.x);
+    return TAUTO_EMIT(f.builder, hard_sigmoid, (&(tauto_slope_attrs){(float)slope, 0.5F}), f.x);
   return near(slope, 1.0 / 6) && outer_is(&f, 0, 1 / top) ? TAUTO_EMIT(f.builder, hard_swish, NULL, f.x) : NULL;
 }
 
