@@ -69,7 +69,8 @@ test-cross: release
 	test -s build/release/digests.txt
 	diff build/release/digests.txt build/$(OTHER_ARCH)/digests.txt
 
-sanitize: .venv/ready
+# pytest imports the package while it looks for the marked tests.
+sanitize: package
 	$(call configure,sanitize,-DTAUTO_TESTS=ON -DTAUTO_SANITIZE=ON)
 	cmake --build build/sanitize
 	cd build/sanitize && ctest --output-on-failure --no-tests=error
