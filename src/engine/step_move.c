@@ -122,7 +122,7 @@ static tauto_status set_blends(tauto_planner *planner, tauto_step *step, const t
   interpolation state = {0};
   for (int axis = shape.rank - 1; axis >= 0; axis--) {
     const tauto_resize_table *table = &tables[axis];
-    if (table->identity) continue;
+    if (table->identity || !table->weight) continue;
     if (state.count) state.half = tauto_max_size(state.half, (size_t)shape.count);
     float *weights = tauto_arena_alloc(planner->arena, (size_t)(y.dims[axis] * table->taps), sizeof *weights);
     TAUTO_NEED_MEMORY(weights);

@@ -133,7 +133,7 @@ double tauto_get_real(const tauto_tensor *tensor, int64_t at) {
 }
 
 static int64_t saturate(double value, tauto_dtype dtype) {
-  int digits = tauto_dtype_bits(dtype) - tauto_dtype_in(dtype, TAUTO_SIGNED);
+  int digits = (int)tauto_clamp(tauto_dtype_bits(dtype) - tauto_dtype_in(dtype, TAUTO_SIGNED), 1, 64);
   double above = ldexp(1, digits), lowest = tauto_dtype_in(dtype, TAUTO_SIGNED) ? -above : 0;
   if (isnan(value)) return 0;
   if (value >= above) return (int64_t)(UINT64_MAX >> (64 - digits));
