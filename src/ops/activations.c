@@ -89,6 +89,9 @@ const tauto_op tauto_op_hard_sigmoid = {ACTIVATION(hard_sigmoid, "HardSigmoid"),
 REAL(tanh, tauto_tanh(x[0]))
 const tauto_op tauto_op_tanh = {ACTIVATION(tanh, "Tanh")};
 
+REAL(scaled_tanh, tauto_tanh(x[0] * BETA) * ALPHA)
+const tauto_op tauto_op_scaled_tanh = {ACTIVATION(scaled_tanh, "ScaledTanh"), .attrs_size = sizeof(tauto_slope_attrs)};
+
 REAL(softplus, softplus(x[0]))
 const tauto_op tauto_op_softplus = {ACTIVATION(softplus, "Softplus")};
 

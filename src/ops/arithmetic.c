@@ -49,26 +49,33 @@ const tauto_op tauto_op_pow = {.name = "Pow",
                                .real = pow_real,
                                .integer = pow_integer};
 
+static tauto_dim extreme_size(tauto_symbols *symbols, const tauto_dim *x, bool most) {
+  if (tauto_dim_is_nonnegative(tauto_dim_sub(symbols, x[1], x[0]))) return x[most];
+  return tauto_dim_is_nonnegative(tauto_dim_sub(symbols, x[0], x[1])) ? x[!most] : tauto_dim_unknown();
+}
+
 /* NaN wins, and of two equal operands the first. */
 REAL(max, x[1] > x[0] || isnan(x[1]) ? x[1] : x[0])
 INTEGER(max, x[1] > x[0] ? x[1] : x[0])
-const tauto_op tauto_op_max = {TAUTO_ELEMENTWISE("Max", 2, TAUTO_NUMBERS, 0), .real = max_real, .integer = max_integer};
+SYMBOLIC(max, extreme_size(symbols, x, true))
+const tauto_op tauto_op_max = {TAUTO_ELEMENTWISE("Max", 2, TAUTO_NUMBERS, 0), .real = max_real, .integer = max_integer,
+                               .symbolic = max_symbolic};
 
 REAL(min, x[1] < x[0] || isnan(x[1]) ? x[1] : x[0])
 INTEGER(min, x[1] < x[0] ? x[1] : x[0])
-const tauto_op tauto_op_min = {TAUTO_ELEMENTWISE("Min", 2, TAUTO_NUMBERS, 0), .real = min_real, .integer = min_integer};
+SYMBOLIC(min, extreme_size(symbols, x, false))
+const tauto_op tauto_op_min = {TAUTO_ELEMENTWISE("Min", 2, TAUTO_NUMBERS, 0), .real = min_real, .integer = min_integer,
+                               .symbolic = min_symbolic};
 
 REAL(neg, -x[0])
 INTEGER(neg, -x[0])
-const tauto_op tauto_op_neg = {TAUTO_ELEMENTWISE("Neg", 1, TAUTO_NUMBERS, 0), .real = neg_real, .integer = neg_integer};
+SYMBOLIC(neg, tauto_dim_mul(symbols, x[0], tauto_dim_of(-1)))
+const tauto_op tauto_op_neg = {TAUTO_ELEMENTWISE("Neg", 1, TAUTO_NUMBERS, 0), .real = neg_real, .integer = neg_integer,
+                               .symbolic = neg_symbolic};
 
 REAL(abs, fabs(x[0]))
 INTEGER(abs, x[0] < 0 ? -x[0] : x[0])
 const tauto_op tauto_op_abs = {TAUTO_ELEMENTWISE("Abs", 1, TAUTO_NUMBERS, 0), .real = abs_real, .integer = abs_integer};
-
-#define FUNCTION(name, op_name, formula) \
-  REAL(name, formula)                    \
-  const tauto_op tauto_op_##name = {TAUTO_ELEMENTWISE(op_name, 1, TAUTO_FLOATS, 0), .real = name##_real}
 
 FUNCTION(floor, "Floor", floor(x[0]));
 FUNCTION(ceil, "Ceil", ceil(x[0]));

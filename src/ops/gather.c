@@ -50,11 +50,16 @@ const tauto_op tauto_op_concat = {.name = "Concat",
                                   .reference = concat,
                                   .relabel = tauto_relabel_axis};
 
+tauto_status tauto_integers_check(const tauto_type *type, const char *role) {
+  TAUTO_VALID(tauto_dtype_in(type->dtype, TAUTO_INTEGERS), "the %s are %s", role, tauto_dtype_name(type->dtype));
+  return TAUTO_OK;
+}
+
 static tauto_status infer_gather(tauto_symbols *symbols, tauto_node *node) {
   const tauto_type *x = &node->in[0]->type, *indices = &node->in[1]->type;
   tauto_type *y = &node->out[0]->type;
   int along;
-  TAUTO_VALID(tauto_dtype_in(indices->dtype, TAUTO_INTEGERS), "the indices are %s", tauto_dtype_name(indices->dtype));
+  TAUTO_TRY(tauto_integers_check(indices, "indices"));
   TAUTO_TRY(tauto_axis_resolve(((const tauto_axis_attrs *)node->attrs)->axis, x->rank, &along));
   TAUTO_TRY(tauto_rank_check(x->rank + indices->rank - 1));
   y->rank = 0;
@@ -65,6 +70,14 @@ static tauto_status infer_gather(tauto_symbols *symbols, tauto_node *node) {
   return TAUTO_OK;
 }
 
+tauto_status tauto_index_at(const tauto_tensor *indices, int64_t at, int64_t size, int64_t *index) {
+  int64_t given = tauto_get_int(indices, at);
+  TAUTO_REQUIRE(given >= -size && given < size, TAUTO_BAD_INPUT,
+                "the index %" PRId64 " is outside an axis of size %" PRId64, given, size);
+  *index = tauto_floor_mod(given, size);
+  return TAUTO_OK;
+}
+
 static tauto_status gather(const tauto_call *call) {
   const tauto_tensor *x = call->in, *indices = &call->in[1];
   int axis = tauto_axis_of(((const tauto_axis_attrs *)call->node->attrs)->axis, x->rank);
@@ -72,10 +85,9 @@ static tauto_status gather(const tauto_call *call) {
   char *to = call->out->data;
   for (int64_t outer = 0; outer < tauto_product(x->dims, axis); outer++)
     for (int64_t i = 0; i < indices->count; i++, to += bytes) {
-      int64_t index = tauto_get_int(indices, i);
-      TAUTO_REQUIRE(index >= -size && index < size, TAUTO_BAD_INPUT,
-                    "the index %" PRId64 " is outside an axis of size %" PRId64, index, size);
-      memcpy(to, (const char *)x->data + (outer * size + tauto_floor_mod(index, size)) * bytes, (size_t)bytes);
+      int64_t index;
+      TAUTO_TRY(tauto_index_at(indices, i, size, &index));
+      memcpy(to, (const char *)x->data + (outer * size + index) * bytes, (size_t)bytes);
     }
   return TAUTO_OK;
 }

@@ -55,7 +55,7 @@ static tauto_status check_inputs(const tauto_node *node, tauto_dtype *dtype, boo
     TAUTO_REQUIRE(tauto_dtype_in(type->dtype, classes), TAUTO_UNSUPPORTED, "%s of %s is not supported", op->name,
                   tauto_dtype_name(type->dtype));
     bool decides_shape = tauto_mask_has(op->shape_inputs, i);
-    TAUTO_VALID(!decides_shape ||
+    TAUTO_VALID(!decides_shape || tauto_is_operand(op, i) ||
                     tauto_dtype_in(type->dtype, tauto_mask_has(op->real_inputs, i) ? TAUTO_FLOATS : TAUTO_INTEGERS),
                 "input %d of %s cannot be %s", i, op->name, tauto_dtype_name(type->dtype));
     if (!decides_shape && type->rank < 0) *ranked = false;

@@ -83,6 +83,9 @@ tauto_ints tauto_transpose_perm(const tauto_node *node);
 
 /* gather.c */
 extern const tauto_op tauto_op_concat, tauto_op_gather;
+tauto_status tauto_integers_check(const tauto_type *type, const char *role);
+/* One element of `indices`, checked against an axis of `size` and counted from its front. */
+tauto_status tauto_index_at(const tauto_tensor *indices, int64_t at, int64_t size, int64_t *index);
 
 /* pad.c */
 enum { TAUTO_FILL_CONSTANT, TAUTO_FILL_REFLECT, TAUTO_FILL_EDGE, TAUTO_FILL_WRAP };
@@ -153,8 +156,10 @@ typedef struct {
 typedef struct {
   int reduction;
 } tauto_scatter_attrs;
-extern const tauto_op tauto_op_gather_nd, tauto_op_gather_elements, tauto_op_scatter_nd, tauto_op_one_hot,
-    tauto_op_range;
+extern const tauto_op tauto_op_gather_nd, tauto_op_gather_elements, tauto_op_scatter_nd, tauto_op_one_hot;
+
+/* range.c */
+extern const tauto_op tauto_op_range;
 
 /* lines.c: operators that work along one axis */
 typedef struct {
@@ -170,6 +175,9 @@ typedef struct {
   int64_t batch_axis, time_axis;
 } tauto_reverse_sequence_attrs;
 extern const tauto_op tauto_op_arg_max, tauto_op_arg_min, tauto_op_top_k, tauto_op_cum_sum, tauto_op_reverse_sequence;
+tauto_status tauto_lengths_check(const tauto_type *lengths, tauto_dim batch);
+/* The length of one sequence, checked against the `most` steps that there are. */
+tauto_status tauto_length_at(const tauto_tensor *lengths, int64_t sample, int64_t most, int64_t *length);
 
 /* blocks.c */
 enum { TAUTO_DCR, TAUTO_CRD };
@@ -189,6 +197,11 @@ typedef struct {
   int unused;
 } tauto_norm_attrs;
 extern const tauto_op tauto_op_layer_norm, tauto_op_instance_norm;
+/* In float32 or wider; the deviation includes epsilon. An input of unknown rank is taken along its last axis. */
+typedef struct {
+  tauto_value *mean, *centred, *deviation;
+} tauto_moments;
+tauto_moments tauto_emit_moments(tauto_builder *builder, const tauto_node *node);
 
 /* einsum.c: an Einstein summation of any number of operands, spelt with Transpose, Reshape, MatMul and ReduceSum */
 tauto_value *tauto_emit_einsum(tauto_builder *builder, const char *equation, tauto_value *const *in, int in_count);
@@ -196,8 +209,9 @@ tauto_value *tauto_emit_einsum(tauto_builder *builder, const char *equation, tau
 /* quantize.c; it has a tauto_axis_attrs. The engine folds it, and a written file keeps it. */
 extern const tauto_op tauto_op_dequantize_linear;
 
-/* recurrent.c: ONNX's inputs (X, W, R, B, sequence_lens, initial_h, initial_c) and outputs (Y, Y_h, Y_c), time-major.
- * A node always has all of its outputs. */
+/* recurrent.c: ONNX's inputs (X, W, R, B, sequence_lens, initial_h, initial_c, P) and outputs (Y, Y_h, Y_c),
+ * time-major. A node always has all of its outputs. A sequence of length 0 ends in states of zero. */
+enum { TAUTO_RNN_W = 1, TAUTO_RNN_R, TAUTO_RNN_B, TAUTO_RNN_LENGTHS, TAUTO_RNN_H, TAUTO_RNN_C, TAUTO_RNN_PEEPHOLES };
 enum { TAUTO_FORWARD, TAUTO_REVERSE, TAUTO_BIDIRECTIONAL };
 typedef struct {
   const tauto_op *op; /* NULL for x * alpha + beta; or Relu, Tanh, Sigmoid, HardSigmoid, LeakyRelu, Elu, Softsign... */
@@ -210,6 +224,10 @@ typedef struct {
   float clip; /* 0 for none */
 } tauto_recurrent_attrs;
 extern const tauto_op tauto_op_rnn, tauto_op_gru, tauto_op_lstm;
+/* alpha * tanh(beta * x), which ONNX has only as the function of a gate. */
+extern const tauto_op tauto_op_scaled_tanh;
+/* How many activations one direction has; 0 if the operator is not recurrent. */
+int tauto_gate_function_count(const tauto_op *op);
 
 /* select.c: the sizes of these outputs depend on the data */
 typedef struct {

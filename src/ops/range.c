@@ -1,0 +1,65 @@
+/* Range. */
+#include <math.h>
+
+#include "ops/ops.h"
+
+enum { START, LIMIT, DELTA };
+
+/* As in ONNX's shape inference: the span is rounded to its type, and the quotient is not. */
+static tauto_status real_length(const tauto_node *node, tauto_dim *length) {
+  double x[DELTA + 1];
+  for (int i = START; i <= DELTA; i++)
+    if (!tauto_scalar_of(node->in[i], &x[i])) return TAUTO_OK;
+  double span = x[LIMIT] - x[START];
+  double steps = ceil((node->in[START]->type.dtype == TAUTO_FLOAT32 ? (float)span : span) / x[DELTA]);
+  TAUTO_VALID(steps < 0x1p62, "the range from %g to %g in steps of %g has no end", x[START], x[LIMIT], x[DELTA]);
+  *length = tauto_dim_of(steps > 0 ? (int64_t)steps : 0);
+  return TAUTO_OK;
+}
+
+static tauto_dim integer_length(tauto_symbols *symbols, const tauto_node *node) {
+  tauto_dim x[DELTA + 1];
+  for (int i = START; i <= DELTA; i++) {
+    tauto_contents contents = tauto_contents_of(node->in[i]);
+    x[i] = contents.count == 1 ? contents.at[0] : tauto_dim_unknown();
+  }
+  if (!tauto_dim_is_fixed(x[DELTA])) return tauto_dim_unknown();
+  bool rising = x[DELTA].constant > 0;
+  tauto_dim span = tauto_dim_sub(symbols, x[rising ? LIMIT : START], x[rising ? START : LIMIT]);
+  int64_t step = rising ? x[DELTA].constant : -tauto_max(x[DELTA].constant, -INT64_MAX);
+  if (tauto_dim_is_fixed(span)) return tauto_dim_of(tauto_max(tauto_ceil_div(span.constant, step), 0));
+  tauto_dim length = tauto_dim_ceil_div(symbols, span, step);
+  return tauto_dim_is_nonnegative(length) ? length : tauto_dim_unknown();
+}
+
+static tauto_status infer(tauto_symbols *symbols, tauto_node *node) {
+  tauto_type *y = &node->out[0]->type;
+  tauto_contents delta = tauto_contents_of(node->in[DELTA]);
+  for (int i = START; i <= DELTA; i++)
+    TAUTO_VALID(tauto_type_elements(&node->in[i]->type) == 1, "input %d is not a scalar", i);
+  TAUTO_VALID(delta.count != 1 || !tauto_dim_is(delta.at[0], 0), "the step is zero");
+  y->rank = 1;
+  if (tauto_dtype_in(y->dtype, TAUTO_FLOATS)) return real_length(node, y->dims);
+  y->dims[0] = integer_length(symbols, node);
+  return TAUTO_OK;
+}
+
+static tauto_status reference(const tauto_call *call) {
+  const tauto_tensor *start = &call->in[START], *delta = &call->in[DELTA], *y = call->out;
+  for (int64_t i = 0; i < y->count; i++) {
+    if (tauto_dtype_in(y->dtype, TAUTO_FLOATS))
+      tauto_set_real(y, i, tauto_get_real(start, 0) + (double)i * tauto_get_real(delta, 0));
+    else
+      tauto_set_int(y, i, (int64_t)(tauto_get_wide(start, 0) + i * tauto_get_wide(delta, 0)));
+  }
+  return TAUTO_OK;
+}
+
+const tauto_op tauto_op_range = {.name = "Range",
+                                 .least_inputs = 3,
+                                 .most_inputs = 3,
+                                 .dtypes = TAUTO_FLOATS | TAUTO_SIGNED,
+                                 .operands = TAUTO_ALL_INPUTS,
+                                 .shape_inputs = TAUTO_ALL_INPUTS,
+                                 .infer = infer,
+                                 .reference = reference};
