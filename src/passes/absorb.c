@@ -55,17 +55,6 @@ static tauto_value *merge_padding(tauto_rewrite *rewrite, const tauto_node *node
   return emit_window(&rewrite->builder, node, &window, pad->in[0], tauto_node_input(node, 1));
 }
 
-/* The one axis of size one that `wide` has beyond `narrow`, if it lies in the range; otherwise -1. */
-static int extra_axis(const tauto_type *wide, const tauto_type *narrow, int first, int end, const int64_t *kernel) {
-  for (int extra = first; narrow->rank >= 0 && wide->rank == narrow->rank + 1 && extra < end; extra++) {
-    bool fits = tauto_dim_is(wide->dims[extra], 1) && kernel[extra - first] == 1;
-    for (int axis = 0; fits && axis < narrow->rank; axis++)
-      fits = tauto_dim_equal(narrow->dims[axis], wide->dims[axis + (axis >= extra)]);
-    if (fits) return extra;
-  }
-  return -1;
-}
-
 static void drop_entry(int64_t *numbers, int at, int64_t usual) {
   memmove(numbers + at, numbers + at + 1, (size_t)(TAUTO_SPATIAL - 1 - at) * sizeof *numbers);
   numbers[TAUTO_SPATIAL - 1] = usual;
@@ -73,16 +62,15 @@ static void drop_entry(int64_t *numbers, int at, int64_t usual) {
 
 /* TensorFlow has no 1-D windows: it adds an axis of size one, and takes it away again. */
 static tauto_value *drop_unit_axis(tauto_rewrite *rewrite, const tauto_node *node) {
-  const tauto_node *before = node->op->traits & TAUTO_OP_WINDOW ? node->in[0]->producer : NULL;
-  if (!before || !(before->op->traits & TAUTO_OP_RESHAPES)) return NULL;
+  if (!(node->op->traits & TAUTO_OP_WINDOW) || (node->in_count > 1 && !node->in[1]->constant)) return NULL;
+  const tauto_node *before = node->in[0]->producer, *after = tauto_only_reader(node->out[0]);
+  if (!before || !after || !(before->op->traits & after->op->traits & TAUTO_OP_RESHAPES)) return NULL;
   tauto_window w = *(const tauto_window *)node->attrs;
-  int first = tauto_layout_first_spatial(w.layout);
-  int extra = w.rank < 2 ? -1 : extra_axis(&node->in[0]->type, &before->in[0]->type, first, first + w.rank, w.kernel),
-      axis = extra - first;
-  if (extra < 0 || !tauto_dim_is(node->out[0]->type.dims[extra], 1) || w.begin[axis] || w.end[axis]) return NULL;
-  if (node->in_count > 1 && !node->in[1]->constant) return NULL;
-  const tauto_node *after = tauto_only_reader(node->out[0]);
-  if (!after || !(after->op->traits & TAUTO_OP_RESHAPES)) return NULL;
+  int axis = 0, extra = tauto_layout_first_spatial(w.layout);
+  while (axis < w.rank && (w.kernel[axis] != 1 || !tauto_dim_is(tauto_window_input_size(node, axis), 1)))
+    axis++, extra++;
+  if (w.rank < 2 || axis == w.rank || !tauto_dim_is(node->out[0]->type.dims[extra], 1) || w.begin[axis] || w.end[axis])
+    return NULL;
   w.rank--;
   int64_t *ones[] = {w.kernel, w.stride, w.dilation}, *zeros[] = {w.begin, w.end, w.output_padding, w.output_size};
   for (size_t i = 0; i < TAUTO_COUNT(ones); i++) drop_entry(ones[i], axis, 1);
@@ -90,7 +78,8 @@ static tauto_value *drop_unit_axis(tauto_rewrite *rewrite, const tauto_node *nod
   tauto_builder *b = &rewrite->builder;
   tauto_value *weights =
       node->in_count > 1 ? TAUTO_EMIT(b, squeeze, NULL, node->in[1], TAUTO_CONST_INTS(b, 2 + axis)) : NULL;
-  tauto_value *y = emit_window(b, node, &w, before->in[0], weights);
+  tauto_value *y =
+      emit_window(b, node, &w, TAUTO_EMIT(b, squeeze, NULL, node->in[0], TAUTO_CONST_INTS(b, extra)), weights);
   return TAUTO_EMIT(b, unsqueeze, NULL, y, TAUTO_CONST_INTS(b, extra));
 }
 
