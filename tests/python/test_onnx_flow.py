@@ -65,7 +65,7 @@ def recurrence():
         node("Identity", "next", "scanned"),
         node("Less", "i limit", "more"),
     ]
-    outputs = [("more", BOOL), *((name, FLOAT) for name in "next longer same_again still_unread scanned".split())]
+    outputs = [("more", BOOL), *((name, FLOAT) for name in ["next", "longer", "same_again", "still_unread", "scanned"])]
     carried = {name: (FLOAT, [None, 3]) for name in ("h", "history", "same", "unread")}
     return body(nodes, outputs, i=(INT64, []), going=(BOOL, []), **carried)
 
