@@ -1,0 +1,144 @@
+/* Finds a TensorFlow operator, checks a node against it, and reads its attributes. */
+#include "formats/tensorflow/op_family.h"
+
+static const tf_op *const families[] = {tauto_tf_arithmetic};
+
+/* These repeat what the inputs say, or steer only training or the choice of a kernel. */
+static const char irrelevant[] =
+    "T N Tidx Tshape Tperm Tpaddings Tmultiples Tdim Tindices Tparams Taxis Tlen Tblock_shape Tcrops Tnumsegments "
+    "Tsegmentids Tshift Tk TI U T_threshold Index SrcT use_cudnn_on_gpu validate_indices grad_a grad_b grad_x grad_y";
+
+/* The position of a word among others with spaces between, or -1. */
+static int position_in(const char *words, const char *word) {
+  size_t wanted = strlen(word);
+  for (int position = 0; words && *words; position++) {
+    size_t length = strcspn(words, " ");
+    if (length == wanted && memcmp(words, word, length) == 0) return position;
+    words += length + (words[length] == ' ');
+  }
+  return -1;
+}
+
+static const tf_op *find(const char *name) {
+  for (size_t family = 0; family < TAUTO_COUNT(families); family++)
+    for (const tf_op *op = families[family]; op->name; op++)
+      if (strcmp(op->name, name) == 0) return op;
+  return NULL;
+}
+
+bool tauto_tf_op_known(const char *op) { return find(op); }
+
+const char *tauto_tf_op_name(size_t position) {
+  for (size_t family = 0; family < TAUTO_COUNT(families); family++)
+    for (const tf_op *op = families[family]; op->name; op++)
+      if (position-- == 0) return op->name;
+  return NULL;
+}
+
+int tauto_tf_output_position(const char *op, const char *argument) {
+  const tf_op *known = find(op);
+  return !known ? -1 : known->outputs ? position_in(known->outputs, argument) : 0;
+}
+
+tauto_status tauto_tf_check(const tauto_tf_node *node) {
+  const tf_op *op = find(node->op);
+  TAUTO_REQUIRE(op || !(strstr(node->op, "Random") || strstr(node->op, "Multinomial") || strstr(node->op, "Truncated")),
+                TAUTO_UNSUPPORTED, "the operator %s draws random numbers, which is not supported", node->op);
+  TAUTO_REQUIRE(op, TAUTO_UNSUPPORTED, "the operator %s is not supported", node->op);
+  for (int i = 0; i < node->attr_count; i++) {
+    const char *name = node->attrs[i].name;
+    TAUTO_REQUIRE(name[0] == '_' || position_in(op->attrs, name) >= 0 || position_in(irrelevant, name) >= 0,
+                  TAUTO_UNSUPPORTED, "the attribute \"%s\" of %s is not supported", name, op->name);
+  }
+  return TAUTO_OK;
+}
+
+tauto_value **tauto_tf_outputs(tf_call *call, int64_t count) {
+  enum { MOST_OUTPUTS = 1 << 16 };
+  if (count < 1 || count > MOST_OUTPUTS) return TF_REFUSE(call, "with %lld outputs", (long long)count);
+  call->node->out = tauto_arena_alloc(&call->b->graph->arena, (size_t)count, sizeof(tauto_value *));
+  if (!call->node->out) return tauto_builder_fail(call->b, TAUTO_NO_MEMORY, "out of memory");
+  call->node->out_count = (int)count;
+  return tauto_tf_ok(call) ? call->node->out : NULL;
+}
+
+tauto_status tauto_tf_apply(const tauto_builder *builder, tauto_tf_node *node) {
+  TAUTO_TRY(builder->status);
+  TAUTO_TRY(tauto_tf_check(node));
+  tauto_builder own = *builder;
+  tf_call call = {&own, find(node->op), node, node->in, node->in_count};
+  TAUTO_VALID(call.op->inputs == TF_ANY_COUNT ? node->in_count > 0 : node->in_count == call.op->inputs,
+              "%s cannot have %d inputs", node->op, node->in_count);
+  for (int i = 0; i < node->in_count; i++) {
+    TAUTO_VALID(node->in[i], "%s lacks its input %d", node->op, i);
+    if (tauto_mask_has(call.op->ranked, i)) tauto_tf_has_rank(&call, node->in[i], 0, TAUTO_MAX_RANK);
+  }
+  TAUTO_TRY(own.status);
+  node->out = NULL;
+  tauto_value *result = call.op->read(&call);
+  if (!node->out && tauto_tf_outputs(&call, 1)) node->out[0] = result;
+  return own.status;
+}
+
+tauto_value *tauto_tf_emit(tauto_builder *builder, const char *op, const tauto_tf_attr *attrs, tauto_value *const *in,
+                           int in_count) {
+  tauto_tf_node node = {.op = op, .in = in, .in_count = in_count, .attrs = attrs};
+  while (attrs && attrs[node.attr_count].name) node.attr_count++;
+  return tauto_builder_check(builder, tauto_tf_apply(builder, &node)) && node.out ? node.out[0] : NULL;
+}
+
+void tauto_tf_note(tf_call *call, const char *text) {
+  tauto_graph *graph = call->b->graph;
+  while (graph->outer) graph = graph->outer;
+  if (call->node->origin) tauto_builder_check(call->b, tauto_origin_note(call->node->origin, graph, text));
+}
+
+static const tauto_tf_attr *attribute(tf_call *call, const char *name, tauto_tf_kind kind) {
+  for (int i = 0; i < call->node->attr_count; i++) {
+    const tauto_tf_attr *attr = &call->node->attrs[i];
+    if (strcmp(attr->name, name) != 0) continue;
+    if (attr->kind == kind || (kind == TAUTO_TF_FLOAT && attr->kind == TAUTO_TF_INT)) return attr;
+    return TF_REFUSE(call, "with this kind of \"%s\"", name);
+  }
+  return NULL;
+}
+
+int64_t tauto_tf_int(tf_call *call, const char *name, int64_t fallback) {
+  const tauto_tf_attr *attr = attribute(call, name, TAUTO_TF_INT);
+  return attr ? attr->integer : fallback;
+}
+
+double tauto_tf_float(tf_call *call, const char *name, double fallback) {
+  const tauto_tf_attr *attr = attribute(call, name, TAUTO_TF_FLOAT);
+  return !attr ? fallback : attr->kind == TAUTO_TF_INT ? (double)attr->integer : attr->real;
+}
+
+const char *tauto_tf_text(tf_call *call, const char *name, const char *fallback) {
+  const tauto_tf_attr *attr = attribute(call, name, TAUTO_TF_TEXT);
+  return attr && attr->text ? attr->text : fallback;
+}
+
+tauto_ints tauto_tf_ints(tf_call *call, const char *name) {
+  const tauto_tf_attr *attr = attribute(call, name, TAUTO_TF_INTS);
+  return attr ? attr->ints : (tauto_ints){0};
+}
+
+tauto_dtype tauto_tf_type(tf_call *call, const char *name, tauto_dtype fallback) {
+  const tauto_tf_attr *attr = attribute(call, name, TAUTO_TF_TYPE);
+  tauto_dtype dtype = attr ? (tauto_dtype)attr->integer : fallback;
+  if (tauto_dtype_in(dtype, TAUTO_COMPUTABLE)) return dtype;
+  (void)TF_REFUSE(call, "with a \"%s\" that is no real number or boolean", name);
+  return TAUTO_FLOAT32;
+}
+
+int tauto_tf_word(tf_call *call, const char *name, const char *const *words) {
+  const char *word = tauto_tf_text(call, name, words[0]);
+  int position = tauto_word_index(words, word);
+  if (position < 0) (void)TF_REFUSE(call, "with the %s \"%s\"", name, word);
+  return position < 0 ? 0 : position;
+}
+
+tauto_layout tauto_tf_layout(tf_call *call) {
+  static const char *const formats[] = {"NHWC", "NCHW", "NDHWC", "NCDHW", "CHANNELS_LAST", "CHANNELS_FIRST", NULL};
+  return tauto_tf_word(call, "data_format", formats) % 2 ? TAUTO_CHANNELS_FIRST : TAUTO_CHANNELS_LAST;
+}

@@ -1,0 +1,77 @@
+/* What the families of TensorFlow operators share. */
+#pragma once
+
+#include "formats/tensorflow/op.h"
+#include "ops/sizes.h"
+
+typedef struct tf_op tf_op;
+
+/* One application. Failures stick to `b`, and the helpers below pass NULL on. */
+typedef struct tf_call {
+  tauto_builder *b;
+  const tf_op *op;
+  tauto_tf_node *node;
+  tauto_value *const *in;
+  int in_count;
+} tf_call;
+
+enum { TF_ANY_COUNT = -1 };
+
+struct tf_op {
+  const char *name;
+  /* Returns the only output or, after tauto_tf_outputs, any of them. */
+  tauto_value *(*read)(tf_call *call);
+  int inputs;          /* TF_ANY_COUNT for one or more */
+  const char *attrs;   /* those that `read` honours, with spaces between */
+  unsigned ranked;     /* the inputs whose rank must be known */
+  const tauto_op *as;  /* for a `read` that serves several operators */
+  int variant;         /* likewise */
+  const char *outputs; /* their names, if there are several */
+};
+
+/* Each ends at a NULL name. */
+extern const tf_op tauto_tf_arithmetic[], tauto_tf_functions[], tauto_tf_shapes[], tauto_tf_slices[],
+    tauto_tf_indexing[], tauto_tf_reductions[], tauto_tf_windows[], tauto_tf_networks[], tauto_tf_images[],
+    tauto_tf_selections[];
+
+#define TF_INVALID(call, ...) tauto_builder_fail((call)->b, TAUTO_BAD_MODEL, __VA_ARGS__)
+#define TF_REFUSE(call, format, ...) \
+  tauto_builder_fail((call)->b, TAUTO_UNSUPPORTED, "%s " format " is not supported", (call)->op->name, ##__VA_ARGS__)
+static inline bool tauto_tf_ok(const tf_call *call) { return call->b->status == TAUTO_OK; }
+
+int64_t tauto_tf_int(tf_call *call, const char *name, int64_t fallback);
+double tauto_tf_float(tf_call *call, const char *name, double fallback);
+const char *tauto_tf_text(tf_call *call, const char *name, const char *fallback);
+tauto_ints tauto_tf_ints(tf_call *call, const char *name);
+tauto_dtype tauto_tf_type(tf_call *call, const char *name, tauto_dtype fallback);
+/* A position in `words`, the first of which is the default; other words are refused. */
+int tauto_tf_word(tf_call *call, const char *name, const char *const *words);
+tauto_layout tauto_tf_layout(tf_call *call);
+
+/* Inputs that must be known before the model runs. `role` is for the message. */
+bool tauto_tf_known_ints(tf_call *call, tauto_value *value, const char *role, tauto_ints *ints);
+int64_t tauto_tf_known_int(tf_call *call, tauto_value *value, const char *role);
+bool tauto_tf_has_rank(tf_call *call, const tauto_value *value, int least, int most);
+/* Resolved and checked; 0 after a failure. */
+int tauto_tf_axis(tf_call *call, int64_t axis, int rank);
+
+/* Room for the outputs of an operator that has several. */
+tauto_value **tauto_tf_outputs(tf_call *call, int64_t count);
+void tauto_tf_note(tf_call *call, const char *text);
+
+/* Integers as int64: a constant if they are known, and otherwise without the casts that lead nowhere. */
+tauto_value *tauto_tf_wide(tauto_builder *b, tauto_value *x);
+/* The same, flattened. */
+tauto_value *tauto_tf_vector(tauto_builder *b, tauto_value *x);
+tauto_value *tauto_tf_scalar(tauto_builder *b, int64_t integer);
+/* x[start:end] along one axis. */
+tauto_value *tauto_tf_cut(tauto_builder *b, tauto_value *x, int axis, int64_t start, int64_t end);
+/* The sizes of the axes from `first` up to `end`. */
+tauto_value *tauto_tf_sizes(tauto_builder *b, tauto_value *x, int64_t first, int64_t end);
+/* 0, 1, 2... up to a count, which has one element. */
+tauto_value *tauto_tf_count(tauto_builder *b, tauto_value *count);
+tauto_value *tauto_tf_unsqueeze(tauto_builder *b, tauto_value *x, int64_t axis);
+tauto_value *tauto_tf_squeeze(tauto_builder *b, tauto_value *x, int64_t axis);
+/* Appends axes of size one. */
+tauto_value *tauto_tf_trail(tauto_builder *b, tauto_value *x, int count);
+#define TF_JOIN(b, ...) TAUTO_EMIT(b, concat, &(tauto_axis_attrs){0}, __VA_ARGS__)

@@ -1,0 +1,90 @@
+/* Checks of inputs, and the small steps that many TensorFlow operators are made of. */
+#include "formats/tensorflow/op_family.h"
+
+bool tauto_tf_known_ints(tf_call *call, tauto_value *value, const char *role, tauto_ints *ints) {
+  if (!tauto_ints_of(value, ints)) (void)TF_REFUSE(call, "whose %s is known only when the model runs", role);
+  return tauto_tf_ok(call);
+}
+
+int64_t tauto_tf_known_int(tf_call *call, tauto_value *value, const char *role) {
+  tauto_ints ints;
+  if (tauto_tf_known_ints(call, value, role, &ints) && ints.count != 1)
+    (void)TF_INVALID(call, "the %s of %s is not one number", role, call->op->name);
+  return tauto_tf_ok(call) ? ints.at[0] : 0;
+}
+
+bool tauto_tf_has_rank(tf_call *call, const tauto_value *value, int least, int most) {
+  if (!value) return false;
+  if (value->type.rank < 0)
+    (void)tauto_builder_fail(call->b, TAUTO_UNSUPPORTED,
+                             "%s needs to know how many axes its input has; give the model's inputs a --shape",
+                             call->op->name);
+  else if (value->type.rank < least || value->type.rank > most)
+    (void)TF_INVALID(call, "%s cannot take %s", call->op->name, tauto_type_show(&value->type).chars);
+  return tauto_tf_ok(call);
+}
+
+int tauto_tf_axis(tf_call *call, int64_t axis, int rank) {
+  int resolved = 0;
+  if (tauto_tf_ok(call)) tauto_builder_check(call->b, tauto_axis_resolve(axis, rank, &resolved));
+  return resolved;
+}
+
+tauto_value *tauto_tf_wide(tauto_builder *b, tauto_value *x) {
+  tauto_ints ints;
+  if (!x || b->status != TAUTO_OK || !tauto_builder_check(b, tauto_integers_check(&x->type, "sizes or indices")))
+    return NULL;
+  if (!tauto_ints_of(x, &ints)) {
+    const tauto_node *cast = tauto_producer_if(x, &tauto_op_cast);
+    return cast && tauto_producer_if(cast->in[0], &tauto_op_shape) && x->type.dtype == TAUTO_INT32
+               ? cast->in[0]
+               : tauto_emit_cast(b, x, TAUTO_INT64);
+  }
+  tauto_tensor shape = tauto_shape_of(x);
+  tauto_value *wide = tauto_const_new(b, TAUTO_INT64, shape.rank, shape.dims);
+  for (int i = 0; wide && i < ints.count; i++) tauto_set_int(wide->constant, i, ints.at[i]);
+  return wide;
+}
+
+tauto_value *tauto_tf_vector(tauto_builder *b, tauto_value *x) {
+  tauto_ints ints;
+  if (x && tauto_ints_of(x, &ints)) return tauto_const_ints(b, ints.at, (int)ints.count);
+  x = tauto_tf_wide(b, x);
+  return !x || x->type.rank == 1 ? x : tauto_emit_reshape(b, x, &(int64_t){-1}, 1);
+}
+
+tauto_value *tauto_tf_scalar(tauto_builder *b, int64_t integer) {
+  tauto_value *value = tauto_const_new(b, TAUTO_INT64, 0, NULL);
+  if (value) tauto_set_int(value->constant, 0, integer);
+  return value;
+}
+
+tauto_value *tauto_tf_cut(tauto_builder *b, tauto_value *x, int axis, int64_t start, int64_t end) {
+  tauto_value *starts = TAUTO_CONST_INTS(b, start), *ends = TAUTO_CONST_INTS(b, end);
+  return TAUTO_EMIT(b, slice, NULL, x, starts, ends, TAUTO_CONST_INTS(b, axis));
+}
+
+tauto_value *tauto_tf_sizes(tauto_builder *b, tauto_value *x, int64_t first, int64_t end) {
+  return TAUTO_EMIT(b, shape, (&(tauto_shape_attrs){first, end}), x);
+}
+
+tauto_value *tauto_tf_count(tauto_builder *b, tauto_value *count) {
+  count = tauto_tf_wide(b, count);
+  if (count && count->type.rank != 0) count = tauto_emit_reshape(b, count, NULL, 0);
+  tauto_value *zero = tauto_tf_scalar(b, 0);
+  return TAUTO_EMIT(b, range, NULL, zero, count, tauto_tf_scalar(b, 1));
+}
+
+tauto_value *tauto_tf_unsqueeze(tauto_builder *b, tauto_value *x, int64_t axis) {
+  return TAUTO_EMIT(b, unsqueeze, NULL, x, TAUTO_CONST_INTS(b, axis));
+}
+
+tauto_value *tauto_tf_squeeze(tauto_builder *b, tauto_value *x, int64_t axis) {
+  return TAUTO_EMIT(b, squeeze, NULL, x, TAUTO_CONST_INTS(b, axis));
+}
+
+tauto_value *tauto_tf_trail(tauto_builder *b, tauto_value *x, int count) {
+  tauto_ints axes = tauto_ints_range(count);
+  for (int i = 0; x && i < count; i++) axes.at[i] += x->type.rank;
+  return count > 0 ? TAUTO_EMIT(b, unsqueeze, NULL, x, tauto_const_ints(b, axes.at, count)) : x;
+}
