@@ -158,6 +158,8 @@ typedef struct tauto_convert_options {
   int opset;          /* by default the source's own if it is ONNX, otherwise 17 or the first that suffices */
   bool exact;         /* keep to rewrites that change no bit */
   tauto_style style;  /* of the report */
+  /* Comma-separated inputs and outputs that are to have their channels first, or last, in the written model. */
+  const char *inputs_as_nchw, *outputs_as_nchw, *inputs_as_nhwc, *outputs_as_nhwc;
 } tauto_convert_options;
 #define TAUTO_CONVERT_OPTIONS_INIT .struct_size = sizeof(tauto_convert_options)
 

@@ -13,9 +13,41 @@ typedef struct {
   int opset;
 } conversion;
 
-static tauto_status prepare(conversion *job, bool exact) {
+typedef struct {
+  const char **items;
+  size_t count;
+} names;
+
+/* `seen` keeps a port from being given both layouts. */
+static tauto_status split(tauto_arena *arena, const char *joined, names *list, const names *seen) {
+  if (!joined) return TAUTO_OK;
+  char *rest = tauto_arena_string(arena, joined);
+  TAUTO_NEED_MEMORY(rest && (list->items = tauto_arena_alloc(arena, strlen(joined) + 2, sizeof *list->items)));
+  while (rest) {
+    const char *name = list->items[list->count++] = strsep(&rest, ",");
+    TAUTO_REQUIRE(!seen || !seen->items || tauto_word_index(seen->items, name) < 0, TAUTO_BAD_ARGUMENT,
+                  "\"%s\" cannot have both layouts", name);
+  }
+  return TAUTO_OK;
+}
+
+static tauto_status relayout(tauto_graph *graph, const tauto_convert_options *options) {
+  const char *inputs[] = {options->inputs_as_nchw, options->inputs_as_nhwc};
+  const char *outputs[] = {options->outputs_as_nchw, options->outputs_as_nhwc};
+  names in[2] = {0}, out[2] = {0};
+  for (int last = 0; last < 2; last++) {
+    TAUTO_TRY(split(&graph->arena, inputs[last], &in[last], last ? in : NULL));
+    TAUTO_TRY(split(&graph->arena, outputs[last], &out[last], last ? out : NULL));
+    TAUTO_TRY(tauto_relayout_ports(graph, last ? TAUTO_CHANNELS_LAST : TAUTO_CHANNELS_FIRST, in[last].items,
+                                   in[last].count, out[last].items, out[last].count));
+  }
+  return TAUTO_OK;
+}
+
+static tauto_status prepare(conversion *job, const tauto_convert_options *options) {
   TAUTO_TRY(tauto_graph_copy(job->model->graph, NULL, &job->graph));
-  TAUTO_TRY(tauto_optimize(job->graph, TAUTO_CHANNELS_FIRST, exact));
+  TAUTO_TRY(relayout(job->graph, options));
+  TAUTO_TRY(tauto_optimize(job->graph, TAUTO_CHANNELS_FIRST, options->exact));
   return tauto_lower_for_onnx(job->graph, &job->opset);
 }
 
@@ -60,7 +92,7 @@ static tauto_status describe_conversion(const conversion *job, const char *path,
 
 /* The report is made first, so that nothing can fail once the file is in place. */
 static tauto_status convert(conversion *job, const char *path, const tauto_convert_options *options, char **report) {
-  TAUTO_TRY(tauto_model_blame(job->model, prepare(job, options->exact)));
+  TAUTO_TRY(tauto_model_blame(job->model, prepare(job, options)));
   TAUTO_TRY(describe_conversion(job, path, options->style, report));
   TAUTO_TRY_IN(tauto_file_replace(path, write_onnx, job), "%s", path);
   return TAUTO_OK;

@@ -13,6 +13,10 @@ const cli_flag_facts cli_flags[FLAG_COUNT] = {
     [FLAG_TO] = {"--to", NULL, "FORMAT", "the format to write: onnx"},
     [FLAG_OPSET] = {"--opset", NULL, "N", "the opset to write; by default that of an ONNX source, or else 17"},
     [FLAG_EXACT] = {"--exact", NULL, NULL, "keep to rewrites that change no bit of the results"},
+    [FLAG_INPUTS_AS_NCHW] = {"--inputs-as-nchw", NULL, "NAMES", "these inputs get their channels first"},
+    [FLAG_OUTPUTS_AS_NCHW] = {"--outputs-as-nchw", NULL, "NAMES", "these outputs get their channels first"},
+    [FLAG_INPUTS_AS_NHWC] = {"--inputs-as-nhwc", NULL, "NAMES", "these inputs get their channels last"},
+    [FLAG_OUTPUTS_AS_NHWC] = {"--outputs-as-nhwc", NULL, "NAMES", "these outputs get their channels last"},
     [FLAG_PROFILE] = {"--profile", NULL, NULL, "time every node as well"},
     [FLAG_SECONDS] = {"--seconds", NULL, "S", "how long to go on timing (default 1)"},
     [FLAG_WARMUP] = {"--warmup", NULL, "N", "runs before the timed ones (default 3)"},
@@ -32,10 +36,8 @@ const cli_flag_facts cli_flags[FLAG_COUNT] = {
 };
 
 /* Part of the command's design, but not built: these get a plainer answer than "unknown". */
-static const char *const reserved[] = {
-    "optimize",         "verify",   "check",        "--external-data",  "--no-verify",      "--target",
-    "--against",        "--device", "--max-memory", "--inputs-as-nchw", "--inputs-as-nhwc", "--outputs-as-nchw",
-    "--outputs-as-nhwc"};
+static const char *const reserved[] = {"optimize", "verify",    "check",    "--external-data", "--no-verify",
+                                       "--target", "--against", "--device", "--max-memory"};
 
 #define misused(...) cli_fail(TAUTO_BAD_ARGUMENT, __VA_ARGS__)
 

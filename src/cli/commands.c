@@ -19,8 +19,14 @@ static bool check_name_for_onnx(const char *path) {
 
 static bool convert(const cli_request *request) {
   const char *path = request->operands.items[1];
-  tauto_convert_options options = {TAUTO_CONVERT_OPTIONS_INIT, .format = cli_value(request, FLAG_TO),
-                                   .exact = request->flags[FLAG_EXACT].count > 0, .style = cli_style};
+  tauto_convert_options options = {TAUTO_CONVERT_OPTIONS_INIT,
+                                   .format = cli_value(request, FLAG_TO),
+                                   .exact = request->flags[FLAG_EXACT].count > 0,
+                                   .style = cli_style,
+                                   .inputs_as_nchw = cli_value(request, FLAG_INPUTS_AS_NCHW),
+                                   .outputs_as_nchw = cli_value(request, FLAG_OUTPUTS_AS_NCHW),
+                                   .inputs_as_nhwc = cli_value(request, FLAG_INPUTS_AS_NHWC),
+                                   .outputs_as_nhwc = cli_value(request, FLAG_OUTPUTS_AS_NHWC)};
   tauto_model *model = NULL;
   char *report = NULL;
   bool ok = cli_count(request, FLAG_OPSET, 1, &options.opset) && (options.format || check_name_for_onnx(path)) &&
@@ -103,19 +109,22 @@ static bool ops(const cli_request *request) {
 }
 
 enum {
+  LAYOUT_FLAGS = FLAG(INPUTS_AS_NCHW) | FLAG(OUTPUTS_AS_NCHW) | FLAG(INPUTS_AS_NHWC) | FLAG(OUTPUTS_AS_NHWC),
   READ_FLAGS = FLAG(SHAPE) | FLAG(SIGNATURE) | FLAG(TAG) | FLAG(WEIGHTS) | FLAG(INPUTS) | FLAG(OUTPUTS),
   SESSION_FLAGS = READ_FLAGS | FLAG(INPUT) | FLAG(THREADS) | FLAG(ISA) | FLAG(FLOAT64)
 };
 
 const cli_command cli_commands[] = {
     {"convert", "MODEL OUT.onnx", "Optimise a model and write it as ONNX.",
-     "The result keeps the names, order, types, layout and dynamic sizes of the inputs and outputs.\n",
+     "The result keeps the names, order, types and dynamic sizes of the inputs and outputs, and by default their "
+     "layout.\n",
      "  tauto convert unet.keras unet.onnx\n"
      "  tauto convert unet.h5 unet.onnx --opset 13 --shape image=1,256,256,3\n"
+     "  tauto convert unet.keras unet.onnx --inputs-as-nchw image\n"
      "  tauto convert saved_model out.onnx --signature decode\n"
      "  tauto convert frozen.pb out.onnx --inputs x:0 --outputs y:0\n"
      "  tauto convert old.onnx new.onnx --exact\n",
-     2, 2, FLAG(TO) | FLAG(OPSET) | FLAG(EXACT) | READ_FLAGS, convert},
+     2, 2, FLAG(TO) | FLAG(OPSET) | FLAG(EXACT) | LAYOUT_FLAGS | READ_FLAGS, convert},
     {"run", "MODEL -i IN.npz -o OUT.npz", "Run a model on NumPy arrays.",
      "Arrays are matched to inputs by name. The outputs have the same bits whatever --threads and --isa say.\n",
      "  tauto run unet.onnx -i image.npy -o mask.npy\n"

@@ -22,7 +22,7 @@ static void print_overview(FILE *to) {
 }
 
 static void print_flag(FILE *to, const cli_flag_facts *flag) {
-  enum { HELP_COLUMN = 26 };
+  enum { HELP_COLUMN = 31 };
   int width = fprintf(to, "  %-2s%s %s %s", flag->letter ? flag->letter : "", flag->letter ? "," : " ", flag->name,
                       flag->value ? flag->value : "");
   fprintf(to, "%*s%s\n", HELP_COLUMN - width, "", flag->help);

@@ -12,7 +12,7 @@ static const size_t largest_message = INT32_MAX;
 
 static void skip(tauto_bytes *bytes, size_t count) { *bytes = (tauto_bytes){bytes->data + count, bytes->size - count}; }
 
-static bool next_varint(tauto_bytes *rest, uint64_t *value) {
+bool tauto_protobuf_varint(tauto_bytes *rest, uint64_t *value) {
   *value = 0;
   for (size_t i = 0; i < 10 && i < rest->size; i++) {
     *value |= (uint64_t)(rest->data[i] & 0x7F) << (7 * i);
@@ -25,14 +25,15 @@ static bool next_varint(tauto_bytes *rest, uint64_t *value) {
 
 bool tauto_protobuf_next(tauto_bytes *rest, tauto_wire_field *field) {
   uint64_t key;
-  if (!next_varint(rest, &key) || key < 8 || key > UINT32_MAX) return false;
+  if (!tauto_protobuf_varint(rest, &key) || key < 8 || key > UINT32_MAX) return false;
   *field = (tauto_wire_field){.number = (uint32_t)(key >> 3), .wire_type = (ProtobufCWireType)(key & 7)};
   switch (field->wire_type) {
-    case PROTOBUF_C_WIRE_TYPE_VARINT: return next_varint(rest, &field->value);
+    case PROTOBUF_C_WIRE_TYPE_VARINT: return tauto_protobuf_varint(rest, &field->value);
     case PROTOBUF_C_WIRE_TYPE_32BIT: field->value = 4; break;
     case PROTOBUF_C_WIRE_TYPE_64BIT: field->value = 8; break;
     default:
-      if (field->wire_type != PROTOBUF_C_WIRE_TYPE_LENGTH_PREFIXED || !next_varint(rest, &field->value)) return false;
+      if (field->wire_type != PROTOBUF_C_WIRE_TYPE_LENGTH_PREFIXED || !tauto_protobuf_varint(rest, &field->value))
+        return false;
   }
   field->body = (tauto_bytes){rest->data, tauto_min_size(field->value, rest->size)};
   skip(rest, field->body.size);

@@ -23,6 +23,8 @@ typedef struct tauto_wire_field {
   tauto_bytes body; /* shorter than declared if the message is cut off */
 } tauto_wire_field;
 
+/* Takes a varint off `rest`; false if it is malformed. */
+bool tauto_protobuf_varint(tauto_bytes *rest, uint64_t *value);
 /* Takes the first field off `rest`; false if there is none, or it is malformed. */
 bool tauto_protobuf_next(tauto_bytes *rest, tauto_wire_field *field);
 

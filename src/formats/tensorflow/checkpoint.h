@@ -1,0 +1,20 @@
+/* Checkpoints in the tensor bundle format: PREFIX.index and the shards PREFIX.data-K-of-N. */
+#pragma once
+
+#include "formats/format.h"
+#include "formats/tensorflow/table.h"
+
+/* Starts zeroed but for `source` and `prefix`. Files are opened when a tensor needs them. */
+typedef struct tf_checkpoint {
+  const tauto_source *source; /* the prefix is named from its folder; NULL if the user gave the prefix */
+  const char *prefix;
+  tauto_bytes index, *shards;
+  int shard_count;
+  tf_table table;
+} tf_checkpoint;
+
+/* `part` is empty for the whole tensor, or is RestoreV2's description of a part, such as "8 3 0,4:-". The tensor starts
+ * zeroed. Release it after a failure too. */
+tauto_status tauto_tf_checkpoint_read(tf_checkpoint *checkpoint, const char *key, const char *part,
+                                      tauto_tensor *tensor);
+void tauto_tf_checkpoint_close(tf_checkpoint *checkpoint);

@@ -1,0 +1,18 @@
+/* The sorted tables in which TensorFlow keeps the index of a checkpoint, and their checksum. */
+#pragma once
+
+#include "base/file.h"
+#include "base/map.h"
+
+/* Starts zeroed. */
+typedef struct tf_table {
+  tauto_map values; /* each a tauto_bytes inside the file */
+  tauto_arena arena;
+  uint32_t (*remainders)[256];
+} tf_table;
+
+/* The file must outlive the table. Free it after a failure too. */
+tauto_status tauto_tf_table_read(tf_table *table, tauto_bytes file);
+void tauto_tf_table_free(tf_table *table);
+/* CRC-32C, masked as TensorFlow stores it. */
+uint32_t tauto_tf_checksum(const tf_table *table, tauto_bytes bytes);

@@ -1,0 +1,96 @@
+#include "formats/tensorflow/tensor.h"
+
+#include "ops/op.h"
+
+const char *tauto_tf_text(tauto_arena *arena, ProtobufCBinaryData bytes) {
+  return tauto_arena_format(arena, "%.*s", (int)bytes.len, bytes.len ? (const char *)bytes.data : "");
+}
+
+tauto_status tauto_tf_element_type(int32_t code, tauto_dtype *dtype) {
+  enum { REFERENCE = 100 };
+  static const tauto_dtype known[] = {
+      [1] = TAUTO_FLOAT32,  [2] = TAUTO_FLOAT64, [3] = TAUTO_INT32,  [4] = TAUTO_UINT8,     [5] = TAUTO_INT16,
+      [6] = TAUTO_INT8,     [9] = TAUTO_INT64,   [10] = TAUTO_BOOL,  [14] = TAUTO_BFLOAT16, [17] = TAUTO_UINT16,
+      [19] = TAUTO_FLOAT16, [22] = TAUTO_UINT32, [23] = TAUTO_UINT64};
+  static const char *const others[TAUTO_COUNT(known)] = {
+      [7] = "string",  [8] = "complex64", [11] = "qint8",      [12] = "quint8",   [13] = "qint32",
+      [15] = "qint16", [16] = "quint16",  [18] = "complex128", [20] = "resource", [21] = "variant"};
+  if (code > REFERENCE) code -= REFERENCE;
+  TAUTO_VALID(code > 0, "it has no element type");
+  TAUTO_REQUIRE(code < (int)TAUTO_COUNT(known), TAUTO_UNSUPPORTED, "element type number %d is not supported", code);
+  TAUTO_REQUIRE(known[code], TAUTO_UNSUPPORTED, "%s tensors are not supported", others[code]);
+  *dtype = known[code];
+  return TAUTO_OK;
+}
+
+tauto_status tauto_tf_shape(const TautoPb__Shape *shape, tauto_type *type) {
+  type->rank = TAUTO_UNKNOWN_RANK;
+  if (!shape || shape->unknown_rank) return TAUTO_OK;
+  TAUTO_TRY(tauto_rank_check((int64_t)shape->n_dims));
+  type->rank = (int)shape->n_dims;
+  for (int axis = 0; axis < type->rank; axis++)
+    type->dims[axis] = shape->dims[axis]->size < 0 ? tauto_dim_unknown() : tauto_dim_of(shape->dims[axis]->size);
+  return TAUTO_OK;
+}
+
+tauto_status tauto_tf_describe(int32_t code, const TautoPb__Shape *shape, tauto_tensor *tensor) {
+  tauto_type type = {0};
+  TAUTO_TRY(tauto_tf_element_type(code, &type.dtype));
+  if (shape) TAUTO_TRY(tauto_tf_shape(shape, &type));
+  TAUTO_VALID(tauto_type_is_fixed(&type), "a stored tensor has unknown sizes");
+  return tauto_type_describe(&type, tensor);
+}
+
+tauto_status tauto_tf_check_booleans(const tauto_tensor *tensor) {
+  for (int64_t i = 0; tensor->dtype == TAUTO_BOOL && i < tensor->count; i++)
+    TAUTO_VALID(((const uint8_t *)tensor->data)[i] <= 1, "a boolean is neither 0 nor 1");
+  return TAUTO_OK;
+}
+
+/* The elements of a list may be wider than the tensor's, which are then their low bytes. */
+typedef struct {
+  const void *items;
+  size_t count, width;
+} element_list;
+
+#define LIST(field) ((element_list){stored->field, stored->n_##field, sizeof *stored->field})
+
+static element_list list_for(const TautoPb__Tensor *stored, tauto_dtype dtype) {
+  switch (dtype) {
+    case TAUTO_FLOAT32: return LIST(float_val);
+    case TAUTO_FLOAT64: return LIST(double_val);
+    case TAUTO_INT64: return LIST(int64_val);
+    case TAUTO_UINT32: return LIST(uint32_val);
+    case TAUTO_UINT64: return LIST(uint64_val);
+    case TAUTO_BOOL: return LIST(bool_val);
+    case TAUTO_FLOAT16:
+    case TAUTO_BFLOAT16: return LIST(half_val);
+    default: return LIST(int_val);
+  }
+}
+
+/* The last element of a short list repeats, and an empty list means zeros. */
+static tauto_status from_list(element_list list, tauto_tensor *tensor) {
+  size_t size = tauto_dtype_size(tensor->dtype), count = (size_t)tensor->count;
+  TAUTO_VALID(list.count <= count, "it holds %zu elements, but its shape has %zu", list.count, count);
+  TAUTO_REQUIRE(tauto_tensor_bytes(tensor) <= INT32_MAX, TAUTO_UNSUPPORTED, "a constant is larger than 2 GB");
+  TAUTO_TRY(tauto_tensor_allocate(tensor));
+  if (!list.count && count) memset(tensor->data, 0, count * size);
+  for (size_t i = 0; list.count && i < count; i++)
+    memcpy((char *)tensor->data + i * size, (const char *)list.items + tauto_min_size(i, list.count - 1) * list.width,
+           size);
+  return TAUTO_OK;
+}
+
+tauto_status tauto_tf_tensor(const TautoPb__Tensor *stored, tauto_tensor *tensor) {
+  TAUTO_TRY(tauto_tf_describe(stored->dtype, stored->shape, tensor));
+  if (stored->content.len) {
+    TAUTO_VALID(stored->content.len == tauto_tensor_bytes(tensor), "it holds %zu bytes, but its shape needs %zu",
+                stored->content.len, tauto_tensor_bytes(tensor));
+    TAUTO_NEED_MEMORY(tensor->blob = tauto_protobuf_share(stored->content.data, stored->content.len));
+    tensor->data = tauto_blob_data(tensor->blob);
+  } else {
+    TAUTO_TRY(from_list(list_for(stored, tensor->dtype), tensor));
+  }
+  return tauto_tf_check_booleans(tensor);
+}

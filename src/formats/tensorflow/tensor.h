@@ -1,0 +1,22 @@
+/* TensorFlow's element types, shapes and stored tensors. */
+#pragma once
+
+#include "formats/container/protobuf.h"
+#include "graph/type.h"
+#include "tensorflow.pb-c.h"
+
+enum { TF_STRING_TYPE = 7, TF_BOOL_TYPE = 10 };
+
+/* Bytes as a string; NULL when memory runs out. */
+const char *tauto_tf_text(tauto_arena *arena, ProtobufCBinaryData bytes);
+
+/* Refuses the types that tauto does not compute with. */
+tauto_status tauto_tf_element_type(int32_t code, tauto_dtype *dtype);
+/* Sets the rank and sizes, with unknown ones where the shape, which may be NULL, leaves them open. */
+tauto_status tauto_tf_shape(const TautoPb__Shape *shape, tauto_type *type);
+/* Describes a tensor whose sizes must all be given. */
+tauto_status tauto_tf_describe(int32_t code, const TautoPb__Shape *shape, tauto_tensor *tensor);
+/* Checks that stored booleans are 0 or 1. */
+tauto_status tauto_tf_check_booleans(const tauto_tensor *tensor);
+/* The tensor starts zeroed. Release it after a failure too. */
+tauto_status tauto_tf_tensor(const TautoPb__Tensor *stored, tauto_tensor *tensor);
