@@ -46,8 +46,11 @@ static bool outer_is(formula *f, double plain, double gated) {
          near(TAUTO_TAKE(&f->outer, NULL, {f->x}, {f->core}), gated) && f->outer.count == 0;
 }
 
+/* With 1 + erf(u), or with 1 - erf(-u), which is how a complementary error function arrives. */
 static tauto_value *gelu(formula f) {
-  return inner_is(&f, M_SQRT1_2, 0) && outer_is(&f, 0.5, 0.5) ? TAUTO_EMIT(f.builder, gelu, NULL, f.x) : NULL;
+  double sign = f.inner.count == 1 && f.inner.terms[0].coefficient < 0 ? -1 : 1;
+  return inner_is(&f, sign * M_SQRT1_2, 0) && outer_is(&f, 0.5, sign * 0.5) ? TAUTO_EMIT(f.builder, gelu, NULL, f.x)
+                                                                            : NULL;
 }
 
 static tauto_value *gelu_by_tanh(formula f) {

@@ -66,6 +66,7 @@ def conv_1d_as_tensorflow(x):
 CASES = {
     "gelu": (lambda x: 0.5 * x * (1 + (x / math.sqrt(2))("Erf")), ["Gelu"]),
     "gelu of a sum": (lambda x: (lambda s: s * ((s * math.sqrt(0.5))("Erf") * 0.5 + 0.5))(x + BETA), ["Add", "Gelu"]),
+    "gelu by erfc": (lambda x: 0.5 * x * (1 - (-x * math.sqrt(0.5))("Erf")), ["Gelu"]),
     "gelu by tanh": (lambda x: 0.5 * x * (1 + (math.sqrt(2 / math.pi) * (x + 0.044715 * x**3))("Tanh")), ["Gelu"]),
     "nearly gelu": (lambda x: 0.5 * x * (1 + (x / 1.414)("Erf")), ["Mul", "Div", "Erf", "Add", "Mul"]),
     "mish": (lambda x: x("Softplus")("Tanh") * x, ["Mish"]),
