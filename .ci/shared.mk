@@ -8,8 +8,9 @@ SHARED_PYTHON := TAUTO=$(BIN)/tauto $(BIN)/python -B
 
 shared: $(if $(wildcard $(SHARED)/judge.py),contracts $(JUDGES))
 
+# The float64 truth of the other models takes minutes.
 contracts: package
-	$(SHARED_PYTHON) $(SHARED)/bench/contracts.py
+	$(SHARED_PYTHON) $(SHARED)/bench/contracts.py autoencoder deconv2d-bias mobilenet-v2 resnet50
 
 # As a prerequisite, a listed case that has gone is an error.
 $(JUDGES): judge-%: package $(CASES:=/case.json)

@@ -43,9 +43,9 @@ static inline int64_t tauto_product(const int64_t *factors, int count) {
 
 /* Steps a row-major index through `dims`; returns false after the last one. */
 static inline bool tauto_next_index(int64_t *index, const int64_t *dims, int rank) {
-  for (int axis = rank - 1; axis >= 0; axis--) {
-    if (++index[axis] < dims[axis]) return true;
-    index[axis] = 0;
+  for (int end = rank; end > 0; end--) {
+    if (++index[end - 1] < dims[end - 1]) return true;
+    index[end - 1] = 0;
   }
   return false;
 }
