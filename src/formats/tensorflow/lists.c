@@ -32,7 +32,7 @@ static tauto_value *as_row(tauto_builder *b, tauto_value *item) {
 }
 
 static tauto_value *item_shape_of(tauto_builder *b, tauto_value *rows) {
-  return TAUTO_EMIT(b, shape, &(tauto_shape_attrs){1, TAUTO_MAX_RANK}, rows);
+  return TAUTO_EMIT(b, shape, (&(tauto_shape_attrs){1, TAUTO_MAX_RANK}), rows);
 }
 
 tauto_value *tauto_tf_extend(tauto_builder *b, tauto_value *rows, tauto_value *length) {
@@ -173,12 +173,12 @@ static void read_items(tf_step *s) {
 static void read_concat(tf_step *s) {
   tauto_builder *b = &s->b;
   tauto_value *rows = rows_to_read(s, 1);
-  tauto_value *outer = TAUTO_EMIT(b, shape, &(tauto_shape_attrs){0, 2}, rows);
+  tauto_value *outer = TAUTO_EMIT(b, shape, (&(tauto_shape_attrs){0, 2}), rows);
   tauto_value *first = tauto_emit_pick(b, outer, &(tauto_ints){1, {0}}),
               *second = tauto_emit_pick(b, outer, &(tauto_ints){1, {1}});
   tauto_value *length = TAUTO_EMIT(b, mul, NULL, first, second);
   tauto_value *shape = TAUTO_EMIT(b, concat, &(tauto_axis_attrs){0}, length,
-                                  TAUTO_EMIT(b, shape, &(tauto_shape_attrs){2, TAUTO_MAX_RANK}, rows));
+                                  TAUTO_EMIT(b, shape, (&(tauto_shape_attrs){2, TAUTO_MAX_RANK}), rows));
   tauto_tf_give(s, (tf_value){TAUTO_EMIT(b, reshape, NULL, rows, shape)});
 }
 
