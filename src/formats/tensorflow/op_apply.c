@@ -1,7 +1,10 @@
 /* Finds a TensorFlow operator, checks a node against it, and reads its attributes. */
 #include "formats/tensorflow/op_family.h"
 
-static const tf_op *const families[] = {tauto_tf_arithmetic};
+static const tf_op *const families[] = {tauto_tf_arithmetic, tauto_tf_functions,  tauto_tf_shapes,
+                                        tauto_tf_slices,     tauto_tf_indexing,   tauto_tf_segments,
+                                        tauto_tf_matrices,   tauto_tf_reductions, tauto_tf_windows,
+                                        tauto_tf_networks,   tauto_tf_images,     tauto_tf_suppressions};
 
 /* These repeat what the inputs say, or steer only training or the choice of a kernel. */
 static const char irrelevant[] =
@@ -62,6 +65,39 @@ tauto_value **tauto_tf_outputs(tf_call *call, int64_t count) {
   return tauto_tf_ok(call) ? call->node->out : NULL;
 }
 
+static bool is_small(const tauto_value *value) {
+  return tauto_type_is_fixed(&value->type) && tauto_type_elements(&value->type) <= TAUTO_MOST_CONTENTS;
+}
+
+/* The result of a node as a constant, if it is small and its inputs are known. */
+static tauto_value *evaluate(tauto_builder *b, const tauto_node *node) {
+  tauto_tensor in[2 * TAUTO_MAX_RANK] = {0};
+  if (!node->op->reference || node->out_count != 1 || node->in_count > (int)TAUTO_COUNT(in) || !is_small(node->out[0]))
+    return NULL;
+  for (int i = 0; i < node->in_count; i++) {
+    if (node->in[i] && !node->in[i]->constant) return NULL;
+    if (node->in[i]) in[i] = *node->in[i]->constant;
+  }
+  tauto_tensor shape = tauto_shape_of(node->out[0]);
+  tauto_value *result = tauto_const_new(b, shape.dtype, shape.rank, shape.dims);
+  if (!result || shape.count == 0) return result;
+  return node->op->reference(&(tauto_call){node, in, result->constant}) == TAUTO_OK ? result : NULL;
+}
+
+/* TensorFlow computes with operators what must be known here, such as axes and permutations. */
+static void settle_small_results(tf_call *call, tauto_node *first, const tauto_node *end) {
+  for (tauto_node *node = first; node != end && tauto_tf_ok(call); node = node->next) {
+    if (!tauto_builder_check(call->b, tauto_node_infer(call->b->graph, node))) return;
+    tauto_ints ints;
+    tauto_value *old = node->out[0], *known = evaluate(call->b, node);
+    if (!known && old->type.dtype == TAUTO_INT64 && tauto_ints_of(old, &ints)) known = tauto_tf_wide(call->b, old);
+    if (!known) continue;
+    tauto_value_replace(old, known);
+    for (int i = 0; i < call->node->out_count; i++)
+      if (call->node->out[i] == old) call->node->out[i] = known;
+  }
+}
+
 tauto_status tauto_tf_apply(const tauto_builder *builder, tauto_tf_node *node) {
   TAUTO_TRY(builder->status);
   TAUTO_TRY(tauto_tf_check(node));
@@ -75,8 +111,10 @@ tauto_status tauto_tf_apply(const tauto_builder *builder, tauto_tf_node *node) {
   }
   TAUTO_TRY(own.status);
   node->out = NULL;
+  tauto_node *end = own.before ? own.before : own.graph->results, *last = end->previous;
   tauto_value *result = call.op->read(&call);
   if (!node->out && tauto_tf_outputs(&call, 1)) node->out[0] = result;
+  settle_small_results(&call, last ? last->next : own.graph->first, end);
   return own.status;
 }
 

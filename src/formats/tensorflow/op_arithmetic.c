@@ -8,8 +8,8 @@ enum { PLAIN, NEGATED };
 static bool is_real(const tauto_value *x) { return tauto_dtype_in(x->type.dtype, TAUTO_FLOATS); }
 
 static tauto_value *direct(tf_call *c) {
-  tauto_value *y = tauto_emit_list(c->b, c->op->as, NULL, c->in, c->in_count);
-  return c->op->variant == NEGATED ? TAUTO_EMIT(c->b, not, NULL, y) : y;
+  tauto_value *y = tauto_tf_direct(c);
+  return c->op->variant == NEGATED ? TF_OP(c->b, not, y) : y;
 }
 
 static tauto_value *equal(tf_call *c) {
@@ -26,45 +26,45 @@ static tauto_value *equal(tf_call *c) {
 static tauto_value *or_equal(tf_call *c) {
   tauto_builder *b = c->b;
   if (!is_real(c->in[0]))
-    return TAUTO_EMIT(b, not, NULL, tauto_emit_list(b, c->op->as, NULL, (tauto_value *[]){c->in[1], c->in[0]}, 2));
+    return TF_OP(b, not, tauto_emit_list(b, c->op->as, NULL, (tauto_value *[]){c->in[1], c->in[0]}, 2));
   tauto_value *strict = direct(c);
-  return TAUTO_EMIT(b, or, NULL, strict, tauto_emit_list(b, &tauto_op_equal, NULL, c->in, 2));
+  return TF_OP(b, or, strict, tauto_emit_list(b, &tauto_op_equal, NULL, c->in, 2));
 }
 
 static tauto_value *approximately_equal(tf_call *c) {
-  tauto_value *distance = TAUTO_EMIT(c->b, abs, NULL, tauto_emit_list(c->b, &tauto_op_sub, NULL, c->in, 2));
-  return tauto_emit_with(c->b, &tauto_op_less, distance, tauto_tf_float(c, "tolerance", 1e-5));
+  tauto_value *distance = TF_OP(c->b, abs, tauto_emit_list(c->b, &tauto_op_sub, NULL, c->in, 2));
+  return TF_WITH(c->b, less, distance, tauto_tf_float(c, "tolerance", 1e-5));
 }
 
 static tauto_value *add_n(tf_call *c) {
   tauto_value *sum = c->in[0];
-  for (int i = 1; i < c->in_count; i++) sum = TAUTO_EMIT(c->b, add, NULL, sum, c->in[i]);
+  for (int i = 1; i < c->in_count; i++) sum = TF_OP(c->b, add, sum, c->in[i]);
   return sum;
 }
 
 static tauto_value *square(tf_call *c) {
   tauto_value *x = c->op->as ? direct(c) : c->in[0];
-  return TAUTO_EMIT(c->b, mul, NULL, x, x);
+  return TF_OP(c->b, mul, x, x);
 }
 
 static tauto_value *zero_where_y_is(tf_call *c) {
   tauto_value *result = direct(c), *zero = tauto_const_like(c->b, result, 0);
-  return TAUTO_EMIT(c->b, where, NULL, TAUTO_EMIT(c->b, equal, NULL, c->in[1], zero), zero, result);
+  return TF_OP(c->b, where, TF_OP(c->b, equal, c->in[1], zero), zero, result);
 }
 
 static tauto_value *truncate_mod(tf_call *c) {
   tauto_builder *b = c->b;
   if (is_real(c->in[0])) return tauto_emit_list(b, &tauto_op_mod, &(tauto_mod_attrs){.fmod = 1}, c->in, 2);
   tauto_value *quotient = tauto_emit_list(b, &tauto_op_div, NULL, c->in, 2);
-  return TAUTO_EMIT(b, sub, NULL, c->in[0], TAUTO_EMIT(b, mul, NULL, quotient, c->in[1]));
+  return TF_OP(b, sub, c->in[0], TF_OP(b, mul, quotient, c->in[1]));
 }
 
 static tauto_value *floor_mod(tf_call *c) {
   tauto_builder *b = c->b;
   if (!is_real(c->in[0])) return tauto_emit_list(b, &tauto_op_mod, NULL, c->in, 2);
-  tauto_value *rest = truncate_mod(c), *sign = TAUTO_EMIT(b, sign, NULL, c->in[1]);
-  tauto_value *opposed = tauto_emit_with(b, &tauto_op_less, TAUTO_EMIT(b, mul, NULL, rest, sign), 0);
-  return TAUTO_EMIT(b, where, NULL, opposed, TAUTO_EMIT(b, add, NULL, rest, c->in[1]), rest);
+  tauto_value *rest = truncate_mod(c), *sign = TF_OP(b, sign, c->in[1]);
+  tauto_value *opposed = TF_WITH(b, less, TF_OP(b, mul, rest, sign), 0);
+  return TF_OP(b, where, opposed, TF_OP(b, add, rest, c->in[1]), rest);
 }
 
 static bool is_nonnegative(const tauto_value *x) {
@@ -77,34 +77,32 @@ static bool is_nonnegative(const tauto_value *x) {
 static tauto_value *floor_div(tf_call *c) {
   tauto_builder *b = c->b;
   tauto_value *x = c->in[0], *y = c->in[1];
-  if (is_real(x)) return TAUTO_EMIT(b, floor, NULL, TAUTO_EMIT(b, div, NULL, x, y));
-  if (!is_nonnegative(x) || !is_nonnegative(y)) x = TAUTO_EMIT(b, sub, NULL, x, floor_mod(c));
-  return TAUTO_EMIT(b, div, NULL, x, y);
+  if (is_real(x)) return TF_OP(b, floor, TF_OP(b, div, x, y));
+  if (!is_nonnegative(x) || !is_nonnegative(y)) x = TF_OP(b, sub, x, floor_mod(c));
+  return TF_OP(b, div, x, y);
 }
 
 static tauto_value *truncate_div(tf_call *c) {
   tauto_builder *b = c->b;
   tauto_value *quotient = direct(c);
   if (!is_real(c->in[0])) return quotient;
-  tauto_value *whole = TAUTO_EMIT(b, floor, NULL, TAUTO_EMIT(b, abs, NULL, quotient));
-  return TAUTO_EMIT(b, mul, NULL, whole, TAUTO_EMIT(b, sign, NULL, quotient));
+  tauto_value *whole = TF_OP(b, floor, TF_OP(b, abs, quotient));
+  return TF_OP(b, mul, whole, TF_OP(b, sign, quotient));
 }
 
 /* TensorFlow keeps the count within the width of the type. */
 static tauto_value *shift(tf_call *c) {
-  tauto_value *count = tauto_emit_with(c->b, &tauto_op_max, c->in[1], 0);
-  count = tauto_emit_with(c->b, &tauto_op_min, count, tauto_dtype_bits(c->in[0]->type.dtype) - 1);
+  tauto_value *count = TF_WITH(c->b, max, c->in[1], 0);
+  count = TF_WITH(c->b, min, count, tauto_dtype_bits(c->in[0]->type.dtype) - 1);
   return TAUTO_EMIT(c->b, bit_shift, &(tauto_bit_shift_attrs){c->op->variant}, c->in[0], count);
 }
 
 static tauto_value *rounded(tf_call *c) { return is_real(c->in[0]) ? direct(c) : c->in[0]; }
 
-static tauto_value *is_finite(tf_call *c) {
-  return tauto_emit_with(c->b, &tauto_op_less, TAUTO_EMIT(c->b, abs, NULL, c->in[0]), INFINITY);
-}
+static tauto_value *is_finite(tf_call *c) { return TF_WITH(c->b, less, TF_OP(c->b, abs, c->in[0]), INFINITY); }
 
 static tauto_value *clip_by_value(tf_call *c) {
-  return TAUTO_EMIT(c->b, max, NULL, TAUTO_EMIT(c->b, min, NULL, c->in[0], c->in[2]), c->in[1]);
+  return TF_OP(c->b, max, TF_OP(c->b, min, c->in[0], c->in[2]), c->in[1]);
 }
 
 /* The first Select lets a vector choose among rows. */
@@ -114,7 +112,7 @@ static tauto_value *select_rows(tf_call *c) {
   if (condition->type.rank == 1 && (rank >= 0 || tauto_tf_has_rank(c, c->in[1], 1, TAUTO_MAX_RANK)))
     condition = tauto_tf_trail(c->b, condition, (int)tauto_max(rank - 1, 0));
   if (condition && condition->type.rank < 0 && rank != 0 && rank != 1) tauto_tf_has_rank(c, condition, 0, 0);
-  return TAUTO_EMIT(c->b, where, NULL, condition, c->in[1], c->in[2]);
+  return TF_OP(c->b, where, condition, c->in[1], c->in[2]);
 }
 
 static tauto_value *cast(tf_call *c) {
@@ -125,56 +123,55 @@ static tauto_value *cast(tf_call *c) {
   return tauto_emit_cast(c->b, c->in[0], to);
 }
 
-#define AS(op) .as = &tauto_op_##op
-const tf_op tauto_tf_arithmetic[] = {{"Abs", direct, 1, AS(abs)},
-                                     {"Add", direct, 2, AS(add)},
+const tf_op tauto_tf_arithmetic[] = {{"Abs", direct, 1, TF_AS(abs)},
+                                     {"Add", direct, 2, TF_AS(add)},
                                      {"AddN", add_n, .inputs = TF_ANY_COUNT},
-                                     {"AddV2", direct, 2, AS(add)},
+                                     {"AddV2", direct, 2, TF_AS(add)},
                                      {"ApproximateEqual", approximately_equal, 2, .attrs = "tolerance"},
-                                     {"BitwiseAnd", direct, 2, AS(bitwise_and)},
-                                     {"BitwiseOr", direct, 2, AS(bitwise_or)},
-                                     {"BitwiseXor", direct, 2, AS(bitwise_xor)},
+                                     {"BitwiseAnd", direct, 2, TF_AS(bitwise_and)},
+                                     {"BitwiseOr", direct, 2, TF_AS(bitwise_or)},
+                                     {"BitwiseXor", direct, 2, TF_AS(bitwise_xor)},
                                      {"Cast", cast, 1, .attrs = "DstT Truncate"},
-                                     {"Ceil", direct, 1, AS(ceil)},
+                                     {"Ceil", direct, 1, TF_AS(ceil)},
                                      {"ClipByValue", clip_by_value, .inputs = 3},
-                                     {"Div", direct, 2, AS(div)},
-                                     {"DivNoNan", zero_where_y_is, 2, AS(div)},
-                                     {"Equal", equal, 2, "incompatible_shape_error", AS(equal)},
-                                     {"Floor", direct, 1, AS(floor)},
+                                     {"Div", direct, 2, TF_AS(div)},
+                                     {"DivNoNan", zero_where_y_is, 2, TF_AS(div)},
+                                     {"Equal", equal, 2, "incompatible_shape_error", TF_AS(equal)},
+                                     {"Floor", direct, 1, TF_AS(floor)},
                                      {"FloorDiv", floor_div, .inputs = 2},
                                      {"FloorMod", floor_mod, .inputs = 2},
-                                     {"Greater", direct, 2, AS(greater)},
-                                     {"GreaterEqual", or_equal, 2, AS(greater)},
-                                     {"Inv", direct, 1, AS(reciprocal)},
-                                     {"Invert", direct, 1, AS(bitwise_not)},
+                                     {"Greater", direct, 2, TF_AS(greater)},
+                                     {"GreaterEqual", or_equal, 2, TF_AS(greater)},
+                                     {"Inv", direct, 1, TF_AS(reciprocal)},
+                                     {"Invert", direct, 1, TF_AS(bitwise_not)},
                                      {"IsFinite", is_finite, .inputs = 1},
-                                     {"IsInf", direct, 1, AS(is_inf)},
-                                     {"IsNan", direct, 1, AS(is_nan)},
+                                     {"IsInf", direct, 1, TF_AS(is_inf)},
+                                     {"IsNan", direct, 1, TF_AS(is_nan)},
                                      {"LeftShift", shift, 2, .variant = 0},
-                                     {"Less", direct, 2, AS(less)},
-                                     {"LessEqual", or_equal, 2, AS(less)},
-                                     {"LogicalAnd", direct, 2, AS(and)},
-                                     {"LogicalNot", direct, 1, AS(not )},
-                                     {"LogicalOr", direct, 2, AS(or)},
-                                     {"Maximum", direct, 2, AS(max)},
-                                     {"Minimum", direct, 2, AS(min)},
+                                     {"Less", direct, 2, TF_AS(less)},
+                                     {"LessEqual", or_equal, 2, TF_AS(less)},
+                                     {"LogicalAnd", direct, 2, TF_AS(and)},
+                                     {"LogicalNot", direct, 1, TF_AS(not )},
+                                     {"LogicalOr", direct, 2, TF_AS(or)},
+                                     {"Maximum", direct, 2, TF_AS(max)},
+                                     {"Minimum", direct, 2, TF_AS(min)},
                                      {"Mod", truncate_mod, .inputs = 2},
-                                     {"Mul", direct, 2, AS(mul)},
-                                     {"MulNoNan", zero_where_y_is, 2, AS(mul)},
-                                     {"Neg", direct, 1, AS(neg)},
-                                     {"NotEqual", equal, 2, "incompatible_shape_error", AS(equal), NEGATED},
-                                     {"Pow", direct, 2, AS(pow)},
-                                     {"RealDiv", direct, 2, AS(div)},
-                                     {"Reciprocal", direct, 1, AS(reciprocal)},
+                                     {"Mul", direct, 2, TF_AS(mul)},
+                                     {"MulNoNan", zero_where_y_is, 2, TF_AS(mul)},
+                                     {"Neg", direct, 1, TF_AS(neg)},
+                                     {"NotEqual", equal, 2, "incompatible_shape_error", TF_AS(equal), NEGATED},
+                                     {"Pow", direct, 2, TF_AS(pow)},
+                                     {"RealDiv", direct, 2, TF_AS(div)},
+                                     {"Reciprocal", direct, 1, TF_AS(reciprocal)},
                                      {"RightShift", shift, 2, .variant = 1},
-                                     {"Rint", rounded, 1, AS(round)},
-                                     {"Round", rounded, 1, AS(round)},
+                                     {"Rint", rounded, 1, TF_AS(round)},
+                                     {"Round", rounded, 1, TF_AS(round)},
                                      {"Select", select_rows, .inputs = 3},
-                                     {"SelectV2", direct, 3, AS(where)},
-                                     {"Sign", direct, 1, AS(sign)},
+                                     {"SelectV2", direct, 3, TF_AS(where)},
+                                     {"Sign", direct, 1, TF_AS(sign)},
                                      {"Square", square, .inputs = 1},
-                                     {"SquaredDifference", square, 2, AS(sub)},
-                                     {"Sub", direct, 2, AS(sub)},
-                                     {"TruncateDiv", truncate_div, 2, AS(div)},
+                                     {"SquaredDifference", square, 2, TF_AS(sub)},
+                                     {"Sub", direct, 2, TF_AS(sub)},
+                                     {"TruncateDiv", truncate_div, 2, TF_AS(div)},
                                      {"TruncateMod", truncate_mod, .inputs = 2},
                                      {0}};

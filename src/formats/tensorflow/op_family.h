@@ -32,7 +32,7 @@ struct tf_op {
 /* Each ends at a NULL name. */
 extern const tf_op tauto_tf_arithmetic[], tauto_tf_functions[], tauto_tf_shapes[], tauto_tf_slices[],
     tauto_tf_indexing[], tauto_tf_reductions[], tauto_tf_windows[], tauto_tf_networks[], tauto_tf_images[],
-    tauto_tf_selections[];
+    tauto_tf_segments[], tauto_tf_matrices[], tauto_tf_suppressions[];
 
 #define TF_INVALID(call, ...) tauto_builder_fail((call)->b, TAUTO_BAD_MODEL, __VA_ARGS__)
 #define TF_REFUSE(call, format, ...) \
@@ -74,4 +74,21 @@ tauto_value *tauto_tf_unsqueeze(tauto_builder *b, tauto_value *x, int64_t axis);
 tauto_value *tauto_tf_squeeze(tauto_builder *b, tauto_value *x, int64_t axis);
 /* Appends axes of size one. */
 tauto_value *tauto_tf_trail(tauto_builder *b, tauto_value *x, int count);
+tauto_value *tauto_tf_gather(tauto_builder *b, tauto_value *x, tauto_value *indices, int64_t axis);
+/* The size of one axis, which may count from the back, as a scalar. */
+tauto_value *tauto_tf_size(tauto_builder *b, tauto_value *x, int64_t axis);
+/* Element `at` of a vector, as a scalar. */
+tauto_value *tauto_tf_element(tauto_builder *b, tauto_value *vector, int64_t at);
+tauto_value *tauto_tf_reduce(tauto_builder *b, const tauto_op *op, tauto_value *x, tauto_value *axes, bool keep);
+/* `x` where the condition holds, and elsewhere a number. */
+tauto_value *tauto_tf_or_else(tauto_builder *b, tauto_value *condition, tauto_value *x, double otherwise);
+tauto_value *tauto_tf_clamp(tauto_builder *b, tauto_value *x, double low, double high);
+/* Like TensorFlow's Reshape in that a zero is a size. */
+tauto_value *tauto_tf_reshape(tauto_builder *b, tauto_value *x, tauto_value *shape);
+/* For an operator that is the row's `as` on the same inputs. */
+tauto_value *tauto_tf_direct(tf_call *call);
+
+#define TF_AS(op) .as = &tauto_op_##op
+#define TF_OP(b, op, ...) TAUTO_EMIT(b, op, NULL, __VA_ARGS__)
+#define TF_WITH(b, op, x, scalar) tauto_emit_with(b, &tauto_op_##op, x, scalar)
 #define TF_JOIN(b, ...) TAUTO_EMIT(b, concat, &(tauto_axis_attrs){0}, __VA_ARGS__)

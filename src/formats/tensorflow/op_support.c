@@ -88,3 +88,44 @@ tauto_value *tauto_tf_trail(tauto_builder *b, tauto_value *x, int count) {
   for (int i = 0; x && i < count; i++) axes.at[i] += x->type.rank;
   return count > 0 ? TAUTO_EMIT(b, unsqueeze, NULL, x, tauto_const_ints(b, axes.at, count)) : x;
 }
+
+tauto_value *tauto_tf_gather(tauto_builder *b, tauto_value *x, tauto_value *indices, int64_t axis) {
+  return TAUTO_EMIT(b, gather, &(tauto_axis_attrs){axis}, x, indices);
+}
+
+tauto_value *tauto_tf_element(tauto_builder *b, tauto_value *vector, int64_t at) {
+  return tauto_tf_wide(b, tauto_tf_gather(b, vector, tauto_tf_scalar(b, at), 0));
+}
+
+tauto_value *tauto_tf_size(tauto_builder *b, tauto_value *x, int64_t axis) {
+  return tauto_tf_element(b, TF_OP(b, shape, x), x && axis < 0 && x->type.rank > 0 ? axis + x->type.rank : axis);
+}
+
+tauto_value *tauto_tf_reduce(tauto_builder *b, const tauto_op *op, tauto_value *x, tauto_value *axes, bool keep) {
+  return tauto_emit_list(b, op, &(tauto_reduce_attrs){.keepdims = keep}, (tauto_value *[]){x, axes}, 2);
+}
+
+tauto_value *tauto_tf_or_else(tauto_builder *b, tauto_value *condition, tauto_value *x, double otherwise) {
+  return TF_OP(b, where, condition, x, tauto_const_like(b, x, otherwise));
+}
+
+tauto_value *tauto_tf_clamp(tauto_builder *b, tauto_value *x, double low, double high) {
+  tauto_value *least = tauto_const_like(b, x, low);
+  return TF_OP(b, clip, x, least, tauto_const_like(b, x, high));
+}
+
+tauto_value *tauto_tf_reshape(tauto_builder *b, tauto_value *x, tauto_value *shape) {
+  if (!x || !shape) return NULL;
+  tauto_contents sizes = tauto_contents_of(shape);
+  bool zero_matters = sizes.count < 0;
+  for (int axis = 0; axis < sizes.count; axis++) {
+    tauto_dim size = sizes.at[axis];
+    bool kept = axis < x->type.rank && tauto_dim_equal(size, x->type.dims[axis]);
+    zero_matters |= !kept && (tauto_dim_is(size, 0) || !tauto_dim_is_fixed(size));
+  }
+  return TAUTO_EMIT(b, reshape, &(tauto_reshape_attrs){zero_matters}, x, shape);
+}
+
+tauto_value *tauto_tf_direct(tf_call *call) {
+  return tauto_emit_list(call->b, call->op->as, NULL, call->in, call->in_count);
+}

@@ -1,0 +1,154 @@
+/* Element-wise functions of real numbers, and activations. */
+#include <math.h>
+
+#include "formats/tensorflow/op_family.h"
+
+static const double pi = 3.14159265358979323846;
+
+static tauto_value *from(tauto_builder *b, double minuend, tauto_value *x) {
+  return TF_OP(b, sub, tauto_const_like(b, x, minuend), x);
+}
+
+static tauto_value *rsqrt(tf_call *c) { return TF_OP(c->b, reciprocal, TF_OP(c->b, sqrt, c->in[0])); }
+
+/* tanh(x / 2) * (exp(x) + 1), in which nothing cancels. */
+static tauto_value *exp_less_one(tf_call *c) {
+  tauto_builder *b = c->b;
+  tauto_value *ratio = TF_OP(b, tanh, TF_WITH(b, mul, c->in[0], 0.5));
+  return TF_OP(b, mul, ratio, TF_WITH(b, add, TF_OP(b, exp, c->in[0]), 1));
+}
+
+/* Near zero it is 2 atanh(x / (x + 2)). */
+static tauto_value *log_one_plus(tauto_builder *b, tauto_value *x) {
+  tauto_value *near = TF_WITH(b, mul, TF_OP(b, atanh, TF_OP(b, div, x, TF_WITH(b, add, x, 2))), 2);
+  tauto_value *far = TF_OP(b, log, TF_WITH(b, add, x, 1));
+  return TF_OP(b, where, TF_WITH(b, less, TF_OP(b, abs, x), 0.5), near, far);
+}
+
+static tauto_value *log1p_of(tf_call *c) { return log_one_plus(c->b, c->in[0]); }
+
+/* tf.nn.gelu takes erfc(-x * sqrt(1/2)). Its tail is lost in the product, and a plain Erf lets it be recognised. */
+static bool is_gelu_argument(const tauto_value *x) {
+  const tauto_node *product = tauto_producer_if(x, &tauto_op_mul);
+  double factor;
+  return product && tauto_producer_if(product->in[0], &tauto_op_neg) && tauto_scalar_of(product->in[1], &factor) &&
+         fabs(factor - sqrt(0.5)) < 1e-7;
+}
+
+/* Where 1 - erf(x) would cancel, Laplace's continued fraction takes over, two of its steps at a time. */
+static tauto_value *erfc_of(tf_call *c) {
+  tauto_builder *b = c->b;
+  tauto_value *near = from(b, 1, TF_OP(b, erf, c->in[0]));
+  if (is_gelu_argument(c->in[0])) return near;
+  bool wide = c->in[0]->type.dtype == TAUTO_FLOAT64;
+  double border = wide ? 2.5 : 1.5;
+  int levels = wide ? 20 : 8;
+  tauto_value *x = tauto_tf_clamp(b, c->in[0], border, 30), *square = TF_OP(b, mul, x, x);
+  tauto_value *fraction = TF_WITH(b, add, square, 2 * levels + 0.5);
+  for (int k = levels; k > 0; k--) {
+    tauto_value *rest = TF_OP(b, div, tauto_const_like(b, x, k * (k - 0.5)), fraction);
+    fraction = TF_OP(b, sub, TF_WITH(b, add, square, 2 * k - 1.5), rest);
+  }
+  tauto_value *tail = TF_OP(b, div, x, TF_WITH(b, mul, fraction, sqrt(pi)));
+  tail = TF_OP(b, mul, tail, TF_OP(b, exp, TF_OP(b, neg, square)));
+  return TF_OP(b, where, TF_WITH(b, greater, c->in[0], border), tail, near);
+}
+
+/* The reciprocal shows the sign of a zero. */
+static tauto_value *has_sign_bit(tauto_builder *b, tauto_value *x) {
+  return TF_WITH(b, less, TF_OP(b, add, x, TF_OP(b, reciprocal, x)), 0);
+}
+
+static tauto_value *atan2_of(tf_call *c) {
+  tauto_builder *b = c->b;
+  tauto_value *height = TF_OP(b, abs, c->in[0]), *width = TF_OP(b, abs, c->in[1]);
+  tauto_value *slope = TF_OP(b, div, height, width), *level = TF_OP(b, sign, height);
+  slope = TF_OP(b, where, TF_OP(b, equal, height, width), level, slope); /* 0 / 0, and infinity over infinity */
+  tauto_value *angle = TF_OP(b, atan, slope), *left = has_sign_bit(b, c->in[1]);
+  angle = TF_OP(b, where, left, from(b, pi, angle), angle);
+  tauto_value *below = has_sign_bit(b, c->in[0]);
+  return TF_OP(b, where, below, TF_OP(b, neg, angle), angle);
+}
+
+enum { OVER_Y, TIMES_LOG, TIMES_LOG1P };
+static tauto_value *zero_where_x_is(tf_call *c) {
+  tauto_builder *b = c->b;
+  tauto_value *x = c->in[0], *y = c->in[1];
+  if (c->op->variant != OVER_Y) y = c->op->variant == TIMES_LOG ? TF_OP(b, log, y) : log_one_plus(b, y);
+  tauto_value *result = c->op->variant == OVER_Y ? TF_OP(b, div, x, y) : TF_OP(b, mul, x, y);
+  return TF_OP(b, where, TF_WITH(b, equal, x, 0), x, result);
+}
+
+static tauto_value *relu(tf_call *c) {
+  return tauto_dtype_in(c->in[0]->type.dtype, TAUTO_FLOATS) ? tauto_tf_direct(c) : TF_WITH(c->b, max, c->in[0], 0);
+}
+
+static tauto_value *relu6(tf_call *c) { return tauto_tf_clamp(c->b, c->in[0], 0, 6); }
+
+static tauto_value *leaky_relu(tf_call *c) {
+  return TAUTO_EMIT(c->b, leaky_relu, &(tauto_slope_attrs){.alpha = (float)tauto_tf_float(c, "alpha", 0.2)}, c->in[0]);
+}
+
+/* The range is nudged so that zero is one of its levels. */
+static tauto_value *fake_quantize(tf_call *c) {
+  tauto_builder *b = c->b;
+  tauto_value *x = c->in[0];
+  int64_t bits = tauto_tf_int(c, "num_bits", 8);
+  if (bits < 2 || bits > 16) return TF_INVALID(c, "num_bits is out of range");
+  double first = tauto_tf_int(c, "narrow_range", 0) != 0, last = (double)((1 << bits) - 1);
+  tauto_value *low = c->in_count > 1 ? c->in[1] : tauto_const_like(b, x, tauto_tf_float(c, "min", -6));
+  tauto_value *high = c->in_count > 1 ? c->in[2] : tauto_const_like(b, x, tauto_tf_float(c, "max", 6));
+  tauto_value *span = TF_OP(b, sub, high, low), *step = TF_WITH(b, div, span, last - first);
+  tauto_value *zero = tauto_tf_clamp(b, from(b, first, TF_OP(b, div, low, step)), first, last);
+  zero = TF_OP(b, floor, TF_WITH(b, add, zero, 0.5));
+  low = TF_OP(b, mul, from(b, first, zero), step);
+  high = TF_OP(b, mul, from(b, last, zero), step);
+  tauto_value *level = TF_OP(b, sub, TF_OP(b, max, TF_OP(b, min, x, high), low), low);
+  tauto_value *per_step = TF_OP(b, div, tauto_const_like(b, x, last - first), span);
+  level = TF_OP(b, floor, TF_WITH(b, add, TF_OP(b, mul, level, per_step), 0.5));
+  tauto_value *y = TF_OP(b, add, TF_OP(b, mul, level, step), low);
+  double most;
+  bool has_range = c->in_count == 1 || (tauto_scalar_of(c->in[2], &most) && most > 0);
+  return has_range ? y : tauto_tf_or_else(b, TF_WITH(b, greater, span, 0), y, 0);
+}
+
+#define DIRECT(name, op) \
+  { name, tauto_tf_direct, 1, TF_AS(op) }
+const tf_op tauto_tf_functions[] = {DIRECT("Acos", acos),
+                                    DIRECT("Acosh", acosh),
+                                    DIRECT("Asin", asin),
+                                    DIRECT("Asinh", asinh),
+                                    DIRECT("Atan", atan),
+                                    DIRECT("Atanh", atanh),
+                                    DIRECT("Cos", cos),
+                                    DIRECT("Cosh", cosh),
+                                    DIRECT("Elu", elu),
+                                    DIRECT("Erf", erf),
+                                    DIRECT("Exp", exp),
+                                    DIRECT("Log", log),
+                                    DIRECT("LogSoftmax", log_softmax),
+                                    DIRECT("Selu", selu),
+                                    DIRECT("Sigmoid", sigmoid),
+                                    DIRECT("Sin", sin),
+                                    DIRECT("Sinh", sinh),
+                                    DIRECT("Softmax", softmax),
+                                    DIRECT("Softplus", softplus),
+                                    DIRECT("Softsign", softsign),
+                                    DIRECT("Sqrt", sqrt),
+                                    DIRECT("Tan", tan),
+                                    DIRECT("Tanh", tanh),
+                                    {"Atan2", atan2_of, 2},
+                                    {"Erfc", erfc_of, 1},
+                                    {"Expm1", exp_less_one, 1},
+                                    {"FakeQuantWithMinMaxArgs", fake_quantize, 1, "min max num_bits narrow_range"},
+                                    {"FakeQuantWithMinMaxVars", fake_quantize, 3, "num_bits narrow_range"},
+                                    {"FakeQuantWithMinMaxVarsPerChannel", fake_quantize, 3, "num_bits narrow_range"},
+                                    {"LeakyRelu", leaky_relu, 1, "alpha"},
+                                    {"Log1p", log1p_of, 1},
+                                    {"Relu", relu, 1, TF_AS(relu)},
+                                    {"Relu6", relu6, 1},
+                                    {"Rsqrt", rsqrt, 1},
+                                    {"Xdivy", zero_where_x_is, 2, .variant = OVER_Y},
+                                    {"Xlog1py", zero_where_x_is, 2, .variant = TIMES_LOG1P},
+                                    {"Xlogy", zero_where_x_is, 2, .variant = TIMES_LOG},
+                                    {0}};

@@ -1,0 +1,156 @@
+/* Resizing, cropping and colour. */
+#include <math.h>
+
+#include "formats/tensorflow/op_family.h"
+
+/* By how much an axis grows whatever its size, or 0. */
+static int64_t whole_factor(tauto_symbols *symbols, tauto_dim in, tauto_dim out) {
+  tauto_dim factor = tauto_dim_is(in, 0) ? in : tauto_dim_exact_div(symbols, out, in);
+  bool whole = tauto_dim_is_fixed(factor) && tauto_dim_equal(out, tauto_dim_mul(symbols, in, factor));
+  return whole && factor.constant > 0 && factor.constant < 1 << 20 ? factor.constant : 0;
+}
+
+/* Whether TensorFlow's float32 coordinates pick the cells that exact ones would. */
+static bool nearest_is_exact(tauto_symbols *symbols, int mode, tauto_dim in_size, tauto_dim out_size) {
+  bool aligned = mode == TAUTO_ALIGN_CORNERS;
+  if (!tauto_dim_is_fixed(in_size) || !tauto_dim_is_fixed(out_size)) {
+    float factor = (float)whole_factor(symbols, in_size, out_size);
+    return !aligned && factor > 0 && factor <= 64 && factor * (1 / factor) == 1;
+  }
+  int64_t in = in_size.constant - aligned, out = out_size.constant - aligned;
+  if (in < 0 || out < 1 || tauto_max(in, out) > 1 << 20) return false;
+  float scale = (float)in / (float)out;
+  for (int64_t i = 0; i < out_size.constant; i++) {
+    float place = ((float)i + (mode == TAUTO_HALF_PIXEL ? 0.5F : 0)) * scale;
+    int64_t exact = (2 * i * in + (aligned ? out : mode == TAUTO_HALF_PIXEL ? in : 0)) / (2 * out);
+    if ((int64_t)(aligned ? roundf(place) : floorf(place)) != exact) return false;
+  }
+  return true;
+}
+
+static tauto_value *as_float(tauto_builder *b, tauto_value *x) { return tauto_emit_cast(b, x, TAUTO_FLOAT32); }
+
+static tauto_value *round_half_up(tauto_builder *b, tauto_value *x) {
+  tauto_value *low = TF_OP(b, floor, x), *stays = TF_WITH(b, less, TF_OP(b, sub, x, low), 0.5);
+  return TF_OP(b, where, stays, low, TF_WITH(b, add, low, 1));
+}
+
+static tauto_value *nearest_cells(tauto_builder *b, int mode, tauto_value *in, tauto_value *out) {
+  tauto_value *place = as_float(b, tauto_tf_count(b, out)), *last = TF_WITH(b, sub, in, 1);
+  bool aligned = mode == TAUTO_ALIGN_CORNERS;
+  tauto_value *steps = as_float(b, aligned ? TF_WITH(b, max, TF_WITH(b, sub, out, 1), 1) : out);
+  if (mode == TAUTO_HALF_PIXEL) place = TF_WITH(b, add, place, 0.5);
+  place = TF_OP(b, mul, place, TF_OP(b, div, as_float(b, aligned ? last : in), steps));
+  return TF_OP(b, min, tauto_emit_cast(b, aligned ? round_half_up(b, place) : place, TAUTO_INT64), last);
+}
+
+static tauto_resize_attrs resize_attrs(tf_call *c) {
+  bool aligned = tauto_tf_int(c, "align_corners", 0), half = tauto_tf_int(c, "half_pixel_centers", 0);
+  tauto_resize_attrs attrs = {.mode = c->op->variant, .cubic_coeff_a = -0.75F};
+  if (aligned && half) (void)TF_INVALID(c, "align_corners and half_pixel_centers are both set");
+  attrs.coordinate_transformation_mode = aligned ? TAUTO_ALIGN_CORNERS : half ? TAUTO_HALF_PIXEL : TAUTO_ASYMMETRIC;
+  if (attrs.mode == TAUTO_NEAREST) attrs.nearest_mode = aligned || half ? TAUTO_ROUND_PREFER_CEIL : TAUTO_ROUND_FLOOR;
+  if (attrs.mode == TAUTO_CUBIC && half) attrs.cubic_coeff_a = -0.5F, attrs.exclude_outside = 1;
+  if (attrs.mode == TAUTO_CUBIC)
+    tauto_tf_note(c,
+                  "ResizeBicubic: TensorFlow takes its weights from a table, and tauto computes them, so results "
+                  "differ by about 1e-3 of the image's range");
+  return attrs;
+}
+
+static tauto_value *resize(tf_call *c) {
+  tauto_builder *b = c->b;
+  tauto_resize_attrs attrs = resize_attrs(c);
+  int mode = attrs.coordinate_transformation_mode;
+  tauto_value *x = attrs.mode == TAUTO_NEAREST ? c->in[0] : as_float(b, c->in[0]), *size = tauto_tf_vector(b, c->in[1]);
+  if (!x || !size) return NULL;
+  tauto_contents wanted = tauto_contents_of(size);
+  if ((x->type.rank >= 0 && x->type.rank != 4) || (wanted.count >= 0 && wanted.count != 2))
+    return TF_INVALID(c, "%s cannot be resized to %d sizes", tauto_type_show(&x->type).chars, wanted.count);
+  double scales[4] = {1, 0, 0, 1};
+  bool known = x->type.rank == 4 && wanted.count == 2, exact = known;
+  for (int axis = 1; known && axis <= 2; axis++) {
+    scales[axis] = (double)whole_factor(b->graph->symbols, x->type.dims[axis], wanted.at[axis - 1]);
+    exact &= nearest_is_exact(b->graph->symbols, mode, x->type.dims[axis], wanted.at[axis - 1]);
+  }
+  if (attrs.mode == TAUTO_NEAREST && !exact) {
+    for (int axis = 1; axis <= 2; axis++) {
+      tauto_value *in = tauto_tf_size(b, c->in[0], axis);
+      x = tauto_tf_gather(b, x, nearest_cells(b, mode, in, tauto_tf_element(b, size, axis - 1)), axis);
+    }
+    return x;
+  }
+  if (scales[1] > 0 && scales[2] > 0) {
+    if (attrs.mode == TAUTO_NEAREST && mode == TAUTO_HALF_PIXEL) /* the same cells, as every opset can say it */
+      attrs.coordinate_transformation_mode = TAUTO_ASYMMETRIC, attrs.nearest_mode = TAUTO_ROUND_FLOOR;
+    return TAUTO_EMIT(b, resize, &attrs, x, NULL, tauto_const_reals(b, TAUTO_FLOAT32, scales, 4));
+  }
+  if (x->type.rank < 0) /* states the rank */
+    x = tauto_emit_reshape(b, x, (int64_t[]){0, 0, 0, -1}, 4);
+  attrs.axes = (tauto_ints){2, {1, 2}};
+  return TAUTO_EMIT(b, resize, &attrs, x, NULL, NULL, size);
+}
+
+/* Where the crops sample one axis, each as [boxes, cells, 1] for the rows or [boxes, 1, cells] for the columns. */
+typedef struct {
+  tauto_value *inside, *cells[2], *share;
+} sampling;
+
+static sampling sample_axis(tf_call *c, int axis, bool nearest) {
+  tauto_builder *b = c->b;
+  tauto_value *count = tauto_tf_element(b, c->in[3], axis);
+  tauto_value *last = as_float(b, TF_WITH(b, sub, tauto_tf_size(b, c->in[0], axis + 1), 1));
+  tauto_value *from = tauto_tf_cut(b, c->in[1], 1, axis, axis + 1),
+              *to = tauto_tf_cut(b, c->in[1], 1, axis + 2, axis + 3);
+  tauto_value *step = TF_OP(b, mul, TF_OP(b, sub, to, from), last);
+  step = TF_OP(b, div, step, as_float(b, TF_WITH(b, max, TF_WITH(b, sub, count, 1), 1)));
+  tauto_value *middle = TF_WITH(b, mul, TF_OP(b, add, from, to), 0.5);
+  tauto_value *place = TF_OP(b, mul, TF_OP(b, where, TF_WITH(b, greater, count, 1), from, middle), last);
+  place = TF_OP(b, add, place, TF_OP(b, mul, as_float(b, tauto_tf_count(b, count)), step));
+  place = tauto_tf_unsqueeze(b, place, 2 - axis);
+  tauto_value *held = TF_OP(b, min, TF_WITH(b, max, place, 0), last);
+  tauto_value *low = nearest ? round_half_up(b, held) : TF_OP(b, floor, held);
+  sampling s = {.inside = TF_OP(b, equal, held, place)};
+  s.cells[0] = tauto_emit_cast(b, low, TAUTO_INT64);
+  s.cells[1] = tauto_emit_cast(b, TF_OP(b, ceil, held), TAUTO_INT64);
+  s.share = tauto_tf_trail(b, TF_OP(b, sub, held, low), 1);
+  return s;
+}
+
+static tauto_value *blend(tauto_builder *b, tauto_value *const *pair, tauto_value *share) {
+  return TF_OP(b, add, pair[0], TF_OP(b, mul, TF_OP(b, sub, pair[1], pair[0]), share));
+}
+
+static tauto_value *crop_and_resize(tf_call *c) {
+  static const char *const methods[] = {"bilinear", "nearest", NULL};
+  tauto_builder *b = c->b;
+  bool nearest = tauto_tf_word(c, "method", methods);
+  if (!tauto_tf_has_rank(c, c->in[0], 4, 4) || !tauto_tf_has_rank(c, c->in[1], 2, 2)) return NULL;
+  sampling rows = sample_axis(c, 0, nearest), columns = sample_axis(c, 1, nearest);
+  tauto_value *pixels = tauto_emit_merge(b, as_float(b, c->in[0]), 0, 3), *lines[2] = {0};
+  tauto_value *height = tauto_tf_size(b, c->in[0], 1), *width = tauto_tf_size(b, c->in[0], 2);
+  tauto_value *top = TF_OP(b, mul, tauto_tf_trail(b, tauto_tf_vector(b, c->in[2]), 2), height);
+  for (int row = 0; row <= !nearest; row++) {
+    tauto_value *start = TF_OP(b, mul, TF_OP(b, add, top, rows.cells[row]), width), *pair[2] = {0};
+    for (int column = 0; column <= !nearest; column++)
+      pair[column] = tauto_tf_gather(b, pixels, TF_OP(b, add, start, columns.cells[column]), 0);
+    lines[row] = nearest ? pair[0] : blend(b, pair, columns.share);
+  }
+  tauto_value *y = nearest ? lines[0] : blend(b, lines, rows.share);
+  tauto_value *inside = tauto_tf_trail(b, TF_OP(b, and, rows.inside, columns.inside), 1);
+  return tauto_tf_or_else(b, inside, y, tauto_tf_float(c, "extrapolation_value", 0));
+}
+
+static tauto_value *adjust_contrast(tf_call *c) {
+  tauto_builder *b = c->b;
+  tauto_value *mean = tauto_tf_reduce(b, &tauto_op_reduce_mean, c->in[0], TAUTO_CONST_INTS(b, -3, -2), true);
+  return blend(b, (tauto_value *[]){mean, c->in[0]}, tauto_emit_cast(b, c->in[1], c->in[0]->type.dtype));
+}
+
+const tf_op tauto_tf_images[] = {
+    {"AdjustContrastv2", adjust_contrast, 2},
+    {"CropAndResize", crop_and_resize, 4, "method extrapolation_value"},
+    {"ResizeBicubic", resize, 2, "align_corners half_pixel_centers", .variant = TAUTO_CUBIC},
+    {"ResizeBilinear", resize, 2, "align_corners half_pixel_centers", .variant = TAUTO_LINEAR},
+    {"ResizeNearestNeighbor", resize, 2, "align_corners half_pixel_centers", .variant = TAUTO_NEAREST},
+    {0}};

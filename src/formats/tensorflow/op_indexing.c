@@ -1,0 +1,132 @@
+/* Gathering and scattering. */
+#include "formats/tensorflow/op_family.h"
+
+/* GatherND wants the axis right after the batch, so those between step aside and come back. */
+static tauto_value *gather_batched(tf_call *c, int64_t wanted_axis, int64_t wanted_batch) {
+  tauto_builder *b = c->b;
+  tauto_value *x = c->in[0], *indices = c->in[1];
+  if (!tauto_tf_has_rank(c, x, 1, TAUTO_MAX_RANK) || !tauto_tf_has_rank(c, indices, 1, TAUTO_MAX_RANK)) return NULL;
+  int axis = tauto_tf_axis(c, wanted_axis, x->type.rank);
+  int64_t batch = wanted_batch < 0 ? wanted_batch + indices->type.rank : wanted_batch;
+  if (batch < 0 || batch > axis || batch > indices->type.rank) return TF_INVALID(c, "batch_dims is out of range");
+  int64_t picked = indices->type.rank - batch, between = axis - batch;
+  tauto_ints perm = tauto_perm_moving(x->type.rank, axis, (int)batch);
+  x = tauto_emit_transpose(b, x, &perm);
+  indices = tauto_tf_trail(b, tauto_tf_wide(b, indices), 1);
+  tauto_value *y = TAUTO_EMIT(b, gather_nd, &(tauto_gather_nd_attrs){batch}, x, indices);
+  if (!y) return NULL;
+  perm = tauto_ints_range(y->type.rank);
+  for (int64_t i = 0; i < picked + between; i++) perm.at[batch + i] = batch + (i + picked) % (picked + between);
+  return tauto_emit_transpose(b, y, &perm);
+}
+
+static tauto_value *gather(tf_call *c) {
+  int64_t axis = c->in_count > 2 ? tauto_tf_known_int(c, c->in[2], "axis") : 0,
+          batch = tauto_tf_int(c, "batch_dims", 0);
+  if (batch) return gather_batched(c, axis ? axis : batch < 0 ? batch + c->in[1]->type.rank : batch, batch);
+  tauto_value *indices = c->in[1]->type.dtype == TAUTO_INT32 ? c->in[1] : tauto_tf_wide(c->b, c->in[1]);
+  return tauto_tf_gather(c->b, c->in[0], indices, axis);
+}
+
+static tauto_value *strict_indices(tf_call *c, tauto_value *indices) {
+  static const char *const policies[] = {"", "DEFAULT", "ERROR", NULL};
+  tauto_tf_word(c, "bad_indices_policy", policies);
+  return tauto_tf_wide(c->b, indices);
+}
+
+static tauto_value *gather_nd(tf_call *c) { return TF_OP(c->b, gather_nd, c->in[0], strict_indices(c, c->in[1])); }
+
+static tauto_value *scatter(tauto_builder *b, int reduction, tauto_value *x, tauto_value *indices,
+                            tauto_value *updates) {
+  if (indices && updates && indices->type.rank == 1 && x->type.rank == updates->type.rank)
+    indices = tauto_tf_trail(b, indices, 1); /* TensorFlow takes a vector as one index for each update */
+  return TAUTO_EMIT(b, scatter_nd, &(tauto_scatter_attrs){reduction}, x, indices, updates);
+}
+
+static tauto_value *tensor_scatter(tf_call *c) {
+  tauto_value *updates = c->op->as ? tauto_emit_list(c->b, c->op->as, NULL, &c->in[2], 1) : c->in[2];
+  return scatter(c->b, c->op->variant, c->in[0], strict_indices(c, c->in[1]), updates);
+}
+
+static tauto_value *scatter_nd(tf_call *c) {
+  tauto_value *zero = tauto_const_like(c->b, c->in[1], 0);
+  tauto_value *zeros = TF_OP(c->b, expand, zero, tauto_tf_vector(c->b, c->in[2]));
+  return scatter(c->b, TAUTO_SCATTER_ADD, zeros, strict_indices(c, c->in[0]), c->in[1]);
+}
+
+static tauto_value *sparse_to_dense(tf_call *c) {
+  tauto_builder *b = c->b;
+  if (!tauto_tf_has_rank(c, c->in[0], 0, 2)) return NULL;
+  tauto_value *indices = tauto_tf_trail(b, tauto_tf_wide(b, c->in[0]), 2 - c->in[0]->type.rank);
+  tauto_value *values = TF_OP(b, expand, c->in[2], tauto_tf_sizes(b, indices, 0, 1));
+  return TF_OP(b, scatter_nd, TF_OP(b, expand, c->in[3], tauto_tf_vector(b, c->in[1])), indices, values);
+}
+
+static tauto_value *invert_permutation(tf_call *c) {
+  tauto_builder *b = c->b;
+  tauto_value *x = c->in[0], *places = tauto_emit_cast(b, tauto_tf_count(b, tauto_tf_size(b, x, 0)), x->type.dtype);
+  return TF_OP(b, scatter_nd, x, tauto_tf_unsqueeze(b, tauto_tf_wide(b, x), 1), places);
+}
+
+/* ONNX's OneHot would count a negative index from the back. */
+static tauto_value *one_hot(tf_call *c) {
+  tauto_builder *b = c->b;
+  int64_t axis = tauto_tf_int(c, "axis", -1);
+  int rank = c->in[0]->type.rank;
+  if (axis != -1 && !tauto_tf_has_rank(c, c->in[0], 0, TAUTO_MAX_RANK)) return NULL;
+  tauto_value *classes = tauto_tf_count(b, c->in[1]);
+  if (axis != -1) classes = tauto_tf_trail(b, classes, rank - tauto_tf_axis(c, axis, rank + 1));
+  tauto_value *hot = TF_OP(b, equal, tauto_tf_unsqueeze(b, tauto_tf_wide(b, c->in[0]), axis), classes);
+  return TF_OP(b, where, hot, c->in[2], c->in[3]);
+}
+
+static tauto_value *places_of(tf_call *c, tauto_value *mask) {
+  if (mask && mask->type.rank == 0) return TF_REFUSE(c, "of a scalar");
+  return tauto_emit_transpose(c->b, TF_OP(c->b, non_zero, mask), &(tauto_ints){2, {1, 0}});
+}
+
+static tauto_value *where(tf_call *c) { return places_of(c, c->in[0]); }
+
+static tauto_value *partition(tf_call *c) {
+  tauto_builder *b = c->b;
+  tauto_value **out = tauto_tf_outputs(c, tauto_tf_int(c, "num_partitions", 0));
+  for (int i = 0; out && i < c->node->out_count; i++) {
+    tauto_value *places = places_of(c, TF_WITH(b, equal, c->in[1], i));
+    out[i] = c->in[1]->type.rank == 1 ? tauto_tf_gather(b, c->in[0], tauto_tf_squeeze(b, places, 1), 0)
+                                      : TF_OP(b, gather_nd, c->in[0], places);
+  }
+  return NULL;
+}
+
+static tauto_value *stitch(tf_call *c) {
+  tauto_builder *b = c->b;
+  int count = c->in_count / 2;
+  if (c->in_count % 2) return TF_INVALID(c, "there are not as many lists of indices as of data");
+  tauto_value *all = TAUTO_CONST_INTS(b, -1);
+  for (int i = 0; i < count; i++) all = TF_JOIN(b, all, tauto_tf_vector(b, c->in[i]));
+  tauto_value *rows = TF_WITH(b, add, tauto_tf_reduce(b, &tauto_op_reduce_max, all, NULL, true), 1);
+  tauto_value *shape = TF_JOIN(b, rows, tauto_tf_sizes(b, c->in[count], c->in[0]->type.rank, TAUTO_MAX_RANK));
+  tauto_value *y = TF_OP(b, expand, tauto_const_like(b, c->in[count], 0), shape);
+  for (int i = 0; i < count; i++)
+    y = TF_OP(b, scatter_nd, y, tauto_tf_unsqueeze(b, tauto_tf_wide(b, c->in[i]), -1), c->in[count + i]);
+  return y;
+}
+
+#define POLICY "bad_indices_policy"
+const tf_op tauto_tf_indexing[] = {{"DynamicPartition", partition, 2, "num_partitions", TAUTO_IN(1)},
+                                   {"DynamicStitch", stitch, TF_ANY_COUNT, .ranked = TAUTO_IN(0)},
+                                   {"Gather", gather, 2},
+                                   {"GatherNd", gather_nd, 2, POLICY},
+                                   {"GatherV2", gather, 3, "batch_dims"},
+                                   {"InvertPermutation", invert_permutation, 1},
+                                   {"OneHot", one_hot, 4, "axis"},
+                                   {"ParallelDynamicStitch", stitch, TF_ANY_COUNT, .ranked = TAUTO_IN(0)},
+                                   {"ScatterNd", scatter_nd, 3, POLICY},
+                                   {"SparseToDense", sparse_to_dense, 4},
+                                   {"TensorScatterAdd", tensor_scatter, 3, POLICY, .variant = TAUTO_SCATTER_ADD},
+                                   {"TensorScatterMax", tensor_scatter, 3, POLICY, .variant = TAUTO_SCATTER_MAX},
+                                   {"TensorScatterMin", tensor_scatter, 3, POLICY, .variant = TAUTO_SCATTER_MIN},
+                                   {"TensorScatterSub", tensor_scatter, 3, POLICY, TF_AS(neg), TAUTO_SCATTER_ADD},
+                                   {"TensorScatterUpdate", tensor_scatter, 3, POLICY, .variant = TAUTO_SCATTER_SET},
+                                   {"Where", where, 1},
+                                   {0}};

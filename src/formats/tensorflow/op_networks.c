@@ -1,0 +1,132 @@
+/* Biases, normalisations and the fused cells of networks. */
+#include "formats/tensorflow/op_family.h"
+
+static tauto_value *bias_add(tf_call *c) {
+  tauto_value *x = c->in[0], *bias = c->in[1];
+  if (tauto_tf_layout(c) == TAUTO_CHANNELS_FIRST && tauto_tf_has_rank(c, x, 2, TAUTO_MAX_RANK))
+    bias = tauto_emit_along(c->b, bias, 1, x->type.rank);
+  return TF_OP(c->b, add, x, bias);
+}
+
+enum { SCALE = 1, OFFSET, MEAN, VARIANCE };
+
+static tauto_value *moving_average(tf_call *c, int position, tauto_value *now) {
+  double factor = tauto_tf_float(c, "exponential_avg_factor", 1);
+  now = tauto_emit_reshape(c->b, now, &(int64_t){-1}, 1);
+  if (factor == 1) return now;
+  tauto_value *kept = TF_WITH(c->b, mul, c->in[position], 1 - factor);
+  return TF_OP(c->b, add, kept, TF_WITH(c->b, mul, now, factor));
+}
+
+/* The variance that it reports has Bessel's correction, and the one that it uses has not. */
+static void normalize_by_batch(tf_call *c, tauto_value *x, int rank, const tauto_batch_norm_attrs *attrs,
+                               tauto_value **out) {
+  tauto_builder *b = c->b;
+  int channel = (int)attrs->axis;
+  tauto_ints others = tauto_perm_moving(rank, channel, rank - 1);
+  tauto_value *axes = tauto_const_ints(b, others.at, rank - 1);
+  tauto_value *mean = tauto_tf_reduce(b, &tauto_op_reduce_mean, x, axes, true), *centred = TF_OP(b, sub, x, mean);
+  tauto_value *variance = tauto_tf_reduce(b, &tauto_op_reduce_mean, TF_OP(b, mul, centred, centred), axes, true);
+  tauto_value *deviation = TF_OP(b, sqrt, TF_WITH(b, add, variance, attrs->epsilon));
+  tauto_value *y = TF_OP(b, mul, centred, TF_OP(b, div, tauto_emit_along(b, c->in[SCALE], channel, rank), deviation));
+  out[0] = TF_OP(b, add, y, tauto_emit_along(b, c->in[OFFSET], channel, rank));
+  out[1] = moving_average(c, MEAN, mean);
+  tauto_value *count =
+      tauto_tf_reduce(b, &tauto_op_reduce_prod, TF_OP(b, gather, TF_OP(b, shape, x), axes), NULL, false);
+  count = tauto_emit_cast(b, count, c->in[SCALE]->type.dtype);
+  tauto_value *correction = TF_OP(b, div, count, TF_WITH(b, max, TF_WITH(b, sub, count, 1), 1));
+  out[2] = moving_average(c, VARIANCE, TF_OP(b, mul, variance, correction));
+}
+
+/* The variant is the number of outputs. */
+static tauto_value *batch_norm(tf_call *c) {
+  tauto_builder *b = c->b;
+  int rank = strchr(tauto_tf_text(c, "data_format", ""), 'D') ? 5 : 4;
+  if (c->in[0]->type.rank >= 0) rank = (int)tauto_max(c->in[0]->type.rank, 2);
+  tauto_batch_norm_attrs attrs = {.axis = tauto_layout_channel_axis(tauto_tf_layout(c), rank), .momentum = 0.9F};
+  attrs.epsilon = (float)tauto_tf_float(c, "epsilon", 1e-4);
+  tauto_value **out = tauto_tf_outputs(c, c->op->variant), *x = tauto_emit_cast(b, c->in[0], c->in[SCALE]->type.dtype);
+  if (!out) return NULL;
+  if (tauto_tf_int(c, "is_training", 1)) {
+    normalize_by_batch(c, x, rank, &attrs, out);
+  } else {
+    out[0] = TAUTO_EMIT(b, batch_norm, &attrs, x, c->in[SCALE], c->in[OFFSET], c->in[MEAN], c->in[VARIANCE]);
+    out[1] = c->in[MEAN];
+    out[2] = c->in[VARIANCE];
+  }
+  return out[0] = tauto_emit_cast(b, out[0], c->in[0]->type.dtype);
+}
+
+/* The neighbouring channels are summed by a pool that takes them for a spatial axis. */
+static tauto_value *local_response(tf_call *c) {
+  tauto_builder *b = c->b;
+  tauto_value *x = c->in[0];
+  tauto_window w = tauto_window_new(3, TAUTO_CHANNELS_FIRST);
+  w.begin[2] = w.end[2] = tauto_clamp(tauto_tf_int(c, "depth_radius", 5), -1, INT32_MAX);
+  w.kernel[2] = 2 * w.begin[2] + 1;
+  w.count_padding = true;
+  tauto_value *mean = TAUTO_EMIT(b, average_pool, &w, tauto_tf_unsqueeze(b, TF_OP(b, mul, x, x), 1));
+  tauto_value *sum = TF_WITH(b, mul, tauto_tf_squeeze(b, mean, 1), tauto_tf_float(c, "alpha", 1) * (double)w.kernel[2]);
+  sum = TF_WITH(b, add, sum, tauto_tf_float(c, "bias", 1));
+  return TF_OP(b, mul, x, TF_WITH(b, pow, sum, -tauto_tf_float(c, "beta", 0.5)));
+}
+
+enum { DENSE, SPARSE };
+static tauto_value *cross_entropy(tf_call *c) {
+  tauto_builder *b = c->b;
+  tauto_value **out = tauto_tf_outputs(c, 2), *logs = TF_OP(b, log_softmax, c->in[0]), *labels = c->in[1], *terms;
+  if (!out) return NULL;
+  if (c->op->variant == SPARSE) {
+    tauto_value *classes = tauto_tf_count(b, tauto_tf_size(b, c->in[0], 1));
+    tauto_value *hot = TF_OP(b, equal, tauto_tf_unsqueeze(b, tauto_tf_wide(b, labels), 1), classes);
+    terms = tauto_tf_or_else(b, hot, logs, 0);
+    labels = tauto_emit_cast(b, hot, c->in[0]->type.dtype);
+  } else {
+    terms = TF_OP(b, mul, labels, logs);
+  }
+  out[0] = TF_OP(b, neg, tauto_tf_reduce(b, &tauto_op_reduce_sum, terms, TAUTO_CONST_INTS(b, 1), false));
+  return out[1] = TF_OP(b, sub, TF_OP(b, exp, logs), labels);
+}
+
+static tauto_value *gate(tf_call *c, tauto_value *sum, tauto_value *cell, tauto_value *peephole) {
+  if (tauto_tf_int(c, "use_peephole", 0)) sum = TF_OP(c->b, add, sum, TF_OP(c->b, mul, cell, peephole));
+  return TF_OP(c->b, sigmoid, sum);
+}
+
+static tauto_value *lstm_cell(tf_call *c) {
+  enum { X, OLD_CELL, OLD_H, W, PEEP_I, PEEP_F, PEEP_O, BIAS };
+  enum { I, CELL, F, O, CANDIDATE, SQUASHED, H, OUTPUTS };
+  tauto_builder *b = c->b;
+  tauto_value *const *in = c->in, **out = tauto_tf_outputs(c, OUTPUTS);
+  tauto_value *both = TAUTO_EMIT(b, concat, &(tauto_axis_attrs){1}, in[X], in[OLD_H]);
+  tauto_value *all = TF_OP(b, add, TF_OP(b, matmul, both, in[W]), in[BIAS]);
+  tauto_node *sums = tauto_emit_node(b, &tauto_op_split, &(tauto_split_attrs){.axis = 1}, &all, 1, 4);
+  if (!out || !sums) return NULL;
+  double clip = tauto_tf_float(c, "cell_clip", 3);
+  out[I] = gate(c, sums->out[0], in[OLD_CELL], in[PEEP_I]);
+  out[CANDIDATE] = TF_OP(b, tanh, sums->out[1]);
+  out[F] = gate(c, TF_WITH(b, add, sums->out[2], tauto_tf_float(c, "forget_bias", 1)), in[OLD_CELL], in[PEEP_F]);
+  tauto_value *kept = TF_OP(b, mul, in[OLD_CELL], out[F]);
+  out[CELL] = TF_OP(b, add, TF_OP(b, mul, out[CANDIDATE], out[I]), kept);
+  if (clip > 0) out[CELL] = tauto_tf_clamp(b, out[CELL], -clip, clip);
+  out[O] = gate(c, sums->out[3], out[CELL], in[PEEP_O]);
+  out[SQUASHED] = TF_OP(b, tanh, out[CELL]);
+  return out[H] = TF_OP(b, mul, out[SQUASHED], out[O]);
+}
+
+#define BATCH_NORM(name, count)                                                                                      \
+  {                                                                                                                  \
+    name, batch_norm, 5, "epsilon exponential_avg_factor data_format is_training",                                   \
+        .variant = (count), .outputs = "y batch_mean batch_variance reserve_space_1 reserve_space_2 reserve_space_3" \
+  }
+const tf_op tauto_tf_networks[] = {
+    {"BiasAdd", bias_add, 2, "data_format"},
+    {"BiasAddV1", bias_add, 2},
+    BATCH_NORM("FusedBatchNorm", 5),
+    BATCH_NORM("FusedBatchNormV2", 5),
+    BATCH_NORM("FusedBatchNormV3", 6),
+    {"LRN", local_response, 1, "depth_radius bias alpha beta"},
+    {"LSTMBlockCell", lstm_cell, 8, "forget_bias cell_clip use_peephole", .outputs = "i cs f o ci co h"},
+    {"SoftmaxCrossEntropyWithLogits", cross_entropy, 2, .variant = DENSE, .outputs = "loss backprop"},
+    {"SparseSoftmaxCrossEntropyWithLogits", cross_entropy, 2, "Tlabels", .variant = SPARSE, .outputs = "loss backprop"},
+    {0}};

@@ -1,0 +1,84 @@
+/* Reductions, and operators that work along one axis. */
+#include "formats/tensorflow/op_family.h"
+
+/* An empty list of axes reduces nothing. */
+static tauto_value *reduce_with(tf_call *c, const tauto_op *op, tauto_value *x) {
+  tauto_value *axes = tauto_tf_vector(c->b, c->in[1]);
+  if (!axes || tauto_dim_is(axes->type.dims[0], 0)) return x;
+  tauto_reduce_attrs attrs = {tauto_tf_int(c, "keep_dims", 0) != 0, !tauto_type_is_fixed(&axes->type)};
+  return tauto_emit_list(c->b, op, &attrs, (tauto_value *[]){x, axes}, 2);
+}
+
+static tauto_value *reduce(tf_call *c) { return reduce_with(c, c->op->as, c->in[0]); }
+
+/* Sizes are multiplied one by one, so that the result stays a formula. */
+static tauto_value *product(tf_call *c) {
+  tauto_builder *b = c->b;
+  tauto_value *x = c->in[0];
+  tauto_ints axes;
+  int count = tauto_contents_of(x).count;
+  if (!x->contents || x->type.rank != 1 || count < 1 || !tauto_ints_of(c->in[1], &axes) || axes.count != 1)
+    return reduce(c);
+  tauto_value *y = NULL;
+  for (int i = 0; i < count; i++) {
+    tauto_value *factor = tauto_tf_gather(b, x, tauto_tf_scalar(b, i), axes.at[0]);
+    y = y ? TF_OP(b, mul, y, factor) : factor;
+  }
+  return tauto_tf_int(c, "keep_dims", 0) ? tauto_tf_unsqueeze(b, y, 0) : y;
+}
+
+static tauto_value *count_true(tf_call *c, tauto_value *x) {
+  return reduce_with(c, &tauto_op_reduce_sum, tauto_emit_cast(c->b, x, TAUTO_FLOAT32));
+}
+
+static tauto_value *any(tf_call *c) { return TF_WITH(c->b, greater, count_true(c, c->in[0]), 0); }
+static tauto_value *all(tf_call *c) { return TF_WITH(c->b, less, count_true(c, TF_OP(c->b, not, c->in[0])), 1); }
+
+static tauto_value *euclidean_norm(tf_call *c) {
+  return TF_OP(c->b, sqrt, reduce_with(c, &tauto_op_reduce_sum, TF_OP(c->b, mul, c->in[0], c->in[0])));
+}
+
+static tauto_value *l2_loss(tf_call *c) {
+  tauto_value *squares = TF_OP(c->b, mul, c->in[0], c->in[0]);
+  return TF_WITH(c->b, mul, tauto_tf_reduce(c->b, &tauto_op_reduce_sum, squares, NULL, false), 0.5);
+}
+
+static tauto_value *arg_extreme(tf_call *c) {
+  tauto_arg_attrs attrs = {.axis = tauto_tf_known_int(c, c->in[1], "axis")};
+  tauto_value *x = c->in[0]->type.dtype == TAUTO_BOOL ? tauto_emit_cast(c->b, c->in[0], TAUTO_INT32) : c->in[0];
+  tauto_value *y = tauto_emit_list(c->b, c->op->as, &attrs, &x, 1);
+  return tauto_emit_cast(c->b, y, tauto_tf_type(c, "output_type", TAUTO_INT64));
+}
+
+static tauto_value *cumsum(tf_call *c) {
+  tauto_cum_sum_attrs attrs = {tauto_tf_int(c, "exclusive", 0) != 0, tauto_tf_int(c, "reverse", 0) != 0};
+  return TAUTO_EMIT(c->b, cum_sum, &attrs, c->in[0], tauto_tf_wide(c->b, c->in[1]));
+}
+
+/* Unsorted results may come in any order, so they are sorted too. */
+static tauto_value *top_k(tf_call *c) {
+  tauto_builder *b = c->b;
+  tauto_value *k = c->in_count > 1 ? tauto_tf_vector(b, c->in[1]) : TAUTO_CONST_INTS(b, tauto_tf_int(c, "k", 0));
+  tauto_node *node =
+      tauto_emit_node(b, &tauto_op_top_k, &(tauto_top_k_attrs){-1, 1, 1}, (tauto_value *[]){c->in[0], k}, 2, 2);
+  tauto_value **out = tauto_tf_outputs(c, 2);
+  if (!node || !out) return NULL;
+  out[0] = node->out[0];
+  return out[1] = tauto_emit_cast(b, node->out[1], tauto_tf_type(c, "index_type", TAUTO_INT32));
+}
+
+const tf_op tauto_tf_reductions[] = {{"All", all, 2, "keep_dims"},
+                                     {"Any", any, 2, "keep_dims"},
+                                     {"ArgMax", arg_extreme, 2, "output_type", TF_AS(arg_max)},
+                                     {"ArgMin", arg_extreme, 2, "output_type", TF_AS(arg_min)},
+                                     {"Cumsum", cumsum, 2, "exclusive reverse"},
+                                     {"EuclideanNorm", euclidean_norm, 2, "keep_dims"},
+                                     {"L2Loss", l2_loss, 1},
+                                     {"Max", reduce, 2, "keep_dims", TF_AS(reduce_max)},
+                                     {"Mean", reduce, 2, "keep_dims", TF_AS(reduce_mean)},
+                                     {"Min", reduce, 2, "keep_dims", TF_AS(reduce_min)},
+                                     {"Prod", product, 2, "keep_dims", TF_AS(reduce_prod)},
+                                     {"Sum", reduce, 2, "keep_dims", TF_AS(reduce_sum)},
+                                     {"TopK", top_k, 1, "k sorted", .outputs = "values indices"},
+                                     {"TopKV2", top_k, 2, "sorted index_type", .outputs = "values indices"},
+                                     {0}};

@@ -1,0 +1,192 @@
+/* Operators that read or change shapes, join and split tensors, or make them from a shape. */
+#include "formats/tensorflow/op_family.h"
+
+static tauto_value *identity(tf_call *c) { return c->in[0]; }
+
+static tauto_value *identity_n(tf_call *c) {
+  tauto_value **out = tauto_tf_outputs(c, c->in_count);
+  for (int i = 0; out && i < c->in_count; i++) out[i] = c->in[i];
+  return NULL;
+}
+
+static tauto_value *as_out_type(tf_call *c, tauto_value *x) {
+  return tauto_emit_cast(c->b, x, tauto_tf_type(c, "out_type", TAUTO_INT32));
+}
+
+static tauto_value *shapes(tf_call *c) {
+  tauto_value **out = tauto_tf_outputs(c, c->in_count);
+  for (int i = 0; out && i < c->in_count; i++) out[i] = as_out_type(c, TF_OP(c->b, shape, c->in[i]));
+  return NULL;
+}
+
+static tauto_value *size(tf_call *c) {
+  tauto_builder *b = c->b;
+  tauto_value *x = c->in[0];
+  if (x->type.rank < 0)
+    return as_out_type(c, tauto_tf_reduce(b, &tauto_op_reduce_prod, TF_OP(b, shape, x), NULL, false));
+  return as_out_type(c, tauto_tf_squeeze(b, tauto_emit_size(b, x, 0, x->type.rank), 0));
+}
+
+static tauto_value *rank(tf_call *c) { return as_out_type(c, tauto_tf_size(c->b, TF_OP(c->b, shape, c->in[0]), 0)); }
+
+static tauto_value *reshape(tf_call *c) { return tauto_tf_reshape(c->b, c->in[0], tauto_tf_vector(c->b, c->in[1])); }
+
+static tauto_value *expand_dims(tf_call *c) {
+  return tauto_tf_unsqueeze(c->b, c->in[0], tauto_tf_known_int(c, c->in[1], "axis"));
+}
+
+static tauto_value *squeeze(tf_call *c) {
+  tauto_ints axes = tauto_tf_ints(c, "squeeze_dims");
+  return TF_OP(c->b, squeeze, c->in[0], axes.count ? tauto_const_ints(c->b, axes.at, (int)axes.count) : NULL);
+}
+
+static tauto_value *transpose(tf_call *c) {
+  tauto_ints perm;
+  return tauto_tf_known_ints(c, c->in[1], "permutation", &perm) ? tauto_emit_transpose(c->b, c->in[0], &perm) : NULL;
+}
+
+static tauto_value *join(tf_call *c, tauto_value *const *parts, int count, int64_t axis) {
+  return count == 1 ? parts[0] : tauto_emit_list(c->b, &tauto_op_concat, &(tauto_axis_attrs){axis}, parts, count);
+}
+
+enum { AXIS_FIRST, AXIS_LAST };
+static tauto_value *concat(tf_call *c) {
+  bool first = c->op->variant == AXIS_FIRST;
+  return join(c, c->in + first, c->in_count - 1, tauto_tf_known_int(c, c->in[first ? 0 : c->in_count - 1], "axis"));
+}
+
+static tauto_value *pack(tf_call *c) {
+  int64_t axis = tauto_tf_int(c, "axis", 0);
+  tauto_value **parts = tauto_arena_alloc(&c->b->graph->arena, (size_t)c->in_count, sizeof(tauto_value *));
+  if (!parts) return tauto_builder_fail(c->b, TAUTO_NO_MEMORY, "out of memory");
+  for (int i = 0; i < c->in_count; i++) parts[i] = tauto_tf_unsqueeze(c->b, c->in[i], axis);
+  return join(c, parts, c->in_count, axis);
+}
+
+static tauto_value *unpack(tf_call *c) {
+  const tauto_type *x = &c->in[0]->type;
+  int64_t axis = tauto_tf_int(c, "axis", 0);
+  tauto_dim length = tauto_dim_unknown();
+  if (x->rank >= 0) length = x->dims[axis = tauto_tf_axis(c, axis, x->rank)];
+  int64_t count = tauto_tf_int(c, "num", tauto_dim_is_fixed(length) ? length.constant : 0);
+  if (tauto_dim_differs(length, tauto_dim_of(count))) return TF_INVALID(c, "num is not the size of the axis");
+  tauto_value **out = tauto_tf_outputs(c, count);
+  for (int i = 0; out && i < count; i++) out[i] = tauto_tf_gather(c->b, c->in[0], tauto_tf_scalar(c->b, i), axis);
+  return NULL;
+}
+
+static tauto_value *split_into(tf_call *c, tauto_value *x, int64_t axis, tauto_value *sizes, int64_t count) {
+  tauto_value **out = tauto_tf_outputs(c, count);
+  if (!out) return NULL;
+  if (count == 1) return out[0] = x;
+  tauto_contents contents = tauto_contents_of(x);
+  if (!sizes && x->type.rank == 1 && contents.count > 0 && contents.count % count == 0) { /* Slice keeps contents */
+    int64_t each = contents.count / count;
+    for (int i = 0; i < count; i++) out[i] = tauto_tf_cut(c->b, x, 0, i * each, (i + 1) * each);
+    return NULL;
+  }
+  tauto_node *node = tauto_emit_node(c->b, &tauto_op_split, &(tauto_split_attrs){.axis = axis},
+                                     (tauto_value *[]){x, sizes}, 2, (int)count);
+  for (int i = 0; node && i < count; i++) out[i] = node->out[i];
+  return NULL;
+}
+
+static tauto_value *split(tf_call *c) {
+  int64_t axis = tauto_tf_known_int(c, c->in[0], "axis");
+  return split_into(c, c->in[1], axis, NULL, tauto_tf_int(c, "num_split", 0));
+}
+
+/* One size may be -1, for what is left. */
+static tauto_value *split_sized(tf_call *c) {
+  tauto_builder *b = c->b;
+  int64_t axis = tauto_tf_known_int(c, c->in[2], "axis");
+  tauto_value *sizes = tauto_tf_vector(b, c->in[1]);
+  if (!sizes) return NULL;
+  tauto_contents known = tauto_contents_of(sizes);
+  bool open = known.count < 0;
+  for (int i = 0; i < known.count; i++) open |= !tauto_dim_is_nonnegative(known.at[i]);
+  int64_t count = tauto_tf_int(c, "num_split", known.count);
+  if (open) {
+    tauto_value *given = TF_WITH(b, add, tauto_tf_reduce(b, &tauto_op_reduce_sum, sizes, NULL, false), 1);
+    tauto_value *left = TF_OP(b, sub, tauto_tf_size(b, c->in[0], axis), given);
+    sizes = TF_OP(b, where, TF_WITH(b, less, sizes, 0), left, sizes);
+  }
+  return split_into(c, c->in[0], axis, sizes, count);
+}
+
+static tauto_value *with_sizes(tf_call *c) {
+  return tauto_emit_list(c->b, c->op->as, NULL, (tauto_value *[]){c->in[0], tauto_tf_vector(c->b, c->in[1])}, 2);
+}
+
+static tauto_value *fill(tf_call *c) { return TF_OP(c->b, expand, c->in[1], tauto_tf_vector(c->b, c->in[0])); }
+
+static tauto_value *fill_like(tf_call *c) {
+  tauto_value *value = tauto_const_like(c->b, c->in[0], c->op->variant);
+  return TF_OP(c->b, expand, value, TF_OP(c->b, shape, c->in[0]));
+}
+
+static tauto_value *broadcast_args(tf_call *c) {
+  tauto_value *both = tauto_const_like(c->b, c->in[0], 0);
+  for (int i = 0; i < 2; i++) both = TF_OP(c->b, expand, both, tauto_tf_vector(c->b, c->in[i]));
+  return tauto_emit_cast(c->b, TF_OP(c->b, shape, both), c->in[0]->type.dtype);
+}
+
+/* Of floats, TensorFlow counts the steps in their own precision. */
+static tauto_value *range(tf_call *c) {
+  tauto_builder *b = c->b;
+  tauto_value *start = c->in[0], *step = c->in[2];
+  if (!tauto_dtype_in(start->type.dtype, TAUTO_FLOATS)) return tauto_tf_direct(c);
+  tauto_value *count = TF_OP(b, ceil, TF_OP(b, div, TF_OP(b, sub, c->in[1], start), step));
+  tauto_value *steps = tauto_emit_cast(b, tauto_tf_count(b, tauto_emit_cast(b, count, TAUTO_INT64)), start->type.dtype);
+  return TF_OP(b, add, TF_OP(b, mul, steps, step), start);
+}
+
+static tauto_value *depth(tf_call *c) {
+  tauto_depth_attrs attrs = {.blocksize = tauto_tf_int(c, "block_size", 0), .mode = TAUTO_DCR};
+  attrs.layout = tauto_tf_layout(c);
+  return tauto_emit_list(c->b, c->op->as, &attrs, c->in, 1);
+}
+
+static tauto_value *batch(tf_call *c) {
+  int64_t side = tauto_tf_int(c, "block_size", 0);
+  tauto_value *block = c->in_count == 3 ? tauto_tf_vector(c->b, c->in[1]) : TAUTO_CONST_INTS(c->b, side, side);
+  tauto_value *margins = tauto_tf_wide(c->b, c->in[c->in_count - 1]);
+  return tauto_emit_list(c->b, c->op->as, NULL, (tauto_value *[]){c->in[0], block, margins}, 3);
+}
+
+const tf_op tauto_tf_shapes[] = {{"BatchToSpace", batch, 2, "block_size", TF_AS(batch_to_space)},
+                                 {"BatchToSpaceND", batch, 3, TF_AS(batch_to_space)},
+                                 {"BroadcastArgs", broadcast_args, 2},
+                                 {"BroadcastTo", with_sizes, 2, TF_AS(expand)},
+                                 {"CheckNumerics", identity, 1, "message"},
+                                 {"Concat", concat, TF_ANY_COUNT, .variant = AXIS_FIRST},
+                                 {"ConcatV2", concat, TF_ANY_COUNT, .variant = AXIS_LAST},
+                                 {"ConjugateTranspose", transpose, 2},
+                                 {"DepthToSpace", depth, 1, "block_size data_format", TF_AS(depth_to_space)},
+                                 {"EnsureShape", identity, 1, "shape"},
+                                 {"ExpandDims", expand_dims, 2},
+                                 {"Fill", fill, 2, "index_type"},
+                                 {"Identity", identity, 1},
+                                 {"IdentityN", identity_n, TF_ANY_COUNT},
+                                 {"OnesLike", fill_like, 1, .variant = 1},
+                                 {"Pack", pack, TF_ANY_COUNT, "axis"},
+                                 {"PreventGradient", identity, 1, "message"},
+                                 {"Range", range, 3, TF_AS(range)},
+                                 {"Rank", rank, 1},
+                                 {"Reshape", reshape, 2},
+                                 {"Shape", shapes, 1, "out_type"},
+                                 {"ShapeN", shapes, TF_ANY_COUNT, "out_type"},
+                                 {"Size", size, 1, "out_type"},
+                                 {"Snapshot", identity, 1},
+                                 {"SpaceToBatch", batch, 2, "block_size", TF_AS(space_to_batch)},
+                                 {"SpaceToBatchND", batch, 3, TF_AS(space_to_batch)},
+                                 {"SpaceToDepth", depth, 1, "block_size data_format", TF_AS(space_to_depth)},
+                                 {"Split", split, 2, "num_split"},
+                                 {"SplitV", split_sized, 3, "num_split"},
+                                 {"Squeeze", squeeze, 1, "squeeze_dims"},
+                                 {"StopGradient", identity, 1},
+                                 {"Tile", with_sizes, 2, TF_AS(tile)},
+                                 {"Transpose", transpose, 2},
+                                 {"Unpack", unpack, 1, "num axis"},
+                                 {"ZerosLike", fill_like, 1, .variant = 0},
+                                 {0}};

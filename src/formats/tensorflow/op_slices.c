@@ -1,0 +1,200 @@
+/* Slicing, reversing and padding. */
+#include "formats/tensorflow/op_family.h"
+
+/* A size of -1 reaches to the end. */
+static tauto_value *slice(tf_call *c) {
+  tauto_builder *b = c->b;
+  tauto_value *starts = tauto_tf_vector(b, c->in[1]), *sizes = tauto_tf_vector(b, c->in[2]);
+  if (!sizes) return NULL;
+  tauto_contents known = tauto_contents_of(sizes);
+  int64_t surplus[TAUTO_MOST_CONTENTS];
+  bool decided = known.count >= 0;
+  for (int i = 0; i < known.count; i++) {
+    surplus[i] = tauto_dim_is(known.at[i], -1) ? (int64_t)1 << 62 : 0;
+    decided &= surplus[i] || tauto_dim_is_nonnegative(known.at[i]);
+  }
+  if (decided)
+    sizes = TF_OP(b, add, sizes, tauto_const_ints(b, surplus, known.count));
+  else
+    sizes = tauto_tf_or_else(b, TF_WITH(b, greater, sizes, -1), sizes, 0x1p62);
+  return TF_OP(b, slice, c->in[0], starts, tauto_tf_vector(b, TF_OP(b, add, starts, sizes)));
+}
+
+static tauto_value *list_of(tauto_builder *b, const tauto_ints *ints) {
+  return tauto_const_ints(b, ints->at, (int)ints->count);
+}
+
+static tauto_value *reversed(tauto_builder *b, tauto_value *x, const tauto_ints *axes) {
+  tauto_ints back = *axes, front = *axes;
+  for (int i = 0; i < axes->count; i++) back.at[i] = -1, front.at[i] = -INT64_MAX;
+  if (axes->count == 0) return x;
+  tauto_value *minus_ones = list_of(b, &back), *ends = list_of(b, &front);
+  return TF_OP(b, slice, x, minus_ones, ends, list_of(b, axes), minus_ones);
+}
+
+static tauto_value *reverse(tf_call *c) {
+  tauto_ints axes;
+  return tauto_tf_known_ints(c, c->in[1], "axis", &axes) ? reversed(c->b, c->in[0], &axes) : NULL;
+}
+
+/* What a StridedSlice does, in the order of the fields. */
+typedef struct {
+  tauto_ints flipped, axes, steps, shrunk, added;
+  tauto_value *starts[2 * TAUTO_MAX_RANK], *ends[2 * TAUTO_MAX_RANK], *indices[2 * TAUTO_MAX_RANK];
+} slicing;
+
+static void append(tauto_ints *ints, int64_t value) { ints->at[ints->count++] = value; }
+
+/* Stepping back from before the first cell gives nothing in TensorFlow, and that cell in ONNX. */
+static bool may_start_before_front(const tauto_value *x, int64_t axis, const tauto_value *start) {
+  tauto_dim first = tauto_contents_of(start).at[0];
+  int64_t size = x->type.rank > 0 && tauto_dim_is_fixed(x->type.dims[axis]) ? x->type.dims[axis].constant : 1;
+  return !tauto_dim_is_nonnegative(tauto_dim_plus(first, size));
+}
+
+static tauto_value *bound(tf_call *c, int input, int entry, bool masked, int64_t open) {
+  if (masked) return TAUTO_CONST_INTS(c->b, open);
+  return tauto_tf_wide(c->b, tauto_emit_pick(c->b, c->in[input], &(tauto_ints){1, {entry}}));
+}
+
+static void add_range(tf_call *c, slicing *s, int entry, int64_t axis, int64_t step) {
+  tauto_builder *b = c->b;
+  bool from_edge = tauto_tf_int(c, "begin_mask", 0) >> entry & 1, to_edge = tauto_tf_int(c, "end_mask", 0) >> entry & 1;
+  tauto_value *start = bound(c, 1, entry, from_edge, step > 0 ? 0 : -1);
+  tauto_value *end = bound(c, 2, entry, to_edge, step > 0 ? INT64_MAX : -INT64_MAX);
+  if (!end || (step == 1 && to_edge && tauto_dim_is(tauto_contents_of(start).at[0], 0))) return;
+  if (step < 0 && may_start_before_front(c->in[0], axis, start)) {
+    append(&s->flipped, axis);
+    start = TF_OP(b, sub, tauto_tf_scalar(b, -1), start);
+    end = TF_OP(b, sub, tauto_tf_scalar(b, -1), end);
+    step = -tauto_max(step, -INT64_MAX);
+  }
+  s->starts[s->axes.count] = start;
+  s->ends[s->axes.count] = end;
+  append(&s->axes, axis);
+  append(&s->steps, step);
+}
+
+/* After an ellipsis, axes are counted from the back, so the rank need not be known. */
+static void plan_slicing(tf_call *c, const tauto_ints *strides, slicing *s) {
+  uint64_t all = ((uint64_t)1 << strides->count) - 1, ellipsis = (uint64_t)tauto_tf_int(c, "ellipsis_mask", 0) & all;
+  uint64_t added = (uint64_t)tauto_tf_int(c, "new_axis_mask", 0) & all & ~ellipsis;
+  uint64_t shrunk = (uint64_t)tauto_tf_int(c, "shrink_axis_mask", 0) & all & ~ellipsis & ~added;
+  int rank = c->in[0]->type.rank;
+  if (ellipsis & (ellipsis - 1) || (rank >= 0 && __builtin_popcountll(all & ~added & ~ellipsis) > rank))
+    (void)TF_INVALID(c, "the slice has too many parts for %s", tauto_type_show(&c->in[0]->type).chars);
+  int64_t in = 0, out = 0;
+  for (int i = 0; i < strides->count && tauto_tf_ok(c); i++) {
+    if (ellipsis >> i & 1) {
+      in = (rank < 0 ? 0 : rank) - __builtin_popcountll((all & ~added) >> (i + 1));
+      out = -__builtin_popcountll((all & ~shrunk) >> (i + 1));
+    } else if (added >> i & 1) {
+      append(&s->added, out++);
+    } else if (shrunk >> i & 1) {
+      s->indices[s->shrunk.count] = tauto_tf_element(c->b, c->in[1], i);
+      append(&s->shrunk, in++);
+    } else {
+      add_range(c, s, i, in++, strides->at[i]);
+      out++;
+    }
+  }
+}
+
+static tauto_value *joined(tauto_builder *b, tauto_value *const *parts, int64_t count) {
+  if (count == 1) return parts[0];
+  return tauto_tf_wide(b, tauto_emit_list(b, &tauto_op_concat, &(tauto_axis_attrs){0}, parts, (int)count));
+}
+
+static tauto_value *strided_slice(tf_call *c) {
+  tauto_builder *b = c->b;
+  tauto_ints strides;
+  slicing s = {0};
+  if (!tauto_tf_known_ints(c, c->in[3], "stride", &strides) || !tauto_tf_has_rank(c, c->in[1], 1, 1) ||
+      !tauto_tf_has_rank(c, c->in[2], 1, 1))
+    return NULL;
+  plan_slicing(c, &strides, &s);
+  tauto_value *x = reversed(b, c->in[0], &s.flipped);
+  if (s.axes.count) {
+    bool stepped = false;
+    for (int i = 0; i < s.steps.count; i++) stepped |= s.steps.at[i] != 1;
+    tauto_value *starts = joined(b, s.starts, s.axes.count), *ends = joined(b, s.ends, s.axes.count);
+    tauto_value *axes = list_of(b, &s.axes);
+    x = TF_OP(b, slice, x, starts, ends, axes, stepped ? list_of(b, &s.steps) : NULL);
+  }
+  for (int i = 0; i < s.shrunk.count; i++)
+    x = tauto_tf_gather(b, x, s.indices[i], s.shrunk.at[i] < 0 ? s.shrunk.at[i] : s.shrunk.at[i] - i);
+  return s.added.count ? TF_OP(b, unsqueeze, x, list_of(b, &s.added)) : x;
+}
+
+static tauto_value *roll(tf_call *c) {
+  tauto_builder *b = c->b;
+  tauto_ints axes;
+  if (!tauto_tf_known_ints(c, c->in[2], "axis", &axes)) return NULL;
+  tauto_value *x = c->in[0], *shifts = tauto_tf_vector(b, c->in[1]);
+  for (int i = 0; i < axes.count; i++) {
+    tauto_value *size = tauto_tf_size(b, c->in[0], axes.at[i]), *cells = tauto_tf_count(b, size);
+    cells = TF_OP(b, sub, cells, tauto_tf_element(b, shifts, i));
+    x = tauto_tf_gather(b, x, TF_OP(b, mod, cells, size), axes.at[i]);
+  }
+  return x;
+}
+
+static tauto_value *reverse_sequence(tf_call *c) {
+  tauto_builder *b = c->b;
+  int rank = c->in[0]->type.rank, batch = tauto_tf_axis(c, tauto_tf_int(c, "batch_dim", 0), rank);
+  int time = tauto_tf_axis(c, tauto_tf_int(c, "seq_dim", 0), rank);
+  if (batch == time) return TF_INVALID(c, "batch_dim and seq_dim are the same");
+  tauto_ints perm = {2, {tauto_min(batch, time), tauto_max(batch, time)}};
+  for (int axis = 0; axis < rank; axis++)
+    if (axis != batch && axis != time) append(&perm, axis);
+  tauto_ints back = tauto_ints_inverse(&perm);
+  tauto_value *x = tauto_emit_transpose(b, c->in[0], &perm);
+  tauto_reverse_sequence_attrs attrs = {.batch_axis = batch > time, .time_axis = batch < time};
+  return tauto_emit_transpose(b, TAUTO_EMIT(b, reverse_sequence, &attrs, x, tauto_tf_wide(b, c->in[1])), &back);
+}
+
+/* From a pair for each axis to all beginnings and then all ends. */
+static tauto_value *pads(tf_call *c) {
+  return tauto_tf_vector(c->b, tauto_emit_transpose(c->b, tauto_tf_wide(c->b, c->in[1]), &(tauto_ints){2, {1, 0}}));
+}
+
+static tauto_value *pad(tf_call *c) { return TF_OP(c->b, pad, c->in[0], pads(c), c->in_count > 2 ? c->in[2] : NULL); }
+
+static tauto_value *mirror_axis(tauto_builder *b, tauto_value *x, int axis, tauto_value *before, tauto_value *after) {
+  tauto_value *size = tauto_tf_size(b, x, axis);
+  tauto_value *cells = TF_OP(b, sub, tauto_tf_count(b, TF_OP(b, add, TF_OP(b, add, size, before), after)), before);
+  cells = TF_OP(b, max, cells, TF_OP(b, sub, tauto_tf_scalar(b, -1), cells));
+  tauto_value *last = TF_WITH(b, sub, TF_OP(b, add, size, size), 1);
+  return tauto_tf_gather(b, x, TF_OP(b, min, cells, TF_OP(b, sub, last, cells)), axis);
+}
+
+static tauto_value *mirror_pad(tf_call *c) {
+  static const char *const modes[] = {"REFLECT", "SYMMETRIC", NULL};
+  tauto_builder *b = c->b;
+  bool symmetric = tauto_tf_word(c, "mode", modes);
+  tauto_value *x = c->in[0], *amounts = pads(c);
+  if (!amounts) return NULL;
+  tauto_contents known = tauto_contents_of(amounts);
+  bool thin = known.count >= 0;
+  for (int i = 0; i < known.count; i++) thin &= tauto_dim_is(known.at[i], 0) || tauto_dim_is(known.at[i], 1);
+  if (!symmetric || thin)
+    return TAUTO_EMIT(b, pad, &(tauto_pad_attrs){symmetric ? TAUTO_FILL_EDGE : TAUTO_FILL_REFLECT}, x, amounts);
+  if (known.count < 0) return TF_REFUSE(c, "with an unknown number of paddings");
+  for (int axis = 0, rank = known.count / 2; axis < rank; axis++) {
+    if (tauto_dim_is(known.at[axis], 0) && tauto_dim_is(known.at[rank + axis], 0)) continue;
+    tauto_value *before = tauto_tf_element(b, amounts, axis);
+    x = mirror_axis(b, x, axis, before, tauto_tf_element(b, amounts, rank + axis));
+  }
+  return x;
+}
+
+const tf_op tauto_tf_slices[] = {
+    {"MirrorPad", mirror_pad, 2, "mode"},
+    {"Pad", pad, 2},
+    {"PadV2", pad, 3},
+    {"ReverseSequence", reverse_sequence, 2, "seq_dim batch_dim", TAUTO_IN(0)},
+    {"ReverseV2", reverse, 2},
+    {"Roll", roll, 3},
+    {"Slice", slice, 3},
+    {"StridedSlice", strided_slice, 4, "begin_mask end_mask ellipsis_mask new_axis_mask shrink_axis_mask"},
+    {0}};

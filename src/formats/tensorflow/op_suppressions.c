@@ -1,0 +1,96 @@
+/* Non-maximum suppression. */
+#include <math.h>
+
+#include "formats/tensorflow/op_family.h"
+
+enum { BOXES, SCORES, MOST };
+
+static tauto_value *threshold(tauto_builder *b, tauto_value *x) {
+  return tauto_emit_reshape(b, tauto_emit_cast(b, x, TAUTO_FLOAT32), &(int64_t){1}, 1);
+}
+
+/* Appends `count` cells of `value` to the last of `rank` axes. */
+static tauto_value *pad_end(tauto_builder *b, tauto_value *x, int rank, tauto_value *count, double value) {
+  tauto_value *pads = TF_JOIN(b, tauto_const_ints(b, (int64_t[3]){0}, 2 * rank - 1), count);
+  return TF_OP(b, pad, x, pads, tauto_const_like(b, x, value));
+}
+
+/* The variant is the version. */
+static tauto_value *suppress(tf_call *c) {
+  enum { OVERLAP = MOST + 1, LEAST_SCORE, SIGMA };
+  tauto_builder *b = c->b;
+  int version = c->op->variant;
+  double sigma = 0;
+  if (version == 5 && (!tauto_scalar_of(c->in[SIGMA], &sigma) || sigma != 0)) return TF_REFUSE(c, "that is soft");
+  tauto_value *boxes = tauto_tf_unsqueeze(b, tauto_emit_cast(b, c->in[BOXES], TAUTO_FLOAT32), 0);
+  tauto_value *scores =
+      tauto_emit_reshape(b, tauto_emit_cast(b, c->in[SCORES], TAUTO_FLOAT32), (int64_t[]){1, 1, -1}, 3);
+  tauto_value *most = tauto_tf_vector(b, c->in[MOST]);
+  tauto_value *overlap =
+      threshold(b, version > 1 ? c->in[OVERLAP] : tauto_const_like(b, scores, tauto_tf_float(c, "iou_threshold", 0.5)));
+  tauto_value *least = threshold(b, version > 2 ? c->in[LEAST_SCORE] : tauto_const_like(b, scores, -INFINITY));
+  tauto_value *triples = TF_OP(b, non_max_suppression, boxes, scores, most, overlap, least);
+  tauto_value *kept = tauto_tf_gather(b, triples, tauto_tf_scalar(b, 2), 1);
+  int count = (int)tauto_max(version - 2, 1);
+  tauto_value **out = tauto_tf_outputs(c, count);
+  if (!out) return NULL;
+  out[0] = tauto_emit_cast(b, kept, TAUTO_INT32);
+  if (version == 5) out[1] = tauto_tf_gather(b, c->in[SCORES], kept, 0);
+  if (version < 4) return NULL;
+  tauto_value *valid = tauto_tf_size(b, kept, 0);
+  for (int i = 0; i < count - 1 && tauto_tf_int(c, "pad_to_max_output_size", 0); i++)
+    out[i] = pad_end(b, out[i], 1, TF_OP(b, sub, most, valid), 0);
+  return out[count - 1] = tauto_emit_cast(b, valid, TAUTO_INT32);
+}
+
+/* The scores as [samples, classes * boxes], with -infinity for the boxes that their class suppresses. `boxes` is
+ * [samples, classes, boxes, 4]. */
+static tauto_value *surviving_scores(tf_call *c, tauto_value *boxes, tauto_value *scores) {
+  enum { OVERLAP = MOST + 2, LEAST_SCORE };
+  tauto_builder *b = c->b;
+  tauto_value *rows = tauto_tf_unsqueeze(b, tauto_emit_merge(b, scores, 0, 2), 1);
+  boxes = tauto_emit_merge(b, boxes, 0, 2);
+  tauto_value *most = tauto_tf_vector(b, c->in[MOST]), *overlap = threshold(b, c->in[OVERLAP]);
+  tauto_value *kept = TF_OP(b, non_max_suppression, boxes, rows, most, overlap, threshold(b, c->in[LEAST_SCORE]));
+  tauto_value *lowest = tauto_const_like(b, rows, -INFINITY), *none = TF_OP(b, expand, lowest, TF_OP(b, shape, rows));
+  tauto_value *left = TF_OP(b, scatter_nd, none, kept, TF_OP(b, gather_nd, rows, kept));
+  return tauto_emit_merge(b, tauto_tf_reshape(b, left, TF_OP(b, shape, scores)), 1, 2);
+}
+
+static tauto_value *suppress_combined(tf_call *c) {
+  tauto_builder *b = c->b;
+  if (!tauto_tf_has_rank(c, c->in[BOXES], 4, 4) || !tauto_tf_has_rank(c, c->in[SCORES], 3, 3)) return NULL;
+  tauto_value *scores = tauto_emit_transpose(b, c->in[SCORES], &(tauto_ints){3, {0, 2, 1}});
+  tauto_value *boxes = tauto_emit_transpose(b, c->in[BOXES], &(tauto_ints){4, {0, 2, 1, 3}});
+  tauto_value *shape = TF_OP(b, shape, scores), *total = tauto_tf_vector(b, c->in[MOST + 1]);
+  boxes = TF_OP(b, expand, boxes, TF_JOIN(b, shape, TAUTO_CONST_INTS(b, 4)));
+  tauto_value *classes = tauto_tf_size(b, scores, 1), *each = tauto_tf_size(b, scores, 2);
+  if (tauto_tf_int(c, "pad_per_class", 0))
+    total = TF_OP(b, min, total, TF_OP(b, mul, tauto_tf_vector(b, c->in[MOST]), classes));
+  tauto_value *left = pad_end(b, surviving_scores(c, boxes, scores), 2, total, -INFINITY);
+  tauto_node *best =
+      tauto_emit_node(b, &tauto_op_top_k, &(tauto_top_k_attrs){1, 1, 1}, (tauto_value *[]){left, total}, 2, 2);
+  tauto_value **out = tauto_tf_outputs(c, 4);
+  if (!best || !out) return NULL;
+  tauto_value *valid = TF_WITH(b, greater, best->out[0], -INFINITY),
+              *place = tauto_tf_or_else(b, valid, best->out[1], 0);
+  boxes = tauto_emit_merge(b, boxes, 1, 2);
+  boxes = TAUTO_EMIT(b, gather_nd, &(tauto_gather_nd_attrs){1}, boxes, tauto_tf_trail(b, place, 1));
+  if (tauto_tf_int(c, "clip_boxes", 1)) boxes = tauto_tf_clamp(b, boxes, 0, 1);
+  out[0] = tauto_tf_or_else(b, tauto_tf_trail(b, valid, 1), boxes, 0);
+  out[1] = tauto_tf_or_else(b, valid, best->out[0], 0);
+  out[2] = tauto_emit_cast(b, TF_OP(b, div, place, each), TAUTO_FLOAT32);
+  valid = tauto_emit_cast(b, valid, TAUTO_INT32);
+  return out[3] = tauto_tf_reduce(b, &tauto_op_reduce_sum, valid, TAUTO_CONST_INTS(b, 1), false);
+}
+
+const tf_op tauto_tf_suppressions[] = {{"CombinedNonMaxSuppression", suppress_combined, 6, "pad_per_class clip_boxes",
+                                        .outputs = "nmsed_boxes nmsed_scores nmsed_classes valid_detections"},
+                                       {"NonMaxSuppression", suppress, 3, "iou_threshold", .variant = 1},
+                                       {"NonMaxSuppressionV2", suppress, 4, .variant = 2},
+                                       {"NonMaxSuppressionV3", suppress, 5, .variant = 3},
+                                       {"NonMaxSuppressionV4", suppress, 5, "pad_to_max_output_size", .variant = 4,
+                                        .outputs = "selected_indices valid_outputs"},
+                                       {"NonMaxSuppressionV5", suppress, 6, "pad_to_max_output_size", .variant = 5,
+                                        .outputs = "selected_indices selected_scores valid_outputs"},
+                                       {0}};
