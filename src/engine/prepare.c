@@ -10,13 +10,16 @@ static tauto_value *fold_kept(tauto_rewrite *rewrite, const tauto_node *node) {
 
 static tauto_status lower(tauto_graph *graph) {
   static const tauto_rule batch_norms[] = {{"expand-batch-norm", &tauto_op_batch_norm, false, tauto_expand_node}, {0}};
-  static const tauto_rule gemms[] = {{"expand-gemm", &tauto_op_gemm, true, tauto_expand_node}, {0}};
+  static const tauto_rule composites[] = {{"expand-gemm", &tauto_op_gemm, true, tauto_expand_node},
+                                          {"expand-layer-norm", &tauto_op_layer_norm, false, tauto_expand_node},
+                                          {"expand-instance-norm", &tauto_op_instance_norm, false, tauto_expand_node},
+                                          {0}};
   static const tauto_rule weights[] = {{"fold-weights", NULL, true, fold_kept}, {0}};
   static const tauto_rule *const first[] = {tauto_fold_rules, weights, tauto_simplify_rules, tauto_fuse_rules, NULL};
   TAUTO_TRY(tauto_apply_rules(graph, first, false, NULL));
   TAUTO_TRY(tauto_apply_rules(graph, (const tauto_rule *const[]){batch_norms, NULL}, false, NULL));
   TAUTO_TRY(tauto_optimize(graph, TAUTO_CHANNELS_LAST, false));
-  return tauto_apply_rules(graph, (const tauto_rule *const[]){tauto_fold_rules, gemms, NULL}, false, NULL);
+  return tauto_apply_rules(graph, (const tauto_rule *const[]){tauto_fold_rules, composites, NULL}, false, NULL);
 }
 
 static bool all_finite(const tauto_tensor *tensor) {

@@ -13,19 +13,11 @@ static tauto_value *emit_from_front(tauto_builder *b, tauto_value *indices, taut
   return TAUTO_EMIT(b, add, NULL, indices, TAUTO_EMIT(b, mul, NULL, negative, size));
 }
 
-static tauto_value *emit_scalar(tauto_builder *b, tauto_value *size) { return tauto_emit_reshape(b, size, NULL, 0); }
-
-/* 0, 1, 2... below the scalar `count`, along one of `rank` axes. */
-static tauto_value *emit_counter(tauto_builder *b, tauto_value *count, int axis, int rank) {
-  tauto_value *zero = tauto_const_like(b, count, 0), *one = tauto_const_like(b, count, 1);
-  return tauto_emit_along(b, TAUTO_EMIT(b, range, NULL, zero, count, one), axis, rank);
-}
-
 /* One Gather from `x` with its first `count` axes merged, given a coordinate for each of them. */
 static tauto_value *emit_flat_gather(tauto_builder *b, tauto_value *x, tauto_value *const *coordinates, int count) {
   tauto_value *flat = NULL;
   for (int axis = 0; axis < count; axis++) {
-    tauto_value *size = emit_scalar(b, tauto_emit_size(b, x, axis, 1));
+    tauto_value *size = tauto_emit_scalar(b, tauto_emit_size(b, x, axis, 1));
     tauto_value *own = emit_from_front(b, coordinates[axis], size);
     flat = flat ? TAUTO_EMIT(b, add, NULL, TAUTO_EMIT(b, mul, NULL, flat, size), own) : own;
   }
@@ -92,7 +84,7 @@ static tauto_value *expand_gather_nd(tauto_builder *b, const tauto_node *node) {
   tauto_value *wide = tauto_emit_cast(b, indices, TAUTO_INT64);
   for (int axis = 0; axis < count; axis++)
     coordinates[axis] =
-        axis < batch ? emit_counter(b, emit_scalar(b, tauto_emit_size(b, indices, axis, 1)), axis, last)
+        axis < batch ? tauto_emit_counter(b, tauto_emit_size(b, indices, axis, 1), axis, last)
                      : TAUTO_EMIT(b, gather, &(tauto_axis_attrs){last}, wide, tauto_const_like(b, wide, axis - batch));
   return emit_flat_gather(b, node->in[0], coordinates, count);
 }
@@ -189,7 +181,7 @@ static tauto_value *expand_gather_elements(tauto_builder *b, const tauto_node *n
   for (int axis = 0; axis < rank; axis++)
     coordinates[axis] = axis == tauto_axis_of(axis_attr(node), rank)
                             ? indices
-                            : emit_counter(b, emit_scalar(b, tauto_emit_size(b, indices, axis, 1)), axis, rank);
+                            : tauto_emit_counter(b, tauto_emit_size(b, indices, axis, 1), axis, rank);
   return emit_flat_gather(b, node->in[0], coordinates, rank);
 }
 
@@ -239,10 +231,10 @@ static tauto_status one_hot(const tauto_call *call) {
 static tauto_value *expand_one_hot(tauto_builder *b, const tauto_node *node) {
   int rank = node->out[0]->type.rank, along = tauto_axis_of(axis_attr(node), rank);
   if (rank < 0) return NULL;
-  tauto_value *depth = emit_scalar(b, tauto_emit_cast(b, node->in[DEPTH], TAUTO_INT64));
+  tauto_value *depth = tauto_emit_scalar(b, tauto_emit_cast(b, node->in[DEPTH], TAUTO_INT64));
   tauto_value *indices = emit_from_front(b, node->in[0], depth);
   indices = TAUTO_EMIT(b, unsqueeze, NULL, indices, TAUTO_CONST_INTS(b, along));
-  tauto_value *marked = TAUTO_EMIT(b, equal, NULL, indices, emit_counter(b, depth, along, rank));
+  tauto_value *marked = TAUTO_EMIT(b, equal, NULL, indices, tauto_emit_counter(b, depth, along, rank));
   return TAUTO_EMIT(b, gather, NULL, node->in[VALUES], tauto_emit_cast(b, marked, TAUTO_INT32));
 }
 

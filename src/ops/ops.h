@@ -226,6 +226,9 @@ typedef struct {
 extern const tauto_op tauto_op_rnn, tauto_op_gru, tauto_op_lstm;
 /* alpha * tanh(beta * x), which ONNX has only as the function of a gate. */
 extern const tauto_op tauto_op_scaled_tanh;
+static inline int tauto_direction_count(const tauto_recurrent_attrs *attrs) {
+  return attrs->direction == TAUTO_BIDIRECTIONAL ? 2 : 1;
+}
 /* How many activations one direction has; 0 if the operator is not recurrent. */
 int tauto_gate_function_count(const tauto_op *op);
 

@@ -20,8 +20,11 @@ enum {
   TAUTO_OPSET_MIXED_POW = 12,
   TAUTO_OPSET_ONE_AXIS_SOFTMAX = 13,
   TAUTO_OPSET_OPTIONAL_ROI = 13, /* which also dropped tf_half_pixel_for_nn */
+  TAUTO_OPSET_SCALE_PER_AXIS = 13,
   TAUTO_OPSET_MIXED_BATCH_NORM = 15,
   TAUTO_OPSET_PAD_AXES = 18,
+  TAUTO_OPSET_SCATTER_EXTREMES = 18,
+  TAUTO_OPSET_HALF_SCALES = 19,
   TAUTO_OPSET_PAD_WRAP = 19,
   TAUTO_OPSET_SYMMETRIC_RESIZE = 19
 };
@@ -32,13 +35,15 @@ typedef struct tauto_history {
     int since;
     unsigned dtypes; /* a bit for each type */
   } gains[5];        /* of operand types; the first is the operator's arrival */
-  /* Before `inputs_since`, the inputs from the second on were these attributes: a float for an operand, else ints. */
+  /* Before `inputs_since`, the inputs from the second on were these attributes: an operand a float, k an int, else
+   * ints. */
   int inputs_since;
   const char *old_attrs[3];
   struct {
     const char *name;
     int since;
   } new_attrs[8];
+  unsigned seldom_run; /* types that ONNX Runtime has no kernel for, and that are avoided where they can be */
 } tauto_history;
 
 /* The operators one by one, and then NULL. */
@@ -57,3 +62,15 @@ const char *tauto_old_attr_name(const tauto_op *op, int position);
  * `scales` can ask for. */
 enum { TAUTO_MAY_GROW = 1, TAUTO_MAY_SHRINK = 2 };
 unsigned tauto_scales_directions(const tauto_value *scales);
+
+/* The functions that the gates of a recurrent operator can have. */
+typedef struct {
+  const char *name;
+  const tauto_op *op;
+  int parameters; /* none, alpha, or alpha and beta */
+} tauto_gate_spelling;
+
+/* Ends in a row without a name. */
+extern const tauto_gate_spelling tauto_gate_spellings[];
+/* NULL if ONNX lacks the function. */
+const tauto_gate_spelling *tauto_gate_spelling_of(const tauto_op *op);

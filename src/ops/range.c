@@ -55,6 +55,19 @@ static tauto_status reference(const tauto_call *call) {
   return TAUTO_OK;
 }
 
+/* NonZero of as many true cells as there are steps counts them. */
+static tauto_value *expand(tauto_builder *b, const tauto_node *node) {
+  tauto_value *start = node->in[START], *delta = node->in[DELTA];
+  tauto_value *steps = tauto_emit_cast(b, TAUTO_EMIT(b, sub, NULL, node->in[LIMIT], start), TAUTO_FLOAT64);
+  steps = TAUTO_EMIT(b, ceil, NULL, TAUTO_EMIT(b, div, NULL, steps, tauto_emit_cast(b, delta, TAUTO_FLOAT64)));
+  steps = tauto_emit_cast(b, tauto_emit_with(b, &tauto_op_max, steps, 0), TAUTO_INT64);
+  steps = tauto_emit_reshape(b, steps, &(int64_t){1}, 1);
+  tauto_value *yes = tauto_emit_cast(b, tauto_const_like(b, steps, 1), TAUTO_BOOL);
+  tauto_value *counter = TAUTO_EMIT(b, non_zero, NULL, TAUTO_EMIT(b, expand, NULL, yes, steps));
+  counter = tauto_emit_cast(b, tauto_emit_reshape(b, counter, &(int64_t){-1}, 1), start->type.dtype);
+  return TAUTO_EMIT(b, add, NULL, TAUTO_EMIT(b, mul, NULL, counter, delta), start);
+}
+
 const tauto_op tauto_op_range = {.name = "Range",
                                  .least_inputs = 3,
                                  .most_inputs = 3,
@@ -62,4 +75,5 @@ const tauto_op tauto_op_range = {.name = "Range",
                                  .operands = TAUTO_ALL_INPUTS,
                                  .shape_inputs = TAUTO_ALL_INPUTS,
                                  .infer = infer,
-                                 .reference = reference};
+                                 .reference = reference,
+                                 .expand = expand};

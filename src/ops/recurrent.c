@@ -37,7 +37,7 @@ static tauto_status infer(tauto_symbols *symbols, tauto_node *node) {
               node->out_count);
   TAUTO_TRY(check_shape(node, 0, 3, x.dims));
   if (node->in[0]->type.rank >= 0) x = node->in[0]->type;
-  tauto_dim ways = tauto_dim_of(attrs->direction == TAUTO_BIDIRECTIONAL ? 2 : 1), hidden = tauto_dim_of(size);
+  tauto_dim ways = tauto_dim_of(tauto_direction_count(attrs)), hidden = tauto_dim_of(size);
   tauto_type state = {.dtype = x.dtype, .rank = 3, .dims = {ways, x.dims[1], hidden}};
   TAUTO_TRY(check_shape(node, TAUTO_RNN_W, 3, (tauto_dim[]){ways, tauto_dim_of(rows), x.dims[2]}));
   TAUTO_TRY(check_shape(node, TAUTO_RNN_R, 3, (tauto_dim[]){ways, tauto_dim_of(rows), hidden}));

@@ -39,3 +39,12 @@ tauto_value *tauto_emit_merge(tauto_builder *b, tauto_value *x, int first, int c
     sizes[axis] = tauto_emit_size(b, x, axis > first ? axis + count - 1 : axis, axis == first ? count : 1);
   return tauto_emit_reshape_to(b, x, sizes, rank);
 }
+
+tauto_value *tauto_emit_counter(tauto_builder *b, tauto_value *size, int axis, int rank) {
+  tauto_value *zero = tauto_const_like(b, size, 0), *one = tauto_const_like(b, size, 1);
+  return tauto_emit_along(b, TAUTO_EMIT(b, range, NULL, zero, tauto_emit_scalar(b, size), one), axis, rank);
+}
+
+tauto_value *tauto_emit_scalar(tauto_builder *b, tauto_value *x) {
+  return x && x->type.rank == 0 ? x : tauto_emit_reshape(b, x, NULL, 0);
+}

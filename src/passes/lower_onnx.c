@@ -38,7 +38,8 @@ static const char *obstacle(const tauto_node *node, int opset) {
   if (!tauto_dilation_fits(node, opset)) return "a large dilated kernel";
   if (!tauto_softmax_fits(node, opset) || (opset < TAUTO_OPSET_NEGATIVE_AXES && tauto_has_negative_axis(node)))
     return "this axis of a tensor of unknown rank";
-  return tauto_attr_too_new(node, opset);
+  const char *feature = tauto_operator_obstacle(node, opset);
+  return feature ? feature : tauto_attr_too_new(node, opset);
 }
 
 static tauto_status check_node(const tauto_node *node, int opset) {
@@ -110,13 +111,9 @@ static tauto_status separate_body_outputs(tauto_graph *graph) {
 }
 
 static tauto_status lower(tauto_graph *graph, int opset) {
-  static const tauto_rule *const lists[] = {tauto_fold_rules,
-                                            tauto_onnx_window_rules,
-                                            tauto_onnx_pad_rules,
-                                            tauto_onnx_resize_rules,
-                                            tauto_onnx_form_rules,
-                                            tauto_onnx_type_rules,
-                                            NULL};
+  static const tauto_rule *const lists[] = {
+      tauto_fold_rules,          tauto_onnx_window_rules, tauto_onnx_pad_rules,  tauto_onnx_resize_rules,
+      tauto_onnx_operator_rules, tauto_onnx_form_rules,   tauto_onnx_type_rules, NULL};
   /* Sizes that are worked out at run time hide what was known of the outputs. */
   const tauto_node *results = graph->results;
   tauto_type *types = tauto_arena_alloc(&graph->arena, (size_t)results->in_count, sizeof *types);

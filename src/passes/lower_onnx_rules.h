@@ -5,7 +5,7 @@
 #include "passes/passes.h"
 
 extern const tauto_rule tauto_onnx_window_rules[], tauto_onnx_pad_rules[], tauto_onnx_resize_rules[],
-    tauto_onnx_form_rules[], tauto_onnx_type_rules[];
+    tauto_onnx_operator_rules[], tauto_onnx_form_rules[], tauto_onnx_type_rules[];
 
 /* More taps than this are not spelt out as a node each, nor more cells as the indices of a Gather. */
 enum { TAUTO_MOST_SPELT_TAPS = 64, TAUTO_MOST_LISTED_CELLS = 1 << 20 };
@@ -17,7 +17,7 @@ static inline int tauto_target_opset(const tauto_rewrite *rewrite) { return *(co
 
 /* The inputs of any node but a Concat, to edit. */
 typedef struct {
-  tauto_value *at[5];
+  tauto_value *at[8];
 } tauto_inputs;
 tauto_inputs tauto_inputs_of(const tauto_node *node);
 /* The same operator on other attributes and inputs. */
@@ -39,3 +39,5 @@ bool tauto_softmax_fits(const tauto_node *node, int opset);
 bool tauto_dilation_fits(const tauto_node *node, int opset);
 /* What of a Resize the opset cannot say, or NULL. */
 const char *tauto_resize_obstacle(const tauto_node *node, int opset);
+/* The same for the operators of tauto_onnx_operator_rules. */
+const char *tauto_operator_obstacle(const tauto_node *node, int opset);

@@ -2,7 +2,14 @@
 #include "passes/lower_onnx_rules.h"
 
 tauto_dtype tauto_operand_dtype(const tauto_node *node) {
-  return node->body_count ? TAUTO_BOOL : node->in[!tauto_is_operand(node->op, 0)]->type.dtype;
+  if (node->body_count) return TAUTO_BOOL;
+  int first = 0;
+  while (!tauto_is_operand(node->op, first)) first++;
+  return node->in[first]->type.dtype;
+}
+
+static bool runs(int opset, const tauto_op *op, tauto_dtype dtype) {
+  return tauto_opset_has_type(opset, op, dtype) && !(tauto_history_of(op)->seldom_run >> dtype & 1);
 }
 
 /* Integers wrap alike in any wider integer, but only an operator that merely picks elements can take them as floats. */
@@ -10,19 +17,21 @@ static bool can_stand_for(tauto_dtype wide, tauto_dtype dtype, const tauto_op *o
   if (tauto_dtype_size(wide) <= tauto_dtype_size(dtype)) return false;
   bool real = tauto_dtype_in(wide, TAUTO_FLOATS);
   if (tauto_dtype_in(dtype, TAUTO_FLOATS)) return real;
-  return !real || op->traits & TAUTO_OP_MOVES_DATA || op == &tauto_op_max_pool;
+  return !real || op->traits & TAUTO_OP_MOVES_DATA || op == &tauto_op_max_pool || op == &tauto_op_top_k;
 }
 
 static tauto_value *in_wider_type(tauto_rewrite *rewrite, const tauto_node *node, tauto_dtype dtype) {
   static const tauto_dtype wider[] = {TAUTO_INT32, TAUTO_INT64, TAUTO_FLOAT32, TAUTO_FLOAT64};
   int opset = tauto_target_opset(rewrite);
   for (size_t k = 0; k < TAUTO_COUNT(wider); k++) {
-    if (!can_stand_for(wider[k], dtype, node->op) || !tauto_opset_has_type(opset, node->op, wider[k])) continue;
+    if (!can_stand_for(wider[k], dtype, node->op) || !runs(opset, node->op, wider[k])) continue;
     tauto_inputs in = tauto_inputs_of(node);
     for (int i = 0; i < node->in_count; i++)
       if (tauto_is_operand(node->op, i)) in.at[i] = tauto_emit_cast(&rewrite->builder, in.at[i], wider[k]);
-    tauto_value *y = tauto_emit_again(rewrite, node, node->attrs, in);
-    return tauto_emit_cast(&rewrite->builder, y, node->out[0]->type.dtype);
+    if (!tauto_emit_again(rewrite, node, node->attrs, in)) return NULL;
+    for (int i = 0; i < node->out_count; i++)
+      rewrite->results[i] = tauto_emit_cast(&rewrite->builder, rewrite->results[i], node->out[i]->type.dtype);
+    return rewrite->results[0];
   }
   return NULL;
 }
@@ -55,7 +64,8 @@ static tauto_value *lower_type(tauto_rewrite *rewrite, const tauto_node *node) {
   const tauto_op *op = node->op;
   tauto_dtype dtype = tauto_operand_dtype(node);
   int opset = tauto_target_opset(rewrite);
-  if (tauto_opset_has_type(opset, op, dtype) || !tauto_opset_has_type(opset, &tauto_op_cast, dtype)) return NULL;
+  if (runs(opset, op, dtype) || !tauto_opset_has_type(opset, &tauto_op_cast, dtype)) return NULL;
+  if (op->expand && op->traits & TAUTO_OP_MOVES_DATA) return op->expand(b, node);
   tauto_value *widened = in_wider_type(rewrite, node, dtype);
   if (widened) return widened;
   if (op == &tauto_op_equal) return equal_by_order(b, node);
@@ -82,11 +92,20 @@ static tauto_value *unmix_pow(tauto_rewrite *rewrite, const tauto_node *node) {
   return tauto_emit_cast(b, TAUTO_EMIT(b, pow, NULL, base, exponent), dtype);
 }
 
-/* The graph takes lists of any integers. ONNX wants int64, but lets Gather and Slice have int32 throughout. */
+static unsigned lists_of(const tauto_op *op) {
+  if (op == &tauto_op_one_hot) return TAUTO_IN(0) | TAUTO_IN(1);
+  if (op == &tauto_op_gather || op == &tauto_op_gather_elements || op == &tauto_op_gather_nd ||
+      op == &tauto_op_scatter_nd || op == &tauto_op_reverse_sequence)
+    return TAUTO_IN(1);
+  return op == &tauto_op_range ? 0 : op->shape_inputs;
+}
+
+/* The graph takes lists of any integers. ONNX wants int64, but lets gathers and Slice have int32 throughout. */
 static tauto_value *lists_to_int64(tauto_rewrite *rewrite, const tauto_node *node) {
-  unsigned lists = node->op == &tauto_op_gather ? TAUTO_IN(1) : node->op->shape_inputs, others = 0;
-  bool all_int32 = node->op == &tauto_op_gather || node->op == &tauto_op_slice;
-  for (int i = 1; lists && i < node->in_count; i++) {
+  const tauto_op *op = node->op;
+  unsigned lists = lists_of(op), others = 0;
+  bool all_int32 = op == &tauto_op_gather || op == &tauto_op_gather_elements || op == &tauto_op_slice;
+  for (int i = 0; lists && i < node->in_count; i++) {
     if (!node->in[i] || !tauto_mask_has(lists, i)) continue;
     tauto_dtype dtype = node->in[i]->type.dtype;
     all_int32 &= dtype == TAUTO_INT32;
@@ -94,7 +113,7 @@ static tauto_value *lists_to_int64(tauto_rewrite *rewrite, const tauto_node *nod
   }
   if (!others || all_int32) return NULL;
   tauto_inputs in = tauto_inputs_of(node);
-  for (int i = 1; i < node->in_count; i++)
+  for (int i = 0; i < node->in_count; i++)
     if (tauto_mask_has(others, i)) in.at[i] = tauto_emit_cast(&rewrite->builder, in.at[i], TAUTO_INT64);
   return tauto_emit_again(rewrite, node, node->attrs, in);
 }

@@ -59,16 +59,32 @@ static void check_float64(double got, double expected, double ulps, double x) {
 }
 
 static void float64_functions_are_within_8_ulp(void **state) {
-  double (*const pairs[][2])(double) = {{tauto_exp, exp},     {tauto_expm1, expm1}, {tauto_log, log},
-                                        {tauto_log1p, log1p}, {tauto_tanh, tanh},   {tauto_erf, erf},
-                                        {tauto_erfc, erfc}};
-  static const double edges[] = {0, INFINITY, -INFINITY, NAN, -1, 1, DBL_MAX, DBL_TRUE_MIN, 709.7, -745};
+  double (*const pairs[][2])(double) = {
+      {tauto_exp, exp},     {tauto_expm1, expm1}, {tauto_log, log},    {tauto_log1p, log1p}, {tauto_tanh, tanh},
+      {tauto_erf, erf},     {tauto_erfc, erfc},   {tauto_sin, sin},    {tauto_cos, cos},     {tauto_tan, tan},
+      {tauto_asin, asin},   {tauto_acos, acos},   {tauto_atan, atan},  {tauto_sinh, sinh},   {tauto_cosh, cosh},
+      {tauto_asinh, asinh}, {tauto_acosh, acosh}, {tauto_atanh, atanh}};
+  static const double edges[] = {0,     INFINITY, -INFINITY, NAN,         -1,         1, DBL_MAX, DBL_TRUE_MIN,
+                                 709.7, 710.4,    -745,      1 - 0x1p-53, 1 + 0x1p-52};
   uint64_t random = 1;
   for (size_t i = 0; i < 50000; i++) {
     double x = (double)(int64_t)tauto_random_bits(&random) * 0x1p-63;
     x = i < TAUTO_COUNT(edges) ? edges[i] : ldexp(x, (int)(tauto_random_bits(&random) % 40) - 30);
     for (size_t f = 0; f < TAUTO_COUNT(pairs); f++) check_float64(pairs[f][0](x), pairs[f][1](x), 8, x);
   }
+}
+
+static void circular_functions_keep_their_accuracy_at_any_size(void **state) {
+  uint64_t random = 2;
+  for (int exponent = -60; exponent < 1024; exponent++) {
+    double any = ldexp((double)(int64_t)tauto_random_bits(&random), exponent - 63), near_zero = exponent * M_PI_2;
+    check_float64(tauto_sin(any), sin(any), 4, any);
+    check_float64(tauto_cos(any), cos(any), 4, any);
+    check_float64(tauto_tan(near_zero), tan(near_zero), 4, near_zero);
+  }
+  double hardest = ldexp(6381956970095103, 797); /* the nearest of all to a multiple of pi / 2 */
+  check_float64(tauto_cos(hardest), -4.6871659242546276e-19, 4, hardest);
+  assert_true(signbit(tauto_sin(-0.0)) && signbit(tauto_atan(-0.0)) && signbit(tauto_sinh(-0.0)));
 }
 
 static void pow_follows_c_in_its_special_cases(void **state) {
@@ -122,9 +138,11 @@ static void casts_to_integers_saturate(void **state) {
 }
 
 int main(void) {
-  const struct CMUnitTest tests[] = {
-      cmocka_unit_test(float32_functions_are_within_4_ulp), cmocka_unit_test(float64_functions_are_within_8_ulp),
-      cmocka_unit_test(pow_follows_c_in_its_special_cases), cmocka_unit_test(halves_round_to_nearest_even),
-      cmocka_unit_test(casts_to_integers_saturate)};
+  const struct CMUnitTest tests[] = {cmocka_unit_test(float32_functions_are_within_4_ulp),
+                                     cmocka_unit_test(float64_functions_are_within_8_ulp),
+                                     cmocka_unit_test(circular_functions_keep_their_accuracy_at_any_size),
+                                     cmocka_unit_test(pow_follows_c_in_its_special_cases),
+                                     cmocka_unit_test(halves_round_to_nearest_even),
+                                     cmocka_unit_test(casts_to_integers_saturate)};
   return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -95,6 +95,19 @@ static tauto_value *lift_cast(tauto_onnx_node *node) {
   return tauto_emit_cast(node->builder, node->in[0], to);
 }
 
+static tauto_value *lift_bit_shift(tauto_onnx_node *node) {
+  if (!tauto_onnx_take(node, "direction", ONNX_STRING)) TAUTO_ONNX_REJECT(node, "BitShift lacks its direction");
+  return tauto_onnx_lift_plain(node);
+}
+
+static tauto_value *lift_dequantize(tauto_onnx_node *node) {
+  int64_t dtype = tauto_onnx_int(node, "output_dtype", 0);
+  if (dtype && dtype != node->in[1]->type.dtype && !node->stopped)
+    TAUTO_ONNX_REFUSE(node, "DequantizeLinear to a type other than its scale's is not supported");
+  if (tauto_onnx_int(node, "block_size", 0)) TAUTO_ONNX_REFUSE(node, "DequantizeLinear in blocks is not supported");
+  return tauto_onnx_lift_plain(node);
+}
+
 /* ---- Operators along axes ---- */
 
 static tauto_value *lift_global_pool(tauto_onnx_node *node) {
@@ -193,18 +206,25 @@ static tauto_value *lift_resize(tauto_onnx_node *node) {
 const tauto_onnx_special tauto_onnx_specials[] = {
     {"AveragePool", tauto_onnx_lift_window, &tauto_op_average_pool, 1, 1},
     {"BatchNormalization", lift_batch_norm, &tauto_op_batch_norm, 5, 5},
+    {"BitShift", lift_bit_shift, &tauto_op_bit_shift, 2, 2},
     {"Cast", lift_cast, &tauto_op_cast, 1, 1},
     {"CastLike", lift_cast, &tauto_op_cast, 2, 2},
     {"Constant", lift_constant, NULL, 0, 0},
     {"ConstantOfShape", lift_constant_of_shape, NULL, 1, 1},
     {"Conv", tauto_onnx_lift_window, &tauto_op_conv, 2, 3},
     {"ConvTranspose", tauto_onnx_lift_window, &tauto_op_conv_transpose, 2, 3},
+    {"DequantizeLinear", lift_dequantize, &tauto_op_dequantize_linear, 2, 3},
     {"Dropout", lift_dropout, NULL, 1, 3},
+    {"Einsum", tauto_onnx_lift_einsum, NULL, 1, INT32_MAX},
+    {"GRU", tauto_onnx_lift_recurrent, &tauto_op_gru, 3, 6},
     {"GlobalAveragePool", lift_global_pool, &tauto_op_reduce_mean, 1, 1},
     {"GlobalMaxPool", lift_global_pool, &tauto_op_reduce_max, 1, 1},
     {"GreaterOrEqual", lift_or_equal, &tauto_op_greater, 2, 2},
     {"Identity", lift_identity, &tauto_op_identity, 1, 1},
     {"If", tauto_onnx_lift_if, &tauto_op_if, 1, 1},
+    {"InstanceNormalization", tauto_onnx_lift_plain, &tauto_op_instance_norm, 3, 3},
+    {"LSTM", tauto_onnx_lift_recurrent, &tauto_op_lstm, 3, 8},
+    {"LayerNormalization", tauto_onnx_lift_layer_norm, &tauto_op_layer_norm, 2, 3},
     {"LessOrEqual", lift_or_equal, &tauto_op_less, 2, 2},
     {"LogSoftmax", lift_softmax, &tauto_op_log_softmax, 1, 1},
     {"Loop", tauto_onnx_lift_loop, &tauto_op_loop, 0, INT32_MAX - 1},
@@ -212,9 +232,17 @@ const tauto_onnx_special tauto_onnx_specials[] = {
     {"MaxPool", tauto_onnx_lift_window, &tauto_op_max_pool, 1, 1},
     {"Mean", lift_mean, &tauto_op_add, 1, INT32_MAX},
     {"Min", lift_chain, &tauto_op_min, 1, INT32_MAX},
+    {"OneHot", tauto_onnx_lift_one_hot, &tauto_op_one_hot, 3, 3},
+    {"RNN", tauto_onnx_lift_recurrent, &tauto_op_rnn, 3, 6},
+    {"ReduceL1", tauto_onnx_lift_reduction, &tauto_op_reduce_mean, 1, 2},
+    {"ReduceL2", tauto_onnx_lift_reduction, &tauto_op_reduce_mean, 1, 2},
+    {"ReduceLogSum", tauto_onnx_lift_reduction, &tauto_op_reduce_mean, 1, 2},
+    {"ReduceLogSumExp", tauto_onnx_lift_log_sum_exp, &tauto_op_reduce_mean, 1, 2},
+    {"ReduceSumSquare", tauto_onnx_lift_reduction, &tauto_op_reduce_mean, 1, 2},
     {"Resize", lift_resize, &tauto_op_resize, 1, 4},
     {"Softmax", lift_softmax, &tauto_op_softmax, 1, 1},
     {"Split", lift_split, &tauto_op_split, 1, 2},
     {"Sum", lift_chain, &tauto_op_add, 1, INT32_MAX},
+    {"Trilu", tauto_onnx_lift_trilu, NULL, 1, 2},
     {"Upsample", lift_upsample, &tauto_op_resize, 1, 2},
     {0}};

@@ -64,8 +64,21 @@ int tauto_onnx_word(tauto_onnx_node *node, const char *name, const char *const *
 }
 
 static void read_attr(tauto_onnx_node *node, const tauto_attr *attr, void *field) {
-  static const char *const flags[] = {"keepdims",  "noop_with_empty_axes", "allowzero",
-                                      "antialias", "exclude_outside",      NULL};
+  static const char *const flags[] = {"keepdims",
+                                      "noop_with_empty_axes",
+                                      "allowzero",
+                                      "antialias",
+                                      "exclude_outside",
+                                      "select_last_index",
+                                      "largest",
+                                      "sorted",
+                                      "exclusive",
+                                      "reverse",
+                                      "fmod",
+                                      "detect_negative",
+                                      "detect_positive",
+                                      "linear_before_reset",
+                                      NULL};
   if (attr->kind == TAUTO_ATTR_WORD) {
     *(int *)field = tauto_onnx_word(node, attr->name, attr->words);
   } else if (attr->kind == TAUTO_ATTR_INT) {
@@ -88,15 +101,18 @@ void tauto_onnx_attrs(tauto_onnx_node *node, void *attrs) {
     read_attr(node, attr, (char *)attrs + attr->offset);
 }
 
-static void lift_old_attrs(tauto_onnx_node *node) {
-  if (node->in_count > 1) TAUTO_ONNX_REJECT(node, "%s has only one input in opset %d", node->op->name, node->opset);
+void tauto_onnx_lift_old_attrs(tauto_onnx_node *node) {
+  if (tauto_opset_has_inputs(node->opset, node->op)) return;
+  if (node->in_count > 1)
+    TAUTO_ONNX_REJECT(node, "%s has only one input in opset %d", node->proto->op_type, node->opset);
   const char *name;
   for (int position = 1; (name = tauto_old_attr_name(node->op, position)); position++) {
-    bool real = tauto_is_operand(node->op, position);
-    const onnx_attribute *given = tauto_onnx_take(node, name, real ? ONNX_FLOAT : ONNX_INTS);
+    bool real = tauto_is_operand(node->op, position), single = node->op == &tauto_op_top_k;
+    const onnx_attribute *given = tauto_onnx_take(node, name, real ? ONNX_FLOAT : single ? ONNX_INT : ONNX_INTS);
     if (!given) continue;
-    node->in[position] = real ? tauto_const_like(node->builder, node->in[0], given->f)
-                              : tauto_const_ints(node->builder, given->ints, (int)given->n_ints);
+    node->in[position] = real     ? tauto_const_like(node->builder, node->in[0], given->f)
+                         : single ? TAUTO_CONST_INTS(node->builder, given->i)
+                                  : tauto_const_ints(node->builder, given->ints, (int)given->n_ints);
     node->in_count = position + 1;
   }
 }
@@ -107,7 +123,7 @@ tauto_value *tauto_onnx_lift_plain(tauto_onnx_node *node) {
   void *attrs = tauto_arena_alloc(&node->builder->graph->arena, 1, node->op->attrs_size);
   if (!attrs) return tauto_builder_fail(node->builder, TAUTO_NO_MEMORY, "out of memory");
   tauto_onnx_attrs(node, attrs);
-  if (!tauto_opset_has_inputs(node->opset, node->op)) lift_old_attrs(node);
+  tauto_onnx_lift_old_attrs(node);
   tauto_node *made = tauto_emit_node(node->builder, node->op, attrs, node->in, node->in_count, node->out_count);
   for (int i = 0; made && i < node->out_count; i++) node->out[i] = made->out[i];
   return node->out[0];

@@ -33,7 +33,7 @@ typedef struct tauto_onnx_node {
   tauto_status status; /* a failure that ends the reading */
 } tauto_onnx_node;
 
-enum { TAUTO_ONNX_INPUT_ROOM = 5 };
+enum { TAUTO_ONNX_INPUT_ROOM = 8 };
 
 tauto_status tauto_onnx_read_node(tauto_onnx_node *node);
 const char *tauto_onnx_op_name(size_t position);
@@ -55,8 +55,10 @@ bool tauto_onnx_flag(tauto_onnx_node *node, const char *name);
 int tauto_onnx_word(tauto_onnx_node *node, const char *name, const char *const *words);
 /* Fills in the attributes of `node->op`. */
 void tauto_onnx_attrs(tauto_onnx_node *node, void *attrs);
+/* Turns the attributes that later opsets have as inputs into those. */
+void tauto_onnx_lift_old_attrs(tauto_onnx_node *node);
 
-/* ---- lift.c and lift_window.c ---- */
+/* ---- lift.c and lift_*.c ---- */
 
 /* Returns the node's first output, and puts any others into `out`. */
 typedef tauto_value *tauto_onnx_lift(tauto_onnx_node *node);
@@ -80,3 +82,6 @@ tauto_onnx_lift tauto_onnx_lift_if, tauto_onnx_lift_loop; /* lift_flow.c */
 /* Reads a subgraph into `body`, and finishes that. `inputs` stand for the subgraph's. A refusal stops the node. */
 void tauto_onnx_read_body(tauto_onnx_node *node, const onnx_graph *proto, tauto_value *const *inputs,
                           tauto_builder *body);
+tauto_onnx_lift tauto_onnx_lift_recurrent;
+tauto_onnx_lift tauto_onnx_lift_reduction, tauto_onnx_lift_log_sum_exp, tauto_onnx_lift_einsum, tauto_onnx_lift_trilu,
+    tauto_onnx_lift_one_hot, tauto_onnx_lift_layer_norm;

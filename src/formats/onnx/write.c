@@ -96,7 +96,9 @@ static void fill_node(writer *w, const tauto_node *node, onnx_node *proto) {
   proto->n_input = (size_t)tauto_onnx_spell_node(&w->draft, node, proto, in);
   proto->n_output = (size_t)node->out_count;
   for (size_t i = 0; i < proto->n_input; i++) proto->input[i] = value_name(w, in[i], proto);
-  for (size_t i = 0; i < proto->n_output; i++) proto->output[i] = value_name(w, node->out[i], proto);
+  bool optional = tauto_gate_function_count(node->op);
+  for (size_t i = 0; i < proto->n_output; i++)
+    proto->output[i] = value_name(w, optional && !node->out[i]->uses ? NULL : node->out[i], proto);
   if (node->body_count && !w->draft.failed) add_bodies(w, node, proto);
 }
 

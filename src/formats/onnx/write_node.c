@@ -70,14 +70,47 @@ static void add_window(speller *s, const tauto_window *w) {
   if (w->groups != 1) add(s, "group", ONNX_INT)->i = w->groups;
 }
 
+/* Functions take their parameters from the lists in turn. For an RNN, ONNX Runtime wants one for each direction. */
+static void add_gate_parameters(speller *s, const tauto_node *node, int which) {
+  const tauto_recurrent_attrs *attrs = node->attrs;
+  float *list = tauto_onnx_alloc(s->draft, sizeof attrs->activations / sizeof(tauto_gate_function), sizeof *list);
+  size_t count = 0;
+  bool needed = false;
+  for (int way = 0; list && way < tauto_direction_count(attrs); way++)
+    for (int i = 0; i < tauto_gate_function_count(node->op); i++) {
+      const tauto_gate_function *f = &attrs->activations[way][i];
+      bool takes = tauto_gate_spelling_of(f->op)->parameters > which;
+      if (takes || node->op == &tauto_op_rnn) list[count++] = which ? f->attrs.beta : f->attrs.alpha;
+      needed |= takes;
+    }
+  if (!needed) return;
+  onnx_attribute *attribute = add(s, which ? "activation_beta" : "activation_alpha", ONNX_FLOATS);
+  attribute->floats = list;
+  attribute->n_floats = count;
+}
+
+static void add_gate_functions(speller *s, const tauto_node *node) {
+  const tauto_recurrent_attrs *attrs = node->attrs;
+  int each = tauto_gate_function_count(node->op), count = each * tauto_direction_count(attrs);
+  onnx_attribute *names = add(s, "activations", ONNX_STRINGS);
+  names->strings = tauto_onnx_alloc(s->draft, (size_t)count, sizeof *names->strings);
+  for (int i = 0; names->strings && i < count; i++)
+    names->strings[names->n_strings++] =
+        tauto_onnx_text(tauto_gate_spelling_of(attrs->activations[i / each][i % each].op)->name);
+  add_gate_parameters(s, node, 0);
+  add_gate_parameters(s, node, 1);
+}
+
 static void add_attrs(speller *s, const tauto_node *node) {
   const tauto_op *op = node->op;
   const tauto_window *window = node->attrs;
   int opset = s->draft->opset;
   if (op->traits & TAUTO_OP_WINDOW) add_window(s, window);
+  if (tauto_gate_function_count(op)) add_gate_functions(s, node);
   if (op == &tauto_op_average_pool && window->count_padding) add(s, "count_include_pad", ONNX_INT)->i = 1;
   for (const tauto_attr *attr = op->attrs; attr && attr->name; attr++) {
-    bool always = strcmp(attr->name, "axis") == 0; /* its default has changed between opsets */
+    /* The default axis has changed between opsets, and a BitShift has no default direction. */
+    bool always = strcmp(attr->name, "axis") == 0 || op == &tauto_op_bit_shift;
     if (!tauto_opset_has_attr(opset, op, attr->name)) continue;
     if (strcmp(attr->name, "num_outputs") == 0 && node->in_count == 1)
       add(s, attr->name, ONNX_INT)->i = node->out_count;
@@ -93,6 +126,8 @@ static void add_old_attrs(speller *s, const tauto_node *node) {
     const char *name = tauto_old_attr_name(node->op, i);
     if (tauto_is_operand(node->op, i))
       add(s, name, ONNX_FLOAT)->f = (float)tauto_get_real(constant, 0);
+    else if (node->op == &tauto_op_top_k)
+      add(s, name, ONNX_INT)->i = tauto_get_int(constant, 0);
     else if (constant->count || i < node->op->least_inputs)
       add_ints(s, name, constant);
   }
