@@ -133,7 +133,7 @@ tauto_value *tauto_keras_activate(const keras_call *call, tauto_value *x) {
 
 static tauto_value *unchanged(const keras_call *call) { return call->in[0]; }
 
-const keras_family tauto_keras_activation = {unchanged, NULL, KERAS_KEYS("activation")};
+static const keras_family activation_family = {unchanged, NULL, KERAS_KEYS("activation")};
 
 static tauto_value *with_slope(const keras_call *call, const tauto_op *op, double slope) {
   return tauto_emit_list(call->b, op, &(tauto_slope_attrs){(float)slope}, call->in, 1);
@@ -160,26 +160,26 @@ static tauto_value *relu(const keras_call *call) {
   return TAUTO_EMIT(b, add, NULL, y, WITH(mul, below, slope));
 }
 
-const keras_family tauto_keras_relu = {relu, NULL, KERAS_KEYS("max_value", "negative_slope", "threshold")};
+static const keras_family relu_family = {relu, NULL, KERAS_KEYS("max_value", "negative_slope", "threshold")};
 
 static tauto_value *leaky_relu(const keras_call *call) {
   double slope = tauto_config_real(call, "negative_slope", tauto_config_real(call, "alpha", 0.3));
   return with_slope(call, &tauto_op_leaky_relu, slope);
 }
 
-const keras_family tauto_keras_leaky_relu = {leaky_relu, NULL, KERAS_KEYS("alpha", "negative_slope")};
+static const keras_family leaky_relu_family = {leaky_relu, NULL, KERAS_KEYS("alpha", "negative_slope")};
 
 static tauto_value *elu(const keras_call *call) {
   return with_slope(call, &tauto_op_elu, tauto_config_real(call, "alpha", 1));
 }
 
-const keras_family tauto_keras_elu = {elu, NULL, KERAS_KEYS("alpha")};
+static const keras_family elu_family = {elu, NULL, KERAS_KEYS("alpha")};
 
 static tauto_value *thresholded_relu(const keras_call *call) {
   return gate(call->b, call->in[0], tauto_config_real(call, "theta", 1));
 }
 
-const keras_family tauto_keras_thresholded_relu = {thresholded_relu, NULL, KERAS_KEYS("theta")};
+static const keras_family thresholded_relu_family = {thresholded_relu, NULL, KERAS_KEYS("theta")};
 
 /* The slopes have size one along the shared axes, and broadcasting checks the others. */
 static tauto_value *prelu(const keras_call *call) {
@@ -188,7 +188,7 @@ static tauto_value *prelu(const keras_call *call) {
   return TAUTO_EMIT(call->b, prelu, NULL, call->in[0], tauto_keras_weight(call, 0, &shape));
 }
 
-const keras_family tauto_keras_prelu = {prelu, NULL, KERAS_KEYS("shared_axes"), {{"alpha"}}};
+static const keras_family prelu_family = {prelu, NULL, KERAS_KEYS("shared_axes"), {{"alpha"}}};
 
 static tauto_value *softmax(const keras_call *call) {
   tauto_builder *b = call->b;
@@ -203,4 +203,15 @@ static tauto_value *softmax(const keras_call *call) {
   return TAUTO_EMIT(b, div, NULL, powers, TAUTO_EMIT(b, reduce_sum, &keep, powers, over));
 }
 
-const keras_family tauto_keras_softmax = {softmax, NULL, KERAS_KEYS("axis")};
+static const keras_family softmax_family = {softmax, NULL, KERAS_KEYS("axis")};
+
+const keras_kind tauto_keras_activation_kinds[] = {
+    {"Activation", &activation_family},
+    {"ELU", &elu_family},
+    {"LeakyReLU", &leaky_relu_family},
+    {"PReLU", &prelu_family},
+    {"ReLU", &relu_family},
+    {"Softmax", &softmax_family},
+    {"ThresholdedReLU", &thresholded_relu_family},
+    {0},
+};

@@ -11,7 +11,7 @@ static tauto_value *dense(const keras_call *call) {
   return bias ? TAUTO_EMIT(call->b, add, NULL, y, bias) : y;
 }
 
-const keras_family tauto_keras_dense = {
+static const keras_family dense_family = {
     dense, NULL, KERAS_KEYS("units", "activation", "use_bias"), {{"kernel"}, KERAS_BIAS}, KERAS_CASTS_TO_FLOAT};
 
 /* ---- BatchNormalization ---- */
@@ -55,7 +55,7 @@ static tauto_value *batch_norm(const keras_call *call) {
 }
 
 /* Renormalisation acts only in training, but its statistics take their places among the weights. */
-const keras_family tauto_keras_batch_norm = {
+static const keras_family batch_norm_family = {
     .emit = batch_norm,
     .keys = KERAS_KEYS("axis", "epsilon", "center", "scale", "momentum", "synchronized", "fused", "renorm",
                        "renorm_clipping", "renorm_momentum"),
@@ -100,5 +100,15 @@ static tauto_value *rescaling(const keras_call *call) {
   return TAUTO_EMIT(call->b, add, NULL, y, array_setting(call, "offset"));
 }
 
-const keras_family tauto_keras_rescaling = {rescaling, NULL, KERAS_KEYS("scale", "offset"),
-                                            .typing = KERAS_CASTS_TO_FLOAT};
+static const keras_family rescaling_family = {rescaling, NULL, KERAS_KEYS("scale", "offset"),
+                                              .typing = KERAS_CASTS_TO_FLOAT};
+
+const keras_kind tauto_keras_affine_kinds[] = {
+    {"BatchNormalization", &batch_norm_family},
+    {"BatchNormalizationV1", &batch_norm_family},
+    {"BatchNormalizationV2", &batch_norm_family},
+    {"Dense", &dense_family},
+    {"Rescaling", &rescaling_family},
+    {"SyncBatchNormalization", &batch_norm_family},
+    {0},
+};

@@ -26,7 +26,7 @@ typedef struct {
 /* Decided by class, since a class is counted as a whole. */
 static bool has_weights(const binder *b, const keras_layer *layer) {
   const keras_family *family = layer->kind ? layer->kind->family : NULL;
-  return layer->model || (family == &tauto_keras_activation && b->wrapped_layers) ||
+  return layer->model || (keras_is_class(layer, "Activation") && b->wrapped_layers) ||
          (family && family->weights[0].name);
 }
 

@@ -26,9 +26,7 @@ static bool is_frozen(const keras_layer *layer) {
 static tauto_status list_slots(binder *b, keras_layer *layer, unsigned wanted);
 
 static tauto_status list_inner_slots(binder *b, const keras_layer *layer, unsigned wanted) {
-  if (layer->activation) return list_slots(b, layer->activation, wanted);
-  for (size_t i = 0; layer->model && i < layer->model->layer_count; i++)
-    TAUTO_TRY(list_slots(b, &layer->model->layers[i], wanted));
+  for (size_t i = 0; tauto_keras_inner(layer, i); i++) TAUTO_TRY(list_slots(b, tauto_keras_inner(layer, i), wanted));
   return TAUTO_OK;
 }
 

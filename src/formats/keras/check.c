@@ -85,7 +85,15 @@ static tauto_status note(checker *c, const keras_layer *layer, tauto_status stat
   return tauto_refusals_note(&c->refusals, status, "layer", layer->path ? layer->path : layer->name);
 }
 
+static tauto_status check_operation(checker *c, const keras_node *node) {
+  const keras_family *family = node->layer->kind->family;
+  tauto_builder b = {0};
+  if (family->check) family->check(&(keras_call){c->reader, node->layer, &b, .node = node});
+  return note(c, node->layer, b.status);
+}
+
 static tauto_status check_call(checker *c, const keras_node *node) {
+  if (keras_is_raw(node->layer)) return check_operation(c, node);
   if (node->other_operands)
     TAUTO_TRY(
         note(c, node->layer,
@@ -112,6 +120,7 @@ static tauto_status check_layer(checker *c, keras_layer *layer) {
   if (layer->checked) return TAUTO_OK;
   layer->checked = true;
   if (!layer->kind && !layer->model) return note(c, layer, refuse_class(c->reader, layer));
+  if (keras_is_raw(layer)) return TAUTO_OK;
   TAUTO_TRY(check_settings(c, layer));
   if (layer->activation) TAUTO_TRY(check_layer(c, layer->activation));
   for (size_t i = 0; layer->model && i < layer->model->node_count; i++) {

@@ -22,6 +22,12 @@ bool tauto_json_is_word(json_object *json, const char *word);
 /* Null, false or zero, or a collection of nothing else. */
 bool tauto_json_is_off(json_object *json);
 
+/* Tensors in the graph. */
+typedef struct keras_values {
+  tauto_value **at;
+  size_t count;
+} keras_values;
+
 /* A layer at work. While layers are only checked, there is no graph and there are no inputs. */
 typedef struct keras_call {
   keras_reader *reader;
@@ -29,7 +35,10 @@ typedef struct keras_call {
   tauto_builder *b;
   tauto_value **in;
   int in_count;
-  tauto_dtype dtype; /* of its arithmetic and weights */
+  tauto_dtype dtype;         /* of its arithmetic and weights */
+  const keras_node *node;    /* NULL if the file does not describe the call, as for an activation */
+  const keras_values *needs; /* of the node, before any cast */
+  keras_values *out;
 } keras_call;
 
 /* The layer's settings. One that is absent or null gives the fallback, and one of the wrong kind fails the builder. */

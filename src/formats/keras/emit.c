@@ -14,10 +14,7 @@ typedef struct {
 } emitter;
 
 /* The outputs of a call. A value is NULL if it depends on a layer that was refused. */
-typedef struct {
-  tauto_value **at;
-  size_t count;
-} values;
+typedef keras_values values;
 
 static tauto_status new_values(emitter *e, size_t count, values *made) {
   e->operands += count;
@@ -58,14 +55,16 @@ static void cast_inputs(keras_call *call) {
   for (int i = 0; i < call->in_count; i++) call->in[i] = tauto_emit_cast(call->b, call->in[i], call->dtype);
 }
 
-static tauto_value *apply(keras_reader *reader, tauto_builder *b, const keras_layer *layer, values in) {
-  keras_call call = {reader, layer, b, in.at, (int)in.count};
-  if (b->status != TAUTO_OK || !tauto_builder_check(b, check_inputs(&call))) return NULL;
+static tauto_value *apply(keras_call call) {
+  const keras_layer *layer = call.layer;
+  if (keras_is_raw(layer)) return layer->kind->family->emit(&call);
+  if (call.b->status != TAUTO_OK || !tauto_builder_check(call.b, check_inputs(&call))) return NULL;
   cast_inputs(&call);
-  if (b->status != TAUTO_OK) return NULL;
+  if (call.b->status != TAUTO_OK) return NULL;
   tauto_value *y = layer->kind->family->emit(&call);
-  if (b->status != TAUTO_OK) return NULL;
-  return layer->activation ? apply(reader, b, layer->activation, (values){&y, 1}) : tauto_keras_activate(&call, y);
+  if (call.b->status != TAUTO_OK) return NULL;
+  if (!layer->activation) return tauto_keras_activate(&call, y);
+  return apply((keras_call){call.reader, layer->activation, call.b, &y, 1, .out = call.out});
 }
 
 static tauto_status finish_call(emitter *e, const tauto_builder *b, const keras_layer *layer, tauto_value **result) {
@@ -74,14 +73,22 @@ static tauto_status finish_call(emitter *e, const tauto_builder *b, const keras_
   return tauto_refusals_note(&e->refusals, b->status, "layer", layer->path);
 }
 
-static tauto_status emit_layer(emitter *e, const keras_layer *layer, values in, values *out) {
-  TAUTO_TRY(new_values(e, 1, out));
-  for (size_t i = 0; i < in.count; i++)
-    if (!in.at[i]) return TAUTO_OK;
+/* A call that is refused, or depends on one that was, has no outputs. */
+static tauto_status emit_layer(emitter *e, const keras_node *node, values needs, values *out) {
+  for (size_t i = 0; i < needs.count; i++)
+    if (!needs.at[i]) return TAUTO_OK;
+  values in, several = {0};
+  TAUTO_TRY(new_values(e, node->input_count, &in));
+  memcpy(in.at, needs.at, in.count * sizeof(tauto_value *));
   tauto_builder b = {.graph = e->graph};
-  tauto_builder_name(&b, layer->path);
-  out->at[0] = apply(e->reader, &b, layer, in);
-  return finish_call(e, &b, layer, out->at);
+  tauto_builder_name(&b, node->layer->path);
+  tauto_value *y = apply(
+      (keras_call){e->reader, node->layer, &b, in.at, (int)in.count, .node = node, .needs = &needs, .out = &several});
+  TAUTO_TRY(finish_call(e, &b, node->layer, &y));
+  if (!y) return TAUTO_OK;
+  TAUTO_TRY(new_values(e, several.count ? several.count : 1, out));
+  for (size_t i = 0; i < out->count; i++) out->at[i] = i ? several.at[i] : y;
+  return TAUTO_OK;
 }
 
 /* ---- Models ---- */
@@ -138,6 +145,7 @@ static tauto_status look_up(emitter *e, const values *results, const keras_tenso
   TAUTO_TRY(new_values(e, count, found));
   for (size_t i = 0; i < count; i++) {
     const values *result = &results[keras_node_of(&tensors[i])->position];
+    if (!result->count) continue;
     TAUTO_VALID((size_t)tensors[i].output < result->count, "layer \"%s\" has no output %d", tensors[i].layer->path,
                 (int)tensors[i].output);
     found->at[i] = result->at[tensors[i].output];
@@ -152,9 +160,8 @@ static tauto_status emit_model(emitter *e, const keras_model *model, values in, 
   for (size_t i = in.count; i < model->node_count; i++) {
     const keras_node *node = model->order[i];
     values given;
-    TAUTO_TRY(look_up(e, results, node->needs.at, node->input_count, &given));
-    TAUTO_TRY(node->layer->model ? emit_nested(e, node, given, &results[i])
-                                 : emit_layer(e, node->layer, given, &results[i]));
+    TAUTO_TRY(look_up(e, results, node->needs.at, node->layer->model ? node->input_count : node->needs.count, &given));
+    TAUTO_TRY(node->layer->model ? emit_nested(e, node, given, &results[i]) : emit_layer(e, node, given, &results[i]));
   }
   return look_up(e, results, model->outputs.at, model->outputs.count, out);
 }

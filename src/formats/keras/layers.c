@@ -1,80 +1,33 @@
 #include "formats/keras/layers.h"
 
-static const keras_kind kinds[] = {
-    {"Activation", &tauto_keras_activation},
-    {"ActivityRegularization", &tauto_keras_identity},
-    {"Add", &tauto_keras_merge, 0, &tauto_op_add},
-    {"AlphaDropout", &tauto_keras_identity},
-    {"Average", &tauto_keras_average, 0, &tauto_op_add},
-    {"AveragePooling1D", &tauto_keras_pool, 1, &tauto_op_average_pool},
-    {"AveragePooling2D", &tauto_keras_pool, 2, &tauto_op_average_pool},
-    {"AveragePooling3D", &tauto_keras_pool, 3, &tauto_op_average_pool},
-    {"BatchNormalization", &tauto_keras_batch_norm},
-    {"BatchNormalizationV1", &tauto_keras_batch_norm},
-    {"BatchNormalizationV2", &tauto_keras_batch_norm},
-    {"Concatenate", &tauto_keras_concatenate},
-    {"Conv1D", &tauto_keras_conv, 1},
-    {"Conv1DTranspose", &tauto_keras_conv_transpose, 1},
-    {"Conv2D", &tauto_keras_conv, 2},
-    {"Conv2DTranspose", &tauto_keras_conv_transpose, 2},
-    {"Conv3D", &tauto_keras_conv, 3},
-    {"Conv3DTranspose", &tauto_keras_conv_transpose, 3},
-    {"Cropping1D", &tauto_keras_cropping, 1},
-    {"Cropping2D", &tauto_keras_cropping, 2},
-    {"Cropping3D", &tauto_keras_cropping, 3},
-    {"Dense", &tauto_keras_dense},
-    {"DepthwiseConv1D", &tauto_keras_depthwise, 1},
-    {"DepthwiseConv2D", &tauto_keras_depthwise, 2},
-    {"Dot", &tauto_keras_dot},
-    {"Dropout", &tauto_keras_identity},
-    {"ELU", &tauto_keras_elu},
-    {"Flatten", &tauto_keras_flatten},
-    {"GaussianDropout", &tauto_keras_identity},
-    {"GaussianNoise", &tauto_keras_identity},
-    {"GlobalAveragePooling1D", &tauto_keras_global_pool, 1, &tauto_op_reduce_mean},
-    {"GlobalAveragePooling2D", &tauto_keras_global_pool, 2, &tauto_op_reduce_mean},
-    {"GlobalAveragePooling3D", &tauto_keras_global_pool, 3, &tauto_op_reduce_mean},
-    {"GlobalMaxPooling1D", &tauto_keras_global_pool, 1, &tauto_op_reduce_max},
-    {"GlobalMaxPooling2D", &tauto_keras_global_pool, 2, &tauto_op_reduce_max},
-    {"GlobalMaxPooling3D", &tauto_keras_global_pool, 3, &tauto_op_reduce_max},
-    {"Identity", &tauto_keras_identity},
-    {"InputLayer", &tauto_keras_input},
-    {"LeakyReLU", &tauto_keras_leaky_relu},
-    {"MaxPooling1D", &tauto_keras_pool, 1, &tauto_op_max_pool},
-    {"MaxPooling2D", &tauto_keras_pool, 2, &tauto_op_max_pool},
-    {"MaxPooling3D", &tauto_keras_pool, 3, &tauto_op_max_pool},
-    {"Maximum", &tauto_keras_merge, 0, &tauto_op_max},
-    {"Minimum", &tauto_keras_merge, 0, &tauto_op_min},
-    {"Multiply", &tauto_keras_merge, 0, &tauto_op_mul},
-    {"PReLU", &tauto_keras_prelu},
-    {"Permute", &tauto_keras_permute},
-    {"ReLU", &tauto_keras_relu},
-    {"RepeatVector", &tauto_keras_repeat},
-    {"Rescaling", &tauto_keras_rescaling},
-    {"Reshape", &tauto_keras_reshape},
-    {"SeparableConv1D", &tauto_keras_separable, 1},
-    {"SeparableConv2D", &tauto_keras_separable, 2},
-    {"Softmax", &tauto_keras_softmax},
-    {"SpatialDropout1D", &tauto_keras_identity},
-    {"SpatialDropout2D", &tauto_keras_identity},
-    {"SpatialDropout3D", &tauto_keras_identity},
-    {"Subtract", &tauto_keras_merge, 0, &tauto_op_sub},
-    {"SyncBatchNormalization", &tauto_keras_batch_norm},
-    {"ThresholdedReLU", &tauto_keras_thresholded_relu},
-    {"UpSampling1D", &tauto_keras_upsampling, 1},
-    {"UpSampling2D", &tauto_keras_upsampling, 2},
-    {"UpSampling3D", &tauto_keras_upsampling, 3},
-    {"ZeroPadding1D", &tauto_keras_padding, 1},
-    {"ZeroPadding2D", &tauto_keras_padding, 2},
-    {"ZeroPadding3D", &tauto_keras_padding, 3},
+extern const keras_kind tauto_keras_activation_kinds[];
+extern const keras_kind tauto_keras_affine_kinds[];
+extern const keras_kind tauto_keras_merge_kinds[];
+extern const keras_kind tauto_keras_shaping_kinds[];
+extern const keras_kind tauto_keras_window_kinds[];
+
+/* Each ends with a row of zeros. */
+static const keras_kind *const tables[] = {
+    tauto_keras_activation_kinds, tauto_keras_affine_kinds, tauto_keras_merge_kinds,
+    tauto_keras_shaping_kinds,    tauto_keras_window_kinds,
 };
 
-const keras_kind *tauto_keras_kind(const char *class_name) {
-  for (size_t i = 0; i < TAUTO_COUNT(kinds); i++)
-    if (strcmp(kinds[i].name, class_name) == 0) return &kinds[i];
+static const keras_kind *find(const char *prefix, const char *name) {
+  size_t length = strlen(prefix);
+  for (size_t i = 0; i < TAUTO_COUNT(tables); i++)
+    for (const keras_kind *kind = tables[i]; kind->name; kind++)
+      if (strncmp(kind->name, prefix, length) == 0 && strcmp(kind->name + length, name) == 0) return kind;
   return NULL;
 }
 
+const keras_kind *tauto_keras_kind(const keras_reader *reader, const keras_layer *layer) {
+  keras_origin origin = tauto_keras_origin_of(reader, layer);
+  return origin == KERAS_CUSTOM ? NULL : find(origin == KERAS_OPERATION ? "ops." : "", layer->class_name);
+}
+
 const char *tauto_keras_kind_name(size_t position) {
-  return position < TAUTO_COUNT(kinds) ? kinds[position].name : NULL;
+  for (size_t i = 0; i < TAUTO_COUNT(tables); i++)
+    for (const keras_kind *kind = tables[i]; kind->name; kind++)
+      if (position-- == 0) return kind->name;
+  return NULL;
 }

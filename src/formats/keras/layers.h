@@ -28,34 +28,41 @@ typedef struct keras_family {
   keras_weight weights[KERAS_MOST_WEIGHTS];
   keras_typing typing;
   bool merges; /* takes a list of inputs */
+  /* An operation: it judges its own settings and arguments, of any number and type. Nothing is cast or activated, and
+   * `check` runs once for each call. */
+  bool raw;
 } keras_family;
 
 typedef struct keras_kind {
-  const char *name;
+  const char *name; /* the class; an operation of Keras 3 has "ops." in front */
   const keras_family *family;
   int rank; /* spatial, or 0 if the input may have any */
   const tauto_op *op;
+  const void *detail; /* whatever else its family needs */
 } keras_kind;
 
-/* windows.c */
-extern const keras_family tauto_keras_conv, tauto_keras_conv_transpose, tauto_keras_depthwise, tauto_keras_separable,
-    tauto_keras_pool, tauto_keras_global_pool;
-/* affine.c */
-extern const keras_family tauto_keras_dense, tauto_keras_batch_norm, tauto_keras_rescaling;
-/* shaping.c */
-extern const keras_family tauto_keras_input, tauto_keras_identity, tauto_keras_flatten, tauto_keras_reshape,
-    tauto_keras_permute, tauto_keras_repeat, tauto_keras_padding, tauto_keras_cropping, tauto_keras_upsampling;
-/* merges.c */
-extern const keras_family tauto_keras_merge, tauto_keras_average, tauto_keras_concatenate, tauto_keras_dot;
+static inline bool keras_is_raw(const keras_layer *layer) { return layer->kind && layer->kind->family->raw; }
+
 /* activations.c */
-extern const keras_family tauto_keras_activation, tauto_keras_relu, tauto_keras_leaky_relu, tauto_keras_prelu,
-    tauto_keras_elu, tauto_keras_thresholded_relu, tauto_keras_softmax;
 /* Applies the function that the layer's "activation" names, if any. Without `x` it only checks the name. */
 tauto_value *tauto_keras_activate(const keras_call *call, tauto_value *x);
 
 /* layers.c */
-const keras_kind *tauto_keras_kind(const char *class_name);
+const keras_kind *tauto_keras_kind(const keras_reader *reader, const keras_layer *layer);
 const char *tauto_keras_kind_name(size_t position);
+
+/* arguments.c */
+/* The list [layer, node, output, ...] that `json` is or holds, or NULL. */
+json_object *tauto_keras_reference(json_object *json);
+/* The JSON itself, or the constant in it if Keras 2 has dressed that as a reference. */
+json_object *tauto_keras_plain(json_object *json);
+/* What the call gives at `position` (-1 for none) or else as `name` (NULL for none); NULL if absent or None. Keras 2
+ * names all arguments but the first, and makes a list of a layer's single input. */
+json_object *tauto_keras_argument(const keras_call *call, int position, const char *name);
+/* The tensor that an argument, or a part of one, refers to; NULL if it is anything else. */
+tauto_value *tauto_keras_tensor(const keras_call *call, json_object *json);
+/* For a family with several outputs to return from `emit`. */
+tauto_value *tauto_keras_outputs(const keras_call *call, tauto_value *const *outputs, size_t count);
 
 /* check.c */
 typedef enum { KERAS_BUILT_IN, KERAS_OPERATION, KERAS_CUSTOM } keras_origin;

@@ -33,21 +33,21 @@ static tauto_value *merge(const keras_call *call) {
   return y;
 }
 
-const keras_family tauto_keras_merge = {merge, .typing = KERAS_KEEPS_TYPE, .merges = true};
+static const keras_family merge_family = {merge, .typing = KERAS_KEEPS_TYPE, .merges = true};
 
 static tauto_value *average(const keras_call *call) {
   return tauto_emit_with(call->b, &tauto_op_div, merge(call), call->in_count);
 }
 
-const keras_family tauto_keras_average = {average, .merges = true};
+static const keras_family average_family = {average, .merges = true};
 
 static tauto_value *concatenate(const keras_call *call) {
   tauto_axis_attrs attrs = {tauto_config_int(call, "axis", -1)};
   return tauto_emit_list(call->b, &tauto_op_concat, &attrs, call->in, call->in_count);
 }
 
-const keras_family tauto_keras_concatenate = {concatenate, NULL, KERAS_KEYS("axis"), .typing = KERAS_KEEPS_TYPE,
-                                              .merges = true};
+static const keras_family concatenate_family = {concatenate, NULL, KERAS_KEYS("axis"), .typing = KERAS_KEEPS_TYPE,
+                                                .merges = true};
 
 /* ---- Dot ---- */
 
@@ -92,4 +92,16 @@ static tauto_value *dot(const keras_call *call) {
   return added ? TAUTO_EMIT(b, squeeze, NULL, y, TAUTO_CONST_INTS(b, added)) : y;
 }
 
-const keras_family tauto_keras_dot = {dot, NULL, KERAS_KEYS("axes", "normalize"), .merges = true};
+static const keras_family dot_family = {dot, NULL, KERAS_KEYS("axes", "normalize"), .merges = true};
+
+const keras_kind tauto_keras_merge_kinds[] = {
+    {"Add", &merge_family, 0, &tauto_op_add},
+    {"Average", &average_family, 0, &tauto_op_add},
+    {"Concatenate", &concatenate_family},
+    {"Dot", &dot_family},
+    {"Maximum", &merge_family, 0, &tauto_op_max},
+    {"Minimum", &merge_family, 0, &tauto_op_min},
+    {"Multiply", &merge_family, 0, &tauto_op_mul},
+    {"Subtract", &merge_family, 0, &tauto_op_sub},
+    {0},
+};

@@ -20,17 +20,10 @@ static tauto_status add_nodes(keras_reader *reader, keras_layer *layer, size_t c
 
 /* ---- References to tensors ---- */
 
-/* The list [layer, node, output, ...] that `json` is or holds, or NULL. */
-static json_object *reference_in(json_object *json) {
-  if (tauto_json_is_word(tauto_json_get(json, "class_name"), "__keras_tensor__"))
-    json = tauto_json_get(tauto_json_get(json, "config"), "keras_history");
-  bool fits = tauto_json_length(json) >= 3 && tauto_json_text(tauto_json_at(json, 0));
-  return fits && tauto_json_is_int(tauto_json_at(json, 1)) ? json : NULL;
-}
-
 static tauto_status add_reference(wiring *w, json_object *reference, const char *key) {
   const char *name = tauto_json_text(tauto_json_at(reference, 0));
-  keras_tensor tensor = {tauto_map_get(&w->layers, name), json_object_get_int(tauto_json_at(reference, 1)), 0, key};
+  keras_tensor tensor = {tauto_map_get(&w->layers, name), json_object_get_int(tauto_json_at(reference, 1)), 0, key,
+                         reference};
   if (tensor.node < 0) { /* how Keras 2 marks a constant */
     w->met_constant = true;
     return TAUTO_OK;
@@ -47,7 +40,7 @@ static int compare_keys(const void *a, const void *b) { return strcmp(*(const ch
 
 /* Flattens a nest of tensors as Keras does: a dictionary's entries come sorted by key. */
 static tauto_status gather(wiring *w, json_object *json, const char *key) {
-  json_object *reference = reference_in(json);
+  json_object *reference = tauto_keras_reference(json);
   if (reference) return add_reference(w, reference, key);
   for (size_t i = 0; i < tauto_json_length(json); i++) TAUTO_TRY(gather(w, tauto_json_at(json, i), key));
   if (!tauto_json_is_dict(json)) {
@@ -69,12 +62,13 @@ static tauto_status take_found(wiring *w, keras_tensors *tensors) {
   tensors->at = tauto_arena_copy(&w->reader->arena, w->found.items, w->found.count, sizeof *tensors->at);
   w->found.count = 0;
   TAUTO_NEED_MEMORY(tensors->at);
+  for (size_t i = 0; i < tensors->count; i++) json_object_set_userdata(tensors->at[i].reference, &tensors->at[i], NULL);
   return TAUTO_OK;
 }
 
 /* Keras 2 repeats a call's keyword arguments behind every tensor of its first argument. */
 static json_object *options_behind_first_tensor(json_object *json) {
-  while (json && !reference_in(json)) {
+  while (json && !tauto_keras_reference(json)) {
     struct lh_entry *first = tauto_json_is_dict(json) ? lh_table_head(json_object_get_object(json)) : NULL;
     json = first ? lh_entry_v(first) : tauto_json_at(json, 0);
   }
@@ -91,6 +85,8 @@ static tauto_status parse_node(wiring *w, json_object *json, keras_node *node) {
     arguments = NULL;
   }
   TAUTO_VALID(!node->options || tauto_json_is_dict(node->options), "the keyword arguments of a call are damaged");
+  node->first = first;
+  node->arguments = arguments;
   w->met_constant = false;
   TAUTO_TRY(gather(w, first, NULL));
   node->input_count = w->found.count;
@@ -99,7 +95,10 @@ static tauto_status parse_node(wiring *w, json_object *json, keras_node *node) {
     node->other_operands |= !tauto_json_is_off(tauto_json_at(arguments, i));
     TAUTO_TRY(gather(w, tauto_json_at(arguments, i), NULL));
   }
-  TAUTO_TRY(gather(w, node->options, NULL));
+  if (node->options) {
+    json_object_object_foreach(node->options, key, value)
+      if (value != first) TAUTO_TRY(gather(w, value, key));
+  }
   return take_found(w, &node->needs);
 }
 
@@ -270,13 +269,12 @@ static tauto_status parse_layer(keras_reader *reader, json_object *entry, const 
   TAUTO_TRY(name_layer(reader, outer, layer));
   layer->shape = tauto_json_get(layer->config, "batch_input_shape");
   if (!layer->shape) layer->shape = tauto_json_get(layer->config, "batch_shape");
-  if (tauto_keras_origin_of(reader, layer) != KERAS_BUILT_IN) return TAUTO_OK;
-  if (tauto_word_index(models, layer->class_name) >= 0) {
+  if (tauto_keras_origin_of(reader, layer) == KERAS_BUILT_IN && tauto_word_index(models, layer->class_name) >= 0) {
     tauto_status status = parse_model(reader, layer);
     return status == TAUTO_OK || !outer ? status : tauto_fail_in(status, "model \"%s\"", layer->name);
   }
-  layer->kind = tauto_keras_kind(layer->class_name);
-  if (!layer->kind) return TAUTO_OK;
+  layer->kind = tauto_keras_kind(reader, layer);
+  if (!layer->kind || layer->kind->family->raw) return TAUTO_OK;
   TAUTO_VALID(tauto_json_is_dict(layer->config), "layer \"%s\" has no settings", layer->name);
   json_object *activation = tauto_json_get(layer->config, "activation");
   if (!tauto_json_is_dict(tauto_json_get(activation, "config"))) return TAUTO_OK;

@@ -25,7 +25,8 @@ typedef struct keras_reader {
 typedef struct keras_tensor {
   keras_layer *layer;
   int64_t node, output;
-  const char *key; /* in the dictionary that it was passed in, or NULL */
+  const char *key;        /* in the dictionary that it was passed in, or NULL */
+  json_object *reference; /* its user data points back here */
 } keras_tensor;
 
 typedef struct keras_tensors {
@@ -38,10 +39,12 @@ typedef struct keras_node {
   keras_layer *layer;
   keras_tensors needs; /* the tensors of the first argument, and then those of all others */
   size_t input_count;
-  bool other_operands;  /* constants in the first argument, or further positional ones */
-  json_object *options; /* keyword arguments */
-  size_t position;      /* in the model's order */
-  size_t visited;       /* while sorting: one more than the needs that were looked at */
+  bool other_operands;    /* constants in the first argument, or further positional ones */
+  json_object *first;     /* the first argument */
+  json_object *arguments; /* all positional ones, in Keras 3 */
+  json_object *options;   /* keyword arguments */
+  size_t position;        /* in the model's order */
+  size_t visited;         /* while sorting: one more than the needs that were looked at */
   bool sorted;
 } keras_node;
 
@@ -52,6 +55,8 @@ struct keras_layer {
   const struct keras_kind *kind; /* NULL for a model or an unknown class */
   keras_model *model;            /* of a nested model */
   keras_layer *activation;       /* if the activation is itself a layer */
+  keras_layer *parts;            /* its cells, or the layers that it wraps */
+  size_t part_count;
   keras_node *nodes;
   size_t node_count;
   int first_node;                           /* the number that the file gives to nodes[0] */

@@ -7,8 +7,8 @@
 static tauto_value *identity(const keras_call *call) { return TAUTO_EMIT(call->b, identity, NULL, call->in[0]); }
 
 /* An optional input simply has to be given. */
-const keras_family tauto_keras_input = SHAPING(identity, "batch_shape", "optional");
-const keras_family tauto_keras_identity =
+static const keras_family input_family = SHAPING(identity, "batch_shape", "optional");
+static const keras_family identity_family =
     SHAPING(identity, "rate", "noise_shape", "seed", "stddev", "data_format", "l1", "l2");
 
 static tauto_value *flatten(const keras_call *call) {
@@ -20,7 +20,7 @@ static tauto_value *flatten(const keras_call *call) {
   return TAUTO_EMIT(call->b, flatten, NULL, x);
 }
 
-const keras_family tauto_keras_flatten = SHAPING(flatten, "data_format");
+static const keras_family flatten_family = SHAPING(flatten, "data_format");
 
 static tauto_value *reshape(const keras_call *call) {
   tauto_ints target = tauto_config_list(call, "target_shape"), shape = {.count = target.count + 1};
@@ -33,7 +33,7 @@ static tauto_value *reshape(const keras_call *call) {
   return tauto_emit_reshape(call->b, call->in[0], shape.at, (int)shape.count);
 }
 
-const keras_family tauto_keras_reshape = SHAPING(reshape, "target_shape");
+static const keras_family reshape_family = SHAPING(reshape, "target_shape");
 
 static tauto_value *permute(const keras_call *call) {
   tauto_ints dims = tauto_config_list(call, "dims");
@@ -42,7 +42,7 @@ static tauto_value *permute(const keras_call *call) {
   return TAUTO_EMIT(call->b, transpose, &attrs, call->in[0]);
 }
 
-const keras_family tauto_keras_permute = SHAPING(permute, "dims");
+static const keras_family permute_family = SHAPING(permute, "dims");
 
 static tauto_value *repeat(const keras_call *call) {
   int64_t times = tauto_config_ints(call, "n", 1, 0, -1).at[0];
@@ -50,7 +50,7 @@ static tauto_value *repeat(const keras_call *call) {
   return TAUTO_EMIT(call->b, tile, NULL, row, TAUTO_CONST_INTS(call->b, 1, times, 1));
 }
 
-const keras_family tauto_keras_repeat = SHAPING(repeat, "n");
+static const keras_family repeat_family = SHAPING(repeat, "n");
 
 /* ---- Padding and cropping ---- */
 
@@ -83,7 +83,7 @@ static tauto_value *pad(const keras_call *call) {
   return TAUTO_EMIT(call->b, pad, NULL, call->in[0], tauto_const_ints(call->b, pads, 2 * rank));
 }
 
-const keras_family tauto_keras_padding = SHAPING(pad, "padding", "data_format");
+static const keras_family padding_family = SHAPING(pad, "padding", "data_format");
 
 static tauto_value *crop(const keras_call *call) {
   margins m = margins_of(call, "cropping");
@@ -93,7 +93,7 @@ static tauto_value *crop(const keras_call *call) {
   return TAUTO_EMIT(call->b, slice, NULL, call->in[0], starts, ends, tauto_const_ints(call->b, m.axis, rank));
 }
 
-const keras_family tauto_keras_cropping = SHAPING(crop, "cropping", "data_format");
+static const keras_family cropping_family = SHAPING(crop, "cropping", "data_format");
 
 /* ---- Up-sampling ---- */
 
@@ -142,5 +142,32 @@ static tauto_value *upsample(const keras_call *call) {
   return TAUTO_EMIT(call->b, resize, &attrs, x, NULL, tauto_const_reals(call->b, TAUTO_FLOAT32, scales, x->type.rank));
 }
 
-const keras_family tauto_keras_upsampling = {
+static const keras_family upsampling_family = {
     upsample, check_upsampling, KERAS_KEYS("size", "data_format", "interpolation"), .typing = KERAS_KEEPS_TYPE};
+
+const keras_kind tauto_keras_shaping_kinds[] = {
+    {"ActivityRegularization", &identity_family},
+    {"AlphaDropout", &identity_family},
+    {"Cropping1D", &cropping_family, 1},
+    {"Cropping2D", &cropping_family, 2},
+    {"Cropping3D", &cropping_family, 3},
+    {"Dropout", &identity_family},
+    {"Flatten", &flatten_family},
+    {"GaussianDropout", &identity_family},
+    {"GaussianNoise", &identity_family},
+    {"Identity", &identity_family},
+    {"InputLayer", &input_family},
+    {"Permute", &permute_family},
+    {"RepeatVector", &repeat_family},
+    {"Reshape", &reshape_family},
+    {"SpatialDropout1D", &identity_family},
+    {"SpatialDropout2D", &identity_family},
+    {"SpatialDropout3D", &identity_family},
+    {"UpSampling1D", &upsampling_family, 1},
+    {"UpSampling2D", &upsampling_family, 2},
+    {"UpSampling3D", &upsampling_family, 3},
+    {"ZeroPadding1D", &padding_family, 1},
+    {"ZeroPadding2D", &padding_family, 2},
+    {"ZeroPadding3D", &padding_family, 3},
+    {0},
+};

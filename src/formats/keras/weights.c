@@ -1,5 +1,12 @@
 #include "formats/keras/weights.h"
 
+keras_layer *tauto_keras_inner(const keras_layer *layer, size_t position) {
+  if (layer->model) return position < layer->model->layer_count ? &layer->model->layers[position] : NULL;
+  return position < layer->part_count    ? &layer->parts[position]
+         : position == layer->part_count ? layer->activation
+                                         : NULL;
+}
+
 bool tauto_keras_has_weight(const keras_layer *layer, int position) {
   const keras_weight *weight = layer->kind ? &layer->kind->family->weights[position] : NULL;
   if (!weight || !weight->name) return false;

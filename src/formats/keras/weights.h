@@ -7,6 +7,9 @@
 tauto_status tauto_keras_bind_h5(keras_reader *reader, keras_layer *root);
 tauto_status tauto_keras_bind_archive(keras_reader *reader, keras_layer *root);
 
+/* The layers within a layer or model, in the order in which Keras lists their weights; NULL behind the last. */
+keras_layer *tauto_keras_inner(const keras_layer *layer, size_t position);
+
 /* Whether a layer has the weight at `position` in its family's list. */
 bool tauto_keras_has_weight(const keras_layer *layer, int position);
 

@@ -4,9 +4,11 @@
 enum { KERNEL, BIAS, POINTWISE = 1, SEPARABLE_BIAS };
 enum { VALID, SAME, CAUSAL };
 
+static const keras_family conv_family, separable_family;
+
 static int padding_of(const keras_call *call) {
   const keras_kind *kind = call->layer->kind;
-  bool causal = kind->rank == 1 && (kind->family == &tauto_keras_conv || kind->family == &tauto_keras_separable);
+  bool causal = kind->rank == 1 && (kind->family == &conv_family || kind->family == &separable_family);
   return tauto_config_word(call, "padding", KERAS_KEYS("valid", "same", causal ? "causal" : NULL));
 }
 
@@ -115,15 +117,15 @@ static tauto_value *separable(const keras_call *call) {
   KERAS_KEYS("kernel_size", "strides", "padding", "data_format", "dilation_rate", "groups", "activation", "use_bias", \
              __VA_ARGS__)
 
-const keras_family tauto_keras_conv = {conv, check_padding, CONV_KEYS("filters", "rank"), {{"kernel"}, KERAS_BIAS}};
-const keras_family tauto_keras_conv_transpose = {
+static const keras_family conv_family = {conv, check_padding, CONV_KEYS("filters", "rank"), {{"kernel"}, KERAS_BIAS}};
+static const keras_family conv_transpose_family = {
     conv_transpose, check_padding, CONV_KEYS("filters", "output_padding"), {{"kernel"}, KERAS_BIAS}};
-const keras_family tauto_keras_depthwise = {
+static const keras_family depthwise_family = {
     depthwise, check_depthwise, CONV_KEYS("depth_multiplier"), {{"kernel"}, KERAS_BIAS}};
-const keras_family tauto_keras_separable = {separable,
-                                            check_depthwise,
-                                            CONV_KEYS("filters", "depth_multiplier"),
-                                            {{"kernel"}, {"pointwise_kernel"}, KERAS_BIAS}};
+static const keras_family separable_family = {separable,
+                                              check_depthwise,
+                                              CONV_KEYS("filters", "depth_multiplier"),
+                                              {{"kernel"}, {"pointwise_kernel"}, KERAS_BIAS}};
 
 static tauto_value *pool(const keras_call *call) {
   tauto_window window = window_of(call, "pool_size");
@@ -131,8 +133,8 @@ static tauto_value *pool(const keras_call *call) {
   return tauto_emit_list(call->b, call->layer->kind->op, &window, call->in, 1);
 }
 
-const keras_family tauto_keras_pool = {pool, check_padding,
-                                       KERAS_KEYS("pool_size", "strides", "padding", "data_format")};
+static const keras_family pool_family = {pool, check_padding,
+                                         KERAS_KEYS("pool_size", "strides", "padding", "data_format")};
 
 static tauto_value *global_pool(const keras_call *call) {
   int64_t first = tauto_layout_first_spatial(tauto_config_layout(call));
@@ -141,4 +143,30 @@ static tauto_value *global_pool(const keras_call *call) {
   return tauto_emit_list(call->b, call->layer->kind->op, &attrs, (tauto_value *[]){call->in[0], axes}, 2);
 }
 
-const keras_family tauto_keras_global_pool = {global_pool, NULL, KERAS_KEYS("data_format", "keepdims")};
+static const keras_family global_pool_family = {global_pool, NULL, KERAS_KEYS("data_format", "keepdims")};
+
+const keras_kind tauto_keras_window_kinds[] = {
+    {"AveragePooling1D", &pool_family, 1, &tauto_op_average_pool},
+    {"AveragePooling2D", &pool_family, 2, &tauto_op_average_pool},
+    {"AveragePooling3D", &pool_family, 3, &tauto_op_average_pool},
+    {"Conv1D", &conv_family, 1},
+    {"Conv1DTranspose", &conv_transpose_family, 1},
+    {"Conv2D", &conv_family, 2},
+    {"Conv2DTranspose", &conv_transpose_family, 2},
+    {"Conv3D", &conv_family, 3},
+    {"Conv3DTranspose", &conv_transpose_family, 3},
+    {"DepthwiseConv1D", &depthwise_family, 1},
+    {"DepthwiseConv2D", &depthwise_family, 2},
+    {"GlobalAveragePooling1D", &global_pool_family, 1, &tauto_op_reduce_mean},
+    {"GlobalAveragePooling2D", &global_pool_family, 2, &tauto_op_reduce_mean},
+    {"GlobalAveragePooling3D", &global_pool_family, 3, &tauto_op_reduce_mean},
+    {"GlobalMaxPooling1D", &global_pool_family, 1, &tauto_op_reduce_max},
+    {"GlobalMaxPooling2D", &global_pool_family, 2, &tauto_op_reduce_max},
+    {"GlobalMaxPooling3D", &global_pool_family, 3, &tauto_op_reduce_max},
+    {"MaxPooling1D", &pool_family, 1, &tauto_op_max_pool},
+    {"MaxPooling2D", &pool_family, 2, &tauto_op_max_pool},
+    {"MaxPooling3D", &pool_family, 3, &tauto_op_max_pool},
+    {"SeparableConv1D", &separable_family, 1},
+    {"SeparableConv2D", &separable_family, 2},
+    {0},
+};
