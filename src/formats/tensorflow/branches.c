@@ -202,7 +202,7 @@ static void read_case(tf_step *s) {
 
 /* Whoever fetches an output checks that its side is taken. */
 static void read_switch(tf_step *s) {
-  if (!tauto_tf_outputs(s, 3)) return;
+  if (!tauto_tf_make_outputs(s, 3)) return;
   s->out[0] = s->out[1] = s->in[0];
   if (s->vertex->opens[1])
     s->out[2] = tauto_tf_load(s, s->in[1]);

@@ -212,7 +212,7 @@ tf_value *tauto_tf_call(tf_step *s, const tf_routine *routine, tauto_graph *grap
 
 /* ---- For operators ---- */
 
-bool tauto_tf_outputs(tf_step *s, size_t count) {
+bool tauto_tf_make_outputs(tf_step *s, size_t count) {
   if (s->b.status != TAUTO_OK) return false;
   s->out = tauto_tf_alloc(s->r, count, sizeof *s->out);
   s->out_count = s->out ? (int)count : 0;
@@ -220,7 +220,7 @@ bool tauto_tf_outputs(tf_step *s, size_t count) {
 }
 
 void tauto_tf_give(tf_step *s, tf_value value) {
-  if (tauto_tf_outputs(s, 1)) s->out[0] = value;
+  if (tauto_tf_make_outputs(s, 1)) s->out[0] = value;
 }
 
 tauto_value *tauto_tf_tensor_at(tf_step *s, int input) {

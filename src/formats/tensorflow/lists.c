@@ -154,7 +154,7 @@ static void read_array(tf_step *s) {
   tauto_value *shape = tauto_type_is_fixed(&item) ? tauto_const_ints(&s->b, sizes.dims, item.rank) : NULL;
   tf_list list = new_list(s, "dtype", tauto_tf_tensor_at(s, 0), shape);
   list.grows = tauto_tf_attr_of(s->vertex, "dynamic_size")->b;
-  if (tauto_tf_outputs(s, 2)) s->out[0] = s->out[1] = tauto_tf_list_value(s, list);
+  if (tauto_tf_make_outputs(s, 2)) s->out[0] = s->out[1] = tauto_tf_list_value(s, list);
 }
 
 static void read_from_tensor(tf_step *s) {

@@ -184,7 +184,7 @@ tf_value tauto_tf_evaluate(tf_reader *r, const tf_scope *scope, tf_edge edge);
 tf_value *tauto_tf_call(tf_step *s, const tf_routine *routine, tauto_graph *graph, const tf_value *arguments,
                         int count);
 /* Makes room for the outputs; false once the step has failed. */
-bool tauto_tf_outputs(tf_step *s, size_t count);
+bool tauto_tf_make_outputs(tf_step *s, size_t count);
 void tauto_tf_give(tf_step *s, tf_value value);
 /* Turns a variable into its tensor or a fault, and leaves other values alone. */
 tf_value tauto_tf_load(tf_step *s, tf_value value);

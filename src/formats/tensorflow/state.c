@@ -3,7 +3,7 @@
 #include "formats/tensorflow/reader.h"
 
 static const char *text_of(tf_step *s, ProtobufCBinaryData bytes) {
-  const char *text = tauto_tf_text(&s->r->arena, bytes);
+  const char *text = tauto_tf_string(&s->r->arena, bytes);
   return text ? text : tauto_builder_fail(&s->b, TAUTO_NO_MEMORY, "out of memory");
 }
 
@@ -72,7 +72,7 @@ static void read_saved(tf_step *s) {
   /* The last string of a short list repeats. */
   const TautoPb__List *types = tauto_tf_attr_of(s->vertex, "dtypes")->list;
   tf_variable *saved = tauto_tf_alloc(s->r, types ? types->n_type : 0, sizeof *saved);
-  if (!tauto_tf_outputs(s, types && keys->n_string_val ? types->n_type : 0) || !saved) return;
+  if (!tauto_tf_make_outputs(s, types && keys->n_string_val ? types->n_type : 0) || !saved) return;
   for (size_t i = 0; i < (size_t)s->out_count; i++) {
     saved[i].key = text_of(s, keys->string_val[tauto_min_size(i, keys->n_string_val - 1)]);
     saved[i].part =

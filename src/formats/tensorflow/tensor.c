@@ -2,7 +2,7 @@
 
 #include "ops/op.h"
 
-const char *tauto_tf_text(tauto_arena *arena, ProtobufCBinaryData bytes) {
+const char *tauto_tf_string(tauto_arena *arena, ProtobufCBinaryData bytes) {
   return tauto_arena_format(arena, "%.*s", (int)bytes.len, bytes.len ? (const char *)bytes.data : "");
 }
 

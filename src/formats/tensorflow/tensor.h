@@ -8,7 +8,7 @@
 enum { TF_STRING_TYPE = 7, TF_BOOL_TYPE = 10 };
 
 /* Bytes as a string; NULL when memory runs out. */
-const char *tauto_tf_text(tauto_arena *arena, ProtobufCBinaryData bytes);
+const char *tauto_tf_string(tauto_arena *arena, ProtobufCBinaryData bytes);
 
 /* Refuses the types that tauto does not compute with. */
 tauto_status tauto_tf_element_type(int32_t code, tauto_dtype *dtype);

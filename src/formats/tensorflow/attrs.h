@@ -1,0 +1,8 @@
+/* From a stored NodeDef to the operators of op.h. */
+#pragma once
+
+#include "formats/tensorflow/op.h"
+#include "formats/tensorflow/tensor.h"
+
+/* Sets the node's operator and attributes, which point into `def` and `arena`. */
+tauto_status tauto_tf_node_from(const TautoPb__Node *def, tauto_arena *arena, tauto_tf_node *node);
