@@ -17,16 +17,30 @@ static double sigmoid(double x) { return 1 / (1 + tauto_exp(-x)); }
 static double softplus(double x) { return (x > 0 ? x : 0) + tauto_log1p(tauto_exp(-fabs(x))); }
 static double elu(double x, double alpha) { return x < 0 ? alpha * tauto_expm1(x) : x; }
 
+/* x, or `curve` where it is negative. */
+static tauto_value *emit_bent(tauto_builder *b, tauto_value *x, tauto_value *curve) {
+  return TAUTO_EMIT(b, where, NULL, tauto_emit_with(b, &tauto_op_less, x, 0), curve, x);
+}
+
+/* alpha * (exp(x) - 1) */
+static tauto_value *emit_growth(tauto_builder *b, tauto_value *x, double alpha) {
+  return tauto_emit_with(b, &tauto_op_mul, tauto_emit_with(b, &tauto_op_sub, TAUTO_EMIT(b, exp, NULL, x), 1), alpha);
+}
+
 REAL(relu, x[0] < 0 ? 0 : x[0])
 INTEGER(relu, x[0] < 0 ? 0 : x[0])
 const tauto_op tauto_op_relu = {TAUTO_ELEMENTWISE("Relu", 1, TAUTO_NUMBERS, 0), .real = relu_real,
                                 .integer = relu_integer};
 
 REAL(leaky_relu, x[0] < 0 ? ALPHA * x[0] : x[0])
-const tauto_op tauto_op_leaky_relu = {ACTIVATION(leaky_relu, "LeakyRelu"), WITH_ALPHA(0.01)};
+EXPANSION(leaky_relu, emit_bent(b, x, tauto_emit_with(b, &tauto_op_mul, x, ALPHA)))
+const tauto_op tauto_op_leaky_relu = {ACTIVATION(leaky_relu, "LeakyRelu"), WITH_ALPHA(0.01),
+                                      .expand = expand_leaky_relu};
 
 REAL(prelu, x[0] < 0 ? x[1] * x[0] : x[0])
-const tauto_op tauto_op_prelu = {TAUTO_ELEMENTWISE("PRelu", 2, TAUTO_FLOATS, 0), .real = prelu_real};
+EXPANSION(prelu, emit_bent(b, x, TAUTO_EMIT(b, mul, NULL, x, node->in[1])))
+const tauto_op tauto_op_prelu = {TAUTO_ELEMENTWISE("PRelu", 2, TAUTO_FLOATS, 0), .real = prelu_real,
+                                 .expand = expand_prelu};
 
 REAL(thresholded_relu, x[0] > ALPHA ? x[0] : 0)
 static tauto_value *expand_thresholded_relu(tauto_builder *b, const tauto_node *node) {
@@ -60,31 +74,34 @@ const tauto_op tauto_op_clip = {.name = "Clip",
                                 .expand = expand_clip};
 
 REAL(elu, elu(x[0], ALPHA))
-const tauto_op tauto_op_elu = {ACTIVATION(elu, "Elu"), WITH_ALPHA(1)};
+EXPANSION(elu, emit_bent(b, x, emit_growth(b, x, ALPHA)))
+const tauto_op tauto_op_elu = {ACTIVATION(elu, "Elu"), WITH_ALPHA(1), .expand = expand_elu};
 
 REAL(selu, elu(x[0], ALPHA) * BETA)
+EXPANSION(selu, tauto_emit_with(b, &tauto_op_mul, expand_elu(b, node), BETA))
 const tauto_op tauto_op_selu = {
     ACTIVATION(selu, "Selu"),
     TAUTO_ATTRS(tauto_slope_attrs, TAUTO_FLOAT(tauto_slope_attrs, alpha, 1.6732632423543772),
-                {"gamma", TAUTO_ATTR_FLOAT, offsetof(tauto_slope_attrs, beta), 1.0507009873554805, NULL})};
+                {"gamma", TAUTO_ATTR_FLOAT, offsetof(tauto_slope_attrs, beta), 1.0507009873554805, NULL}),
+    .expand = expand_selu};
 
 REAL(celu, x[0] < 0 ? ALPHA * tauto_expm1(x[0] / ALPHA) : x[0])
-static tauto_value *expand_celu(tauto_builder *b, const tauto_node *node) {
-  const void *attrs = node->attrs;
-  tauto_value *x = node->in[0], *negative = tauto_emit_with(b, &tauto_op_less, x, 0);
-  tauto_value *grown = TAUTO_EMIT(b, exp, NULL, tauto_emit_with(b, &tauto_op_div, x, ALPHA));
-  tauto_value *curve = tauto_emit_with(b, &tauto_op_mul, tauto_emit_with(b, &tauto_op_sub, grown, 1), ALPHA);
-  return TAUTO_EMIT(b, where, NULL, negative, curve, x);
-}
+EXPANSION(celu, emit_bent(b, x, emit_growth(b, tauto_emit_with(b, &tauto_op_div, x, ALPHA), ALPHA)))
 const tauto_op tauto_op_celu = {ACTIVATION(celu, "Celu"), WITH_ALPHA(1), .expand = expand_celu};
 
 REAL(sigmoid, sigmoid(x[0]))
 const tauto_op tauto_op_sigmoid = {ACTIVATION(sigmoid, "Sigmoid")};
 
 REAL(hard_sigmoid, clamp(x[0] * ALPHA + BETA, 0, 1))
+static tauto_value *expand_hard_sigmoid(tauto_builder *b, const tauto_node *node) {
+  const void *attrs = node->attrs;
+  tauto_value *line = tauto_emit_with(b, &tauto_op_add, tauto_emit_with(b, &tauto_op_mul, node->in[0], ALPHA), BETA);
+  return TAUTO_EMIT(b, clip, NULL, line, tauto_const_like(b, line, 0), tauto_const_like(b, line, 1));
+}
 const tauto_op tauto_op_hard_sigmoid = {ACTIVATION(hard_sigmoid, "HardSigmoid"),
                                         TAUTO_ATTRS(tauto_slope_attrs, TAUTO_FLOAT(tauto_slope_attrs, alpha, 0.2),
-                                                    TAUTO_FLOAT(tauto_slope_attrs, beta, 0.5))};
+                                                    TAUTO_FLOAT(tauto_slope_attrs, beta, 0.5)),
+                                        .expand = expand_hard_sigmoid};
 
 REAL(tanh, tauto_tanh(x[0]))
 const tauto_op tauto_op_tanh = {ACTIVATION(tanh, "Tanh")};
@@ -93,10 +110,16 @@ REAL(scaled_tanh, tauto_tanh(x[0] * BETA) * ALPHA)
 const tauto_op tauto_op_scaled_tanh = {ACTIVATION(scaled_tanh, "ScaledTanh"), .attrs_size = sizeof(tauto_slope_attrs)};
 
 REAL(softplus, softplus(x[0]))
-const tauto_op tauto_op_softplus = {ACTIVATION(softplus, "Softplus")};
+static tauto_value *expand_softplus(tauto_builder *b, const tauto_node *node) {
+  tauto_value *tail = TAUTO_EMIT(b, exp, NULL, TAUTO_EMIT(b, neg, NULL, TAUTO_EMIT(b, abs, NULL, node->in[0])));
+  tail = TAUTO_EMIT(b, log, NULL, tauto_emit_with(b, &tauto_op_add, tail, 1));
+  return TAUTO_EMIT(b, add, NULL, TAUTO_EMIT(b, relu, NULL, node->in[0]), tail);
+}
+const tauto_op tauto_op_softplus = {ACTIVATION(softplus, "Softplus"), .expand = expand_softplus};
 
 REAL(softsign, x[0] / (1 + fabs(x[0])))
-const tauto_op tauto_op_softsign = {ACTIVATION(softsign, "Softsign")};
+EXPANSION(softsign, TAUTO_EMIT(b, div, NULL, x, tauto_emit_with(b, &tauto_op_add, TAUTO_EMIT(b, abs, NULL, x), 1)))
+const tauto_op tauto_op_softsign = {ACTIVATION(softsign, "Softsign"), .expand = expand_softsign};
 
 REAL(swish, x[0] * sigmoid(x[0] * ALPHA))
 static tauto_value *expand_swish(tauto_builder *b, const tauto_node *node) {

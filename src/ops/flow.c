@@ -33,13 +33,21 @@ static tauto_status check_scalar(const tauto_value *value, tauto_dtype dtype, co
   return TAUTO_OK;
 }
 
+int tauto_known_branch(const tauto_value *condition) {
+  tauto_ints known;
+  return condition->type.dtype == TAUTO_BOOL && tauto_ints_of(condition, &known) && known.count == 1 ? !known.at[0]
+                                                                                                     : -1;
+}
+
+/* A branch that cannot be taken need not suit the sizes that rule it out. */
 static tauto_status infer_if(tauto_symbols *symbols, tauto_node *node) {
   TAUTO_VALID(node->in[0], "If lacks its condition");
   TAUTO_TRY(check_scalar(node->in[0], TAUTO_BOOL, "condition"));
-  for (int branch = 0; branch < 2; branch++) TAUTO_TRY(infer_body(node, node->bodies[branch]));
+  int known = tauto_known_branch(node->in[0]), first = known == 1, last = known != 0;
+  for (int branch = first; branch <= last; branch++) TAUTO_TRY(infer_body(node, node->bodies[branch]));
   for (int i = 0; i < node->out_count; i++) {
-    node->out[i]->type = node->bodies[0]->results->in[i]->type;
-    TAUTO_TRY(join(&node->out[i]->type, &node->bodies[1]->results->in[i]->type));
+    node->out[i]->type = node->bodies[first]->results->in[i]->type;
+    TAUTO_TRY(join(&node->out[i]->type, &node->bodies[last]->results->in[i]->type));
   }
   return TAUTO_OK;
 }

@@ -33,6 +33,9 @@ void tauto_body_finish(tauto_builder *outer, tauto_builder *body, tauto_value *c
 tauto_node *tauto_emit_if(tauto_builder *builder, tauto_value *condition, const tauto_builder *then_body,
                           const tauto_builder *else_body);
 
+/* The branch that an If on `condition` always takes, 0 for then and 1 for else; or -1 if only a run can tell. */
+int tauto_known_branch(const tauto_value *condition);
+
 /* As in ONNX. `trips` (int64) and `condition` (bool) may each be NULL. The body's inputs are the iteration number, the
  * condition and the carried values; its outputs are the condition, the carried values and then any scan outputs. The
  * node gives the final carried values, then each scan output stacked along a new first axis. The optimiser takes out

@@ -1,11 +1,30 @@
 /* Comparisons, boolean operators, selection and casts. */
 #include "ops/elementwise.h"
 
+/* What is certain of sizes: 1, 0 or unknown. */
+static tauto_dim verdict(bool holds, bool fails) { return holds || fails ? tauto_dim_of(holds) : tauto_dim_unknown(); }
+
+static tauto_dim size_below(tauto_symbols *symbols, tauto_dim a, tauto_dim b) {
+  return verdict(tauto_dim_is_nonnegative(tauto_dim_plus(tauto_dim_sub(symbols, b, a), -1)),
+                 tauto_dim_is_nonnegative(tauto_dim_sub(symbols, a, b)));
+}
+
+static bool sizes_differ(tauto_symbols *symbols, tauto_dim a, tauto_dim b) {
+  return tauto_dim_is(size_below(symbols, a, b), 1) || tauto_dim_is(size_below(symbols, b, a), 1);
+}
+
+SYMBOLIC(equal, verdict(tauto_dim_equal(x[0], x[1]), sizes_differ(symbols, x[0], x[1])))
+SYMBOLIC(greater, size_below(symbols, x[1], x[0]))
+SYMBOLIC(less, size_below(symbols, x[0], x[1]))
+SYMBOLIC(not, verdict(tauto_dim_is(x[0], 0), tauto_dim_is(x[0], 1)))
+SYMBOLIC(and, verdict(tauto_dim_is(x[0], 1) && tauto_dim_is(x[1], 1), tauto_dim_is(x[0], 0) || tauto_dim_is(x[1], 0)))
+SYMBOLIC(or, verdict(tauto_dim_is(x[0], 1) || tauto_dim_is(x[1], 1), tauto_dim_is(x[0], 0) && tauto_dim_is(x[1], 0)))
+
 #define PREDICATE(name, op_name, inputs, classes, formula)                                            \
   REAL(name, formula)                                                                                 \
   INTEGER(name, formula)                                                                              \
   const tauto_op tauto_op_##name = {TAUTO_ELEMENTWISE(op_name, inputs, classes, TAUTO_OP_GIVES_BOOL), \
-                                    .real = name##_real, .integer = name##_integer}
+                                    .real = name##_real, .integer = name##_integer, .symbolic = name##_symbolic}
 
 PREDICATE(equal, "Equal", 2, TAUTO_COMPUTABLE, x[0] == x[1]);
 PREDICATE(greater, "Greater", 2, TAUTO_NUMBERS, x[0] > x[1]);
@@ -16,6 +35,7 @@ PREDICATE(or, "Or", 2, TAUTO_BOOLEANS, x[0] != 0 || x[1] != 0);
 
 REAL(where, x[0] != 0 ? x[1] : x[2])
 INTEGER(where, x[0] ? x[1] : x[2])
+SYMBOLIC(where, tauto_dim_is_fixed(x[0]) ? x[x[0].constant ? 1 : 2] : tauto_dim_unknown())
 static tauto_status infer_where(tauto_symbols *symbols, tauto_node *node) {
   TAUTO_VALID(node->in[0]->type.dtype == TAUTO_BOOL, "the condition is %s", tauto_dtype_name(node->in[0]->type.dtype));
   return tauto_infer_broadcast(symbols, node);
@@ -28,7 +48,8 @@ const tauto_op tauto_op_where = {.name = "Where",
                                  .infer = infer_where,
                                  .reference = tauto_reference_elementwise,
                                  .real = where_real,
-                                 .integer = where_integer};
+                                 .integer = where_integer,
+                                 .symbolic = where_symbolic};
 
 static tauto_status infer_cast(tauto_symbols *symbols, tauto_node *node) {
   tauto_dtype to = (tauto_dtype)tauto_clamp(((const tauto_cast_attrs *)node->attrs)->to, 0, INT8_MAX);
@@ -51,7 +72,9 @@ static tauto_status cast(const tauto_call *call) {
   return TAUTO_OK;
 }
 
-SYMBOLIC(cast, x[0])
+SYMBOLIC(cast, ((const tauto_cast_attrs *)attrs)->to == TAUTO_BOOL
+                   ? verdict(sizes_differ(symbols, x[0], tauto_dim_of(0)), tauto_dim_is(x[0], 0))
+                   : x[0])
 const tauto_op tauto_op_cast = {.name = "Cast",
                                 .least_inputs = 1,
                                 .most_inputs = 1,

@@ -78,71 +78,6 @@ static tauto_status settle_sizes(tauto_symbols *symbols, tauto_type *type, const
   return TAUTO_OK;
 }
 
-enum { MOST_FOLLOWED_INPUTS = 2 * TAUTO_MAX_RANK };
-
-static bool is_small_integer_tensor(const tauto_value *value, tauto_tensor *shape) {
-  if ((value->type.dtype != TAUTO_INT64 && value->type.dtype != TAUTO_INT32) || !tauto_type_is_fixed(&value->type))
-    return false;
-  return tauto_type_describe(&value->type, shape) == TAUTO_OK && shape->count <= TAUTO_MOST_CONTENTS;
-}
-
-/* Dims travel through an operator that only moves data as elements of a type of their size. */
-static bool move_contents(const tauto_node *node, tauto_tensor out) {
-  _Static_assert(sizeof(tauto_dim) == 16, "a dim must be as large as a complex128");
-  tauto_contents contents[MOST_FOLLOWED_INPUTS];
-  tauto_tensor in[MOST_FOLLOWED_INPUTS] = {0};
-  for (int i = 0; i < node->in_count; i++) {
-    if (!node->in[i]) continue;
-    if (tauto_is_operand(node->op, i)) {
-      if (!is_small_integer_tensor(node->in[i], &in[i])) return false;
-      contents[i] = tauto_contents_of(node->in[i]);
-      in[i].dtype = TAUTO_COMPLEX128;
-      in[i].data = contents[i].at;
-    } else if (node->in[i]->constant) {
-      in[i] = *node->in[i]->constant;
-    } else {
-      return false;
-    }
-  }
-  out.dtype = TAUTO_COMPLEX128;
-  return out.count == 0 || node->op->reference(&(tauto_call){node, in, &out}) == TAUTO_OK;
-}
-
-static bool map_contents(tauto_symbols *symbols, const tauto_node *node, tauto_tensor out) {
-  tauto_contents in[2];
-  for (int i = 0; i < node->in_count; i++) {
-    in[i] = tauto_contents_of(node->in[i]);
-    if (in[i].count != 1 && in[i].count != out.count) return false;
-  }
-  for (int at = 0; at < out.count; at++) {
-    tauto_dim x[2], *result = (tauto_dim *)out.data + at;
-    for (int i = 0; i < node->in_count; i++) x[i] = in[i].at[in[i].count == 1 ? 0 : at];
-    *result = node->op->symbolic(symbols, x, node->attrs);
-    if (out.dtype == TAUTO_INT32 && result->constant != (int32_t)result->constant) *result = tauto_dim_unknown();
-  }
-  return true;
-}
-
-static tauto_status follow_contents(tauto_graph *graph, const tauto_node *node) {
-  const tauto_op *op = node->op;
-  tauto_value *value = node->out[0];
-  tauto_dim dims[TAUTO_MOST_CONTENTS];
-  tauto_tensor out;
-  if (node->out_count != 1 || node->in_count > MOST_FOLLOWED_INPUTS || !is_small_integer_tensor(value, &out))
-    return TAUTO_OK;
-  out.data = dims;
-  if (op->traits & TAUTO_OP_READS_SHAPE) {
-    memcpy(dims, node->in[0]->type.dims + tauto_shape_start(node), (size_t)out.count * sizeof *dims);
-  } else if (!(op->traits & TAUTO_OP_MOVES_DATA ? move_contents(node, out)
-                                                : op->symbolic && map_contents(graph->symbols, node, out))) {
-    return TAUTO_OK;
-  }
-  if (!value->contents) value->contents = tauto_arena_alloc(&graph->arena, (size_t)out.count, sizeof *dims);
-  TAUTO_NEED_MEMORY(value->contents);
-  memcpy(value->contents, dims, (size_t)out.count * sizeof *dims);
-  return TAUTO_OK;
-}
-
 tauto_status tauto_node_infer(tauto_graph *graph, tauto_node *node) {
   tauto_dtype dtype = TAUTO_UNDEFINED;
   bool ranked = true;
@@ -154,7 +89,7 @@ tauto_status tauto_node_infer(tauto_graph *graph, tauto_node *node) {
   if (ranked || node->op->traits & TAUTO_OP_ANY_RANK) TAUTO_TRY(node->op->infer(graph->symbols, node));
   for (int i = 0; i < node->out_count; i++)
     TAUTO_TRY(settle_sizes(graph->symbols, &node->out[i]->type, i == 0 ? &earlier : &none));
-  return follow_contents(graph, node);
+  return tauto_follow_contents(graph, node);
 }
 
 double tauto_node_flops(const tauto_node *node) {

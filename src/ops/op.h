@@ -135,13 +135,15 @@ double tauto_node_flops(const tauto_node *node);
 
 #define TAUTO_VALID(condition, ...) TAUTO_REQUIRE(condition, TAUTO_BAD_MODEL, __VA_ARGS__)
 
-/* What is known of an integer tensor's elements; `count` is -1 if not even their number is. */
+/* What is known of the elements of a tensor of integers or booleans; `count` is -1 if not even their number is. */
 typedef struct tauto_contents {
   int count;
   tauto_dim at[TAUTO_MOST_CONTENTS];
 } tauto_contents;
 
 tauto_contents tauto_contents_of(const tauto_value *value);
+/* Works out the contents of a typed node's output, where it can. */
+tauto_status tauto_follow_contents(tauto_graph *graph, const tauto_node *node);
 /* Whether `value`, which may be NULL for an empty list, is a short list of known integers. */
 bool tauto_ints_of(const tauto_value *value, tauto_ints *ints);
 /* Whether `value` is a constant with one element. */

@@ -81,14 +81,17 @@ static double gate(const cell *c, int which, double x) {
   return activate(c, which, bound == 0 ? x : x > bound ? bound : x < -bound ? -bound : x);
 }
 
-/* Rows `first` to `end` of bias + matrix * vector. */
+/* Rows `first` to `end` of bias + matrix * vector. The terms are added in order, four for each pass over `y`. */
 static void project(const cell *c, const double *matrix, const double *bias, const double *vector, int64_t length,
                     int64_t first, int64_t end, double *restrict y) {
   for (int64_t row = first; row < end; row++) y[row] = bias[row];
-  for (int64_t k = 0; k < length; k++, matrix += c->rows) {
-    double factor = vector[k];
-    for (int64_t row = first; row < end; row++) y[row] += matrix[row] * factor;
-  }
+  int64_t k = 0, rows = c->rows;
+  for (; k + 4 <= length; k += 4, matrix += 4 * rows)
+    for (int64_t row = first; row < end; row++)
+      y[row] = y[row] + matrix[row] * vector[k] + matrix[rows + row] * vector[k + 1] +
+               matrix[2 * rows + row] * vector[k + 2] + matrix[3 * rows + row] * vector[k + 3];
+  for (; k < length; k++, matrix += rows)
+    for (int64_t row = first; row < end; row++) y[row] += matrix[row] * vector[k];
 }
 
 static void project_state(const cell *c, const double *state, int64_t first, int64_t end) {

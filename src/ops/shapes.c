@@ -5,7 +5,7 @@
 
 tauto_contents tauto_contents_of(const tauto_value *value) {
   tauto_contents contents = {.count = -1};
-  if (!tauto_dtype_in(value->type.dtype, TAUTO_INTEGERS) || !tauto_type_is_fixed(&value->type) ||
+  if (!tauto_dtype_in(value->type.dtype, TAUTO_INTEGERS | TAUTO_BOOLEANS) || !tauto_type_is_fixed(&value->type) ||
       tauto_type_elements(&value->type) > TAUTO_MOST_CONTENTS)
     return contents;
   contents.count = (int)tauto_type_elements(&value->type);

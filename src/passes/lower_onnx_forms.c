@@ -126,6 +126,7 @@ static bool needs_expanding(const tauto_node *node, int opset) {
   }
   /* ONNX Runtime finds a Swish only in the very opset that brought it. */
   if (op == &tauto_op_swish) return opset > tauto_history_of(op)->gains[0].since;
+  if (op == &tauto_op_clip && node->in[0]->type.dtype == TAUTO_FLOAT64 && opset < TAUTO_OPSET_WIDE_CLIP) return true;
   if (op == &tauto_op_clip) return tauto_input_too_new(node, opset) || has_crossed_old_bounds(node, opset);
   return op == &tauto_op_batch_norm && node->in[0]->type.rank >= 0 && tauto_attr_too_new(node, opset);
 }

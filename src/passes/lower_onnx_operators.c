@@ -149,6 +149,17 @@ static tauto_value *lengths_to_int32(tauto_rewrite *rewrite, const tauto_node *n
   return tauto_emit_again(rewrite, node, node->attrs, in);
 }
 
+static tauto_value *thresholds_to_float32(tauto_rewrite *rewrite, const tauto_node *node) {
+  enum { FIRST_THRESHOLD = 3 };
+  tauto_inputs in = tauto_inputs_of(node);
+  bool changed = false;
+  for (int i = FIRST_THRESHOLD; i < node->in_count; i++) {
+    if (in.at[i]) in.at[i] = tauto_emit_cast(&rewrite->builder, in.at[i], TAUTO_FLOAT32);
+    changed |= in.at[i] != node->in[i];
+  }
+  return changed ? tauto_emit_again(rewrite, node, node->attrs, in) : NULL;
+}
+
 const tauto_rule tauto_onnx_operator_rules[] = {
     {"onnx-norm-factors", NULL, true, supply_factors},
     {"onnx-single-numbers", NULL, true, reshape_numbers},
@@ -156,4 +167,5 @@ const tauto_rule tauto_onnx_operator_rules[] = {
     {"onnx-plain-top-k", &tauto_op_top_k, true, plain_top_k},
     {"onnx-sequence-axes", &tauto_op_reverse_sequence, true, reverse_leading_axes},
     {"onnx-sequence-lengths", NULL, true, lengths_to_int32},
+    {"onnx-suppression-thresholds", &tauto_op_non_max_suppression, false, thresholds_to_float32},
     {0}};

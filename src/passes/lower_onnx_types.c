@@ -12,8 +12,14 @@ static bool runs(int opset, const tauto_op *op, tauto_dtype dtype) {
   return tauto_opset_has_type(opset, op, dtype) && !(tauto_history_of(op)->seldom_run >> dtype & 1);
 }
 
+static bool ignores_sign(const tauto_op *op) {
+  return op->traits & TAUTO_OP_MOVES_DATA || op == &tauto_op_where || op == &tauto_op_cum_sum ||
+         op == &tauto_op_reduce_sum || op == &tauto_op_reduce_prod;
+}
+
 /* Integers wrap alike in any wider integer, but only an operator that merely picks elements can take them as floats. */
 static bool can_stand_for(tauto_dtype wide, tauto_dtype dtype, const tauto_op *op) {
+  if (dtype == TAUTO_UINT64 && wide == TAUTO_INT64) return ignores_sign(op);
   if (tauto_dtype_size(wide) <= tauto_dtype_size(dtype)) return false;
   bool real = tauto_dtype_in(wide, TAUTO_FLOATS);
   if (tauto_dtype_in(dtype, TAUTO_FLOATS)) return real;
@@ -66,6 +72,7 @@ static tauto_value *lower_type(tauto_rewrite *rewrite, const tauto_node *node) {
   int opset = tauto_target_opset(rewrite);
   if (runs(opset, op, dtype) || !tauto_opset_has_type(opset, &tauto_op_cast, dtype)) return NULL;
   if (op->expand && op->traits & TAUTO_OP_MOVES_DATA) return op->expand(b, node);
+  if (op == &tauto_op_non_zero) return TAUTO_EMIT(b, non_zero, NULL, tauto_emit_cast(b, node->in[0], TAUTO_BOOL));
   tauto_value *widened = in_wider_type(rewrite, node, dtype);
   if (widened) return widened;
   if (op == &tauto_op_equal) return equal_by_order(b, node);
@@ -97,6 +104,7 @@ static unsigned lists_of(const tauto_op *op) {
   if (op == &tauto_op_gather || op == &tauto_op_gather_elements || op == &tauto_op_gather_nd ||
       op == &tauto_op_scatter_nd || op == &tauto_op_reverse_sequence)
     return TAUTO_IN(1);
+  if (op == &tauto_op_non_max_suppression) return TAUTO_IN(2);
   return op == &tauto_op_range ? 0 : op->shape_inputs;
 }
 

@@ -240,6 +240,7 @@ const tauto_onnx_special tauto_onnx_specials[] = {
     {"ReduceLogSumExp", tauto_onnx_lift_log_sum_exp, &tauto_op_reduce_mean, 1, 2},
     {"ReduceSumSquare", tauto_onnx_lift_reduction, &tauto_op_reduce_mean, 1, 2},
     {"Resize", lift_resize, &tauto_op_resize, 1, 4},
+    {"Size", tauto_onnx_lift_size, NULL, 1, 1},
     {"Softmax", lift_softmax, &tauto_op_softmax, 1, 1},
     {"Split", lift_split, &tauto_op_split, 1, 2},
     {"Sum", lift_chain, &tauto_op_add, 1, INT32_MAX},

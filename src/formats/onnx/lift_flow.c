@@ -15,12 +15,17 @@ static tauto_value *hand_out(tauto_onnx_node *node, const tauto_node *made) {
 
 tauto_value *tauto_onnx_lift_if(tauto_onnx_node *node) {
   static const char *const names[] = {"then_branch", "else_branch"};
+  const onnx_graph *protos[] = {take_body(node, names[0], 0), take_body(node, names[1], 0)};
+  if (!protos[0] || !protos[1]) return NULL;
+  int known = tauto_known_branch(node->in[0]);
+  if (known >= 0) {
+    tauto_onnx_read_body(node, protos[known], node->in, NULL);
+    return node->out[0];
+  }
   tauto_builder branches[2];
   for (int side = 0; side < 2; side++) {
-    const onnx_graph *proto = take_body(node, names[side], 0);
-    if (!proto) return NULL;
     branches[side] = tauto_body_new(node->builder);
-    tauto_onnx_read_body(node, proto, node->in, &branches[side]);
+    tauto_onnx_read_body(node, protos[side], node->in, &branches[side]);
   }
   return hand_out(node, tauto_emit_if(node->builder, node->in[0], &branches[0], &branches[1]));
 }

@@ -46,6 +46,13 @@ tauto_value *tauto_onnx_lift_log_sum_exp(tauto_onnx_node *node) {
 
 /* ---- Others ---- */
 
+tauto_value *tauto_onnx_lift_size(tauto_onnx_node *node) {
+  tauto_builder *b = node->builder;
+  tauto_value *x = node->in[0];
+  if (x->type.rank >= 0) return tauto_emit_scalar(b, tauto_emit_size(b, x, 0, x->type.rank));
+  return TAUTO_EMIT(b, reduce_prod, &(tauto_reduce_attrs){0}, TAUTO_EMIT(b, shape, NULL, x));
+}
+
 tauto_value *tauto_onnx_lift_einsum(tauto_onnx_node *node) {
   const onnx_attribute *given = tauto_onnx_take(node, "equation", ONNX_STRING);
   if (!given || (given->s.len && memchr(given->s.data, 0, given->s.len))) {
@@ -74,8 +81,7 @@ tauto_value *tauto_onnx_lift_trilu(tauto_onnx_node *node) {
   return TAUTO_EMIT(b, where, NULL, dropped, tauto_const_like(b, x, 0), x);
 }
 
-/* The indices and the depth may be floats. In the first opsets a negative index marks nothing, like the depth itself.
- */
+/* The indices and the depth may be floats. Before opset 11 a negative index marks nothing, as the depth does. */
 tauto_value *tauto_onnx_lift_one_hot(tauto_onnx_node *node) {
   tauto_builder *b = node->builder;
   tauto_value *indices = node->in[0], *depth = tauto_emit_cast(b, node->in[1], TAUTO_INT64);

@@ -275,8 +275,10 @@ static tauto_status read_body(reader *r, tauto_value *const *inputs, tauto_onnx_
   }
   if (node->stopped)
     node->builder->status = TAUTO_UNSUPPORTED;
-  else
+  else if (body)
     tauto_body_finish(node->builder, body, results, (int)r->proto->n_output);
+  else
+    memcpy(node->out, results, tauto_min_size((size_t)node->out_count, r->proto->n_output) * sizeof(tauto_value *));
   return TAUTO_OK;
 }
 
@@ -290,7 +292,7 @@ void tauto_onnx_read_body(tauto_onnx_node *node, const onnx_graph *proto, tauto_
   reader r = {.outer = node->scope,
               .proto = proto,
               .opset = node->opset,
-              .graph = body->graph,
+              .graph = (body ? body : node->builder)->graph,
               .refused = node->scope->refused,
               .refusals = node->refusals};
   TAUTO_ONNX_CHECK(node, read_body(&r, inputs, node, body));

@@ -79,9 +79,10 @@ tauto_onnx_lift tauto_onnx_lift_if, tauto_onnx_lift_loop; /* lift_flow.c */
 
 /* ---- read.c ---- */
 
-/* Reads a subgraph into `body`, and finishes that. `inputs` stand for the subgraph's. A refusal stops the node. */
+/* Reads a subgraph into `body`, and finishes that. `inputs` stand for the subgraph's. A refusal stops the node.
+ * Without a body, the subgraph takes the node's place. */
 void tauto_onnx_read_body(tauto_onnx_node *node, const onnx_graph *proto, tauto_value *const *inputs,
                           tauto_builder *body);
 tauto_onnx_lift tauto_onnx_lift_recurrent;
 tauto_onnx_lift tauto_onnx_lift_reduction, tauto_onnx_lift_log_sum_exp, tauto_onnx_lift_einsum, tauto_onnx_lift_trilu,
-    tauto_onnx_lift_one_hot, tauto_onnx_lift_layer_norm;
+    tauto_onnx_lift_size, tauto_onnx_lift_one_hot, tauto_onnx_lift_layer_norm;

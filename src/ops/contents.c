@@ -1,0 +1,93 @@
+/* Follows the elements of small tensors of integers and booleans through nodes, as formulas of sizes. */
+#include "ops/ops.h"
+
+enum { MOST_FOLLOWED_INPUTS = 2 * TAUTO_MAX_RANK, MOST_OPERANDS = 3 };
+
+static bool is_small_integer_tensor(const tauto_value *value, tauto_tensor *shape) {
+  tauto_dtype dtype = value->type.dtype;
+  if ((dtype != TAUTO_INT64 && dtype != TAUTO_INT32 && dtype != TAUTO_BOOL) || !tauto_type_is_fixed(&value->type))
+    return false;
+  return tauto_type_describe(&value->type, shape) == TAUTO_OK && shape->count <= TAUTO_MOST_CONTENTS;
+}
+
+/* Dims travel through an operator that only moves data as elements of a type of their size. */
+static bool move_contents(const tauto_node *node, tauto_tensor out) {
+  _Static_assert(sizeof(tauto_dim) == 16, "a dim must be as large as a complex128");
+  tauto_contents contents[MOST_FOLLOWED_INPUTS];
+  tauto_tensor in[MOST_FOLLOWED_INPUTS] = {0};
+  for (int i = 0; i < node->in_count; i++) {
+    if (!node->in[i]) continue;
+    if (tauto_is_operand(node->op, i)) {
+      if (!is_small_integer_tensor(node->in[i], &in[i])) return false;
+      contents[i] = tauto_contents_of(node->in[i]);
+      in[i].dtype = TAUTO_COMPLEX128;
+      in[i].data = contents[i].at;
+    } else if (node->in[i]->constant) {
+      in[i] = *node->in[i]->constant;
+    } else {
+      return false;
+    }
+  }
+  out.dtype = TAUTO_COMPLEX128;
+  return out.count == 0 || node->op->reference(&(tauto_call){node, in, &out}) == TAUTO_OK;
+}
+
+static bool map_contents(tauto_symbols *symbols, const tauto_node *node, tauto_tensor out) {
+  tauto_contents in[MOST_OPERANDS];
+  for (int i = 0; i < node->in_count; i++) {
+    in[i] = tauto_contents_of(node->in[i]);
+    if ((in[i].count != 1 && in[i].count != out.count) || node->in[i]->type.dtype == TAUTO_UINT64) return false;
+  }
+  for (int at = 0; at < out.count; at++) {
+    tauto_dim x[MOST_OPERANDS], *result = (tauto_dim *)out.data + at;
+    for (int i = 0; i < node->in_count; i++) x[i] = in[i].at[in[i].count == 1 ? 0 : at];
+    *result = node->op->symbolic(symbols, x, node->attrs);
+    if (out.dtype == TAUTO_INT32 && result->constant != (int32_t)result->constant) *result = tauto_dim_unknown();
+  }
+  return true;
+}
+
+/* Any other operator is followed where all of its inputs are plain numbers. */
+static bool compute_contents(const tauto_node *node, tauto_tensor out) {
+  int64_t cells[MOST_OPERANDS + 1][TAUTO_MOST_CONTENTS];
+  tauto_tensor in[MOST_OPERANDS] = {0};
+  if (node->in_count > MOST_OPERANDS || !node->op->reference || out.count == 0) return false;
+  for (int i = 0; i < node->in_count; i++) {
+    if (!node->in[i]) continue;
+    if (!is_small_integer_tensor(node->in[i], &in[i])) return false;
+    tauto_contents given = tauto_contents_of(node->in[i]);
+    in[i].data = cells[i];
+    for (int at = 0; at < given.count; at++) {
+      if (!tauto_dim_is_fixed(given.at[at])) return false;
+      tauto_set_int(&in[i], at, given.at[at].constant);
+    }
+  }
+  tauto_dim *dims = out.data;
+  out.data = cells[MOST_OPERANDS];
+  if (node->op->reference(&(tauto_call){node, in, &out}) != TAUTO_OK) return false;
+  for (int at = 0; at < out.count; at++) dims[at] = tauto_dim_of(tauto_get_int(&out, at));
+  return true;
+}
+
+static bool find_contents(tauto_symbols *symbols, const tauto_node *node, tauto_tensor out) {
+  const tauto_op *op = node->op;
+  if (op->traits & TAUTO_OP_MOVES_DATA) return move_contents(node, out);
+  if (!(op->traits & TAUTO_OP_READS_SHAPE))
+    return op->symbolic ? map_contents(symbols, node, out) : compute_contents(node, out);
+  memcpy(out.data, node->in[0]->type.dims + tauto_shape_start(node), (size_t)out.count * sizeof(tauto_dim));
+  return true;
+}
+
+tauto_status tauto_follow_contents(tauto_graph *graph, const tauto_node *node) {
+  tauto_value *value = node->out[0];
+  tauto_dim dims[TAUTO_MOST_CONTENTS];
+  tauto_tensor out;
+  if (node->out_count != 1 || node->in_count > MOST_FOLLOWED_INPUTS || !is_small_integer_tensor(value, &out))
+    return TAUTO_OK;
+  out.data = dims;
+  if (!find_contents(graph->symbols, node, out)) return TAUTO_OK;
+  if (!value->contents) value->contents = tauto_arena_alloc(&graph->arena, (size_t)out.count, sizeof *dims);
+  TAUTO_NEED_MEMORY(value->contents);
+  memcpy(value->contents, dims, (size_t)out.count * sizeof *dims);
+  return TAUTO_OK;
+}
