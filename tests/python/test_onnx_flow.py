@@ -3,7 +3,8 @@
 import numpy as np
 import pytest
 from onnx import TensorProto, helper
-from onnx_support import check, convert, floats, ints, model, node, noise, operators, refusal
+from onnx_support import check, convert, floats, ints, model, node, noise, operators, port, refusal, run_model
+from support import assert_close, run_onnxruntime
 
 FLOAT, BOOL, INT64 = TensorProto.FLOAT, TensorProto.BOOL, TensorProto.INT64
 OPSETS = (11, 17, 21)
@@ -50,6 +51,37 @@ def test_a_branch_on_a_constant_is_removed(taken):
     )
     written = check(model(choice, x, {"p": np.array(taken)}), x, opsets=(9,))[9]
     assert operators(written) == ["Exp" if taken else "Neg"]
+
+
+def squeeze_if_single():
+    """What PyTorch exports for squeeze(1)."""
+    squeezed, same = branch([node("Squeeze", "x one", "a")], "a"), branch([node("Identity", "x", "b")], "b")
+    size = [node("Shape", "x", "shape"), node("Gather", "shape one", "size"), node("Equal", "size one", "p")]
+    return [*size, node("If", "p", then_branch=squeezed, else_branch=same)]
+
+
+@pytest.mark.parametrize("dynamic", [(0,), (0, 1)])
+@pytest.mark.parametrize("size", [1, 3])
+def test_a_branch_that_sizes_rule_out_need_not_suit_them(size, dynamic):
+    x = {"x": noise(np.random.default_rng(6), 2, size)}
+    source = model(squeeze_if_single(), x, {"one": ints(1)}, dynamic=dynamic)
+    want = {"y": x["x"].squeeze()}
+    assert_close(run_model(source, x), want)
+    source.graph.output[0].CopyFrom(port("y", want["y"], [None] * want["y"].ndim))
+    written = convert(source, "--shape", f"x=2,{size}")
+    assert "If" not in operators(written)
+    assert_close(run_onnxruntime(written.SerializeToString(), x), want)
+
+
+def test_only_comparisons_that_hold_at_every_size_are_decided():
+    samples = [{"x": np.ones((rows, 3), np.float32)} for rows in (0, 1, 4)]
+    nodes = [node("Shape", "x", "shape"), node("Size", "shape", "rank"), node("Size", "x", "count")]
+    certain = [node("Equal", "shape minus", "a"), node("Less", "count zero", "b"), node("Cast", "rank", "c", to=BOOL)]
+    open_ = [node("Greater", "count zero", "d"), node("Cast", "shape", "e", to=BOOL), node("Equal", "count rank", "f")]
+    constants = {"minus": ints(-1), "zero": np.int64(0)}
+    check(model(nodes + open_, samples[0], constants, dynamic=(0,), outputs="d e f"), samples, opsets=(17,))
+    decided = check(model(nodes + certain, samples[0], constants, dynamic=(0,), outputs="a b c"), samples, opsets=(17,))
+    assert set(operators(decided[17])) == {"Identity"}
 
 
 def recurrence():

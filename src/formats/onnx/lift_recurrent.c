@@ -29,23 +29,23 @@ static void read_functions(tauto_onnx_node *node, tauto_recurrent_attrs *attrs) 
   }
 }
 
-/* The functions that have the parameter take it from the list in turn. An RNN may list one for each direction. */
+/* The functions that have the parameter take it from the list in turn. An RNN's may have one to spare. */
 static void read_parameters(tauto_onnx_node *node, tauto_recurrent_attrs *attrs, int which) {
   const char *name = which ? "activation_beta" : "activation_alpha";
   const onnx_attribute *list = tauto_onnx_take(node, name, ONNX_FLOATS);
   size_t next = 0, count = list ? list->n_floats : 0;
-  bool by_direction = node->op == &tauto_op_rnn && count == (size_t)tauto_direction_count(attrs);
+  bool padded = node->op == &tauto_op_rnn && count == (size_t)tauto_direction_count(attrs);
   for (int way = 0; way < tauto_direction_count(attrs); way++)
     for (int i = 0; i < tauto_gate_function_count(node->op); i++) {
       tauto_gate_function *f = &attrs->activations[way][i];
-      if (tauto_gate_spelling_of(f->op)->parameters <= which)
-        next += by_direction;
-      else if (next < count)
+      if (tauto_gate_spelling_of(f->op)->parameters <= which) continue;
+      if (next < count)
         *(which ? &f->attrs.beta : &f->attrs.alpha) = list->floats[next++];
       else if (f->op == &tauto_op_scaled_tanh)
         TAUTO_ONNX_REJECT(node, "ScaledTanh lacks its %s", name);
     }
-  if (next < count) TAUTO_ONNX_REFUSE(node, "%s with more values than its activations take is not supported", name);
+  if (next < count && !padded)
+    TAUTO_ONNX_REFUSE(node, "%s with more values than its activations take is not supported", name);
 }
 
 tauto_value *tauto_onnx_lift_recurrent(tauto_onnx_node *node) {

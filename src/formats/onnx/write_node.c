@@ -70,20 +70,19 @@ static void add_window(speller *s, const tauto_window *w) {
   if (w->groups != 1) add(s, "group", ONNX_INT)->i = w->groups;
 }
 
-/* Functions take their parameters from the lists in turn. For an RNN, ONNX Runtime wants one for each direction. */
+/* Functions take their parameters from the lists in turn. Older versions of ONNX Runtime index an RNN's lists by
+ * direction instead, so a single value is given for both. */
 static void add_gate_parameters(speller *s, const tauto_node *node, int which) {
   const tauto_recurrent_attrs *attrs = node->attrs;
   float *list = tauto_onnx_alloc(s->draft, sizeof attrs->activations / sizeof(tauto_gate_function), sizeof *list);
   size_t count = 0;
-  bool needed = false;
   for (int way = 0; list && way < tauto_direction_count(attrs); way++)
     for (int i = 0; i < tauto_gate_function_count(node->op); i++) {
       const tauto_gate_function *f = &attrs->activations[way][i];
-      bool takes = tauto_gate_spelling_of(f->op)->parameters > which;
-      if (takes || node->op == &tauto_op_rnn) list[count++] = which ? f->attrs.beta : f->attrs.alpha;
-      needed |= takes;
+      if (tauto_gate_spelling_of(f->op)->parameters > which) list[count++] = which ? f->attrs.beta : f->attrs.alpha;
     }
-  if (!needed) return;
+  if (!count) return;
+  if (node->op == &tauto_op_rnn && count < (size_t)tauto_direction_count(attrs)) list[count++] = list[0];
   onnx_attribute *attribute = add(s, which ? "activation_beta" : "activation_alpha", ONNX_FLOATS);
   attribute->floats = list;
   attribute->n_floats = count;
