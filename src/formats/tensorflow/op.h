@@ -10,10 +10,11 @@
 typedef enum {
   TAUTO_TF_INT, /* booleans too */
   TAUTO_TF_FLOAT,
-  TAUTO_TF_TEXT,
-  TAUTO_TF_INTS, /* any empty list too */
-  TAUTO_TF_TYPE, /* a tauto_dtype in `integer`; TAUTO_UNDEFINED for one that tauto lacks */
-  TAUTO_TF_OTHER /* anything else, which is refused unless it is irrelevant */
+  TAUTO_TF_TEXT,   /* a list of words too, with spaces between */
+  TAUTO_TF_FLOATS, /* `integer` of them, in `reals` */
+  TAUTO_TF_INTS,   /* any empty list too */
+  TAUTO_TF_TYPE,   /* a tauto_dtype in `integer`; TAUTO_UNDEFINED for one that tauto lacks */
+  TAUTO_TF_OTHER   /* anything else, which is refused unless it is irrelevant */
 } tauto_tf_kind;
 
 typedef struct tauto_tf_attr {
@@ -23,6 +24,7 @@ typedef struct tauto_tf_attr {
   double real;
   const char *text;
   tauto_ints ints;
+  const float *reals;
 } tauto_tf_attr;
 
 typedef struct tauto_tf_node {
