@@ -188,7 +188,9 @@ def slices(g):
     g.Pad(g.real(0, 2), g.operand([[1, 1], [0, 2]]))
     g.Pad(x, [[0, 0], [0, -tf.shape(x)[1] % 3], [1, 0]])
     g.PadV2(x, g.operand([[0, 0], [1, 2], [0, 1]]), g.operand(-1.5))
-    for mode, amounts in itertools.product(("REFLECT", "SYMMETRIC"), ([[0, 1], [1, 1], [0, 0]], [[2, 0], [0, 0], [3, 4]])):
+    for mode, amounts in itertools.product(
+        ("REFLECT", "SYMMETRIC"), ([[0, 1], [1, 1], [0, 0]], [[2, 0], [0, 0], [3, 4]])
+    ):
         g.MirrorPad(x, g.operand(amounts), mode)
     g.MirrorPad(i, g.operand([[4, 4], [0, 3]]), "SYMMETRIC")
 
