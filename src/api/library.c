@@ -5,7 +5,8 @@
 #include "api/report.h"
 
 /* ONNX has no signature, so it comes last. */
-const tauto_format *const tauto_formats[] = {&tauto_format_keras, &tauto_format_tensorflow, &tauto_format_onnx, NULL};
+const tauto_format *const tauto_formats[] = {&tauto_format_keras, &tauto_format_tflite, &tauto_format_tensorflow,
+                                             &tauto_format_onnx, NULL};
 
 const char *tauto_version(void) { return TAUTO_VERSION; }
 

@@ -1,5 +1,7 @@
 #include "graph/graph.h"
 
+#include <stdio.h>
+
 static tauto_node *new_node(tauto_graph *graph, tauto_value *const *in, int in_count) {
   tauto_node *node = tauto_arena_alloc(&graph->arena, 1, sizeof *node);
   if (!node) return NULL;
@@ -51,6 +53,23 @@ static tauto_value *new_value(tauto_graph *graph, tauto_type type) {
   value->id = graph->values.count;
   value->type = type;
   return TAUTO_PUSH(graph->values, value) ? value : NULL;
+}
+
+/* Only the first input has plain names, since nothing says that the sizes of two agree. */
+void tauto_graph_name_sizes(tauto_graph *graph, tauto_type *type) {
+  static const char *const letters[][2] = {
+      {"N", "N"}, {"NC", "NC"}, {"NLC", "NCL"}, {"NHWC", "NCHW"}, {"NDHWC", "NCDHW"}};
+  int rank = type->rank;
+  bool channels_first = rank > 2 && tauto_dim_is_fixed(type->dims[1]) && !tauto_dim_is_fixed(type->dims[rank - 1]);
+  for (int axis = 0; axis < rank; axis++) {
+    if (!tauto_dim_is_unknown(type->dims[axis])) continue;
+    char name[40];
+    int length = rank <= (int)TAUTO_COUNT(letters)
+                     ? snprintf(name, sizeof name, "%c", letters[rank - 1][channels_first][axis])
+                     : snprintf(name, sizeof name, "A%d", axis);
+    if (graph->inputs.count) snprintf(name + length, sizeof name - (size_t)length, "_%zu", graph->inputs.count + 1);
+    type->dims[axis] = tauto_dim_symbol(graph->symbols, name);
+  }
 }
 
 tauto_value *tauto_graph_add_input(tauto_graph *graph, const char *name, const tauto_type *type) {

@@ -77,6 +77,8 @@ struct tauto_graph {
 tauto_graph *tauto_graph_new(tauto_graph *outer);
 void tauto_graph_free(tauto_graph *graph);
 
+/* Gives the unknown sizes of the graph's next input symbols, named as for an image or a sequence: N, H, W and so on. */
+void tauto_graph_name_sizes(tauto_graph *graph, tauto_type *type);
 tauto_value *tauto_graph_add_input(tauto_graph *graph, const char *name, const tauto_type *type);
 /* `value` itself or, if it belongs to a graph around this body, what captures it. NULL for any other graph's. */
 tauto_value *tauto_graph_capture(tauto_graph *graph, tauto_value *value);

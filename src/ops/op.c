@@ -94,7 +94,7 @@ tauto_status tauto_node_infer(tauto_graph *graph, tauto_node *node) {
 
 double tauto_node_flops(const tauto_node *node) {
   const tauto_op *op = node->op;
-  if (op->traits & (TAUTO_OP_MOVES_DATA | TAUTO_OP_READS_SHAPE)) return 0;
+  if (op->traits & (TAUTO_OP_MOVES_DATA | TAUTO_OP_READS_SHAPE) || node->body_count) return 0;
   double output = tauto_type_elements(&node->out[0]->type), input = tauto_type_elements(&node->in[0]->type);
   return op->products ? 2 * op->products(node) * output : input > output ? input : output;
 }

@@ -95,10 +95,29 @@ static tauto_value *fuse_bias(tauto_rewrite *rewrite, const tauto_node *node) {
   return fold(&rewrite->builder, a);
 }
 
+/* The same for a convolution whose weights are no constant, such as quantised ones. */
+static tauto_value *fuse_bias_beside_weights(tauto_rewrite *rewrite, const tauto_node *node) {
+  int side = node->in[0]->constant != NULL;
+  const tauto_node *conv = node->in[side]->producer;
+  if (!conv || (conv->op != &tauto_op_conv && conv->op != &tauto_op_conv_transpose) || conv->in[1]->constant ||
+      tauto_node_input(conv, 2) || !tauto_only_reader(node->in[side]))
+    return NULL;
+  const tauto_type *y = &node->in[side]->type;
+  int axis = tauto_window_channel_axis(conv);
+  tauto_value *bias = node->in[!side];
+  if (y->dtype != TAUTO_FLOAT32 || !tauto_is_per_channel(bias, y, axis) ||
+      !tauto_dim_is(y->dims[axis], bias->constant->count))
+    return NULL;
+  bias = tauto_emit_reshape(&rewrite->builder, bias, &bias->constant->count, 1);
+  return tauto_linear_emit(&rewrite->builder, &(tauto_linear){conv, conv->in[1], bias}, conv->in[0]);
+}
+
 static tauto_value *fuse_affine(tauto_rewrite *rewrite, const tauto_node *node) {
   affine a;
   return match(node, &a) && !adds_first_bias(&a) ? fold(&rewrite->builder, a) : NULL;
 }
 
-const tauto_rule tauto_fuse_rules[] = {
-    {"fuse-bias", NULL, true, fuse_bias}, {"fuse-scale-and-shift", NULL, false, fuse_affine}, {0}};
+const tauto_rule tauto_fuse_rules[] = {{"fuse-bias", NULL, true, fuse_bias},
+                                       {"fuse-bias-beside-weights", &tauto_op_add, true, fuse_bias_beside_weights},
+                                       {"fuse-scale-and-shift", NULL, false, fuse_affine},
+                                       {0}};

@@ -67,6 +67,17 @@ static tauto_value *merge_transposes(tauto_rewrite *rewrite, const tauto_node *n
   return tauto_transposed(&rewrite->builder, node->in[0], tauto_transpose_perm(node));
 }
 
+/* A written file keeps DequantizeLinear, so the Transpose must get past it to be folded. */
+static tauto_value *transpose_quantized_weights(tauto_rewrite *rewrite, const tauto_node *node) {
+  const tauto_node *inner = tauto_producer_if(node->in[0], &tauto_op_dequantize_linear);
+  if (!inner || !inner->in[0]->constant) return NULL;
+  tauto_ints perm = tauto_transpose_perm(node), moved = tauto_ints_inverse(&perm);
+  int old = tauto_axis_of(((const tauto_axis_attrs *)inner->attrs)->axis, (int)perm.count);
+  tauto_axis_attrs axis = {old >= 0 && old < perm.count ? moved.at[old] : 0}; /* a single scale may have any axis */
+  tauto_value *weights = tauto_emit_transpose(&rewrite->builder, inner->in[0], &perm);
+  return TAUTO_EMIT(&rewrite->builder, dequantize_linear, &axis, weights, inner->in[1], tauto_node_input(inner, 2));
+}
+
 /* Spells the shape of `to` as a constant for reshaping `from`: with 0 for a size that stays, and at most one -1. */
 static bool constant_shape(const tauto_type *from, const tauto_type *to, int64_t *shape) {
   int open = 0;
@@ -103,9 +114,11 @@ static tauto_value *shape_before_transpose(tauto_rewrite *rewrite, const tauto_n
   return tauto_emit_pick(&rewrite->builder, TAUTO_EMIT(&rewrite->builder, shape, NULL, transpose->in[0]), &axes);
 }
 
-const tauto_rule tauto_simplify_rules[] = {{"drop-no-op", NULL, true, drop_no_op},
-                                           {"drop-neutral-operand", NULL, false, drop_neutral_operand},
-                                           {"merge-transposes", &tauto_op_transpose, true, merge_transposes},
-                                           {"simplify-reshape", NULL, true, simplify_reshape},
-                                           {"shape-before-transpose", &tauto_op_shape, true, shape_before_transpose},
-                                           {0}};
+const tauto_rule tauto_simplify_rules[] = {
+    {"drop-no-op", NULL, true, drop_no_op},
+    {"drop-neutral-operand", NULL, false, drop_neutral_operand},
+    {"merge-transposes", &tauto_op_transpose, true, merge_transposes},
+    {"transpose-quantized-weights", &tauto_op_transpose, true, transpose_quantized_weights},
+    {"simplify-reshape", NULL, true, simplify_reshape},
+    {"shape-before-transpose", &tauto_op_shape, true, shape_before_transpose},
+    {0}};

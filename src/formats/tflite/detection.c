@@ -1,0 +1,92 @@
+/* TFLite_Detection_PostProcess, which ends the detectors of TensorFlow's Object Detection API. */
+#include <math.h>
+
+#include "formats/tflite/reader.h"
+
+enum { ENCODINGS, SCORES, ANCHORS };
+enum { OUT_BOXES, OUT_CLASSES, OUT_SCORES, OUT_COUNT, OUTPUTS };
+
+static double option(lite_call *c, const char *name) { return tauto_flex_number(&c->custom_options, name, 0); }
+
+static tauto_value *columns(tauto_builder *b, tauto_value *x, int64_t start, int64_t end) {
+  tauto_value *starts = TAUTO_CONST_INTS(b, start), *ends = TAUTO_CONST_INTS(b, end);
+  return TAUTO_EMIT(b, slice, NULL, x, starts, ends, TAUTO_CONST_INTS(b, -1));
+}
+
+/* Two columns of the encodings, over their scales. */
+static tauto_value *unscaled(lite_call *c, int first, const char *vertical, const char *horizontal) {
+  tauto_value *scales =
+      tauto_const_reals(c->b, TAUTO_FLOAT32, (double[]){option(c, vertical), option(c, horizontal)}, 2);
+  return TAUTO_EMIT(c->b, div, NULL, columns(c->b, c->in[ENCODINGS], first, first + 2), scales);
+}
+
+/* From offsets to the anchors' centres and sizes, to corners. */
+static tauto_value *decode(lite_call *c) {
+  tauto_builder *b = c->b;
+  tauto_value *size = columns(b, c->in[ANCHORS], 2, 4);
+  tauto_value *centre = TAUTO_EMIT(b, mul, NULL, unscaled(c, 0, "y_scale", "x_scale"), size);
+  centre = TAUTO_EMIT(b, add, NULL, centre, columns(b, c->in[ANCHORS], 0, 2));
+  tauto_value *half = TAUTO_EMIT(b, exp, NULL, unscaled(c, 2, "h_scale", "w_scale"));
+  half = TAUTO_EMIT(b, mul, NULL, half, tauto_emit_with(b, &tauto_op_mul, size, 0.5));
+  tauto_value *low = TAUTO_EMIT(b, sub, NULL, centre, half);
+  return TAUTO_EMIT(b, concat, &(tauto_axis_attrs){-1}, low, TAUTO_EMIT(b, add, NULL, centre, half));
+}
+
+static tauto_value *count_of(lite_call *c, double count) {
+  return tauto_emit_cast(c->b, tauto_const_like(c->b, c->in[SCORES], count), TAUTO_INT32);
+}
+
+/* The rows of `x` that were kept, as a batch of one that is filled up with zeros. */
+static tauto_value *kept_rows(tauto_builder *b, tauto_value *x, tauto_value *kept, int64_t most) {
+  tauto_value *rows = TAUTO_EMIT(b, gather, &(tauto_axis_attrs){1}, x, kept);
+  if (!rows) return NULL;
+  tauto_value *lacking = TAUTO_EMIT(b, sub, NULL, TAUTO_CONST_INTS(b, most), TAUTO_EMIT(b, shape, NULL, kept));
+  tauto_value *pads = TAUTO_EMIT(b, concat, &(tauto_axis_attrs){0}, TAUTO_CONST_INTS(b, 0), lacking);
+  rows = TAUTO_EMIT(b, pad, NULL, rows, pads, NULL, TAUTO_CONST_INTS(b, 1));
+  return tauto_emit_reshape(b, rows, (int64_t[]){1, most, 4}, x->type.rank);
+}
+
+/* Each box competes with its best class alone. */
+static void suppress_across_classes(lite_call *c, tauto_value *in[], int64_t most) {
+  tauto_builder *b = c->b;
+  tauto_value *best = TAUTO_EMIT(b, reduce_max, &(tauto_reduce_attrs){0}, in[1], TAUTO_CONST_INTS(b, 2));
+  tauto_value *class = tauto_emit_cast(b, TAUTO_EMIT(b, arg_max, &(tauto_arg_attrs){2}, in[1]), TAUTO_FLOAT32);
+  tauto_value *boxes = tauto_emit_reshape(b, in[0], (int64_t[]){-1, 4}, 2);
+  tauto_value *scores = tauto_emit_reshape(b, best, &(int64_t){-1}, 1);
+  tauto_value *kept = TAUTO_TF_EMIT(b, "NonMaxSuppressionV3", NULL, boxes, scores, in[3], in[4], in[5]);
+  c->out[OUT_BOXES] = kept_rows(b, in[0], kept, most);
+  c->out[OUT_CLASSES] = kept_rows(b, class, kept, most);
+  c->out[OUT_SCORES] = kept_rows(b, best, kept, most);
+  c->out[OUT_COUNT] = TAUTO_EMIT(b, shape, NULL, kept);
+}
+
+static void suppress_each_class(lite_call *c, tauto_value *in[]) {
+  in[0] = TAUTO_EMIT(c->b, unsqueeze, NULL, in[0], TAUTO_CONST_INTS(c->b, 2));
+  tauto_lite_apply(c, (tauto_tf_node){"CombinedNonMaxSuppression", in, 6, &(tauto_tf_attr){"clip_boxes"}, 1});
+  tauto_value *scores = c->out[OUT_CLASSES];
+  c->out[OUT_CLASSES] = c->out[OUT_SCORES];
+  c->out[OUT_SCORES] = scores;
+}
+
+tauto_value *tauto_lite_detect(lite_call *c) {
+  tauto_builder *b = c->b;
+  double classes = option(c, "num_classes"), most = option(c, "max_detections");
+  const tauto_type *scores = &c->in[SCORES]->type;
+  if (c->out_count != OUTPUTS || scores->rank != 3 || c->in[ENCODINGS]->type.rank != 3 ||
+      !(classes >= 1 && classes <= INT32_MAX && most >= 1 && most <= 1 << 24))
+    return LITE_INVALID(c, "the operands or options do not suit %s", c->op->name);
+  if (option(c, "max_classes_per_detection") != 1) return LITE_REFUSE(c, "with several classes for each detection");
+  /* Any column before the classes is the background. TFLite keeps a score that equals the threshold. */
+  tauto_value *in[6] = {decode(c)};
+  in[1] = columns(b, c->in[SCORES], -(int64_t)classes, INT64_MAX);
+  in[2] = count_of(c, tauto_flex_number(&c->custom_options, "detections_per_class", 100));
+  in[3] = count_of(c, most);
+  in[4] = tauto_const_like(b, c->in[SCORES], option(c, "nms_iou_threshold"));
+  in[5] = tauto_const_like(b, c->in[SCORES], nextafterf((float)option(c, "nms_score_threshold"), -INFINITY));
+  if (option(c, "use_regular_nms") != 0)
+    suppress_each_class(c, in);
+  else
+    suppress_across_classes(c, in, (int64_t)most);
+  c->out[OUT_COUNT] = tauto_emit_cast(b, c->out[OUT_COUNT], TAUTO_FLOAT32);
+  return c->out[OUT_BOXES];
+}

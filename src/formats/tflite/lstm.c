@@ -1,0 +1,78 @@
+/* TFLite's fused LSTM. It clips the cell's state, which ONNX's LSTM cannot, and so it becomes a Loop. */
+#include "formats/tflite/reader.h"
+
+enum { INPUT_GATE, FORGET_GATE, CELL_GATE, OUTPUT_GATE, GATES };
+enum { X, W, R = W + GATES, PEEPHOLES = R + GATES, B = PEEPHOLES + 3, PROJECTION = B + GATES, H = PROJECTION + 2, C };
+enum { ACTIVATION, CELL_CLIP, PROJECTION_CLIP, TIME_MAJOR, DIAGONAL = 5 };
+
+/* The weights of the gates from `first` on, one below the other. */
+static tauto_value *stacked(lite_call *c, int weights, int first) {
+  return tauto_emit_list(c->b, &tauto_op_concat, &(tauto_axis_attrs){0}, c->in + weights + first, GATES - first);
+}
+
+static tauto_value *clipped(lite_call *c, size_t field, tauto_value *x) {
+  float limit = tauto_flat_float(c->options, field);
+  return limit > 0 ? tauto_lite_clip(c->b, x, -limit, limit) : x;
+}
+
+static tauto_value *gate(lite_call *c, tauto_value *sum, int peephole, tauto_value *cell) {
+  tauto_value *weights = c->in[PEEPHOLES + peephole];
+  if (weights) sum = TAUTO_EMIT(c->b, add, NULL, sum, TAUTO_EMIT(c->b, mul, NULL, cell, weights));
+  return TAUTO_EMIT(c->b, sigmoid, NULL, sum);
+}
+
+/* Without an input gate, the cell takes in what it forgets. */
+static void advance(lite_call *c, tauto_value *sums, int first, tauto_value **h, tauto_value **cell) {
+  tauto_builder *b = c->b;
+  tauto_node *parts =
+      tauto_emit_node(b, &tauto_op_split, &(tauto_split_attrs){1, GATES - first}, &sums, 1, GATES - first);
+  if (!parts) return;
+  tauto_value *forget = gate(c, parts->out[FORGET_GATE - first], 1, *cell);
+  tauto_value *admit = first ? TAUTO_EMIT(b, sub, NULL, tauto_const_like(b, forget, 1), forget)
+                             : gate(c, parts->out[INPUT_GATE], 0, *cell);
+  tauto_value *kept = TAUTO_EMIT(b, mul, NULL, forget, *cell);
+  tauto_value *fresh =
+      TAUTO_EMIT(b, mul, NULL, admit, tauto_lite_activate(c, ACTIVATION, parts->out[CELL_GATE - first]));
+  *cell = clipped(c, CELL_CLIP, TAUTO_EMIT(b, add, NULL, kept, fresh));
+  tauto_value *show = gate(c, parts->out[OUTPUT_GATE - first], 2, *cell);
+  *h = TAUTO_EMIT(b, mul, NULL, show, tauto_lite_activate(c, ACTIVATION, *cell));
+  if (c->in[PROJECTION])
+    *h = clipped(c, PROJECTION_CLIP, tauto_lite_affine(b, *h, c->in[PROJECTION], c->in[PROJECTION + 1]));
+}
+
+tauto_value *tauto_lite_lstm(lite_call *c) {
+  static const tauto_ints swap = {3, {1, 0, 2}};
+  tauto_builder *b = c->b;
+  if (c->in_count <= C || !c->in[H] || !c->in[C] || c->in[X]->type.rank != 3)
+    return LITE_INVALID(c, "%s needs a batch of sequences and two states", c->op->name);
+  for (int i = C + 1; i < c->in_count; i++)
+    if (c->in[i]) return LITE_REFUSE(c, "with layer normalisation");
+  if (lite_byte(c, DIAGONAL)) return LITE_REFUSE(c, "with diagonal recurrent weights");
+  int first = c->in[W] ? INPUT_GATE : FORGET_GATE;
+  bool time_major = lite_byte(c, TIME_MAJOR);
+  tauto_value *x = time_major ? c->in[X] : tauto_emit_transpose(b, c->in[X], &swap), *weights = stacked(c, W, first);
+  tauto_value *driven = tauto_lite_affine(b, x, weights, stacked(c, B, first)), *recurrent = stacked(c, R, first);
+  tauto_value *batch = tauto_emit_size(b, x, 1, 1),
+              *trips = tauto_emit_reshape(b, tauto_emit_size(b, x, 0, 1), NULL, 0);
+  tauto_value *rows = TAUTO_EMIT(b, concat, &(tauto_axis_attrs){0}, batch, TAUTO_CONST_INTS(b, 1));
+  tauto_value *start[] = {TAUTO_EMIT(b, expand, NULL, c->in[H], rows), TAUTO_EMIT(b, expand, NULL, c->in[C], rows)};
+  if (b->status != TAUTO_OK) return NULL;
+
+  tauto_builder body = tauto_body_new(b);
+  tauto_value *time = tauto_body_input(&body, NULL), *going = tauto_body_input(&body, NULL);
+  tauto_value *h = tauto_body_input(&body, &start[0]->type), *cell = tauto_body_input(&body, &start[1]->type);
+  lite_call inner = *c;
+  inner.b = &body;
+  tauto_value *now = TAUTO_EMIT(&body, gather, NULL, driven, time);
+  advance(&inner, tauto_lite_affine(&body, h, recurrent, now), first, &h, &cell);
+  tauto_body_finish(b, &body, (tauto_value *[]){going, h, cell, h}, 4);
+  tauto_node *loop = tauto_emit_loop(b, trips, NULL, start, 2, &body);
+  if (!loop) return NULL;
+  c->in[H] = loop->out[0];
+  c->in[C] = loop->out[1];
+  /* A Loop does not know how many results it stacks. */
+  tauto_value *sizes[] = {tauto_emit_size(b, x, 0, 1), batch, tauto_emit_size(b, start[0], 1, 1)};
+  tauto_value *y = TAUTO_EMIT(b, reshape, NULL, loop->out[2],
+                              tauto_emit_list(b, &tauto_op_concat, &(tauto_axis_attrs){0}, sizes, 3));
+  return time_major ? y : tauto_emit_transpose(b, y, &swap);
+}

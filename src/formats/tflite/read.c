@@ -1,0 +1,113 @@
+/* A TFLite file: its signatures, and the ends of the chosen subgraph. */
+#include "formats/tflite/reader.h"
+
+enum { VERSION, CODES, SUBGRAPHS, BUFFERS = 4, SIGNATURES = 7 };
+enum { SIGNATURE_KEY = 2, SIGNATURE_SUBGRAPH = 4 };
+
+static bool claims(tauto_bytes bytes) { return bytes.size >= 8 && memcmp(bytes.data + 4, "TFL3", 4) == 0; }
+
+static bool is_named(tauto_flat_table table, size_t field, const char *name) {
+  tauto_bytes own = tauto_flat_bytes(table, field);
+  return own.size == strlen(name) && memcmp(own.data, name, own.size) == 0;
+}
+
+static tauto_status choose_subgraph(lite_reader *r, tauto_flat_table model, const char *wanted, size_t *index) {
+  tauto_flat_vector signatures = tauto_flat_list(model, SIGNATURES, 4);
+  *index = 0;
+  for (size_t i = 0; i < signatures.count; i++) {
+    tauto_flat_table signature = tauto_flat_table_at(signatures, i);
+    if (!is_named(signature, SIGNATURE_KEY, wanted ? wanted : "serving_default")) continue;
+    *index = (size_t)tauto_flat_int(signature, SIGNATURE_SUBGRAPH, 4, 0);
+    return TAUTO_OK;
+  }
+  if (!wanted && signatures.count < 2) return TAUTO_OK;
+  if (wanted)
+    tauto_error_set("there is no signature \"%s\"; the model has %zu", wanted, signatures.count);
+  else
+    tauto_error_set("the model has %zu signatures; choose one with --signature", signatures.count);
+  for (size_t i = 0; i < tauto_min_size(signatures.count, 100); i++)
+    tauto_error_add_line("%s", tauto_lite_text(r, tauto_flat_table_at(signatures, i), SIGNATURE_KEY));
+  return TAUTO_BAD_ARGUMENT;
+}
+
+static tauto_status choose_ports(lite_reader *r, tauto_flat_table subgraph, size_t field, const char *list,
+                                 lite_ports *ports) {
+  if (!list) return tauto_lite_ports(r, subgraph, field, ports);
+  tauto_flat_vector tensors = tauto_flat_list(subgraph, LITE_TENSORS, 4);
+  char *rest = tauto_arena_string(&r->arena, list);
+  *ports = (lite_ports){tauto_arena_alloc(&r->arena, strlen(list) + 1, sizeof(size_t))};
+  TAUTO_NEED_MEMORY(rest && ports->tensors);
+  while (rest) {
+    const char *name = strsep(&rest, ",");
+    size_t *at = &ports->tensors[ports->count++];
+    while (*at < tensors.count && !is_named(tauto_flat_table_at(tensors, *at), LITE_NAME, name)) ++*at;
+    TAUTO_REQUIRE(*at < tensors.count, TAUTO_BAD_ARGUMENT, "there is no tensor \"%s\"", name);
+  }
+  return TAUTO_OK;
+}
+
+/* Converters leave tensors unnamed, and list one tensor as several outputs. */
+static const char *port_name(lite_reader *r, tauto_map *taken, tauto_flat_table tensor, const char *kind, size_t at) {
+  const char *name = tauto_lite_text(r, tensor, LITE_NAME);
+  while (name && (!*name || tauto_map_get(taken, name)))
+    name = tauto_arena_format(&r->graph->arena, "%s_%zu", *name ? name : kind, at);
+  return name && tauto_map_set(taken, name, name) ? name : NULL;
+}
+
+static tauto_status add_input(lite_reader *r, tauto_flat_table tensor, const char *name, tauto_value **value) {
+  tauto_type type;
+  TAUTO_NEED_MEMORY(name);
+  tauto_status status = tauto_lite_type(tensor, &type);
+  if (status != TAUTO_OK) return tauto_refusals_note(&r->refusals, status, "input", name);
+  tauto_graph_name_sizes(r->graph, &type);
+  TAUTO_NEED_MEMORY(*value = tauto_graph_add_input(r->graph, name, &type));
+  return TAUTO_OK;
+}
+
+static tauto_status read_model(lite_reader *r, const tauto_read_options *options, tauto_map taken[2]) {
+  tauto_flat_table model = tauto_flat_root(&r->file);
+  int64_t version = tauto_flat_int(model, VERSION, 4, 0);
+  TAUTO_REQUIRE(version == 3, TAUTO_UNSUPPORTED, "version %lld of TFLite's schema is not supported",
+                (long long)version);
+  r->codes = tauto_flat_list(model, CODES, 4);
+  r->subgraphs = tauto_flat_list(model, SUBGRAPHS, 4);
+  r->buffers = tauto_flat_list(model, BUFFERS, 4);
+  size_t index;
+  lite_ports in, out;
+  TAUTO_TRY(choose_subgraph(r, model, options->signature, &index));
+  tauto_flat_table subgraph = tauto_flat_table_at(r->subgraphs, index);
+  tauto_flat_vector tensors = tauto_flat_list(subgraph, LITE_TENSORS, 4);
+  TAUTO_TRY(choose_ports(r, subgraph, LITE_INPUTS, options->inputs, &in));
+  TAUTO_TRY(choose_ports(r, subgraph, LITE_OUTPUTS, options->outputs, &out));
+  TAUTO_VALID(out.count, "the model has no outputs");
+  tauto_value **values = tauto_arena_alloc(&r->arena, in.count + out.count, sizeof(tauto_value *));
+  const char **names = tauto_arena_alloc(&r->arena, out.count, sizeof *names);
+  TAUTO_NEED_MEMORY(values && names);
+  for (size_t i = 0; i < in.count; i++) {
+    tauto_flat_table tensor = tauto_flat_table_at(tensors, in.tensors[i]);
+    TAUTO_TRY(add_input(r, tensor, port_name(r, &taken[0], tensor, "input", i), &values[i]));
+  }
+  for (size_t i = 0; i < out.count; i++)
+    TAUTO_NEED_MEMORY(names[i] = port_name(r, &taken[1], tauto_flat_table_at(tensors, out.tensors[i]), "output", i));
+  TAUTO_TRY(tauto_lite_evaluate(r, &(tauto_builder){r->graph}, subgraph, in, values, out, values + in.count));
+  if (r->refusals.causes.count) return TAUTO_OK;
+  TAUTO_TRY(tauto_graph_set_outputs(r->graph, values + in.count, names, (int)out.count));
+  tauto_graph_prune_all(r->graph);
+  return TAUTO_OK;
+}
+
+static tauto_status read_tflite(const tauto_source *source, tauto_graph *graph, tauto_origin *origin) {
+  lite_reader r = {{source->bytes}, .graph = graph, .origin = origin};
+  tauto_map taken[2] = {0};
+  origin->description = "TFLite";
+  tauto_status status = tauto_refusals_finish(&r.refusals, read_model(&r, source->options, taken));
+  tauto_map_free(&taken[0]);
+  tauto_map_free(&taken[1]);
+  tauto_map_free(&r.constants);
+  tauto_arena_free(&r.arena);
+  TAUTO_VALID(!r.file.damaged, "the TFLite file is damaged or cut off");
+  return status;
+}
+
+const tauto_format tauto_format_tflite = {"tflite", claims, read_tflite, tauto_lite_op_name,
+                                          TAUTO_TAKES_SIGNATURE | TAUTO_TAKES_PORTS};

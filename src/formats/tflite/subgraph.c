@@ -1,0 +1,188 @@
+/* Walks the operators of a subgraph that its outputs need. */
+#include "formats/tflite/reader.h"
+
+enum { CODE, OPERANDS, RESULTS, OPTIONS_KIND, OPTIONS, CUSTOM_OPTIONS };
+
+/* Subgraphs that call each other multiply their size with every level. */
+enum { MOST_WORK = 4000000 };
+
+typedef struct {
+  tauto_value *value;
+  bool given, needed, computed; /* a computed tensor without a value depends on something that was refused */
+  bool real;                    /* the value is already dequantised */
+} slot;
+
+typedef struct {
+  lite_reader *r;
+  tauto_flat_vector tensors;
+  slot *slots;
+} walk;
+
+static tauto_status spend(lite_reader *r, size_t work) {
+  TAUTO_VALID((r->work += work) <= MOST_WORK,
+              "with its subgraphs written out, the model is beyond the limit of %d operands", MOST_WORK);
+  return TAUTO_OK;
+}
+
+/* An omitted tensor is SIZE_MAX. */
+static tauto_status read_indices(lite_reader *r, tauto_flat_vector list, size_t tensor_count, bool optional,
+                                 lite_ports *ports) {
+  TAUTO_TRY(spend(r, list.count + 1));
+  *ports = (lite_ports){tauto_arena_alloc(&r->arena, list.count + 1, sizeof(size_t)), list.count};
+  TAUTO_NEED_MEMORY(ports->tensors);
+  for (size_t i = 0; i < list.count; i++) {
+    ports->tensors[i] = (size_t)tauto_flat_int_at(list, i);
+    TAUTO_VALID(ports->tensors[i] < tensor_count || (optional && ports->tensors[i] == SIZE_MAX),
+                "there is no tensor %lld", (long long)tauto_flat_int_at(list, i));
+  }
+  return TAUTO_OK;
+}
+
+tauto_status tauto_lite_ports(lite_reader *r, tauto_flat_table subgraph, size_t field, lite_ports *ports) {
+  return read_indices(r, tauto_flat_list(subgraph, field, 4), tauto_flat_list(subgraph, LITE_TENSORS, 4).count, false,
+                      ports);
+}
+
+static tauto_flat_table tensor_at(const walk *w, size_t index) { return tauto_flat_table_at(w->tensors, index); }
+
+static void note(lite_call *c, const char *text) {
+  tauto_builder_check(c->b, tauto_origin_note(c->r->origin, c->r->graph, text));
+}
+
+static tauto_value *operand(const walk *w, lite_call *c, size_t index) {
+  const slot *s = &w->slots[index];
+  tauto_flat_table tensor = tensor_at(w, index);
+  tauto_value *value = s->computed ? s->value : tauto_lite_constant(w->r, c->b, tensor);
+  if (tauto_flat_int(tensor, LITE_IS_VARIABLE, 1, 0))
+    note(c, "TFLite keeps this model's state from one run to the next; tauto starts every run from zeros");
+  if (!value || s->real || !tauto_lite_is_quantized(tensor)) return value;
+  if (c->op->read != tauto_lite_dequantized) {
+    note(c, "TFLite also rounds the inputs of layers with 8-bit weights to 8 bits; tauto computes them in float32");
+    /* Early converters declared such weights as unsigned, though they are not. */
+    if (value->constant && value->type.dtype == TAUTO_UINT8 && c->out_type == TAUTO_FLOAT32)
+      value->type.dtype = value->constant->dtype = TAUTO_INT8;
+  }
+  return tauto_lite_dequantize(c->b, tensor, value);
+}
+
+static tauto_status read_options(lite_call *c) {
+  c->options = (tauto_flat_table){&c->r->file};
+  c->custom_options.bytes = tauto_flat_bytes(c->table, CUSTOM_OPTIONS);
+  if (!c->op->options || tauto_flat_int(c->table, OPTIONS_KIND, 1, 0) != c->op->options) return TAUTO_OK;
+  c->options = tauto_flat_child(c->table, OPTIONS);
+  for (size_t field = (size_t)c->op->option_count; field < c->options.field_count; field++)
+    TAUTO_REQUIRE(!tauto_flat_has(c->options, field), TAUTO_UNSUPPORTED,
+                  "option %zu of %s is newer than this tauto, and not supported", field, c->op->name);
+  return TAUTO_OK;
+}
+
+/* Only a look-up in stored weights may give quantised results, since it rounds nothing. */
+static tauto_status check_results(const walk *w, lite_call *c, lite_ports in, lite_ports out) {
+  bool looks_up =
+      c->op->read == tauto_lite_gather && in.count && in.tensors[0] != SIZE_MAX && !w->slots[in.tensors[0]].computed;
+  for (size_t i = out.count; i-- > 0;) {
+    tauto_type type;
+    TAUTO_TRY(tauto_lite_type(tensor_at(w, out.tensors[i]), &type));
+    TAUTO_REQUIRE(looks_up || !tauto_lite_is_quantized(tensor_at(w, out.tensors[i])), TAUTO_UNSUPPORTED,
+                  "fully quantised layers are not supported; convert the model with float activations");
+    c->out_type = type.dtype;
+  }
+  return TAUTO_OK;
+}
+
+/* The file decides the width of integer results, such as sizes and indices. */
+static tauto_status store_results(const walk *w, lite_call *c, lite_ports out) {
+  for (size_t i = 0; i < out.count; i++) {
+    tauto_flat_table tensor = tensor_at(w, out.tensors[i]);
+    slot *s = &w->slots[out.tensors[i]];
+    tauto_value *value = c->out[i];
+    tauto_type type;
+    TAUTO_VALID(value, "%s cannot have %zu outputs", c->op->name, out.count);
+    TAUTO_TRY(tauto_lite_type(tensor, &type));
+    s->real = tauto_lite_is_quantized(tensor);
+    if (tauto_dtype_in(type.dtype, TAUTO_INTEGERS) && tauto_dtype_in(value->type.dtype, TAUTO_INTEGERS))
+      value = tauto_emit_cast(c->b, value, type.dtype);
+    TAUTO_TRY(c->b->status);
+    TAUTO_VALID(s->real || value->type.dtype == type.dtype, "%s gives %s, but the file declares %s", c->op->name,
+                tauto_dtype_name(value->type.dtype), tauto_dtype_name(type.dtype));
+    if (!value->name) value->name = i ? tauto_lite_text(w->r, tensor, LITE_NAME) : c->b->source;
+    s->value = value;
+  }
+  return TAUTO_OK;
+}
+
+static tauto_status apply(const walk *w, lite_call *c, lite_ports in, lite_ports out) {
+  lite_reader *r = w->r;
+  TAUTO_TRY(tauto_lite_find(r, tauto_flat_table_at(r->codes, (size_t)tauto_flat_int(c->table, CODE, 4, 0)), &c->op));
+  TAUTO_TRY(read_options(c));
+  TAUTO_TRY(check_results(w, c, in, out));
+  for (size_t i = 0; i < (size_t)c->op->least_inputs; i++)
+    TAUTO_VALID(i < in.count && in.tensors[i] != SIZE_MAX, "%s lacks its input %zu", c->op->name, i);
+  TAUTO_NEED_MEMORY(c->in = tauto_arena_alloc(&r->arena, in.count + out.count, sizeof(tauto_value *)));
+  c->out = c->in + in.count;
+  c->in_count = (int)in.count;
+  c->out_count = (int)out.count;
+  for (size_t i = 0; i < in.count; i++)
+    if (in.tensors[i] != SIZE_MAX && !(c->in[i] = operand(w, c, in.tensors[i]))) return c->b->status;
+  size_t refused = r->refused;
+  c->out[0] = c->op->read ? c->op->read(c) : tauto_lite_twin(c, c->in, c->in_count);
+  TAUTO_VALID(!c->custom_options.damaged, "the options of %s are damaged", c->op->name);
+  if (r->refused > refused && c->b->status == TAUTO_UNSUPPORTED) return TAUTO_OK; /* its subgraph has said why */
+  TAUTO_TRY(c->b->status);
+  /* An operator that keeps state leaves the new state in place of that input. */
+  for (size_t i = 0; i < in.count; i++)
+    if (c->in[i] && tauto_flat_int(tensor_at(w, in.tensors[i]), LITE_IS_VARIABLE, 1, 0))
+      w->slots[in.tensors[i]] = (slot){c->in[i], .computed = true};
+  return store_results(w, c, out);
+}
+
+typedef struct {
+  tauto_flat_table table;
+  lite_ports in, out;
+  bool needed;
+} step;
+
+static tauto_status find_needed(const walk *w, tauto_flat_vector operators, step *steps) {
+  for (size_t i = operators.count; i-- > 0;) {
+    step *s = &steps[i];
+    s->table = tauto_flat_table_at(operators, i);
+    TAUTO_TRY(read_indices(w->r, tauto_flat_list(s->table, OPERANDS, 4), w->tensors.count, true, &s->in));
+    TAUTO_TRY(read_indices(w->r, tauto_flat_list(s->table, RESULTS, 4), w->tensors.count, false, &s->out));
+    for (size_t k = 0; k < s->out.count; k++)
+      s->needed |= w->slots[s->out.tensors[k]].needed && !w->slots[s->out.tensors[k]].given;
+    for (size_t k = 0; s->needed && k < s->in.count; k++)
+      if (s->in.tensors[k] != SIZE_MAX) w->slots[s->in.tensors[k]].needed = true;
+  }
+  return TAUTO_OK;
+}
+
+static tauto_status take_step(const walk *w, const tauto_builder *outer, const step *s) {
+  tauto_builder b = *outer;
+  TAUTO_NEED_MEMORY(b.name = b.source = tauto_lite_text(w->r, tensor_at(w, s->out.tensors[0]), LITE_NAME));
+  tauto_status status = apply(w, &(lite_call){w->r, &b, .table = s->table}, s->in, s->out);
+  for (size_t i = 0; i < s->out.count; i++) w->slots[s->out.tensors[i]].computed = true;
+  w->r->refused += status == TAUTO_UNSUPPORTED;
+  return tauto_refusals_note(&w->r->refusals, status, "node", b.source);
+}
+
+tauto_status tauto_lite_evaluate(lite_reader *r, const tauto_builder *b, tauto_flat_table subgraph, lite_ports inputs,
+                                 tauto_value *const *given, lite_ports outputs, tauto_value **results) {
+  tauto_flat_vector operators = tauto_flat_list(subgraph, LITE_OPERATORS, 4);
+  walk w = {r, tauto_flat_list(subgraph, LITE_TENSORS, 4)};
+  TAUTO_TRY(spend(r, w.tensors.count + operators.count));
+  step *steps = tauto_arena_alloc(&r->arena, operators.count + 1, sizeof *steps);
+  w.slots = tauto_arena_alloc(&r->arena, w.tensors.count + 1, sizeof *w.slots);
+  TAUTO_NEED_MEMORY(steps && w.slots);
+  for (size_t i = 0; i < inputs.count; i++) w.slots[inputs.tensors[i]] = (slot){given[i], true, .computed = true};
+  for (size_t i = 0; i < outputs.count; i++) w.slots[outputs.tensors[i]].needed = true;
+  TAUTO_TRY(find_needed(&w, operators, steps));
+  for (size_t i = 0; i < operators.count; i++)
+    if (steps[i].needed) TAUTO_TRY(take_step(&w, b, &steps[i]));
+  tauto_builder own = *b;
+  for (size_t i = 0; i < outputs.count; i++) {
+    const slot *s = &w.slots[outputs.tensors[i]];
+    TAUTO_REQUIRE(!s->real, TAUTO_UNSUPPORTED, "quantised outputs are not supported");
+    results[i] = s->computed ? s->value : tauto_lite_constant(r, &own, tensor_at(&w, outputs.tensors[i]));
+  }
+  return own.status;
+}
