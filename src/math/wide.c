@@ -2,6 +2,7 @@
 
 #include <math.h>
 #include <stdbool.h>
+#include <stddef.h>
 #include <stdint.h>
 
 /* ln 2 in two parts; the first has 32 bits, so its product with an exponent is exact. */
@@ -9,8 +10,11 @@ static const double ln2_high = 0x1.62e42fee00000p-1, ln2_low = 0x1.a39ef35793c76
 
 /* Taylor's series, for |r| <= ln 2 / 2. */
 static double small_expm1(double r) {
-  double sum = 1;
-  for (int n = 14; n >= 2; n--) sum = 1 + sum * r / n;
+  static const double factors[] = {
+      1.0 / 87178291200, 1.0 / 6227020800, 1.0 / 479001600, 1.0 / 39916800, 1.0 / 3628800, 1.0 / 362880, 1.0 / 40320,
+      1.0 / 5040,        1.0 / 720,        1.0 / 120,       1.0 / 24,       1.0 / 6,       1.0 / 2,      1};
+  double sum = 0;
+  for (size_t i = 0; i < sizeof factors / sizeof *factors; i++) sum = sum * r + factors[i];
   return sum * r;
 }
 

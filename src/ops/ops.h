@@ -24,8 +24,8 @@ extern const tauto_op tauto_op_add, tauto_op_sub, tauto_op_mul, tauto_op_div, ta
 typedef struct {
   int64_t to;
 } tauto_cast_attrs;
-extern const tauto_op tauto_op_equal, tauto_op_greater, tauto_op_less, tauto_op_not, tauto_op_and, tauto_op_or,
-    tauto_op_where, tauto_op_cast;
+extern const tauto_op tauto_op_equal, tauto_op_greater, tauto_op_less, tauto_op_greater_or_equal,
+    tauto_op_less_or_equal, tauto_op_not, tauto_op_and, tauto_op_or, tauto_op_where, tauto_op_cast;
 
 /* conv.c and pool.c; their attributes are a tauto_window */
 extern const tauto_op tauto_op_conv, tauto_op_conv_transpose, tauto_op_max_pool, tauto_op_average_pool;

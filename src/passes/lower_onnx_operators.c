@@ -1,4 +1,5 @@
 /* Lowers operators that the graph has in a more general form than ONNX or its runtimes. */
+#include "ops/flow.h"
 #include "passes/lower_onnx_rules.h"
 
 enum { SCALE = 1, BIAS, ZERO_POINT = BIAS };
@@ -86,7 +87,16 @@ static tauto_value *expand_general_form(tauto_rewrite *rewrite, const tauto_node
   return op->expand(&rewrite->builder, node);
 }
 
+static const char *old_flow_obstacle(const tauto_node *node) {
+  if (node->op == &tauto_op_loop) return tauto_loop_carried_count(node) ? NULL : "no carried value";
+  for (int i = 0; i < node->out_count; i++)
+    if (!tauto_type_same_shape(&node->bodies[0]->results->in[i]->type, &node->bodies[1]->results->in[i]->type))
+      return "branches whose shapes may differ";
+  return NULL;
+}
+
 const char *tauto_operator_obstacle(const tauto_node *node, int opset) {
+  if (node->body_count) return opset < TAUTO_OPSET_FREER_FLOW ? old_flow_obstacle(node) : NULL;
   if (node->op == &tauto_op_scatter_nd && opset < TAUTO_OPSET_SCATTER_EXTREMES &&
       ((const tauto_scatter_attrs *)node->attrs)->reduction >= TAUTO_SCATTER_MAX)
     return "the reduction max or min";

@@ -45,11 +45,12 @@ static tauto_value *tidy_inputs(tauto_rewrite *rewrite, const tauto_node *node) 
   return changed ? tauto_emit_again(rewrite, node, node->attrs, in) : NULL;
 }
 
+/* In every opset, since ONNX Runtime loses the sizes when it moves a Transpose through a Resize with axes. */
 static tauto_value *spread_axes(tauto_rewrite *rewrite, const tauto_node *node) {
   tauto_builder *b = &rewrite->builder;
   tauto_resize_attrs a = *(const tauto_resize_attrs *)node->attrs;
   int rank = node->in[0]->type.rank;
-  if (!a.axes.count || rank < 0 || tauto_opset_has_attr(tauto_target_opset(rewrite), node->op, "axes")) return NULL;
+  if (!a.axes.count || rank < 0) return NULL;
   if (a.keep_aspect_ratio_policy != TAUTO_STRETCH && tauto_resize_input(node, SIZES)) return NULL;
   double whole[2 * TAUTO_MAX_RANK];
   for (int i = 0; i < 2 * rank; i++) whole[i] = i >= rank;

@@ -7,7 +7,7 @@ from onnx_support import check, convert, floats, ints, model, node, noise, opera
 from support import assert_close, run_onnxruntime
 
 FLOAT, BOOL, INT64 = TensorProto.FLOAT, TensorProto.BOOL, TensorProto.INT64
-OPSETS = (11, 17, 21)
+OPSETS = (9, 11, 17, 21)
 
 
 def body(nodes, outputs, **inputs):
@@ -39,8 +39,8 @@ def test_nested_branches_capture_values_and_weights():
         for size, p, q in ((3, True, True), (5, True, False), (4, False, True))
     ]
     source = model([node("Relu", "x", "r"), outer], samples[0], {"w": noise(rng, 2, 2, 3, 3)}, dynamic=(2,))
-    check(source, samples, opsets=OPSETS)
-    assert "opset 10 has no If" in refusal(source, "--opset", 10)
+    check(source, samples, opsets=OPSETS[1:])
+    assert "opset 10 has no If with branches whose shapes may differ" in refusal(source, "--opset", 10)
 
 
 @pytest.mark.parametrize("taken", [True, False])

@@ -16,7 +16,7 @@ def many(ops, names, inputs, opset=NEWEST, constants=None):
 
 def test_trigonometry_inside_and_outside_its_domains():
     x = {"x": np.concatenate([2 * noise(np.random.default_rng(50), 40), EDGES[:6], EDGES[-3:]])}
-    ops = "Sin Cos Tan Asin Acos Atan Sinh Cosh Asinh Acosh Atanh".split()
+    ops = ["Sin", "Cos", "Tan", "Asin", "Acos", "Atan", "Sinh", "Cosh", "Asinh", "Acosh", "Atanh"]
     check(many(ops, "x", x), x, by_reference, (9, NEWEST))
 
 

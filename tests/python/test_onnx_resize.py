@@ -122,3 +122,13 @@ def test_what_an_opset_cannot_say_at_dynamic_sizes_is_refused(given, opset, caus
     x = {"x": np.zeros((1, 1, 8, 8), np.float32)}
     source = model(node("Resize", "x _ s", **given), x, {"s": floats(1, 1, 0.6, 0.6)}, 19, (2, 3))
     assert f"opset {opset} has no Resize with {cause}" in refusal(source, "--opset", opset)
+
+
+def test_axes_between_transposes_survive_the_optimiser_of_onnxruntime():
+    x = {"x": noise(np.random.default_rng(9), 1, 5, 7, 2)}
+    nodes = [
+        node("Transpose", "x", "a", perm=[0, 3, 1, 2]),
+        node("Resize", "a _ _ sizes", "b", axes=[2, 3], mode="cubic"),
+        node("Transpose", "b", perm=[0, 2, 3, 1]),
+    ]
+    check(model(nodes, x, {"sizes": ints(8, 11)}, 18), x, opsets=(18,))

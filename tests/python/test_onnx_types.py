@@ -29,7 +29,23 @@ LEFT_OUT = {
 # The operator, its inputs, its attributes and the first opset that can say it.
 FORMS = [
     *((op, "x", {}, 9) for op in f"{SMOOTH} {LEFT_OUT['float64']} Abs IsInf IsNaN Neg NonZero Relu Round Sign".split()),
-    *((op, "x z", {}, 9) for op in "Add Equal Greater Less MatMul Max Min Mul Sub Xor".split()),
+    *(
+        (op, "x z", {}, 9)
+        for op in [
+            "Add",
+            "Equal",
+            "Greater",
+            "GreaterOrEqual",
+            "Less",
+            "LessOrEqual",
+            "MatMul",
+            "Max",
+            "Min",
+            "Mul",
+            "Sub",
+            "Xor",
+        ]
+    ),
     *((op, "x z", {}, 18) for op in ("BitwiseAnd", "BitwiseOr", "BitwiseXor")),
     *((op, "x last", {}, 9) for op in ("ReduceMax", "ReduceMin", "ReduceProd", "ReduceSum")),
     ("ArgMax", "x", {"axis": -1}, 9),
@@ -55,7 +71,20 @@ FORMS = [
     ("Trilu", "x", {"upper": 0}, 9),
     ("Where", "mask x z", {}, 9),
 ]
-DTYPES = "float16 float32 float64 int8 int16 int32 int64 uint8 uint16 uint32 uint64 bool".split()
+DTYPES = [
+    "float16",
+    "float32",
+    "float64",
+    "int8",
+    "int16",
+    "int32",
+    "int64",
+    "uint8",
+    "uint16",
+    "uint32",
+    "uint64",
+    "bool",
+]
 
 
 def operands(dtype):

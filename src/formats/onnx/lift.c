@@ -81,12 +81,6 @@ static tauto_value *lift_mean(tauto_onnx_node *node) {
   return node->in_count == 1 ? sum : tauto_emit_with(node->builder, &tauto_op_div, sum, node->in_count);
 }
 
-/* Negating the opposite comparison would be wrong for NaN. */
-static tauto_value *lift_or_equal(tauto_onnx_node *node) {
-  tauto_value *strict = lift_chain(node), *equal = TAUTO_EMIT(node->builder, equal, NULL, node->in[0], node->in[1]);
-  return TAUTO_EMIT(node->builder, or, NULL, strict, equal);
-}
-
 static tauto_value *lift_cast(tauto_onnx_node *node) {
   tauto_onnx_flag(node, "saturate"); /* these two matter only for 8-bit floats */
   tauto_onnx_word(node, "round_mode", (const char *const[]){"up", "down", "nearest", NULL});
@@ -219,13 +213,11 @@ const tauto_onnx_special tauto_onnx_specials[] = {
     {"GRU", tauto_onnx_lift_recurrent, &tauto_op_gru, 3, 6},
     {"GlobalAveragePool", lift_global_pool, &tauto_op_reduce_mean, 1, 1},
     {"GlobalMaxPool", lift_global_pool, &tauto_op_reduce_max, 1, 1},
-    {"GreaterOrEqual", lift_or_equal, &tauto_op_greater, 2, 2},
     {"Identity", lift_identity, &tauto_op_identity, 1, 1},
     {"If", tauto_onnx_lift_if, &tauto_op_if, 1, 1},
     {"InstanceNormalization", tauto_onnx_lift_plain, &tauto_op_instance_norm, 3, 3},
     {"LSTM", tauto_onnx_lift_recurrent, &tauto_op_lstm, 3, 8},
     {"LayerNormalization", tauto_onnx_lift_layer_norm, &tauto_op_layer_norm, 2, 3},
-    {"LessOrEqual", lift_or_equal, &tauto_op_less, 2, 2},
     {"LogSoftmax", lift_softmax, &tauto_op_log_softmax, 1, 1},
     {"Loop", tauto_onnx_lift_loop, &tauto_op_loop, 0, INT32_MAX - 1},
     {"Max", lift_chain, &tauto_op_max, 1, INT32_MAX},
