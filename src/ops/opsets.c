@@ -109,7 +109,7 @@ static const tauto_history histories[] = {
     {&tauto_op_pad, {{1, REALS}, {11, INTS}, {13, BOOL | BF16}}, 11, {"pads", "value"}, .seldom_run = SHORTS},
     {&tauto_op_pow, {{1, REALS}, {12, INDICES}, {13, BF16}}},
     {&tauto_op_prelu, {{1, REALS}, {9, LONGS}, {16, BF16}}, .seldom_run = F64},
-    {&tauto_op_range, {{11, (REALS & ~F16) | INDICES | TYPE(INT16)}, {27, F16 | BF16}}, .seldom_run = F16 | BF16},
+    {&tauto_op_range, {{11, (REALS & ~F16) | INDICES | TYPE(INT16)}, {27, F16 | BF16}}, .seldom_run = F16},
     {&tauto_op_reciprocal, {{1, REALS}, {13, BF16}}},
     {&tauto_op_reduce_max,
      {{1, REALS | LONGS}, {12, BYTES}, {13, BF16}, {20, BOOL}},

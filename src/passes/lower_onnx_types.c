@@ -8,7 +8,14 @@ tauto_dtype tauto_operand_dtype(const tauto_node *node) {
   return node->in[first]->type.dtype;
 }
 
+/* ONNX Runtime computes nothing in bfloat16 on a CPU. */
+static bool runs_in_bfloat16(const tauto_op *op) {
+  return op->traits & (TAUTO_OP_RESHAPES | TAUTO_OP_READS_SHAPE) || op == &tauto_op_cast || op == &tauto_op_concat ||
+         op == &tauto_op_gather || op == &tauto_op_slice || op == &tauto_op_split || op == &tauto_op_transpose;
+}
+
 static bool runs(int opset, const tauto_op *op, tauto_dtype dtype) {
+  if (dtype == TAUTO_BFLOAT16 && !runs_in_bfloat16(op)) return false;
   return tauto_opset_has_type(opset, op, dtype) && !(tauto_history_of(op)->seldom_run >> dtype & 1);
 }
 

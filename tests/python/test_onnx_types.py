@@ -4,7 +4,8 @@ import numpy as np
 import onnx
 import pytest
 from onnx import helper
-from onnx_support import NEWEST, by_reference, check, ints, model, node
+from onnx_support import NEWEST, by_reference, check, convert, ints, model, node, run_model
+from support import assert_close, run_onnxruntime
 
 CONSTANTS = {
     "zero": np.int64(0),
@@ -104,14 +105,11 @@ def allows(op, names, dtype):
     return f"tensor({name})" in allowed[schema.inputs[first].type_str]
 
 
-def check_forms(forms, dtype, opset):
-    inputs = operands(dtype)
+def nodes_of(forms):
     nodes = [node(op, names, f"{op}{k}", **given) for k, (op, names, given, _) in enumerate(forms)]
     for each in nodes:
         each.output.extend([f"{each.output[0]}indices"] if each.op_type == "TopK" else [])
-    outputs = " ".join(name for each in nodes for name in each.output)
-    source = model(nodes, inputs, CONSTANTS, NEWEST, (0,), outputs)
-    check(source, inputs, by_reference, (opset,), tolerance=2e-3 if dtype == "float16" else 2e-5)
+    return nodes, [name for each in nodes for name in each.output]
 
 
 def forms_for(dtype, opset):
@@ -125,4 +123,24 @@ def forms_for(dtype, opset):
 @pytest.mark.parametrize("opset", [9, 11, 13, 17, NEWEST])
 @pytest.mark.parametrize("dtype", DTYPES)
 def test_operators_of_each_type(dtype, opset):
-    check_forms(forms_for(dtype, opset), dtype, opset)
+    inputs, (nodes, outputs) = operands(dtype), nodes_of(forms_for(dtype, opset))
+    source = model(nodes, inputs, CONSTANTS, NEWEST, (0,), " ".join(outputs))
+    check(source, inputs, by_reference, (opset,), tolerance=2e-3 if dtype == "float16" else 2e-5)
+
+
+@pytest.mark.parametrize("opset", [13, NEWEST])
+def test_operators_in_bfloat16(opset):
+    """The ports are float32, and the same operators in float32 are the oracle."""
+    nodes, outputs = nodes_of(forms_for("float32", opset))
+    inputs = {f"{name}32": x for name, x in operands("float32").items()}
+
+    def between_casts(to):
+        before = [node("Cast", name, name.removesuffix("32"), to=to) for name in inputs]
+        after = [node("Cast", name, f"{name}.wide", to=onnx.TensorProto.FLOAT) for name in outputs]
+        wide = " ".join(each.output[0] for each in after)
+        return model(before + nodes + after, inputs, CONSTANTS, NEWEST, (0,), wide)
+
+    want = by_reference(between_casts(onnx.TensorProto.FLOAT), inputs)
+    written = convert(between_casts(onnx.TensorProto.BFLOAT16), "--opset", opset)
+    assert_close(run_model(written, inputs), want, 2e-2)
+    assert_close(run_onnxruntime(written.SerializeToString(), inputs), want, 2e-2)
