@@ -1,10 +1,12 @@
 /* Finds a TensorFlow operator, checks a node against it, and reads its attributes. */
 #include "formats/tensorflow/op_family.h"
 
-static const tf_op *const families[] = {tauto_tf_arithmetic, tauto_tf_functions,  tauto_tf_shapes,
-                                        tauto_tf_slices,     tauto_tf_indexing,   tauto_tf_segments,
-                                        tauto_tf_matrices,   tauto_tf_reductions, tauto_tf_windows,
-                                        tauto_tf_networks,   tauto_tf_images,     tauto_tf_suppressions};
+static const tf_op *const families[] = {
+    tauto_tf_arithmetic, tauto_tf_functions,    tauto_tf_shapes,     tauto_tf_slices,   tauto_tf_indexing,
+    tauto_tf_segments,   tauto_tf_matrices,     tauto_tf_reductions, tauto_tf_windows,  tauto_tf_networks,
+    tauto_tf_images,     tauto_tf_suppressions, tauto_tf_cells,      tauto_tf_colors,   tauto_tf_fused,
+    tauto_tf_patches,    tauto_tf_quantizers,   tauto_tf_resamplers, tauto_tf_searches, tauto_tf_sparse,
+    tauto_tf_ragged,     tauto_tf_spectra};
 
 /* These repeat what the inputs say, or steer only training or the choice of a kernel. */
 static const char irrelevant[] =
@@ -125,6 +127,13 @@ tauto_value *tauto_tf_emit(tauto_builder *builder, const char *op, const tauto_t
   return tauto_builder_check(builder, tauto_tf_apply(builder, &node)) && node.out ? node.out[0] : NULL;
 }
 
+tauto_value *tauto_tf_delegate(tf_call *call, const char *op, tauto_value *const *in, int in_count) {
+  tf_call inner = {call->b, find(op), call->node, in, in_count};
+  for (int i = 0; i < in_count; i++)
+    if (!in[i]) return NULL;
+  return inner.op->read(&inner);
+}
+
 void tauto_tf_note(tf_call *call, const char *text) {
   tauto_graph *graph = call->b->graph;
   while (graph->outer) graph = graph->outer;
@@ -136,6 +145,7 @@ static const tauto_tf_attr *attribute(tf_call *call, const char *name, tauto_tf_
     const tauto_tf_attr *attr = &call->node->attrs[i];
     if (strcmp(attr->name, name) != 0) continue;
     if (attr->kind == kind || (kind == TAUTO_TF_FLOAT && attr->kind == TAUTO_TF_INT)) return attr;
+    if (attr->kind == TAUTO_TF_INTS && attr->ints.count == 0) return NULL;
     return TF_REFUSE(call, "with this kind of \"%s\"", name);
   }
   return NULL;
@@ -161,9 +171,20 @@ tauto_ints tauto_tf_ints(tf_call *call, const char *name) {
   return attr ? attr->ints : (tauto_ints){0};
 }
 
-tauto_dtype tauto_tf_type(tf_call *call, const char *name, tauto_dtype fallback) {
+tauto_value *tauto_tf_floats(tf_call *call, const char *name) {
+  const tauto_tf_attr *attr = attribute(call, name, TAUTO_TF_FLOATS);
+  tauto_value *list = tauto_const_new(call->b, TAUTO_FLOAT32, 1, &(int64_t){attr ? attr->integer : 0});
+  for (int64_t i = 0; list && attr && i < attr->integer; i++) tauto_set_real(list->constant, i, attr->reals[i]);
+  return list;
+}
+
+tauto_dtype tauto_tf_any_type(tf_call *call, const char *name, tauto_dtype fallback) {
   const tauto_tf_attr *attr = attribute(call, name, TAUTO_TF_TYPE);
-  tauto_dtype dtype = attr ? (tauto_dtype)attr->integer : fallback;
+  return attr ? (tauto_dtype)attr->integer : fallback;
+}
+
+tauto_dtype tauto_tf_type(tf_call *call, const char *name, tauto_dtype fallback) {
+  tauto_dtype dtype = tauto_tf_any_type(call, name, fallback);
   if (tauto_dtype_in(dtype, TAUTO_COMPUTABLE)) return dtype;
   (void)TF_REFUSE(call, "with a \"%s\" that is no real number or boolean", name);
   return TAUTO_FLOAT32;
@@ -174,6 +195,14 @@ int tauto_tf_word(tf_call *call, const char *name, const char *const *words) {
   int position = tauto_word_index(words, word);
   if (position < 0) (void)TF_REFUSE(call, "with the %s \"%s\"", name, word);
   return position < 0 ? 0 : position;
+}
+
+tf_word tauto_tf_next_word(const char **words) {
+  tf_word word = {0};
+  size_t length = strcspn(*words, " ");
+  memcpy(word.chars, *words, length < sizeof word.chars ? length : sizeof word.chars - 1);
+  *words += length + ((*words)[length] == ' ');
+  return word;
 }
 
 tauto_layout tauto_tf_layout(tf_call *call) {

@@ -116,7 +116,9 @@ static tauto_value *select_rows(tf_call *c) {
 }
 
 static tauto_value *cast(tf_call *c) {
-  tauto_dtype to = tauto_tf_type(c, "DstT", TAUTO_UNDEFINED);
+  tauto_dtype to = tauto_tf_any_type(c, "DstT", TAUTO_UNDEFINED);
+  if (to == TAUTO_COMPLEX64 || to == TAUTO_COMPLEX128) return tauto_tf_as_complex(c->b, c->in[0], to);
+  to = tauto_tf_type(c, "DstT", TAUTO_UNDEFINED);
   if (tauto_tf_int(c, "Truncate", 0) && is_real(c->in[0]) && tauto_dtype_in(to, TAUTO_FLOATS) &&
       to != c->in[0]->type.dtype && tauto_dtype_bits(to) <= tauto_dtype_bits(c->in[0]->type.dtype))
     return TF_REFUSE(c, "that truncates a float");

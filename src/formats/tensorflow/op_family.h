@@ -32,7 +32,9 @@ struct tf_op {
 /* Each ends at a NULL name. */
 extern const tf_op tauto_tf_arithmetic[], tauto_tf_functions[], tauto_tf_shapes[], tauto_tf_slices[],
     tauto_tf_indexing[], tauto_tf_reductions[], tauto_tf_windows[], tauto_tf_networks[], tauto_tf_images[],
-    tauto_tf_segments[], tauto_tf_matrices[], tauto_tf_suppressions[];
+    tauto_tf_segments[], tauto_tf_matrices[], tauto_tf_suppressions[], tauto_tf_cells[], tauto_tf_colors[],
+    tauto_tf_fused[], tauto_tf_patches[], tauto_tf_quantizers[], tauto_tf_resamplers[], tauto_tf_searches[],
+    tauto_tf_sparse[], tauto_tf_ragged[], tauto_tf_spectra[];
 
 #define TF_INVALID(call, ...) tauto_builder_fail((call)->b, TAUTO_BAD_MODEL, __VA_ARGS__)
 #define TF_REFUSE(call, format, ...) \
@@ -43,9 +45,18 @@ int64_t tauto_tf_int(tf_call *call, const char *name, int64_t fallback);
 double tauto_tf_float(tf_call *call, const char *name, double fallback);
 const char *tauto_tf_text(tf_call *call, const char *name, const char *fallback);
 tauto_ints tauto_tf_ints(tf_call *call, const char *name);
+/* A list of floats as a constant. */
+tauto_value *tauto_tf_floats(tf_call *call, const char *name);
+tauto_dtype tauto_tf_any_type(tf_call *call, const char *name, tauto_dtype fallback);
+/* Refuses one that cannot be computed with. */
 tauto_dtype tauto_tf_type(tf_call *call, const char *name, tauto_dtype fallback);
 /* A position in `words`, the first of which is the default; other words are refused. */
 int tauto_tf_word(tf_call *call, const char *name, const char *const *words);
+/* Takes the first word off a list. One that is too long is cut short. */
+typedef struct {
+  char chars[32];
+} tf_word;
+tf_word tauto_tf_next_word(const char **words);
 tauto_layout tauto_tf_layout(tf_call *call);
 
 /* Inputs that must be known before the model runs. `role` is for the message. */
@@ -82,13 +93,46 @@ tauto_value *tauto_tf_element(tauto_builder *b, tauto_value *vector, int64_t at)
 tauto_value *tauto_tf_reduce(tauto_builder *b, const tauto_op *op, tauto_value *x, tauto_value *axes, bool keep);
 /* `x` where the condition holds, and elsewhere a number. */
 tauto_value *tauto_tf_or_else(tauto_builder *b, tauto_value *condition, tauto_value *x, double otherwise);
+/* The lowest finite number of a type. For integers it is one that saturates. */
+double tauto_tf_lowest(tauto_dtype dtype);
+tauto_value *tauto_tf_from(tauto_builder *b, double minuend, tauto_value *x);
+tauto_value *tauto_tf_as_float(tauto_builder *b, tauto_value *x);
+/* Along one axis, which goes. */
+tauto_value *tauto_tf_sum(tauto_builder *b, tauto_value *x, int64_t axis);
+tauto_value *tauto_tf_running_sum(tauto_builder *b, tauto_value *x, bool exclusive);
+/* A tensor of that shape and the element type of `like`. */
+tauto_value *tauto_tf_full(tauto_builder *b, const tauto_value *like, double fill, tauto_value *shape);
+/* The indices of the elements that are set, one row for each. */
+tauto_value *tauto_tf_places(tauto_builder *b, tauto_value *mask);
+/* The same for a vector, as a vector. */
+tauto_value *tauto_tf_positions(tauto_builder *b, tauto_value *mask);
+/* How often each of 0, 1, 2... up to `count` occurs in an int64 vector. */
+tauto_value *tauto_tf_tally(tauto_builder *b, tauto_value *ids, tauto_value *count);
+/* A stable, rising sort along the last axis: the values, then where they were. NULL after a failure. */
+tauto_value *const *tauto_tf_sort(tauto_builder *b, tauto_value *x);
 tauto_value *tauto_tf_clamp(tauto_builder *b, tauto_value *x, double low, double high);
 /* Like TensorFlow's Reshape in that a zero is a size. */
 tauto_value *tauto_tf_reshape(tauto_builder *b, tauto_value *x, tauto_value *shape);
+/* Reads the node as another operator on other inputs, under the attributes that it has. */
+tauto_value *tauto_tf_delegate(tf_call *call, const char *op, tauto_value *const *in, int in_count);
 /* For an operator that is the row's `as` on the same inputs. */
 tauto_value *tauto_tf_direct(tf_call *call);
 
+/* Of op_windows.c. The row's variant is the number of spatial axes. */
+tauto_window tauto_tf_window(tf_call *call, tauto_ints strides, const char *dilations);
+/* Sets the kernel from a list that has a number for every axis. */
+void tauto_tf_window_kernel(tf_call *call, tauto_window *window, tauto_ints sizes);
+/* How many cells SAME puts before `size` of them, to get `count` windows. Sizes are scalars. */
+tauto_value *tauto_tf_same_margin(tauto_builder *b, const tauto_window *window, int axis, tauto_value *size,
+                                  tauto_value *count);
+
+/* Of op_spectra.c. */
+tauto_value *tauto_tf_as_complex(tauto_builder *b, tauto_value *x, tauto_dtype dtype);
+
+#define TF_PI 3.14159265358979323846
 #define TF_AS(op) .as = &tauto_op_##op
 #define TF_OP(b, op, ...) TAUTO_EMIT(b, op, NULL, __VA_ARGS__)
 #define TF_WITH(b, op, x, scalar) tauto_emit_with(b, &tauto_op_##op, x, scalar)
+#define TF_DELEGATE(call, op, ...) \
+  tauto_tf_delegate(call, op, (tauto_value *[]){__VA_ARGS__}, (int)TAUTO_COUNT(((tauto_value *[]){__VA_ARGS__})))
 #define TF_JOIN(b, ...) TAUTO_EMIT(b, concat, &(tauto_axis_attrs){0}, __VA_ARGS__)

@@ -3,12 +3,6 @@
 
 #include "formats/tensorflow/op_family.h"
 
-static const double pi = 3.14159265358979323846;
-
-static tauto_value *from(tauto_builder *b, double minuend, tauto_value *x) {
-  return TF_OP(b, sub, tauto_const_like(b, x, minuend), x);
-}
-
 static tauto_value *rsqrt(tf_call *c) { return TF_OP(c->b, reciprocal, TF_OP(c->b, sqrt, c->in[0])); }
 
 /* tanh(x / 2) * (exp(x) + 1), in which nothing cancels. */
@@ -38,7 +32,7 @@ static bool is_gelu_argument(const tauto_value *x) {
 /* Where 1 - erf(x) would cancel, Laplace's continued fraction takes over, two of its steps at a time. */
 static tauto_value *erfc_of(tf_call *c) {
   tauto_builder *b = c->b;
-  tauto_value *near = from(b, 1, TF_OP(b, erf, c->in[0]));
+  tauto_value *near = tauto_tf_from(b, 1, TF_OP(b, erf, c->in[0]));
   if (is_gelu_argument(c->in[0])) return near;
   bool wide = c->in[0]->type.dtype == TAUTO_FLOAT64;
   double border = wide ? 2.5 : 1.5;
@@ -49,7 +43,7 @@ static tauto_value *erfc_of(tf_call *c) {
     tauto_value *rest = TF_OP(b, div, tauto_const_like(b, x, k * (k - 0.5)), fraction);
     fraction = TF_OP(b, sub, TF_WITH(b, add, square, 2 * k - 1.5), rest);
   }
-  tauto_value *tail = TF_OP(b, div, x, TF_WITH(b, mul, fraction, sqrt(pi)));
+  tauto_value *tail = TF_OP(b, div, x, TF_WITH(b, mul, fraction, sqrt(TF_PI)));
   tail = TF_OP(b, mul, tail, TF_OP(b, exp, TF_OP(b, neg, square)));
   return TF_OP(b, where, TF_WITH(b, greater, c->in[0], border), tail, near);
 }
@@ -65,7 +59,7 @@ static tauto_value *atan2_of(tf_call *c) {
   tauto_value *slope = TF_OP(b, div, height, width), *level = TF_OP(b, sign, height);
   slope = TF_OP(b, where, TF_OP(b, equal, height, width), level, slope); /* 0 / 0, and infinity over infinity */
   tauto_value *angle = TF_OP(b, atan, slope), *left = has_sign_bit(b, c->in[1]);
-  angle = TF_OP(b, where, left, from(b, pi, angle), angle);
+  angle = TF_OP(b, where, left, tauto_tf_from(b, TF_PI, angle), angle);
   tauto_value *below = has_sign_bit(b, c->in[0]);
   return TF_OP(b, where, below, TF_OP(b, neg, angle), angle);
 }
@@ -87,29 +81,6 @@ static tauto_value *relu6(tf_call *c) { return tauto_tf_clamp(c->b, c->in[0], 0,
 
 static tauto_value *leaky_relu(tf_call *c) {
   return TAUTO_EMIT(c->b, leaky_relu, &(tauto_slope_attrs){.alpha = (float)tauto_tf_float(c, "alpha", 0.2)}, c->in[0]);
-}
-
-/* The range is nudged so that zero is one of its levels. */
-static tauto_value *fake_quantize(tf_call *c) {
-  tauto_builder *b = c->b;
-  tauto_value *x = c->in[0];
-  int64_t bits = tauto_tf_int(c, "num_bits", 8);
-  if (bits < 2 || bits > 16) return TF_INVALID(c, "num_bits is out of range");
-  double first = tauto_tf_int(c, "narrow_range", 0) != 0, last = (double)((1 << bits) - 1);
-  tauto_value *low = c->in_count > 1 ? c->in[1] : tauto_const_like(b, x, tauto_tf_float(c, "min", -6));
-  tauto_value *high = c->in_count > 1 ? c->in[2] : tauto_const_like(b, x, tauto_tf_float(c, "max", 6));
-  tauto_value *span = TF_OP(b, sub, high, low), *step = TF_WITH(b, div, span, last - first);
-  tauto_value *zero = tauto_tf_clamp(b, from(b, first, TF_OP(b, div, low, step)), first, last);
-  zero = TF_OP(b, floor, TF_WITH(b, add, zero, 0.5));
-  low = TF_OP(b, mul, from(b, first, zero), step);
-  high = TF_OP(b, mul, from(b, last, zero), step);
-  tauto_value *level = TF_OP(b, sub, TF_OP(b, max, TF_OP(b, min, x, high), low), low);
-  tauto_value *per_step = TF_OP(b, div, tauto_const_like(b, x, last - first), span);
-  level = TF_OP(b, floor, TF_WITH(b, add, TF_OP(b, mul, level, per_step), 0.5));
-  tauto_value *y = TF_OP(b, add, TF_OP(b, mul, level, step), low);
-  double most;
-  bool has_range = c->in_count == 1 || (tauto_scalar_of(c->in[2], &most) && most > 0);
-  return has_range ? y : tauto_tf_or_else(b, TF_WITH(b, greater, span, 0), y, 0);
 }
 
 #define DIRECT(name, op) \
@@ -140,9 +111,6 @@ const tf_op tauto_tf_functions[] = {DIRECT("Acos", acos),
                                     {"Atan2", atan2_of, 2},
                                     {"Erfc", erfc_of, 1},
                                     {"Expm1", exp_less_one, 1},
-                                    {"FakeQuantWithMinMaxArgs", fake_quantize, 1, "min max num_bits narrow_range"},
-                                    {"FakeQuantWithMinMaxVars", fake_quantize, 3, "num_bits narrow_range"},
-                                    {"FakeQuantWithMinMaxVarsPerChannel", fake_quantize, 3, "num_bits narrow_range"},
                                     {"LeakyRelu", leaky_relu, 1, "alpha"},
                                     {"Log1p", log1p_of, 1},
                                     {"Relu", relu, 1, TF_AS(relu)},

@@ -1,4 +1,4 @@
-/* Resizing, cropping and colour. */
+/* Resizing and cropping by interpolation. */
 #include <math.h>
 
 #include "formats/tensorflow/op_family.h"
@@ -28,24 +28,23 @@ static bool nearest_is_exact(tauto_symbols *symbols, int mode, tauto_dim in_size
   return true;
 }
 
-static tauto_value *as_float(tauto_builder *b, tauto_value *x) { return tauto_emit_cast(b, x, TAUTO_FLOAT32); }
-
 static tauto_value *round_half_up(tauto_builder *b, tauto_value *x) {
   tauto_value *low = TF_OP(b, floor, x), *stays = TF_WITH(b, less, TF_OP(b, sub, x, low), 0.5);
   return TF_OP(b, where, stays, low, TF_WITH(b, add, low, 1));
 }
 
 static tauto_value *nearest_cells(tauto_builder *b, int mode, tauto_value *in, tauto_value *out) {
-  tauto_value *place = as_float(b, tauto_tf_count(b, out)), *last = TF_WITH(b, sub, in, 1);
+  tauto_value *place = tauto_tf_as_float(b, tauto_tf_count(b, out)), *last = TF_WITH(b, sub, in, 1);
   bool aligned = mode == TAUTO_ALIGN_CORNERS;
-  tauto_value *steps = as_float(b, aligned ? TF_WITH(b, max, TF_WITH(b, sub, out, 1), 1) : out);
+  tauto_value *steps = tauto_tf_as_float(b, aligned ? TF_WITH(b, max, TF_WITH(b, sub, out, 1), 1) : out);
   if (mode == TAUTO_HALF_PIXEL) place = TF_WITH(b, add, place, 0.5);
-  place = TF_OP(b, mul, place, TF_OP(b, div, as_float(b, aligned ? last : in), steps));
+  place = TF_OP(b, mul, place, TF_OP(b, div, tauto_tf_as_float(b, aligned ? last : in), steps));
   return TF_OP(b, min, tauto_emit_cast(b, aligned ? round_half_up(b, place) : place, TAUTO_INT64), last);
 }
 
 static tauto_resize_attrs resize_attrs(tf_call *c) {
-  bool aligned = tauto_tf_int(c, "align_corners", 0), half = tauto_tf_int(c, "half_pixel_centers", 0);
+  bool aligned = tauto_tf_int(c, "align_corners", tauto_tf_int(c, "resize_align_corners", 0)),
+       half = tauto_tf_int(c, "half_pixel_centers", 0);
   tauto_resize_attrs attrs = {.mode = c->op->variant, .cubic_coeff_a = -0.75F};
   if (aligned && half) (void)TF_INVALID(c, "align_corners and half_pixel_centers are both set");
   attrs.coordinate_transformation_mode = aligned ? TAUTO_ALIGN_CORNERS : half ? TAUTO_HALF_PIXEL : TAUTO_ASYMMETRIC;
@@ -62,7 +61,8 @@ static tauto_value *resize(tf_call *c) {
   tauto_builder *b = c->b;
   tauto_resize_attrs attrs = resize_attrs(c);
   int mode = attrs.coordinate_transformation_mode;
-  tauto_value *x = attrs.mode == TAUTO_NEAREST ? c->in[0] : as_float(b, c->in[0]), *size = tauto_tf_vector(b, c->in[1]);
+  tauto_value *x = attrs.mode == TAUTO_NEAREST ? c->in[0] : tauto_tf_as_float(b, c->in[0]),
+              *size = tauto_tf_vector(b, c->in[1]);
   if (!x || !size) return NULL;
   tauto_contents wanted = tauto_contents_of(size);
   if ((x->type.rank >= 0 && x->type.rank != 4) || (wanted.count >= 0 && wanted.count != 2))
@@ -99,14 +99,14 @@ typedef struct {
 static sampling sample_axis(tf_call *c, int axis, bool nearest) {
   tauto_builder *b = c->b;
   tauto_value *count = tauto_tf_element(b, c->in[3], axis);
-  tauto_value *last = as_float(b, TF_WITH(b, sub, tauto_tf_size(b, c->in[0], axis + 1), 1));
+  tauto_value *last = tauto_tf_as_float(b, TF_WITH(b, sub, tauto_tf_size(b, c->in[0], axis + 1), 1));
   tauto_value *from = tauto_tf_cut(b, c->in[1], 1, axis, axis + 1),
               *to = tauto_tf_cut(b, c->in[1], 1, axis + 2, axis + 3);
   tauto_value *step = TF_OP(b, mul, TF_OP(b, sub, to, from), last);
-  step = TF_OP(b, div, step, as_float(b, TF_WITH(b, max, TF_WITH(b, sub, count, 1), 1)));
+  step = TF_OP(b, div, step, tauto_tf_as_float(b, TF_WITH(b, max, TF_WITH(b, sub, count, 1), 1)));
   tauto_value *middle = TF_WITH(b, mul, TF_OP(b, add, from, to), 0.5);
   tauto_value *place = TF_OP(b, mul, TF_OP(b, where, TF_WITH(b, greater, count, 1), from, middle), last);
-  place = TF_OP(b, add, place, TF_OP(b, mul, as_float(b, tauto_tf_count(b, count)), step));
+  place = TF_OP(b, add, place, TF_OP(b, mul, tauto_tf_as_float(b, tauto_tf_count(b, count)), step));
   place = tauto_tf_unsqueeze(b, place, 2 - axis);
   tauto_value *held = TF_OP(b, min, TF_WITH(b, max, place, 0), last);
   tauto_value *low = nearest ? round_half_up(b, held) : TF_OP(b, floor, held);
@@ -127,7 +127,7 @@ static tauto_value *crop_and_resize(tf_call *c) {
   bool nearest = tauto_tf_word(c, "method", methods);
   if (!tauto_tf_has_rank(c, c->in[0], 4, 4) || !tauto_tf_has_rank(c, c->in[1], 2, 2)) return NULL;
   sampling rows = sample_axis(c, 0, nearest), columns = sample_axis(c, 1, nearest);
-  tauto_value *pixels = tauto_emit_merge(b, as_float(b, c->in[0]), 0, 3), *lines[2] = {0};
+  tauto_value *pixels = tauto_emit_merge(b, tauto_tf_as_float(b, c->in[0]), 0, 3), *lines[2] = {0};
   tauto_value *height = tauto_tf_size(b, c->in[0], 1), *width = tauto_tf_size(b, c->in[0], 2);
   tauto_value *top = TF_OP(b, mul, tauto_tf_trail(b, tauto_tf_vector(b, c->in[2]), 2), height);
   for (int row = 0; row <= !nearest; row++) {
@@ -141,14 +141,7 @@ static tauto_value *crop_and_resize(tf_call *c) {
   return tauto_tf_or_else(b, inside, y, tauto_tf_float(c, "extrapolation_value", 0));
 }
 
-static tauto_value *adjust_contrast(tf_call *c) {
-  tauto_builder *b = c->b;
-  tauto_value *mean = tauto_tf_reduce(b, &tauto_op_reduce_mean, c->in[0], TAUTO_CONST_INTS(b, -3, -2), true);
-  return blend(b, (tauto_value *[]){mean, c->in[0]}, tauto_emit_cast(b, c->in[1], c->in[0]->type.dtype));
-}
-
 const tf_op tauto_tf_images[] = {
-    {"AdjustContrastv2", adjust_contrast, 2},
     {"CropAndResize", crop_and_resize, 4, "method extrapolation_value"},
     {"ResizeBicubic", resize, 2, "align_corners half_pixel_centers", .variant = TAUTO_CUBIC},
     {"ResizeBilinear", resize, 2, "align_corners half_pixel_centers", .variant = TAUTO_LINEAR},

@@ -49,8 +49,7 @@ static tauto_value *tensor_scatter(tf_call *c) {
 }
 
 static tauto_value *scatter_nd(tf_call *c) {
-  tauto_value *zero = tauto_const_like(c->b, c->in[1], 0);
-  tauto_value *zeros = TF_OP(c->b, expand, zero, tauto_tf_vector(c->b, c->in[2]));
+  tauto_value *zeros = tauto_tf_full(c->b, c->in[1], 0, tauto_tf_vector(c->b, c->in[2]));
   return scatter(c->b, TAUTO_SCATTER_ADD, zeros, strict_indices(c, c->in[0]), c->in[1]);
 }
 
@@ -82,7 +81,7 @@ static tauto_value *one_hot(tf_call *c) {
 
 static tauto_value *places_of(tf_call *c, tauto_value *mask) {
   if (mask && mask->type.rank == 0) return TF_REFUSE(c, "of a scalar");
-  return tauto_emit_transpose(c->b, TF_OP(c->b, non_zero, mask), &(tauto_ints){2, {1, 0}});
+  return tauto_tf_places(c->b, mask);
 }
 
 static tauto_value *where(tf_call *c) { return places_of(c, c->in[0]); }
@@ -106,7 +105,7 @@ static tauto_value *stitch(tf_call *c) {
   for (int i = 0; i < count; i++) all = TF_JOIN(b, all, tauto_tf_vector(b, c->in[i]));
   tauto_value *rows = TF_WITH(b, add, tauto_tf_reduce(b, &tauto_op_reduce_max, all, NULL, true), 1);
   tauto_value *shape = TF_JOIN(b, rows, tauto_tf_sizes(b, c->in[count], c->in[0]->type.rank, TAUTO_MAX_RANK));
-  tauto_value *y = TF_OP(b, expand, tauto_const_like(b, c->in[count], 0), shape);
+  tauto_value *y = tauto_tf_full(b, c->in[count], 0, shape);
   for (int i = 0; i < count; i++)
     y = TF_OP(b, scatter_nd, y, tauto_tf_unsqueeze(b, tauto_tf_wide(b, c->in[i]), -1), c->in[count + i]);
   return y;

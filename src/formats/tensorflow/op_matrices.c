@@ -1,18 +1,17 @@
-/* Matrix products, bands and diagonals. */
+/* Matrix products, bands, diagonals and small inverses. */
 #include "formats/tensorflow/op_family.h"
 
-static tauto_value *operand(tf_call *c, int position, const char *flag) {
-  tauto_value *x = c->in[position];
-  int rank = c->op->variant ? c->op->variant : x->type.rank;
-  if (!tauto_tf_int(c, flag, 0) || (!c->op->variant && !tauto_tf_has_rank(c, x, 2, TAUTO_MAX_RANK))) return x;
+static tauto_value *swapped_if(tf_call *c, tauto_value *x, const char *flag, int rank) {
+  if (!tauto_tf_int(c, flag, 0) || (rank < 2 && !tauto_tf_has_rank(c, x, 2, TAUTO_MAX_RANK))) return x;
   tauto_ints perm = tauto_perm_moving(rank, rank - 1, rank - 2);
   return tauto_emit_transpose(c->b, x, &perm);
 }
 
 /* The variant is the rank, where the operator fixes it. */
 static tauto_value *matmul(tf_call *c) {
-  tauto_value *left = operand(c, 0, c->op->variant ? "transpose_a" : "adj_x");
-  tauto_value *right = operand(c, 1, c->op->variant ? "transpose_b" : "adj_y");
+  int rank = c->op->variant;
+  tauto_value *left = swapped_if(c, c->in[0], rank ? "transpose_a" : "adj_x", rank ? rank : c->in[0]->type.rank);
+  tauto_value *right = swapped_if(c, c->in[1], rank ? "transpose_b" : "adj_y", rank ? rank : c->in[1]->type.rank);
   tauto_dtype dtype = tauto_tf_type(c, "Tout", c->in[0]->type.dtype);
   left = tauto_emit_cast(c->b, left, dtype);
   return TF_OP(c->b, matmul, left, tauto_emit_cast(c->b, right, dtype));
@@ -62,10 +61,15 @@ static tauto_value *with_diagonal(tauto_builder *b, tauto_value *diagonal, int64
 static tauto_value *diag(tf_call *c) {
   tauto_builder *b = c->b;
   int64_t k = diagonal_at(c, 1);
-  for (int i = 2; i < 4 && i < c->in_count; i++)
-    if (tauto_tf_known_int(c, c->in[i], "size") != -1) return TF_REFUSE(c, "with num_rows or num_cols");
-  tauto_value *side = TF_WITH(b, add, tauto_tf_size(b, c->in[0], -1), (double)tauto_max(k, -k));
-  return with_diagonal(b, c->in[0], k, side, side, c->in_count > 4 ? c->in[4] : tauto_const_like(b, c->in[0], 0));
+  tauto_value *length = tauto_tf_size(b, c->in[0], -1);
+  tauto_value *rows = TF_WITH(b, add, length, (double)tauto_max(-k, 0)),
+              *columns = TF_WITH(b, add, length, (double)tauto_max(k, 0));
+  int64_t row_count = c->in_count > 2 ? tauto_tf_known_int(c, c->in[2], "num_rows") : -1;
+  int64_t column_count = c->in_count > 3 ? tauto_tf_known_int(c, c->in[3], "num_cols") : -1;
+  if (row_count == -1 && column_count == -1) rows = columns = k < 0 ? rows : columns;
+  if (row_count != -1) rows = tauto_tf_scalar(b, row_count);
+  if (column_count != -1) columns = tauto_tf_scalar(b, column_count);
+  return with_diagonal(b, c->in[0], k, rows, columns, c->in_count > 4 ? c->in[4] : tauto_const_like(b, c->in[0], 0));
 }
 
 static tauto_value *set_diag(tf_call *c) {
@@ -87,18 +91,69 @@ static tauto_value *diag_part(tf_call *c) {
   return tauto_tf_gather(b, tauto_emit_merge(b, x, x->type.rank - 2, 2), cells, -1);
 }
 
+/* Of a vector or a matrix, the diagonals of tensors are those of matrices. */
+static tauto_value *tensor_diag(tf_call *c) {
+  if (c->in[0]->type.rank != c->op->variant) return TF_REFUSE(c, "of %s", tauto_type_show(&c->in[0]->type).chars);
+  return c->op->variant == 1 ? diag(c) : diag_part(c);
+}
+
+static tauto_value *cross(tf_call *c) {
+  tauto_builder *b = c->b;
+  tauto_value *next = TAUTO_CONST_INTS(b, 1, 2, 0), *terms[2];
+  for (int i = 0; i < 2; i++) terms[i] = TF_OP(b, mul, c->in[i], tauto_tf_gather(b, c->in[!i], next, -1));
+  return tauto_tf_gather(b, TF_OP(b, sub, terms[0], terms[1]), next, -1);
+}
+
+/* One step of Gauss-Jordan elimination, on the largest pivot. Also multiplies the determinant, which is [..., 1, 1]. */
+static tauto_value *eliminate(tauto_builder *b, tauto_value *m, tauto_value *rows, int64_t step,
+                              tauto_value **determinant) {
+  tauto_value *column = tauto_tf_cut(b, m, -1, step, step + 1), *open = TF_WITH(b, greater, rows, (double)step - 1);
+  tauto_value *size = tauto_tf_or_else(b, open, TF_OP(b, abs, column), -1);
+  tauto_value *best = TAUTO_EMIT(b, arg_max, (&(tauto_arg_attrs){-2, 1}), size), *is_best = TF_OP(b, equal, rows, best);
+  tauto_value *chosen = tauto_tf_unsqueeze(b, tauto_tf_sum(b, tauto_tf_or_else(b, is_best, m, 0), -2), -2);
+  m = TF_OP(b, where, is_best, tauto_tf_cut(b, m, -2, step, step + 1), m);
+  tauto_value *pivot = tauto_tf_cut(b, chosen, -1, step, step + 1), *stays = TF_WITH(b, equal, best, (double)step);
+  *determinant = TF_OP(b, mul, *determinant, TF_OP(b, where, stays, pivot, TF_OP(b, neg, pivot)));
+  chosen = TF_OP(b, div, chosen, tauto_tf_or_else(b, TF_OP(b, not, TF_WITH(b, equal, pivot, 0)), pivot, 1));
+  m = TF_OP(b, sub, m, TF_OP(b, mul, tauto_tf_cut(b, m, -1, step, step + 1), chosen));
+  return TF_OP(b, where, TF_WITH(b, equal, rows, (double)step), chosen, m);
+}
+
+enum { DETERMINANT, INVERSE, LARGEST_SOLVED = 16 };
+static tauto_value *solve(tf_call *c) {
+  tauto_builder *b = c->b;
+  if (!tauto_tf_has_rank(c, c->in[0], 2, TAUTO_MAX_RANK)) return NULL;
+  tauto_dim side = c->in[0]->type.dims[c->in[0]->type.rank - 1];
+  if (!tauto_dim_is_fixed(side) || side.constant < 1 || side.constant > LARGEST_SOLVED)
+    return TF_REFUSE(c, "of matrices whose size is dynamic or above %d", LARGEST_SOLVED);
+  tauto_value *m = c->in[0], *count = tauto_tf_scalar(b, side.constant), *determinant = tauto_const_like(b, m, 1);
+  if (c->op->variant == INVERSE) {
+    tauto_value *unit = tauto_emit_cast(b, TF_WITH(b, equal, heights(b, count, count), 0), m->type.dtype);
+    m = TAUTO_EMIT(b, concat, &(tauto_axis_attrs){-1}, m, TF_OP(b, expand, unit, TF_OP(b, shape, m)));
+  }
+  tauto_value *rows = tauto_emit_counter(b, count, 0, 2);
+  for (int64_t step = 0; step < side.constant; step++) m = eliminate(b, m, rows, step, &determinant);
+  if (c->op->variant == DETERMINANT) return TF_OP(b, squeeze, determinant, TAUTO_CONST_INTS(b, -2, -1));
+  return swapped_if(c, tauto_tf_cut(b, m, -1, side.constant, INT64_MAX), "adjoint", c->in[0]->type.rank);
+}
+
 const tf_op tauto_tf_matrices[] = {{"BatchMatMul", matmul, 2, "adj_x adj_y"},
                                    {"BatchMatMulV2", matmul, 2, "adj_x adj_y"},
                                    {"BatchMatMulV3", matmul, 2, "adj_x adj_y Ta Tb Tout"},
+                                   {"Cross", cross, 2},
+                                   {"Diag", tensor_diag, 1, .ranked = TAUTO_IN(0), .variant = 1},
+                                   {"DiagPart", tensor_diag, 1, .ranked = TAUTO_IN(0), .variant = 2},
                                    {"Einsum", einsum, TF_ANY_COUNT, "equation", TAUTO_ALL_INPUTS},
                                    {"MatMul", matmul, 2, "transpose_a transpose_b", .variant = 2},
                                    {"MatrixBandPart", band_part, 3, "Tindex"},
+                                   {"MatrixDeterminant", solve, 1, .variant = DETERMINANT},
                                    {"MatrixDiag", diag, 1},
                                    {"MatrixDiagPart", diag_part, 1},
                                    {"MatrixDiagPartV2", diag_part, 3},
                                    {"MatrixDiagPartV3", diag_part, 3, "align"},
                                    {"MatrixDiagV2", diag, 5},
                                    {"MatrixDiagV3", diag, 5, "align"},
+                                   {"MatrixInverse", solve, 1, "adjoint", .variant = INVERSE},
                                    {"MatrixSetDiag", set_diag, 2},
                                    {"MatrixSetDiagV2", set_diag, 3},
                                    {"MatrixSetDiagV3", set_diag, 3, "align"},

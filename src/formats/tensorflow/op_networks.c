@@ -1,4 +1,4 @@
-/* Biases, normalisations and the fused cells of networks. */
+/* Biases, normalisations and losses. */
 #include "formats/tensorflow/op_family.h"
 
 static tauto_value *bias_add(tf_call *c) {
@@ -57,6 +57,15 @@ static tauto_value *batch_norm(tf_call *c) {
   return out[0] = tauto_emit_cast(b, out[0], c->in[0]->type.dtype);
 }
 
+static tauto_value *first_batch_norm(tf_call *c) {
+  enum { X, OLD_MEAN, OLD_VARIANCE, BETA, GAMMA };
+  tauto_value *const *in = c->in, *scale = in[GAMMA];
+  if (!tauto_tf_int(c, "scale_after_normalization", 1))
+    scale = tauto_tf_full(c->b, scale, 1, TF_OP(c->b, shape, scale));
+  tauto_batch_norm_attrs attrs = {3, (float)tauto_tf_float(c, "variance_epsilon", 0), 0.9F};
+  return TAUTO_EMIT(c->b, batch_norm, &attrs, in[X], scale, in[BETA], in[OLD_MEAN], in[OLD_VARIANCE]);
+}
+
 /* The neighbouring channels are summed by a pool that takes them for a spatial axis. */
 static tauto_value *local_response(tf_call *c) {
   tauto_builder *b = c->b;
@@ -88,45 +97,19 @@ static tauto_value *cross_entropy(tf_call *c) {
   return out[1] = TF_OP(b, sub, TF_OP(b, exp, logs), labels);
 }
 
-static tauto_value *gate(tf_call *c, tauto_value *sum, tauto_value *cell, tauto_value *peephole) {
-  if (tauto_tf_int(c, "use_peephole", 0)) sum = TF_OP(c->b, add, sum, TF_OP(c->b, mul, cell, peephole));
-  return TF_OP(c->b, sigmoid, sum);
-}
-
-static tauto_value *lstm_cell(tf_call *c) {
-  enum { X, OLD_CELL, OLD_H, W, PEEP_I, PEEP_F, PEEP_O, BIAS };
-  enum { I, CELL, F, O, CANDIDATE, SQUASHED, H, OUTPUTS };
-  tauto_builder *b = c->b;
-  tauto_value *const *in = c->in, **out = tauto_tf_outputs(c, OUTPUTS);
-  tauto_value *both = TAUTO_EMIT(b, concat, &(tauto_axis_attrs){1}, in[X], in[OLD_H]);
-  tauto_value *all = TF_OP(b, add, TF_OP(b, matmul, both, in[W]), in[BIAS]);
-  tauto_node *sums = tauto_emit_node(b, &tauto_op_split, &(tauto_split_attrs){.axis = 1}, &all, 1, 4);
-  if (!out || !sums) return NULL;
-  double clip = tauto_tf_float(c, "cell_clip", 3);
-  out[I] = gate(c, sums->out[0], in[OLD_CELL], in[PEEP_I]);
-  out[CANDIDATE] = TF_OP(b, tanh, sums->out[1]);
-  out[F] = gate(c, TF_WITH(b, add, sums->out[2], tauto_tf_float(c, "forget_bias", 1)), in[OLD_CELL], in[PEEP_F]);
-  tauto_value *kept = TF_OP(b, mul, in[OLD_CELL], out[F]);
-  out[CELL] = TF_OP(b, add, TF_OP(b, mul, out[CANDIDATE], out[I]), kept);
-  if (clip > 0) out[CELL] = tauto_tf_clamp(b, out[CELL], -clip, clip);
-  out[O] = gate(c, sums->out[3], out[CELL], in[PEEP_O]);
-  out[SQUASHED] = TF_OP(b, tanh, out[CELL]);
-  return out[H] = TF_OP(b, mul, out[SQUASHED], out[O]);
-}
-
 #define BATCH_NORM(name, count)                                                                                      \
   {                                                                                                                  \
     name, batch_norm, 5, "epsilon exponential_avg_factor data_format is_training",                                   \
         .variant = (count), .outputs = "y batch_mean batch_variance reserve_space_1 reserve_space_2 reserve_space_3" \
   }
 const tf_op tauto_tf_networks[] = {
+    {"BatchNormWithGlobalNormalization", first_batch_norm, 5, "variance_epsilon scale_after_normalization"},
     {"BiasAdd", bias_add, 2, "data_format"},
     {"BiasAddV1", bias_add, 2},
     BATCH_NORM("FusedBatchNorm", 5),
     BATCH_NORM("FusedBatchNormV2", 5),
     BATCH_NORM("FusedBatchNormV3", 6),
     {"LRN", local_response, 1, "depth_radius bias alpha beta"},
-    {"LSTMBlockCell", lstm_cell, 8, "forget_bias cell_clip use_peephole", .outputs = "i cs f o ci co h"},
     {"SoftmaxCrossEntropyWithLogits", cross_entropy, 2, .variant = DENSE, .outputs = "loss backprop"},
     {"SparseSoftmaxCrossEntropyWithLogits", cross_entropy, 2, "Tlabels", .variant = SPARSE, .outputs = "loss backprop"},
     {0}};

@@ -121,8 +121,7 @@ static tauto_value *with_sizes(tf_call *c) {
 static tauto_value *fill(tf_call *c) { return TF_OP(c->b, expand, c->in[1], tauto_tf_vector(c->b, c->in[0])); }
 
 static tauto_value *fill_like(tf_call *c) {
-  tauto_value *value = tauto_const_like(c->b, c->in[0], c->op->variant);
-  return TF_OP(c->b, expand, value, TF_OP(c->b, shape, c->in[0]));
+  return tauto_tf_full(c->b, c->in[0], c->op->variant, TF_OP(c->b, shape, c->in[0]));
 }
 
 static tauto_value *broadcast_args(tf_call *c) {
@@ -139,6 +138,16 @@ static tauto_value *range(tf_call *c) {
   tauto_value *count = TF_OP(b, ceil, TF_OP(b, div, TF_OP(b, sub, c->in[1], start), step));
   tauto_value *steps = tauto_emit_cast(b, tauto_tf_count(b, tauto_emit_cast(b, count, TAUTO_INT64)), start->type.dtype);
   return TF_OP(b, add, TF_OP(b, mul, steps, step), start);
+}
+
+/* The last number is the stop itself, unless it is also the first. */
+static tauto_value *lin_space(tf_call *c) {
+  tauto_builder *b = c->b;
+  tauto_value *count = tauto_tf_wide(b, c->in[2]), *last = TF_WITH(b, max, TF_WITH(b, sub, count, 1), 1);
+  tauto_value *steps = tauto_tf_count(b, count), *span = TF_OP(b, sub, c->in[1], c->in[0]);
+  tauto_value *step = TF_OP(b, div, span, tauto_emit_cast(b, last, c->in[0]->type.dtype));
+  tauto_value *y = TF_OP(b, add, c->in[0], TF_OP(b, mul, tauto_emit_cast(b, steps, c->in[0]->type.dtype), step));
+  return TF_OP(b, where, TF_OP(b, equal, steps, last), c->in[1], y);
 }
 
 static tauto_value *depth(tf_call *c) {
@@ -168,6 +177,7 @@ const tf_op tauto_tf_shapes[] = {{"BatchToSpace", batch, 2, "block_size", TF_AS(
                                  {"Fill", fill, 2, "index_type"},
                                  {"Identity", identity, 1},
                                  {"IdentityN", identity_n, TF_ANY_COUNT},
+                                 {"LinSpace", lin_space, 3},
                                  {"OnesLike", fill_like, 1, .variant = 1},
                                  {"Pack", pack, TF_ANY_COUNT, "axis"},
                                  {"PreventGradient", identity, 1, "message"},

@@ -1,4 +1,6 @@
 /* Checks of inputs, and the small steps that many TensorFlow operators are made of. */
+#include <float.h>
+
 #include "formats/tensorflow/op_family.h"
 
 bool tauto_tf_known_ints(tf_call *call, tauto_value *value, const char *role, tauto_ints *ints) {
@@ -69,10 +71,7 @@ tauto_value *tauto_tf_sizes(tauto_builder *b, tauto_value *x, int64_t first, int
 }
 
 tauto_value *tauto_tf_count(tauto_builder *b, tauto_value *count) {
-  count = tauto_tf_wide(b, count);
-  if (count && count->type.rank != 0) count = tauto_emit_reshape(b, count, NULL, 0);
-  tauto_value *zero = tauto_tf_scalar(b, 0);
-  return TAUTO_EMIT(b, range, NULL, zero, count, tauto_tf_scalar(b, 1));
+  return tauto_emit_counter(b, tauto_tf_wide(b, count), 0, 1);
 }
 
 tauto_value *tauto_tf_unsqueeze(tauto_builder *b, tauto_value *x, int64_t axis) {
@@ -107,6 +106,51 @@ tauto_value *tauto_tf_reduce(tauto_builder *b, const tauto_op *op, tauto_value *
 
 tauto_value *tauto_tf_or_else(tauto_builder *b, tauto_value *condition, tauto_value *x, double otherwise) {
   return TF_OP(b, where, condition, x, tauto_const_like(b, x, otherwise));
+}
+
+double tauto_tf_lowest(tauto_dtype dtype) {
+  if (dtype == TAUTO_BFLOAT16) return -0x1.FEp127;
+  return dtype == TAUTO_FLOAT32 ? -FLT_MAX : dtype == TAUTO_FLOAT16 ? -65504 : -DBL_MAX;
+}
+
+tauto_value *tauto_tf_from(tauto_builder *b, double minuend, tauto_value *x) {
+  return TF_OP(b, sub, tauto_const_like(b, x, minuend), x);
+}
+
+tauto_value *tauto_tf_as_float(tauto_builder *b, tauto_value *x) { return tauto_emit_cast(b, x, TAUTO_FLOAT32); }
+
+tauto_value *tauto_tf_sum(tauto_builder *b, tauto_value *x, int64_t axis) {
+  return tauto_tf_reduce(b, &tauto_op_reduce_sum, x, TAUTO_CONST_INTS(b, axis), false);
+}
+
+tauto_value *tauto_tf_running_sum(tauto_builder *b, tauto_value *x, bool exclusive) {
+  return TAUTO_EMIT(b, cum_sum, &(tauto_cum_sum_attrs){exclusive}, tauto_emit_cast(b, x, TAUTO_INT64),
+                    tauto_tf_scalar(b, -1));
+}
+
+tauto_value *tauto_tf_full(tauto_builder *b, const tauto_value *like, double fill, tauto_value *shape) {
+  return TF_OP(b, expand, tauto_const_like(b, like, fill), shape);
+}
+
+tauto_value *tauto_tf_places(tauto_builder *b, tauto_value *mask) {
+  return tauto_emit_transpose(b, TF_OP(b, non_zero, mask), &(tauto_ints){2, {1, 0}});
+}
+
+tauto_value *tauto_tf_positions(tauto_builder *b, tauto_value *mask) {
+  return tauto_tf_squeeze(b, TF_OP(b, non_zero, mask), 0);
+}
+
+tauto_value *tauto_tf_tally(tauto_builder *b, tauto_value *ids, tauto_value *count) {
+  tauto_value *zeros = tauto_tf_full(b, ids, 0, tauto_tf_vector(b, count));
+  tauto_value *ones = tauto_tf_full(b, ids, 1, TF_OP(b, shape, ids));
+  return TAUTO_EMIT(b, scatter_nd, &(tauto_scatter_attrs){TAUTO_SCATTER_ADD}, zeros, tauto_tf_unsqueeze(b, ids, 1),
+                    ones);
+}
+
+tauto_value *const *tauto_tf_sort(tauto_builder *b, tauto_value *x) {
+  tauto_value *in[] = {x, tauto_tf_vector(b, tauto_tf_size(b, x, -1))};
+  tauto_node *node = tauto_emit_node(b, &tauto_op_top_k, &(tauto_top_k_attrs){-1, 0, 1}, in, 2, 2);
+  return node ? node->out : NULL;
 }
 
 tauto_value *tauto_tf_clamp(tauto_builder *b, tauto_value *x, double low, double high) {

@@ -15,18 +15,23 @@ static void take_spatial(tf_call *c, const tauto_window *w, const char *name, ta
   }
 }
 
-static tauto_window window_of(tf_call *c, tauto_ints strides) {
+tauto_window tauto_tf_window(tf_call *c, tauto_ints strides, const char *rates) {
   static const char *const paddings[] = {"VALID", "SAME", "EXPLICIT", NULL};
   tauto_window w = tauto_window_new(c->op->variant, tauto_tf_layout(c));
-  tauto_ints dilations = tauto_tf_ints(c, "dilations");
+  tauto_ints dilations = tauto_tf_ints(c, rates);
   int padding = tauto_tf_word(c, "padding", paddings);
   take_spatial(c, &w, "strides", strides, 1, 1, (int64_t *[]){w.stride});
-  if (dilations.count) take_spatial(c, &w, "dilations", dilations, 1, 1, (int64_t *[]){w.dilation});
+  if (dilations.count) take_spatial(c, &w, rates, dilations, 1, 1, (int64_t *[]){w.dilation});
   if (padding == 1) w.rule = TAUTO_PAD_SAME;
   if (padding == 2)
     take_spatial(c, &w, "explicit_paddings", tauto_tf_ints(c, "explicit_paddings"), 2, 0,
                  (int64_t *[]){w.begin, w.end});
   return w;
+}
+
+void tauto_tf_window_kernel(tf_call *c, tauto_window *w, tauto_ints sizes) {
+  take_spatial(c, w, "ksize", sizes, 1, 1, (int64_t *[]){w->kernel});
+  if (tauto_tf_ok(c)) tauto_builder_check(c->b, tauto_window_check(w));
 }
 
 /* From [k..., a, b] to [b, a, k...], which suits both directions. Also sets the window's kernel and groups, for
@@ -45,8 +50,9 @@ static tauto_value *weights_of(tf_call *c, tauto_window *w, tauto_dim channels) 
     shape.dims[rank + 1] *= shape.dims[rank];
     shape.dims[rank] = 1;
     filter = tauto_emit_reshape(c->b, filter, shape.dims, rank + 2);
-  } else if (tauto_dim_is_fixed(channels)) {
-    w->groups = tauto_max(channels.constant / shape.dims[rank], 1);
+  } else {
+    w->groups = tauto_dim_is_fixed(channels) ? tauto_max(channels.constant / shape.dims[rank], 1)
+                                             : tauto_tf_int(c, "groups", 1);
   }
   return tauto_builder_check(c->b, tauto_window_check(w)) ? tauto_emit_transpose(c->b, filter, &perm) : NULL;
 }
@@ -56,14 +62,20 @@ static tauto_dim size_at(const tauto_value *x, const tauto_window *w, int axis) 
 }
 
 static tauto_value *convolve(tf_call *c) {
-  tauto_window w = window_of(c, tauto_tf_ints(c, "strides"));
+  tauto_window w = tauto_tf_window(c, tauto_tf_ints(c, "strides"), "dilations");
   tauto_value *weights = weights_of(c, &w, size_at(c->in[0], &w, tauto_layout_channel_axis(w.layout, w.rank + 2)));
   return TAUTO_EMIT(c->b, conv, &w, c->in[0], weights);
 }
 
-/* How many cells SAME puts before `size` of them, to get `count` windows. Sizes are scalars. */
-static tauto_value *same_margin(tauto_builder *b, const tauto_window *w, int axis, tauto_value *size,
-                                tauto_value *count) {
+/* The rank of its filter says which convolution the general one is. */
+static tauto_value *convolve_any(tf_call *c) {
+  if (tauto_tf_int(c, "batch_dims", 1) != 1) return TF_REFUSE(c, "with several batch axes");
+  if (c->in[1]->type.rank != 4 && c->in[1]->type.rank != 5) return TF_REFUSE(c, "over other than two or three axes");
+  return tauto_tf_delegate(c, c->in[1]->type.rank == 4 ? "Conv2D" : "Conv3D", c->in, 2);
+}
+
+tauto_value *tauto_tf_same_margin(tauto_builder *b, const tauto_window *w, int axis, tauto_value *size,
+                                  tauto_value *count) {
   tauto_value *covered = TF_WITH(b, mul, count, (double)w->stride[axis]);
   covered = TF_WITH(b, add, covered, (double)(tauto_window_span(w, axis) - w->stride[axis]));
   return TF_WITH(b, div, TF_WITH(b, max, TF_OP(b, sub, covered, size), 0), 2);
@@ -86,7 +98,7 @@ static bool pad_to_size(tf_call *c, const tauto_window *forward, tauto_window *w
 
 static tauto_value *convolve_back(tf_call *c) {
   tauto_builder *b = c->b;
-  tauto_window forward = window_of(c, tauto_tf_ints(c, "strides"));
+  tauto_window forward = tauto_tf_window(c, tauto_tf_ints(c, "strides"), "dilations");
   tauto_value *sizes = tauto_tf_vector(b, c->in[0]), *x = c->in[2];
   if (!sizes) return NULL;
   tauto_contents wanted = tauto_contents_of(sizes);
@@ -107,7 +119,8 @@ static tauto_value *convolve_back(tf_call *c) {
     if (pad_to_size(c, &forward, &w, axis, size_at(x, &w, first + axis), wanted.at[offset + axis])) continue;
     tauto_value *size = tauto_tf_element(b, sizes, offset + axis), *start = TAUTO_CONST_INTS(b, 0);
     if (forward.rule == TAUTO_PAD_SAME)
-      start = tauto_tf_unsqueeze(b, same_margin(b, &forward, axis, size, tauto_tf_size(b, x, first + axis)), 0);
+      start =
+          tauto_tf_unsqueeze(b, tauto_tf_same_margin(b, &forward, axis, size, tauto_tf_size(b, x, first + axis)), 0);
     tauto_value *end = TF_OP(b, add, start, size);
     starts = starts ? TF_JOIN(b, starts, start) : start;
     ends = ends ? TF_JOIN(b, ends, end) : end;
@@ -117,64 +130,27 @@ static tauto_value *convolve_back(tf_call *c) {
   return cropped.count ? TF_OP(b, slice, y, starts, ends, tauto_const_ints(b, cropped.at, (int)cropped.count)) : y;
 }
 
-static tauto_window pool_window(tf_call *c) {
+static tauto_value *pool(tf_call *c) {
   tauto_ints kernel = tauto_tf_ints(c, "ksize"), strides = tauto_tf_ints(c, "strides");
   if (c->in_count > 1 && tauto_tf_known_ints(c, c->in[1], "ksize", &kernel))
     tauto_tf_known_ints(c, c->in[2], "stride", &strides);
-  tauto_window w = window_of(c, strides);
-  take_spatial(c, &w, "ksize", kernel, 1, 1, (int64_t *[]){w.kernel});
-  return w;
-}
-
-static tauto_value *pool(tf_call *c) {
-  tauto_window w = pool_window(c);
+  tauto_window w = tauto_tf_window(c, strides, "dilations");
+  tauto_tf_window_kernel(c, &w, kernel);
   return tauto_emit_list(c->b, c->op->as, &w, c->in, 1);
-}
-
-/* The cells under each window along one axis, as [windows, taps]. Those in the padding repeat the nearest. */
-static tauto_value *window_cells(tauto_builder *b, const tauto_window *w, int axis, tauto_value *x, tauto_value *y) {
-  tauto_value *size = tauto_tf_size(b, x, axis + 1), *count = tauto_tf_size(b, y, axis + 1);
-  tauto_value *first = TF_WITH(b, mul, tauto_tf_trail(b, tauto_tf_count(b, count), 1), (double)w->stride[axis]);
-  if (w->rule == TAUTO_PAD_SAME) first = TF_OP(b, sub, first, same_margin(b, w, axis, size, count));
-  tauto_value *cells = TF_WITH(b, max, TF_OP(b, add, first, tauto_tf_count(b, tauto_tf_scalar(b, w->kernel[axis]))), 0);
-  return TF_OP(b, min, cells, TF_WITH(b, sub, size, 1));
-}
-
-/* The index is that of the first cell of the window which equals its maximum. */
-static tauto_value *pool_with_argmax(tf_call *c) {
-  tauto_builder *b = c->b;
-  tauto_window w = pool_window(c);
-  tauto_value **out = tauto_tf_outputs(c, 2), *x = c->in[0];
-  if (!out || !(out[0] = TAUTO_EMIT(b, max_pool, &w, x))) return NULL;
-  tauto_value *rows = window_cells(b, &w, 0, x, out[0]), *columns = window_cells(b, &w, 1, x, out[0]);
-  tauto_value *taps = TAUTO_CONST_INTS(b, 2, 4), *seen = tauto_tf_gather(b, tauto_tf_gather(b, x, columns, 2), rows, 1);
-  tauto_value *best = TF_OP(b, equal, seen, TF_OP(b, unsqueeze, out[0], taps));
-  tauto_value *place = tauto_tf_trail(b, rows, 3), *width = tauto_tf_size(b, x, 2), *height = tauto_tf_size(b, x, 1);
-  place = TF_OP(b, mul, place, width);
-  place = TF_OP(b, add, place, tauto_tf_trail(b, columns, 1));
-  tauto_value *area = TF_OP(b, mul, height, width);
-  place = tauto_tf_reduce(b, &tauto_op_reduce_min, TF_OP(b, where, best, place, area), taps, false);
-  if (tauto_tf_int(c, "include_batch_in_index", 0))
-    place = TF_OP(b, add, place, TF_OP(b, mul, tauto_tf_trail(b, tauto_tf_count(b, tauto_tf_size(b, x, 0)), 3), area));
-  tauto_value *depth = tauto_tf_size(b, x, 3), *channel = tauto_tf_count(b, depth);
-  place = TF_OP(b, add, TF_OP(b, mul, place, depth), channel);
-  return out[1] = tauto_emit_cast(b, place, tauto_tf_type(c, "Targmax", TAUTO_INT64));
 }
 
 #define CONV "strides padding explicit_paddings data_format dilations"
 #define POOL "ksize strides padding explicit_paddings data_format"
-const tf_op tauto_tf_windows[] = {
-    {"AvgPool", pool, 1, POOL, TF_AS(average_pool), 2},
-    {"AvgPool3D", pool, 1, POOL, TF_AS(average_pool), 3},
-    {"Conv2D", convolve, 2, CONV, .variant = 2},
-    {"Conv2DBackpropInput", convolve_back, 3, CONV, .variant = 2},
-    {"Conv3D", convolve, 2, CONV, .variant = 3},
-    {"Conv3DBackpropInputV2", convolve_back, 3, CONV, .variant = 3},
-    {"DepthwiseConv2dNative", convolve, 2, CONV, .variant = 2},
-    {"DepthwiseConv2dNativeBackpropInput", convolve_back, 3, CONV, .variant = 2},
-    {"MaxPool", pool, 1, POOL, TF_AS(max_pool), 2},
-    {"MaxPool3D", pool, 1, POOL, TF_AS(max_pool), 3},
-    {"MaxPoolV2", pool, 3, "padding data_format", TF_AS(max_pool), 2},
-    {"MaxPoolWithArgmax", pool_with_argmax, 1, "ksize strides padding Targmax include_batch_in_index", .variant = 2,
-     .outputs = "output argmax"},
-    {0}};
+const tf_op tauto_tf_windows[] = {{"AvgPool", pool, 1, POOL, TF_AS(average_pool), 2},
+                                  {"AvgPool3D", pool, 1, POOL, TF_AS(average_pool), 3},
+                                  {"Conv", convolve_any, 2, CONV " batch_dims groups"},
+                                  {"Conv2D", convolve, 2, CONV, .variant = 2},
+                                  {"Conv2DBackpropInput", convolve_back, 3, CONV, .variant = 2},
+                                  {"Conv3D", convolve, 2, CONV, .variant = 3},
+                                  {"Conv3DBackpropInputV2", convolve_back, 3, CONV, .variant = 3},
+                                  {"DepthwiseConv2dNative", convolve, 2, CONV, .variant = 2},
+                                  {"DepthwiseConv2dNativeBackpropInput", convolve_back, 3, CONV, .variant = 2},
+                                  {"MaxPool", pool, 1, POOL, TF_AS(max_pool), 2},
+                                  {"MaxPool3D", pool, 1, POOL, TF_AS(max_pool), 3},
+                                  {"MaxPoolV2", pool, 3, "padding data_format", TF_AS(max_pool), 2},
+                                  {0}};
