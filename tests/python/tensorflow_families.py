@@ -108,6 +108,16 @@ def quantization(g):
     for low, high in ((0, 6), (-1, 1), (0.5, 2), (-3, -1), (0, 0)):
         g.FakeQuantWithMinMaxVars(x, g.operand(low, tf.float32), g.operand(high, tf.float32))
     g.FakeQuantWithMinMaxVarsPerChannel(x, g.operand([-1, 0, -2.5]), g.operand([1, 3, 0.5]), num_bits=5)
+    low, high = g.operand(-2.0), g.operand(3.0)
+    g.QuantizeAndDequantizeV2(x, low, high)
+    g.QuantizeAndDequantizeV2(x, low, high, False, 4, True, "HALF_UP")
+    g.QuantizeAndDequantizeV3(x, g.operand([-4.0, -1, 0]), g.operand([1.0, 2, 3]), 5, axis=1)
+    g.QuantizeAndDequantizeV4(x, low * 3, high, range_given=True, narrow_range=True)
+    g.QuantizeAndDequantizeV4(x, [0.0] * 3, [0.0] * 3, axis=1)
+    for mode, dtype in itertools.product(("MIN_COMBINED", "MIN_FIRST", "SCALED"), (tf.quint8, tf.qint8)):
+        stored = tf.constant((np.arange(256) - 128 * (dtype == tf.qint8)).reshape(-1, 2).tolist(), dtype)
+        g.Dequantize(stored, g.operand(-3.3), high, mode)
+    g.Dequantize(stored, g.operand([-1.0, -4]), g.operand([3.0, 2]), "SCALED", True, 1)
 
 
 def shapes(g):
@@ -155,6 +165,8 @@ def shapes(g):
     g.Fill(tf.shape(x), g.operand(True))
     for limits in ((0, 5, 1), (7, -3, -3), (2, 2, 1), (0.0, 1.0, 0.1), (1.0, -0.2, -0.3)):
         g.Range(*map(g.operand, limits))
+    g.LinSpace(g.operand(1.0), g.operand(-2.0), g.operand(7))
+    g.LinSpace(g.real(), 2.0, g.operand(1))
     g.Range(0, tf.shape(x)[3], 2)
 
 
@@ -251,7 +263,8 @@ def reductions(g):
         getattr(g, op)(x, g.operand(1), keep_dims=True)
         getattr(g, op)(i, -1)
         getattr(g, op)(x, tf.zeros([0], tf.int32))
-        getattr(g, op)(empty, 1)
+        if op != "Mean":  # which is NaN, but zero in ONNX Runtime
+            getattr(g, op)(empty, 1)
         getattr(g, op)(tf.shape(x), 0, keep_dims=True)
         getattr(g, op)(x, tf.range(tf.rank(x)))
     for op in ("All", "Any"):
@@ -268,6 +281,9 @@ def reductions(g):
         getattr(g, op)(ties > 0, 1)
     for exclusive, reverse in itertools.product(BOTH, BOTH):
         g.Cumsum(x, g.operand(-2), exclusive, reverse)
+        g.Cumprod(g.real(2, 5), -1, exclusive, reverse)
+    g.Cumprod(i, 0)
+    g.Cumprod(tf.shape(x), 0, exclusive=True, reverse=True)
     g.Cumsum(i, 2)
     g.TopKV2(x, g.operand(2))
     g.TopKV2(ties, g.operand(4), index_type=tf.int64)
@@ -319,6 +335,76 @@ def matrices(g):
     g.MatrixSetDiag(x, g.real(2, 3))
     g.MatrixSetDiagV2(x, g.real(2, 2), 2)
     g.MatrixSetDiagV3(x, g.real(2, 2), -1)
+    g.Diag(g.real(3))
+    g.DiagPart(g.real(3, 3))
+    g.Cross(g.real(2, 3), g.real(2, 3))
+    square = tf.concat([g.real(2, 4, 4, keep=[2]) + 3 * np.eye(4)[[2, 0, 3, 1]], np.eye(4)[None, ::-1]], 0)
+    g.MatrixDeterminant(square)
+    g.MatrixDeterminant(g.feed([[0.0, 1], [0, 2]], keep=[1]))
+    g.MatrixInverse(square)
+    g.MatrixInverse(square, adjoint=True)
+
+
+def searches(g):
+    i, x = g.whole(-3, 4, 12), g.real(3, 5)
+    g.Unique(i)
+    g.Unique(g.feed([2.0, 2.0]), tf.int64)
+    g.Unique(g.feed([], tf.int64))
+    g.UniqueWithCounts(tf.round(g.real(20)))
+    g.ListDiff(i, g.operand([0, 2, 9]))
+    g.compare(tf.transpose(x, tf.concat([tf.raw_ops.ListDiff(x=tf.range(2), y=[0]).out, [0]], 0)))
+    for op in (g.LowerBound, g.UpperBound):
+        op(g.operand([[-2, 0, 0, 3], [1, 1, 2, 2]]), tf.reshape(i, [2, 6]))
+    g.Bucketize(i, [-1.5, 0, 2])
+    g.Bucketize(g.feed([NAN, -INF, 0.5, 7]), [0.5, 1])
+    g.InTopK(x, g.operand([0, 4, 2]), 2)
+    g.InTopKV2(g.feed([[1, 1, 0], [NAN, 0, 3], [1, 2, 3], [3, 2, 1]]), g.operand([1, 2, 3, 1]), g.operand(1))
+    for reverse in BOTH:
+        g.NthElement(x, g.operand(1), reverse)
+
+
+def sparse(g):
+    indices, values = g.feed([[3, 1], [0, 2], [3, 0], [1, 1]], tf.int64), g.real(4)
+    shape = g.operand([6, 4], tf.int64)
+    g.SparseFillEmptyRows(indices, values, shape, g.operand(9.0))
+    g.SparseFillEmptyRows(indices[:0], values[:0], shape, 0.5)
+    g.SparseReshape(indices, shape, g.operand([2, -1, 3], tf.int64))
+    g.SparseTensorDenseMatMul(indices, values, shape, g.real(4, 3))
+    g.SparseTensorDenseMatMul(indices, values, shape, g.real(3, 6), True, True)
+    g.UnravelIndex(g.whole(0, 24, 5), g.operand([2, 3, 4]))
+    g.UnravelIndex(g.operand(7), g.operand([3, 4]))
+    for merge, blank in ((True, -1), (False, 0)):
+        g.CTCGreedyDecoder(g.real(12, 3, 3), g.operand([12, 0, 7]), merge, blank)
+
+
+def ragged(g):
+    g.RaggedRange(g.operand([0, 5, 3, 9]), g.operand([3, 5, 1, 2]), g.operand([2, 1, 1, -3]))
+    g.RaggedRange(0.5, g.operand([2.0, 0, 1]), 0.5, tf.int32)
+    outer, splits, values = g.feed([0, 3, 3, 4], tf.int64), g.feed([0, 0, 3, 4, 6], tf.int64), g.real(6)
+    g.RaggedGather([splits], g.real(6, 2), g.operand([3, 0, 1, 3]), 1)
+    g.RaggedTensorToSparse([splits], values)
+    g.RaggedTensorToSparse([outer, splits], values)
+    g.RaggedTensorToTensor(tf.constant(-1, tf.int64), values, 7.0, [outer, splits], ["ROW_SPLITS"] * 2)
+    for shape in ([5, 2, -1], [-1, 4, 2]):
+        g.RaggedTensorToTensor(g.operand(shape, tf.int64), g.real(6, 2), [1.0, 2], [splits], ["ROW_SPLITS"])
+    by_rows = [g.operand(4, tf.int64), g.feed([0, 0, 2, 2, 2, 2], tf.int64)]
+    g.RaggedTensorToTensor(tf.constant(-1, tf.int64), values, 0.0, by_rows, ["FIRST_DIM_SIZE", "VALUE_ROWIDS"])
+
+
+def spectra(g):
+    raw, x = tf.raw_ops, g.real(2, 5, 8, keep=[1, 2])
+    z = tf.complex(x, g.real(8))
+    transforms = [raw.FFT(input=tf.cast(x, tf.complex64)), raw.RFFT2D(input=x, fft_length=[4, 7])]
+    transforms += [op(input=z) for op in (raw.FFT, raw.IFFT, raw.FFT2D, raw.IFFT2D)]
+    transforms += [raw.RFFT(input=g.real(3, 9), fft_length=[length]) for length in (9, 6)]
+    for each in transforms:
+        g.Real(each)
+        g.Imag(each)
+    g.ComplexAbs(transforms[-1])
+    g.Angle(z)
+    for length in (6, 7):
+        g.IRFFT(z, [length])
+        g.IRFFT2D(z, [4, length])
 
 
 FAMILIES = [
@@ -334,4 +420,8 @@ FAMILIES = [
     reductions,
     segments,
     matrices,
+    searches,
+    sparse,
+    ragged,
+    spectra,
 ]

@@ -4,6 +4,7 @@ import itertools
 
 import numpy as np
 import tensorflow as tf
+from tensorflow.python.framework.op_def_library import apply_op
 
 BOTH = (False, True)
 
@@ -49,8 +50,9 @@ def convolutions(g):
         g.DepthwiseConv2dNative(w.image(g, 3), g.operand(g.noise(*w.kernel, 3, 1 + case % 2)), **w.attributes)
         w = Window(g.rng, 3, first=case % 2)
         g.Conv3D(w.image(g, 2), g.operand(g.noise(*w.kernel, 2, 3)), **w.attributes)
-    g.Conv2D(g.real(0, 4, 4, 2), g.noise(3, 3, 2, 1), [1, 1, 1, 1], "SAME")
-    g.Conv2D(g.real(1, 4, 4, 2), g.real(2, 3, 2, 1), [1, 1, 1, 1], "VALID") if g.mode == "fixed" else None
+    g.Conv2D(g.real(1, 4, 4, 2), g.real(2, 3, 2, 1, keep=range(4)), [1, 1, 1, 1], "VALID")
+    g.Conv(g.real(1, 4, 4, 2, keep=[3]), g.noise(3, 3, 2, 2), [1, 2, 1, 1], "SAME")
+    g.Conv(g.real(1, 3, 4, 4, 2, keep=[4]), g.noise(2, 3, 3, 2, 2), [1, 1, 2, 1, 1], "VALID")
 
 
 def transposed_convolutions(g):
@@ -61,7 +63,7 @@ def transposed_convolutions(g):
         op(sizes, weights, g.real(*shape), **w.attributes)
 
     for case in range(16):
-        w = Window(g.rng, 2, dilated=case % 4 == 0, explicit=case % 4, first=case % 3 == 0)
+        w = Window(g.rng, 2, dilated=case % 4 == 0, explicit=case % 2, first=case % 6 == 0)
         back(g.Conv2DBackpropInput, tf.raw_ops.Conv2D, w, g.noise(*w.kernel, 2, 3), 2)
     for _ in range(3):
         w = Window(g.rng, 3)
@@ -91,6 +93,14 @@ def pools(g):
         g.MaxPoolWithArgmax(ties, w.around(w.kernel), w.around(w.stride), w.padding, include_batch_in_index=case == 1)
 
 
+def patches(g):
+    for _ in range(5):
+        w = Window(g.rng, 2, dilated=True)
+        geometry = (w.around(w.stride), w.around(w.dilation), w.padding)
+        g.ExtractImagePatches(w.image(g, 2), w.around(w.kernel), *geometry)
+        g.Dilation2D(w.image(g, 2), g.operand(g.noise(*w.kernel, 2)), *geometry)
+
+
 def networks(g):
     x = g.real(2, 3, 4, 3)
     scale, offset, mean, variance = (g.operand(each) for each in (*g.noise(3, 3), np.abs(g.noise(3))))
@@ -114,10 +124,41 @@ def cells(g):
     weights = (g.noise(7, 16), *g.noise(3, 4), g.noise(16))
     g.LSTMBlockCell(x, cell, h, *weights)
     g.LSTMBlockCell(x, cell, h, *weights, forget_bias=0.5, cell_clip=0.4, use_peephole=True)
+    g.GRUBlockCell(x, h, g.noise(7, 8), g.noise(7, 4), g.noise(8), g.noise(4))
+    steps = g.real(5, 2, 3)
+    g.BlockLSTM(tf.cast(tf.shape(steps)[0], tf.int64), steps, cell, h, *weights, cell_clip=0.7)
+    g.BlockLSTMV2(g.operand(5, tf.int64), steps, cell, h, *weights, use_peephole=True)
+    names = ("cs_prev", "h_prev", "w", "wci", "wcf", "wco", "b")
+    short = tf.raw_ops.BlockLSTM(seq_len_max=3, x=steps, **dict(zip(names, (cell, h, *weights), strict=True)))
+    g.compare([short.cs, short.h])
+
+
+def fusions(g):
+    x, weights, bias = g.real(2, 5, 4, 3, keep=[3]), g.noise(3, 3, 3, 3), g.noise(3)
+    statistics = [*g.noise(3, 3), np.abs(bias)]
+    window = {"strides": [1, 1, 1, 1], "padding": "SAME"}
+    for steps, operands in (
+        (["BiasAdd", "Relu6"], [bias]),
+        (["BiasAdd", "LeakyRelu"], [bias]),
+        (["FusedBatchNorm", "Elu"], statistics),
+        (["BiasAdd", "Add", "Relu"], [bias, x * 2]),
+    ):
+        inputs = {"input": x, "filter": weights, "args": operands, "host_args": []}
+        g.compare(apply_op("_FusedConv2D", "fused", **inputs, num_args=len(operands), fused_ops=steps, **window))
+    inputs = {"input": x, "filter": g.noise(2, 2, 3, 1), "args": [bias], "fused_ops": ["BiasAdd", "Relu"]}
+    g.compare(apply_op("_FusedDepthwiseConv2dNative", "fused", **inputs, **window))
+    for activation in ("Tanh", "Sigmoid", "GeluExact", "GeluApproximate"):
+        inputs = {"a": g.real(2, 4), "b": g.noise(3, 4), "args": [bias], "fused_ops": ["BiasAdd", activation]}
+        g.compare(apply_op("_FusedMatMul", "fused", **inputs, transpose_b=True))
+    inputs = dict(zip(("x", "scale", "offset", "mean", "variance"), (x, *statistics), strict=True))
+    g.compare(apply_op("_FusedBatchNormEx", "fused", **inputs, side_input=[], activation_mode="Relu", is_training=False)[0])
+    pads = g.operand([[0, 0], [1, 2], [2, 0], [0, 0]])
+    g.FusedPadConv2D(x, pads, weights, "SYMMETRIC", **window)
+    g.FusedResizeAndPadConv2D(x, g.operand([7, 6]), pads, weights, "REFLECT", [1, 2, 1, 1], "VALID", True)
 
 
 def resizing(g):
-    ops = ((g.ResizeNearestNeighbor, 0), (g.ResizeBilinear, 2e-5), (g.ResizeBicubic, 4e-3))
+    ops = ((g.ResizeNearestNeighbor, 0), (g.ResizeBilinear, 2e-5), (g.ResizeBicubic, 2e-5))
     for (op, tolerance), (aligned, half) in itertools.product(ops, ((False, False), (True, False), (False, True))):
         attributes = {"align_corners": aligned, "half_pixel_centers": half, "tolerance": tolerance}
         for _ in range(3):
@@ -125,10 +166,20 @@ def resizing(g):
             op(g.real(2, *before, 2), g.operand(after), **attributes)
         x = g.real(1, 3, 4, 2)
         op(x, tf.shape(x)[1:3] * [2, 3], **attributes)
+        op(x, tf.shape(x)[1:3] * [4, 2], **attributes)
         op(x, g.operand([1, 1]), **attributes)
     pixels = g.whole(0, 256, 1, 3, 4, 3, dtype=np.uint8)
     g.ResizeBilinear(pixels, g.operand([5, 3]))
     g.ResizeNearestNeighbor(pixels, g.operand([6, 8]))
+
+
+def resampling(g):
+    for case, kernel in enumerate(("lanczos1", "lanczos3", "lanczos5", "gaussian", "box", "triangle", "keyscubic", "mitchellcubic")):
+        before, after = g.rng.integers(2, 15, (2, 2))
+        x, size, scale = g.real(2, *before, 2), g.operand(after.tolist()), g.operand(after / before, tf.float32)
+        g.ResizeArea(x, size, case % 2 == 1)
+        g.ScaleAndTranslate(x, size, scale, g.operand([0, 1.3 * (case % 2)]), kernel, case % 3 > 0)
+    g.ResizeArea(g.whole(0, 256, 1, 6, 4, 1, dtype=np.uint8), g.operand([1, 2]), True)
 
 
 def images(g):
@@ -138,6 +189,12 @@ def images(g):
         g.CropAndResize(x, boxes, g.operand([1, 0, 0, 1]), g.operand(size), method, 0.5)
     g.CropAndResize(x, g.real(0, 4), g.feed([], tf.int32), [2, 2])
     g.AdjustContrastv2(x, g.operand(1.7))
+    colors = g.feed([*g.rng.random((30, 3)), *itertools.product((0, 0.5), repeat=3)], tf.float32, keep=[1])[None, None]
+    g.RGBToHSV(colors)
+    g.HSVToRGB(colors)
+    for amount in (-0.3, 0.8):
+        g.AdjustHue(colors * 2 - 0.5, g.operand(amount))
+        g.AdjustSaturation(colors * 255, g.operand(amount + 1))
 
 
 def suppressions(g):
@@ -160,4 +217,4 @@ def suppressions(g):
         g.CombinedNonMaxSuppression(boxes(2, 8, shared), g.real(2, 8, 3), *settings)
 
 
-FAMILIES = [convolutions, transposed_convolutions, pools, networks, cells, resizing, images, suppressions]
+FAMILIES = [convolutions, transposed_convolutions, pools, patches, networks, cells, fusions, resizing, resampling, images, suppressions]

@@ -67,12 +67,6 @@ class Graph:
 
         return apply
 
-    def internal(self, op, inputs, **attributes):
-        """One of the operators that only TensorFlow's own optimiser makes."""
-        from tensorflow.python.framework.op_def_library import apply_op
-
-        self.compare(apply_op(op, **inputs, **attributes)[0] if op.endswith("Ex") else apply_op(op, **inputs, **attributes))
-
     def by_tensorflow(self):
         config = v1.ConfigProto(intra_op_parallelism_threads=1, inter_op_parallelism_threads=1)
         config.graph_options.rewrite_options.disable_meta_optimizer = True

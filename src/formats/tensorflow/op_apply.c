@@ -134,12 +134,6 @@ tauto_value *tauto_tf_delegate(tf_call *call, const char *op, tauto_value *const
   return inner.op->read(&inner);
 }
 
-void tauto_tf_note(tf_call *call, const char *text) {
-  tauto_graph *graph = call->b->graph;
-  while (graph->outer) graph = graph->outer;
-  if (call->node->origin) tauto_builder_check(call->b, tauto_origin_note(call->node->origin, graph, text));
-}
-
 static const tauto_tf_attr *attribute(tf_call *call, const char *name, tauto_tf_kind kind) {
   for (int i = 0; i < call->node->attr_count; i++) {
     const tauto_tf_attr *attr = &call->node->attrs[i];

@@ -68,7 +68,6 @@ int tauto_tf_axis(tf_call *call, int64_t axis, int rank);
 
 /* Room for the outputs of an operator that has several. */
 tauto_value **tauto_tf_outputs(tf_call *call, int64_t count);
-void tauto_tf_note(tf_call *call, const char *text);
 
 /* Integers as int64: a constant if they are known, and otherwise without the casts that lead nowhere. */
 tauto_value *tauto_tf_wide(tauto_builder *b, tauto_value *x);
@@ -125,6 +124,10 @@ void tauto_tf_window_kernel(tf_call *call, tauto_window *window, tauto_ints size
 /* How many cells SAME puts before `size` of them, to get `count` windows. Sizes are scalars. */
 tauto_value *tauto_tf_same_margin(tauto_builder *b, const tauto_window *window, int axis, tauto_value *size,
                                   tauto_value *count);
+
+/* Of op_resamplers.c: ResizeBicubic, whose table has this many entries between two cells. */
+enum { TF_CUBIC_STEPS = 1024 };
+tauto_value *tauto_tf_resize_by_table(tf_call *call);
 
 /* Of op_spectra.c. */
 tauto_value *tauto_tf_as_complex(tauto_builder *b, tauto_value *x, tauto_dtype dtype);

@@ -10,7 +10,8 @@ static int64_t whole_factor(tauto_symbols *symbols, tauto_dim in, tauto_dim out)
   return whole && factor.constant > 0 && factor.constant < 1 << 20 ? factor.constant : 0;
 }
 
-/* Whether TensorFlow's float32 coordinates pick the cells that exact ones would. */
+/* Whether float32 coordinates pick the cells that exact ones would, both when multiplied by a scale, as in TensorFlow,
+ * and when divided by one, as in ONNX Runtime. */
 static bool nearest_is_exact(tauto_symbols *symbols, int mode, tauto_dim in_size, tauto_dim out_size) {
   bool aligned = mode == TAUTO_ALIGN_CORNERS;
   if (!tauto_dim_is_fixed(in_size) || !tauto_dim_is_fixed(out_size)) {
@@ -18,12 +19,13 @@ static bool nearest_is_exact(tauto_symbols *symbols, int mode, tauto_dim in_size
     return !aligned && factor > 0 && factor <= 64 && factor * (1 / factor) == 1;
   }
   int64_t in = in_size.constant - aligned, out = out_size.constant - aligned;
-  if (in < 0 || out < 1 || tauto_max(in, out) > 1 << 20) return false;
+  if (in < !aligned || out < 1 || tauto_max(in, out) > 1 << 20) return false;
   float scale = (float)in / (float)out;
   for (int64_t i = 0; i < out_size.constant; i++) {
-    float place = ((float)i + (mode == TAUTO_HALF_PIXEL ? 0.5F : 0)) * scale;
+    float centre = (float)i + (mode == TAUTO_HALF_PIXEL ? 0.5F : 0), place = centre * scale;
     int64_t exact = (2 * i * in + (aligned ? out : mode == TAUTO_HALF_PIXEL ? in : 0)) / (2 * out);
     if ((int64_t)(aligned ? roundf(place) : floorf(place)) != exact) return false;
+    if (!aligned && (int64_t)floorf(centre / ((float)out / (float)in)) != exact) return false;
   }
   return true;
 }
@@ -50,12 +52,11 @@ static tauto_resize_attrs resize_attrs(tf_call *c) {
   attrs.coordinate_transformation_mode = aligned ? TAUTO_ALIGN_CORNERS : half ? TAUTO_HALF_PIXEL : TAUTO_ASYMMETRIC;
   if (attrs.mode == TAUTO_NEAREST) attrs.nearest_mode = aligned || half ? TAUTO_ROUND_PREFER_CEIL : TAUTO_ROUND_FLOOR;
   if (attrs.mode == TAUTO_CUBIC && half) attrs.cubic_coeff_a = -0.5F, attrs.exclude_outside = 1;
-  if (attrs.mode == TAUTO_CUBIC)
-    tauto_tf_note(c,
-                  "ResizeBicubic: TensorFlow takes its weights from a table, and tauto computes them, so results "
-                  "differ by about 1e-3 of the image's range");
   return attrs;
 }
+
+/* Whether every coordinate is one that TensorFlow's table of cubic weights holds. */
+static bool meets_table(double factor) { return factor > 0 && TF_CUBIC_STEPS % (2 * (int64_t)factor) == 0; }
 
 static tauto_value *resize(tf_call *c) {
   tauto_builder *b = c->b;
@@ -73,6 +74,8 @@ static tauto_value *resize(tf_call *c) {
     scales[axis] = (double)whole_factor(b->graph->symbols, x->type.dims[axis], wanted.at[axis - 1]);
     exact &= nearest_is_exact(b->graph->symbols, mode, x->type.dims[axis], wanted.at[axis - 1]);
   }
+  if (attrs.mode == TAUTO_CUBIC && (mode == TAUTO_ALIGN_CORNERS || !meets_table(scales[1]) || !meets_table(scales[2])))
+    return tauto_tf_resize_by_table(c);
   if (attrs.mode == TAUTO_NEAREST && !exact) {
     for (int axis = 1; axis <= 2; axis++) {
       tauto_value *in = tauto_tf_size(b, c->in[0], axis);
