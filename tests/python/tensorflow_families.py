@@ -188,6 +188,7 @@ def slices(g):
     g.Slice(tf.shape(x), [1], [2])
     g.compare(x[:, : tf.shape(x)[1] // 2, tf.shape(x)[0] - 4 :])
     g.compare(tf.shape(x)[-1])
+    g.Reverse(x, [True, False, True])
     g.ReverseV2(x, [-1, 0])
     g.ReverseV2(i > 50, [1])
     g.ReverseV2(g.real(0, 2), [0])

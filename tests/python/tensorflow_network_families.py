@@ -212,6 +212,8 @@ def suppressions(g):
     for padded in BOTH:
         g.NonMaxSuppressionV4(found, scores, most, overlap, least, padded)
         g.NonMaxSuppressionV5(found, scores, most, overlap, least, 0.0, padded)
+        g.NonMaxSuppressionV5(found, scores, most, overlap, 0.1, 0.25, padded)
+    g.NonMaxSuppressionV5(found, scores, most, overlap, 9.0, 0.25)
     for shared, padded, total in ((1, False, 5), (3, True, 9), (1, False, 40)):
         settings = (g.operand(2), g.operand(total), overlap, least, padded, not padded)
         g.CombinedNonMaxSuppression(boxes(2, 8, shared), g.real(2, 8, 3), *settings)

@@ -10,7 +10,7 @@
 typedef enum {
   TAUTO_TF_INT, /* booleans too */
   TAUTO_TF_FLOAT,
-  TAUTO_TF_TEXT,   /* a list of words too, with spaces between */
+  TAUTO_TF_TEXT,   /* a list of words too, with commas or spaces between */
   TAUTO_TF_FLOATS, /* `integer` of them, in `reals` */
   TAUTO_TF_INTS,   /* any empty list too */
   TAUTO_TF_TYPE,   /* a tauto_dtype in `integer`; TAUTO_UNDEFINED for one that tauto lacks */

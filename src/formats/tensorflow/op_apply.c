@@ -193,9 +193,9 @@ int tauto_tf_word(tf_call *call, const char *name, const char *const *words) {
 
 tf_word tauto_tf_next_word(const char **words) {
   tf_word word = {0};
-  size_t length = strcspn(*words, " ");
+  size_t length = strcspn(*words, ", ");
   memcpy(word.chars, *words, length < sizeof word.chars ? length : sizeof word.chars - 1);
-  *words += length + ((*words)[length] == ' ');
+  *words += length + ((*words)[length] != 0);
   return word;
 }
 

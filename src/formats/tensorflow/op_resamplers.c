@@ -60,8 +60,8 @@ static tauto_value *sinc(tauto_builder *b, tauto_value *x, double radius) {
 /* For distances below the kernel's radius. */
 static tauto_value *weigh(tauto_builder *b, int kernel, tauto_value *x) {
   static const double pieces[][2][4] = {{{1.5, -2.5, 0, 1}, {-0.5, 2.5, -4, 2}},
-                                         {{7.0 / 6, -2, 0, 8.0 / 9}, {-7.0 / 18, 2, -10.0 / 3, 16.0 / 9}},
-{{1.25, -2.25, 0, 1}, {-0.75, 3.75, -6, 3}}};
+                                        {{7.0 / 6, -2, 0, 8.0 / 9}, {-7.0 / 18, 2, -10.0 / 3, 16.0 / 9}},
+                                        {{1.25, -2.25, 0, 1}, {-0.75, 3.75, -6, 3}}};
   if (kernel == GAUSSIAN) return TF_OP(b, exp, TF_WITH(b, mul, TF_OP(b, mul, x, x), -2));
   if (kernel == BOX) return TF_WITH(b, mul, tauto_tf_from(b, 1, TF_OP(b, sign, TF_WITH(b, sub, x, 0.5))), 0.5);
   if (kernel == TRIANGLE) return tauto_tf_from(b, 1, x);
@@ -113,7 +113,8 @@ static filter table_filter(tf_call *c, int axis, tauto_value *last, tauto_value 
   tauto_value *entry = TF_OP(b, round, TF_WITH(b, mul, TF_OP(b, sub, place, base), TF_CUBIC_STEPS));
   tauto_value *distance = TF_OP(b, abs, TF_OP(b, sub, taps, TF_WITH(b, div, entry, TF_CUBIC_STEPS)));
   tauto_value *cells = TF_OP(b, add, base, taps), *weights = weigh(b, half ? KEYS : OLD_CUBIC, distance);
-  return (filter){cells, half ? summing_to_one(b, tauto_tf_or_else(b, lies_within(b, cells, last), weights, 0)) : weights};
+  return (filter){cells,
+                  half ? summing_to_one(b, tauto_tf_or_else(b, lies_within(b, cells, last), weights, 0)) : weights};
 }
 
 /* `last` is the last input cell as a float, and `count` the number of output cells. */
@@ -134,6 +135,5 @@ static tauto_value *by_area(tf_call *c) { return resample(c, area_filter); }
 static tauto_value *by_kernel(tf_call *c) { return resample(c, kernel_filter); }
 tauto_value *tauto_tf_resize_by_table(tf_call *call) { return resample(call, table_filter); }
 
-const tf_op tauto_tf_resamplers[] = {{"ResizeArea", by_area, 2, "align_corners"},
-                                     {"ScaleAndTranslate", by_kernel, 4, "kernel_type antialias"},
-                                     {0}};
+const tf_op tauto_tf_resamplers[] = {
+    {"ResizeArea", by_area, 2, "align_corners"}, {"ScaleAndTranslate", by_kernel, 4, "kernel_type antialias"}, {0}};

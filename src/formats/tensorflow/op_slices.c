@@ -37,6 +37,17 @@ static tauto_value *reverse(tf_call *c) {
   return tauto_tf_known_ints(c, c->in[1], "axis", &axes) ? reversed(c->b, c->in[0], &axes) : NULL;
 }
 
+/* The first Reverse has a flag for each axis. */
+static tauto_value *reverse_flagged(tf_call *c) {
+  const tauto_tensor *flags = c->in[1]->constant;
+  if (!flags) return TF_REFUSE(c, "whose axes are known only when the model runs");
+  if (flags->count > TAUTO_MAX_RANK) return TF_INVALID(c, "there are too many flags");
+  tauto_ints axes = {0};
+  for (int axis = 0; axis < flags->count; axis++)
+    if (tauto_get_real(flags, axis) != 0) axes.at[axes.count++] = axis;
+  return reversed(c->b, c->in[0], &axes);
+}
+
 /* What a StridedSlice does, in the order of the fields. */
 typedef struct {
   tauto_ints flipped, axes, steps, shrunk, added;
@@ -192,6 +203,7 @@ const tf_op tauto_tf_slices[] = {
     {"MirrorPad", mirror_pad, 2, "mode"},
     {"Pad", pad, 2},
     {"PadV2", pad, 3},
+    {"Reverse", reverse_flagged, 2},
     {"ReverseSequence", reverse_sequence, 2, "seq_dim batch_dim", TAUTO_IN(0)},
     {"ReverseV2", reverse, 2},
     {"Roll", roll, 3},

@@ -2,8 +2,9 @@
 #include <math.h>
 
 #include "formats/tensorflow/op_family.h"
+#include "ops/flow.h"
 
-enum { BOXES, SCORES, MOST };
+enum { BOXES, SCORES, MOST, OVERLAP, LEAST_SCORE, SIGMA };
 
 static tauto_value *threshold(tauto_builder *b, tauto_value *x) {
   return tauto_emit_reshape(b, tauto_emit_cast(b, x, TAUTO_FLOAT32), &(int64_t){1}, 1);
@@ -16,26 +17,82 @@ static tauto_value *pad_end(tauto_builder *b, tauto_value *x, int rank, tauto_va
 }
 
 /* The variant is the version. */
-static tauto_value *suppress(tf_call *c) {
-  enum { OVERLAP = MOST + 1, LEAST_SCORE, SIGMA };
+static tauto_value *keep_apart(tf_call *c) {
   tauto_builder *b = c->b;
   int version = c->op->variant;
-  double sigma = 0;
-  if (version == 5 && (!tauto_scalar_of(c->in[SIGMA], &sigma) || sigma != 0)) return TF_REFUSE(c, "that is soft");
-  tauto_value *boxes = tauto_tf_unsqueeze(b, tauto_emit_cast(b, c->in[BOXES], TAUTO_FLOAT32), 0);
-  tauto_value *scores =
-      tauto_emit_reshape(b, tauto_emit_cast(b, c->in[SCORES], TAUTO_FLOAT32), (int64_t[]){1, 1, -1}, 3);
+  tauto_value *boxes = tauto_tf_unsqueeze(b, tauto_tf_as_float(b, c->in[BOXES]), 0);
+  tauto_value *scores = tauto_emit_reshape(b, tauto_tf_as_float(b, c->in[SCORES]), (int64_t[]){1, 1, -1}, 3);
   tauto_value *most = tauto_tf_vector(b, c->in[MOST]);
   tauto_value *overlap =
       threshold(b, version > 1 ? c->in[OVERLAP] : tauto_const_like(b, scores, tauto_tf_float(c, "iou_threshold", 0.5)));
   tauto_value *least = threshold(b, version > 2 ? c->in[LEAST_SCORE] : tauto_const_like(b, scores, -INFINITY));
   tauto_value *triples = TF_OP(b, non_max_suppression, boxes, scores, most, overlap, least);
-  tauto_value *kept = tauto_tf_gather(b, triples, tauto_tf_scalar(b, 2), 1);
-  int count = (int)tauto_max(version - 2, 1);
+  return tauto_tf_gather(b, triples, tauto_tf_scalar(b, 2), 1);
+}
+
+static tauto_value *area_between(tauto_builder *b, tauto_value *low, tauto_value *high) {
+  tauto_value *sides = TF_WITH(b, max, TF_OP(b, sub, high, low), 0);
+  return tauto_tf_reduce(b, &tauto_op_reduce_prod, sides, TAUTO_CONST_INTS(b, 1), false);
+}
+
+/* The intersection over the union of every box with one of them. */
+static tauto_value *overlaps(tauto_builder *b, tauto_value *low, tauto_value *high, tauto_value *areas,
+                             tauto_value *box) {
+  tauto_value *from = TF_OP(b, max, low, tauto_tf_gather(b, low, box, 0));
+  tauto_value *shared = area_between(b, from, TF_OP(b, min, high, tauto_tf_gather(b, high, box, 0)));
+  tauto_value *both = TF_OP(b, sub, TF_OP(b, add, areas, tauto_tf_gather(b, areas, box, 0)), shared);
+  return tauto_tf_or_else(b, TF_WITH(b, greater, shared, 0), TF_OP(b, div, shared, both), 0);
+}
+
+static tauto_value *any_above(tauto_builder *b, tauto_value *scores, tauto_value *least) {
+  tauto_value *above = tauto_emit_cast(b, TF_OP(b, greater, scores, least), TAUTO_INT64);
+  return TF_WITH(b, greater, tauto_tf_sum(b, above, 0), 0);
+}
+
+/* Takes the best box and lowers the scores of those that overlap it, again and again. Gives the boxes and their scores.
+ * A negative score would rise instead, at a moment that depends on TensorFlow's queue. */
+static void keep_softly(tf_call *c, double sigma, tauto_value **kept) {
+  tauto_builder *b = c->b;
+  double least;
+  if (!tauto_scalar_of(c->in[LEAST_SCORE], &least) || least < 0)
+    (void)TF_REFUSE(c, "that is soft, unless its score_threshold is a constant of at least zero,");
+  tauto_value *first = tauto_tf_cut(b, c->in[BOXES], 1, 0, 2), *second = tauto_tf_cut(b, c->in[BOXES], 1, 2, 4);
+  tauto_value *low = TF_OP(b, min, first, second), *high = TF_OP(b, max, first, second),
+              *areas = area_between(b, low, high);
+  tauto_value *start = tauto_tf_or_else(b, TF_OP(b, greater, c->in[SCORES], c->in[LEAST_SCORE]), c->in[SCORES], 0);
+  if (!tauto_tf_has_rank(c, start, 1, 1)) return;
+  tauto_value *cells = tauto_tf_count(b, tauto_tf_size(b, start, 0));
+  tauto_builder body = tauto_body_new(b), *in = &body;
+  tauto_body_input(in, NULL);
+  tauto_body_input(in, NULL);
+  tauto_value *scores = tauto_body_input(in, &start->type),
+              *best = TAUTO_EMIT(in, arg_max, &(tauto_arg_attrs){0}, scores);
+  tauto_value *shared = overlaps(in, low, high, areas, best), *score = tauto_tf_gather(in, scores, best, 0);
+  tauto_value *decay = TF_OP(in, exp, TF_OP(in, mul, TF_WITH(in, mul, shared, -0.5 / sigma), shared));
+  tauto_value *others = TF_OP(in, not, TF_OP(in, equal, cells, best));
+  scores = tauto_tf_or_else(in, others, TF_OP(in, mul, scores, decay), 0);
+  tauto_body_finish(b, in, (tauto_value *[]){any_above(in, scores, c->in[LEAST_SCORE]), scores, best, score}, 4);
+  tauto_value *most = tauto_tf_wide(b, c->in[MOST]);
+  tauto_node *loop = tauto_emit_loop(b, most, any_above(b, start, c->in[LEAST_SCORE]), &start, 1, in);
+  if (loop) kept[0] = loop->out[1], kept[1] = loop->out[2];
+}
+
+static tauto_value *suppress(tf_call *c) {
+  tauto_builder *b = c->b;
+  int version = c->op->variant, count = (int)tauto_max(version - 2, 1);
+  double sigma = 0;
+  if (version == 5 && !tauto_scalar_of(c->in[SIGMA], &sigma))
+    return TF_REFUSE(c, "whose soft_nms_sigma is known only when the model runs");
   tauto_value **out = tauto_tf_outputs(c, count);
   if (!out) return NULL;
+  if (sigma > 0) {
+    keep_softly(c, sigma, out);
+  } else {
+    out[0] = keep_apart(c);
+    if (version == 5) out[1] = tauto_tf_gather(b, c->in[SCORES], out[0], 0);
+  }
+  tauto_value *kept = out[0], *most = tauto_tf_vector(b, c->in[MOST]);
   out[0] = tauto_emit_cast(b, kept, TAUTO_INT32);
-  if (version == 5) out[1] = tauto_tf_gather(b, c->in[SCORES], kept, 0);
   if (version < 4) return NULL;
   tauto_value *valid = tauto_tf_size(b, kept, 0);
   for (int i = 0; i < count - 1 && tauto_tf_int(c, "pad_to_max_output_size", 0); i++)
@@ -44,14 +101,13 @@ static tauto_value *suppress(tf_call *c) {
 }
 
 /* The scores as [samples, classes * boxes], with -infinity for the boxes that their class suppresses. `boxes` is
- * [samples, classes, boxes, 4]. */
+ * [samples, classes, boxes, 4]. The thresholds come one input later here. */
 static tauto_value *surviving_scores(tf_call *c, tauto_value *boxes, tauto_value *scores) {
-  enum { OVERLAP = MOST + 2, LEAST_SCORE };
   tauto_builder *b = c->b;
   tauto_value *rows = tauto_tf_unsqueeze(b, tauto_emit_merge(b, scores, 0, 2), 1);
   boxes = tauto_emit_merge(b, boxes, 0, 2);
-  tauto_value *most = tauto_tf_vector(b, c->in[MOST]), *overlap = threshold(b, c->in[OVERLAP]);
-  tauto_value *kept = TF_OP(b, non_max_suppression, boxes, rows, most, overlap, threshold(b, c->in[LEAST_SCORE]));
+  tauto_value *most = tauto_tf_vector(b, c->in[MOST]), *overlap = threshold(b, c->in[OVERLAP + 1]);
+  tauto_value *kept = TF_OP(b, non_max_suppression, boxes, rows, most, overlap, threshold(b, c->in[LEAST_SCORE + 1]));
   tauto_value *lowest = tauto_const_like(b, rows, -INFINITY), *none = TF_OP(b, expand, lowest, TF_OP(b, shape, rows));
   tauto_value *left = TF_OP(b, scatter_nd, none, kept, TF_OP(b, gather_nd, rows, kept));
   return tauto_emit_merge(b, tauto_tf_reshape(b, left, TF_OP(b, shape, scores)), 1, 2);
