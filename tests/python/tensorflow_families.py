@@ -115,7 +115,7 @@ def quantization(g):
     g.QuantizeAndDequantizeV4(x, low * 3, high, range_given=True, narrow_range=True)
     g.QuantizeAndDequantizeV4(x, [0.0] * 3, [0.0] * 3, axis=1)
     for mode, dtype in itertools.product(("MIN_COMBINED", "MIN_FIRST", "SCALED"), (tf.quint8, tf.qint8)):
-        stored = tf.constant((np.arange(256) - 128 * (dtype == tf.qint8)).reshape(-1, 2).tolist(), dtype)
+        stored = tf.constant(np.arange(256, dtype=np.uint8).view(dtype.as_numpy_dtype).reshape(-1, 2), dtype)
         g.Dequantize(stored, g.operand(-3.3), high, mode)
     g.Dequantize(stored, g.operand([-1.0, -4]), g.operand([3.0, 2]), "SCALED", True, 1)
 

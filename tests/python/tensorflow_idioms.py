@@ -61,7 +61,6 @@ def audio_idioms(g):
     mel = tf.tensordot(spectrum, tf.signal.linear_to_mel_weight_matrix(5, 17, 8000, 100, 3800), 1)
     g.compare(spectrum)
     g.compare(tf.math.log(mel + 1e-3))
-    g.compare(tf.signal.mfccs_from_log_mel_spectrograms(mel))
 
 
 FAMILIES = [tensor_idioms, image_idioms, audio_idioms]

@@ -4,7 +4,7 @@ import itertools
 
 import numpy as np
 import tensorflow as tf
-from tensorflow.python.framework.op_def_library import apply_op
+from tensorflow_operators import internal
 
 BOTH = (False, True)
 
@@ -119,6 +119,14 @@ def networks(g):
     g.SparseSoftmaxCrossEntropyWithLogits(g.real(3, 4), g.whole(0, 4, 3))
 
 
+def retired(g):
+    tf.import_graph_def(tf.compat.v1.GraphDef(versions={"producer": 6}))  # takes the graph back to that version
+    x = g.real(2, 3, 4, 3)
+    g.TopK(x, 2)
+    for scaled in BOTH:
+        g.BatchNormWithGlobalNormalization(x, g.noise(3), np.abs(g.noise(3)), g.noise(3), g.noise(3), 0.01, scaled)
+
+
 def cells(g):
     x, cell, h = g.real(2, 3), g.real(2, 4), g.real(2, 4)
     weights = (g.noise(7, 16), *g.noise(3, 4), g.noise(16))
@@ -144,14 +152,14 @@ def fusions(g):
         (["BiasAdd", "Add", "Relu"], [bias, x * 2]),
     ):
         inputs = {"input": x, "filter": weights, "args": operands, "host_args": []}
-        g.compare(apply_op("_FusedConv2D", "fused", **inputs, num_args=len(operands), fused_ops=steps, **window))
+        g.compare(internal("_FusedConv2D", **inputs, num_args=len(operands), fused_ops=steps, **window))
     inputs = {"input": x, "filter": g.noise(2, 2, 3, 1), "args": [bias], "fused_ops": ["BiasAdd", "Relu"]}
-    g.compare(apply_op("_FusedDepthwiseConv2dNative", "fused", **inputs, **window))
+    g.compare(internal("_FusedDepthwiseConv2dNative", **inputs, **window))
     for activation in ("Tanh", "Sigmoid", "GeluExact", "GeluApproximate"):
         inputs = {"a": g.real(2, 4), "b": g.noise(3, 4), "args": [bias], "fused_ops": ["BiasAdd", activation]}
-        g.compare(apply_op("_FusedMatMul", "fused", **inputs, transpose_b=True))
+        g.compare(internal("_FusedMatMul", **inputs, transpose_b=True))
     inputs = dict(zip(("x", "scale", "offset", "mean", "variance"), (x, *statistics), strict=True))
-    g.compare(apply_op("_FusedBatchNormEx", "fused", **inputs, side_input=[], activation_mode="Relu", is_training=False)[0])
+    g.compare(internal("_FusedBatchNormEx", **inputs, side_input=[], activation_mode="Relu", is_training=False)[0])
     pads = g.operand([[0, 0], [1, 2], [2, 0], [0, 0]])
     g.FusedPadConv2D(x, pads, weights, "SYMMETRIC", **window)
     g.FusedResizeAndPadConv2D(x, g.operand([7, 6]), pads, weights, "REFLECT", [1, 2, 1, 1], "VALID", True)
@@ -189,7 +197,7 @@ def images(g):
         g.CropAndResize(x, boxes, g.operand([1, 0, 0, 1]), g.operand(size), method, 0.5)
     g.CropAndResize(x, g.real(0, 4), g.feed([], tf.int32), [2, 2])
     g.AdjustContrastv2(x, g.operand(1.7))
-    colors = g.feed([*g.rng.random((30, 3)), *itertools.product((0, 0.5), repeat=3)], tf.float32, keep=[1])[None, None]
+    colors = g.feed(np.array([*g.rng.random((30, 3)), *itertools.product((0, 0.5), repeat=3)]), tf.float32, keep=[1])[None, None]
     g.RGBToHSV(colors)
     g.HSVToRGB(colors)
     for amount in (-0.3, 0.8):
@@ -219,4 +227,4 @@ def suppressions(g):
         g.CombinedNonMaxSuppression(boxes(2, 8, shared), g.real(2, 8, 3), *settings)
 
 
-FAMILIES = [convolutions, transposed_convolutions, pools, patches, networks, cells, fusions, resizing, resampling, images, suppressions]
+FAMILIES = [convolutions, transposed_convolutions, pools, patches, networks, retired, cells, fusions, resizing, resampling, images, suppressions]

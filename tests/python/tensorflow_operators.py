@@ -8,6 +8,7 @@ import numpy as np
 import onnx
 import tensorflow as tf
 from support import assert_close, open_onnxruntime, run, tauto
+from tensorflow.python.framework import op_def_library, op_def_registry
 
 v1 = tf.compat.v1
 
@@ -83,6 +84,12 @@ class Graph:
         names = [f"{node.name}:0" for node in part.node if node.op == "Placeholder"]
         ends = ["--outputs", ",".join(outputs), *(["--inputs", ",".join(names)] if names else [])]
         return path, {name: self.feeds[name] for name in names}, ends
+
+
+def internal(op, **arguments):
+    """An operator that only TensorFlow's own optimisers make, and that tf.raw_ops therefore lacks."""
+    defaults = {attr.name: None for attr in op_def_registry.get(op).attr if attr.name[0].islower() and attr.HasField("default_value")}
+    return op_def_library.apply_op(op, "fused", **defaults | arguments)
 
 
 def converted(path, flags):

@@ -20,17 +20,12 @@ def test_operators_agree_with_tensorflow(family, mode):
     check(family, mode)
 
 
-def retired_operators(g):
-    """TensorFlow still builds these, under an old version of the graph."""
-    g.graph.graph_def_versions.producer = 0
-
-
 def test_every_operator_has_a_case():
     sources = "".join(path.read_text() for path in (ROOT / "src/formats/tensorflow").glob("op_*.c"))
     listed = set(tauto("ops", "tensorflow").stdout.split()) & set(re.findall(r'"(\w+)"', sources))
     built = {node.op for family in FAMILIES for node in Graph(family, "fixed").definition.node}
     assert len(listed) > 250
-    assert listed - built == {"BatchNormWithGlobalNormalization", "TopK"}  # tested below
+    assert not listed - built
 
 
 def written(family, mode, folder):
@@ -69,3 +64,42 @@ CLEAN = {
 def test_size_arithmetic_leaves_no_nodes(name, tmp_path):
     family, operators = CLEAN[name]
     assert written(family, "dynamic", tmp_path) == operators.split()
+
+
+def refused(g):
+    x, image, fed = g.real(3, 4), g.real(1, 4, 4, 2), g.feed([1, 0])
+    g.Transpose(x, fed)
+    g.StridedSlice(x, [0, 0], [2, 2], fed)
+    g.Lgamma(x)
+    g.RandomUniform(fed, tf.float32)
+    g.MaxPool(image, [1, 1, 1, 2], [1, 1, 1, 2], "VALID")
+    g.Cast(x, tf.float16, Truncate=True)
+    g.GatherNd(x, [[7]], bad_indices_policy="IGNORE")
+    g.MatrixDiagPartV3(x, [-1, 1], 0.0)
+    g.MatrixInverse(g.real(17, 17))
+    g.NonMaxSuppressionV5(x, x[:, 0], 2, 0.5, -1.0, 0.5)
+    g.Real(tf.exp(tf.complex(x, x)))
+
+
+def test_what_has_no_exact_form_is_refused_at_once(tmp_path):
+    path, _, ends = Graph(refused, "fixed").save(tmp_path)
+    message = tauto("convert", path, tmp_path / "out.onnx", *ends, status=2).stderr
+    for reason in (
+        "Transpose whose permutation is known only when the model runs",
+        "StridedSlice whose stride",
+        "Lgamma",
+        "RandomUniform draws random numbers",
+        "MaxPool with",
+        "Cast that truncates",
+        "bad_indices_policy",
+        "several diagonals",
+        "MatrixInverse",
+        "NonMaxSuppressionV5 that is soft",
+        "Exp of complex64",
+    ):
+        assert reason in message
+
+
+def test_a_complex_output_is_refused(tmp_path):
+    path, _, ends = Graph(lambda g: g.RFFT(g.real(4), [4]), "fixed").save(tmp_path)
+    assert "complex64" in tauto("convert", path, tmp_path / "out.onnx", *ends, status=2).stderr

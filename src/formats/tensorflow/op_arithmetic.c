@@ -22,15 +22,6 @@ static tauto_value *equal(tf_call *c) {
   return direct(c);
 }
 
-/* `as` is the strict comparison in the same direction. The opposite one, negated, would hold for NaN. */
-static tauto_value *or_equal(tf_call *c) {
-  tauto_builder *b = c->b;
-  if (!is_real(c->in[0]))
-    return TF_OP(b, not, tauto_emit_list(b, c->op->as, NULL, (tauto_value *[]){c->in[1], c->in[0]}, 2));
-  tauto_value *strict = direct(c);
-  return TF_OP(b, or, strict, tauto_emit_list(b, &tauto_op_equal, NULL, c->in, 2));
-}
-
 static tauto_value *approximately_equal(tf_call *c) {
   tauto_value *distance = TF_OP(c->b, abs, tauto_emit_list(c->b, &tauto_op_sub, NULL, c->in, 2));
   return TF_WITH(c->b, less, distance, tauto_tf_float(c, "tolerance", 1e-5));
@@ -143,7 +134,7 @@ const tf_op tauto_tf_arithmetic[] = {{"Abs", direct, 1, TF_AS(abs)},
                                      {"FloorDiv", floor_div, .inputs = 2},
                                      {"FloorMod", floor_mod, .inputs = 2},
                                      {"Greater", direct, 2, TF_AS(greater)},
-                                     {"GreaterEqual", or_equal, 2, TF_AS(greater)},
+                                     {"GreaterEqual", direct, 2, TF_AS(greater_or_equal)},
                                      {"Inv", direct, 1, TF_AS(reciprocal)},
                                      {"Invert", direct, 1, TF_AS(bitwise_not)},
                                      {"IsFinite", is_finite, .inputs = 1},
@@ -151,7 +142,7 @@ const tf_op tauto_tf_arithmetic[] = {{"Abs", direct, 1, TF_AS(abs)},
                                      {"IsNan", direct, 1, TF_AS(is_nan)},
                                      {"LeftShift", shift, 2, .variant = 0},
                                      {"Less", direct, 2, TF_AS(less)},
-                                     {"LessEqual", or_equal, 2, TF_AS(less)},
+                                     {"LessEqual", direct, 2, TF_AS(less_or_equal)},
                                      {"LogicalAnd", direct, 2, TF_AS(and)},
                                      {"LogicalNot", direct, 1, TF_AS(not )},
                                      {"LogicalOr", direct, 2, TF_AS(or)},

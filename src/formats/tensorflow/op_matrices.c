@@ -31,7 +31,7 @@ static tauto_value *heights(tauto_builder *b, tauto_value *rows, tauto_value *co
 static tauto_value *within(tauto_builder *b, tauto_value *distance, tauto_value *limit) {
   limit = tauto_tf_wide(b, limit);
   tauto_value *unlimited = TF_WITH(b, less, limit, 0);
-  return TF_OP(b, or, unlimited, TF_OP(b, less, distance, TF_WITH(b, add, limit, 1)));
+  return TF_OP(b, or, unlimited, TF_OP(b, less_or_equal, distance, limit));
 }
 
 static tauto_value *band_part(tf_call *c) {

@@ -65,11 +65,11 @@ static tauto_value *sorted(tf_call *c) {
   tauto_builder *b = c->b;
   int kind = c->op->variant;
   tauto_value *data = c->in_count > 2 ? tauto_tf_gather(b, c->in[0], c->in[1], 0) : c->in[0];
-  tauto_value *ids = tauto_tf_vector(b, c->in[c->in_count > 2 ? 2 : 1]), *count;
+  tauto_value *ids = tauto_tf_vector(b, c->in[c->in_count > 2 ? 2 : 1]), *minus_one = TAUTO_CONST_INTS(b, -1), *count;
   if (c->in_count > 3)
     count = tauto_tf_vector(b, c->in[3]);
   else
-    count = TF_WITH(b, add, tauto_tf_cut(b, TF_JOIN(b, TAUTO_CONST_INTS(b, -1), ids), 0, -1, INT64_MAX), 1);
+    count = TF_WITH(b, add, tauto_tf_gather(b, TF_JOIN(b, minus_one, ids), minus_one, 0), 1);
   tauto_value *y = scatter(b, kind < MEAN ? kind : TAUTO_SCATTER_ADD, neutral(kind, -INFINITY), data, ids, count);
   if (!y || kind == TAUTO_SCATTER_ADD || kind == TAUTO_SCATTER_MUL) return y;
   tauto_value *members = tauto_emit_cast(b, tauto_tf_tally(b, ids, count), y->type.dtype);
