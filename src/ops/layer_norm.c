@@ -89,7 +89,7 @@ tauto_moments tauto_emit_moments(tauto_builder *b, const tauto_node *node) {
   tauto_ints list = {0};
   for (int axis = 0; axis < x->type.rank; axis++)
     if (is_normalized(node, axis)) list.at[list.count++] = axis;
-  if (x->type.rank < 0) list = (tauto_ints){1, {-1}};
+  if (node->out[0]->type.rank < 0) list = (tauto_ints){1, {-1}};
   x = tauto_emit_cast(b, x, x->type.dtype == TAUTO_FLOAT64 ? TAUTO_FLOAT64 : TAUTO_FLOAT32);
   tauto_value *axes = tauto_const_ints(b, list.at, (int)list.count);
   tauto_moments m = {.mean = TAUTO_EMIT(b, reduce_mean, NULL, x, axes)};
@@ -101,7 +101,7 @@ tauto_moments tauto_emit_moments(tauto_builder *b, const tauto_node *node) {
 }
 
 static tauto_value *expand(tauto_builder *b, const tauto_node *node) {
-  const tauto_type *x = &node->in[0]->type;
+  const tauto_type *x = &node->out[0]->type; /* it has a rank only once the axis has been checked */
   if (x->rank < 0 && (by_channel(node) || ((const tauto_norm_attrs *)node->attrs)->axis != -1)) return NULL;
   tauto_moments m = tauto_emit_moments(b, node);
   tauto_value *y = tauto_emit_cast(b, TAUTO_EMIT(b, div, NULL, m.centred, m.deviation), x->dtype);

@@ -10,7 +10,7 @@ static bool is_norm(const tauto_op *op) { return op == &tauto_op_layer_norm || o
 
 /* The only shape in which every runtime takes the scale and the bias. */
 static tauto_type factor_type(const tauto_node *node) {
-  tauto_type type = node->in[0]->type;
+  tauto_type type = node->out[0]->type;
   if (type.rank < 0) return type;
   int axis = tauto_axis_of(((const tauto_norm_attrs *)node->attrs)->axis, type.rank);
   type.rank = node->op == &tauto_op_layer_norm ? type.rank - axis : 1;
@@ -141,7 +141,7 @@ static tauto_value *plain_top_k(tauto_rewrite *rewrite, const tauto_node *node) 
 static tauto_value *reverse_leading_axes(tauto_rewrite *rewrite, const tauto_node *node) {
   const tauto_reverse_sequence_attrs *attrs = node->attrs;
   tauto_builder *b = &rewrite->builder;
-  int rank = node->in[0]->type.rank;
+  int rank = node->out[0]->type.rank;
   if (has_leading_axes(attrs) || rank < 0) return NULL;
   tauto_ints there = {2, {tauto_axis_of(attrs->time_axis, rank), tauto_axis_of(attrs->batch_axis, rank)}};
   for (int axis = 0; axis < rank; axis++)

@@ -165,6 +165,14 @@ def test_nan_is_the_extreme_of_a_search():
 
 
 @pytest.mark.sanitized
+def test_axes_are_not_trusted_while_another_input_lacks_a_rank():
+    inputs = {"x": np.ones((2, 3), np.float32), "lengths": ints(1, 1)}
+    source = model(node("ReverseSequence", "x lengths", time_axis=-3), inputs)
+    source.graph.input[1].type.tensor_type.ClearField("shape")
+    assert "ReverseSequence with these inputs at an unknown rank" in refusal(source)
+
+
+@pytest.mark.sanitized
 @pytest.mark.parametrize(
     ("each", "words"),
     [

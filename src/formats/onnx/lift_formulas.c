@@ -105,7 +105,7 @@ tauto_value *tauto_onnx_lift_layer_norm(tauto_onnx_node *node) {
     TAUTO_ONNX_REFUSE(node, "LayerNormalization with a stash_type other than float32 is not supported");
   tauto_value *y = tauto_emit_list(b, node->op, &attrs, node->in, node->in_count);
   if (!y || node->out_count == 1) return y;
-  if (node->in[0]->type.rank < 0 && attrs.axis != -1)
+  if (y->type.rank < 0 && attrs.axis != -1)
     return tauto_builder_fail(b, TAUTO_UNSUPPORTED, "the statistics of a tensor of unknown rank are not supported");
   tauto_moments moments = tauto_emit_moments(b, y->producer);
   node->out[MEAN] = tauto_emit_cast(b, moments.mean, TAUTO_FLOAT32);
