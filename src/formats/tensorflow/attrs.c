@@ -1,11 +1,19 @@
 #include "formats/tensorflow/attrs.h"
 
 static void convert_list(const TautoPb__List *list, tauto_tf_attr *attr) {
-  if (list->n_s || list->n_f || list->n_b || list->n_type || list->n_shape || list->n_func ||
-      list->n_i > TAUTO_COUNT(attr->ints.at))
+  if (list->n_f || list->n_b || list->n_type || list->n_shape || list->n_func || list->n_i > TAUTO_COUNT(attr->ints.at))
     return;
   attr->kind = TAUTO_TF_INTS;
   for (size_t i = 0; i < list->n_i; i++) attr->ints.at[attr->ints.count++] = list->i[i];
+}
+
+static const char *join(const TautoPb__List *list, tauto_arena *arena) {
+  tauto_text text = {0};
+  for (size_t i = 0; i < list->n_s; i++)
+    tauto_text_add(&text, "%s%.*s", i ? "," : "", (int)list->s[i].len, list->s[i].len ? (char *)list->s[i].data : "");
+  const char *joined = text.failed ? NULL : tauto_arena_string(arena, tauto_text_chars(&text));
+  tauto_text_free(&text);
+  return joined;
 }
 
 static tauto_status convert(const TautoPb__AttrEntry *entry, tauto_arena *arena, tauto_tf_attr *attr) {
@@ -23,6 +31,9 @@ static tauto_status convert(const TautoPb__AttrEntry *entry, tauto_arena *arena,
   } else if (value->has_s && (!value->s.len || !memchr(value->s.data, 0, value->s.len))) {
     attr->kind = TAUTO_TF_TEXT;
     TAUTO_NEED_MEMORY(attr->text = tauto_tf_string(arena, value->s));
+  } else if (value->list && value->list->n_s) {
+    attr->kind = TAUTO_TF_TEXT;
+    TAUTO_NEED_MEMORY(attr->text = join(value->list, arena));
   } else if (value->list) {
     convert_list(value->list, attr);
   }

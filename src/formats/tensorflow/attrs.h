@@ -4,5 +4,6 @@
 #include "formats/tensorflow/op.h"
 #include "formats/tensorflow/tensor.h"
 
-/* Sets the node's operator and attributes, which point into `def` and `arena`. */
+/* Sets the node's operator and attributes, which point into `def` and `arena`. A list of strings becomes one text
+ * with commas between. */
 tauto_status tauto_tf_node_from(const TautoPb__Node *def, tauto_arena *arena, tauto_tf_node *node);

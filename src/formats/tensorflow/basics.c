@@ -17,8 +17,13 @@ static void read_constant(tf_step *s) {
 
 /* One that is fed is never read. */
 static void read_placeholder(tf_step *s) {
-  tauto_dtype dtype;
-  if (tauto_builder_check(&s->b, tauto_tf_element_type(tauto_tf_attr_of(s->vertex, "dtype")->type, &dtype)))
+  tauto_type type = {0};
+  if (!tauto_builder_check(&s->b,
+                           tauto_tf_declared_type(s->r, (tf_edge){(tf_vertex *)s->vertex, 0}, NULL, NULL, &type)))
+    return;
+  if (s->r->surveying)
+    tauto_tf_give(s, (tf_value){tauto_graph_add_input(s->r->graph, NULL, &type)});
+  else
     (void)tauto_builder_fail(&s->b, TAUTO_BAD_ARGUMENT, "the outputs need this placeholder; add it to --inputs");
 }
 
@@ -28,6 +33,14 @@ static void forward(tf_step *s) {
 }
 
 static void do_nothing(tf_step *s) {}
+
+static void read_assertion(tf_step *s) {
+  if (s->r->restoring || s->r->surveying) return;
+  tauto_builder_check(
+      &s->b, tauto_origin_note(
+                 s->r->origin, s->r->graph,
+                 "the model's Assert nodes are left out: an input that they would reject is computed like any other"));
+}
 
 static void call_named(tf_step *s, const char *name) {
   const tf_routine *routine = NULL;
@@ -50,8 +63,8 @@ const tf_builtin tauto_tf_basics[] = {{"Const", read_constant},
                                       {"Placeholder", read_placeholder},
                                       {"PlaceholderV2", read_placeholder},
                                       {"PlaceholderWithDefault", forward, 1, TF_FORWARDS},
-                                      {"Identity", forward, 1, TF_FORWARDS | TF_ORDERS},
-                                      {"IdentityN", forward, 1, TF_FORWARDS | TF_ORDERS},
+                                      {"Identity", forward, 1, TF_FORWARDS},
+                                      {"IdentityN", forward, 1, TF_FORWARDS},
                                       {"RefIdentity", forward, 1, TF_FORWARDS},
                                       {"Snapshot", forward, 1, TF_FORWARDS},
                                       {"DeepCopy", forward, 1, TF_FORWARDS},
@@ -69,9 +82,10 @@ const tf_builtin tauto_tf_basics[] = {{"Const", read_constant},
                                       {"NextIteration", forward, 1, TF_FORWARDS},
                                       {"RefNextIteration", forward, 1, TF_FORWARDS},
                                       {"LoopCond", forward, 1},
-                                      {"NoOp", do_nothing, 0, TF_ORDERS},
-                                      {"Assert", do_nothing},
-                                      {"PrintV2", do_nothing},
+                                      {"NoOp", do_nothing},
+                                      {"Assert", read_assertion, 0, TF_ACTS | TF_IGNORES},
+                                      {"PrintV2", do_nothing, 0, TF_IGNORES},
+                                      {"ControlTrigger", do_nothing},
                                       {"PartitionedCall", read_call},
                                       {"StatefulPartitionedCall", read_call, 0, TF_ACTS},
                                       {"RandomUniform", tauto_tf_read_random, 1, TF_STRICT},

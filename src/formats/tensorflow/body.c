@@ -1,6 +1,7 @@
 /* Indexing the nodes of a graph or a function, and resolving the names of their inputs. */
 #include <stdlib.h>
 
+#include "formats/tensorflow/op.h"
 #include "formats/tensorflow/reader.h"
 
 typedef struct {
@@ -26,12 +27,17 @@ tf_edge tauto_tf_origin(tf_edge edge) {
   return edge;
 }
 
-static int output_position(const tf_reader *r, const char *op, const char *name, size_t length) {
-  const function *callee = tauto_map_get(&r->functions, op);
-  if (!callee) return tauto_tf_position_of(op, name, length);
+/* Any output of an unknown operator will do, since it is refused. */
+static int output_position(const tf_reader *r, const tf_vertex *v, const char *start, size_t length) {
+  char name[256];
+  if (length >= sizeof name) return -1;
+  snprintf(name, sizeof name, "%.*s", (int)length, start);
+  const function *callee = v->builtin == &tauto_tf_direct_call ? tauto_map_get(&r->functions, v->op) : NULL;
+  if (!callee && v->builtin) return v->builtin->second && strcmp(v->builtin->second, name) == 0;
+  if (!callee) return tauto_tf_op_known(v->op) ? tauto_tf_output_position(v->op, name) : 0;
   const TautoPb__Prototype *prototype = callee->def->prototype;
   for (size_t i = 0; i < prototype->n_outputs; i++)
-    if (strncmp(prototype->outputs[i]->name, name, length) == 0 && !prototype->outputs[i]->name[length]) return (int)i;
+    if (strcmp(prototype->outputs[i]->name, name) == 0) return (int)i;
   return -1;
 }
 
@@ -42,7 +48,7 @@ tf_edge tauto_tf_edge_named(const tf_reader *r, const tf_body *body, const char 
   if (!first || !edge.from) return edge;
   char *end;
   long index = strtol(last + 1, &end, 10);
-  int base = first == last ? 0 : output_position(r, edge.from->op, first + 1, (size_t)(last - first - 1));
+  int base = first == last ? 0 : output_position(r, edge.from, first + 1, (size_t)(last - first - 1));
   if (*end || end == last + 1 || index < 0 || index > INT32_MAX || base < 0) return (tf_edge){0};
   return (tf_edge){edge.from, base + index};
 }
@@ -124,6 +130,7 @@ static tauto_status index_function(tf_reader *r, function *f) {
   TAUTO_NEED_MEMORY(routine->parameters = tauto_tf_alloc(r, prototype->n_inputs, sizeof(tf_vertex *)));
   TAUTO_NEED_MEMORY(routine->results = tauto_tf_alloc(r, prototype->n_outputs, sizeof(tf_edge)));
   for (int i = 0; i < routine->parameter_count; i++) routine->parameters[i] = &body->vertices[i];
+  for (size_t i = 0; i < body->count; i++) body->vertices[i].in_function = true;
   tauto_map tensors = {0};
   tauto_status status = find_results(r, f->def, body, &tensors);
   tauto_map_free(&tensors);

@@ -60,6 +60,7 @@ typedef struct {
   tauto_builder body;
   tf_value *results;
   tauto_value **tensors;
+  size_t first_write, end_write; /* among the reader's */
 } branch;
 
 static tf_value *call_branch(tf_step *s, const tf_routine *routine, tauto_graph *graph) {
@@ -113,14 +114,22 @@ static tf_value *join_branches(tf_step *s, tauto_value *condition, branch *sides
   return out;
 }
 
-/* Whether random numbers keep this branch from giving a tensor that the other gives. */
-static bool is_random(const branch *side, const branch *other, int count) {
-  bool random = false;
+/* Whether only what training does keeps this branch from giving a tensor that the other gives. */
+static bool trains(const branch *side, const branch *other, int count) {
+  bool training = false;
   for (int i = 0; i < count; i++) {
     if (other->results[i].list) return false;
-    random |= other->results[i].tensor && tauto_tf_is_random(side->results[i].fault);
+    training |= other->results[i].tensor && tauto_tf_is_training(side->results[i].fault);
   }
-  return random;
+  return training;
+}
+
+/* Where just one branch changes variables, the model is good for as long as the other is taken. */
+static void note_when_idle(tf_step *s, tauto_value *condition, const branch *sides) {
+  bool writes[] = {sides[0].end_write > sides[0].first_write, sides[1].end_write > sides[1].first_write};
+  if (writes[0] == writes[1] || s->b.graph != s->r->graph) return;
+  tauto_value *idle = writes[0] ? TAUTO_EMIT(&s->b, not, NULL, condition) : condition;
+  for (size_t i = sides[0].first_write; i < sides[1].end_write; i++) s->r->writes.items[i].idle = idle;
 }
 
 static tf_value *choose(tf_step *s, choice c, int first);
@@ -140,16 +149,19 @@ static tf_value *choose(tf_step *s, choice c, int first) {
   for (int side = 0; side < 2; side++) {
     sides[side].body = tauto_body_new(&s->b);
     s->b.graph = sides[side].body.graph;
+    sides[side].first_write = s->r->writes.count;
     if (s->b.status == TAUTO_OK) sides[side].results = take(s, c, first, side);
+    sides[side].end_write = s->r->writes.count;
     s->b.graph = outer;
     if (!sides[side].results) return NULL;
   }
   int count = c.routines[first]->result_count;
+  if (condition) note_when_idle(s, condition, sides);
   for (int side = 0; side < 2 && condition && c.count == 2; side++) {
-    if (!is_random(&sides[1 - side], &sides[side], count)) continue;
+    if (!trains(&sides[1 - side], &sides[side], count)) continue;
     tf_value *out = take(s, c, first, side);
     tauto_value *holds = side ? TAUTO_EMIT(&s->b, not, NULL, condition) : condition;
-    for (int i = 0; out && i < count; i++) out[i].tensor = tauto_tf_unless_random(s, out[i].tensor, holds);
+    for (int i = 0; out && i < count; i++) out[i].tensor = tauto_tf_unless_training(s, out[i].tensor, holds);
     return out;
   }
   return join_branches(s, condition, sides, count);
@@ -220,7 +232,12 @@ static void read_merge(tf_step *s) {
     TF_REFUSE(s, "a Merge is supported only between the two sides of a Switch, or inside a whole loop");
 }
 
-const tf_builtin tauto_tf_branches[] = {
-    {"If", read_if, 1, TF_ACTS},     {"StatelessIf", read_if, 1}, {"Case", read_case, 1, TF_ACTS},
-    {"StatelessCase", read_case, 1}, {"Switch", read_switch, 2},  {"RefSwitch", read_switch, 2},
-    {"Merge", read_merge, 1},        {"RefMerge", read_merge, 1}, {0}};
+const tf_builtin tauto_tf_branches[] = {{"If", read_if, 1, TF_ACTS},
+                                        {"StatelessIf", read_if, 1},
+                                        {"Case", read_case, 1, TF_ACTS},
+                                        {"StatelessCase", read_case, 1},
+                                        {"Switch", read_switch, 2, 0, "output_true"},
+                                        {"RefSwitch", read_switch, 2, 0, "output_true"},
+                                        {"Merge", read_merge, 1, 0, "value_index"},
+                                        {"RefMerge", read_merge, 1, 0, "value_index"},
+                                        {0}};

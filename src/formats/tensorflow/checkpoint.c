@@ -17,12 +17,21 @@ static tauto_status open_file(const tf_checkpoint *c, const char *ending, tauto_
   return TAUTO_OK;
 }
 
-static tauto_status read_header(tf_checkpoint *c, tauto_protobuf *unpacked) {
+static tauto_status read_old_header(tf_checkpoint *c, tauto_bytes bytes) {
+  TAUTO_TRY(tauto_protobuf_unpack(&c->header, &tauto_pb__saved_slices__descriptor, bytes));
+  const TautoPb__SavedContents *contents = ((const TautoPb__SavedSlices *)c->header.message)->contents;
+  for (size_t i = 0; contents && i < contents->n_tensors; i++)
+    TAUTO_NEED_MEMORY(tauto_map_set(&c->old_tensors, contents->tensors[i]->name, contents->tensors[i]));
+  return TAUTO_OK;
+}
+
+static tauto_status read_header(tf_checkpoint *c) {
   TAUTO_TRY(tauto_tf_table_read(&c->table, c->index));
   const tauto_bytes *bytes = tauto_map_get(&c->table.values, "");
   TAUTO_VALID(bytes, "the file has no header");
-  TAUTO_TRY(tauto_protobuf_unpack(unpacked, &tauto_pb__bundle_header__descriptor, *bytes));
-  const TautoPb__BundleHeader *header = unpacked->message;
+  if (c->is_old) return read_old_header(c, *bytes);
+  TAUTO_TRY(tauto_protobuf_unpack(&c->header, &tauto_pb__bundle_header__descriptor, *bytes));
+  const TautoPb__BundleHeader *header = c->header.message;
   TAUTO_REQUIRE(header->endianness == 0, TAUTO_UNSUPPORTED, "big-endian checkpoints are not supported");
   TAUTO_VALID(header->num_shards > 0 && header->num_shards <= MOST_SHARDS, "it counts %d shards", header->num_shards);
   TAUTO_NEED_MEMORY(c->shards = tauto_alloc((size_t)header->num_shards, sizeof *c->shards));
@@ -31,20 +40,22 @@ static tauto_status read_header(tf_checkpoint *c, tauto_protobuf *unpacked) {
 }
 
 static tauto_status open_index(tf_checkpoint *c) {
-  if (c->shards) return TAUTO_OK;
-  TAUTO_VALID(!c->index.data, "%s.index cannot be read", c->prefix);
-  TAUTO_TRY(open_file(c, ".index", &c->index));
-  tauto_protobuf header = {0};
-  tauto_status status = read_header(c, &header);
-  tauto_protobuf_free(&header);
-  TAUTO_TRY_IN(status, "%s.index", c->prefix);
+  if (c->is_open) return TAUTO_OK;
+  TAUTO_VALID(!c->index.data, "the checkpoint %s cannot be read", c->prefix);
+  if (open_file(c, ".index", &c->index) != TAUTO_OK) {
+    c->is_old = open_file(c, "", &c->index) == TAUTO_OK;
+    if (!c->is_old) TAUTO_TRY(open_file(c, ".index", &c->index)); /* for its message */
+  }
+  TAUTO_TRY_IN(read_header(c), "%s%s", c->prefix, c->is_old ? "" : ".index");
+  c->is_open = true;
   return TAUTO_OK;
 }
 
 static tauto_status find_entry(const tf_checkpoint *c, const void *key, size_t size, tauto_protobuf *entry) {
   const tauto_bytes *bytes = size ? tauto_map_get_bytes(&c->table.values, key, size) : NULL;
   TAUTO_VALID(bytes, "the checkpoint lacks it");
-  return tauto_protobuf_unpack(entry, &tauto_pb__bundle_entry__descriptor, *bytes);
+  return tauto_protobuf_unpack(
+      entry, c->is_old ? &tauto_pb__saved_slices__descriptor : &tauto_pb__bundle_entry__descriptor, *bytes);
 }
 
 /* The tensor is a view into its shard, and need not be aligned. */
@@ -167,18 +178,26 @@ static tauto_status find_slice(const tf_checkpoint *c, const char *name, const T
   return status;
 }
 
+static tauto_status read_old_slice(const TautoPb__SavedSlices *entry, const box *held, const tauto_tensor *to,
+                                   tauto_tensor *stored) {
+  TAUTO_VALID(entry->slice && entry->slice->data, "a slice has no data");
+  TAUTO_TRY(tauto_tensor_describe(stored, to->dtype, to->rank, held->size));
+  return tauto_tf_fill(entry->slice->data, stored);
+}
+
 static tauto_status copy_slice(tf_checkpoint *c, const char *name, const TautoPb__Slice *slice, const box *held,
                                const tauto_tensor *to, const box *wanted) {
   tauto_protobuf entry = {0};
   tauto_tensor stored = {0};
   tauto_status status = find_slice(c, name, slice, &entry);
-  if (status == TAUTO_OK) status = find_data(c, entry.message, &stored);
+  if (status == TAUTO_OK)
+    status = c->is_old ? read_old_slice(entry.message, held, to, &stored) : find_data(c, entry.message, &stored);
+  if (status == TAUTO_OK && (stored.dtype != to->dtype || stored.count != tauto_product(held->size, to->rank)))
+    status = tauto_fail(TAUTO_BAD_MODEL, "a slice does not suit the whole");
+  if (status == TAUTO_OK) copy_overlap(&stored, held, to, wanted);
+  tauto_tensor_release(&stored);
   tauto_protobuf_free(&entry);
-  TAUTO_TRY(status);
-  TAUTO_VALID(stored.dtype == to->dtype && stored.count == tauto_product(held->size, to->rank),
-              "a slice does not suit the whole");
-  copy_overlap(&stored, held, to, wanted);
-  return TAUTO_OK;
+  return status;
 }
 
 /* Slices that do not overlap and have enough elements between them leave none unset. */
@@ -216,14 +235,28 @@ static tauto_status read_entry(tf_checkpoint *c, const char *name, const TautoPb
   return tauto_tf_check_booleans(tensor);
 }
 
+/* There, every tensor is stored as slices. */
+static tauto_status read_old_entry(tf_checkpoint *c, const char *key, const char *part, tauto_tensor *tensor) {
+  const TautoPb__SavedTensor *saved = tauto_map_get(&c->old_tensors, key);
+  TAUTO_VALID(saved && saved->n_slices, "the checkpoint lacks it");
+  TautoPb__BundleEntry entry = {
+      .dtype = saved->dtype, .shape = saved->shape, .n_slices = saved->n_slices, .slices = saved->slices};
+  return read_entry(c, key, &entry, part, tensor);
+}
+
+static tauto_status read_new_entry(tf_checkpoint *c, const char *key, const char *part, tauto_tensor *tensor) {
+  tauto_protobuf entry = {0};
+  tauto_status status = find_entry(c, key, strlen(key), &entry);
+  if (status == TAUTO_OK) status = read_entry(c, key, entry.message, part, tensor);
+  tauto_protobuf_free(&entry);
+  return status;
+}
+
 tauto_status tauto_tf_checkpoint_read(tf_checkpoint *checkpoint, const char *key, const char *part,
                                       tauto_tensor *tensor) {
   TAUTO_TRY(open_index(checkpoint));
-  tauto_protobuf entry = {0};
-  tauto_status status = find_entry(checkpoint, key, strlen(key), &entry);
-  if (status == TAUTO_OK) status = read_entry(checkpoint, key, entry.message, part, tensor);
-  tauto_protobuf_free(&entry);
-  TAUTO_TRY_IN(status, "saved tensor \"%s\"", key);
+  TAUTO_TRY_IN((checkpoint->is_old ? read_old_entry : read_new_entry)(checkpoint, key, part, tensor),
+               "saved tensor \"%s\"", key);
   return TAUTO_OK;
 }
 
@@ -233,4 +266,6 @@ void tauto_tf_checkpoint_close(tf_checkpoint *checkpoint) {
   if (checkpoint->index.data) tauto_file_unmap(checkpoint->index);
   tauto_free(checkpoint->shards);
   tauto_tf_table_free(&checkpoint->table);
+  tauto_protobuf_free(&checkpoint->header);
+  tauto_map_free(&checkpoint->old_tensors);
 }

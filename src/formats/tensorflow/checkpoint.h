@@ -1,6 +1,7 @@
-/* Checkpoints in the tensor bundle format: PREFIX.index and the shards PREFIX.data-K-of-N. */
+/* Checkpoints: PREFIX.index with the shards PREFIX.data-K-of-N or, in the first format, the one file PREFIX. */
 #pragma once
 
+#include "formats/container/protobuf.h"
 #include "formats/format.h"
 #include "formats/tensorflow/table.h"
 
@@ -11,6 +12,9 @@ typedef struct tf_checkpoint {
   tauto_bytes index, *shards;
   int shard_count;
   tf_table table;
+  bool is_open, is_old;
+  tauto_protobuf header;
+  tauto_map old_tensors; /* each a TautoPb__SavedTensor in the header */
 } tf_checkpoint;
 
 /* `part` is empty for the whole tensor, or is RestoreV2's description of a part, such as "8 3 0,4:-". The tensor starts

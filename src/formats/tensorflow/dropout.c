@@ -6,19 +6,20 @@ void tauto_tf_read_random(tf_step *s) {
   tauto_value *shape = tauto_tf_tensor_at(s, 0);
   if (!shape) return;
   tf_fault *fault = tauto_tf_fault(s->r, tauto_fail(TAUTO_UNSUPPORTED, "random numbers are not supported"), s->b.name);
-  tauto_tf_mark_random(fault);
+  tauto_tf_mark_training(fault);
   tauto_tf_give(s, (tf_value){.fault = fault, .noise_shape = shape});
 }
 
 /* A factor of one is fetched from an index that is out of range unless the condition holds. */
-tauto_value *tauto_tf_unless_random(tf_step *s, tauto_value *x, tauto_value *holds) {
+tauto_value *tauto_tf_unless_training(tf_step *s, tauto_value *x, tauto_value *holds) {
   tauto_builder *b = &s->b;
   if (!x) return NULL;
-  tauto_builder_check(b, tauto_origin_note(s->r->origin, s->r->graph,
-                                           "the model draws random numbers for some values of an input, as dropout "
-                                           "does in training; with those a run fails on an index out of range"));
+  tauto_builder_check(b,
+                      tauto_origin_note(s->r->origin, s->r->graph,
+                                        "for some values of an input the model draws random numbers or changes "
+                                        "variables, as in training; with those a run fails on an index out of range"));
   tauto_builder check = *b;
-  check.name = check.source = tauto_arena_format(&s->r->graph->arena, "%s/random_numbers_are_not_supported", b->name);
+  check.name = check.source = tauto_arena_format(&s->r->graph->arena, "%s/training_is_not_supported", b->name);
   if (!check.name) tauto_builder_check(&check, tauto_no_memory());
   tauto_value *index = tauto_emit_cast(&check, TAUTO_EMIT(&check, not, NULL, holds), TAUTO_INT64);
   tauto_value *ones = tauto_const_reals(&check, x->type.dtype, &(double){1}, 1);
@@ -35,8 +36,8 @@ static bool give_mask(tf_step *s, tauto_value *setting, double idle, tauto_dtype
   tauto_builder *b = &s->b;
   tauto_value *one = tauto_emit_cast(b, tauto_const_like(b, setting, 1), dtype);
   if (!settled)
-    one = tauto_tf_unless_random(s, one,
-                                 tauto_emit_with(b, &tauto_op_equal, tauto_emit_reshape(b, setting, NULL, 0), idle));
+    one = tauto_tf_unless_training(s, one,
+                                   tauto_emit_with(b, &tauto_op_equal, tauto_emit_reshape(b, setting, NULL, 0), idle));
   tauto_value *shape = tauto_emit_cast(b, s->in[0].noise_shape, TAUTO_INT64);
   tauto_tf_give(s, (tf_value){TAUTO_EMIT(b, expand, NULL, one, shape)});
   return true;

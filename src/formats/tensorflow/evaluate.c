@@ -41,8 +41,9 @@ static outcome *outcome_of(tf_reader *r, const tf_scope *scope, tf_vertex *verte
   return NULL;
 }
 
-static const tf_value *fed_value(const tf_reader *r, tf_edge edge) {
-  return edge.from->is_fed && !r->restoring ? tauto_map_get_bytes(&r->feeds, &edge, sizeof edge) : NULL;
+static tf_value *fed_value(const tf_reader *r, tf_edge edge) {
+  return edge.from->is_fed && !r->restoring && !r->surveying ? tauto_map_get_bytes(&r->feeds, &edge, sizeof edge)
+                                                             : NULL;
 }
 
 static tf_value failure(tf_reader *r, tauto_status status, const char *place) {
@@ -58,7 +59,11 @@ static bool side_is_taken(const tf_scope *scope, const outcome *choice, int64_t 
 }
 
 static tf_value fetch(tf_reader *r, const tf_scope *scope, tf_edge edge) {
-  if (fed_value(r, edge)) return *fed_value(r, edge);
+  tf_value *fed = fed_value(r, edge);
+  if (fed) {
+    fed->is_needed = true;
+    return *fed;
+  }
   const outcome *source = outcome_of(r, scope, edge.from);
   if (r->status != TAUTO_OK || !source) return failure(r, r->status, NULL);
   if (!source->done) return failure(r, tauto_fail(TAUTO_BAD_MODEL, "it depends on itself"), source->name);
@@ -74,14 +79,14 @@ static tf_value fetch(tf_reader *r, const tf_scope *scope, tf_edge edge) {
   return failure(r, TAUTO_UNSUPPORTED, source->name);
 }
 
+/* Control edges matter only because they may lead to a change of a variable, and a function makes all of those anyway.
+ * What the running model would store is never needed. */
 bool tauto_tf_follows(const tf_reader *r, const tf_vertex *vertex, int edge) {
-  const tf_builtin *own = vertex->builtin, *source = vertex->in[edge].from->builtin;
-  if (edge >= vertex->in_count) return source && source->traits & (TF_ORDERS | TF_ACTS);
+  const tf_builtin *own = vertex->builtin;
+  if (edge >= vertex->in_count) return !vertex->in_function;
   if (!own) return true;
   if (strstr(own->name, "Merge")) return vertex->in_count == 1;
-  /* What an assertion checks is never needed, nor what the running model would store in a variable. */
-  if (strcmp(own->name, "Assert") == 0) return false;
-  return edge == 0 || r->restoring || !(own->traits & TF_ACTS) || !tauto_tf_changes_variable(vertex->op);
+  return !(own->traits & TF_IGNORES) && (edge == 0 || r->restoring || !(own->traits & TF_STORES));
 }
 
 /* The next node that this one waits for, or NULL. */
@@ -153,6 +158,12 @@ static void settle(tf_reader *r, const tf_scope *scope, tf_vertex *vertex) {
     next = waiting.count && r->status == TAUTO_OK ? next_need(r, waiting.items[waiting.count - 1]) : NULL;
   } while (waiting.count && r->status == TAUTO_OK);
   tauto_free(waiting.items);
+}
+
+tf_scope *tauto_tf_top_scope(tf_reader *r) {
+  tf_scope *scope = tauto_tf_alloc(r, 1, sizeof *scope);
+  if (scope) *scope = (tf_scope){.graph = r->graph, .prefix = ""};
+  return scope;
 }
 
 tf_value tauto_tf_evaluate(tf_reader *r, const tf_scope *scope, tf_edge edge) {

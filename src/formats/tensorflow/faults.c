@@ -5,7 +5,7 @@ struct tf_fault {
   const char *message, *place; /* NULL where two faults only meet */
   tf_fault *causes[2];
   tauto_status status;
-  bool random, reported;
+  bool training, reported;
 };
 
 /* Stands in once the reading has ended, and is never changed. */
@@ -23,15 +23,15 @@ tf_fault *tauto_tf_fault(tf_reader *r, tauto_status status, const char *place) {
 tf_fault *tauto_tf_join(tf_reader *r, tf_fault *a, tf_fault *b) {
   if (!a || !b || a == b) return a ? a : b;
   tf_fault *both = tauto_tf_alloc(r, 1, sizeof *both);
-  if (both) *both = (tf_fault){.causes = {a, b}, .random = a->random && b->random};
+  if (both) *both = (tf_fault){.causes = {a, b}, .training = a->training && b->training};
   return both ? both : &ended;
 }
 
-void tauto_tf_mark_random(tf_fault *fault) {
-  if (fault != &ended) fault->random = true;
+void tauto_tf_mark_training(tf_fault *fault) {
+  if (fault != &ended) fault->training = true;
 }
 
-bool tauto_tf_is_random(const tf_fault *fault) { return fault && fault->random; }
+bool tauto_tf_is_training(const tf_fault *fault) { return fault && fault->training; }
 
 tauto_status tauto_tf_report(tf_fault *fault, tauto_refusals *refusals) {
   TAUTO_LIST(tf_fault *) pending = {0};

@@ -8,6 +8,12 @@ static int rank_needed_by(const tf_vertex *v) {
                                        "AvgPool",
                                        "FusedBatchNorm",
                                        "FusedBatchNormV2",
+                                       "MaxPoolV2",
+                                       "MaxPoolWithArgmax",
+                                       "FusedPadConv2D",
+                                       "FusedResizeAndPadConv2D",
+                                       "CropAndResize",
+                                       "SpaceToBatch",
                                        "LRN",
                                        "ResizeBilinear",
                                        "ResizeBicubic",
@@ -24,8 +30,9 @@ static bool is_constant(tf_edge edge) { return tauto_tf_is(tauto_tf_origin(edge)
 
 /* The input that gives a node its rank, or NULL. */
 static tf_vertex *rank_source(const tf_vertex *v) {
-  static const char *const first[] = {"Identity", "Cast",  "Pad",     "PadV2", "MirrorPad", "Transpose", "ReverseV2",
-                                      "Relu",     "Relu6", "BiasAdd", "Slice", "ConcatV2",  NULL};
+  static const char *const first[] = {"Identity",  "Cast",    "Pad",          "PadV2",   "MirrorPad", "Transpose",
+                                      "ReverseV2", "Relu",    "Relu6",        "BiasAdd", "Slice",     "ConcatV2",
+                                      "Tanh",      "Sigmoid", "StopGradient", "Switch",  NULL};
   static const char *const either[] = {"Add", "AddV2", "Sub", "Mul", "Div", "RealDiv", "Maximum", "Minimum", NULL};
   if (v->in_count && tauto_word_index(first, v->op) >= 0) return v->in[0].from;
   if (v->in_count != 2 || tauto_word_index(either, v->op) < 0) return NULL;
@@ -40,13 +47,21 @@ void tauto_tf_guess_ranks(tf_body *body) {
   }
 }
 
+static bool is_image_decoder(const tf_vertex *v) {
+  static const char *const decoders[] = {"DecodeJpeg", "DecodeAndCropJpeg", "DecodePng", "DecodeBmp", NULL};
+  return tauto_word_index(decoders, v->op) >= 0;
+}
+
 /* A node does not say what it gives, but most have an attribute that does. */
 static int32_t element_type_of(tf_edge edge) {
-  static const char *const lists[] = {"output_types", "component_types", "Tout"};
+  static const char *const lists[] = {"output_types", "component_types", "Tout", "Tdense"};
   static const char *const singles[] = {"dtype", "DstT", "out_type", "output_type", "Tparams", "T"};
   static const char *const tests[] = {"Equal",        "NotEqual",   "Less",      "LessEqual",  "Greater",
                                       "GreaterEqual", "LogicalAnd", "LogicalOr", "LogicalNot", NULL};
   if (tauto_word_index(tests, edge.from->op) >= 0) return TF_BOOL_TYPE;
+  if (is_image_decoder(edge.from) && !tauto_tf_attr_of(edge.from, "dtype")->has_type) return TF_UINT8_TYPE;
+  const TautoPb__List *sparse = tauto_tf_attr_of(edge.from, "sparse_types")->list;
+  if (sparse && sparse->n_type) return 0; /* those outputs come first */
   for (size_t i = 0; i < TAUTO_COUNT(lists); i++) {
     const TautoPb__List *list = tauto_tf_attr_of(edge.from, lists[i])->list;
     if (list && (size_t)edge.output < list->n_type) return list->type[edge.output];
@@ -76,34 +91,70 @@ static void settle_rank(const tf_reader *r, const tf_vertex *v, const tauto_shap
     *type = tauto_type_unsized(type->dtype, pinned->rank);
   else if (v->likely_rank)
     *type = tauto_type_unsized(type->dtype, v->likely_rank);
+  else if (is_image_decoder(v))
+    *type = tauto_type_unsized(type->dtype, 3);
   else if (r->producer > 0)
     type->rank = TAUTO_UNKNOWN_RANK;
 }
 
-/* Only the first input has plain names, since nothing says that the sizes of two agree. */
-static tauto_dim symbol_for(tf_reader *r, const tauto_type *type, int axis) {
-  static const char *const last[] = {"N", "NC", "NLC", "NHWC", "NDHWC"}, *const first[] = {"N", "NC", "NCL", "NCHW",
-                                                                                           "NCDHW"};
-  bool channels_first =
-      type->rank > 2 && tauto_dim_is_fixed(type->dims[1]) && !tauto_dim_is_fixed(type->dims[type->rank - 1]);
-  char name[40];
-  int length = type->rank <= (int)TAUTO_COUNT(last)
-                   ? snprintf(name, sizeof name, "%c", (channels_first ? first : last)[type->rank - 1][axis])
-                   : snprintf(name, sizeof name, "A%d", axis);
-  if (r->graph->inputs.count) snprintf(name + length, sizeof name - (size_t)length, "_%zu", r->graph->inputs.count + 1);
-  return tauto_dim_symbol(r->graph->symbols, name);
+tauto_status tauto_tf_declared_type(const tf_reader *r, tf_edge edge, const TautoPb__Port *declared,
+                                    const tauto_shape *pinned, tauto_type *type) {
+  int32_t code = declared && declared->dtype ? declared->dtype : element_type_of(edge);
+  TAUTO_REQUIRE(code, TAUTO_UNSUPPORTED,
+                "the file does not say which element type this input has; feed a later tensor");
+  TAUTO_TRY(tauto_tf_element_type(code, &type->dtype));
+  TAUTO_TRY(tauto_tf_shape(declared ? declared->shape : NULL, type));
+  if (type->rank <= 0) TAUTO_TRY(tauto_tf_shape(shape_of(edge), type));
+  settle_rank(r, edge.from, pinned, type);
+  return TAUTO_OK;
+}
+
+/* What the nodes before an inner tensor would give, or NULL. They are pruned later, with all else that is not needed.
+ */
+static const tauto_value *survey(tf_reader *r, tf_edge edge) {
+  tf_scope *scope = tauto_tf_top_scope(r);
+  if (!scope || strstr(edge.from->op, "Placeholder")) return NULL;
+  size_t inputs = r->graph->inputs.count, writes = r->writes.count;
+  r->surveying = true;
+  tf_value value = tauto_tf_load(&(tf_step){{.name = edge.from->name}, r}, tauto_tf_evaluate(r, scope, edge));
+  r->surveying = false;
+  r->graph->inputs.count = inputs;
+  r->writes.count = writes;
+  return value.tensor;
+}
+
+/* A name that is taken gets a number, since nothing says that the sizes of two inputs agree. */
+static tauto_status name_size(tf_reader *r, tauto_type *type, int axis, bool channels_first) {
+  static const char *const last[] = {"N", "NC", "NLC", "NHWC", "NDHWC"};
+  static const char *const first[] = {"N", "NC", "NCL", "NCHW", "NCDHW"};
+  char name[40] = "A";
+  if (type->rank <= (int)TAUTO_COUNT(last)) name[0] = (channels_first ? first : last)[type->rank - 1][axis];
+  size_t *taken = tauto_map_get(&r->symbols, name);
+  if (taken)
+    snprintf(name + 1, sizeof name - 1, "_%zu", ++*taken);
+  else
+    TAUTO_NEED_MEMORY((taken = tauto_tf_alloc(r, 1, sizeof *taken)) && tauto_map_set(&r->symbols, name, taken));
+  type->dims[axis] = tauto_dim_symbol(r->graph->symbols, name);
+  return TAUTO_OK;
 }
 
 tauto_status tauto_tf_feed_type(tf_reader *r, tf_edge edge, const TautoPb__Port *declared, const tauto_shape *pinned,
                                 tauto_type *type) {
-  TAUTO_TRY(tauto_tf_element_type(declared && declared->dtype ? declared->dtype : element_type_of(edge), &type->dtype));
-  TAUTO_TRY(tauto_tf_shape(declared ? declared->shape : NULL, type));
-  if (type->rank <= 0) TAUTO_TRY(tauto_tf_shape(shape_of(edge), type));
-  settle_rank(r, edge.from, pinned, type);
+  const tauto_value *computed = declared ? NULL : survey(r, edge);
+  if (computed) {
+    *type = pinned ? tauto_type_unsized(computed->type.dtype, pinned->rank) : computed->type;
+    if (type->rank < 0) settle_rank(r, edge.from, NULL, type);
+  } else {
+    TAUTO_TRY(tauto_tf_declared_type(r, edge, declared, pinned, type));
+  }
+  bool channels_first =
+      type->rank > 2 && tauto_dim_is_fixed(type->dims[1]) && !tauto_dim_is_fixed(type->dims[type->rank - 1]);
   for (int axis = 0; axis < type->rank; axis++) {
     if (tauto_dim_is_fixed(type->dims[axis])) continue;
-    bool given = pinned && pinned->rank == type->rank && pinned->dims[axis] >= 0;
-    type->dims[axis] = given ? tauto_dim_of(pinned->dims[axis]) : symbol_for(r, type, axis);
+    if (pinned && pinned->rank == type->rank && pinned->dims[axis] >= 0)
+      type->dims[axis] = tauto_dim_of(pinned->dims[axis]);
+    else
+      TAUTO_TRY(name_size(r, type, axis, channels_first));
   }
   return TAUTO_OK;
 }

@@ -159,7 +159,7 @@ static void read_array(tf_step *s) {
 
 static void read_from_tensor(tf_step *s) {
   tauto_value *rows = tauto_tf_tensor_at(s, 0);
-  if (rows) give_rows(s, (tf_list){.dtype = rows->type.dtype}, rows);
+  if (rows) give_rows(s, (tf_list){.item_shape = tauto_tf_tensor_at(s, 1), .dtype = rows->type.dtype}, rows);
 }
 
 static void read_stack(tf_step *s) { tauto_tf_give(s, (tf_value){rows_to_read(s, 1)}); }
@@ -249,21 +249,67 @@ static void read_scatter(tf_step *s) {
   scatter(s, list, indices, tauto_tf_tensor_at(s, is_array(s) ? 2 : 1), !is_array(s) || (list && list->grows));
 }
 
+/* These make the list as they fill it. */
+static void read_new_scatter(tf_step *s) {
+  tauto_builder *b = &s->b;
+  tauto_value *length = s->in_count > 3 ? tauto_tf_tensor_at(s, 3) : scalar(b, TAUTO_INT32, 0);
+  length = tauto_tf_is_number(length, -1) ? scalar(b, TAUTO_INT32, 0) : tauto_emit_with(b, &tauto_op_max, length, 0);
+  tf_list list = new_list(s, "element_dtype", length, NULL);
+  scatter(s, &list, tauto_tf_tensor_at(s, 1), tauto_tf_tensor_at(s, 0), true);
+}
+
+static tauto_value *first_rows(tauto_builder *b, tauto_value *rows, tauto_value *end) {
+  tauto_value *zero = TAUTO_CONST_INTS(b, 0);
+  return TAUTO_EMIT(b, slice, NULL, rows, zero, as_vector(b, end), zero);
+}
+
+static void read_pop(tf_step *s) {
+  tauto_value *rows = rows_to_read(s, 1), *last = scalar(&s->b, TAUTO_INT64, -1);
+  if (!rows || !tauto_tf_make_outputs(s, 2)) return;
+  s->out[0] = tauto_tf_list_value(s, (tf_list){first_rows(&s->b, rows, last), .dtype = rows->type.dtype});
+  s->out[1].tensor = TAUTO_EMIT(&s->b, gather, NULL, rows, last);
+}
+
+static void read_resize(tf_step *s) {
+  const tf_list *list = list_of(s);
+  tauto_value *length = tauto_tf_tensor_at(s, 1);
+  if (!list || !length) return;
+  if (list->probe) list->probe->uses += 2;
+  tauto_value *rows = list->rows ? first_rows(&s->b, tauto_tf_extend(&s->b, list->rows, length), length) : NULL;
+  if (list->maybe_blank) TF_REFUSE(s, "resizing a list whose items have no known shape is not supported");
+  give_rows(s, (tf_list){NULL, length, list->item_shape, list->dtype}, rows);
+}
+
+static void read_item_shape(tf_step *s) {
+  const tf_list *list = list_of(s);
+  tauto_dtype dtype;
+  if (!list ||
+      !tauto_builder_check(&s->b, tauto_tf_element_type(tauto_tf_attr_of(s->vertex, "shape_type")->type, &dtype)))
+    return;
+  if (!list->item_shape) TF_REFUSE(s, "the declared shape of this list's items is not known");
+  tauto_tf_give(s, (tf_value){tauto_emit_cast(&s->b, list->item_shape, dtype)});
+}
+
 const tf_builtin tauto_tf_lists[] = {{"EmptyTensorList", read_reserve, 2, TF_STRICT},
                                      {"TensorListReserve", read_reserve, 2, TF_STRICT},
                                      {"TensorListFromTensor", read_from_tensor, 2, TF_STRICT},
                                      {"TensorListStack", read_stack, 2, TF_STRICT},
                                      {"TensorListGetItem", read_items, 3, TF_STRICT},
                                      {"TensorListGather", read_items, 3, TF_STRICT},
-                                     {"TensorListConcatV2", read_concat, 2, TF_STRICT},
+                                     {"TensorListConcatV2", read_concat, 2, TF_STRICT, "lengths"},
+                                     {"TensorListPopBack", read_pop, 2, TF_STRICT, "tensor"},
+                                     {"TensorListResize", read_resize, 2, TF_STRICT},
+                                     {"TensorListElementShape", read_item_shape, 1, TF_STRICT},
+                                     {"TensorListScatter", read_new_scatter, 3, TF_STRICT},
+                                     {"TensorListScatterV2", read_new_scatter, 4, TF_STRICT},
                                      {"TensorListLength", read_length, 1, TF_STRICT},
                                      {"TensorListSetItem", read_set, 3, TF_STRICT},
                                      {"TensorListPushBack", read_push, 2, TF_STRICT},
                                      {"TensorListScatterIntoExistingList", read_scatter, 3, TF_STRICT},
-                                     {"TensorArrayV3", read_array, 1, TF_STRICT},
+                                     {"TensorArrayV3", read_array, 1, TF_STRICT, "flow"},
                                      {"TensorArrayReadV3", read_items, 3, TF_STRICT},
                                      {"TensorArrayGatherV3", read_items, 3, TF_STRICT},
-                                     {"TensorArrayConcatV3", read_concat, 2, TF_STRICT},
+                                     {"TensorArrayConcatV3", read_concat, 2, TF_STRICT, "lengths"},
                                      {"TensorArraySizeV3", read_length, 2, TF_STRICT},
                                      {"TensorArrayWriteV3", read_set, 4, TF_STRICT},
                                      {"TensorArrayScatterV3", read_scatter, 4, TF_STRICT},

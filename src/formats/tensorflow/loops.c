@@ -2,7 +2,8 @@
  * that is filled in order), and built again without those that proved false. */
 #include "formats/tensorflow/reader.h"
 
-typedef enum { FIXED, CARRIED, SCANNED } role; /* a fault is fixed */
+/* A fault is fixed. A steady value is one that the body was seen to give back as it got it. */
+typedef enum { FIXED, STEADY, CARRIED, SCANNED } role;
 
 typedef struct {
   role role;
@@ -10,6 +11,7 @@ typedef struct {
   tauto_type type;     /* of what is carried */
   tauto_value *inside; /* the body's input for it */
   tf_probe probe;
+  bool varies; /* it was taken for steady once */
 } slot;
 
 typedef struct {
@@ -94,7 +96,14 @@ static bool counts(const loop *l, const tauto_value *value, bool after) {
   return false;
 }
 
-/* These two return whether an assumption had to go. */
+/* These three return whether an assumption had to go. */
+static bool review_steady(loop *l, slot *v, tf_value next) {
+  if (tensor_in(next) == tensor_in(v->first)) return false;
+  v->varies = true;
+  carry(l->s, v, NULL);
+  return true;
+}
+
 static bool review_scan(loop *l, slot *v, const tf_list *next) {
   const tf_probe *probe = &v->probe;
   if (next->rows && probe->uses == 1 && next->rows == probe->rows &&
@@ -133,8 +142,16 @@ static bool review(loop *l) {
     if (v->role == FIXED || l->next[i].fault) continue;
     if (!v->first.list != !l->next[i].list)
       TF_REJECT(l->s, "value %d of the loop changes its kind", i);
+    else if (v->role == STEADY)
+      changed |= review_steady(l, v, l->next[i]);
     else
       changed |= v->role == SCANNED ? review_scan(l, v, l->next[i].list) : review_carried(l, v, &l->next[i]);
+  }
+  for (int i = 0; i < l->count; i++) {
+    slot *v = &l->slots[i];
+    if (v->role != CARRIED || v->varies || tensor_in(l->next[i]) != v->inside) continue;
+    v->role = STEADY;
+    changed = true;
   }
   for (int i = 0; i < l->count && !changed; i++) {
     if (l->slots[i].role == FIXED || !l->next[i].fault) continue;
@@ -191,7 +208,7 @@ static void finish(loop *l, tauto_value **tensors) {
   tf_fault *fault = tauto_tf_join(s->r, starts.fault, l->goes_on.fault);
   tauto_node *node = fault ? NULL : emit(l, trips, starts.tensor, tensors);
   for (int i = 0; i < l->count; i++)
-    if (s->out[i].fault || (fault && l->slots[i].role != FIXED))
+    if (s->out[i].fault || (fault && l->slots[i].role > STEADY))
       s->out[i] =
           (tf_value){.fault = tauto_tf_join(s->r, tauto_tf_join(s->r, s->out[i].fault, fault), l->next[i].fault)};
   if (!node) return;

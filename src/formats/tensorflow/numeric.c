@@ -2,12 +2,27 @@
 #include "formats/tensorflow/attrs.h"
 #include "formats/tensorflow/reader.h"
 
-int tauto_tf_position_of(const char *op, const char *name, size_t length) {
-  static const char *const seconds[] = {"output_true", "value_index", "flow", "lengths", NULL};
-  char argument[64];
-  if (length >= sizeof argument) return -1;
-  snprintf(argument, sizeof argument, "%.*s", (int)length, name);
-  return tauto_tf_op_known(op) ? tauto_tf_output_position(op, argument) : tauto_word_index(seconds, argument) >= 0;
+bool tauto_tf_is_pipeline(const char *op) { return strstr(op, "QueueDequeue") || strcmp(op, "IteratorGetNext") == 0; }
+
+/* Adds how to go on, where there is a way. */
+static tauto_status refuse_unknown(const tauto_tf_node *node) {
+  static const char cut[] = "name the tensors that it gives with --inputs";
+  static const struct {
+    const char *part, *advice;
+  } ways[] = {{"Decode", cut},
+              {"Example", cut},
+              {"Dequeue", cut},
+              {"IteratorGetNext", cut},
+              {"PyFunc", "it calls Python code; rewrite that with TensorFlow's operators"},
+              {"XlaCallModule",
+               "it holds a compiled program; export from JAX with native_serialization=False and enable_xla=False"},
+              {"TRTEngine", "use the model from before TensorRT converted it"},
+              {"Quantized", "use the model from before it was quantised"},
+              {"CudnnRNN", "load the weights into ordinary recurrent layers, and save those"}};
+  for (size_t i = 0; i < TAUTO_COUNT(ways); i++)
+    TAUTO_REQUIRE(!strstr(node->op, ways[i].part) || strstr(node->op, "Decoder"), TAUTO_UNSUPPORTED,
+                  "the operator %s is not supported: %s", node->op, ways[i].advice);
+  return tauto_tf_check(node);
 }
 
 /* A node that a fault reaches is still checked, so that everything unsupported is named at once. */
@@ -18,7 +33,8 @@ static tauto_status apply(tf_step *s, tauto_arena *arena) {
   TAUTO_NEED_MEMORY(in);
   tauto_tf_node node = {.in = in, .in_count = s->in_count, .origin = s->r->origin};
   TAUTO_TRY(tauto_tf_node_from(def, arena, &node));
-  if (s->fault || !tauto_tf_op_known(def->op)) return tauto_tf_check(&node);
+  if (!tauto_tf_op_known(def->op)) return refuse_unknown(&node);
+  if (s->fault) return tauto_tf_check(&node);
   for (int i = 0; i < s->in_count; i++)
     TAUTO_REQUIRE(in[i] = s->in[i].tensor, TAUTO_UNSUPPORTED, "%s of a list is not supported", def->op);
   TAUTO_TRY(tauto_tf_apply(&s->b, &node));

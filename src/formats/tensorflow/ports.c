@@ -4,10 +4,13 @@
 
 #include "formats/tensorflow/reader.h"
 
+enum { MOST_LISTED = 20, LONGEST_ADVICE = 2000 };
+
 typedef struct {
   const char *name;
   tf_edge edge;
   const TautoPb__Port *declared;
+  bool holds; /* of an output: nothing that it needs is refused */
 } port;
 
 typedef struct {
@@ -47,21 +50,33 @@ static bool is_placeholder(const tf_vertex *v) {
   return tauto_tf_is(v, "Placeholder") || tauto_tf_is(v, "PlaceholderV2");
 }
 
+/* As in "save/restore_all" or "gradients_1/add_grad/Reshape". */
+static bool in_scope(const char *name, const char *scope) {
+  size_t length = strlen(scope);
+  return strncmp(name, scope, length) == 0 && name[length + strspn(name + length, "_0123456789")] == '/';
+}
+
+static bool holds_state(const char *op) {
+  return strstr(op, "Variable") || strcmp(op, "VarHandleOp") == 0 || strcmp(op, "Const") == 0;
+}
+
 /* Whether a node that nothing reads was meant as a result, as opposed to a leftover or a part of saving or training. */
 static bool looks_like_output(const tf_vertex *v) {
-  static const char *const kinds[] = {"Placeholder", "Const",    "NoOp",    "Assert",  "Var",
-                                      "Save",        "Restore",  "Summary", "Initial", "Print",
-                                      "Queue",       "Iterator", "Dataset", "Switch",  "CloseV"};
+  static const char *const kinds[] = {"Placeholder", "NoOp",    "Assert",  "Save",      "Restore",
+                                      "Summary",     "Initial", "PrintV2", "Queue",     "Iterator",
+                                      "Dataset",     "Switch",  "Close",   "HashTable", "Import"};
+  static const char *const scopes[] = {"save", "gradients", "training", "report_uninitialized_variables",
+                                       "report_uninitialized_resources"};
   if (v->is_read || v->is_fed || v->region || tauto_tf_changes_variable(v->op)) return false;
   for (size_t i = 0; i < TAUTO_COUNT(kinds); i++)
     if (strstr(v->op, kinds[i])) return false;
-  size_t scope = strncmp(v->name, "save", 4) == 0 ? 4 + strspn(v->name + 4, "_0123456789") : 0;
-  const char *source = tauto_tf_origin((tf_edge){(tf_vertex *)v, 0}).from->op;
-  return !(scope && v->name[scope] == '/') && !strstr(source, "Var") && strcmp(source, "Const") != 0;
+  for (size_t i = 0; i < TAUTO_COUNT(scopes); i++)
+    if (in_scope(v->name, scopes[i])) return false;
+  const tf_vertex *source = tauto_tf_origin((tf_edge){(tf_vertex *)v, 0}).from;
+  return source->is_fed || !(holds_state(source->op) || tauto_tf_is(source, "Switch"));
 }
 
 static tauto_status refuse_name(const job *j, const port_list *list, const char *name) {
-  enum { MOST_LISTED = 20 };
   bool inputs = list == &j->inputs;
   tauto_error_set("the graph has no tensor named \"%s\"", name);
   for (size_t i = 0, listed = 0; i < j->body->count && listed < MOST_LISTED; i++) {
@@ -113,7 +128,6 @@ static tauto_status feed(job *j, const port *p) {
                 "\"%s\" is the same tensor as another input", p->name);
   tf_value *value = tauto_tf_alloc(r, 1, sizeof *value);
   TAUTO_NEED_MEMORY(value && tauto_map_set_bytes(&r->feeds, &p->edge, sizeof p->edge, value));
-  p->edge.from->is_fed = true;
   tauto_type type = {0};
   tauto_status status = tauto_tf_feed_type(r, p->edge, p->declared, shape_given(j, p), &type);
   if (status == TAUTO_OK)
@@ -123,6 +137,15 @@ static tauto_status feed(job *j, const port *p) {
   return j->inputs.found ? TAUTO_OK : tauto_tf_report(value->fault, &j->refusals);
 }
 
+/* The placeholders, and whatever comes out of an input pipeline. */
+static tauto_status add_sources(job *j, tf_vertex *v) {
+  const TautoPb__List *batch = tauto_tf_attr_of(v, strstr(v->op, "Queue") ? "component_types" : "output_types")->list;
+  size_t count = tauto_tf_is_pipeline(v->op) && batch ? batch->n_type : is_placeholder(v);
+  for (size_t i = 0; !v->is_fed && i < count; i++) TAUTO_TRY(add_port(j, &j->inputs, (port){NULL, {v, (int64_t)i}}));
+  v->is_fed |= count > 0;
+  return TAUTO_OK;
+}
+
 static tauto_status find_inputs(job *j) {
   port_list *list = &j->inputs;
   const TautoPb__Signature *signature = j->signature;
@@ -130,19 +153,17 @@ static tauto_status find_inputs(job *j) {
   TAUTO_TRY(
       choose(j, list, j->options->inputs, signature ? signature->inputs : NULL, signature ? signature->n_inputs : 0));
   for (size_t i = 0; i < list->all.count; i++) list->all.items[i].edge.from->is_fed = true;
-  for (size_t i = 0; list->found && i < j->body->count; i++)
-    if (is_placeholder(&j->body->vertices[i]) && !j->body->vertices[i].is_fed)
-      TAUTO_TRY(add_port(j, list, (port){NULL, {&j->body->vertices[i], 0}}));
-  tauto_tf_guess_ranks(j->body);
-  for (size_t i = 0; i < list->all.count; i++) TAUTO_TRY(feed(j, &list->all.items[i]));
+  for (size_t i = 0; list->found && i < j->body->count; i++) TAUTO_TRY(add_sources(j, &j->body->vertices[i]));
   return TAUTO_OK;
 }
 
-static void drop_unread_inputs(tauto_graph *graph) {
-  size_t kept = 0;
-  for (size_t i = 0; i < graph->inputs.count; i++)
-    if (graph->inputs.items[i]->uses) graph->inputs.items[kept++] = graph->inputs.items[i];
-  graph->inputs.count = kept;
+static void drop_needless_inputs(job *j) {
+  tauto_graph *graph = j->r->graph;
+  graph->inputs.count = 0;
+  for (size_t i = 0; i < j->inputs.all.count; i++) {
+    const tf_value *fed = tauto_map_get_bytes(&j->r->feeds, &j->inputs.all.items[i].edge, sizeof(tf_edge));
+    if (fed->tensor && fed->is_needed) graph->inputs.items[graph->inputs.count++] = fed->tensor;
+  }
 }
 
 /* ---- Outputs ---- */
@@ -166,16 +187,6 @@ static tauto_status find_outputs(job *j, const tf_scope *scope) {
   return TAUTO_OK;
 }
 
-static tauto_status refuse_writes(job *j) {
-  for (size_t i = 0; i < j->r->writes.count; i++) {
-    tf_write write = j->r->writes.items[i];
-    if (write.variable && !write.variable->is_read) continue;
-    tauto_error_set("changing a variable is not supported");
-    TAUTO_TRY(tauto_refusals_note(&j->refusals, TAUTO_UNSUPPORTED, "node", write.place));
-  }
-  return TAUTO_OK;
-}
-
 static tauto_status read_outputs(job *j, const tf_scope *scope) {
   tf_reader *r = j->r;
   size_t count = j->outputs.all.count;
@@ -183,30 +194,50 @@ static tauto_status read_outputs(job *j, const tf_scope *scope) {
   const char **names = tauto_tf_alloc(r, count, sizeof *names);
   TAUTO_NEED_MEMORY(values && names);
   for (size_t i = 0; i < count; i++) {
-    const port *p = &j->outputs.all.items[i];
+    port *p = &j->outputs.all.items[i];
     tf_value value = tauto_tf_load(&(tf_step){{.name = p->name}, r}, tauto_tf_evaluate(r, scope, p->edge));
     if (value.list)
       value.fault = tauto_tf_fault(r, tauto_fail(TAUTO_UNSUPPORTED, "a list cannot be an output"), p->name);
     TAUTO_TRY(r->status);
     TAUTO_TRY(tauto_tf_report(value.fault, &j->refusals));
+    p->holds = !value.fault;
     values[i] = value.tensor;
     names[i] = p->name;
   }
-  TAUTO_TRY(refuse_writes(j));
+  TAUTO_TRY(tauto_tf_review_writes(r, values, count, &j->refusals));
   if (j->refusals.causes.count) return TAUTO_OK;
   TAUTO_TRY(tauto_graph_set_outputs(r->graph, values, names, (int)count));
   tauto_graph_prune_all(r->graph);
-  if (j->inputs.found) drop_unread_inputs(r->graph);
+  if (j->inputs.found) drop_needless_inputs(j);
   return TAUTO_OK;
 }
 
 static tauto_status read_between_ports(job *j, const TautoPb__MetaGraph *meta, const tf_scope *scope) {
   TAUTO_TRY(find_inputs(j));
   TAUTO_TRY(tauto_tf_find_regions(j->r, j->body));
-  if (meta) tauto_tf_restore(j->r, j->body, meta);
+  tauto_tf_restore(j->r, j->body, meta);
+  tauto_tf_guess_ranks(j->body);
+  for (size_t i = 0; i < j->inputs.all.count; i++) TAUTO_TRY(feed(j, &j->inputs.all.items[i]));
   TAUTO_TRY(j->r->status);
   TAUTO_TRY(find_outputs(j, scope));
   return read_outputs(j, scope);
+}
+
+static void advise(const job *j) {
+  const tauto_graph *graph = j->r->graph;
+  for (size_t i = 0; i < graph->inputs.count; i++)
+    if (graph->inputs.items[i]->type.rank < 0 && strstr(tauto_last_error(), "rank"))
+      tauto_error_add_line("the rank of \"%s\" is unknown; give it as in --shape %s=?,?,?,3",
+                           graph->inputs.items[i]->name, graph->inputs.items[i]->name);
+  tauto_text good = {0};
+  size_t count = 0;
+  for (size_t i = 0; i < j->outputs.all.count; i++)
+    if (j->outputs.all.items[i].holds) tauto_text_add(&good, "%s%s", count++ ? "," : "", j->outputs.all.items[i].name);
+  if (count && count < j->outputs.all.count && good.length < LONGEST_ADVICE)
+    tauto_error_add_line("some outputs need none of that: --outputs %s", tauto_text_chars(&good));
+  tauto_text_free(&good);
+  if (j->outputs.found)
+    tauto_error_add_line("every tensor that nothing reads was taken as an output; choose with --inputs and --outputs");
 }
 
 tauto_status tauto_tf_read_graph(tf_reader *r, tf_body *body, const TautoPb__MetaGraph *meta,
@@ -214,8 +245,7 @@ tauto_status tauto_tf_read_graph(tf_reader *r, tf_body *body, const TautoPb__Met
   job j = {r, body, signature, options};
   tauto_status status = read_between_ports(&j, meta, &(tf_scope){.graph = r->graph, .prefix = ""});
   status = tauto_refusals_finish(&j.refusals, status);
-  if (status == TAUTO_UNSUPPORTED && j.outputs.found)
-    tauto_error_add_line("every tensor that nothing reads was taken as an output; choose with --inputs and --outputs");
+  if (status == TAUTO_UNSUPPORTED) advise(&j);
   tauto_free(j.inputs.all.items);
   tauto_free(j.outputs.all.items);
   tauto_map_free(&j.inputs.by_name);

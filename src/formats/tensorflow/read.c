@@ -42,7 +42,7 @@ static bool is_text(tauto_bytes bytes) {
 }
 
 static bool claims(tauto_bytes bytes) {
-  return is_graph(bytes) || is_meta_graph(bytes) || is_saved_model(bytes) || is_text(bytes);
+  return tauto_tf_is_table(bytes) || is_graph(bytes) || is_meta_graph(bytes) || is_saved_model(bytes) || is_text(bytes);
 }
 
 /* ---- Choosing a graph and a signature ---- */
@@ -55,9 +55,9 @@ static bool lists(const char *tags, const char *tag) {
 }
 
 static bool has_tags(const TautoPb__MetaGraph *meta, const char *tags) {
-  size_t count = 1;
+  size_t count = *tags != 0;
   for (const char *c = tags; *c; c++) count += *c == ',';
-  bool same = meta->info && meta->info->n_tags == count;
+  bool same = (meta->info ? meta->info->n_tags : 0) == count;
   for (size_t i = 0; same && i < count; i++) same = lists(tags, meta->info->tags[i]);
   return same;
 }
@@ -65,16 +65,18 @@ static bool has_tags(const TautoPb__MetaGraph *meta, const char *tags) {
 static tauto_status choose_graph(const TautoPb__SavedModel *model, const char *tags,
                                  const TautoPb__MetaGraph **chosen) {
   TAUTO_VALID(model->n_meta_graphs, "the file holds no graph");
-  for (size_t i = 0; i < model->n_meta_graphs; i++) {
-    *chosen = model->meta_graphs[i];
-    if (has_tags(*chosen, tags ? tags : "serve") || (!tags && model->n_meta_graphs == 1)) return TAUTO_OK;
-  }
+  const char *wanted[] = {tags ? tags : "serve", tags ? tags : ""}; /* a TF-Hub module infers without tags */
+  for (size_t k = 0; k < TAUTO_COUNT(wanted); k++)
+    for (size_t i = 0; i < model->n_meta_graphs; i++) {
+      *chosen = model->meta_graphs[i];
+      if (has_tags(*chosen, wanted[k]) || (!tags && model->n_meta_graphs == 1)) return TAUTO_OK;
+    }
   tauto_error_set("no graph has the tags \"%s\"; choose one:", tags ? tags : "serve");
   for (size_t i = 0; i < model->n_meta_graphs; i++) {
     const TautoPb__MetaInfo *info = model->meta_graphs[i]->info;
     tauto_text text = {0};
     for (size_t k = 0; info && k < info->n_tags; k++) tauto_text_add(&text, "%s%s", k ? "," : "", info->tags[k]);
-    tauto_error_add_line("--tag %s", tauto_text_chars(&text));
+    tauto_error_add_line("%s%s", text.length ? "--tag " : "no --tag", tauto_text_chars(&text));
     tauto_text_free(&text);
   }
   return TAUTO_BAD_ARGUMENT;
@@ -89,14 +91,16 @@ static tauto_status choose_signature(const TautoPb__MetaGraph *meta, const tauto
                                      const TautoPb__Signature **chosen) {
   const char *wanted = options->signature ? options->signature : "serving_default";
   size_t count = 0;
+  const TautoPb__Signature *last = NULL, *hub = NULL;
   for (size_t i = 0; i < meta->n_signatures; i++) {
     if (!is_public(meta->signatures[i])) continue;
-    *chosen = meta->signatures[i]->value;
+    *chosen = last = meta->signatures[i]->value;
     if (strcmp(meta->signatures[i]->key, wanted) == 0) return TAUTO_OK;
+    if (strcmp(meta->signatures[i]->key, "default") == 0) hub = last;
     count++;
   }
-  if (count != 1) *chosen = NULL;
-  if (!options->signature && (count == 1 || options->outputs || (!count && optional))) return TAUTO_OK;
+  *chosen = count == 1 ? last : hub;
+  if (!options->signature && (*chosen || options->outputs || (!count && optional))) return TAUTO_OK;
   TAUTO_REQUIRE(count, TAUTO_BAD_ARGUMENT,
                 "the model has no signature; save it with one, or name tensors with --outputs");
   tauto_error_set("the model has no signature \"%s\"; choose one:", wanted);
@@ -107,21 +111,22 @@ static tauto_status choose_signature(const TautoPb__MetaGraph *meta, const tauto
 
 /* ---- Reading ---- */
 
-static const tf_builtin *const families[] = {tauto_tf_basics, tauto_tf_state, tauto_tf_branches, tauto_tf_loops,
-                                             tauto_tf_lists};
+static const tf_builtin *const families[] = {tauto_tf_basics, tauto_tf_state, tauto_tf_branches,
+                                             tauto_tf_loops,  tauto_tf_lists, tauto_tf_lookups};
 
-static const char *without(tf_reader *r, const char *name, const char *ending) {
-  size_t length = strlen(name), cut = strlen(ending);
-  if (length > cut && strcmp(name + length - cut, ending) == 0) length -= cut;
-  return tauto_arena_format(&r->arena, "%.*s", (int)length, name);
+/* Any file of a checkpoint stands for it. */
+static const char *prefix_of(tf_reader *r, const char *name) {
+  const char *dot = strrchr(name, '.');
+  bool ends =
+      dot && (strcmp(dot, ".meta") == 0 || strcmp(dot, ".index") == 0 || (strstr(dot, ".data-") && !strchr(dot, '/')));
+  return tauto_arena_format(&r->arena, "%.*s", (int)(ends ? (size_t)(dot - name) : strlen(name)), name);
 }
 
 /* `own` is the prefix of the checkpoint that belongs to the model, if there is one. */
 static tauto_status find_checkpoint(tf_reader *r, const tauto_source *source, const char *own) {
   const char *given = source->options->weights;
   r->checkpoint.source = given ? NULL : source;
-  if (given || own)
-    TAUTO_NEED_MEMORY(r->checkpoint.prefix = given ? without(r, given, ".index") : without(r, own, ".meta"));
+  if (given || own) TAUTO_NEED_MEMORY(r->checkpoint.prefix = prefix_of(r, given ? given : own));
   return TAUTO_OK;
 }
 
@@ -135,7 +140,7 @@ static tauto_status read_graph(tf_reader *r, const tauto_read_options *options, 
   tf_body *body = NULL;
   TAUTO_TRY(tauto_tf_index_graph(r, graph, &body));
   TAUTO_TRY(tauto_tf_read_graph(r, body, meta, signature, options));
-  TAUTO_REQUIRE(!options->weights || r->checkpoint.shards, TAUTO_BAD_ARGUMENT,
+  TAUTO_REQUIRE(!options->weights || r->checkpoint.index.data, TAUTO_BAD_ARGUMENT,
                 "--weights means nothing here: the outputs need no variable");
   return TAUTO_OK;
 }
@@ -155,6 +160,8 @@ static tauto_status read_source(tf_reader *r, const tauto_source *source, tauto_
   const tauto_read_options *options = source->options;
   TAUTO_REQUIRE(!is_text(source->bytes), TAUTO_UNSUPPORTED,
                 "TensorFlow's text format is not supported; save the graph with as_text=False");
+  TAUTO_REQUIRE(!tauto_tf_is_table(source->bytes), TAUTO_BAD_MODEL,
+                "a checkpoint holds only weights; name its .meta file, or a graph with --weights");
   if (source->folder || is_saved_model(source->bytes)) {
     const TautoPb__MetaGraph *meta = NULL;
     TAUTO_TRY(tauto_protobuf_unpack(file, &tauto_pb__saved_model__descriptor, source->bytes));
@@ -181,7 +188,7 @@ static tauto_status read_file(const tauto_source *source, tauto_graph *graph, ta
   tauto_protobuf file = {0};
   tauto_status status = read_source(&r, source, &file);
   for (size_t i = 0; i < r.bodies.count; i++) tauto_map_free(&r.bodies.items[i]->by_name);
-  tauto_map *maps[] = {&r.builtins, &r.functions, &r.outcomes, &r.feeds, &r.variables};
+  tauto_map *maps[] = {&r.builtins, &r.functions, &r.outcomes, &r.feeds, &r.variables, &r.symbols};
   for (size_t i = 0; i < TAUTO_COUNT(maps); i++) tauto_map_free(maps[i]);
   tauto_free(r.bodies.items);
   tauto_free(r.writes.items);

@@ -40,9 +40,10 @@ typedef struct tf_region {
 
 enum {
   TF_FORWARDS = 1, /* its outputs are its inputs */
-  TF_ORDERS = 2,   /* a control edge from it may lead to a change of a variable */
-  TF_ACTS = 4,     /* it may change a variable itself */
-  TF_STRICT = 8    /* it is not read if an input is a fault */
+  TF_ACTS = 2,     /* it may do more than give outputs, so a function runs it in any case */
+  TF_STRICT = 4,   /* it is not read if an input is a fault */
+  TF_STORES = 8,   /* it puts its other inputs into the first */
+  TF_IGNORES = 16  /* it needs none of its inputs */
 };
 
 /* An operator that concerns the graph's structure or state. The others are in op.h. */
@@ -51,6 +52,7 @@ typedef struct tf_builtin {
   void (*read)(tf_step *step);
   int least_inputs;
   unsigned traits;
+  const char *second; /* the name of its second output, if it has one */
 } tf_builtin;
 
 struct tf_vertex {
@@ -60,7 +62,7 @@ struct tf_vertex {
   const char *missing; /* an input that names nothing */
   tf_edge *in;         /* the control edges follow the others */
   int in_count, edge_count;
-  bool is_read, is_fed;
+  bool is_read, is_fed, in_function;
   int likely_rank; /* what its readers need, or 0 */
   /* For the control flow of TensorFlow 1. */
   const tf_region *region, *opens[2]; /* where it runs, and where its outputs lead if that is elsewhere */
@@ -112,11 +114,11 @@ typedef struct tf_list {
   tf_probe *probe;
 } tf_list;
 
-/* A variable, or a tensor of the checkpoint. */
+/* A variable, a lookup table, or a tensor of the checkpoint. */
 typedef struct tf_variable {
   const tf_vertex *vertex;
-  const char *key, *part; /* in the checkpoint */
-  tauto_value *tensor;
+  const char *key, *part;     /* in the checkpoint */
+  tauto_value *tensor, *keys; /* only a table has keys */
   tf_fault *fault;
   bool is_read;
 } tf_variable;
@@ -128,6 +130,7 @@ typedef struct tf_value {
   tf_variable *variable;
   tf_fault *fault;
   const TautoPb__Tensor *strings;
+  bool is_needed; /* of a fed value */
   tauto_value *noise_shape, *noise_offset; /* uniform in [0, 1), plus the offset if there is one */
 } tf_value;
 
@@ -143,6 +146,7 @@ typedef struct tf_scope {
 typedef struct tf_write {
   const tf_variable *variable; /* NULL if it is not known which */
   const char *place;
+  tauto_value *idle; /* NULL, or a boolean that is true in the runs without this write */
 } tf_write;
 
 struct tf_reader {
@@ -150,12 +154,13 @@ struct tf_reader {
   tauto_origin *origin;
   tauto_status status; /* a failure that ends all reading */
   tauto_arena arena;
-  tauto_map builtins, functions, outcomes, feeds, variables;
+  tauto_map builtins, functions, outcomes, feeds, variables, symbols;
   TAUTO_LIST(tf_body *) bodies;
   TAUTO_LIST(tf_write) writes;
   tf_checkpoint checkpoint;
   bool has_saver, restoring;
-  int producer; /* the graph's version */
+  bool surveying; /* nodes are read only to learn the type of a tensor that will be fed */
+  int producer;   /* the graph's version */
   size_t work;
 };
 
@@ -179,6 +184,8 @@ void *tauto_tf_alloc(tf_reader *r, size_t count, size_t size);
 bool tauto_tf_spend(tf_reader *r);
 /* Whether the node needs the source of this edge to be evaluated. */
 bool tauto_tf_follows(const tf_reader *r, const tf_vertex *vertex, int edge);
+/* A scope for the whole graph, in which nothing has been evaluated yet; NULL once the reading has ended. */
+tf_scope *tauto_tf_top_scope(tf_reader *r);
 tf_value tauto_tf_evaluate(tf_reader *r, const tf_scope *scope, tf_edge edge);
 /* Builds the routine into `graph`. Returns its results, or NULL once the step has failed. */
 tf_value *tauto_tf_call(tf_step *s, const tf_routine *routine, tauto_graph *graph, const tf_value *arguments,
@@ -195,29 +202,35 @@ tauto_value *tauto_tf_tensor_at(tf_step *s, int input);
 tf_fault *tauto_tf_fault(tf_reader *r, tauto_status status, const char *place);
 /* Either may be NULL. */
 tf_fault *tauto_tf_join(tf_reader *r, tf_fault *a, tf_fault *b);
-void tauto_tf_mark_random(tf_fault *fault);
-/* Whether nothing but random numbers lies behind it. */
-bool tauto_tf_is_random(const tf_fault *fault);
+void tauto_tf_mark_training(tf_fault *fault);
+/* Whether nothing but random numbers and changes of variables lies behind it. */
+bool tauto_tf_is_training(const tf_fault *fault);
 tauto_status tauto_tf_report(tf_fault *fault, tauto_refusals *refusals);
 
 /* ---- Operators ---- */
 
 /* Each ends in one without a name. */
-extern const tf_builtin tauto_tf_basics[], tauto_tf_state[], tauto_tf_branches[], tauto_tf_loops[], tauto_tf_lists[];
+extern const tf_builtin tauto_tf_basics[], tauto_tf_state[], tauto_tf_branches[], tauto_tf_loops[], tauto_tf_lists[],
+    tauto_tf_lookups[];
 extern const tf_builtin tauto_tf_direct_call, tauto_tf_other_write;
 bool tauto_tf_changes_variable(const char *op);
 
 /* numeric.c: any operator of op.h, or the refusal of an unknown one. */
 void tauto_tf_read_numeric(tf_step *s);
-/* The position of an operator's output that a function refers to by name. */
-int tauto_tf_position_of(const char *op, const char *name, size_t length);
+/* Whether the operator takes its outputs from a dataset or a queue. */
+bool tauto_tf_is_pipeline(const char *op);
+
+/* state.c: gives the variable or table that the node declares. */
+void tauto_tf_read_variable(tf_step *s);
+/* Refuses the changes of variables that the outputs depend on, or makes the runs fail in which they would happen. */
+tauto_status tauto_tf_review_writes(tf_reader *r, tauto_value **outputs, size_t count, tauto_refusals *refusals);
 
 /* dropout.c */
 void tauto_tf_read_random(tf_step *s);
 /* Reads the node if it is part of a dropout that keeps everything. */
 bool tauto_tf_read_noise(tf_step *s);
 /* x, in a model that fails at run time unless the scalar `holds` is true. */
-tauto_value *tauto_tf_unless_random(tf_step *s, tauto_value *x, tauto_value *holds);
+tauto_value *tauto_tf_unless_training(tf_step *s, tauto_value *x, tauto_value *holds);
 
 /* branches.c. Whether a value of one element can be worked out now. */
 bool tauto_tf_known(const tauto_value *value, double *scalar);
@@ -238,8 +251,11 @@ tauto_status tauto_tf_read_graph(tf_reader *r, tf_body *body, const TautoPb__Met
                                  const TautoPb__Signature *signature, const tauto_read_options *options);
 /* feeds.c */
 void tauto_tf_guess_ranks(tf_body *body);
-/* The type of an input. `declared`, from a signature, may be NULL. */
+/* What the file says of a tensor's type. */
+tauto_status tauto_tf_declared_type(const tf_reader *r, tf_edge edge, const TautoPb__Port *declared,
+                                    const tauto_shape *pinned, tauto_type *type);
+/* The type of an input. `declared`, from a signature, and `pinned` may be NULL. */
 tauto_status tauto_tf_feed_type(tf_reader *r, tf_edge edge, const TautoPb__Port *declared, const tauto_shape *pinned,
                                 tauto_type *type);
-/* state.c: binds the variables as loading the model would. */
+/* restore.c: binds the variables and tables as loading the model would. `meta` may be NULL. */
 void tauto_tf_restore(tf_reader *r, const tf_body *body, const TautoPb__MetaGraph *meta);

@@ -85,10 +85,12 @@ static tauto_status read_entries(tf_table *table, cursor *c) {
   return TAUTO_OK;
 }
 
+bool tauto_tf_is_table(tauto_bytes file) {
+  return file.size >= FOOTER && memcmp(file.data + file.size - 8, "\x57\xFB\x80\x8B\x24\x75\x47\xDB", 8) == 0;
+}
+
 tauto_status tauto_tf_table_read(tf_table *table, tauto_bytes file) {
-  static const char magic[] = "\x57\xFB\x80\x8B\x24\x75\x47\xDB";
-  TAUTO_VALID(file.size >= FOOTER && memcmp(file.data + file.size - 8, magic, 8) == 0,
-              "the file is truncated, or is not the index of a checkpoint");
+  TAUTO_VALID(tauto_tf_is_table(file), "the file is truncated, or is not the index of a checkpoint");
   TAUTO_NEED_MEMORY(table->remainders = tauto_arena_alloc(&table->arena, STRIDE, sizeof *table->remainders));
   fill_remainders(table->remainders);
   tauto_bytes footer = {file.data + file.size - FOOTER, FOOTER};

@@ -11,6 +11,7 @@ typedef struct tf_table {
   uint32_t (*remainders)[256];
 } tf_table;
 
+bool tauto_tf_is_table(tauto_bytes file);
 /* The file must outlive the table. Free it after a failure too. */
 tauto_status tauto_tf_table_read(tf_table *table, tauto_bytes file);
 void tauto_tf_table_free(tf_table *table);

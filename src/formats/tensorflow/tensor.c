@@ -6,15 +6,16 @@ const char *tauto_tf_string(tauto_arena *arena, ProtobufCBinaryData bytes) {
   return tauto_arena_format(arena, "%.*s", (int)bytes.len, bytes.len ? (const char *)bytes.data : "");
 }
 
+/* A quantised type is the integer that stores it: only operators give it a scale. */
 tauto_status tauto_tf_element_type(int32_t code, tauto_dtype *dtype) {
   enum { REFERENCE = 100 };
   static const tauto_dtype known[] = {
-      [1] = TAUTO_FLOAT32,  [2] = TAUTO_FLOAT64, [3] = TAUTO_INT32,  [4] = TAUTO_UINT8,     [5] = TAUTO_INT16,
-      [6] = TAUTO_INT8,     [9] = TAUTO_INT64,   [10] = TAUTO_BOOL,  [14] = TAUTO_BFLOAT16, [17] = TAUTO_UINT16,
-      [19] = TAUTO_FLOAT16, [22] = TAUTO_UINT32, [23] = TAUTO_UINT64};
+      [1] = TAUTO_FLOAT32,  [2] = TAUTO_FLOAT64,   [3] = TAUTO_INT32,  [4] = TAUTO_UINT8,   [5] = TAUTO_INT16,
+      [6] = TAUTO_INT8,     [9] = TAUTO_INT64,     [10] = TAUTO_BOOL,  [11] = TAUTO_INT8,   [12] = TAUTO_UINT8,
+      [13] = TAUTO_INT32,   [14] = TAUTO_BFLOAT16, [15] = TAUTO_INT16, [16] = TAUTO_UINT16, [17] = TAUTO_UINT16,
+      [19] = TAUTO_FLOAT16, [22] = TAUTO_UINT32,   [23] = TAUTO_UINT64};
   static const char *const others[TAUTO_COUNT(known)] = {
-      [7] = "string",  [8] = "complex64", [11] = "qint8",      [12] = "quint8",   [13] = "qint32",
-      [15] = "qint16", [16] = "quint16",  [18] = "complex128", [20] = "resource", [21] = "variant"};
+      [7] = "string", [8] = "complex64", [18] = "complex128", [20] = "resource", [21] = "variant"};
   if (code > REFERENCE) code -= REFERENCE;
   TAUTO_VALID(code > 0, "it has no element type");
   TAUTO_REQUIRE(code < (int)TAUTO_COUNT(known), TAUTO_UNSUPPORTED, "element type number %d is not supported", code);
@@ -84,6 +85,10 @@ static tauto_status from_list(element_list list, tauto_tensor *tensor) {
 
 tauto_status tauto_tf_tensor(const TautoPb__Tensor *stored, tauto_tensor *tensor) {
   TAUTO_TRY(tauto_tf_describe(stored->dtype, stored->shape, tensor));
+  return tauto_tf_fill(stored, tensor);
+}
+
+tauto_status tauto_tf_fill(const TautoPb__Tensor *stored, tauto_tensor *tensor) {
   if (stored->content.len) {
     TAUTO_VALID(stored->content.len == tauto_tensor_bytes(tensor), "it holds %zu bytes, but its shape needs %zu",
                 stored->content.len, tauto_tensor_bytes(tensor));

@@ -5,7 +5,7 @@
 #include "graph/type.h"
 #include "tensorflow.pb-c.h"
 
-enum { TF_STRING_TYPE = 7, TF_BOOL_TYPE = 10 };
+enum { TF_UINT8_TYPE = 4, TF_STRING_TYPE = 7, TF_BOOL_TYPE = 10 };
 
 /* Bytes as a string; NULL when memory runs out. */
 const char *tauto_tf_string(tauto_arena *arena, ProtobufCBinaryData bytes);
@@ -20,3 +20,5 @@ tauto_status tauto_tf_describe(int32_t code, const TautoPb__Shape *shape, tauto_
 tauto_status tauto_tf_check_booleans(const tauto_tensor *tensor);
 /* The tensor starts zeroed. Release it after a failure too. */
 tauto_status tauto_tf_tensor(const TautoPb__Tensor *stored, tauto_tensor *tensor);
+/* The same for a tensor that is described already. */
+tauto_status tauto_tf_fill(const TautoPb__Tensor *stored, tauto_tensor *tensor);
