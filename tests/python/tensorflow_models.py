@@ -28,12 +28,11 @@ def spec(*shape, dtype="float32"):
     return tf.TensorSpec(shape, dtype)
 
 
-def save_function(folder, function, specs, **tracked):
-    """Saves a function as the default signature, with the variables and tables that it uses."""
+def save_function(folder, function, specs):
+    """Saves a function as the default signature, with the variables that it uses."""
     module = tf.Module()
-    for name, value in tracked.items():
-        setattr(module, name, value)
     traced = tf.function(function, autograph=False).get_concrete_function(**specs)
+    module.held = list(traced.variables)
     tf.saved_model.save(module, str(folder), traced)
     return traced
 

@@ -9,6 +9,7 @@ import pytest
 import tensorflow as tf
 from small_models import noise
 from support import COMMAND, assert_close, run, run_onnxruntime, tauto
+from tensorflow.core.protobuf.saved_model_pb2 import SavedModel
 from tensorflow_models import (
     answers_of,
     check,
@@ -84,11 +85,32 @@ def test_a_hub_module_has_no_tags_and_no_saver(tmp_path):
         v1.train.Saver().save(opened, str(tmp_path / "variables/variables"), write_meta_graph=False)
         for name in ("image_feature_vector", "default"):
             meta.signature_def[name].CopyFrom(v1.saved_model.predict_signature_def({"images": x}, {name: y}))
-    from tensorflow.core.protobuf.saved_model_pb2 import SavedModel
-
     saved = SavedModel(saved_model_schema_version=1, meta_graphs=[meta, meta])
     saved.meta_graphs[0].meta_info_def.tags.append("train")
     check(write_graph(tmp_path / "saved_model.pb", saved), [{"images": X[0]["x:0"]}], [{"default": answer}])
+
+
+def test_traced_functions_serve_where_there_is_no_signature(tmp_path):
+    module, offset, x = tf.Module(), tf.constant(noise(3)), noise(2, 3)
+    module.layers = {"a.b": [tf.Variable(noise(3, seed=seed), name="same") for seed in (1, 2)]}
+    first, second = module.layers["a.b"]
+
+    def call(images, training):
+        return {"z": images * second + offset, "a": images - (9.0 if training else first)}
+
+    module.__call__ = tf.function(call)
+    module.pair = tf.function(lambda both: [both["right"] * first, both["left"] - both["right"]])
+    for training in (True, False):
+        module.__call__.get_concrete_function(spec(None, 3), training)
+    module.pair.get_concrete_function({side: tf.TensorSpec([2, 3], name=side) for side in ("right", "left")})
+    model = tmp_path / "model"
+    tf.saved_model.save(module, str(model))
+    feeds = [{"images": x}]
+    check(model, feeds, answers_of(lambda images: call(images, False), feeds))
+    assert "--signature __call__:1, which takes (float32[?,3], True)" in refusal(model, "--signature", "missing")
+    check(model, feeds, answers_of(lambda images: call(images, True), feeds), "--signature", "__call__:1")
+    both = {"left": x + 1, "right": x}
+    check(model, [both], [{f"output_{i}": y.numpy() for i, y in enumerate(module.pair(both))}], "--signature", "pair")
 
 
 def test_variables_of_every_type_in_shards_and_tables(tmp_path):
@@ -161,7 +183,7 @@ def test_an_inner_tensor_gets_the_type_that_it_would_have(tmp_path):
 
 def test_an_unknown_rank_comes_with_advice(tmp_path):
     with session() as opened:
-        names = named(y=v1.placeholder(tf.float32, name="x")[..., 1:, 0])
+        names = named(y=tf.transpose(v1.placeholder(tf.float32, name="x")))
         path, feeds = freeze(opened, tmp_path / "model.pb", names), [{"x:0": noise(3, 2)}]
         assert "--shape x:0=" in refusal(path)
         check(path, feeds, fetch(opened, names, feeds), "--shape", "x:0=?,2")
@@ -206,7 +228,7 @@ def intact(tmp_path_factory):
     def function(x):
         return {"y": tf.scan(lambda a, row: tf.cond(a[0] > 0, lambda: tf.linalg.matvec(kernel, row), lambda: a), x)}
 
-    save_function(folder / "model", function, {"x": spec(None, 3)}, kernel=kernel)
+    save_function(folder / "model", function, {"x": spec(None, 3)})
     with session() as opened:
         kernel = tf.constant(noise(3, 3))
         freeze(opened, folder / "model.pb", named(**function(v1.placeholder(tf.float32, [None, 3]))))

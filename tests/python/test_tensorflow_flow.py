@@ -24,6 +24,7 @@ from tensorflow_models import (
     variable,
     write_graph,
 )
+from tf_keras.src.layers.rnn import legacy_cells
 
 
 def branches(x, n):
@@ -140,7 +141,7 @@ def test_recurrent_layers_with_masks(tmp_path, library):
     sequence = layers.LSTM(3, return_sequences=True)(layers.Embedding(9, 4, mask_zero=True)(words))
     model = library.Model(words, layers.GRU(2, go_backwards=True, dropout=0.5)(sequence))
     specs = {"words": spec(None, None, dtype="int32")}
-    traced = save_function(tmp_path / "model", lambda words: {"y": model(words)}, specs, model=model)
+    traced = save_function(tmp_path / "model", lambda words: {"y": model(words)}, specs)
     feeds = [{"words": np.array(words, np.int32)} for words in ([[3, 8, 1, 0], [5, 0, 0, 0]], [[2]])]
     check(tmp_path / "model", feeds, answers_of(traced, feeds))
 
@@ -148,7 +149,7 @@ def test_recurrent_layers_with_masks(tmp_path, library):
 def test_dynamic_rnn_with_lengths(tmp_path):
     with session() as opened:
         x, lengths = v1.placeholder(tf.float32, [None, None, 3], "x"), v1.placeholder(tf.int32, [None], "lengths")
-        cells = [tf_keras.__internal__.legacy.rnn_cell.LSTMCell(2), tf_keras.__internal__.legacy.rnn_cell.GRUCell(2)]
+        cells = [legacy_cells.LSTMCell(2), legacy_cells.GRUCell(2)]
         both, states = v1.nn.bidirectional_dynamic_rnn(*cells, x, lengths, dtype=tf.float32)
         names = named(y=tf.concat(both, 2), state=states[0].c)
         for weight in v1.global_variables():
@@ -193,7 +194,7 @@ def test_a_change_in_a_branch_that_gives_nothing_still_fails_the_run(tmp_path, s
         tf.cond(add, lambda: total.assign_add(1.0), lambda: 0.0)
         return {"y": before + total}
 
-    traced = save_function(tmp_path / "model", function, {"x": spec(2), "add": spec(dtype="bool")}, total=total)
+    traced = save_function(tmp_path / "model", function, {"x": spec(2), "add": spec(dtype="bool")})
     feed = {"add": scalar(False), "x": noise(2)}
     check(tmp_path / "model", [feed], answers_of(traced, [feed]))
     fails_in_training(tmp_path / "model", feed | {"add": scalar(True)}, save)
@@ -217,9 +218,9 @@ def test_state_is_refused_only_where_an_output_depends_on_it(tmp_path):
         calls.assign_add(1.0, name="count")
         return {"y": x + 1}
 
-    traced = save_function(tmp_path / "counting", counting, {"x": spec(2)}, calls=calls)
+    traced = save_function(tmp_path / "counting", counting, {"x": spec(2)})
     check(tmp_path / "counting", [{"x": noise(2)}], answers_of(traced, [{"x": noise(2)}]))
-    save_function(tmp_path / "stateful", lambda x: {"y": counting(x)["y"] * calls}, {"x": spec(2)}, calls=calls)
+    save_function(tmp_path / "stateful", lambda x: {"y": counting(x)["y"] * calls}, {"x": spec(2)})
     assert "changing a variable is not supported" in refusal(tmp_path / "stateful")
     with session() as opened:
         x, total = v1.placeholder(tf.float32, [2], "x"), variable("total", 2, use_resource=False)

@@ -214,22 +214,32 @@ static void read_case(tf_step *s) {
 
 /* Whoever fetches an output checks that its side is taken. */
 static void read_switch(tf_step *s) {
-  if (!tauto_tf_make_outputs(s, 3)) return;
-  s->out[0] = s->out[1] = s->in[0];
-  if (s->vertex->opens[1])
-    s->out[2] = tauto_tf_load(s, s->in[1]);
+  int sides = tauto_tf_side_count(s->vertex), count = sides ? sides : 2;
+  if (!tauto_tf_make_outputs(s, (size_t)count + 1)) return;
+  for (int i = 0; i < count; i++) s->out[i] = s->in[0];
+  if (sides)
+    s->out[count] = tauto_tf_load(s, s->in[1]);
   else if (!tauto_tf_is(s->vertex->in[1].from, "LoopCond"))
     TF_REJECT(s, "a Switch has two inputs");
 }
 
+/* A boolean takes the second side, and an index the one that it counts to. */
+static void read_sides(tf_step *s) {
+  int count = s->vertex->in_count;
+  tauto_value *selector = selector_of(s, false);
+  bool boolean = selector && selector->type.dtype == TAUTO_BOOL;
+  const tf_routine **routines = tauto_tf_alloc(s->r, (size_t)count, sizeof(tf_routine *));
+  for (int i = 0; routines && i < count; i++) routines[i] = &s->vertex->routines[boolean ? count - 1 - i : i];
+  if (routines) read_choice(s, (choice){routines, count, boolean ? tauto_tf_truth(&s->b, selector) : selector});
+}
+
 static void read_merge(tf_step *s) {
-  const tf_routine *routines = s->vertex->routines;
-  if (routines)
-    read_choice(s, (choice){(const tf_routine *[]){&routines[1], &routines[0]}, 2, selector_of(s, true)});
+  if (s->vertex->routines)
+    read_sides(s);
   else if (s->in_count == 1)
     tauto_tf_give(s, s->in[0]);
   else
-    TF_REFUSE(s, "a Merge is supported only between the two sides of a Switch, or inside a whole loop");
+    TF_REFUSE(s, "a Merge is supported only between the sides of a Switch, or inside a whole loop");
 }
 
 const tf_builtin tauto_tf_branches[] = {{"If", read_if, 1, TF_ACTS},
@@ -237,6 +247,7 @@ const tf_builtin tauto_tf_branches[] = {{"If", read_if, 1, TF_ACTS},
                                         {"Case", read_case, 1, TF_ACTS},
                                         {"StatelessCase", read_case, 1},
                                         {"Switch", read_switch, 2, 0, "output_true"},
+                                        {"_SwitchN", read_switch, 2},
                                         {"RefSwitch", read_switch, 2, 0, "output_true"},
                                         {"Merge", read_merge, 1, 0, "value_index"},
                                         {"RefMerge", read_merge, 1, 0, "value_index"},

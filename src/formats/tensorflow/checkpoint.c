@@ -1,9 +1,8 @@
 #include "formats/tensorflow/checkpoint.h"
 
 #include <limits.h>
-#include <stdlib.h>
 
-#include "formats/tensorflow/tensor.h"
+#include "formats/tensorflow/box.h"
 #include "ops/op.h"
 
 enum { MOST_SHARDS = 99999, MOST_SLICES = 16384 };
@@ -58,97 +57,54 @@ static tauto_status find_entry(const tf_checkpoint *c, const void *key, size_t s
       entry, c->is_old ? &tauto_pb__saved_slices__descriptor : &tauto_pb__bundle_entry__descriptor, *bytes);
 }
 
-/* The tensor is a view into its shard, and need not be aligned. */
-static tauto_status find_data(tf_checkpoint *c, const TautoPb__BundleEntry *entry, tauto_tensor *stored) {
-  TAUTO_TRY(tauto_tf_describe(entry->dtype, entry->shape, stored));
-  TAUTO_VALID(entry->size >= 0 && (size_t)entry->size == tauto_tensor_bytes(stored),
-              "its size does not suit its shape");
+static tauto_status find_bytes(tf_checkpoint *c, const TautoPb__BundleEntry *entry, tauto_bytes *data) {
   TAUTO_VALID(entry->shard_id >= 0 && entry->shard_id < c->shard_count, "its shard does not exist");
-  if (!entry->size) return TAUTO_OK;
   char ending[40];
   snprintf(ending, sizeof ending, ".data-%05d-of-%05d", entry->shard_id, c->shard_count);
   tauto_bytes *shard = &c->shards[entry->shard_id];
   if (!shard->data) TAUTO_TRY(open_file(c, ending, shard));
   TAUTO_VALID((size_t)entry->offset <= shard->size && (size_t)entry->size <= shard->size - (size_t)entry->offset,
               "%s%s is truncated", c->prefix, ending);
-  tauto_bytes data = {shard->data + entry->offset, (size_t)entry->size};
-  TAUTO_VALID(tauto_tf_checksum(&c->table, data) == entry->crc32c, "%s%s is damaged: the checksum is wrong", c->prefix,
-              ending);
-  stored->data = (void *)data.data;
+  *data = (tauto_bytes){shard->data + entry->offset, (size_t)entry->size};
   return TAUTO_OK;
 }
 
-/* ---- Parts of tensors ---- */
-
-typedef struct {
-  int64_t start[TAUTO_MAX_RANK], size[TAUTO_MAX_RANK];
-} box;
-
-/* A negative length stands for the whole axis. */
-static bool set_extent(box *part, const tauto_tensor *whole, int axis, int64_t start, int64_t length) {
-  part->start[axis] = start;
-  part->size[axis] = length < 0 ? whole->dims[axis] : length;
-  return start >= 0 && start <= whole->dims[axis] - part->size[axis];
+static tauto_status check_sum(const tf_checkpoint *c, const TautoPb__BundleEntry *entry, tauto_bytes data) {
+  TAUTO_VALID(tauto_tf_checksum(&c->table, data) == entry->crc32c,
+              "%s.data-%05d-of-%05d is damaged: the checksum is wrong", c->prefix, entry->shard_id, c->shard_count);
+  return TAUTO_OK;
 }
 
-static bool parse_part(const char *text, const tauto_tensor *whole, box *part) {
-  char *end = (char *)text;
-  for (int axis = 0; *text && axis < whole->rank; axis++)
-    if (strtoll(end, &end, 10) != whole->dims[axis]) return false;
-  for (int axis = 0; axis < whole->rank; axis++) {
-    int64_t start = 0, length = -1;
-    if (*text && *end++ != (axis ? ':' : ' ')) return false;
-    if (*end == '-') {
-      end++;
-    } else if (*text) {
-      start = strtoll(end, &end, 10);
-      if (*end++ != ',') return false;
-      length = strtoll(end, &end, 10);
-    }
-    if (!set_extent(part, whole, axis, start, length)) return false;
-  }
-  return !*end;
+/* The tensor is a view into its shard, and need not be aligned. */
+static tauto_status find_data(tf_checkpoint *c, const TautoPb__BundleEntry *entry, tauto_tensor *stored) {
+  TAUTO_TRY(tauto_tf_describe(entry->dtype, entry->shape, stored));
+  TAUTO_VALID(entry->size >= 0 && (size_t)entry->size == tauto_tensor_bytes(stored),
+              "its size does not suit its shape");
+  if (!entry->size) return TAUTO_OK;
+  tauto_bytes data;
+  TAUTO_TRY(find_bytes(c, entry, &data));
+  stored->data = (void *)data.data;
+  return check_sum(c, entry, data);
 }
 
-static bool box_of(const TautoPb__Slice *slice, const tauto_tensor *whole, box *part) {
-  bool valid = slice->n_extents == (size_t)whole->rank;
-  for (int axis = 0; valid && axis < whole->rank; axis++)
-    valid = set_extent(part, whole, axis, slice->extents[axis]->start, slice->extents[axis]->length);
-  return valid;
+/* A string comes after its length and a checksum of that. The entry's checksum takes the length as four bytes. */
+static tauto_status find_string(tf_checkpoint *c, const TautoPb__BundleEntry *entry, tauto_bytes *string) {
+  uint64_t length;
+  TAUTO_TRY(find_bytes(c, entry, string));
+  TAUTO_VALID(entry->dtype == TF_STRING_TYPE && tauto_protobuf_varint(string, &length) && string->size >= 4 &&
+                  length == string->size - 4,
+              "it is not one string");
+  unsigned char *summed = tauto_alloc(string->size + 4, 1);
+  TAUTO_NEED_MEMORY(summed);
+  memcpy(summed, &length, 4);
+  memcpy(summed + 4, string->data, string->size);
+  tauto_status status = check_sum(c, entry, (tauto_bytes){summed, string->size + 4});
+  tauto_free(summed);
+  *string = (tauto_bytes){string->data + 4, length};
+  return status;
 }
 
-/* Returns the number of elements that both have. */
-static int64_t intersect(const box *a, const box *b, int rank, box *both) {
-  for (int axis = 0; axis < rank; axis++) {
-    both->start[axis] = tauto_max(a->start[axis], b->start[axis]);
-    both->size[axis] = tauto_min(a->start[axis] + a->size[axis], b->start[axis] + b->size[axis]) - both->start[axis];
-    if (both->size[axis] <= 0) return 0;
-  }
-  return tauto_product(both->size, rank);
-}
-
-static size_t offset_in(const box *part, const box *inner, const int64_t *index, int rank) {
-  int64_t offset = 0;
-  for (int axis = 0; axis < rank; axis++)
-    offset = offset * part->size[axis] + inner->start[axis] - part->start[axis] + index[axis];
-  return (size_t)offset;
-}
-
-static void copy_overlap(const tauto_tensor *from, const box *held, const tauto_tensor *to, const box *wanted) {
-  box both;
-  int rank = to->rank, outer = rank;
-  if (!intersect(held, wanted, rank, &both)) return;
-  size_t width = tauto_dtype_size(to->dtype), run = width;
-  for (bool full = true; full && outer > 0; run *= (size_t)both.size[outer]) {
-    outer--;
-    full = both.size[outer] == held->size[outer] && both.size[outer] == wanted->size[outer];
-  }
-  int64_t index[TAUTO_MAX_RANK] = {0};
-  do {
-    memcpy((char *)to->data + width * offset_in(wanted, &both, index, rank),
-           (const char *)from->data + width * offset_in(held, &both, index, rank), run);
-  } while (tauto_next_index(index, both.size, outer));
-}
+/* ---- Slices ---- */
 
 /* Big-endian, behind as many one bits as it has bytes, so that keys sort like the numbers. */
 static size_t put_ordered(unsigned char *to, int64_t number) {
@@ -178,15 +134,15 @@ static tauto_status find_slice(const tf_checkpoint *c, const char *name, const T
   return status;
 }
 
-static tauto_status read_old_slice(const TautoPb__SavedSlices *entry, const box *held, const tauto_tensor *to,
+static tauto_status read_old_slice(const TautoPb__SavedSlices *entry, const tf_box *held, const tauto_tensor *to,
                                    tauto_tensor *stored) {
   TAUTO_VALID(entry->slice && entry->slice->data, "a slice has no data");
   TAUTO_TRY(tauto_tensor_describe(stored, to->dtype, to->rank, held->size));
   return tauto_tf_fill(entry->slice->data, stored);
 }
 
-static tauto_status copy_slice(tf_checkpoint *c, const char *name, const TautoPb__Slice *slice, const box *held,
-                               const tauto_tensor *to, const box *wanted) {
+static tauto_status copy_slice(tf_checkpoint *c, const char *name, const TautoPb__Slice *slice, const tf_box *held,
+                               const tauto_tensor *to, const tf_box *wanted) {
   tauto_protobuf entry = {0};
   tauto_tensor stored = {0};
   tauto_status status = find_slice(c, name, slice, &entry);
@@ -194,7 +150,7 @@ static tauto_status copy_slice(tf_checkpoint *c, const char *name, const TautoPb
     status = c->is_old ? read_old_slice(entry.message, held, to, &stored) : find_data(c, entry.message, &stored);
   if (status == TAUTO_OK && (stored.dtype != to->dtype || stored.count != tauto_product(held->size, to->rank)))
     status = tauto_fail(TAUTO_BAD_MODEL, "a slice does not suit the whole");
-  if (status == TAUTO_OK) copy_overlap(&stored, held, to, wanted);
+  if (status == TAUTO_OK) tauto_tf_box_copy(&stored, held, to, wanted);
   tauto_tensor_release(&stored);
   tauto_protobuf_free(&entry);
   return status;
@@ -202,16 +158,17 @@ static tauto_status copy_slice(tf_checkpoint *c, const char *name, const TautoPb
 
 /* Slices that do not overlap and have enough elements between them leave none unset. */
 static tauto_status assemble(tf_checkpoint *c, const char *name, const TautoPb__BundleEntry *entry,
-                             const tauto_tensor *whole, const box *wanted, const tauto_tensor *tensor) {
+                             const tauto_tensor *whole, const tf_box *wanted, const tauto_tensor *tensor) {
   TAUTO_REQUIRE(entry->n_slices <= MOST_SLICES, TAUTO_UNSUPPORTED, "it has more than %d slices", MOST_SLICES);
   int64_t covered = 0;
   for (size_t i = 0; i < entry->n_slices; i++) {
-    box held, other, both;
-    TAUTO_VALID(box_of(entry->slices[i], whole, &held), "a slice lies outside the whole");
-    int64_t count = intersect(&held, wanted, whole->rank, &both);
+    tf_box held, other, both;
+    TAUTO_VALID(tauto_tf_box_of(entry->slices[i], whole, &held), "a slice lies outside the whole");
+    int64_t count = tauto_tf_box_intersect(&held, wanted, whole->rank, &both);
     if (!count) continue;
     for (size_t k = 0; k < i; k++)
-      TAUTO_VALID(box_of(entry->slices[k], whole, &other) && !intersect(&held, &other, whole->rank, &both),
+      TAUTO_VALID(tauto_tf_box_of(entry->slices[k], whole, &other) &&
+                      !tauto_tf_box_intersect(&held, &other, whole->rank, &both),
                   "its slices overlap");
     TAUTO_TRY(copy_slice(c, name, entry->slices[i], &held, tensor, wanted));
     covered += count;
@@ -223,15 +180,15 @@ static tauto_status assemble(tf_checkpoint *c, const char *name, const TautoPb__
 static tauto_status read_entry(tf_checkpoint *c, const char *name, const TautoPb__BundleEntry *entry, const char *part,
                                tauto_tensor *tensor) {
   tauto_tensor whole = {0};
-  box all, wanted;
+  tf_box all, wanted;
   TAUTO_TRY(entry->n_slices ? tauto_tf_describe(entry->dtype, entry->shape, &whole) : find_data(c, entry, &whole));
-  TAUTO_VALID(parse_part("", &whole, &all) && parse_part(part, &whole, &wanted), "%s has no part \"%s\"",
-              tauto_tensor_show(&whole).chars, part);
+  TAUTO_VALID(tauto_tf_box_parse("", &whole, &all) && tauto_tf_box_parse(part, &whole, &wanted),
+              "%s has no part \"%s\"", tauto_tensor_show(&whole).chars, part);
   TAUTO_TRY(tauto_tensor_new(tensor, whole.dtype, whole.rank, wanted.size));
   if (entry->n_slices)
     TAUTO_TRY(assemble(c, name, entry, &whole, &wanted, tensor));
   else if (whole.data)
-    copy_overlap(&whole, &all, tensor, &wanted);
+    tauto_tf_box_copy(&whole, &all, tensor, &wanted);
   return tauto_tf_check_booleans(tensor);
 }
 
@@ -257,6 +214,17 @@ tauto_status tauto_tf_checkpoint_read(tf_checkpoint *checkpoint, const char *key
   TAUTO_TRY(open_index(checkpoint));
   TAUTO_TRY_IN((checkpoint->is_old ? read_old_entry : read_new_entry)(checkpoint, key, part, tensor),
                "saved tensor \"%s\"", key);
+  return TAUTO_OK;
+}
+
+tauto_status tauto_tf_checkpoint_string(tf_checkpoint *checkpoint, const char *key, tauto_bytes *string) {
+  TAUTO_TRY(open_index(checkpoint));
+  TAUTO_VALID(!checkpoint->is_old, "the checkpoint is older than the model");
+  tauto_protobuf entry = {0};
+  tauto_status status = find_entry(checkpoint, key, strlen(key), &entry);
+  if (status == TAUTO_OK) status = find_string(checkpoint, entry.message, string);
+  tauto_protobuf_free(&entry);
+  TAUTO_TRY_IN(status, "saved tensor \"%s\"", key);
   return TAUTO_OK;
 }
 

@@ -21,4 +21,6 @@ typedef struct tf_checkpoint {
  * zeroed. Release it after a failure too. */
 tauto_status tauto_tf_checkpoint_read(tf_checkpoint *checkpoint, const char *key, const char *part,
                                       tauto_tensor *tensor);
+/* A view that lasts until the checkpoint is closed. */
+tauto_status tauto_tf_checkpoint_string(tf_checkpoint *checkpoint, const char *key, tauto_bytes *string);
 void tauto_tf_checkpoint_close(tf_checkpoint *checkpoint);

@@ -50,12 +50,12 @@ static tf_value failure(tf_reader *r, tauto_status status, const char *place) {
   return (tf_value){.fault = tauto_tf_fault(r, status, place)};
 }
 
-/* A Switch keeps its predicate as a third output. */
+/* A Switch keeps its predicate after its outputs. */
 static bool side_is_taken(const tf_scope *scope, const outcome *choice, int64_t side) {
   for (; scope->routine && scope->routine->region; scope = scope->caller)
-    if (scope->routine->region == choice->vertex->opens[side]) return true;
-  double truth;
-  return tauto_tf_known(choice->out[2].tensor, &truth) && (truth != 0) == side;
+    if (scope->routine->region == &choice->vertex->opens[side]) return true;
+  double chosen;
+  return tauto_tf_known(choice->out[choice->out_count - 1].tensor, &chosen) && chosen == (double)side;
 }
 
 static tf_value fetch(tf_reader *r, const tf_scope *scope, tf_edge edge) {
@@ -68,7 +68,7 @@ static tf_value fetch(tf_reader *r, const tf_scope *scope, tf_edge edge) {
   if (r->status != TAUTO_OK || !source) return failure(r, r->status, NULL);
   if (!source->done) return failure(r, tauto_fail(TAUTO_BAD_MODEL, "it depends on itself"), source->name);
   if (source->fault) return (tf_value){.fault = source->fault};
-  bool switches = edge.from->opens[1] != NULL;
+  bool switches = tauto_tf_side_count(edge.from) > 0;
   tf_value value = edge.output < source->out_count - switches ? source->out[edge.output] : (tf_value){0};
   if (!value.tensor && !value.list && !value.variable && !value.fault)
     tauto_error_set("output %" PRId64 " of %s is not supported", edge.output, edge.from->op);

@@ -240,9 +240,11 @@ static void advise(const job *j) {
     tauto_error_add_line("every tensor that nothing reads was taken as an output; choose with --inputs and --outputs");
 }
 
-tauto_status tauto_tf_read_graph(tf_reader *r, tf_body *body, const TautoPb__MetaGraph *meta,
+tauto_status tauto_tf_read_graph(tf_reader *r, const TautoPb__Graph *graph, const TautoPb__MetaGraph *meta,
                                  const TautoPb__Signature *signature, const tauto_read_options *options) {
-  job j = {r, body, signature, options};
+  job j = {r, NULL, signature, options};
+  r->producer = graph->versions ? graph->versions->producer : 0;
+  TAUTO_TRY(tauto_tf_index_graph(r, graph, &j.body));
   tauto_status status = read_between_ports(&j, meta, &(tf_scope){.graph = r->graph, .prefix = ""});
   status = tauto_refusals_finish(&j.refusals, status);
   if (status == TAUTO_UNSUPPORTED) advise(&j);

@@ -86,6 +86,13 @@ static bool is_public(const TautoPb__SignatureEntry *entry) {
   return entry->value && strncmp(entry->key, "__saved_model_", strlen("__saved_model_")) != 0;
 }
 
+/* TensorFlow 2 also saves the functions that it has traced, which serve where there is no signature. */
+static bool has_only_traces(const TautoPb__MetaGraph *meta) {
+  for (size_t i = 0; i < meta->n_signatures; i++)
+    if (is_public(meta->signatures[i])) return false;
+  return meta->objects.len > 0;
+}
+
 /* None is needed if the model has none, or the user names the outputs. */
 static tauto_status choose_signature(const TautoPb__MetaGraph *meta, const tauto_read_options *options, bool optional,
                                      const TautoPb__Signature **chosen) {
@@ -130,18 +137,10 @@ static tauto_status find_checkpoint(tf_reader *r, const tauto_source *source, co
   return TAUTO_OK;
 }
 
-static tauto_status read_graph(tf_reader *r, const tauto_read_options *options, const TautoPb__Graph *graph,
-                               const TautoPb__MetaGraph *meta, const TautoPb__Signature *signature) {
-  TAUTO_VALID(graph, "the file holds no graph");
-  r->producer = graph->versions ? graph->versions->producer : 0;
+static tauto_status index_builtins(tf_reader *r) {
   for (size_t i = 0; i < TAUTO_COUNT(families); i++)
     for (const tf_builtin *builtin = families[i]; builtin->name; builtin++)
       TAUTO_NEED_MEMORY(tauto_map_set(&r->builtins, builtin->name, builtin));
-  tf_body *body = NULL;
-  TAUTO_TRY(tauto_tf_index_graph(r, graph, &body));
-  TAUTO_TRY(tauto_tf_read_graph(r, body, meta, signature, options));
-  TAUTO_REQUIRE(!options->weights || r->checkpoint.index.data, TAUTO_BAD_ARGUMENT,
-                "--weights means nothing here: the outputs need no variable");
   return TAUTO_OK;
 }
 
@@ -152,8 +151,10 @@ static tauto_status read_meta_graph(tf_reader *r, const tauto_read_options *opti
   TAUTO_NEED_MEMORY(r->origin->description = tauto_arena_format(&r->graph->arena, "TensorFlow %.*s%s%s", printable,
                                                                 version, printable ? " " : "", kind));
   const TautoPb__Signature *signature = NULL;
+  TAUTO_VALID(meta->graph, "the file holds no graph");
+  if (saved_model && has_only_traces(meta)) return tauto_tf_read_traced(r, meta, options);
   TAUTO_TRY(choose_signature(meta, options, !saved_model, &signature));
-  return read_graph(r, options, meta->graph, meta, signature);
+  return tauto_tf_read_graph(r, meta->graph, meta, signature, options);
 }
 
 static tauto_status read_source(tf_reader *r, const tauto_source *source, tauto_protobuf *file) {
@@ -180,13 +181,16 @@ static tauto_status read_source(tf_reader *r, const tauto_source *source, tauto_
   TAUTO_TRY(tauto_protobuf_unpack(file, &tauto_pb__graph__descriptor, source->bytes));
   TAUTO_TRY(find_checkpoint(r, source, NULL));
   r->origin->description = "TensorFlow GraphDef";
-  return read_graph(r, options, file->message, NULL, NULL);
+  return tauto_tf_read_graph(r, file->message, NULL, NULL, options);
 }
 
 static tauto_status read_file(const tauto_source *source, tauto_graph *graph, tauto_origin *origin) {
   tf_reader r = {graph, origin};
   tauto_protobuf file = {0};
-  tauto_status status = read_source(&r, source, &file);
+  tauto_status status = index_builtins(&r);
+  if (status == TAUTO_OK) status = read_source(&r, source, &file);
+  if (status == TAUTO_OK && source->options->weights && !r.checkpoint.is_open)
+    status = tauto_fail(TAUTO_BAD_ARGUMENT, "--weights means nothing here: the outputs need no variable");
   for (size_t i = 0; i < r.bodies.count; i++) tauto_map_free(&r.bodies.items[i]->by_name);
   tauto_map *maps[] = {&r.builtins, &r.functions, &r.outcomes, &r.feeds, &r.variables, &r.symbols};
   for (size_t i = 0; i < TAUTO_COUNT(maps); i++) tauto_map_free(maps[i]);

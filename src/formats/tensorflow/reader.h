@@ -33,9 +33,9 @@ typedef struct tf_routine {
 /* The nodes behind one side of a Switch, or those of a loop. NULL stands for the rest. */
 typedef struct tf_region {
   const struct tf_region *parent;
-  int depth, side;
-  tf_edge predicate; /* of a branch */
-  tf_vertex *loop;   /* of a loop: a node that stands for all of it, as a While would */
+  int depth, side, side_count; /* the sides of one Switch lie next to each other */
+  tf_edge predicate;           /* of a branch */
+  tf_vertex *loop;             /* of a loop: a node that stands for all of it, as a While would */
 } tf_region;
 
 enum {
@@ -65,9 +65,9 @@ struct tf_vertex {
   bool is_read, is_fed, in_function;
   int likely_rank; /* what its readers need, or 0 */
   /* For the control flow of TensorFlow 1. */
-  const tf_region *region, *opens[2]; /* where it runs, and where its outputs lead if that is elsewhere */
-  tf_routine *routines;               /* the two branches of a Merge, or the condition and body of a loop */
-  tf_edge *needs;                     /* what a Merge needs from outside its branches, the predicate first */
+  const tf_region *region, *opens; /* where it runs, and where each output leads if that is elsewhere */
+  tf_routine *routines;            /* the branches of a Merge, or the condition and body of a loop */
+  tf_edge *needs;                  /* what a Merge needs from outside its branches, the predicate first */
   int need_count;
   int position; /* of a loop's Merge among the values that it carries */
   const void *visitor;
@@ -91,6 +91,8 @@ tf_edge tauto_tf_edge_named(const tf_reader *r, const tf_body *body, const char 
 tf_edge tauto_tf_origin(tf_edge edge);
 
 tauto_status tauto_tf_find_regions(tf_reader *r, tf_body *body);
+/* How many branches the node opens. */
+static inline int tauto_tf_side_count(const tf_vertex *v) { return v->opens ? v->opens->side_count : 0; }
 bool tauto_tf_within(const tf_region *inner, const tf_region *outer);
 tauto_status tauto_tf_find_needs(tf_reader *r, tf_vertex *merge);
 
@@ -130,7 +132,7 @@ typedef struct tf_value {
   tf_variable *variable;
   tf_fault *fault;
   const TautoPb__Tensor *strings;
-  bool is_needed; /* of a fed value */
+  bool is_needed;                          /* of a fed value */
   tauto_value *noise_shape, *noise_offset; /* uniform in [0, 1), plus the offset if there is one */
 } tf_value;
 
@@ -247,8 +249,10 @@ tf_value tauto_tf_list_value(tf_step *s, tf_list list);
 bool tauto_tf_same_count(const tauto_value *a, const tauto_value *b);
 
 /* ports.c: reads the graph between the inputs and outputs that the options or the signature, if any, name. */
-tauto_status tauto_tf_read_graph(tf_reader *r, tf_body *body, const TautoPb__MetaGraph *meta,
+tauto_status tauto_tf_read_graph(tf_reader *r, const TautoPb__Graph *graph, const TautoPb__MetaGraph *meta,
                                  const TautoPb__Signature *signature, const tauto_read_options *options);
+/* wrapper.c: the same for a traced function of a TensorFlow 2 model. */
+tauto_status tauto_tf_read_traced(tf_reader *r, const TautoPb__MetaGraph *meta, const tauto_read_options *options);
 /* feeds.c */
 void tauto_tf_guess_ranks(tf_body *body);
 /* What the file says of a tensor's type. */

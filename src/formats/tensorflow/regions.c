@@ -4,7 +4,7 @@
  * leave it. What does not fit this pattern is left without routines, and is refused if an output needs it. */
 #include "formats/tensorflow/reader.h"
 
-enum { DEEPEST = 64, FARTHEST = 64 };
+enum { DEEPEST = 64, FARTHEST = 64, MOST_SIDES = 64 };
 
 typedef struct {
   tf_region region;
@@ -20,7 +20,8 @@ typedef struct {
 } survey;
 
 static bool is(const tf_vertex *v, const char *op) {
-  return strcmp(v->op + (strncmp(v->op, "Ref", 3) == 0 ? 3 : 0), op) == 0;
+  const char *own = tauto_tf_is(v, "_SwitchN") ? "Switch" : v->op;
+  return strcmp(own + (strncmp(own, "Ref", 3) == 0 ? 3 : 0), op) == 0;
 }
 
 static int depth_of(const tf_region *region) { return region ? region->depth : 0; }
@@ -31,8 +32,8 @@ bool tauto_tf_within(const tf_region *inner, const tf_region *outer) {
 }
 
 static const tf_region *region_of(tf_edge edge) {
-  const tf_region *opened = edge.output < 2 ? edge.from->opens[edge.output] : NULL;
-  return opened ? opened : edge.from->region;
+  const tf_vertex *v = edge.from;
+  return v->opens && edge.output < tauto_max(tauto_tf_side_count(v), 1) ? &v->opens[edge.output] : v->region;
 }
 
 static frame *frame_of(const tf_region *region) { return region && region->loop ? (frame *)region : NULL; }
@@ -50,14 +51,19 @@ static tauto_status open_branches(survey *s, tf_vertex *v) {
   struct {
     const tf_region *parent;
     tf_edge predicate;
-  } key = {v->region, predicate_of(v)};
+    int64_t count;
+  } key = {v->region, predicate_of(v), tauto_tf_is(v, "_SwitchN") ? tauto_tf_attr_of(v, "num_outs")->i : 2};
+  TAUTO_REQUIRE(key.count > 0 && key.count <= MOST_SIDES, TAUTO_UNSUPPORTED, "a Switch may have 1 to %d outputs",
+                MOST_SIDES);
+  int count = (int)key.count;
   tf_region *sides = tauto_map_get_bytes(&s->branches, &key, sizeof key);
   if (!sides) {
-    TAUTO_NEED_MEMORY(sides = tauto_tf_alloc(s->r, 2, sizeof *sides));
+    TAUTO_NEED_MEMORY(sides = tauto_tf_alloc(s->r, (size_t)count, sizeof *sides));
     TAUTO_NEED_MEMORY(tauto_map_set_bytes(&s->branches, &key, sizeof key, sides));
-    for (int side = 0; side < 2; side++) sides[side] = (tf_region){v->region, depth_of(v->region) + 1, side, v->in[1]};
+    for (int side = 0; side < count; side++)
+      sides[side] = (tf_region){v->region, depth_of(v->region) + 1, side, count, v->in[1]};
   }
-  for (int side = 0; side < 2; side++) v->opens[side] = &sides[side];
+  v->opens = sides;
   return TAUTO_OK;
 }
 
@@ -71,8 +77,23 @@ static tauto_status enter_frame(survey *s, tf_vertex *v) {
     f->region = (tf_region){v->region, depth_of(v->region) + 1, .loop = &f->loop};
     f->loop = (tf_vertex){v->name, "While", .builtin = tauto_map_get(&s->r->builtins, "While"), .region = v->region};
   }
-  v->opens[0] = &f->region;
+  v->opens = &f->region;
   TAUTO_NEED_MEMORY(TAUTO_PUSH(f->enters, v));
+  return TAUTO_OK;
+}
+
+static tauto_status join_sides(survey *s, tf_vertex *v) {
+  const tf_region *first = region_of(v->in[0]);
+  if (!first || first->side_count != v->in_count) return TAUTO_OK;
+  tf_routine *routines = tauto_tf_alloc(s->r, (size_t)v->in_count, sizeof *routines);
+  TAUTO_NEED_MEMORY(routines);
+  for (int i = 0; i < v->in_count; i++) {
+    const tf_region *side = region_of(v->in[i]);
+    if (!side || side - side->side != first - first->side || routines[side->side].region) return TAUTO_OK;
+    routines[side->side] = (tf_routine){side, .results = &v->in[i], .result_count = 1};
+  }
+  v->routines = routines;
+  v->region = first->parent;
   return TAUTO_OK;
 }
 
@@ -82,17 +103,11 @@ static tauto_status place_merge(survey *s, tf_vertex *v) {
     v->in[0] = v->in[1];
     v->in[1] = next;
   }
-  const tf_region *a = region_of(v->in[0]), *b = region_of(v->in[1]);
-  if (is(v->in[1].from, "NextIteration")) {
-    if (!frame_of(a) || !is(v->in[0].from, "Enter")) return TAUTO_OK;
-    v->position = (int)frame_of(a)->merges.count;
-    TAUTO_NEED_MEMORY(TAUTO_PUSH(frame_of(a)->merges, v));
-  } else if (a && b && !a->loop && !b->loop && a - a->side == b - b->side && a != b) {
-    TAUTO_NEED_MEMORY(v->routines = tauto_tf_alloc(s->r, 2, sizeof *v->routines));
-    v->routines[a->side] = (tf_routine){a, .results = &v->in[0], .result_count = 1};
-    v->routines[b->side] = (tf_routine){b, .results = &v->in[1], .result_count = 1};
-    v->region = a->parent;
-  }
+  if (!is(v->in[1].from, "NextIteration")) return join_sides(s, v);
+  frame *f = frame_of(region_of(v->in[0]));
+  if (!f || v->in_count != 2 || !is(v->in[0].from, "Enter")) return TAUTO_OK;
+  v->position = (int)f->merges.count;
+  TAUTO_NEED_MEMORY(TAUTO_PUSH(f->merges, v));
   return TAUTO_OK;
 }
 
@@ -116,7 +131,7 @@ static tauto_status place(survey *s, tf_vertex *v) {
   }
   TAUTO_REQUIRE(depth_of(v->region) < DEEPEST, TAUTO_UNSUPPORTED, "control flow nests more than %d deep", DEEPEST);
   if (v->in_count == 2 && is(v, "Switch")) return open_branches(s, v);
-  if (v->in_count == 2 && is(v, "Merge")) return place_merge(s, v);
+  if (v->in_count >= 2 && is(v, "Merge")) return place_merge(s, v);
   if (v->in_count == 1 && is(v, "Enter")) return enter_frame(s, v);
   if (v->in_count == 1 && is(v, "Exit")) leave_frame(v);
   if (v->in_count == 1 && is(v, "LoopCond") && frame_of(v->region)) frame_of(v->region)->condition = v;
@@ -201,7 +216,7 @@ static tauto_status find_outside(tf_reader *r, const tf_routine *branch, edge_li
 tauto_status tauto_tf_find_needs(tf_reader *r, tf_vertex *merge) {
   edge_list pending = {0}, outside = {0};
   tauto_status status = TAUTO_PUSH(outside, merge->routines->region->predicate) ? TAUTO_OK : tauto_no_memory();
-  for (int side = 0; side < 2 && status == TAUTO_OK; side++)
+  for (int side = 0; side < merge->in_count && status == TAUTO_OK; side++)
     status = find_outside(r, &merge->routines[side], &pending, &outside);
   if (status == TAUTO_OK &&
       !(merge->needs = tauto_arena_copy(&r->arena, outside.items, outside.count, sizeof(tf_edge))))

@@ -143,8 +143,7 @@ static void read_write(tf_step *s) {
   tf_variable *variable = s->in[0].variable;
   s->fault = tauto_tf_fault(s->r, refuse_write(), s->b.name);
   tauto_tf_mark_training(s->fault);
-  if (s->r->restoring && variable)
-    *variable = (tf_variable){variable->vertex, .fault = s->fault};
+  if (s->r->restoring && variable) *variable = (tf_variable){variable->vertex, .fault = s->fault};
   if (!s->r->restoring && !s->in[0].fault && !TAUTO_PUSH(s->r->writes, ((tf_write){variable, s->b.name})))
     s->r->status = tauto_no_memory();
 }

@@ -5,7 +5,7 @@
 #include "graph/type.h"
 #include "tensorflow.pb-c.h"
 
-enum { TF_UINT8_TYPE = 4, TF_STRING_TYPE = 7, TF_BOOL_TYPE = 10 };
+enum { TF_UINT8_TYPE = 4, TF_STRING_TYPE = 7, TF_BOOL_TYPE = 10, TF_RESOURCE_TYPE = 20 };
 
 /* Bytes as a string; NULL when memory runs out. */
 const char *tauto_tf_string(tauto_arena *arena, ProtobufCBinaryData bytes);
