@@ -123,21 +123,6 @@ static const tauto_value *survey(tf_reader *r, tf_edge edge) {
   return value.tensor;
 }
 
-/* A name that is taken gets a number, since nothing says that the sizes of two inputs agree. */
-static tauto_status name_size(tf_reader *r, tauto_type *type, int axis, bool channels_first) {
-  static const char *const last[] = {"N", "NC", "NLC", "NHWC", "NDHWC"};
-  static const char *const first[] = {"N", "NC", "NCL", "NCHW", "NCDHW"};
-  char name[40] = "A";
-  if (type->rank <= (int)TAUTO_COUNT(last)) name[0] = (channels_first ? first : last)[type->rank - 1][axis];
-  size_t *taken = tauto_map_get(&r->symbols, name);
-  if (taken)
-    snprintf(name + 1, sizeof name - 1, "_%zu", ++*taken);
-  else
-    TAUTO_NEED_MEMORY((taken = tauto_tf_alloc(r, 1, sizeof *taken)) && tauto_map_set(&r->symbols, name, taken));
-  type->dims[axis] = tauto_dim_symbol(r->graph->symbols, name);
-  return TAUTO_OK;
-}
-
 tauto_status tauto_tf_feed_type(tf_reader *r, tf_edge edge, const TautoPb__Port *declared, const tauto_shape *pinned,
                                 tauto_type *type) {
   const tauto_value *computed = declared ? NULL : survey(r, edge);
@@ -147,14 +132,11 @@ tauto_status tauto_tf_feed_type(tf_reader *r, tf_edge edge, const TautoPb__Port 
   } else {
     TAUTO_TRY(tauto_tf_declared_type(r, edge, declared, pinned, type));
   }
-  bool channels_first =
-      type->rank > 2 && tauto_dim_is_fixed(type->dims[1]) && !tauto_dim_is_fixed(type->dims[type->rank - 1]);
   for (int axis = 0; axis < type->rank; axis++) {
-    if (tauto_dim_is_fixed(type->dims[axis])) continue;
-    if (pinned && pinned->rank == type->rank && pinned->dims[axis] >= 0)
-      type->dims[axis] = tauto_dim_of(pinned->dims[axis]);
-    else
-      TAUTO_TRY(name_size(r, type, axis, channels_first));
+    bool given = pinned && pinned->rank == type->rank && pinned->dims[axis] >= 0;
+    if (!tauto_dim_is_fixed(type->dims[axis]))
+      type->dims[axis] = given ? tauto_dim_of(pinned->dims[axis]) : tauto_dim_unknown();
   }
+  tauto_graph_name_sizes(r->graph, type);
   return TAUTO_OK;
 }

@@ -31,7 +31,7 @@ static tauto_status apply(tf_step *s, tauto_arena *arena) {
   TAUTO_VALID(def, "a value inside a loop is read from outside it");
   tauto_value **in = tauto_arena_alloc(arena, (size_t)s->in_count, sizeof(tauto_value *));
   TAUTO_NEED_MEMORY(in);
-  tauto_tf_node node = {.in = in, .in_count = s->in_count, .origin = s->r->origin};
+  tauto_tf_node node = {.in = in, .in_count = s->in_count};
   TAUTO_TRY(tauto_tf_node_from(def, arena, &node));
   if (!tauto_tf_op_known(def->op)) return refuse_unknown(&node);
   if (s->fault) return tauto_tf_check(&node);

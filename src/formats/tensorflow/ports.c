@@ -196,8 +196,10 @@ static tauto_status read_outputs(job *j, const tf_scope *scope) {
   for (size_t i = 0; i < count; i++) {
     port *p = &j->outputs.all.items[i];
     tf_value value = tauto_tf_load(&(tf_step){{.name = p->name}, r}, tauto_tf_evaluate(r, scope, p->edge));
-    if (value.list)
-      value.fault = tauto_tf_fault(r, tauto_fail(TAUTO_UNSUPPORTED, "a list cannot be an output"), p->name);
+    if (value.list || (value.tensor && !tauto_dtype_in(value.tensor->type.dtype, TAUTO_COMPUTABLE)))
+      value =
+          (tf_value){.fault = tauto_tf_fault(
+                         r, tauto_fail(TAUTO_UNSUPPORTED, "a list or complex tensor cannot be an output"), p->name)};
     TAUTO_TRY(r->status);
     TAUTO_TRY(tauto_tf_report(value.fault, &j->refusals));
     p->holds = !value.fault;
@@ -226,8 +228,8 @@ static tauto_status read_between_ports(job *j, const TautoPb__MetaGraph *meta, c
 static void advise(const job *j) {
   const tauto_graph *graph = j->r->graph;
   for (size_t i = 0; i < graph->inputs.count; i++)
-    if (graph->inputs.items[i]->type.rank < 0 && strstr(tauto_last_error(), "rank"))
-      tauto_error_add_line("the rank of \"%s\" is unknown; give it as in --shape %s=?,?,?,3",
+    if (graph->inputs.items[i]->type.rank < 0 && graph->inputs.items[i]->type.dtype != TAUTO_BOOL)
+      tauto_error_add_line("the rank of \"%s\" is unknown; it may help to give it, as in --shape %s=?,?,?,3",
                            graph->inputs.items[i]->name, graph->inputs.items[i]->name);
   tauto_text good = {0};
   size_t count = 0;

@@ -192,7 +192,7 @@ static tauto_status read_file(const tauto_source *source, tauto_graph *graph, ta
   if (status == TAUTO_OK && source->options->weights && !r.checkpoint.is_open)
     status = tauto_fail(TAUTO_BAD_ARGUMENT, "--weights means nothing here: the outputs need no variable");
   for (size_t i = 0; i < r.bodies.count; i++) tauto_map_free(&r.bodies.items[i]->by_name);
-  tauto_map *maps[] = {&r.builtins, &r.functions, &r.outcomes, &r.feeds, &r.variables, &r.symbols};
+  tauto_map *maps[] = {&r.builtins, &r.functions, &r.outcomes, &r.feeds, &r.variables};
   for (size_t i = 0; i < TAUTO_COUNT(maps); i++) tauto_map_free(maps[i]);
   tauto_free(r.bodies.items);
   tauto_free(r.writes.items);

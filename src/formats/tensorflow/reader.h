@@ -156,7 +156,7 @@ struct tf_reader {
   tauto_origin *origin;
   tauto_status status; /* a failure that ends all reading */
   tauto_arena arena;
-  tauto_map builtins, functions, outcomes, feeds, variables, symbols;
+  tauto_map builtins, functions, outcomes, feeds, variables;
   TAUTO_LIST(tf_body *) bodies;
   TAUTO_LIST(tf_write) writes;
   tf_checkpoint checkpoint;
