@@ -122,7 +122,6 @@ def networks(g):
 def retired(g):
     tf.import_graph_def(tf.compat.v1.GraphDef(versions={"producer": 6}))  # takes the graph back to that version
     x = g.real(2, 3, 4, 3)
-    g.TopK(x, 2)
     for scaled in BOTH:
         g.BatchNormWithGlobalNormalization(x, g.noise(3), np.abs(g.noise(3)), g.noise(3), g.noise(3), 0.01, scaled)
 

@@ -95,7 +95,7 @@ static tauto_value *cumprod(tf_call *c) {
 /* Unsorted results may come in any order, so they are sorted too. */
 static tauto_value *top_k(tf_call *c) {
   tauto_builder *b = c->b;
-  tauto_value *k = c->in_count > 1 ? tauto_tf_vector(b, c->in[1]) : TAUTO_CONST_INTS(b, tauto_tf_int(c, "k", 0));
+  tauto_value *k = tauto_tf_vector(b, c->in[1]);
   tauto_node *node =
       tauto_emit_node(b, &tauto_op_top_k, &(tauto_top_k_attrs){-1, 1, 1}, (tauto_value *[]){c->in[0], k}, 2, 2);
   tauto_value **out = tauto_tf_outputs(c, 2);
@@ -117,6 +117,5 @@ const tf_op tauto_tf_reductions[] = {{"All", all, 2, "keep_dims"},
                                      {"Min", reduce, 2, "keep_dims", TF_AS(reduce_min)},
                                      {"Prod", product, 2, "keep_dims", TF_AS(reduce_prod)},
                                      {"Sum", reduce, 2, "keep_dims", TF_AS(reduce_sum)},
-                                     {"TopK", top_k, 1, "k sorted", .outputs = "values indices"},
                                      {"TopKV2", top_k, 2, "sorted index_type", .outputs = "values indices"},
                                      {0}};
