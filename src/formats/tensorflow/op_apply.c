@@ -100,6 +100,22 @@ static void settle_small_results(tf_call *call, tauto_node *first, const tauto_n
   }
 }
 
+/* Checks the ranks that the operator fixes. A Reshape that keeps every size states one that is not known. */
+static void state_ranks(tf_call *call) {
+  tauto_value **in = tauto_arena_alloc(&call->b->graph->arena, (size_t)call->in_count, sizeof(tauto_value *));
+  if (!in) {
+    (void)tauto_builder_fail(call->b, TAUTO_NO_MEMORY, "out of memory");
+    return;
+  }
+  memcpy(in, call->in, (size_t)call->in_count * sizeof(tauto_value *));
+  for (int i = 0; i < call->in_count && call->op->ranks[i]; i++) {
+    int rank = call->op->ranks[i] - '0';
+    if (in[i]->type.rank < 0) in[i] = tauto_emit_reshape(call->b, in[i], (int64_t[TAUTO_MAX_RANK]){0}, rank);
+    tauto_tf_has_rank(call, in[i], rank, rank);
+  }
+  call->in = in;
+}
+
 tauto_status tauto_tf_apply(const tauto_builder *builder, tauto_tf_node *node) {
   TAUTO_TRY(builder->status);
   TAUTO_TRY(tauto_tf_check(node));
@@ -111,6 +127,7 @@ tauto_status tauto_tf_apply(const tauto_builder *builder, tauto_tf_node *node) {
     TAUTO_VALID(node->in[i], "%s lacks its input %d", node->op, i);
     if (tauto_mask_has(call.op->ranked, i)) tauto_tf_has_rank(&call, node->in[i], 0, TAUTO_MAX_RANK);
   }
+  if (call.op->ranks) state_ranks(&call);
   TAUTO_TRY(own.status);
   node->out = NULL;
   tauto_node *end = own.before ? own.before : own.graph->results, *last = end->previous;

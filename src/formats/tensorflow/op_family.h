@@ -27,6 +27,7 @@ struct tf_op {
   const tauto_op *as;  /* for a `read` that serves several operators */
   int variant;         /* likewise */
   const char *outputs; /* their names, if there are several */
+  const char *ranks;   /* a digit for each of the first inputs, where the operator fixes their ranks */
 };
 
 /* Each ends at a NULL name. */

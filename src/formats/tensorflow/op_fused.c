@@ -57,7 +57,7 @@ static tauto_value *pad_and_convolve(tf_call *c) {
 #define WINDOW "strides padding explicit_paddings data_format dilations"
 const tf_op tauto_tf_fused[] = {
     {"FusedPadConv2D", pad_and_convolve, 3, "mode strides padding"},
-    {"FusedResizeAndPadConv2D", pad_and_convolve, 4, "resize_align_corners mode strides padding"},
+    {"FusedResizeAndPadConv2D", pad_and_convolve, 4, "resize_align_corners mode strides padding", .ranks = "41"},
     {"_FusedBatchNormEx", batch_norm_then, TF_ANY_COUNT,
      "epsilon exponential_avg_factor data_format is_training num_side_inputs activation_mode",
      .outputs = "y batch_mean batch_variance reserve_space_1 reserve_space_2 reserve_space_3"},

@@ -66,10 +66,10 @@ static tauto_value *resize(tf_call *c) {
               *size = tauto_tf_vector(b, c->in[1]);
   if (!x || !size) return NULL;
   tauto_contents wanted = tauto_contents_of(size);
-  if ((x->type.rank >= 0 && x->type.rank != 4) || (wanted.count >= 0 && wanted.count != 2))
+  if (x->type.rank != 4 || (wanted.count >= 0 && wanted.count != 2))
     return TF_INVALID(c, "%s cannot be resized to %d sizes", tauto_type_show(&x->type).chars, wanted.count);
   double scales[4] = {1, 0, 0, 1};
-  bool known = x->type.rank == 4 && wanted.count == 2, exact = known;
+  bool known = wanted.count == 2, exact = known;
   for (int axis = 1; known && axis <= 2; axis++) {
     scales[axis] = (double)whole_factor(b->graph->symbols, x->type.dims[axis], wanted.at[axis - 1]);
     exact &= nearest_is_exact(b->graph->symbols, mode, x->type.dims[axis], wanted.at[axis - 1]);
@@ -88,8 +88,6 @@ static tauto_value *resize(tf_call *c) {
       attrs.coordinate_transformation_mode = TAUTO_ASYMMETRIC, attrs.nearest_mode = TAUTO_ROUND_FLOOR;
     return TAUTO_EMIT(b, resize, &attrs, x, NULL, tauto_const_reals(b, TAUTO_FLOAT32, scales, 4));
   }
-  if (x->type.rank < 0) /* states the rank */
-    x = tauto_emit_reshape(b, x, (int64_t[]){0, 0, 0, -1}, 4);
   attrs.axes = (tauto_ints){2, {1, 2}};
   return TAUTO_EMIT(b, resize, &attrs, x, NULL, NULL, size);
 }
@@ -128,7 +126,6 @@ static tauto_value *crop_and_resize(tf_call *c) {
   static const char *const methods[] = {"bilinear", "nearest", NULL};
   tauto_builder *b = c->b;
   bool nearest = tauto_tf_word(c, "method", methods);
-  if (!tauto_tf_has_rank(c, c->in[0], 4, 4) || !tauto_tf_has_rank(c, c->in[1], 2, 2)) return NULL;
   sampling rows = sample_axis(c, 0, nearest), columns = sample_axis(c, 1, nearest);
   tauto_value *pixels = tauto_emit_merge(b, tauto_tf_as_float(b, c->in[0]), 0, 3), *lines[2] = {0};
   tauto_value *height = tauto_tf_size(b, c->in[0], 1), *width = tauto_tf_size(b, c->in[0], 2);
@@ -145,8 +142,8 @@ static tauto_value *crop_and_resize(tf_call *c) {
 }
 
 const tf_op tauto_tf_images[] = {
-    {"CropAndResize", crop_and_resize, 4, "method extrapolation_value"},
-    {"ResizeBicubic", resize, 2, "align_corners half_pixel_centers", .variant = TAUTO_CUBIC},
-    {"ResizeBilinear", resize, 2, "align_corners half_pixel_centers", .variant = TAUTO_LINEAR},
-    {"ResizeNearestNeighbor", resize, 2, "align_corners half_pixel_centers", .variant = TAUTO_NEAREST},
+    {"CropAndResize", crop_and_resize, 4, "method extrapolation_value", .ranks = "4211"},
+    {"ResizeBicubic", resize, 2, "align_corners half_pixel_centers", .variant = TAUTO_CUBIC, .ranks = "41"},
+    {"ResizeBilinear", resize, 2, "align_corners half_pixel_centers", .variant = TAUTO_LINEAR, .ranks = "41"},
+    {"ResizeNearestNeighbor", resize, 2, "align_corners half_pixel_centers", .variant = TAUTO_NEAREST, .ranks = "41"},
     {0}};

@@ -37,7 +37,6 @@ static tauto_value *extract_patches(tf_call *c) {
   tauto_builder *b = c->b;
   tauto_window w = tauto_tf_window(c, tauto_tf_ints(c, "strides"), "rates");
   tauto_tf_window_kernel(c, &w, tauto_tf_ints(c, "ksizes"));
-  if (!tauto_tf_has_rank(c, c->in[0], 4, 4)) return NULL;
   patches p = patches_of(b, &w, c->in[0]);
   tauto_value *y = p.inside ? tauto_tf_or_else(b, p.inside, p.seen, 0) : p.seen;
   return tauto_emit_merge(b, tauto_emit_transpose(b, y, &(tauto_ints){6, {0, 1, 3, 2, 4, 5}}), 3, 3);
@@ -47,7 +46,6 @@ static tauto_value *extract_patches(tf_call *c) {
 static tauto_value *dilate(tf_call *c) {
   tauto_builder *b = c->b;
   tauto_window w = tauto_tf_window(c, tauto_tf_ints(c, "strides"), "rates");
-  if (!tauto_tf_has_rank(c, c->in[0], 4, 4) || !tauto_tf_has_rank(c, c->in[1], 3, 3)) return NULL;
   if (!tauto_type_is_fixed(&c->in[1]->type)) return TF_REFUSE(c, "with a filter of dynamic size");
   tauto_tensor filter = tauto_shape_of(c->in[1]);
   tauto_tf_window_kernel(c, &w, (tauto_ints){4, {1, filter.dims[0], filter.dims[1], 1}});
@@ -80,8 +78,8 @@ static tauto_value *pool_with_argmax(tf_call *c) {
 }
 
 const tf_op tauto_tf_patches[] = {
-    {"Dilation2D", dilate, 2, "strides rates padding", .variant = 2},
-    {"ExtractImagePatches", extract_patches, 1, "ksizes strides rates padding", .variant = 2},
+    {"Dilation2D", dilate, 2, "strides rates padding", .variant = 2, .ranks = "43"},
+    {"ExtractImagePatches", extract_patches, 1, "ksizes strides rates padding", .variant = 2, .ranks = "4"},
     {"MaxPoolWithArgmax", pool_with_argmax, 1, "ksize strides padding Targmax include_batch_in_index", .variant = 2,
-     .outputs = "output argmax"},
+     .outputs = "output argmax", .ranks = "4"},
     {0}};

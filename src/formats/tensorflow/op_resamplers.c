@@ -123,7 +123,6 @@ typedef filter filter_maker(tf_call *c, int axis, tauto_value *last, tauto_value
 static tauto_value *resample(tf_call *c, filter_maker *make) {
   tauto_builder *b = c->b;
   tauto_value *x = tauto_tf_as_float(b, c->in[0]);
-  if (c->in[0]->type.rank >= 0 && !tauto_tf_has_rank(c, x, 4, 4)) return NULL;
   for (int axis = 1; axis <= 2; axis++) {
     tauto_value *last = tauto_tf_as_float(b, TF_WITH(b, sub, tauto_tf_size(b, c->in[0], axis), 1));
     x = apply_filter(b, x, axis, make(c, axis, last, tauto_tf_element(b, c->in[1], axis - 1)), last);
@@ -135,5 +134,6 @@ static tauto_value *by_area(tf_call *c) { return resample(c, area_filter); }
 static tauto_value *by_kernel(tf_call *c) { return resample(c, kernel_filter); }
 tauto_value *tauto_tf_resize_by_table(tf_call *call) { return resample(call, table_filter); }
 
-const tf_op tauto_tf_resamplers[] = {
-    {"ResizeArea", by_area, 2, "align_corners"}, {"ScaleAndTranslate", by_kernel, 4, "kernel_type antialias"}, {0}};
+const tf_op tauto_tf_resamplers[] = {{"ResizeArea", by_area, 2, "align_corners", .ranks = "41"},
+                                     {"ScaleAndTranslate", by_kernel, 4, "kernel_type antialias", .ranks = "4111"},
+                                     {0}};

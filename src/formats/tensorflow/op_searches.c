@@ -13,7 +13,7 @@ static tauto_value *put(tauto_builder *b, tauto_value *values, tauto_value *plac
 static tauto_value *unique(tf_call *c) {
   tauto_builder *b = c->b;
   tauto_value **out = tauto_tf_outputs(c, c->op->variant), *const *sorted = tauto_tf_sort(b, c->in[0]);
-  if (!out || !sorted || !tauto_tf_has_rank(c, c->in[0], 1, 1)) return NULL;
+  if (!out || !sorted) return NULL;
   tauto_value *cells = tauto_tf_count(b, tauto_tf_size(b, c->in[0], 0));
   tauto_value *repeats = TF_OP(b, equal, sorted[0], tauto_tf_gather(b, sorted[0], TF_WITH(b, sub, cells, 1), 0));
   tauto_value *starts = TF_OP(b, not, TF_OP(b, and, repeats, TF_WITH(b, greater, cells, 0)));
@@ -88,13 +88,14 @@ static tauto_value *nth_element(tf_call *c) {
   return sorted ? tauto_tf_gather(c->b, sorted[0], at, -1) : NULL;
 }
 
-const tf_op tauto_tf_searches[] = {{"Bucketize", bucketize, 1, "boundaries"},
-                                   {"InTopK", in_top_k, 2, "k"},
-                                   {"InTopKV2", in_top_k, 3},
-                                   {"ListDiff", difference, 2, "out_idx", .outputs = "out idx"},
-                                   {"LowerBound", bound, 2, "out_type", .variant = LOWER},
-                                   {"NthElement", nth_element, 2, "reverse"},
-                                   {"Unique", unique, 1, "out_idx", .variant = 2, .outputs = "y idx"},
-                                   {"UniqueWithCounts", unique, 1, "out_idx", .variant = 3, .outputs = "y idx count"},
-                                   {"UpperBound", bound, 2, "out_type", .variant = UPPER},
-                                   {0}};
+const tf_op tauto_tf_searches[] = {
+    {"Bucketize", bucketize, 1, "boundaries"},
+    {"InTopK", in_top_k, 2, "k", .ranks = "21"},
+    {"InTopKV2", in_top_k, 3, .ranks = "210"},
+    {"ListDiff", difference, 2, "out_idx", .outputs = "out idx", .ranks = "11"},
+    {"LowerBound", bound, 2, "out_type", .variant = LOWER, .ranks = "22"},
+    {"NthElement", nth_element, 2, "reverse"},
+    {"Unique", unique, 1, "out_idx", .variant = 2, .outputs = "y idx", .ranks = "1"},
+    {"UniqueWithCounts", unique, 1, "out_idx", .variant = 3, .outputs = "y idx count", .ranks = "1"},
+    {"UpperBound", bound, 2, "out_type", .variant = UPPER, .ranks = "22"},
+    {0}};

@@ -66,7 +66,6 @@ static tauto_value *times_dense(tf_call *c) {
 /* The best class of each step, without blanks and perhaps without repeats. */
 static tauto_value *decode_greedily(tf_call *c) {
   tauto_builder *b = c->b;
-  if (!tauto_tf_has_rank(c, c->in[0], 3, 3)) return NULL;
   tauto_value **out = tauto_tf_outputs(c, 4), *x = tauto_emit_transpose(b, c->in[0], &(tauto_ints){3, {1, 0, 2}});
   int64_t blank_index = tauto_tf_int(c, "blank_index", -1);
   tauto_value *blank = tauto_tf_scalar(b, blank_index), *steps = tauto_tf_count(b, tauto_tf_size(b, x, 1));
@@ -91,11 +90,12 @@ static tauto_value *decode_greedily(tf_call *c) {
   return out[3] = tauto_tf_unsqueeze(b, TF_OP(b, neg, tauto_tf_sum(b, tauto_tf_or_else(b, live, scores, 0), 1)), 1);
 }
 
-const tf_op tauto_tf_sparse[] = {{"CTCGreedyDecoder", decode_greedily, 2, "merge_repeated blank_index",
-                                  .outputs = "decoded_indices decoded_values decoded_shape log_probability"},
-                                 {"SparseFillEmptyRows", fill_empty_rows, 4,
-                                  .outputs = "output_indices output_values empty_row_indicator reverse_index_map"},
-                                 {"SparseReshape", reshape, 3, .outputs = "output_indices output_shape"},
-                                 {"SparseTensorDenseMatMul", times_dense, 4, "adjoint_a adjoint_b", TAUTO_IN(0)},
-                                 {"UnravelIndex", unravel_index, 2, .ranked = TAUTO_IN(0)},
-                                 {0}};
+const tf_op tauto_tf_sparse[] = {
+    {"CTCGreedyDecoder", decode_greedily, 2, "merge_repeated blank_index",
+     .outputs = "decoded_indices decoded_values decoded_shape log_probability", .ranks = "31"},
+    {"SparseFillEmptyRows", fill_empty_rows, 4,
+     .outputs = "output_indices output_values empty_row_indicator reverse_index_map", .ranks = "2110"},
+    {"SparseReshape", reshape, 3, .outputs = "output_indices output_shape", .ranks = "211"},
+    {"SparseTensorDenseMatMul", times_dense, 4, "adjoint_a adjoint_b", .ranks = "2112"},
+    {"UnravelIndex", unravel_index, 2, .ranked = TAUTO_IN(0)},
+    {0}};

@@ -140,13 +140,14 @@ static tauto_value *suppress_combined(tf_call *c) {
   return out[3] = tauto_tf_reduce(b, &tauto_op_reduce_sum, valid, TAUTO_CONST_INTS(b, 1), false);
 }
 
-const tf_op tauto_tf_suppressions[] = {{"CombinedNonMaxSuppression", suppress_combined, 6, "pad_per_class clip_boxes",
-                                        .outputs = "nmsed_boxes nmsed_scores nmsed_classes valid_detections"},
-                                       {"NonMaxSuppression", suppress, 3, "iou_threshold", .variant = 1},
-                                       {"NonMaxSuppressionV2", suppress, 4, .variant = 2},
-                                       {"NonMaxSuppressionV3", suppress, 5, .variant = 3},
-                                       {"NonMaxSuppressionV4", suppress, 5, "pad_to_max_output_size", .variant = 4,
-                                        .outputs = "selected_indices valid_outputs"},
-                                       {"NonMaxSuppressionV5", suppress, 6, "pad_to_max_output_size", .variant = 5,
-                                        .outputs = "selected_indices selected_scores valid_outputs"},
-                                       {0}};
+const tf_op tauto_tf_suppressions[] = {
+    {"CombinedNonMaxSuppression", suppress_combined, 6, "pad_per_class clip_boxes",
+     .outputs = "nmsed_boxes nmsed_scores nmsed_classes valid_detections", .ranks = "43"},
+    {"NonMaxSuppression", suppress, 3, "iou_threshold", .variant = 1},
+    {"NonMaxSuppressionV2", suppress, 4, .variant = 2},
+    {"NonMaxSuppressionV3", suppress, 5, .variant = 3},
+    {"NonMaxSuppressionV4", suppress, 5, "pad_to_max_output_size", .variant = 4,
+     .outputs = "selected_indices valid_outputs"},
+    {"NonMaxSuppressionV5", suppress, 6, "pad_to_max_output_size", .variant = 5,
+     .outputs = "selected_indices selected_scores valid_outputs"},
+    {0}};
