@@ -11,7 +11,7 @@ BOTH = (False, True)
 
 def arithmetic(g):
     x, y = g.real(2, 1, 4), g.real(3, 1)
-    i, j = g.feed([[-7], [7], [0], [-6], [2**31 - 9]]), g.operand([2, -2, 3, -3, 1])
+    i, j = g.feed([[-7], [7], [0], [-6], [2**31 - 1], [1 - 2**31]]), g.operand([2, -2, 3, -3, 1])
     wide, halves = g.feed([-(2**40) - 1, 2**40 + 1], tf.int64), g.feed([-2.5, -1.5, -0.5, 0.5, 1.5, 2.4, 0])
     for op in ("Add", "AddV2", "Sub", "Mul", "Div", "Maximum", "Minimum", "FloorDiv", "FloorMod", "Mod", "TruncateDiv"):
         getattr(g, op)(x, y)

@@ -141,8 +141,8 @@ def cells(g):
 
 
 def fusions(g):
-    x, weights, bias = g.real(2, 5, 4, 3, keep=[3]), g.noise(3, 3, 3, 3), g.noise(3)
-    statistics = [*g.noise(3, 3), np.abs(bias)]
+    x, weights, bias = g.real(2, 5, 3, 4, keep=[3]), g.noise(3, 3, 4, 4), g.noise(4)
+    statistics = [*g.noise(3, 4), np.abs(bias)]
     window = {"strides": [1, 1, 1, 1], "padding": "SAME"}
     for steps, operands in (
         (["BiasAdd", "Relu6"], [bias]),
@@ -152,10 +152,10 @@ def fusions(g):
     ):
         inputs = {"input": x, "filter": weights, "args": operands, "host_args": []}
         g.compare(internal("_FusedConv2D", **inputs, num_args=len(operands), fused_ops=steps, **window))
-    inputs = {"input": x, "filter": g.noise(2, 2, 3, 1), "args": [bias], "fused_ops": ["BiasAdd", "Relu"]}
+    inputs = {"input": x, "filter": g.noise(2, 2, 4, 1), "args": [bias], "fused_ops": ["BiasAdd", "Relu"]}
     g.compare(internal("_FusedDepthwiseConv2dNative", **inputs, **window))
     for activation in ("Tanh", "Sigmoid", "GeluExact", "GeluApproximate"):
-        inputs = {"a": g.real(2, 4), "b": g.noise(3, 4), "args": [bias], "fused_ops": ["BiasAdd", activation]}
+        inputs = {"a": g.real(2, 3), "b": g.noise(4, 3), "args": [bias], "fused_ops": ["BiasAdd", activation]}
         g.compare(internal("_FusedMatMul", **inputs, transpose_b=True))
     inputs = dict(zip(("x", "scale", "offset", "mean", "variance"), (x, *statistics), strict=True))
     g.compare(internal("_FusedBatchNormEx", **inputs, side_input=[], activation_mode="Relu", is_training=False)[0])

@@ -50,11 +50,14 @@ static tauto_value *truncate_mod(tf_call *c) {
   return TF_OP(b, sub, c->in[0], TF_OP(b, mul, quotient, c->in[1]));
 }
 
+static tauto_value *opposes(tauto_builder *b, tauto_value *rest, tauto_value *divisor) {
+  return TF_WITH(b, less, TF_OP(b, mul, rest, TF_OP(b, sign, divisor)), 0);
+}
+
 static tauto_value *floor_mod(tf_call *c) {
   tauto_builder *b = c->b;
   if (!is_real(c->in[0])) return tauto_emit_list(b, &tauto_op_mod, NULL, c->in, 2);
-  tauto_value *rest = truncate_mod(c), *sign = TF_OP(b, sign, c->in[1]);
-  tauto_value *opposed = TF_WITH(b, less, TF_OP(b, mul, rest, sign), 0);
+  tauto_value *rest = truncate_mod(c), *opposed = opposes(b, rest, c->in[1]);
   return TF_OP(b, where, opposed, TF_OP(b, add, rest, c->in[1]), rest);
 }
 
@@ -69,8 +72,11 @@ static tauto_value *floor_div(tf_call *c) {
   tauto_builder *b = c->b;
   tauto_value *x = c->in[0], *y = c->in[1];
   if (is_real(x)) return TF_OP(b, floor, TF_OP(b, div, x, y));
-  if (!is_nonnegative(x) || !is_nonnegative(y)) x = TF_OP(b, sub, x, floor_mod(c));
-  return TF_OP(b, div, x, y);
+  if (is_nonnegative(x) && is_nonnegative(y)) return TF_OP(b, div, x, y);
+  if (x->contents)
+    return TF_OP(b, div, TF_OP(b, sub, x, floor_mod(c)), y); /* stays a formula, but others may overflow */
+  tauto_value *quotient = TF_OP(b, div, x, y), *rest = TF_OP(b, sub, x, TF_OP(b, mul, quotient, y));
+  return TF_OP(b, sub, quotient, tauto_emit_cast(b, opposes(b, rest, y), x->type.dtype));
 }
 
 static tauto_value *truncate_div(tf_call *c) {

@@ -87,8 +87,8 @@ static tauto_value *lstm_sequence(tf_call *c) {
 }
 
 #define LSTM(version) "forget_bias cell_clip use_peephole", .variant = (version), .outputs = "i cs f o ci co h"
-const tf_op tauto_tf_cells[] = {{"BlockLSTM", lstm_sequence, 1 + LSTM_INPUTS, LSTM(FIRST_VERSION)},
-                                {"BlockLSTMV2", lstm_sequence, 1 + LSTM_INPUTS, LSTM(SECOND_VERSION)},
+const tf_op tauto_tf_cells[] = {{"BlockLSTM", lstm_sequence, 1 + LSTM_INPUTS, LSTM(FIRST_VERSION), .ranks = "0322"},
+                                {"BlockLSTMV2", lstm_sequence, 1 + LSTM_INPUTS, LSTM(SECOND_VERSION), .ranks = "0322"},
                                 {"GRUBlockCell", gru_cell, 6, .outputs = "r u c h"},
                                 {"LSTMBlockCell", lstm_cell, LSTM_INPUTS, LSTM(FIRST_VERSION)},
                                 {0}};

@@ -117,7 +117,7 @@ const tf_op tauto_tf_indexing[] = {{"DynamicPartition", partition, 2, "num_parti
                                    {"Gather", gather, 2},
                                    {"GatherNd", gather_nd, 2, POLICY},
                                    {"GatherV2", gather, 3, "batch_dims"},
-                                   {"InvertPermutation", invert_permutation, 1},
+                                   {"InvertPermutation", invert_permutation, 1, .ranks = "1"},
                                    {"OneHot", one_hot, 4, "axis"},
                                    {"ParallelDynamicStitch", stitch, TF_ANY_COUNT, .ranked = TAUTO_IN(0)},
                                    {"ScatterNd", scatter_nd, 3, POLICY},

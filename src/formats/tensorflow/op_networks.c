@@ -109,7 +109,7 @@ const tf_op tauto_tf_networks[] = {
     BATCH_NORM("FusedBatchNorm", 5),
     BATCH_NORM("FusedBatchNormV2", 5),
     BATCH_NORM("FusedBatchNormV3", 6),
-    {"LRN", local_response, 1, "depth_radius bias alpha beta"},
+    {"LRN", local_response, 1, "depth_radius bias alpha beta", .ranks = "4"},
     {"SoftmaxCrossEntropyWithLogits", cross_entropy, 2, .variant = DENSE, .outputs = "loss backprop"},
     {"SparseSoftmaxCrossEntropyWithLogits", cross_entropy, 2, "Tlabels", .variant = SPARSE, .outputs = "loss backprop"},
     {0}};

@@ -60,7 +60,7 @@ static void keep_softly(tf_call *c, double sigma, tauto_value **kept) {
   tauto_value *low = TF_OP(b, min, first, second), *high = TF_OP(b, max, first, second),
               *areas = area_between(b, low, high);
   tauto_value *start = tauto_tf_or_else(b, TF_OP(b, greater, c->in[SCORES], c->in[LEAST_SCORE]), c->in[SCORES], 0);
-  if (!tauto_tf_has_rank(c, start, 1, 1)) return;
+  if (!start) return;
   tauto_value *cells = tauto_tf_count(b, tauto_tf_size(b, start, 0));
   tauto_builder body = tauto_body_new(b), *in = &body;
   tauto_body_input(in, NULL);
@@ -115,7 +115,6 @@ static tauto_value *surviving_scores(tf_call *c, tauto_value *boxes, tauto_value
 
 static tauto_value *suppress_combined(tf_call *c) {
   tauto_builder *b = c->b;
-  if (!tauto_tf_has_rank(c, c->in[BOXES], 4, 4) || !tauto_tf_has_rank(c, c->in[SCORES], 3, 3)) return NULL;
   tauto_value *scores = tauto_emit_transpose(b, c->in[SCORES], &(tauto_ints){3, {0, 2, 1}});
   tauto_value *boxes = tauto_emit_transpose(b, c->in[BOXES], &(tauto_ints){4, {0, 2, 1, 3}});
   tauto_value *shape = TF_OP(b, shape, scores), *total = tauto_tf_vector(b, c->in[MOST + 1]);
@@ -143,11 +142,11 @@ static tauto_value *suppress_combined(tf_call *c) {
 const tf_op tauto_tf_suppressions[] = {
     {"CombinedNonMaxSuppression", suppress_combined, 6, "pad_per_class clip_boxes",
      .outputs = "nmsed_boxes nmsed_scores nmsed_classes valid_detections", .ranks = "43"},
-    {"NonMaxSuppression", suppress, 3, "iou_threshold", .variant = 1},
-    {"NonMaxSuppressionV2", suppress, 4, .variant = 2},
-    {"NonMaxSuppressionV3", suppress, 5, .variant = 3},
+    {"NonMaxSuppression", suppress, 3, "iou_threshold", .variant = 1, .ranks = "21"},
+    {"NonMaxSuppressionV2", suppress, 4, .variant = 2, .ranks = "21"},
+    {"NonMaxSuppressionV3", suppress, 5, .variant = 3, .ranks = "21"},
     {"NonMaxSuppressionV4", suppress, 5, "pad_to_max_output_size", .variant = 4,
-     .outputs = "selected_indices valid_outputs"},
+     .outputs = "selected_indices valid_outputs", .ranks = "21"},
     {"NonMaxSuppressionV5", suppress, 6, "pad_to_max_output_size", .variant = 5,
-     .outputs = "selected_indices selected_scores valid_outputs"},
+     .outputs = "selected_indices selected_scores valid_outputs", .ranks = "21"},
     {0}};
