@@ -1,7 +1,9 @@
 /* Activation functions, by name and as layers. */
 #include <math.h>
 
+#include "formats/keras/masks.h"
 #include "formats/keras/weights.h"
+#include "ops/sizes.h"
 
 #define WITH(op, x, scalar) tauto_emit_with(b, &tauto_op_##op, x, scalar)
 
@@ -57,6 +59,20 @@ static tauto_value *glu(tauto_builder *b, tauto_value *x) {
   return halves ? TAUTO_EMIT(b, mul, NULL, halves->out[0], TAUTO_EMIT(b, sigmoid, NULL, halves->out[1])) : NULL;
 }
 
+/* The projection onto the simplex: x less the largest of (sum of its k greatest elements - 1) / k, cut at zero. */
+static tauto_value *sparsemax(tauto_builder *b, tauto_value *x) {
+  int last = x->type.rank - 1;
+  tauto_value *size = tauto_emit_size(b, x, last, 1), *axes = TAUTO_CONST_INTS(b, last);
+  tauto_node *sorted =
+      tauto_emit_node(b, &tauto_op_top_k, &(tauto_top_k_attrs){last, 1, 1}, (tauto_value *[]){x, size}, 2, 2);
+  if (!sorted) return NULL;
+  tauto_value *sums = TAUTO_EMIT(b, cum_sum, NULL, sorted->out[0], tauto_emit_scalar(b, axes));
+  tauto_value *counts = WITH(add, tauto_emit_cast(b, tauto_emit_counter(b, size, 0, 1), x->type.dtype), 1);
+  tauto_value *levels = TAUTO_EMIT(b, div, NULL, WITH(sub, sums, 1), counts);
+  tauto_value *level = TAUTO_EMIT(b, reduce_max, &(tauto_reduce_attrs){.keepdims = 1}, levels, axes);
+  return TAUTO_EMIT(b, relu, NULL, TAUTO_EMIT(b, sub, NULL, x, level));
+}
+
 /* A name that a release does not have stands for the user's own function, which could be anything. */
 static const struct function {
   const char *name;
@@ -66,7 +82,7 @@ static const struct function {
   tauto_value *(*emit)(tauto_builder *b, tauto_value *x);
 } functions[] = {
     {"celu", KERAS_3, &tauto_op_celu},
-    {"elu", 0, &tauto_op_elu},
+    {"elu", 0, &tauto_op_elu, &(const tauto_slope_attrs){1}},
     {"exponential", 0, &tauto_op_exp},
     {"gelu", KERAS_VERSION(2, 4), &tauto_op_gelu},
     {"glu", KERAS_3, .emit = glu},
@@ -94,6 +110,7 @@ static const struct function {
     {"softsign", 0, &tauto_op_softsign},
     {"sparse_plus", KERAS_3, .emit = sparse_plus},
     {"sparse_sigmoid", KERAS_3, &tauto_op_hard_sigmoid, &(const tauto_slope_attrs){0.5F, 0.5F}},
+    {"sparsemax", KERAS_3, .emit = sparsemax},
     {"squareplus", KERAS_3, .emit = squareplus},
     {"swish", 0, &tauto_op_swish},
     {"tanh", 0, &tauto_op_tanh},
@@ -106,12 +123,15 @@ static bool is_standard_module(const char *module) {
   return module && (strcmp(module, "keras.activations") == 0 || strncmp(module, tensorflow, strlen(tensorflow)) == 0);
 }
 
-static const struct function *function_of(const keras_call *call, json_object *activation) {
+static const struct function *function_of(const keras_call *call, const char *key, const char *fallback) {
+  json_object *activation = tauto_config_get(call, key);
   bool serialised = tauto_json_is_dict(activation);
   const char *name = tauto_json_text(serialised ? tauto_json_get(activation, "config") : activation);
+  if (!activation) name = fallback;
   const char *module = tauto_json_text(tauto_json_get(activation, "module"));
   if (!name) {
-    tauto_config_reject(call, "activation");
+    if (serialised) return tauto_builder_fail(call->b, TAUTO_UNSUPPORTED, "a layer as %s is not supported", key);
+    tauto_config_reject(call, key);
     return NULL;
   }
   if (serialised && !is_standard_module(module))
@@ -122,11 +142,38 @@ static const struct function *function_of(const keras_call *call, json_object *a
   return tauto_builder_fail(call->b, TAUTO_UNSUPPORTED, "the activation %.100s is not supported", name);
 }
 
-tauto_value *tauto_keras_activate(const keras_call *call, tauto_value *x) {
-  json_object *activation = tauto_config_get(call, "activation");
-  const struct function *f = activation ? function_of(call, activation) : NULL;
+static bool is_layer(const keras_call *call, const char *key) {
+  return call->layer->activation && strcmp(key, "activation") == 0;
+}
+
+tauto_value *tauto_keras_function(const keras_call *call, const char *key, const char *fallback, tauto_value *x) {
+  if (is_layer(call, key)) {
+    keras_values y = x ? tauto_keras_apply(call, call->layer->activation, (keras_values){&x, 1}) : (keras_values){0};
+    return y.count ? tauto_keras_convert(call, y.at[0], call->dtype) : NULL;
+  }
+  const struct function *f = function_of(call, key, fallback);
   if (!f || !x) return x;
   return f->op ? tauto_emit_list(call->b, f->op, f->attrs, &x, 1) : f->emit ? f->emit(call->b, x) : x;
+}
+
+tauto_value *tauto_keras_activate(const keras_call *call, tauto_value *x) {
+  return tauto_keras_function(call, "activation", "linear", x);
+}
+
+bool tauto_keras_gate_function(const keras_call *call, const char *key, const char *fallback,
+                               tauto_gate_function *gate) {
+  static const tauto_op *const allowed[] = {&tauto_op_relu,         &tauto_op_tanh,       &tauto_op_sigmoid,
+                                            &tauto_op_hard_sigmoid, &tauto_op_leaky_relu, &tauto_op_elu,
+                                            &tauto_op_softsign,     &tauto_op_softplus};
+  const struct function *f = is_layer(call, key) ? NULL : function_of(call, key, fallback);
+  if (!f || f->emit) return false;
+  *gate = (tauto_gate_function){f->op, {f->op ? 0 : 1}};
+  for (size_t i = 0; i < TAUTO_COUNT(allowed); i++) {
+    if (f->op != allowed[i]) continue;
+    if (f->attrs) gate->attrs = *(const tauto_slope_attrs *)f->attrs;
+    return true;
+  }
+  return !f->op;
 }
 
 /* ---- Layers ---- */
@@ -191,16 +238,10 @@ static tauto_value *prelu(const keras_call *call) {
 static const keras_family prelu_family = {prelu, NULL, KERAS_KEYS("shared_axes"), {{"alpha"}}};
 
 static tauto_value *softmax(const keras_call *call) {
-  tauto_builder *b = call->b;
-  tauto_value *x = call->in[0];
   tauto_ints axes = tauto_config_list(call, "axis");
   if (axes.count == 0) tauto_config_reject(call, "axis");
-  if (axes.count == 1) return TAUTO_EMIT(b, softmax, &(tauto_axis_attrs){axes.at[0]}, x);
-  const tauto_reduce_attrs keep = {.keepdims = 1};
-  tauto_value *over = tauto_const_ints(b, axes.at, (int)axes.count);
-  tauto_value *shifted = TAUTO_EMIT(b, sub, NULL, x, TAUTO_EMIT(b, reduce_max, &keep, x, over));
-  tauto_value *powers = TAUTO_EMIT(b, exp, NULL, shifted);
-  return TAUTO_EMIT(b, div, NULL, powers, TAUTO_EMIT(b, reduce_sum, &keep, powers, over));
+  tauto_value *mask = tauto_keras_given_mask(call, 0);
+  return tauto_keras_softmax(call->b, call->in[0], &axes, mask, tauto_keras_softmax_style(call));
 }
 
 static const keras_family softmax_family = {softmax, NULL, KERAS_KEYS("axis")};

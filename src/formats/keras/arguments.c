@@ -22,10 +22,25 @@ json_object *tauto_keras_argument(const keras_call *call, int position, const ch
   return tauto_keras_plain(json);
 }
 
+const char *const *tauto_keras_parameters(const keras_layer *layer) {
+  static const char *const usual[] = {"inputs", "mask", NULL};
+  return layer->kind && layer->kind->family->parameters ? layer->kind->family->parameters : usual;
+}
+
+json_object *tauto_keras_named(const keras_call *call, const char *name) {
+  return tauto_keras_argument(call, tauto_word_index(tauto_keras_parameters(call->layer), name), name);
+}
+
 tauto_value *tauto_keras_tensor(const keras_call *call, json_object *json) {
   json_object *reference = tauto_keras_reference(json);
   const keras_tensor *tensor = reference ? json_object_get_userdata(reference) : NULL;
   return tensor && call->needs ? call->needs->at[tensor - call->node->needs.at] : NULL;
+}
+
+tauto_value *tauto_keras_tensor_or_none(const keras_call *call, json_object *json, const char *name) {
+  tauto_value *tensor = tauto_keras_tensor(call, json);
+  if (tensor || !json) return tensor;
+  return tauto_builder_fail(call->b, TAUTO_UNSUPPORTED, "%s is supported only as a tensor of the model", name);
 }
 
 tauto_value *tauto_keras_outputs(const keras_call *call, tauto_value *const *outputs, size_t count) {

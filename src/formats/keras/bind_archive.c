@@ -27,7 +27,7 @@ typedef struct {
 static bool has_weights(const binder *b, const keras_layer *layer) {
   const keras_family *family = layer->kind ? layer->kind->family : NULL;
   return layer->model || (keras_is_class(layer, "Activation") && b->wrapped_layers) ||
-         (family && family->weights[0].name);
+         (family && (family->weights[0].name || layer->parts));
 }
 
 /* A zeroed record for each pair of strings: a class and a name, or a prefix and a class. */
@@ -39,13 +39,14 @@ static void *record_of(binder *b, const char *first, const char *second, size_t 
   return record && tauto_map_set(&b->records, key, record) ? record : NULL;
 }
 
-static tauto_status survey(binder *b, const keras_model *model) {
-  for (keras_layer *layer = model->layers; layer < model->layers + model->layer_count; layer++) {
+static tauto_status survey(binder *b, const keras_layer *outer) {
+  for (size_t i = 0; tauto_keras_inner(outer, i); i++) {
+    keras_layer *layer = tauto_keras_inner(outer, i);
     size_t known = b->records.count;
     TAUTO_NEED_MEMORY(record_of(b, layer->class_name, layer->name, sizeof(namesakes)));
     layer->namesake = b->records.count == known;
     b->wrapped_layers |= layer->activation && keras_is_class(layer, "Activation");
-    if (layer->model) TAUTO_TRY(survey(b, layer->model));
+    TAUTO_TRY(survey(b, layer));
   }
   return TAUTO_OK;
 }
@@ -60,18 +61,27 @@ static void snake_case(const char *name, char *snake) {
   *snake = '\0';
 }
 
-/* `group` is NULL if the file has none. `prefix` is empty or ends with the separator. */
-static tauto_status find_group(binder *b, const char *prefix, const keras_layer *layer, size_t count,
-                               const char **group) {
-  char snake[64], suffix[32] = "";
-  snake_case(layer->class_name, snake);
-  if (count) snprintf(suffix, sizeof suffix, "_%zu", count);
-  *group = tauto_arena_format(&b->reader->arena, "%s%s%c%s%s", prefix, b->container, b->separator, snake, suffix);
+/* Makes `group` NULL if the file has none. */
+static tauto_status keep_if_stored(binder *b, const char **group) {
   TAUTO_NEED_MEMORY(*group);
   bool found;
   TAUTO_TRY(tauto_hdf5_has(b->reader->weights, *group, &found));
   if (!found) *group = NULL;
   return TAUTO_OK;
+}
+
+static const char *join(binder *b, const char *group, const char *name) {
+  return group ? tauto_arena_format(&b->reader->arena, "%s%c%s", group, b->separator, name) : NULL;
+}
+
+/* `prefix` is the group of a list of layers. */
+static tauto_status find_group(binder *b, const char *prefix, const keras_layer *layer, size_t count,
+                               const char **group) {
+  char snake[96];
+  snake_case(layer->class_name, snake);
+  if (count) snprintf(strchr(snake, '\0'), sizeof snake - strlen(snake), "_%zu", count);
+  *group = join(b, prefix, snake);
+  return keep_if_stored(b, group);
 }
 
 /* The first releases with this format used another word, and on Windows they joined names with a backslash. */
@@ -82,7 +92,7 @@ static tauto_status find_spelling(binder *b, const keras_model *model) {
   for (int style = 0; layer < end && style < 4 && !group; style++) {
     b->container = style & 1 ? "_layer_checkpoint_dependencies" : "layers";
     b->separator = style & 2 ? '\\' : '/';
-    TAUTO_TRY(find_group(b, "", layer, 0, &group));
+    TAUTO_TRY(find_group(b, b->container, layer, 0, &group));
   }
   TAUTO_VALID(layer == end || group, "layer \"%s\": the file has no weights for it", layer->name);
   return TAUTO_OK;
@@ -117,73 +127,108 @@ static tauto_status count_layer(binder *b, const char *prefix, const keras_layer
 }
 
 static tauto_status share(keras_layer *layer, const keras_layer *stored) {
-  size_t count = layer->model ? layer->model->layer_count : 0;
-  bool same = layer->kind == stored->kind && !layer->activation == !stored->activation &&
-              count == (stored->model ? stored->model->layer_count : 0);
-  for (int i = 0; i < KERAS_MOST_WEIGHTS; i++) same &= tauto_keras_has_weight(layer, i) == !!stored->datasets[i];
+  bool same = layer && stored && layer->kind == stored->kind;
+  for (int i = 0; same && i < KERAS_MOST_WEIGHTS; i++) same = tauto_keras_has_weight(layer, i) == !!stored->datasets[i];
   TAUTO_VALID(same, "the file has no weights for it");
   memcpy(layer->datasets, stored->datasets, sizeof layer->datasets);
-  for (size_t i = 0; i < count; i++) TAUTO_TRY(share(&layer->model->layers[i], &stored->model->layers[i]));
-  return layer->activation ? share(layer->activation, stored->activation) : TAUTO_OK;
+  for (size_t i = 0; tauto_keras_inner(layer, i) || tauto_keras_inner(stored, i); i++)
+    TAUTO_TRY(share(tauto_keras_inner(layer, i), tauto_keras_inner(stored, i)));
+  return TAUTO_OK;
 }
 
-static tauto_status bind_variables(binder *b, const char *group, keras_layer *layer) {
+/* Releases differ in whether the owner's name has an underscore in front. */
+static tauto_status find_owner(binder *b, const char *group, const char *owner, const char **found) {
+  *found = join(b, group, owner);
+  TAUTO_TRY(keep_if_stored(b, found));
+  if (!*found) *found = tauto_arena_format(&b->reader->arena, "%s%c_%s", group, b->separator, owner);
+  TAUTO_NEED_MEMORY(*found);
+  return TAUTO_OK;
+}
+
+static bool same_owner(const char *a, const char *b) { return a && b ? strcmp(a, b) == 0 : a == b; }
+
+/* The weights of one owner, or with NULL the layer's own. */
+static tauto_status bind_variables(binder *b, const char *group, keras_layer *layer, const char *owner) {
   tauto_arena *arena = &b->reader->arena;
-  const char *variables = tauto_arena_format(arena, "%s/vars", group), *owner;
-  TAUTO_NEED_MEMORY(variables);
-  TAUTO_TRY(tauto_hdf5_string(b->reader->weights, variables, "name", &owner));
-  TAUTO_VALID(!owner || strcmp(owner, layer->name) == 0, "the weights in its place belong to \"%s\"", owner);
+  if (owner) TAUTO_TRY(find_owner(b, group, owner, &group));
   int count = 0;
   for (int i = 0; i < KERAS_MOST_WEIGHTS; i++)
-    if (tauto_keras_has_weight(layer, i))
-      TAUTO_NEED_MEMORY(layer->datasets[i] = tauto_arena_format(arena, "%s/%d", variables, count++));
-  const char *surplus = tauto_arena_format(arena, "%s/%d", variables, count);
-  TAUTO_NEED_MEMORY(surplus);
-  bool found;
-  TAUTO_TRY(tauto_hdf5_has(b->reader->weights, surplus, &found));
-  TAUTO_VALID(!found, "the file has more weights for it than the %d that its settings need", count);
-  if (!layer->activation) return TAUTO_OK;
-  TAUTO_NEED_MEMORY(group = tauto_arena_format(arena, "%s%cactivation", group, b->separator));
-  return bind_variables(b, group, layer->activation);
+    if (tauto_keras_has_weight(layer, i) && same_owner(layer->kind->family->weights[i].owner, owner))
+      TAUTO_NEED_MEMORY(layer->datasets[i] = tauto_arena_format(arena, "%s/vars/%d", group, count++));
+  const char *surplus = tauto_arena_format(arena, "%s/vars/%d", group, count);
+  TAUTO_TRY(keep_if_stored(b, &surplus));
+  TAUTO_VALID(!surplus, "the file has more weights for it than the %d that its settings need", count);
+  return TAUTO_OK;
 }
 
-static tauto_status bind_model(binder *b, const char *prefix, const keras_model *model);
+static tauto_status bind_list(binder *b, const char *prefix, keras_layer *layers, size_t count);
+static tauto_status bind_layer(binder *b, const char *group, keras_layer *layer);
 
-static tauto_status bind_layer(binder *b, const char *prefix, keras_layer *layer) {
-  tally *t = record_of(b, prefix, layer->class_name, sizeof *t);
+static tauto_status bind_part(binder *b, const char *group, const char *attribute, keras_layer *part) {
+  group = join(b, group, attribute);
+  TAUTO_TRY(keep_if_stored(b, &group));
+  return bind_layer(b, group, part);
+}
+
+static tauto_status bind_inner(binder *b, const char *group, const keras_layer *layer) {
+  if (layer->model) return bind_list(b, join(b, group, b->container), layer->model->layers, layer->model->layer_count);
+  if (!layer->kind) return TAUTO_OK; /* unknown, and needed by no output */
+  if (layer->activation) TAUTO_TRY(bind_part(b, group, "activation", layer->activation));
+  const keras_part *parts = layer->kind->family->parts;
+  if (layer->parts && tauto_json_is_list(tauto_json_get(layer->config, parts->setting)))
+    return bind_list(b, join(b, group, parts->attribute), layer->parts, layer->part_count);
+  for (size_t i = 0; i < layer->part_count; i++) TAUTO_TRY(bind_part(b, group, parts[i].attribute, &layer->parts[i]));
+  return TAUTO_OK;
+}
+
+/* Without a group, the layer was met before. */
+static tauto_status bind_layer(binder *b, const char *group, keras_layer *layer) {
   namesakes *earlier = record_of(b, layer->class_name, layer->name, sizeof *earlier);
-  TAUTO_NEED_MEMORY(t && earlier);
-  const char *group;
-  TAUTO_TRY(next_group(b, prefix, layer, t, &group));
+  TAUTO_NEED_MEMORY(earlier);
   if (!group) {
-    TAUTO_VALID(earlier->stored, "the file has no weights for it");
-    TAUTO_REQUIRE(earlier->stored_count == 1, TAUTO_UNSUPPORTED,
+    if (!tauto_keras_holds_weights(layer)) return TAUTO_OK;
+    TAUTO_REQUIRE(earlier->stored_count <= 1, TAUTO_UNSUPPORTED,
                   "it shares the weights of one of several layers of that name: give them different names");
     return share(layer, earlier->stored);
   }
-  TAUTO_TRY(bind_variables(b, group, layer));
-  if (layer->model) {
-    TAUTO_NEED_MEMORY(prefix = tauto_arena_format(&b->reader->arena, "%s%c", group, b->separator));
-    TAUTO_TRY(bind_model(b, prefix, layer->model));
+  TAUTO_TRY(bind_variables(b, group, layer, NULL));
+  for (int i = 0; layer->kind && i < KERAS_MOST_WEIGHTS; i++) {
+    const char *owner = layer->kind->family->weights[i].owner;
+    if (owner && !layer->datasets[i]) TAUTO_TRY(bind_variables(b, group, layer, owner));
   }
+  TAUTO_TRY(bind_inner(b, group, layer));
   *earlier = (namesakes){layer, earlier->stored_count + 1};
   return TAUTO_OK;
 }
 
-static tauto_status bind_model(binder *b, const char *prefix, const keras_model *model) {
-  keras_layer *end = model->layers + model->layer_count;
-  for (keras_layer *layer = model->layers; layer < end && b->reader->version < KERAS_3; layer++)
+static tauto_status bind_listed(binder *b, const char *prefix, keras_layer *layer) {
+  tally *t = record_of(b, prefix, layer->class_name, sizeof *t);
+  TAUTO_NEED_MEMORY(t);
+  const char *group, *name = NULL;
+  TAUTO_TRY(next_group(b, prefix, layer, t, &group));
+  if (group) {
+    const char *variables = tauto_arena_format(&b->reader->arena, "%s/vars", group);
+    TAUTO_NEED_MEMORY(variables);
+    TAUTO_TRY(tauto_hdf5_string(b->reader->weights, variables, "name", &name));
+  }
+  TAUTO_VALID(!name || strcmp(name, layer->name) == 0, "the weights in its place belong to \"%s\"", name);
+  return bind_layer(b, group, layer);
+}
+
+static tauto_status bind_list(binder *b, const char *prefix, keras_layer *layers, size_t count) {
+  TAUTO_NEED_MEMORY(prefix);
+  for (keras_layer *layer = layers; layer < layers + count && b->reader->version < KERAS_3; layer++)
     if (has_weights(b, layer)) TAUTO_TRY(count_layer(b, prefix, layer));
-  for (keras_layer *layer = model->layers; layer < end; layer++)
-    if (has_weights(b, layer)) TAUTO_TRY_IN(bind_layer(b, prefix, layer), "layer \"%s\"", layer->name);
+  for (keras_layer *layer = layers; layer < layers + count; layer++)
+    if (has_weights(b, layer)) TAUTO_TRY_IN(bind_listed(b, prefix, layer), "layer \"%s\"", layer->name);
   return TAUTO_OK;
 }
 
 tauto_status tauto_keras_bind_archive(keras_reader *reader, keras_layer *root) {
-  binder b = {reader};
-  tauto_status status = survey(&b, root->model);
+  binder b = {reader, "layers"};
+  tauto_status status = survey(&b, root);
   if (status == TAUTO_OK) status = find_spelling(&b, root->model);
-  if (status == TAUTO_OK) status = bind_model(&b, "", root->model);
+  if (status == TAUTO_OK) status = bind_list(&b, b.container, root->model->layers, root->model->layer_count);
   tauto_map_free(&b.records);
   return status;
 }

@@ -5,7 +5,7 @@
 #define SUPPORTED(condition, ...) TAUTO_REQUIRE(condition, TAUTO_UNSUPPORTED, __VA_ARGS__)
 
 static const char python_advice[] =
-    "is Python code, which tauto never runs: rebuild it from built-in layers, or save the part of the model without it";
+    "is Python code, which tauto never runs: export the model as a SavedModel, or convert the live model from Python";
 
 static bool starts_with(const char *string, const char *start) { return strncmp(string, start, strlen(start)) == 0; }
 
@@ -44,8 +44,9 @@ static bool is_for_training(const char *key) {
 static tauto_status check_key(const keras_layer *layer, const char *key, json_object *value) {
   static const char *const common[] = {"name", "trainable", "dtype", "dynamic", "batch_input_shape", NULL};
   static const char *const of_models[] = {"layers", "input_layers", "output_layers", "build_input_shape", NULL};
-  static const char *const only_off[] = {"quantization_config", "lora_rank", "lora_alpha", "sparse", "ragged",
-                                         "virtual_batch_size",  NULL};
+  static const char *const only_off[] = {
+      "quantization_config",       "lora_rank", "lora_alpha", "sparse", "ragged", "virtual_batch_size", "num_constants",
+      "gptq_unpacked_column_size", NULL};
   const char *const *own = layer->model ? of_models : layer->kind->family->keys;
   if (tauto_word_index(common, key) >= 0 || (own && tauto_word_index(own, key) >= 0) || is_for_training(key))
     return TAUTO_OK;
@@ -57,8 +58,8 @@ static tauto_status check_key(const keras_layer *layer, const char *key, json_ob
 static void check_dtype(const keras_call *call) {
   const keras_layer *layer = call->layer;
   tauto_dtype dtype = tauto_config_dtype(call);
-  if (!dtype || dtype == TAUTO_FLOAT32 || dtype == TAUTO_FLOAT64 || keras_is_class(layer, "InputLayer")) return;
-  if (dtype != TAUTO_FLOAT16 && (layer->model || layer->kind->family->typing == KERAS_KEEPS_TYPE)) return;
+  if (!dtype || tauto_dtype_in(dtype, TAUTO_FLOATS) || layer->model) return;
+  if (layer->kind->family->typing == KERAS_KEEPS_TYPE || layer->kind->family->typing == KERAS_LOOKS_UP) return;
   (void)tauto_builder_fail(call->b, TAUTO_UNSUPPORTED, "the dtype %s is not supported", tauto_dtype_name(dtype));
 }
 
@@ -70,8 +71,18 @@ static void check_activation(const keras_call *call) {
     (void)tauto_builder_fail(call->b, TAUTO_UNSUPPORTED, "%s as an activation is not supported", inner->class_name);
 }
 
-static tauto_status check_option(const char *key, json_object *value) {
-  if (strcmp(key, "inputs") == 0 || tauto_json_is_off(value)) return TAUTO_OK;
+static tauto_status check_positional(const keras_node *node) {
+  SUPPORTED(!node->constants, "a call with constants among its inputs is not supported");
+  size_t known = 0;
+  while (tauto_keras_parameters(node->layer)[known]) known++;
+  for (size_t i = known; i < tauto_json_length(node->arguments); i++)
+    SUPPORTED(tauto_json_is_off(tauto_json_at(node->arguments, i)), "a call with %zu arguments is not supported",
+              i + 1);
+  return TAUTO_OK;
+}
+
+static tauto_status check_option(const keras_layer *layer, const char *key, json_object *value) {
+  if (tauto_word_index(tauto_keras_parameters(layer), key) >= 0 || tauto_json_is_off(value)) return TAUTO_OK;
   SUPPORTED(strcmp(key, "training") != 0, "a call with training=True is not supported, since tauto only infers");
   return tauto_fail(TAUTO_UNSUPPORTED, "a call with the argument \"%.100s\" is not supported", key);
 }
@@ -94,12 +105,10 @@ static tauto_status check_operation(checker *c, const keras_node *node) {
 
 static tauto_status check_call(checker *c, const keras_node *node) {
   if (keras_is_raw(node->layer)) return check_operation(c, node);
-  if (node->other_operands)
-    TAUTO_TRY(
-        note(c, node->layer,
-             tauto_fail(TAUTO_UNSUPPORTED, "a call with constants or several positional arguments is not supported")));
+  TAUTO_TRY(note(c, node->layer, check_positional(node)));
   if (!node->options) return TAUTO_OK;
-  json_object_object_foreach(node->options, key, value) TAUTO_TRY(note(c, node->layer, check_option(key, value)));
+  json_object_object_foreach(node->options, key, value)
+    TAUTO_TRY(note(c, node->layer, check_option(node->layer, key, value)));
   return TAUTO_OK;
 }
 
@@ -123,6 +132,7 @@ static tauto_status check_layer(checker *c, keras_layer *layer) {
   if (keras_is_raw(layer)) return TAUTO_OK;
   TAUTO_TRY(check_settings(c, layer));
   if (layer->activation) TAUTO_TRY(check_layer(c, layer->activation));
+  for (size_t i = 0; i < layer->part_count; i++) TAUTO_TRY(check_layer(c, &layer->parts[i]));
   for (size_t i = 0; layer->model && i < layer->model->node_count; i++) {
     const keras_node *node = layer->model->order[i];
     if (!node->layer->entry) continue; /* an implied input */

@@ -39,6 +39,7 @@ typedef struct keras_call {
   const keras_node *node;    /* NULL if the file does not describe the call, as for an activation */
   const keras_values *needs; /* of the node, before any cast */
   keras_values *out;
+  struct keras_emitter *emitter;
 } keras_call;
 
 /* The layer's settings. One that is absent or null gives the fallback, and one of the wrong kind fails the builder. */
@@ -53,7 +54,8 @@ tauto_ints tauto_config_list(const keras_call *call, const char *key);
 /* Exactly `count` integers, none below `least`, for which a single one may stand. */
 tauto_ints tauto_config_ints(const keras_call *call, const char *key, int count, int64_t least, int64_t fallback);
 tauto_layout tauto_config_layout(const keras_call *call);
-/* The element type that the layer's policy names, or TAUTO_UNDEFINED if it has none. */
+/* The element type of the layer's results by its policy, or TAUTO_UNDEFINED if it has none. Float32 stands in for
+ * bfloat16. */
 tauto_dtype tauto_config_dtype(const keras_call *call);
 /* Fails the builder over a setting that is missing or wrong. */
 void tauto_config_reject(const keras_call *call, const char *key);

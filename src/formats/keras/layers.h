@@ -7,7 +7,9 @@ typedef struct keras_weight {
   const char *name;
   const char *setting; /* the flag that decides whether a layer has it, or NULL */
   bool off_by_default;
-  bool statistic; /* never trainable */
+  bool statistic;    /* never trainable */
+  const char *owner; /* the layer within that holds it, if that has no settings of its own in the file */
+  bool (*exists)(const keras_layer *layer); /* where one flag does not decide */
 } keras_weight;
 
 #define KERAS_BIAS \
@@ -15,8 +17,13 @@ typedef struct keras_weight {
 #define KERAS_KEYS(...) \
   (const char *const[]) { __VA_ARGS__, NULL }
 
-/* What a layer does with integers and booleans. */
-typedef enum { KERAS_NEEDS_FLOATS, KERAS_CASTS_TO_FLOAT, KERAS_KEEPS_TYPE } keras_typing;
+/* A setting that holds a layer or a list of them, and what a .keras archive calls that. */
+typedef struct keras_part {
+  const char *setting, *attribute;
+} keras_part;
+
+/* What a layer does with integers and booleans. One that looks up takes even floats as they are. */
+typedef enum { KERAS_NEEDS_FLOATS, KERAS_CASTS_TO_FLOAT, KERAS_KEEPS_TYPE, KERAS_LOOKS_UP } keras_typing;
 
 /* Layers that are translated alike. */
 typedef struct keras_family {
@@ -31,6 +38,9 @@ typedef struct keras_family {
   /* An operation: it judges its own settings and arguments, of any number and type. Nothing is cast or activated, and
    * `check` runs once for each call. */
   bool raw;
+  bool activates;                /* applies its activation itself */
+  const char *const *parameters; /* of its call, in Keras 3's order; NULL for the inputs and a mask */
+  keras_part parts[2];           /* the second is another copy of the first, unless it is given */
 } keras_family;
 
 typedef struct keras_kind {
@@ -46,6 +56,17 @@ static inline bool keras_is_raw(const keras_layer *layer) { return layer->kind &
 /* activations.c */
 /* Applies the function that the layer's "activation" names, if any. Without `x` it only checks the name. */
 tauto_value *tauto_keras_activate(const keras_call *call, tauto_value *x);
+/* The same for any setting, with the name of a function for when that is absent. */
+tauto_value *tauto_keras_function(const keras_call *call, const char *key, const char *fallback, tauto_value *x);
+/* Whether a recurrent operator can apply that function. */
+bool tauto_keras_gate_function(const keras_call *call, const char *key, const char *fallback,
+                               tauto_gate_function *gate);
+
+/* call.c */
+/* Calls a layer or model that is part of the one at work. There are no outputs if that fails or is refused. */
+keras_values tauto_keras_apply(const keras_call *call, const keras_layer *part, keras_values in);
+/* A cast that keeps the mask, and undoes the rounding of a half-precision layer's result where it can. */
+tauto_value *tauto_keras_convert(const keras_call *call, tauto_value *x, tauto_dtype dtype);
 
 /* layers.c */
 const keras_kind *tauto_keras_kind(const keras_reader *reader, const keras_layer *layer);
@@ -59,8 +80,13 @@ json_object *tauto_keras_plain(json_object *json);
 /* What the call gives at `position` (-1 for none) or else as `name` (NULL for none); NULL if absent or None. Keras 2
  * names all arguments but the first, and makes a list of a layer's single input. */
 json_object *tauto_keras_argument(const keras_call *call, int position, const char *name);
+const char *const *tauto_keras_parameters(const keras_layer *layer);
+/* The argument for one of those. */
+json_object *tauto_keras_named(const keras_call *call, const char *name);
 /* The tensor that an argument, or a part of one, refers to; NULL if it is anything else. */
 tauto_value *tauto_keras_tensor(const keras_call *call, json_object *json);
+/* The same for an argument that has to be a tensor, or None. */
+tauto_value *tauto_keras_tensor_or_none(const keras_call *call, json_object *json, const char *name);
 /* For a family with several outputs to return from `emit`. */
 tauto_value *tauto_keras_outputs(const keras_call *call, tauto_value *const *outputs, size_t count);
 

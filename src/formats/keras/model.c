@@ -79,7 +79,8 @@ static tauto_status parse_node(wiring *w, json_object *json, keras_node *node) {
   json_object *arguments = tauto_json_get(json, "args"), *first = json;
   if (w->reader->version >= KERAS_3 && arguments) {
     node->options = tauto_json_get(json, "kwargs");
-    first = tauto_json_length(arguments) ? tauto_json_at(arguments, 0) : tauto_json_get(node->options, "inputs");
+    first = tauto_json_length(arguments) ? tauto_json_at(arguments, 0)
+                                         : tauto_json_get(node->options, tauto_keras_parameters(node->layer)[0]);
   } else {
     node->options = options_behind_first_tensor(json);
     arguments = NULL;
@@ -90,11 +91,8 @@ static tauto_status parse_node(wiring *w, json_object *json, keras_node *node) {
   w->met_constant = false;
   TAUTO_TRY(gather(w, first, NULL));
   node->input_count = w->found.count;
-  node->other_operands = w->met_constant;
-  for (size_t i = 1; i < tauto_json_length(arguments); i++) {
-    node->other_operands |= !tauto_json_is_off(tauto_json_at(arguments, i));
-    TAUTO_TRY(gather(w, tauto_json_at(arguments, i), NULL));
-  }
+  node->constants = w->met_constant;
+  for (size_t i = 1; i < tauto_json_length(arguments); i++) TAUTO_TRY(gather(w, tauto_json_at(arguments, i), NULL));
   if (node->options) {
     json_object_object_foreach(node->options, key, value)
       if (value != first) TAUTO_TRY(gather(w, value, key));
@@ -174,58 +172,12 @@ static tauto_status wire_sequential(keras_reader *reader, const keras_layer *out
   model->inputs = (keras_tensors){chain, 1};
   for (keras_layer *layer = model->layers; layer < model->layers + model->layer_count; layer++) {
     if (layer == input) continue;
-    TAUTO_REQUIRE(!layer->model || layer->model->outputs.count == 1, TAUTO_UNSUPPORTED,
-                  "layer \"%s\" has several outputs, which is not supported in a Sequential", layer->name);
     TAUTO_TRY(add_nodes(reader, layer, 1));
     layer->nodes->needs = (keras_tensors){chain, 1};
     layer->nodes->input_count = 1;
-    (++chain)->layer = layer;
+    *++chain = (keras_tensor){layer, .alone = true};
   }
   model->outputs = (keras_tensors){chain, 1};
-  return TAUTO_OK;
-}
-
-static void place(keras_model *model, keras_node *node) {
-  node->sorted = true;
-  node->position = model->node_count;
-  model->order[model->node_count++] = node;
-}
-
-/* Depth first, with the stack at the far end of `order`: no node is in both. */
-static tauto_status place_with_needs(keras_model *model, size_t room, keras_node *last) {
-  keras_node **bottom = model->order + room, **top = bottom;
-  if (!last->sorted) *--top = last;
-  while (top < bottom) {
-    keras_node *node = *top;
-    if (node->visited++ == node->needs.count) {
-      TAUTO_VALID(!keras_is_class(node->layer, "InputLayer"), "\"%s\" is not among the model's inputs",
-                  node->layer->name);
-      top++;
-      place(model, node);
-      continue;
-    }
-    keras_node *need = keras_node_of(&node->needs.at[node->visited - 1]);
-    if (need->sorted) continue;
-    TAUTO_VALID(!need->visited, "layer \"%s\" depends on its own output", need->layer->name);
-    *--top = need;
-  }
-  return TAUTO_OK;
-}
-
-/* What no output needs, such as a loss that was added to the model, is left out. */
-static tauto_status sort_nodes(keras_reader *reader, keras_model *model) {
-  size_t room = 1;
-  for (size_t i = 0; i < model->layer_count; i++) room += model->layers[i].node_count;
-  TAUTO_NEED_MEMORY(model->order = tauto_arena_alloc(&reader->arena, room, sizeof(keras_node *)));
-  TAUTO_VALID(model->inputs.count && model->outputs.count, "the model has no inputs or no outputs");
-  for (size_t i = 0; i < model->inputs.count; i++) {
-    keras_node *node = keras_node_of(&model->inputs.at[i]);
-    TAUTO_VALID(keras_is_class(node->layer, "InputLayer") && !node->sorted,
-                "\"%s\" is listed as an input twice, or is no input layer", node->layer->name);
-    place(model, node);
-  }
-  for (size_t i = 0; i < model->outputs.count; i++)
-    TAUTO_TRY(place_with_needs(model, room, keras_node_of(&model->outputs.at[i])));
   return TAUTO_OK;
 }
 
@@ -243,7 +195,7 @@ static tauto_status parse_model(keras_reader *reader, keras_layer *outer) {
       keras_is_class(outer, "Sequential") ? wire_sequential(reader, outer) : wire_functional(&w, outer->config, model);
   tauto_map_free(&w.layers);
   tauto_free(w.found.items);
-  return status == TAUTO_OK ? sort_nodes(reader, model) : status;
+  return status == TAUTO_OK ? tauto_keras_sort(reader, model) : status;
 }
 
 /* ---- Layers ---- */
@@ -259,10 +211,28 @@ static tauto_status name_layer(keras_reader *reader, const keras_layer *outer, k
   return TAUTO_OK;
 }
 
+static tauto_status parse_parts(keras_reader *reader, keras_layer *layer) {
+  const keras_part *parts = layer->kind->family->parts;
+  json_object *first = tauto_json_get(layer->config, parts[0].setting);
+  bool listed = tauto_json_is_list(first), pair = parts[1].setting != NULL;
+  /* Each level would double the work. */
+  for (const keras_layer *outer = layer->outer; pair && outer; outer = outer->outer)
+    TAUTO_VALID(outer->kind != layer->kind, "%s cannot be nested", layer->class_name);
+  layer->part_count = pair ? 2 : listed ? tauto_json_length(first) : 1;
+  TAUTO_VALID(layer->part_count, "it has no %s", parts[0].setting);
+  TAUTO_NEED_MEMORY(layer->parts = tauto_arena_alloc(&reader->arena, layer->part_count, sizeof *layer->parts));
+  for (size_t i = 0; i < layer->part_count; i++) {
+    json_object *entry = pair ? tauto_json_get(layer->config, parts[i].setting) : tauto_json_at(first, i);
+    TAUTO_TRY(parse_layer(reader, entry ? entry : first, layer, &layer->parts[i]));
+  }
+  return TAUTO_OK;
+}
+
 static tauto_status parse_layer(keras_reader *reader, json_object *entry, const keras_layer *outer,
                                 keras_layer *layer) {
   static const char *const models[] = {"Sequential", "Functional", "Model", NULL};
   layer->entry = entry;
+  layer->outer = outer;
   layer->config = tauto_json_get(entry, "config");
   layer->class_name = tauto_json_text(tauto_json_get(entry, "class_name"));
   TAUTO_VALID(layer->class_name, "the configuration has a model or layer without a class");
@@ -276,6 +246,7 @@ static tauto_status parse_layer(keras_reader *reader, json_object *entry, const 
   layer->kind = tauto_keras_kind(reader, layer);
   if (!layer->kind || layer->kind->family->raw) return TAUTO_OK;
   TAUTO_VALID(tauto_json_is_dict(layer->config), "layer \"%s\" has no settings", layer->name);
+  if (layer->kind->family->parts[0].setting) TAUTO_TRY_IN(parse_parts(reader, layer), "layer \"%s\"", layer->name);
   json_object *activation = tauto_json_get(layer->config, "activation");
   if (!tauto_json_is_dict(tauto_json_get(activation, "config"))) return TAUTO_OK;
   TAUTO_NEED_MEMORY(layer->activation = tauto_arena_alloc(&reader->arena, 1, sizeof *layer->activation));

@@ -7,7 +7,7 @@
 #include "ops/ops.h"
 
 #define KERAS_VERSION(major, minor) (1000 * (major) + (minor))
-enum { KERAS_3 = KERAS_VERSION(3, 0), KERAS_MOST_WEIGHTS = 7 };
+enum { KERAS_3 = KERAS_VERSION(3, 0), KERAS_MOST_WEIGHTS = 12 };
 
 typedef struct keras_layer keras_layer;
 typedef struct keras_model keras_model;
@@ -27,6 +27,7 @@ typedef struct keras_tensor {
   int64_t node, output;
   const char *key;        /* in the dictionary that it was passed in, or NULL */
   json_object *reference; /* its user data points back here */
+  bool alone;             /* the call must have no other output, as in a Sequential */
 } keras_tensor;
 
 typedef struct keras_tensors {
@@ -39,12 +40,13 @@ typedef struct keras_node {
   keras_layer *layer;
   keras_tensors needs; /* the tensors of the first argument, and then those of all others */
   size_t input_count;
-  bool other_operands;    /* constants in the first argument, or further positional ones */
+  bool constants;         /* in the first argument */
   json_object *first;     /* the first argument */
   json_object *arguments; /* all positional ones, in Keras 3 */
   json_object *options;   /* keyword arguments */
   size_t position;        /* in the model's order */
   size_t visited;         /* while sorting: one more than the needs that were looked at */
+  size_t depth, met;      /* its distance from the outputs, and its place among the nodes of that depth */
   bool sorted;
 } keras_node;
 
@@ -52,13 +54,14 @@ struct keras_layer {
   const char *name, *class_name;
   const char *path; /* the name, behind those of enclosing models */
   json_object *entry, *config;
+  const keras_layer *outer;      /* the model or layer that it is a part of */
   const struct keras_kind *kind; /* NULL for a model or an unknown class */
   keras_model *model;            /* of a nested model */
   keras_layer *activation;       /* if the activation is itself a layer */
   keras_layer *parts;            /* its cells, or the layers that it wraps */
   size_t part_count;
   keras_node *nodes;
-  size_t node_count;
+  size_t node_count, depth;
   int first_node;                           /* the number that the file gives to nodes[0] */
   json_object *shape;                       /* of an input */
   const char *datasets[KERAS_MOST_WEIGHTS]; /* in its family's order; NULL for a weight that it does not have */
@@ -76,6 +79,9 @@ struct keras_model {
 
 /* Reads a serialised model or layer, with all that is nested in it. */
 tauto_status tauto_keras_parse(keras_reader *reader, json_object *entry, keras_layer *layer);
+
+/* Fills in the order. What no output needs, such as a loss that was added to the model, is left out. */
+tauto_status tauto_keras_sort(keras_reader *reader, keras_model *model);
 
 static inline keras_node *keras_node_of(const keras_tensor *tensor) { return &tensor->layer->nodes[tensor->node]; }
 static inline bool keras_is_class(const keras_layer *layer, const char *name) {

@@ -10,10 +10,19 @@ keras_layer *tauto_keras_inner(const keras_layer *layer, size_t position) {
 bool tauto_keras_has_weight(const keras_layer *layer, int position) {
   const keras_weight *weight = layer->kind ? &layer->kind->family->weights[position] : NULL;
   if (!weight || !weight->name) return false;
+  if (weight->exists) return weight->exists(layer);
   json_object *flag;
   if (!weight->setting || !json_object_object_get_ex(layer->config, weight->setting, &flag))
     return !weight->off_by_default;
   return !tauto_json_is_off(flag);
+}
+
+bool tauto_keras_holds_weights(const keras_layer *layer) {
+  for (int i = 0; i < KERAS_MOST_WEIGHTS; i++)
+    if (tauto_keras_has_weight(layer, i)) return true;
+  for (size_t i = 0; tauto_keras_inner(layer, i); i++)
+    if (tauto_keras_holds_weights(tauto_keras_inner(layer, i))) return true;
+  return false;
 }
 
 static tauto_value *read_constant(const keras_call *call, int position) {
@@ -25,8 +34,9 @@ static tauto_value *read_constant(const keras_call *call, int position) {
     return NULL;
   value = tauto_const(call->b, tensor);
   if (!value) return NULL;
-  const char *name = call->layer->kind->family->weights[position].name;
-  value->name = tauto_arena_format(&call->b->graph->arena, "%s/%s", call->layer->path, name);
+  const keras_weight *weight = &call->layer->kind->family->weights[position];
+  value->name = tauto_arena_format(&call->b->graph->arena, "%s%s%s/%s", call->layer->path, weight->owner ? "/" : "",
+                                   weight->owner ? weight->owner : "", weight->name);
   if (value->name && tauto_map_set(&call->reader->constants, dataset, value)) return value;
   return tauto_builder_fail(call->b, TAUTO_NO_MEMORY, "out of memory");
 }

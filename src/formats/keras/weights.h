@@ -13,5 +13,8 @@ keras_layer *tauto_keras_inner(const keras_layer *layer, size_t position);
 /* Whether a layer has the weight at `position` in its family's list. */
 bool tauto_keras_has_weight(const keras_layer *layer, int position);
 
+/* Whether it or any layer within it has a weight. */
+bool tauto_keras_holds_weights(const keras_layer *layer);
+
 /* That weight, which must have the given shape, as a constant; NULL also if the layer does not have it. */
 tauto_value *tauto_keras_weight(const keras_call *call, int position, const tauto_ints *shape);
