@@ -151,7 +151,7 @@ static bool same_owner(const char *a, const char *b) { return a && b ? strcmp(a,
 static tauto_status bind_variables(binder *b, const char *group, keras_layer *layer, const char *owner) {
   tauto_arena *arena = &b->reader->arena;
   if (owner) TAUTO_TRY(find_owner(b, group, owner, &group));
-  int count = 0;
+  int count = !owner && layer->kind && layer->kind->family->weights[0].borrowed;
   for (int i = 0; i < KERAS_MOST_WEIGHTS; i++)
     if (tauto_keras_has_weight(layer, i) && same_owner(layer->kind->family->weights[i].owner, owner))
       TAUTO_NEED_MEMORY(layer->datasets[i] = tauto_arena_format(arena, "%s/vars/%d", group, count++));

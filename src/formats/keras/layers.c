@@ -5,11 +5,17 @@ extern const keras_kind tauto_keras_affine_kinds[];
 extern const keras_kind tauto_keras_merge_kinds[];
 extern const keras_kind tauto_keras_shaping_kinds[];
 extern const keras_kind tauto_keras_window_kinds[];
+extern const keras_kind tauto_keras_attention_kinds[];
+extern const keras_kind tauto_keras_embedding_kinds[];
+extern const keras_kind tauto_keras_head_kinds[];
+extern const keras_kind tauto_keras_recurrent_kinds[];
+extern const keras_kind tauto_keras_wrapper_kinds[];
 
 /* Each ends with a row of zeros. */
 static const keras_kind *const tables[] = {
-    tauto_keras_activation_kinds, tauto_keras_affine_kinds, tauto_keras_merge_kinds,
-    tauto_keras_shaping_kinds,    tauto_keras_window_kinds,
+    tauto_keras_activation_kinds, tauto_keras_affine_kinds,    tauto_keras_merge_kinds,     tauto_keras_shaping_kinds,
+    tauto_keras_window_kinds,     tauto_keras_attention_kinds, tauto_keras_embedding_kinds, tauto_keras_head_kinds,
+    tauto_keras_recurrent_kinds,  tauto_keras_wrapper_kinds,
 };
 
 static const keras_kind *find(const char *prefix, const char *name) {

@@ -8,6 +8,7 @@ typedef struct keras_weight {
   const char *setting; /* the flag that decides whether a layer has it, or NULL */
   bool off_by_default;
   bool statistic;    /* never trainable */
+  bool borrowed;     /* an inner layer has it, and a .keras archive stores it again */
   const char *owner; /* the layer within that holds it, if that has no settings of its own in the file */
   bool (*exists)(const keras_layer *layer); /* where one flag does not decide */
 } keras_weight;

@@ -9,7 +9,7 @@ keras_layer *tauto_keras_inner(const keras_layer *layer, size_t position) {
 
 bool tauto_keras_has_weight(const keras_layer *layer, int position) {
   const keras_weight *weight = layer->kind ? &layer->kind->family->weights[position] : NULL;
-  if (!weight || !weight->name) return false;
+  if (!weight || !weight->name || weight->borrowed) return false;
   if (weight->exists) return weight->exists(layer);
   json_object *flag;
   if (!weight->setting || !json_object_object_get_ex(layer->config, weight->setting, &flag))

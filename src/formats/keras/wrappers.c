@@ -1,6 +1,8 @@
-/* TimeDistributed, which treats each step as a sample. */
+/* Layers that call other layers. */
 #include "formats/keras/frames.h"
 #include "formats/keras/masks.h"
+
+/* ---- TimeDistributed, which treats each step as a sample ---- */
 
 /* These treat all axes but the last alike as it is. */
 static bool needs_folding(const keras_layer *inner) {
@@ -51,4 +53,30 @@ static tauto_value *distribute(const keras_call *call) {
 static const keras_family distributed_family = {
     distribute, NULL, KERAS_KEYS("layer"), .typing = KERAS_KEEPS_TYPE, .merges = true, .parts = {{"layer", "layer"}}};
 
-const keras_kind tauto_keras_distributed_kinds[] = {{"TimeDistributed", &distributed_family}, {0}};
+/* ---- Layers in a row ---- */
+
+static tauto_value *chain(const keras_call *call) {
+  keras_values values = {call->in, (size_t)call->in_count};
+  if (tauto_keras_named(call, "mask")) tauto_keras_set_mask(call, call->in[0], tauto_keras_given_mask(call, 0));
+  for (size_t i = 0; values.count && i < call->layer->part_count; i++)
+    values = tauto_keras_apply(call, &call->layer->parts[i], values);
+  return values.count ? tauto_keras_outputs(call, values.at, values.count) : NULL;
+}
+
+static const keras_family pipeline_family = {
+    chain, NULL, KERAS_KEYS("layers"), .typing = KERAS_KEEPS_TYPE, .merges = true, .parts = {{"layers", "layers"}}};
+
+/* Training has normalised the kernel in place. */
+static const keras_family spectral_family = {chain,
+                                             NULL,
+                                             KERAS_KEYS("layer", "power_iterations"),
+                                             {{"kernel", .borrowed = true}, {"vector_u", .statistic = true}},
+                                             KERAS_KEEPS_TYPE,
+                                             .parts = {{"layer", "layer"}}};
+
+const keras_kind tauto_keras_wrapper_kinds[] = {
+    {"Pipeline", &pipeline_family},
+    {"SpectralNormalization", &spectral_family},
+    {"TimeDistributed", &distributed_family},
+    {0},
+};
