@@ -77,10 +77,11 @@ static tauto_status infer_blocked(tauto_symbols *symbols, tauto_node *node, cons
 
 static tauto_status infer_depth(tauto_symbols *symbols, tauto_node *node) {
   tauto_type x = node->in[0]->type;
-  tauto_dim size = tauto_dim_of(((const tauto_depth_attrs *)node->attrs)->blocksize), margins[4] = {0};
+  tauto_dim size = tauto_dim_of(((const tauto_depth_attrs *)node->attrs)->blocksize);
   if (x.rank < 0) x = tauto_type_unsized(x.dtype, IMAGE_RANK);
   TAUTO_VALID(x.rank == IMAGE_RANK, "%s is not a batch of images", tauto_type_show(&x).chars);
-  return infer_blocked(symbols, node, &x, (tauto_dim[]){size, size}, margins);
+  return infer_blocked(symbols, node, &x, (tauto_dim[TAUTO_MAX_RANK]){size, size},
+                       (tauto_dim[2 * TAUTO_MAX_RANK]){{0}});
 }
 
 static tauto_status infer_batch(tauto_symbols *symbols, tauto_node *node) {
@@ -102,7 +103,7 @@ static void view_depth(const tauto_node *node, int output, tauto_view *view) {
   blocking s = blocking_of(node);
   tauto_tensor x = tauto_shape_of(node->in[0]), y = tauto_shape_of(node->out[0]);
   tauto_ints from = factor_order(&s, !s.packs), to = factor_order(&s, s.packs);
-  int64_t sizes[TAUTO_MAX_RANK], strides[TAUTO_MAX_RANK] = {0}, stride = 1;
+  int64_t sizes[TAUTO_MAX_RANK] = {0}, strides[TAUTO_MAX_RANK] = {0}, stride = 1;
   for (int64_t i = from.count - 1; i >= 0; i--) {
     int64_t factor = from.at[i];
     sizes[factor] = factor < s.rank ? tauto_min(x.dims[factor], y.dims[factor])

@@ -45,7 +45,7 @@ static tauto_status reference(const tauto_call *call) {
 
 static tauto_value *expand(tauto_builder *b, const tauto_node *node) {
   int rank = node->in[0]->type.rank;
-  int64_t axis = axis_attr(node) < 0 ? axis_attr(node) + rank : axis_attr(node);
+  int64_t axis = axis_attr(node) < 0 && rank > 0 ? axis_attr(node) + rank : axis_attr(node);
   for (int i = SCALE; i < node->in_count; i++)
     if (!is_single(node->in[i]) && (rank < 0 || axis < 0 || axis >= rank)) return NULL;
   tauto_dtype dtype = node->out[0]->type.dtype, wide = dtype == TAUTO_FLOAT64 ? dtype : TAUTO_FLOAT32;
