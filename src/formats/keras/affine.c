@@ -1,5 +1,19 @@
 /* Layers that multiply and add: Dense, BatchNormalization and Rescaling. */
+#include "formats/keras/operands.h"
 #include "formats/keras/weights.h"
+
+/* Its kernel counts as -1, 0 or 1. Without a threshold, the kernel's mean magnitude gives one, and scales the result.
+ */
+static tauto_value *ternary(const keras_call *call, tauto_value *kernel) {
+  tauto_builder *b = call->b;
+  bool scales = !tauto_config_get(call, "threshold");
+  tauto_value *size = TAUTO_EMIT(b, abs, NULL, kernel), *mean = TAUTO_EMIT(b, reduce_mean, NULL, size);
+  tauto_value *threshold = scales ? tauto_emit_with(b, &tauto_op_mul, mean, 0.5)
+                                  : tauto_const_like(b, kernel, tauto_config_real(call, "threshold", 0));
+  tauto_value *counts = tauto_emit_cast(b, TAUTO_EMIT(b, greater, NULL, size, threshold), call->dtype);
+  kernel = TAUTO_EMIT(b, mul, NULL, TAUTO_EMIT(b, sign, NULL, kernel), counts);
+  return scales ? TAUTO_EMIT(b, mul, NULL, kernel, mean) : kernel;
+}
 
 static tauto_value *dense(const keras_call *call) {
   enum { KERNEL, BIAS };
@@ -7,12 +21,16 @@ static tauto_value *dense(const keras_call *call) {
   int64_t units = tauto_config_ints(call, "units", 1, 0, -1).at[0];
   tauto_value *kernel = tauto_keras_weight(call, KERNEL, &(tauto_ints){2, {keras_size(x, x->type.rank - 1), units}});
   tauto_value *bias = tauto_keras_weight(call, BIAS, &(tauto_ints){1, {units}});
+  if (keras_is_class(call->layer, "TernaryDense")) kernel = ternary(call, kernel);
   tauto_value *y = TAUTO_EMIT(call->b, matmul, NULL, x, kernel);
   return bias ? TAUTO_EMIT(call->b, add, NULL, y, bias) : y;
 }
 
 static const keras_family dense_family = {
     dense, NULL, KERAS_KEYS("units", "activation", "use_bias"), {{"kernel"}, KERAS_BIAS}, KERAS_CASTS_TO_FLOAT};
+
+static const keras_family ternary_family = {
+    dense, NULL, KERAS_KEYS("units", "activation", "use_bias", "threshold"), {{"kernel"}, KERAS_BIAS}};
 
 /* ---- BatchNormalization ---- */
 
@@ -70,34 +88,10 @@ static const keras_family batch_norm_family = {
 
 /* ---- Rescaling ---- */
 
-/* Checks that nested lists of numbers have the tensor's shape, and copies them if it has memory. */
-static bool copy_numbers(json_object *json, const tauto_tensor *tensor, int axis, int64_t *count) {
-  if (axis == tensor->rank) {
-    if (tensor->data) tauto_set_real(tensor, (*count)++, json_object_get_double(json));
-    return tauto_json_is_number(json);
-  }
-  bool regular = (int64_t)tauto_json_length(json) == tensor->dims[axis];
-  for (int64_t i = 0; regular && i < tensor->dims[axis]; i++)
-    regular = copy_numbers(tauto_json_at(json, (size_t)i), tensor, axis + 1, count);
-  return regular;
-}
-
-static tauto_value *array_setting(const keras_call *call, const char *key) {
-  json_object *json = tauto_config_get(call, key);
-  tauto_tensor shape = {0};
-  int64_t count = 0;
-  for (json_object *row = json; tauto_json_length(row) && shape.rank < TAUTO_MAX_RANK; row = tauto_json_at(row, 0))
-    shape.dims[shape.rank++] = (int64_t)tauto_json_length(row);
-  if (!copy_numbers(json, &shape, 0, &count)) tauto_config_reject(call, key);
-  tauto_value *value = tauto_const_new(call->b, call->dtype, shape.rank, shape.dims);
-  if (value) copy_numbers(json, value->constant, 0, &count);
-  return value;
-}
-
 static tauto_value *rescaling(const keras_call *call) {
-  tauto_value *y = TAUTO_EMIT(call->b, mul, NULL, call->in[0], array_setting(call, "scale"));
+  tauto_value *y = TAUTO_EMIT(call->b, mul, NULL, call->in[0], tauto_keras_array_setting(call, "scale"));
   if (tauto_json_is_off(tauto_config_get(call, "offset"))) return y;
-  return TAUTO_EMIT(call->b, add, NULL, y, array_setting(call, "offset"));
+  return TAUTO_EMIT(call->b, add, NULL, y, tauto_keras_array_setting(call, "offset"));
 }
 
 static const keras_family rescaling_family = {rescaling, NULL, KERAS_KEYS("scale", "offset"),
@@ -110,5 +104,6 @@ const keras_kind tauto_keras_affine_kinds[] = {
     {"Dense", &dense_family},
     {"Rescaling", &rescaling_family},
     {"SyncBatchNormalization", &batch_norm_family},
+    {"TernaryDense", &ternary_family},
     {0},
 };

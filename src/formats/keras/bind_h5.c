@@ -1,5 +1,5 @@
-/* Weights in a whole-model HDF5 file. Each of the model's own layers has a group, whose attribute "weight_names" lists
- * its datasets: for a nested model all of them in one list, the trainable ones first. */
+/* Weights in an HDF5 file that lists its layers. Each of the model's own layers has a group, whose attribute
+ * "weight_names" lists its datasets: for a nested model all of them in one list, the trainable ones first. */
 #include "formats/keras/weights.h"
 
 enum { TRAINABLE = 1, FROZEN = 2 };
@@ -9,10 +9,12 @@ typedef struct {
   int position;
 } slot;
 
+typedef TAUTO_LIST(const char *) name_list;
+
 typedef struct {
   keras_reader *reader;
   TAUTO_LIST(slot) slots;
-  TAUTO_LIST(const char *) names;
+  name_list names;
   tauto_map by_tail;
 } binder;
 
@@ -46,15 +48,19 @@ static tauto_status list_slots(binder *b, keras_layer *layer, unsigned wanted) {
 }
 
 /* A long list is stored in pieces: weight_names0, weight_names1 and so on. */
-static tauto_status list_names(binder *b, const char *group) {
+static tauto_status list_names(const keras_reader *reader, const char *group, const char *stem, name_list *list) {
   for (int piece = -1;; piece++) {
-    char attribute[32] = "weight_names";
-    if (piece >= 0) snprintf(attribute, sizeof attribute, "weight_names%d", piece);
+    char attribute[32];
+    snprintf(attribute, sizeof attribute, piece < 0 ? "%s" : "%s%d", stem, piece);
     tauto_strings names;
-    TAUTO_TRY(tauto_hdf5_strings(b->reader->weights, group, attribute, &names));
-    for (size_t i = 0; i < names.count; i++) TAUTO_NEED_MEMORY(TAUTO_PUSH(b->names, names.at[i]));
+    TAUTO_TRY(tauto_hdf5_strings(reader->weights, group, attribute, &names));
+    for (size_t i = 0; i < names.count; i++) TAUTO_NEED_MEMORY(TAUTO_PUSH(*list, names.at[i]));
     if (piece < 0 ? names.at != NULL : !names.at) return TAUTO_OK;
   }
+}
+
+static const char *path_in(keras_reader *reader, const char *group, const char *name) {
+  return tauto_arena_format(&reader->arena, "%s/%s", group, name);
 }
 
 static const char *after_last_slash(const char *start, const char *end) {
@@ -114,36 +120,87 @@ static tauto_status match_order(binder *b) {
   return TAUTO_OK;
 }
 
-static tauto_status bind_layer(binder *b, keras_layer *layer) {
+static tauto_status bind_slots(binder *b, keras_layer *layer, const char *group) {
   if (is_frozen(layer) && b->reader->version >= KERAS_3) {
     TAUTO_TRY(list_slots(b, layer, TRAINABLE | FROZEN));
   } else {
     TAUTO_TRY(list_slots(b, layer, TRAINABLE));
     TAUTO_TRY(list_slots(b, layer, FROZEN));
   }
-  const char *group = tauto_arena_format(&b->reader->arena, "model_weights/%s", layer->name);
-  TAUTO_NEED_MEMORY(group);
-  TAUTO_TRY(list_names(b, group));
+  TAUTO_TRY(list_names(b->reader, group, "weight_names", &b->names));
   bool matched = false;
   if (b->slots.count && b->names.count) TAUTO_TRY(match_names(b, &matched));
   if (!matched) TAUTO_TRY(match_order(b));
   for (size_t i = 0; i < b->slots.count; i++) {
     const char **dataset = &b->slots.items[i].layer->datasets[b->slots.items[i].position];
-    TAUTO_NEED_MEMORY(*dataset = tauto_arena_format(&b->reader->arena, "%s/%s", group, *dataset));
+    TAUTO_NEED_MEMORY(*dataset = path_in(b->reader, group, *dataset));
   }
   return TAUTO_OK;
 }
 
-tauto_status tauto_keras_bind_h5(keras_reader *reader, keras_layer *root) {
-  for (size_t i = 0; i < root->model->layer_count; i++) {
-    keras_layer *layer = &root->model->layers[i];
-    if (!layer->checked) continue;
-    binder b = {reader};
-    tauto_status status = bind_layer(&b, layer);
-    tauto_free(b.slots.items);
-    tauto_free(b.names.items);
-    tauto_map_free(&b.by_tail);
-    TAUTO_TRY_IN(status, "layer \"%s\"", layer->name);
+static tauto_status bind_layer(keras_reader *reader, keras_layer *layer, const char *group) {
+  TAUTO_NEED_MEMORY(group);
+  binder b = {reader};
+  tauto_status status = bind_slots(&b, layer, group);
+  tauto_free(b.slots.items);
+  tauto_free(b.names.items);
+  tauto_map_free(&b.by_tail);
+  TAUTO_TRY_IN(status, "layer \"%s\"", layer->name);
+  return TAUTO_OK;
+}
+
+/* ---- The whole file ---- */
+
+/* The groups of the layers that have weights, and the names of all those. */
+typedef struct {
+  name_list groups, weights;
+} inventory;
+
+static tauto_status take_inventory(keras_reader *reader, const char *top, inventory *found) {
+  TAUTO_TRY(list_names(reader, top, "layer_names", &found->groups));
+  size_t listed = found->groups.count;
+  found->groups.count = 0;
+  for (size_t i = 0; i < listed; i++) {
+    const char *group = path_in(reader, top, found->groups.items[i]);
+    size_t before = found->weights.count;
+    TAUTO_NEED_MEMORY(group);
+    TAUTO_TRY(list_names(reader, group, "weight_names", &found->weights));
+    if (found->weights.count > before) found->groups.items[found->groups.count++] = group;
   }
+  return TAUTO_OK;
+}
+
+static tauto_status drop_inventory(const inventory *found, tauto_status status) {
+  tauto_free(found->groups.items);
+  tauto_free(found->weights.items);
+  return status;
+}
+
+tauto_status tauto_keras_any_weight_name(keras_reader *reader, const char *top, const char **name) {
+  inventory found = {0};
+  tauto_status status = take_inventory(reader, top, &found);
+  *name = found.weights.count ? found.weights.items[0] : NULL;
+  return drop_inventory(&found, status);
+}
+
+static tauto_status bind_in_order(keras_reader *reader, const keras_model *model, const name_list *groups) {
+  size_t count = 0;
+  for (size_t i = 0; i < model->layer_count; i++) count += tauto_keras_holds_weights(&model->layers[i]);
+  TAUTO_VALID(count == groups->count, "the model has %zu layers with weights, but the file of weights has %zu", count,
+              groups->count);
+  for (size_t i = 0, next = 0; i < model->layer_count && next < count; i++)
+    if (tauto_keras_holds_weights(&model->layers[i]))
+      TAUTO_TRY(bind_layer(reader, &model->layers[i], groups->items[next++]));
+  return TAUTO_OK;
+}
+
+tauto_status tauto_keras_bind_h5(keras_reader *reader, keras_layer *root, const char *top, bool in_order) {
+  if (in_order) {
+    inventory found = {0};
+    tauto_status status = take_inventory(reader, top, &found);
+    return drop_inventory(&found, status == TAUTO_OK ? bind_in_order(reader, root->model, &found.groups) : status);
+  }
+  for (keras_layer *layer = root->model->layers; layer < root->model->layers + root->model->layer_count; layer++)
+    if (layer->checked) TAUTO_TRY(bind_layer(reader, layer, path_in(reader, top, layer->name)));
   return TAUTO_OK;
 }

@@ -6,10 +6,11 @@
 
 /* Just above what deflate can reach. */
 enum { MOST_COMPRESSION = 1100 };
+enum { MOST_SHARDS = 1024 };
 
 struct tauto_hdf5 {
-  hid_t id, access, links;
-  size_t size;
+  hid_t shards[MOST_SHARDS], links;
+  size_t shard_count, size;
   bool met_external_link;
   tauto_arena arena;
   /* libhdf5's global settings, which go back to the host program afterwards */
@@ -61,37 +62,40 @@ static tauto_status open_image(tauto_hdf5 *file, tauto_bytes bytes) {
   snprintf(name, sizeof name, "/dev/null/tauto-%zu", images++);
   void *image = (void *)bytes.data;
   H5FD_file_image_callbacks_t lending = {lend_image, skip_copy, NULL, keep_image, share_context, keep_context, image};
+  hid_t access = H5Pcreate(H5P_FILE_ACCESS), id = -1;
+  bool prepared = H5Pset_fapl_core(access, 1, false) >= 0 && H5Pset_file_image_callbacks(access, &lending) >= 0;
+  if (prepared && H5Pset_file_image(access, image, bytes.size) >= 0) id = H5Fopen(name, H5F_ACC_RDONLY, access);
+  release(access);
+  TAUTO_NEED_MEMORY(prepared);
+  TAUTO_REQUIRE(id > 0, TAUTO_BAD_MODEL, "the HDF5 data is truncated or damaged");
+  file->shards[file->shard_count++] = id;
+  file->size = tauto_max_size(file->size, bytes.size);
+  return TAUTO_OK;
+}
+
+static tauto_status begin(tauto_hdf5 *file) {
+  pthread_mutex_lock(&lock);
+  H5Eget_auto2(H5E_DEFAULT, &file->printer, &file->printer_data);
+  H5Eset_auto2(H5E_DEFAULT, NULL, NULL);
+  H5PLget_loading_state(&file->plugins);
+  H5PLset_loading_state(0);
   file->links = H5Pcreate(H5P_LINK_ACCESS);
-  file->access = H5Pcreate(H5P_FILE_ACCESS);
-  TAUTO_NEED_MEMORY(H5Pset_elink_cb(file->links, stop_at_external_link, file) >= 0 &&
-                    H5Pset_fapl_core(file->access, 1, false) >= 0 &&
-                    H5Pset_file_image_callbacks(file->access, &lending) >= 0);
-  if (H5Pset_file_image(file->access, image, bytes.size) >= 0) file->id = H5Fopen(name, H5F_ACC_RDONLY, file->access);
-  TAUTO_REQUIRE(file->id > 0, TAUTO_BAD_MODEL, "the HDF5 data is truncated or damaged");
+  TAUTO_NEED_MEMORY(H5Pset_elink_cb(file->links, stop_at_external_link, file) >= 0);
   return TAUTO_OK;
 }
 
 tauto_status tauto_hdf5_open(tauto_bytes bytes, tauto_hdf5 **file) {
-  tauto_hdf5 *opened = tauto_alloc(1, sizeof *opened);
-  TAUTO_NEED_MEMORY(opened);
-  opened->size = bytes.size;
-  pthread_mutex_lock(&lock);
-  H5Eget_auto2(H5E_DEFAULT, &opened->printer, &opened->printer_data);
-  H5Eset_auto2(H5E_DEFAULT, NULL, NULL);
-  H5PLget_loading_state(&opened->plugins);
-  H5PLset_loading_state(0);
-  tauto_status status = open_image(opened, bytes);
-  if (status == TAUTO_OK)
-    *file = opened;
-  else
-    tauto_hdf5_close(opened);
-  return status;
+  if (!*file) {
+    TAUTO_NEED_MEMORY(*file = tauto_alloc(1, sizeof **file));
+    TAUTO_TRY(begin(*file));
+  }
+  TAUTO_REQUIRE((*file)->shard_count < MOST_SHARDS, TAUTO_UNSUPPORTED, "the limit is %d shards", MOST_SHARDS);
+  return open_image(*file, bytes);
 }
 
 void tauto_hdf5_close(tauto_hdf5 *file) {
   if (!file) return;
-  release(file->id);
-  release(file->access);
+  for (size_t i = 0; i < file->shard_count; i++) release(file->shards[i]);
   release(file->links);
   H5Eclear2(H5E_DEFAULT);
   H5PLset_loading_state(file->plugins);
@@ -103,7 +107,8 @@ void tauto_hdf5_close(tauto_hdf5 *file) {
 
 /* `id` is negative if there is no such object. */
 static tauto_status open_object(tauto_hdf5 *file, const char *path, hid_t *id) {
-  *id = H5Oopen(file->id, path, file->links);
+  *id = -1;
+  for (size_t i = 0; i < file->shard_count && *id < 0; i++) *id = H5Oopen(file->shards[i], path, file->links);
   TAUTO_REQUIRE(!file->met_external_link, TAUTO_BAD_MODEL, "an HDF5 link leads to another file, which is never opened");
   return TAUTO_OK;
 }
@@ -211,16 +216,35 @@ static tauto_status describe(const item *it, tauto_dtype dtype, tauto_tensor *te
   return TAUTO_OK;
 }
 
-static tauto_status read_tensor(const tauto_hdf5 *file, item *it, tauto_dtype dtype, tauto_tensor *tensor) {
-  bool filtered;
+/* Keras stores bfloat16 as opaque bytes, with an attribute that says so. */
+static tauto_status is_bfloat16(tauto_hdf5 *file, const item *it, bool *is) {
+  item attribute = {0};
+  tauto_strings dtype = {0};
+  bool opaque = H5Tget_class(it->type) == H5T_OPAQUE && H5Tget_size(it->type) == 2;
+  tauto_status status = opaque ? read_strings(file, it->id, "dtype", &attribute, &dtype) : TAUTO_OK;
+  release_item(&attribute);
+  *is = status == TAUTO_OK && dtype.count == 1 && strcmp(dtype.at[0], "bfloat16") == 0;
+  return status;
+}
+
+/* In place, from the back. */
+static void widen_bfloat16(const tauto_tensor *tensor) {
+  tauto_tensor narrow = *tensor;
+  narrow.dtype = TAUTO_BFLOAT16;
+  for (int64_t i = tensor->count; i-- > 0;) tauto_set_real(tensor, i, tauto_get_real(&narrow, i));
+}
+
+static tauto_status read_tensor(tauto_hdf5 *file, item *it, tauto_dtype dtype, tauto_tensor *tensor) {
+  bool filtered, opaque;
   TAUTO_REQUIRE(it->id > 0 && H5Iget_type(it->id) == H5I_DATASET, TAUTO_BAD_MODEL, "it is missing or damaged");
   it->properties = H5Dget_create_plist(it->id);
   TAUTO_TRY(check_storage(it->properties, &filtered));
   it->type = H5Dget_type(it->id);
   it->space = H5Dget_space(it->id);
   size_t width = H5Tget_size(it->type);
-  TAUTO_REQUIRE(H5Tget_class(it->type) == H5T_FLOAT && (width == 2 || width == 4 || width == 8), TAUTO_UNSUPPORTED,
-                "weights other than float16, float32 and float64 are not supported");
+  TAUTO_TRY(is_bfloat16(file, it, &opaque));
+  TAUTO_REQUIRE(opaque || (H5Tget_class(it->type) == H5T_FLOAT && (width == 2 || width == 4 || width == 8)),
+                TAUTO_UNSUPPORTED, "weights other than floats of 16, 32 or 64 bits are not supported");
   TAUTO_TRY(describe(it, dtype, tensor));
   hsize_t stored = H5Dget_storage_size(it->id);
   INTACT(stored <= file->size);
@@ -229,7 +253,8 @@ static tauto_status read_tensor(const tauto_hdf5 *file, item *it, tauto_dtype dt
   TAUTO_TRY(tauto_tensor_allocate(tensor));
   memset(tensor->data, 0, filtered ? tauto_tensor_bytes(tensor) : 0); /* libhdf5 may skip chunks that are absent */
   hid_t native = dtype == TAUTO_FLOAT64 ? H5T_NATIVE_DOUBLE : H5T_NATIVE_FLOAT;
-  INTACT(H5Dread(it->id, native, H5S_ALL, H5S_ALL, H5P_DEFAULT, tensor->data) >= 0);
+  INTACT(H5Dread(it->id, opaque ? it->type : native, H5S_ALL, H5S_ALL, H5P_DEFAULT, tensor->data) >= 0);
+  if (opaque) widen_bfloat16(tensor);
   return TAUTO_OK;
 }
 

@@ -16,6 +16,8 @@ typedef struct keras_model keras_model;
 typedef struct keras_reader {
   int version;
   bool corner_aligned; /* its release may have resized images without the half-pixel shift */
+  bool old_weights;    /* laid out as in Keras 1 */
+  bool theano;
   tauto_hdf5 *weights;
   tauto_arena arena;
   tauto_map constants; /* by dataset, so that shared layers share them */

@@ -1,5 +1,5 @@
 /* Layers that pass their input on, rearrange it or change its size. */
-#include "formats/keras/layers.h"
+#include "formats/keras/resample.h"
 
 #define SHAPING(function, ...) \
   { .emit = (function), .keys = KERAS_KEYS(__VA_ARGS__), .typing = KERAS_KEEPS_TYPE }
@@ -98,48 +98,50 @@ static const keras_family cropping_family = SHAPING(crop, "cropping", "data_form
 /* ---- Up-sampling ---- */
 
 static int interpolation_of(const keras_call *call) {
-  static const char *const modes[] = {
-      [TAUTO_NEAREST] = "nearest", [TAUTO_LINEAR] = "bilinear", [TAUTO_CUBIC] = "bicubic", NULL};
-  return tauto_config_word(call, "interpolation", modes);
-}
-
-static tauto_ints factors_of(const keras_call *call) {
-  return tauto_config_ints(call, "size", call->layer->kind->rank, 1, 2);
+  if (!tauto_config_get(call, "interpolation")) return KERAS_NEAREST;
+  return tauto_config_word(call, "interpolation", tauto_keras_interpolations);
 }
 
 static void check_upsampling(const keras_call *call) {
-  /* TensorFlow rounds a bicubic position to a multiple of 1/1024, which changes nothing at these factors alone. */
-  enum { LARGEST_EXACT_FACTOR = 512 };
-  int mode = interpolation_of(call);
-  tauto_ints factors = factors_of(call);
-  for (int i = 0; mode == TAUTO_CUBIC && i < factors.count; i++)
-    if (LARGEST_EXACT_FACTOR % factors.at[i] != 0)
-      (void)tauto_builder_fail(call->b, TAUTO_UNSUPPORTED, "bicubic up-sampling is supported only by powers of two");
-  if (mode != TAUTO_NEAREST && call->reader->corner_aligned)
+  if (interpolation_of(call) != KERAS_NEAREST && call->reader->corner_aligned)
     (void)tauto_builder_fail(call->b, TAUTO_UNSUPPORTED,
                              "bilinear up-sampling from so old a Keras is ambiguous, since later releases shift it by "
                              "half a pixel: to get today's meaning, load the model and save it again");
 }
 
+/* TensorFlow rounds a bicubic position to a multiple of 1/1024, which changes nothing at these factors alone. */
+static bool is_one_resize(int method, const tauto_ints *factors) {
+  enum { LARGEST_EXACT_FACTOR = 512 };
+  if (method != KERAS_BICUBIC) return method == KERAS_NEAREST || method == KERAS_BILINEAR;
+  return LARGEST_EXACT_FACTOR % factors->at[0] == 0 && LARGEST_EXACT_FACTOR % factors->at[1] == 0;
+}
+
 static tauto_value *upsample(const keras_call *call) {
+  tauto_builder *b = call->b;
   tauto_value *x = call->in[0];
-  tauto_ints factors = factors_of(call);
-  int first = tauto_layout_first_spatial(tauto_config_layout(call));
+  tauto_ints factors = tauto_config_ints(call, "size", call->layer->kind->rank, 1, 2);
+  keras_resizing how = {.method = interpolation_of(call), .layout = tauto_config_layout(call)};
+  int first = tauto_layout_first_spatial(how.layout);
+  if (how.method != KERAS_NEAREST && (x->type.dtype != TAUTO_FLOAT32 || factors.count != 2))
+    return tauto_builder_fail(b, TAUTO_UNSUPPORTED, "interpolation is supported only for images in float32");
+  if (!is_one_resize(how.method, &factors)) {
+    tauto_value *sizes = TAUTO_EMIT(b, shape, (&(tauto_shape_attrs){first, first + 2}), x);
+    how.size = TAUTO_EMIT(b, mul, NULL, sizes, tauto_const_ints(b, factors.at, 2));
+    return tauto_keras_resize(b, x, &how);
+  }
   double scales[TAUTO_SPATIAL + 2] = {1, 1, 1, 1, 1};
   for (int i = 0; i < factors.count; i++) scales[first + i] = (double)factors.at[i];
   tauto_resize_attrs attrs = {0};
   tauto_attrs_set_defaults(&tauto_op_resize, &attrs);
-  attrs.mode = interpolation_of(call);
+  attrs.mode = how.method == KERAS_NEAREST ? TAUTO_NEAREST : how.method == KERAS_BILINEAR ? TAUTO_LINEAR : TAUTO_CUBIC;
   if (attrs.mode == TAUTO_NEAREST) {
     attrs.coordinate_transformation_mode = TAUTO_ASYMMETRIC;
     attrs.nearest_mode = TAUTO_ROUND_FLOOR;
-  } else if (x->type.dtype != TAUTO_FLOAT32) {
-    return tauto_builder_fail(call->b, TAUTO_UNSUPPORTED, "interpolation is supported only in float32");
   } else if (attrs.mode == TAUTO_CUBIC) {
     attrs.cubic_coeff_a = -0.5F;
     attrs.exclude_outside = 1;
   }
-  return TAUTO_EMIT(call->b, resize, &attrs, x, NULL, tauto_const_reals(call->b, TAUTO_FLOAT32, scales, x->type.rank));
+  return TAUTO_EMIT(b, resize, &attrs, x, NULL, tauto_const_reals(b, TAUTO_FLOAT32, scales, x->type.rank));
 }
 
 static const keras_family upsampling_family = {
@@ -157,6 +159,7 @@ const keras_kind tauto_keras_shaping_kinds[] = {
     {"GaussianNoise", &identity_family},
     {"Identity", &identity_family},
     {"InputLayer", &input_family},
+    {"Layer", &identity_family},
     {"Permute", &permute_family},
     {"RepeatVector", &repeat_family},
     {"Reshape", &reshape_family},

@@ -1,5 +1,7 @@
 #include "formats/keras/weights.h"
 
+#include "formats/keras/legacy.h"
+
 keras_layer *tauto_keras_inner(const keras_layer *layer, size_t position) {
   if (layer->model) return position < layer->model->layer_count ? &layer->model->layers[position] : NULL;
   return position < layer->part_count    ? &layer->parts[position]
@@ -30,8 +32,7 @@ static tauto_value *read_constant(const keras_call *call, int position) {
   tauto_value *value = tauto_map_get(&call->reader->constants, dataset);
   if (value) return tauto_emit_cast(call->b, value, call->dtype);
   tauto_tensor tensor;
-  if (!tauto_builder_check(call->b, tauto_hdf5_tensor(call->reader->weights, dataset, call->dtype, &tensor)))
-    return NULL;
+  if (!tauto_builder_check(call->b, tauto_keras_read_weight(call, dataset, &tensor))) return NULL;
   value = tauto_const(call->b, tensor);
   if (!value) return NULL;
   const keras_weight *weight = &call->layer->kind->family->weights[position];

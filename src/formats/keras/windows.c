@@ -12,7 +12,18 @@ static int padding_of(const keras_call *call) {
   return tauto_config_word(call, "padding", KERAS_KEYS("valid", "same", causal ? "causal" : NULL));
 }
 
-static void check_padding(const keras_call *call) { padding_of(call); }
+static void check_padding(const keras_call *call) {
+  if (padding_of(call) == SAME && call->reader->theano && call->layer->kind->op)
+    (void)tauto_builder_fail(call->b, TAUTO_UNSUPPORTED, "pooling with \"same\" padding on Theano is not supported");
+}
+
+/* Theano centres the first window on the first cell, whatever the stride. */
+static void pad_like_theano(tauto_window *window) {
+  for (int axis = 0; axis < window->rank; axis++) {
+    window->begin[axis] = tauto_window_span(window, axis) / 2;
+    window->end[axis] = (tauto_window_span(window, axis) - 1) / 2;
+  }
+}
 
 static void read_axes(const keras_call *call, const char *key, int64_t fallback, int64_t *numbers) {
   int rank = call->layer->kind->rank;
@@ -25,7 +36,8 @@ static tauto_window window_of(const keras_call *call, const char *size_key) {
   read_axes(call, "strides", 1, window.stride);
   read_axes(call, "dilation_rate", 1, window.dilation);
   int padding = padding_of(call);
-  if (padding == SAME) window.rule = TAUTO_PAD_SAME;
+  if (padding == SAME && call->reader->theano) pad_like_theano(&window);
+  if (padding == SAME && !call->reader->theano) window.rule = TAUTO_PAD_SAME;
   if (padding == CAUSAL) window.begin[0] = tauto_window_span(&window, 0) - 1;
   return window;
 }
@@ -69,6 +81,17 @@ static tauto_value *conv(const keras_call *call) {
   return convolve(call, &window, call->in[0], kernel, BIAS);
 }
 
+/* Keras 1 was told the size of the result. */
+static tauto_value *of_stated_size(const keras_call *call, tauto_value *y) {
+  json_object *stated = tauto_config_get(call, "output_shape");
+  size_t length = tauto_json_length(stated);
+  for (int back = 1; y && stated && back < y->type.rank; back++)
+    if (json_object_get_int64(tauto_json_at(stated, length - (size_t)back)) != keras_size(y, y->type.rank - back))
+      return tauto_builder_fail(call->b, TAUTO_UNSUPPORTED, "Deconvolution2D to another size than %s is not supported",
+                                tauto_type_show(&y->type).chars);
+  return y;
+}
+
 static tauto_value *conv_transpose(const keras_call *call) {
   tauto_window window = window_of(call, "kernel_size");
   bool same = window.rule == TAUTO_PAD_SAME, padded = tauto_config_get(call, "output_padding") != NULL;
@@ -80,7 +103,7 @@ static tauto_value *conv_transpose(const keras_call *call) {
     tauto_window_pad_like_keras(&window, axis, same, padded ? extra.at[axis] : -1);
   }
   tauto_value *kernel = read_kernel(call, KERNEL, &window, count_of(call, "filters", 0), KERAS_ANY_SIZE);
-  return convolve(call, &window, call->in[0], kernel, BIAS);
+  return of_stated_size(call, convolve(call, &window, call->in[0], kernel, BIAS));
 }
 
 /* Earlier releases hand such a layer to a TensorFlow function that does not define its result. */
@@ -119,7 +142,7 @@ static tauto_value *separable(const keras_call *call) {
 
 static const keras_family conv_family = {conv, check_padding, CONV_KEYS("filters", "rank"), {{"kernel"}, KERAS_BIAS}};
 static const keras_family conv_transpose_family = {
-    conv_transpose, check_padding, CONV_KEYS("filters", "output_padding"), {{"kernel"}, KERAS_BIAS}};
+    conv_transpose, check_padding, CONV_KEYS("filters", "output_padding", "output_shape"), {{"kernel"}, KERAS_BIAS}};
 static const keras_family depthwise_family = {
     depthwise, check_depthwise, CONV_KEYS("depth_multiplier"), {{"kernel"}, KERAS_BIAS}};
 static const keras_family separable_family = {separable,

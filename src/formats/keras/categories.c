@@ -1,0 +1,62 @@
+/* Layers that sort numbers into categories and encode those. */
+#include "formats/keras/operands.h"
+#include "formats/tensorflow/op_family.h"
+
+enum { INDICES, ONE_HOT, MULTI_HOT, COUNTS };
+
+static int mode_of(const keras_call *call) {
+  return tauto_config_word(call, "output_mode", KERAS_KEYS("int", "one_hot", "multi_hot", "count"));
+}
+
+static void check_mode(const keras_call *call) { mode_of(call); }
+
+static tauto_value *encode(const keras_call *call, tauto_value *indices, int64_t depth) {
+  tauto_builder *b = call->b;
+  int mode = mode_of(call);
+  tauto_dtype dtype = tauto_config_dtype(call);
+  if (mode == INDICES && call->reader->version >= KERAS_VERSION(3, 12)) dtype = TAUTO_INT32;
+  if (!dtype) dtype = TAUTO_FLOAT32;
+  if (b->status != TAUTO_OK || mode == INDICES) return tauto_emit_cast(b, indices, dtype);
+  int rank = indices->type.rank;
+  if (mode == ONE_HOT && rank > 1 && keras_size(indices, rank - 1) == 1) indices = tauto_tf_squeeze(b, indices, -1);
+  tauto_value *on = tauto_emit_cast(b, tauto_tf_scalar(b, 1), dtype), *off = tauto_const_like(b, on, 0);
+  indices = tauto_emit_cast(b, indices, TAUTO_INT64);
+  tauto_value *hot = TAUTO_TF_EMIT(b, "OneHot", NULL, indices, tauto_tf_scalar(b, depth), on, off);
+  if (mode == ONE_HOT) return hot;
+  const tauto_op *op = mode == COUNTS ? &tauto_op_reduce_sum : &tauto_op_reduce_max;
+  return tauto_tf_reduce(b, op, hot, TAUTO_CONST_INTS(b, rank > 1), false);
+}
+
+static tauto_value *category_encoding(const keras_call *call) {
+  return encode(call, call->in[0], tauto_config_ints(call, "num_tokens", 1, 1, 0).at[0]);
+}
+
+static const keras_family encoding_family = {category_encoding, check_mode, KERAS_KEYS("num_tokens", "output_mode"),
+                                             .typing = KERAS_LOOKS_UP};
+
+static void check_discretization(const keras_call *call) {
+  check_mode(call);
+  if (!tauto_json_is_list(tauto_config_get(call, "bin_boundaries")))
+    (void)tauto_builder_fail(call->b, TAUTO_UNSUPPORTED,
+                             "Discretization whose file lacks the boundaries is not supported: pass those that adapt() "
+                             "found as bin_boundaries");
+}
+
+static tauto_value *discretization(const keras_call *call) {
+  keras_operand given = {tauto_config_get(call, "bin_boundaries")};
+  const tauto_value *boundaries = tauto_keras_operand(call, given, TAUTO_FLOAT32);
+  if (!boundaries) return NULL;
+  const tauto_tensor *list = boundaries->constant;
+  const tauto_tf_attr *attrs = TAUTO_TF_ATTRS({"boundaries", TAUTO_TF_FLOATS, list->count, .reals = list->data});
+  return encode(call, TAUTO_TF_EMIT(call->b, "Bucketize", attrs, call->in[0]), list->count + 1);
+}
+
+static const keras_family discretization_family = {discretization, check_discretization,
+                                                   KERAS_KEYS("bin_boundaries", "num_bins", "epsilon", "output_mode"),
+                                                   .typing = KERAS_LOOKS_UP};
+
+const keras_kind tauto_keras_category_kinds[] = {
+    {"CategoryEncoding", &encoding_family},
+    {"Discretization", &discretization_family},
+    {0},
+};
