@@ -174,7 +174,7 @@ static void read_choice(tf_step *s, choice c) {
       TF_REJECT(s, "its branches differ in their results");
   if (s->b.status != TAUTO_OK) return;
   double known;
-  if (tauto_tf_known(c.selector, &known)) {
+  if (c.selector && tauto_tf_known(c.selector, &known)) {
     if (c.selector->type.dtype == TAUTO_BOOL) known = known == 0;
     s->out = call_branch(s, c.routines[known >= 0 && known < c.count ? (int)known : c.count - 1], s->b.graph);
   } else {

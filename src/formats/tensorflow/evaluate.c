@@ -186,7 +186,7 @@ static const char *prefix_for(tf_step *s) {
 
 static tauto_status open_scope(tf_step *s, const tf_routine *routine, tauto_graph *graph, const tf_value *arguments,
                                tf_scope **made) {
-  for (const tf_scope *outer = s->scope; outer; outer = outer->caller)
+  for (const tf_scope *outer = s->scope; outer->routine; outer = outer->caller)
     TAUTO_REQUIRE(outer->routine != routine, TAUTO_UNSUPPORTED, "recursive functions are not supported");
   TAUTO_REQUIRE(s->scope->depth < DEEPEST_CALL, TAUTO_UNSUPPORTED, "calls nest more than %d deep", DEEPEST_CALL);
   tf_scope *scope = *made = tauto_tf_alloc(s->r, 1, sizeof *scope);

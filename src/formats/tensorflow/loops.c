@@ -140,7 +140,7 @@ static bool review(loop *l) {
   for (int i = 0; i < l->count && l->s->b.status == TAUTO_OK; i++) {
     slot *v = &l->slots[i];
     if (v->role == FIXED || l->next[i].fault) continue;
-    if (!v->first.list != !l->next[i].list)
+    if (!v->first.list != !l->next[i].list || (v->role == SCANNED && !l->next[i].list))
       TF_REJECT(l->s, "value %d of the loop changes its kind", i);
     else if (v->role == STEADY)
       changed |= review_steady(l, v, l->next[i]);
