@@ -134,6 +134,7 @@ static void add_old_attrs(speller *s, const tauto_node *node) {
 
 /* Runtimes have these for float32 and float16, and are faster at them than at a reduction. */
 static const char *global_pool_name(const tauto_node *node) {
+  if (!node->in_count || !node->in[0]) return NULL;
   const tauto_type *x = &node->in[0]->type;
   unsigned axes;
   if ((node->op != &tauto_op_reduce_mean && node->op != &tauto_op_reduce_max) || x->rank < 3 ||
