@@ -160,6 +160,7 @@ def fusions(g):
     inputs = dict(zip(("x", "scale", "offset", "mean", "variance"), (x, *statistics), strict=True))
     g.compare(internal("_FusedBatchNormEx", **inputs, side_input=[], activation_mode="Relu", is_training=False)[0])
     pads = g.operand([[0, 0], [1, 2], [2, 0], [0, 0]])
+    x = x[:1]  # TensorFlow gives later samples the pixels of the first
     g.FusedPadConv2D(x, pads, weights, "SYMMETRIC", **window)
     g.FusedResizeAndPadConv2D(x, g.operand([7, 6]), pads, weights, "REFLECT", [1, 2, 1, 1], "VALID", True)
 

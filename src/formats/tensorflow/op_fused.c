@@ -46,8 +46,11 @@ static tauto_value *batch_norm_then(tf_call *c) {
   return c->node->out[0] = activate(c, tauto_tf_text(c, "activation_mode", "Identity"), y);
 }
 
-/* The inputs are the image, a size if it is resized, the paddings and the filter. */
+/* The inputs are the image, a size if it is resized, the paddings and the filter. At larger strides TensorFlow
+ * places these windows otherwise than Conv2D does. */
 static tauto_value *pad_and_convolve(tf_call *c) {
+  tauto_ints strides = tauto_tf_ints(c, "strides");
+  if (strides.at[1] > 2 || strides.at[2] > 2) return TF_REFUSE(c, "with a stride above 2");
   tauto_value *x = c->in_count > 3 ? tauto_tf_delegate(c, "ResizeBilinear", c->in, 2) : c->in[0];
   x = TF_DELEGATE(c, "MirrorPad", tauto_emit_cast(c->b, x, c->in[0]->type.dtype), c->in[c->in_count - 2]);
   return TF_DELEGATE(c, "Conv2D", x, c->in[c->in_count - 1]);
