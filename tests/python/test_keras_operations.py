@@ -1,5 +1,6 @@
 """TensorFlow's functions in models of Keras 2, and keras.ops in those of Keras 3, against real Keras."""
 
+import h5py
 import numpy as np
 import pytest
 import tensorflow as tf
@@ -203,7 +204,8 @@ def test_the_operator_layers_of_early_tensorflow_2(tmp_path):
 def test_early_keras_3_combines_operands_in_32_bits(tmp_path):
     x = keras3.Input((2,), name="x")
     path = save(keras3.Model(x, x * np.float64([0.5, 2])), tmp_path / "model.h5")
-    set_attribute(path, "keras_version", "3.10.0")
+    with h5py.File(path, "r+") as file:
+        file.attrs["keras_version"] = "3.10.0"
     (y,) = run(path, {"x": np.float32([[4, 4]])}).values()
     assert_close(y, np.float32([[2, 8]]))
 

@@ -5,7 +5,8 @@ import inspect
 
 import numpy as np
 import pytest
-from keras_models import both_layouts, both_versions, branches, check, image_shape, keras2, keras3, noise, refusal, save
+from keras_models import both_layouts, both_versions, branches, check, image_shape, keras2, keras3, noise, predict, refusal, save
+from support import assert_close, run
 
 METHODS = ["bilinear", "nearest", "bicubic", "area", "lanczos3", "lanczos5", "gaussian", "mitchellcubic"]
 
@@ -36,7 +37,9 @@ def test_fixed_statistics(keras, tmp_path):
     adapted = [kind(), kind(None), kind((1, 2), invert=True)]
     for layer in adapted:
         layer.adapt(x)
-    check(branches(keras, x.shape[1:], layers + adapted), tmp_path, {"x": x}, scrambled=False)
+    model = branches(keras, x.shape[1:], layers + adapted)
+    for suffix in (".h5", ".keras"):
+        assert_close(run(save(model, tmp_path / f"model{suffix}"), {"x": x}), predict(model, {"x": x}))
 
 
 @both_versions
