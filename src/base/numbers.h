@@ -50,6 +50,11 @@ static inline bool tauto_next_index(int64_t *index, const int64_t *dims, int ran
   return false;
 }
 
+/* The index of the element at a row-major `position`. No size may be zero. */
+static inline void tauto_index_of(int64_t position, const int64_t *dims, int rank, int64_t *index) {
+  for (int axis = rank - 1; axis >= 0; position /= dims[axis--]) index[axis] = position % dims[axis];
+}
+
 static inline void tauto_dense_strides(const int64_t *dims, int rank, int64_t *strides) {
   for (int axis = 0; axis < rank; axis++) strides[axis] = tauto_product(dims + axis + 1, rank - axis - 1);
 }

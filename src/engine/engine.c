@@ -20,10 +20,10 @@ static tauto_status set_up(tauto_engine *e, const tauto_graph *graph, const taut
   int threads = options->threads ? options->threads : (int)tauto_min(tauto_cpu_count(), TAUTO_MAX_THREADS);
   TAUTO_TRY(tauto_graph_copy(graph, NULL, &e->graph));
   tauto_graph_prune_all(e->graph);
+  TAUTO_TRY(tauto_threads_new(threads, &e->runtime.device.threads));
   if (options->mode == TAUTO_RUN_WIDE) TAUTO_TRY(tauto_widen(e->graph));
   if (options->mode == TAUTO_RUN_KERNELS) {
     e->runtime.device.isa = isa;
-    TAUTO_TRY(tauto_threads_new(threads, &e->runtime.device.threads));
     TAUTO_TRY(tauto_prepare(e->graph, e->runtime.device, &e->packed));
   }
   TAUTO_TRY(tauto_program_init(&e->program, e->graph, &e->runtime));

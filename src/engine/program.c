@@ -1,7 +1,7 @@
 #include "engine/program.h"
 
 #include "base/cpu.h"
-#include "ops/op.h"
+#include "ops/flow.h"
 
 enum { CACHED_PLANS = 8, MOST_BODIES = 2 };
 
@@ -79,6 +79,10 @@ static tauto_tensor operand(const tauto_segment *segment, const tauto_tensor *sl
   return (tauto_tensor){0};
 }
 
+static tauto_status run_body(const void *bodies, int body, const tauto_tensor *in, tauto_tensor *out) {
+  return tauto_program_run((const tauto_program *)bodies + body, in, out, NULL);
+}
+
 static tauto_status run_dynamic(const tauto_program *p, size_t which, tauto_tensor *slots,
                                 const tauto_observer *observer) {
   const tauto_segment *segment = &p->segments.list.items[which];
@@ -89,8 +93,8 @@ static tauto_status run_dynamic(const tauto_program *p, size_t which, tauto_tens
   tauto_tensor *out = in + node->in_count;
   for (int i = 0; i < node->in_count; i++) in[i] = operand(segment, slots, node->in[i]);
   double start = observer ? tauto_now() : 0;
-  tauto_status status =
-      node->body_count ? tauto_run_flow(node, p->stages[which].bodies, in, out) : node->op->evaluate(node, in, out);
+  tauto_body_runner runner = {run_body, p->stages[which].bodies, p->runtime->stock};
+  tauto_status status = node->body_count ? tauto_run_flow(node, &runner, in, out) : node->op->evaluate(node, in, out);
   for (size_t i = 0; status == TAUTO_OK && i < segment->outputs.count; i++)
     for (int k = 0; k < node->out_count; k++)
       if (segment->outputs.items[i].value == node->out[k])

@@ -30,7 +30,3 @@ tauto_status tauto_program_run(const tauto_program *program, const tauto_tensor 
 /* Zeroed tensors from the stock. tauto_tensors_release releases each of them, and the list. */
 tauto_tensor *tauto_tensors_take(const tauto_runtime *runtime, size_t count);
 void tauto_tensors_release(tauto_tensor *tensors, size_t count);
-
-/* flow.c: runs an If or Loop through the programs of its bodies. */
-tauto_status tauto_run_flow(const tauto_node *node, const tauto_program *bodies, const tauto_tensor *in,
-                            tauto_tensor *out);

@@ -32,7 +32,8 @@ static tauto_status run_reference(const tauto_step *step, const tauto_frame *fra
     tensors[i] = value ? tauto_shape_of(value) : (tauto_tensor){0};
     tensors[i].data = tauto_frame_data(frame, value);
   }
-  return step->node->op->reference(&(tauto_call){step->node, tensors, tensors + step->in_count});
+  return step->node->op->reference(
+      &(tauto_call){step->node, tensors, tensors + step->in_count, frame->plan->device.threads});
 }
 
 /* For a node whose outputs are all empty. */

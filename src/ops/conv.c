@@ -28,26 +28,6 @@ static tauto_status infer(tauto_symbols *symbols, tauto_node *node) {
   return TAUTO_OK;
 }
 
-static double output_cell(const tauto_call *call, const tauto_geometry *g, int64_t sample, int64_t channel,
-                          const int64_t *at) {
-  int64_t depth = g->in.channels / g->groups, width = g->out.channels / g->groups, group = channel / width;
-  int64_t taps = tauto_product(g->kernel, TAUTO_SPATIAL), tap[TAUTO_SPATIAL] = {0};
-  int64_t image = sample * g->in.sample_step + group * depth * g->in.channel_step;
-  int64_t weight = (g->transposed ? group * depth * width + channel % width : channel * depth) * taps;
-  int64_t weight_step = g->transposed ? width * taps : taps;
-  double sum = 0;
-  do {
-    int64_t source = tauto_geometry_source(g, at, tap);
-    for (int64_t c = 0; source >= 0 && c < depth; c++)
-      sum += tauto_get_real(&call->in[0], image + source + c * g->in.channel_step) *
-             tauto_get_real(&call->in[1], weight + c * weight_step);
-    weight++;
-  } while (tauto_next_index(tap, g->kernel, TAUTO_SPATIAL));
-  return call->node->in_count > 2 ? sum + tauto_get_real(&call->in[2], channel) : sum;
-}
-
-static tauto_status reference(const tauto_call *call) { return tauto_window_evaluate(call, output_cell); }
-
 static double products(const tauto_node *node) {
   const tauto_window *window = node->attrs;
   const tauto_type *w = &node->in[1]->type;
@@ -62,7 +42,7 @@ static double products(const tauto_node *node) {
   {                                                                                                           \
     .name = (op_name), .least_inputs = 2, .most_inputs = 3, .traits = TAUTO_OP_WINDOW | TAUTO_OP_ANY_RANK,    \
     .dtypes = TAUTO_FLOATS, .operands = TAUTO_ALL_INPUTS, .attrs_size = sizeof(tauto_window), .infer = infer, \
-    .reference = reference, .relabel = tauto_window_relabel, .channel_axis = tauto_window_channel_axis,       \
+    .reference = tauto_convolve, .relabel = tauto_window_relabel, .channel_axis = tauto_window_channel_axis,  \
     .products = products                                                                                      \
   }
 

@@ -42,3 +42,12 @@ int tauto_known_branch(const tauto_value *condition);
  * carried values that never change or that nothing needs. */
 tauto_node *tauto_emit_loop(tauto_builder *builder, tauto_value *trips, tauto_value *condition,
                             tauto_value *const *carried, int carried_count, const tauto_builder *body);
+
+/* flow_run.c: runs an If or Loop, for a caller who can run its bodies. */
+typedef struct tauto_body_runner {
+  tauto_status (*run)(const void *context, int body, const tauto_tensor *in, tauto_tensor *out);
+  const void *context;
+  tauto_stock *stock; /* may be NULL */
+} tauto_body_runner;
+tauto_status tauto_run_flow(const tauto_node *node, const tauto_body_runner *runner, const tauto_tensor *in,
+                            tauto_tensor *out);

@@ -1,5 +1,6 @@
 /* Matrix products. */
 #include "ops/ops.h"
+#include "ops/reals.h"
 
 static tauto_status check_depth(const tauto_node *node, tauto_dim left, tauto_dim right) {
   TAUTO_VALID(!tauto_dim_differs(left, right), "%s cannot be multiplied by %s",
@@ -21,43 +22,87 @@ static tauto_status infer_matmul(tauto_symbols *symbols, tauto_node *node) {
   return TAUTO_OK;
 }
 
-typedef struct {
-  int64_t first, step;
-} line;
+enum { ROWS_IN_TASK = 64 * TAUTO_SUM_ROWS };
 
-static double dot(const tauto_call *call, line a, line b, int64_t depth) {
-  double sum = 0;
-  for (int64_t k = 0; k < depth; k++)
-    sum += tauto_get_real(&call->in[0], a.first + k * a.step) * tauto_get_real(&call->in[1], b.first + k * b.step);
-  return sum;
+/* y = alpha * a * b + beta * c, for stacks of matrices. Each element sums its terms in order. */
+typedef struct {
+  const tauto_call *call;
+  int64_t rows, columns, depth;
+  int64_t a_row, a_step, b_column, b_step, c_strides[2];
+  double alpha, beta;
+  int stack_rank;
+  int64_t a_strides[TAUTO_MAX_RANK], b_strides[TAUTO_MAX_RANK];
+  tauto_panels panels;
+} product;
+
+/* Where the two matrices start that give matrix `number` of the output. */
+static void find_operands(const product *p, int64_t number, int64_t *a, int64_t *b) {
+  int64_t index[TAUTO_MAX_RANK];
+  tauto_index_of(number, p->call->out->dims, p->stack_rank, index);
+  *a = tauto_offset_of(index, p->a_strides, p->stack_rank) * p->rows * p->depth;
+  *b = tauto_offset_of(index, p->b_strides, p->stack_rank) * p->depth * p->columns;
 }
 
-static int64_t integer_dot(const tauto_call *call, line a, line b, int64_t depth) {
-  uint64_t sum = 0;
-  for (int64_t k = 0; k < depth; k++)
-    sum += (uint64_t)tauto_get_int(&call->in[0], a.first + k * a.step) *
-           (uint64_t)tauto_get_int(&call->in[1], b.first + k * b.step);
-  return (int64_t)sum;
+static void multiply_integers(const product *p) {
+  const tauto_tensor *in = p->call->in, *y = p->call->out;
+  for (int64_t to = 0, a, b; to < y->count; to++) {
+    find_operands(p, to / (p->rows * p->columns), &a, &b);
+    uint64_t sum = 0;
+    for (int64_t k = 0; k < p->depth; k++)
+      sum += (uint64_t)tauto_get_int(&in[0], a + to / p->columns % p->rows * p->depth + k) *
+             (uint64_t)tauto_get_int(&in[1], b + k * p->columns + to % p->columns);
+    tauto_set_int(y, to, (int64_t)sum);
+  }
+}
+
+static void finish_row(const product *p, int64_t number, int64_t row, int64_t column, int64_t count, double *sums) {
+  double addends[TAUTO_SUM_COLUMNS] = {0};
+  tauto_line c = {row * p->c_strides[0] + column * p->c_strides[1], p->c_strides[1], count};
+  if (p->beta != 0) tauto_load_reals(&p->call->in[2], c, addends, 1);
+  for (int64_t i = 0; i < count; i++) sums[i] = p->alpha * sums[i] + p->beta * addends[i];
+  tauto_store_reals(p->call->out, (tauto_line){(number * p->rows + row) * p->columns + column, 1, count}, sums);
+}
+
+static void multiply_block(const void *context, int64_t index, int worker) {
+  const product *p = context;
+  int64_t blocks = tauto_ceil_div(p->columns, TAUTO_SUM_COLUMNS), parts = tauto_ceil_div(p->rows, ROWS_IN_TASK);
+  int64_t column = index % blocks * TAUTO_SUM_COLUMNS, count = tauto_min(p->columns - column, TAUTO_SUM_COLUMNS);
+  int64_t first = index / blocks % parts * ROWS_IN_TASK, end = tauto_min(first + ROWS_IN_TASK, p->rows);
+  int64_t number = index / blocks / parts, a, b;
+  double *panel = tauto_panel_of(&p->panels, worker);
+  find_operands(p, number, &a, &b);
+  for (int64_t k = 0; k < p->depth; k++)
+    tauto_load_reals(&p->call->in[1], (tauto_line){b + k * p->b_step + column * p->b_column, p->b_column, count},
+                     panel + k * TAUTO_SUM_COLUMNS, 1);
+  for (int64_t row = first; row < end; row += TAUTO_SUM_ROWS) {
+    const double *rows[TAUTO_SUM_ROWS];
+    tauto_sums sums = {0};
+    for (int r = 0; p->depth && r < TAUTO_SUM_ROWS; r++)
+      rows[r] = (const double *)p->panels.x.data + a + tauto_min(row + r, end - 1) * p->a_row;
+    if (p->depth) p->panels.add(sums, rows, p->a_step, panel, p->depth, count);
+    for (int r = 0; r < TAUTO_SUM_ROWS && row + r < end; r++) finish_row(p, number, row + r, column, count, sums[r]);
+  }
+}
+
+static tauto_status multiply_reals(product *p) {
+  int64_t tasks = p->call->out->count / (p->rows * p->columns) * tauto_ceil_div(p->rows, ROWS_IN_TASK) *
+                  tauto_ceil_div(p->columns, TAUTO_SUM_COLUMNS);
+  tauto_status status = tauto_panels_open(p->call, p->depth, &p->panels);
+  if (status == TAUTO_OK) tauto_parallel_for(p->panels.threads, tasks, multiply_block, p);
+  tauto_panels_close(&p->panels);
+  return status;
 }
 
 static tauto_status matmul(const tauto_call *call) {
-  const tauto_tensor *a = &call->in[0], *b = &call->in[1], *y = call->out;
+  const tauto_tensor *a = &call->in[0], *b = &call->in[1];
   int64_t depth = a->dims[a->rank - 1], rows = a->rank > 1 ? a->dims[a->rank - 2] : 1;
   int64_t columns = b->rank > 1 ? b->dims[b->rank - 1] : 1;
-  int stack_rank = y->rank - (a->rank > 1) - (b->rank > 1);
-  int64_t a_strides[TAUTO_MAX_RANK], b_strides[TAUTO_MAX_RANK], index[TAUTO_MAX_RANK] = {0}, to = 0;
-  tauto_broadcast_strides(a->dims, (int)tauto_max(a->rank - 2, 0), stack_rank, a_strides);
-  tauto_broadcast_strides(b->dims, (int)tauto_max(b->rank - 2, 0), stack_rank, b_strides);
-  do {
-    for (int64_t cell = 0; cell < rows * columns; cell++, to++) {
-      line row = {(tauto_offset_of(index, a_strides, stack_rank) * rows + cell / columns) * depth, 1};
-      line column = {tauto_offset_of(index, b_strides, stack_rank) * depth * columns + cell % columns, columns};
-      if (tauto_dtype_in(y->dtype, TAUTO_FLOATS))
-        tauto_set_real(y, to, dot(call, row, column, depth));
-      else
-        tauto_set_int(y, to, integer_dot(call, row, column, depth));
-    }
-  } while (tauto_next_index(index, y->dims, stack_rank));
+  product p = {call, rows, columns, depth, .a_row = depth, .a_step = 1, .b_column = 1, .b_step = columns, .alpha = 1};
+  p.stack_rank = call->out->rank - (a->rank > 1) - (b->rank > 1);
+  tauto_broadcast_strides(a->dims, (int)tauto_max(a->rank - 2, 0), p.stack_rank, p.a_strides);
+  tauto_broadcast_strides(b->dims, (int)tauto_max(b->rank - 2, 0), p.stack_rank, p.b_strides);
+  if (tauto_dtype_in(call->out->dtype, TAUTO_FLOATS)) return multiply_reals(&p);
+  multiply_integers(&p);
   return TAUTO_OK;
 }
 
@@ -100,17 +145,18 @@ static tauto_status infer_gemm(tauto_symbols *symbols, tauto_node *node) {
 static tauto_status gemm(const tauto_call *call) {
   const tauto_gemm_attrs *attrs = call->node->attrs;
   int64_t rows = call->out->dims[0], columns = call->out->dims[1], depth = call->in[0].dims[!attrs->transA];
-  int64_t strides[2] = {0};
-  bool adds = call->node->in_count > 2 && attrs->beta != 0;
-  if (adds) tauto_broadcast_strides(call->in[2].dims, call->in[2].rank, 2, strides);
-  for (int64_t i = 0; i < rows; i++)
-    for (int64_t j = 0; j < columns; j++) {
-      line row = attrs->transA ? (line){i, rows} : (line){i * depth, 1};
-      line column = attrs->transB ? (line){j * depth, 1} : (line){j, columns};
-      double addend = adds ? attrs->beta * tauto_get_real(&call->in[2], i * strides[0] + j * strides[1]) : 0;
-      tauto_set_real(call->out, i * columns + j, attrs->alpha * dot(call, row, column, depth) + addend);
-    }
-  return TAUTO_OK;
+  product p = {call,
+               rows,
+               columns,
+               depth,
+               .a_row = attrs->transA ? 1 : depth,
+               .a_step = attrs->transA ? rows : 1,
+               .b_column = attrs->transB ? depth : 1,
+               .b_step = attrs->transB ? 1 : columns,
+               .alpha = attrs->alpha,
+               .beta = call->node->in_count > 2 ? attrs->beta : 0};
+  if (p.beta != 0) tauto_broadcast_strides(call->in[2].dims, call->in[2].rank, 2, p.c_strides);
+  return multiply_reals(&p);
 }
 
 static tauto_value *expand_gemm(tauto_builder *b, const tauto_node *node) {

@@ -3,6 +3,7 @@
 
 #include "math/wide.h"
 #include "ops/ops.h"
+#include "ops/reals.h"
 
 enum { SCALE = 1, SHIFT, MEAN, VARIANCE };
 
@@ -38,16 +39,36 @@ bool tauto_batch_norm_affine(const tauto_node *node, int64_t channel, double *sc
   return true;
 }
 
+typedef struct {
+  double mean, scale, shift;
+} channel_factors;
+
+static void normalize_run(const tauto_call *call, const void *context, int64_t first, int64_t end) {
+  enum { PIECE = 256 };
+  const channel_factors *factors = context;
+  int axis = axis_of(call->node);
+  int64_t dims[] = {call->in->dims[axis], tauto_product(call->in->dims + axis + 1, call->in->rank - axis - 1)}, at[2];
+  tauto_index_of(first, dims, 2, at);
+  for (; first < end; first += PIECE) {
+    double x[PIECE];
+    tauto_line line = {first, 1, tauto_min(end - first, PIECE)};
+    tauto_load_reals(call->in, line, x, 1);
+    for (int64_t i = 0; i < line.count; i++, tauto_next_index(at, dims, 2))
+      x[i] = (x[i] - factors[at[0]].mean) * factors[at[0]].scale + factors[at[0]].shift;
+    tauto_store_reals(call->out, line, x);
+  }
+}
+
 static tauto_status batch_norm(const tauto_call *call) {
   const tauto_tensor *in = call->in;
-  int axis = axis_of(call->node);
-  int64_t inner = tauto_product(in->dims + axis + 1, in->rank - axis - 1);
-  for (int64_t i = 0; i < in->count; i++) {
-    int64_t channel = i / inner % in->dims[axis];
-    double centred = tauto_get_real(in, i) - tauto_get_real(&in[MEAN], channel);
-    double scale = normalizing_scale(call->node, &in[SCALE], &in[VARIANCE], channel);
-    tauto_set_real(call->out, i, centred * scale + tauto_get_real(&in[SHIFT], channel));
-  }
+  channel_factors *factors = tauto_alloc((size_t)in[MEAN].count, sizeof *factors);
+  TAUTO_NEED_MEMORY(factors);
+  for (int64_t c = 0; c < in[MEAN].count; c++)
+    factors[c] =
+        (channel_factors){tauto_get_real(&in[MEAN], c), normalizing_scale(call->node, &in[SCALE], &in[VARIANCE], c),
+                          tauto_get_real(&in[SHIFT], c)};
+  tauto_fill_in_runs(call, normalize_run, factors);
+  tauto_free(factors);
   return TAUTO_OK;
 }
 

@@ -92,6 +92,24 @@ tauto_status tauto_node_infer(tauto_graph *graph, tauto_node *node) {
   return tauto_follow_contents(graph, node);
 }
 
+enum { RUN_LENGTH = 4096 };
+
+typedef struct {
+  const tauto_call *call;
+  tauto_run_filler *fill;
+  const void *context;
+} filling;
+
+static void fill_run(const void *context, int64_t index, int worker) {
+  const filling *f = context;
+  f->fill(f->call, f->context, index * RUN_LENGTH, tauto_min((index + 1) * RUN_LENGTH, f->call->out->count));
+}
+
+void tauto_fill_in_runs(const tauto_call *call, tauto_run_filler *fill, const void *context) {
+  tauto_parallel_for(tauto_threads_for(call, (double)call->out->count), tauto_ceil_div(call->out->count, RUN_LENGTH),
+                     fill_run, &(filling){call, fill, context});
+}
+
 double tauto_node_flops(const tauto_node *node) {
   const tauto_op *op = node->op;
   if (op->traits & (TAUTO_OP_MOVES_DATA | TAUTO_OP_READS_SHAPE) || node->body_count) return 0;

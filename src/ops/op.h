@@ -1,6 +1,7 @@
 /* An operator: its attributes, shape rule and reference evaluation, in one record. The vocabulary is ONNX's newest. */
 #pragma once
 
+#include "base/threads.h"
 #include "graph/graph.h"
 
 typedef struct tauto_builder tauto_builder;
@@ -62,7 +63,16 @@ static inline bool tauto_mask_has(unsigned mask, int position) { return mask >> 
 typedef struct tauto_call {
   const tauto_node *node;
   const tauto_tensor *in, *out;
+  tauto_threads *threads; /* may be NULL */
 } tauto_call;
+
+/* The call's threads, if so many steps of a few nanoseconds are worth waking them for. */
+static inline tauto_threads *tauto_threads_for(const tauto_call *call, double steps) {
+  return steps >= 32768 ? call->threads : NULL;
+}
+/* Calls `fill` for runs of the first output's elements that together cover it, side by side if there are threads. */
+typedef void tauto_run_filler(const tauto_call *call, const void *context, int64_t first, int64_t end);
+void tauto_fill_in_runs(const tauto_call *call, tauto_run_filler *fill, const void *context);
 
 /* An output as a strided view of the first input: its elements in order, over axes that need not be its own. */
 typedef struct tauto_view {

@@ -244,16 +244,20 @@ static void resize_cell(const tauto_call *call, const tauto_resize_table *tables
     tauto_set_real(call->out, to, sum);
 }
 
-static tauto_status reference(const tauto_call *call) {
+static void resize_run(const tauto_call *call, const void *tables, int64_t first, int64_t end) {
   const tauto_tensor *y = call->out;
+  int64_t at[TAUTO_MAX_RANK] = {0};
+  tauto_index_of(first, y->dims, y->rank, at);
+  for (int64_t to = first; to < end; to++, tauto_next_index(at, y->dims, y->rank)) resize_cell(call, tables, at, to);
+}
+
+static tauto_status reference(const tauto_call *call) {
   tauto_arena arena = {0};
   tauto_resize_table tables[TAUTO_MAX_RANK] = {0};
   tauto_status status = TAUTO_OK;
-  int64_t at[TAUTO_MAX_RANK] = {0};
   for (int axis = 0; axis < call->in->rank && status == TAUTO_OK; axis++)
     status = tauto_resize_table_of(call->node, axis, &arena, &tables[axis]);
-  for (int64_t to = 0; to < y->count && status == TAUTO_OK; to++, tauto_next_index(at, y->dims, y->rank))
-    resize_cell(call, tables, at, to);
+  if (status == TAUTO_OK) tauto_fill_in_runs(call, resize_run, tables);
   tauto_arena_free(&arena);
   return status;
 }

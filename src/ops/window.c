@@ -204,24 +204,32 @@ tauto_geometry tauto_window_geometry(const tauto_node *node) {
 int64_t tauto_geometry_source(const tauto_geometry *g, const int64_t *at, const int64_t *tap) {
   int64_t offset = 0;
   for (int axis = 0; axis < TAUTO_SPATIAL; axis++) {
-    int64_t shift = tap[axis] * g->dilation[axis] - g->begin[axis];
-    if (g->transposed && (at[axis] - shift) % g->stride[axis] != 0) return -1;
-    int64_t cell = g->transposed ? (at[axis] - shift) / g->stride[axis] : at[axis] * g->stride[axis] + shift;
+    int64_t cell = at[axis] * g->stride[axis] + tap[axis] * g->dilation[axis] - g->begin[axis];
     if (cell < 0 || cell >= g->in.size[axis]) return -1;
     offset += cell * g->in.step[axis];
   }
   return offset;
 }
 
-tauto_status tauto_window_evaluate(const tauto_call *call, tauto_window_cell *cell) {
-  tauto_geometry g = tauto_window_geometry(call->node);
-  for (int64_t sample = 0; sample < g.batch; sample++) {
-    int64_t at[TAUTO_SPATIAL] = {0};
-    do {
-      int64_t offset = sample * g.out.sample_step + tauto_offset_of(at, g.out.step, TAUTO_SPATIAL);
-      for (int64_t channel = 0; channel < g.out.channels; channel++)
-        tauto_set_real(call->out, offset + channel * g.out.channel_step, cell(call, &g, sample, channel, at));
-    } while (tauto_next_index(at, g.out.size, TAUTO_SPATIAL));
+typedef struct {
+  tauto_geometry g;
+  tauto_window_cell *cell;
+} evaluation;
+
+static void fill_cells(const tauto_call *call, const void *context, int64_t first, int64_t end) {
+  const evaluation *e = context;
+  const tauto_window *window = call->node->attrs;
+  const tauto_tensor *y = call->out;
+  int64_t index[TAUTO_MAX_RANK] = {0}, at[TAUTO_SPATIAL] = {0};
+  tauto_index_of(first, y->dims, y->rank, index);
+  for (int64_t to = first; to < end; to++, tauto_next_index(index, y->dims, y->rank)) {
+    for (int axis = 0; axis < window->rank; axis++)
+      at[TAUTO_SPATIAL - window->rank + axis] = index[tauto_layout_first_spatial(window->layout) + axis];
+    tauto_set_real(y, to, e->cell(call, &e->g, index[0], index[tauto_window_channel_axis(call->node)], at));
   }
+}
+
+tauto_status tauto_window_evaluate(const tauto_call *call, tauto_window_cell *cell) {
+  tauto_fill_in_runs(call, fill_cells, &(evaluation){tauto_window_geometry(call->node), cell});
   return TAUTO_OK;
 }

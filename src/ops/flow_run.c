@@ -1,13 +1,15 @@
 /* Running If and Loop. */
 #include "ops/flow.h"
 
-#include "engine/program.h"
-
 static tauto_status read_scalar(const tauto_tensor *tensor, const char *what, int64_t *value) {
   TAUTO_REQUIRE(tensor->count == 1, TAUTO_BAD_INPUT, "the %s is %s, not one value", what,
                 tauto_tensor_show(tensor).chars);
   *value = tauto_get_int(tensor, 0);
   return TAUTO_OK;
+}
+
+static tauto_blob *take(tauto_stock *stock, size_t size) {
+  return stock ? tauto_stock_take(stock, size) : tauto_blob_new(size);
 }
 
 /* Adds one iteration's value to a scan output, whose memory doubles as it fills. */
@@ -23,7 +25,7 @@ static tauto_status append(tauto_stock *stock, tauto_tensor *stack, const tauto_
                 tauto_tensor_show(stack).chars);
   size_t used = tauto_tensor_bytes(stack), more = tauto_tensor_bytes(item);
   if (!stack->blob || stack->blob->size < used + more) {
-    tauto_blob *larger = tauto_stock_take(stock, 2 * used + more);
+    tauto_blob *larger = take(stock, 2 * used + more);
     TAUTO_NEED_MEMORY(larger);
     if (stack->blob) memcpy(tauto_blob_data(larger), stack->data, used);
     tauto_blob_release(stack->blob);
@@ -40,7 +42,10 @@ static tauto_status append(tauto_stock *stock, tauto_tensor *stack, const tauto_
 static tauto_status make_empty_scans(const tauto_node *node, const tauto_tensor *arguments, tauto_tensor *out) {
   tauto_type *types = tauto_alloc((size_t)node->in_count, sizeof *types);
   TAUTO_NEED_MEMORY(types);
-  for (int i = 0; i < node->in_count; i++) types[i] = tauto_type_of(&arguments[i]);
+  for (int i = 0; i < node->in_count; i++) {
+    types[i] = tauto_type_of(&arguments[i]);
+    types[i].dtype = node->bodies[0]->inputs.items[i]->type.dtype;
+  }
   tauto_graph *sized = NULL;
   tauto_status status = tauto_graph_copy(node->bodies[0], types, &sized);
   tauto_free(types);
@@ -56,7 +61,7 @@ static tauto_status make_empty_scans(const tauto_node *node, const tauto_tensor 
   return status;
 }
 
-static tauto_status iterate(const tauto_node *node, const tauto_program *body, const tauto_tensor *in,
+static tauto_status iterate(const tauto_node *node, const tauto_body_runner *runner, const tauto_tensor *in,
                             tauto_tensor *arguments, tauto_tensor *results, tauto_tensor *out) {
   int carried = tauto_loop_carried_count(node);
   int64_t trips = INT64_MAX, goes_on = 1, step = 0;
@@ -67,30 +72,32 @@ static tauto_status iterate(const tauto_node *node, const tauto_program *body, c
   arguments[TAUTO_LOOP_CONDITION] = (tauto_tensor){TAUTO_BOOL, .count = 1, .data = &condition};
   for (int i = TAUTO_LOOP_CARRIED; i < node->in_count; i++) arguments[i] = tauto_tensor_share(&in[i]);
   for (; step < trips && goes_on; step++) {
-    TAUTO_TRY(tauto_program_run(body, arguments, results, NULL));
+    TAUTO_TRY(runner->run(runner->context, 0, arguments, results));
     if (node->in[TAUTO_LOOP_CONDITION]) TAUTO_TRY(read_scalar(results, "condition", &goes_on));
     for (int i = 0; i < carried; i++) {
       tauto_tensor_release(&arguments[TAUTO_LOOP_CARRIED + i]);
       arguments[TAUTO_LOOP_CARRIED + i] = tauto_tensor_share(&results[1 + i]);
     }
-    for (int i = carried; i < node->out_count; i++) TAUTO_TRY(append(body->runtime->stock, &out[i], &results[1 + i]));
+    for (int i = carried; i < node->out_count; i++) TAUTO_TRY(append(runner->stock, &out[i], &results[1 + i]));
     for (int i = 0; i <= node->out_count; i++) tauto_tensor_release(&results[i]);
   }
   for (int i = 0; i < carried; i++) out[i] = tauto_tensor_share(&arguments[TAUTO_LOOP_CARRIED + i]);
   return step == 0 && carried < node->out_count ? make_empty_scans(node, arguments, out) : TAUTO_OK;
 }
 
-tauto_status tauto_run_flow(const tauto_node *node, const tauto_program *bodies, const tauto_tensor *in,
+tauto_status tauto_run_flow(const tauto_node *node, const tauto_body_runner *runner, const tauto_tensor *in,
                             tauto_tensor *out) {
   if (node->op == &tauto_op_if) {
     int64_t condition;
     TAUTO_TRY(read_scalar(in, "condition", &condition));
-    return tauto_program_run(&bodies[!condition], in + 1, out, NULL);
+    return runner->run(runner->context, !condition, in + 1, out);
   }
   size_t count = (size_t)node->in_count + 1 + (size_t)node->out_count;
-  tauto_tensor *arguments = tauto_tensors_take(bodies->runtime, count);
-  TAUTO_NEED_MEMORY(arguments);
-  tauto_status status = iterate(node, bodies, in, arguments, arguments + node->in_count, out);
-  tauto_tensors_release(arguments, count);
+  tauto_blob *blob = take(runner->stock, count * sizeof(tauto_tensor));
+  TAUTO_NEED_MEMORY(blob);
+  tauto_tensor *arguments = memset(tauto_blob_data(blob), 0, count * sizeof(tauto_tensor));
+  tauto_status status = iterate(node, runner, in, arguments, arguments + node->in_count, out);
+  for (size_t i = 0; i < count; i++) tauto_tensor_release(&arguments[i]);
+  tauto_blob_release(blob);
   return status;
 }
