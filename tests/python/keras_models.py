@@ -3,10 +3,12 @@
 import json
 import warnings
 import zipfile
+from collections import Counter
 
 import h5py
 import keras as keras3
 import numpy as np
+import onnx
 import pytest
 import tf_keras as keras2
 from support import assert_close, run, run_onnxruntime, tauto
@@ -20,6 +22,13 @@ def noise(*shape, seed=0):
     return np.random.default_rng(seed).normal(0, 1.5, shape).astype(np.float32)
 
 
+def gapped_words(length=6):
+    """Rows of words in which 0 stands nowhere, at the end, at the start, here and there, and everywhere."""
+    words = np.random.default_rng(length).integers(1, 9, (5, length), np.int32)
+    words[1, -2:] = words[2, :2] = words[3, 1::2] = words[4] = 0
+    return words
+
+
 def image_shape(sizes, channels, data_format):
     return (*sizes, channels) if data_format == "channels_last" else (channels, *sizes)
 
@@ -31,6 +40,13 @@ def scramble(model):
         positive = "variance" in weight.name
         weight.assign(rng.uniform(0.5, 2, weight.shape) if positive else rng.normal(0, 0.5, weight.shape))
     return model
+
+
+def tapping(keras, inputs, outputs):
+    """A model of a nest of outputs. Each goes through a layer of its own, so that it has a name of its own."""
+    outputs = keras3.tree.flatten(outputs)
+    taps = [keras.layers.Identity(name=f"y{i}", dtype=getattr(y.dtype, "name", y.dtype)) for i, y in enumerate(outputs)]
+    return keras.Model(inputs, [tap(y) for tap, y in zip(taps, outputs, strict=True)])
 
 
 def branches(keras, shape, layers, dtype="float32"):
@@ -54,7 +70,7 @@ def predict(model, inputs, names=None):
     return dict(zip(names or model.output_names, map(np.asarray, outputs), strict=True))
 
 
-def check(model, folder, *samples, names=None, suffixes=(".h5", ".keras")):
+def check(model, folder, *samples, names=None, suffixes=(".h5", ".keras"), tolerance=2e-5):
     """Requires Keras's outputs from tauto for each kind of file, and from ONNX Runtime. Returns how many there are."""
     paths = [save(scramble(model), folder / f"model{suffix}") for suffix in suffixes]
     converted = folder / "model.onnx"
@@ -62,9 +78,14 @@ def check(model, folder, *samples, names=None, suffixes=(".h5", ".keras")):
     for inputs in samples:
         want = predict(model, inputs, names)
         for path in paths:
-            assert_close(run(path, inputs), want)
-        assert_close(run_onnxruntime(converted, inputs), want)
+            assert_close(run(path, inputs), want, tolerance)
+        assert_close(run_onnxruntime(converted, inputs), want, tolerance)
     return len(want)
+
+
+def operators(folder):
+    """How often each operator occurs in the file that `check` has converted."""
+    return Counter(node.op_type for node in onnx.load(folder / "model.onnx").graph.node)
 
 
 def refusal(path):

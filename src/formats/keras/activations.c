@@ -59,18 +59,38 @@ static tauto_value *glu(tauto_builder *b, tauto_value *x) {
   return halves ? TAUTO_EMIT(b, mul, NULL, halves->out[0], TAUTO_EMIT(b, sigmoid, NULL, halves->out[1])) : NULL;
 }
 
-/* The projection onto the simplex: x less the largest of (sum of its k greatest elements - 1) / k, cut at zero. */
-static tauto_value *sparsemax(tauto_builder *b, tauto_value *x) {
+/* Over the k greatest elements along the last axis, for each k. A level is (sum - 1) / k. */
+typedef struct {
+  tauto_value *least, *sums, *levels;
+} prefixes;
+
+static prefixes prefixes_of(tauto_builder *b, tauto_value *x) {
   int last = x->type.rank - 1;
-  tauto_value *size = tauto_emit_size(b, x, last, 1), *axes = TAUTO_CONST_INTS(b, last);
-  tauto_node *sorted =
-      tauto_emit_node(b, &tauto_op_top_k, &(tauto_top_k_attrs){last, 1, 1}, (tauto_value *[]){x, size}, 2, 2);
-  if (!sorted) return NULL;
-  tauto_value *sums = TAUTO_EMIT(b, cum_sum, NULL, sorted->out[0], tauto_emit_scalar(b, axes));
-  tauto_value *counts = WITH(add, tauto_emit_cast(b, tauto_emit_counter(b, size, 0, 1), x->type.dtype), 1);
-  tauto_value *levels = TAUTO_EMIT(b, div, NULL, WITH(sub, sums, 1), counts);
-  tauto_value *level = TAUTO_EMIT(b, reduce_max, &(tauto_reduce_attrs){.keepdims = 1}, levels, axes);
+  tauto_value *in[] = {x, tauto_emit_size(b, x, last, 1)};
+  tauto_node *sorted = tauto_emit_node(b, &tauto_op_top_k, &(tauto_top_k_attrs){last, 1, 1}, in, 2, 2);
+  if (!sorted) return (prefixes){0};
+  tauto_value *sums = TAUTO_EMIT(b, cum_sum, NULL, sorted->out[0], tauto_const_like(b, in[1], last));
+  tauto_value *counts = WITH(add, tauto_emit_cast(b, tauto_emit_counter(b, in[1], 0, 1), x->type.dtype), 1);
+  return (prefixes){sorted->out[0], sums, TAUTO_EMIT(b, div, NULL, WITH(sub, sums, 1), counts)};
+}
+
+static tauto_value *over_last(tauto_builder *b, const tauto_op *op, tauto_value *x) {
+  return tauto_emit_list(b, op, &(tauto_reduce_attrs){.keepdims = 1}, (tauto_value *[]){x, TAUTO_CONST_INTS(b, -1)}, 2);
+}
+
+/* The projection onto the simplex. */
+static tauto_value *sparsemax(tauto_builder *b, tauto_value *x) {
+  tauto_value *level = over_last(b, &tauto_op_reduce_max, prefixes_of(b, x).levels);
   return TAUTO_EMIT(b, relu, NULL, TAUTO_EMIT(b, sub, NULL, x, level));
+}
+
+/* Before Keras 3.16 the level comes from the running sums instead of the elements. */
+static tauto_value *early_sparsemax(tauto_builder *b, tauto_value *x) {
+  prefixes p = prefixes_of(b, x);
+  tauto_value *support = TAUTO_EMIT(b, greater, NULL, p.least, p.levels);
+  tauto_value *total = over_last(b, &tauto_op_reduce_sum, tauto_keras_select(b, support, p.sums, NULL));
+  tauto_value *count = over_last(b, &tauto_op_reduce_sum, tauto_emit_cast(b, support, x->type.dtype));
+  return TAUTO_EMIT(b, relu, NULL, TAUTO_EMIT(b, sub, NULL, x, TAUTO_EMIT(b, div, NULL, WITH(sub, total, 1), count)));
 }
 
 /* A name that a release does not have stands for the user's own function, which could be anything. */
@@ -110,7 +130,8 @@ static const struct function {
     {"softsign", 0, &tauto_op_softsign},
     {"sparse_plus", KERAS_3, .emit = sparse_plus},
     {"sparse_sigmoid", KERAS_3, &tauto_op_hard_sigmoid, &(const tauto_slope_attrs){0.5F, 0.5F}},
-    {"sparsemax", KERAS_3, .emit = sparsemax},
+    {"sparsemax", KERAS_VERSION(3, 16), .emit = sparsemax},
+    {"sparsemax", KERAS_3, .emit = early_sparsemax},
     {"squareplus", KERAS_3, .emit = squareplus},
     {"swish", 0, &tauto_op_swish},
     {"tanh", 0, &tauto_op_tanh},

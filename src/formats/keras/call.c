@@ -30,24 +30,24 @@ tauto_value *tauto_keras_convert(const keras_call *call, tauto_value *x, tauto_d
 
 /* Keras casts floats to the layer's own type, and integers that meet them follow. Old files name no type.
  *
- * Returns whether the layer has half precision. It then computes in float32 and its results are rounded, though only
+ * A layer of half precision computes in float32, and that type is returned. Its results are rounded to it, though only
  * for readers other than layers. */
-static bool cast_inputs(keras_call *call) {
+static tauto_dtype cast_inputs(keras_call *call) {
   keras_typing typing = call->layer->kind->family->typing;
   tauto_dtype given = TAUTO_UNDEFINED, own = tauto_config_dtype(call);
   for (int i = 0; i < call->in_count && typing != KERAS_LOOKS_UP; i++)
     if (tauto_dtype_in(call->in[i]->type.dtype, TAUTO_FLOATS)) given = call->in[i]->type.dtype;
-  if (!given && typing == KERAS_KEEPS_TYPE) return false;
+  if (!given && typing == KERAS_KEEPS_TYPE) return TAUTO_UNDEFINED;
   if (!tauto_dtype_in(own, TAUTO_FLOATS)) own = given ? given : TAUTO_FLOAT32;
-  call->dtype = own == TAUTO_FLOAT16 ? TAUTO_FLOAT32 : own;
+  call->dtype = own == TAUTO_FLOAT64 ? own : TAUTO_FLOAT32;
   for (int i = 0; i < call->in_count && typing != KERAS_LOOKS_UP; i++)
     call->in[i] = tauto_keras_convert(call, call->in[i], call->dtype);
-  return own == TAUTO_FLOAT16;
+  return own == call->dtype ? TAUTO_UNDEFINED : own;
 }
 
-static tauto_value *round_to_half(const keras_call *call, tauto_value *y) {
+static tauto_value *round_to(const keras_call *call, tauto_value *y, tauto_dtype half) {
   if (y->type.dtype != TAUTO_FLOAT32) return y;
-  tauto_value *rounded = tauto_keras_convert(call, y, TAUTO_FLOAT16);
+  tauto_value *rounded = tauto_keras_convert(call, y, half);
   keras_note(call->b, &call->emitter->unrounded, rounded, y);
   return rounded;
 }
@@ -65,14 +65,14 @@ static keras_values run_layer(keras_call call) {
   keras_values out = {0};
   bool raw = keras_is_raw(call.layer);
   call.out = &out;
-  bool half = !raw && tauto_builder_check(b, check_inputs(&call)) && cast_inputs(&call);
+  tauto_dtype half = !raw && tauto_builder_check(b, check_inputs(&call)) ? cast_inputs(&call) : TAUTO_UNDEFINED;
   if (b->status != TAUTO_OK) return out;
   tauto_value *y = raw ? call.layer->kind->family->emit(&call) : activate(&call, tauto_keras_emit_masked(&call));
   if (!out.count) tauto_keras_outputs(&call, &y, 1);
   if (!y || b->status != TAUTO_OK) return (keras_values){0};
   out.at[0] = y;
   tauto_keras_pass_masks(&call, out);
-  for (size_t i = 0; half && i < out.count && b->status == TAUTO_OK; i++) out.at[i] = round_to_half(&call, out.at[i]);
+  for (size_t i = 0; half && i < out.count && b->status == TAUTO_OK; i++) out.at[i] = round_to(&call, out.at[i], half);
   return out;
 }
 

@@ -139,7 +139,6 @@ tauto_dtype tauto_config_dtype(const keras_call *call) {
   if (!name) tauto_config_reject(call, "dtype");
   if (!name || strcmp(name, "_infer") == 0) return TAUTO_UNDEFINED;
   if (strncmp(name, "mixed_", strlen("mixed_")) == 0) name += strlen("mixed_");
-  if (strcmp(name, "bfloat16") == 0) return TAUTO_FLOAT32;
   for (tauto_dtype dtype = TAUTO_FLOAT32; dtype <= TAUTO_UINT64; dtype++)
     if (tauto_dtype_in(dtype, TAUTO_COMPUTABLE) && strcmp(name, tauto_dtype_name(dtype)) == 0) return dtype;
   (void)tauto_builder_fail(call->b, TAUTO_UNSUPPORTED, "the dtype %.100s is not supported", name);

@@ -54,8 +54,7 @@ tauto_ints tauto_config_list(const keras_call *call, const char *key);
 /* Exactly `count` integers, none below `least`, for which a single one may stand. */
 tauto_ints tauto_config_ints(const keras_call *call, const char *key, int count, int64_t least, int64_t fallback);
 tauto_layout tauto_config_layout(const keras_call *call);
-/* The element type of the layer's results by its policy, or TAUTO_UNDEFINED if it has none. Float32 stands in for
- * bfloat16. */
+/* The element type of the layer's results by its policy, or TAUTO_UNDEFINED if it has none. */
 tauto_dtype tauto_config_dtype(const keras_call *call);
 /* Fails the builder over a setting that is missing or wrong. */
 void tauto_config_reject(const keras_call *call, const char *key);

@@ -195,7 +195,7 @@ static tauto_status parse_model(keras_reader *reader, keras_layer *outer) {
       keras_is_class(outer, "Sequential") ? wire_sequential(reader, outer) : wire_functional(&w, outer->config, model);
   tauto_map_free(&w.layers);
   tauto_free(w.found.items);
-  return status == TAUTO_OK ? tauto_keras_sort(reader, model) : status;
+  return status == TAUTO_OK ? tauto_keras_sort(reader, outer) : status;
 }
 
 /* ---- Layers ---- */

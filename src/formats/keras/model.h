@@ -83,7 +83,7 @@ struct keras_model {
 tauto_status tauto_keras_parse(keras_reader *reader, json_object *entry, keras_layer *layer);
 
 /* Fills in the order. What no output needs, such as a loss that was added to the model, is left out. */
-tauto_status tauto_keras_sort(keras_reader *reader, keras_model *model);
+tauto_status tauto_keras_sort(keras_reader *reader, const keras_layer *outer);
 
 static inline keras_node *keras_node_of(const keras_tensor *tensor) { return &tensor->layer->nodes[tensor->node]; }
 static inline bool keras_is_class(const keras_layer *layer, const char *name) {

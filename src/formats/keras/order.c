@@ -1,5 +1,5 @@
 /* The order of a model's calls. */
-#include "formats/keras/model.h"
+#include "formats/keras/weights.h"
 
 static void place(keras_model *model, keras_node *node) {
   node->sorted = true;
@@ -33,7 +33,13 @@ static int deepest_first(const void *a, const void *b) {
   return x->met < y->met ? -1 : x->met > y->met;
 }
 
-/* Keras's own order, which shows where a layer takes the masks off its inputs. */
+/* Whether a call may change the mask of its input, which calls beside it then see or not by Keras's own order. */
+static bool order_matters(const keras_layer *layer) {
+  bool matters = keras_is_class(layer, "MultiHeadAttention");
+  for (size_t i = 0; !matters && tauto_keras_inner(layer, i); i++) matters = order_matters(tauto_keras_inner(layer, i));
+  return matters;
+}
+
 static void order_by_depth(keras_model *model) {
   size_t met = 0, first = model->inputs.count;
   for (size_t i = model->node_count; i-- > first;) {
@@ -48,10 +54,10 @@ static void order_by_depth(keras_model *model) {
     }
   }
   qsort(model->order + first, model->node_count - first, sizeof(keras_node *), deepest_first);
-  for (size_t i = 0; i < model->node_count; i++) model->order[i]->position = i;
 }
 
-tauto_status tauto_keras_sort(keras_reader *reader, keras_model *model) {
+tauto_status tauto_keras_sort(keras_reader *reader, const keras_layer *outer) {
+  keras_model *model = outer->model;
   size_t room = 1;
   for (size_t i = 0; i < model->layer_count; i++) room += model->layers[i].node_count;
   TAUTO_NEED_MEMORY(model->order = tauto_arena_alloc(&reader->arena, room, sizeof(keras_node *)));
@@ -64,6 +70,7 @@ tauto_status tauto_keras_sort(keras_reader *reader, keras_model *model) {
   }
   for (size_t i = 0; i < model->outputs.count; i++)
     TAUTO_TRY(place_with_needs(model, room, keras_node_of(&model->outputs.at[i])));
-  order_by_depth(model);
+  if (reader->version >= KERAS_3 && order_matters(outer)) order_by_depth(model);
+  for (size_t i = 0; i < model->node_count; i++) model->order[i]->position = i;
   return TAUTO_OK;
 }

@@ -43,8 +43,8 @@ static tauto_value *distribute(const keras_call *call) {
   for (size_t i = 0; i < out.count; i++) {
     tauto_value *y = out.at[i];
     /* The rounding of a half-precision result is left to this layer. */
-    bool half = y->type.dtype == TAUTO_FLOAT16 && tauto_config_dtype(call) == TAUTO_FLOAT16;
-    tauto_value *steps = unfold(call, half ? tauto_keras_convert(call, y, TAUTO_FLOAT32) : y);
+    bool own = call->dtype && y->type.dtype == tauto_config_dtype(call);
+    tauto_value *steps = unfold(call, own ? tauto_keras_convert(call, y, call->dtype) : y);
     out.at[i] = tauto_keras_set_mask(call, steps, output_mask(call, y, i));
   }
   return out.count ? tauto_keras_outputs(call, out.at, out.count) : NULL;
