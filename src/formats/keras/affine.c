@@ -32,6 +32,22 @@ static const keras_family dense_family = {
 static const keras_family ternary_family = {
     dense, NULL, KERAS_KEYS("units", "activation", "use_bias", "threshold"), {{"kernel"}, KERAS_BIAS}};
 
+static tauto_value *fourier_features(const keras_call *call) {
+  enum { SCALE, KERNEL, BIAS };
+  tauto_builder *b = call->b;
+  tauto_ints features = tauto_config_ints(call, "output_dim", 1, 1, 0);
+  tauto_value *kernel = tauto_keras_weight(call, KERNEL, &(tauto_ints){2, {KERAS_ANY_SIZE, features.at[0]}});
+  kernel = TAUTO_EMIT(b, div, NULL, kernel, tauto_keras_weight(call, SCALE, &(tauto_ints){1, {1}}));
+  tauto_value *product = TAUTO_EMIT(b, matmul, NULL, call->in[0], kernel);
+  return TAUTO_EMIT(b, cos, NULL, TAUTO_EMIT(b, add, NULL, product, tauto_keras_weight(call, BIAS, &features)));
+}
+
+static const keras_family fourier_family = {
+    fourier_features,
+    NULL,
+    KERAS_KEYS("output_dim", "scale"),
+    {{"kernel_scale"}, {"unscaled_kernel", .statistic = true}, {"bias", .statistic = true}}};
+
 /* ---- BatchNormalization ---- */
 
 enum { GAMMA, BETA, MEAN, VARIANCE };
@@ -102,6 +118,7 @@ const keras_kind tauto_keras_affine_kinds[] = {
     {"BatchNormalizationV1", &batch_norm_family},
     {"BatchNormalizationV2", &batch_norm_family},
     {"Dense", &dense_family},
+    {"RandomFourierFeatures", &fourier_family},
     {"Rescaling", &rescaling_family},
     {"SyncBatchNormalization", &batch_norm_family},
     {"TernaryDense", &ternary_family},

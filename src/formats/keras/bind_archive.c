@@ -27,8 +27,10 @@ typedef struct {
 static bool has_weights(const binder *b, const keras_layer *layer) {
   const keras_family *family = layer->kind ? layer->kind->family : NULL;
   return layer->model || (keras_is_class(layer, "Activation") && b->wrapped_layers) ||
-         (family && (family->weights[0].name || layer->parts));
+         (family && (family->weights[0].name || layer->parts || family->has_assets));
 }
+
+static bool has_assets(const keras_layer *layer) { return layer->kind && layer->kind->family->has_assets; }
 
 /* A zeroed record for each pair of strings: a class and a name, or a prefix and a class. */
 static void *record_of(binder *b, const char *first, const char *second, size_t size) {
@@ -75,19 +77,23 @@ static const char *join(binder *b, const char *group, const char *name) {
 }
 
 /* `prefix` is the group of a list of layers. */
-static tauto_status find_group(binder *b, const char *prefix, const keras_layer *layer, size_t count,
-                               const char **group) {
+static const char *group_name(binder *b, const char *prefix, const keras_layer *layer, size_t count) {
   char snake[96];
   snake_case(layer->class_name, snake);
   if (count) snprintf(strchr(snake, '\0'), sizeof snake - strlen(snake), "_%zu", count);
-  *group = join(b, prefix, snake);
+  return join(b, prefix, snake);
+}
+
+static tauto_status find_group(binder *b, const char *prefix, const keras_layer *layer, size_t count,
+                               const char **group) {
+  *group = group_name(b, prefix, layer, count);
   return keep_if_stored(b, group);
 }
 
 /* The first releases with this format used another word, and on Windows they joined names with a backslash. */
 static tauto_status find_spelling(binder *b, const keras_model *model) {
   const keras_layer *layer = model->layers, *end = layer + model->layer_count;
-  while (layer < end && !has_weights(b, layer)) layer++;
+  while (layer < end && (!has_weights(b, layer) || has_assets(layer))) layer++;
   const char *group = NULL;
   for (int style = 0; layer < end && style < 4 && !group; style++) {
     b->container = style & 1 ? "_layer_checkpoint_dependencies" : "layers";
@@ -206,6 +212,9 @@ static tauto_status bind_listed(binder *b, const char *prefix, keras_layer *laye
   TAUTO_NEED_MEMORY(t);
   const char *group, *name = NULL;
   TAUTO_TRY(next_group(b, prefix, layer, t, &group));
+  /* Keras 3 may leave an empty group out. */
+  if (has_assets(layer))
+    layer->group = b->reader->version < KERAS_3 ? group : group_name(b, prefix, layer, t->next - 1);
   if (group) {
     const char *variables = tauto_arena_format(&b->reader->arena, "%s/vars", group);
     TAUTO_NEED_MEMORY(variables);
@@ -225,7 +234,7 @@ static tauto_status bind_list(binder *b, const char *prefix, keras_layer *layers
 }
 
 tauto_status tauto_keras_bind_archive(keras_reader *reader, keras_layer *root) {
-  binder b = {reader, "layers"};
+  binder b = {reader, "layers", '/'};
   tauto_status status = survey(&b, root);
   if (status == TAUTO_OK) status = find_spelling(&b, root->model);
   if (status == TAUTO_OK) status = bind_list(&b, b.container, root->model->layers, root->model->layer_count);

@@ -1,30 +1,34 @@
 /* Layers that sort numbers into categories and encode those. */
+#include "formats/keras/categories.h"
+
 #include "formats/keras/operands.h"
 #include "formats/tensorflow/op_family.h"
 
-enum { INDICES, ONE_HOT, MULTI_HOT, COUNTS };
+tauto_value *tauto_keras_encode(tauto_builder *b, tauto_value *indices, keras_encoding encoding, int64_t depth,
+                                tauto_dtype dtype) {
+  if (b->status != TAUTO_OK || encoding == KERAS_INDICES) return tauto_emit_cast(b, indices, dtype);
+  int rank = indices->type.rank;
+  if (encoding == KERAS_ONE_HOT && rank > 1 && keras_size(indices, rank - 1) == 1)
+    indices = tauto_tf_squeeze(b, indices, -1);
+  tauto_value *on = tauto_emit_cast(b, tauto_tf_scalar(b, 1), dtype), *off = tauto_const_like(b, on, 0);
+  indices = tauto_emit_cast(b, indices, TAUTO_INT64);
+  tauto_value *hot = TAUTO_TF_EMIT(b, "OneHot", NULL, indices, tauto_tf_scalar(b, depth), on, off);
+  if (encoding == KERAS_ONE_HOT) return hot;
+  const tauto_op *op = encoding == KERAS_MULTI_HOT ? &tauto_op_reduce_max : &tauto_op_reduce_sum;
+  return tauto_tf_reduce(b, op, hot, TAUTO_CONST_INTS(b, rank > 1), false);
+}
 
-static int mode_of(const keras_call *call) {
-  return tauto_config_word(call, "output_mode", KERAS_KEYS("int", "one_hot", "multi_hot", "count"));
+static keras_encoding mode_of(const keras_call *call) {
+  return tauto_config_word(call, "output_mode", KERAS_KEYS(KERAS_ENCODINGS));
 }
 
 static void check_mode(const keras_call *call) { mode_of(call); }
 
 static tauto_value *encode(const keras_call *call, tauto_value *indices, int64_t depth) {
-  tauto_builder *b = call->b;
-  int mode = mode_of(call);
+  keras_encoding mode = mode_of(call);
   tauto_dtype dtype = tauto_config_dtype(call);
-  if (mode == INDICES && call->reader->version >= KERAS_VERSION(3, 12)) dtype = TAUTO_INT32;
-  if (!dtype) dtype = TAUTO_FLOAT32;
-  if (b->status != TAUTO_OK || mode == INDICES) return tauto_emit_cast(b, indices, dtype);
-  int rank = indices->type.rank;
-  if (mode == ONE_HOT && rank > 1 && keras_size(indices, rank - 1) == 1) indices = tauto_tf_squeeze(b, indices, -1);
-  tauto_value *on = tauto_emit_cast(b, tauto_tf_scalar(b, 1), dtype), *off = tauto_const_like(b, on, 0);
-  indices = tauto_emit_cast(b, indices, TAUTO_INT64);
-  tauto_value *hot = TAUTO_TF_EMIT(b, "OneHot", NULL, indices, tauto_tf_scalar(b, depth), on, off);
-  if (mode == ONE_HOT) return hot;
-  const tauto_op *op = mode == COUNTS ? &tauto_op_reduce_sum : &tauto_op_reduce_max;
-  return tauto_tf_reduce(b, op, hot, TAUTO_CONST_INTS(b, rank > 1), false);
+  if (mode == KERAS_INDICES && call->reader->version >= KERAS_VERSION(3, 12)) dtype = TAUTO_INT32;
+  return tauto_keras_encode(call->b, indices, mode, depth, dtype ? dtype : TAUTO_FLOAT32);
 }
 
 static tauto_value *category_encoding(const keras_call *call) {

@@ -1,5 +1,6 @@
 /* Every class, setting and call argument is either known or refused. */
 #include "base/refusals.h"
+#include "formats/keras/files.h"
 #include "formats/keras/layers.h"
 
 #define SUPPORTED(condition, ...) TAUTO_REQUIRE(condition, TAUTO_UNSUPPORTED, __VA_ARGS__)
@@ -41,14 +42,21 @@ static bool is_for_training(const char *key) {
   return ending && tauto_word_index(endings, ending) >= 0;
 }
 
-static tauto_status check_key(const keras_layer *layer, const char *key, json_object *value) {
+/* Outside the old HDF5 format, a kernel is saved with its low-rank adaptation added to it. */
+static bool is_merged(const keras_reader *reader, const char *key) {
+  return starts_with(key, "lora_") && !reader->files->weights_group;
+}
+
+static tauto_status check_key(const keras_reader *reader, const keras_layer *layer, const char *key,
+                              json_object *value) {
   static const char *const common[] = {"name", "trainable", "dtype", "dynamic", "batch_input_shape", NULL};
   static const char *const of_models[] = {"layers", "input_layers", "output_layers", "build_input_shape", NULL};
   static const char *const only_off[] = {
       "quantization_config",       "lora_rank", "lora_alpha", "sparse", "ragged", "virtual_batch_size", "num_constants",
       "gptq_unpacked_column_size", NULL};
   const char *const *own = layer->model ? of_models : layer->kind->family->keys;
-  if (tauto_word_index(common, key) >= 0 || (own && tauto_word_index(own, key) >= 0) || is_for_training(key))
+  if (tauto_word_index(common, key) >= 0 || (own && tauto_word_index(own, key) >= 0) || is_for_training(key) ||
+      is_merged(reader, key))
     return TAUTO_OK;
   SUPPORTED(tauto_word_index(only_off, key) >= 0, "%s has the unknown setting \"%.100s\"", layer->class_name, key);
   SUPPORTED(tauto_json_is_off(value), "%s with %s is not supported", layer->class_name, key);
@@ -81,10 +89,13 @@ static tauto_status check_positional(const keras_node *node) {
   return TAUTO_OK;
 }
 
-static tauto_status check_option(const keras_layer *layer, const char *key, json_object *value) {
+static tauto_status check_option(const keras_reader *reader, const keras_layer *layer, const char *key,
+                                 json_object *value) {
   if (tauto_word_index(tauto_keras_parameters(layer), key) >= 0 || tauto_json_is_off(value)) return TAUTO_OK;
-  SUPPORTED(strcmp(key, "training") != 0, "a call with training=True is not supported, since tauto only infers");
-  return tauto_fail(TAUTO_UNSUPPORTED, "a call with the argument \"%.100s\" is not supported", key);
+  SUPPORTED(strcmp(key, "training") == 0, "a call with the argument \"%.100s\" is not supported", key);
+  SUPPORTED(reader->version >= KERAS_3 && layer->kind && layer->kind->family->preprocesses,
+            "a call with training=True is not supported, since tauto only infers");
+  return TAUTO_OK;
 }
 
 typedef struct {
@@ -108,13 +119,14 @@ static tauto_status check_call(checker *c, const keras_node *node) {
   TAUTO_TRY(note(c, node->layer, check_positional(node)));
   if (!node->options) return TAUTO_OK;
   json_object_object_foreach(node->options, key, value)
-    TAUTO_TRY(note(c, node->layer, check_option(node->layer, key, value)));
+    TAUTO_TRY(note(c, node->layer, check_option(c->reader, node->layer, key, value)));
   return TAUTO_OK;
 }
 
 static tauto_status check_settings(checker *c, const keras_layer *layer) {
   if (!tauto_json_is_dict(layer->config)) return TAUTO_OK; /* an old Sequential is a bare list */
-  json_object_object_foreach(layer->config, key, value) TAUTO_TRY(note(c, layer, check_key(layer, key, value)));
+  json_object_object_foreach(layer->config, key, value)
+    TAUTO_TRY(note(c, layer, check_key(c->reader, layer, key, value)));
   void (*const checks[])(const keras_call *) = {check_dtype, check_activation,
                                                 layer->kind ? layer->kind->family->check : NULL};
   for (size_t i = 0; i < TAUTO_COUNT(checks) && checks[i]; i++) {

@@ -122,6 +122,14 @@ tauto_ints tauto_config_ints(const keras_call *call, const char *key, int count,
   return ints;
 }
 
+void tauto_config_range(const keras_call *call, const char *key, double *low, double *high) {
+  json_object *range = tauto_config_get(call, key), *ends[] = {tauto_json_at(range, 0), tauto_json_at(range, 1)};
+  if (tauto_json_length(range) != 2 || !tauto_json_is_number(ends[0]) || !tauto_json_is_number(ends[1]))
+    tauto_config_reject(call, key);
+  *low = json_object_get_double(ends[0]);
+  *high = json_object_get_double(ends[1]);
+}
+
 tauto_layout tauto_config_layout(const keras_call *call) {
   static const char *const formats[] = {"channels_last", "channels_first", NULL};
   return tauto_config_word(call, "data_format", formats) ? TAUTO_CHANNELS_FIRST : TAUTO_CHANNELS_LAST;

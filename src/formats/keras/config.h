@@ -53,6 +53,8 @@ int tauto_config_word(const keras_call *call, const char *key, const char *const
 tauto_ints tauto_config_list(const keras_call *call, const char *key);
 /* Exactly `count` integers, none below `least`, for which a single one may stand. */
 tauto_ints tauto_config_ints(const keras_call *call, const char *key, int count, int64_t least, int64_t fallback);
+/* A pair of numbers, which must be there. */
+void tauto_config_range(const keras_call *call, const char *key, double *low, double *high);
 tauto_layout tauto_config_layout(const keras_call *call);
 /* The element type of the layer's results by its policy, or TAUTO_UNDEFINED if it has none. */
 tauto_dtype tauto_config_dtype(const keras_call *call);

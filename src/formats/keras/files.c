@@ -5,12 +5,6 @@
 static const char weights_only[] =
     "the file holds only weights: save the model with model.save(), or give its JSON and this file as --weights";
 
-/* Where files are looked up by name: an archive, or else the folder of a file. */
-typedef struct {
-  const tauto_zip *zip;
-  const tauto_source *beside;
-} place;
-
 static bool is_json(tauto_bytes bytes) { return tauto_bytes_start_with(bytes, "{"); }
 
 bool tauto_keras_claims(tauto_bytes bytes) {
@@ -32,15 +26,15 @@ static tauto_status parse(keras_files *files, tauto_bytes text, json_object **js
   return TAUTO_OK;
 }
 
-static tauto_status open_archive(keras_files *files, tauto_bytes bytes, place *where) {
+static tauto_status open_archive(keras_files *files, tauto_bytes bytes, keras_place *where) {
   TAUTO_NEED_MEMORY(TAUTO_PUSH(files->archives, NULL));
   tauto_zip **zip = &files->archives.items[files->archives.count - 1];
   TAUTO_TRY(tauto_zip_open(bytes, TAUTO_BAD_MODEL, zip));
-  *where = (place){*zip};
+  *where = (keras_place){*zip};
   return TAUTO_OK;
 }
 
-static tauto_status fetch(keras_files *files, place where, const char *name, tauto_bytes *bytes) {
+static tauto_status fetch(keras_files *files, keras_place where, const char *name, tauto_bytes *bytes) {
   size_t entry;
   if (!where.zip) {
     TAUTO_TRY(tauto_source_open(where.beside, name, bytes));
@@ -51,7 +45,12 @@ static tauto_status fetch(keras_files *files, place where, const char *name, tau
   return tauto_zip_read(where.zip, entry, &files->expanded.items[files->expanded.count - 1], bytes);
 }
 
-static tauto_status fetch_json(keras_files *files, place where, const char *name, json_object **json) {
+tauto_status tauto_keras_fetch(keras_files *files, const char *name, tauto_bytes *bytes) {
+  TAUTO_VALID(files->place.zip || files->place.beside, "%s is only in the model's .keras file", name);
+  return fetch(files, files->place, name, bytes);
+}
+
+static tauto_status fetch_json(keras_files *files, keras_place where, const char *name, json_object **json) {
   tauto_bytes text;
   TAUTO_TRY(fetch(files, where, name, &text));
   TAUTO_TRY_IN(parse(files, text, json), "%s", name);
@@ -72,7 +71,7 @@ void tauto_keras_close(keras_files *files) {
 
 /* ---- Weights ---- */
 
-static tauto_status fetch_hdf5(keras_files *files, place where, const char *name) {
+static tauto_status fetch_hdf5(keras_files *files, keras_place where, const char *name) {
   tauto_bytes bytes;
   TAUTO_TRY(fetch(files, where, name, &bytes));
   TAUTO_TRY_IN(tauto_hdf5_open(bytes, &files->weights), "%s", name);
@@ -80,7 +79,7 @@ static tauto_status fetch_hdf5(keras_files *files, place where, const char *name
 }
 
 /* The index maps each group to its file, or to a list of them. */
-static tauto_status open_shards(keras_files *files, place where, json_object *map, tauto_map *opened) {
+static tauto_status open_shards(keras_files *files, keras_place where, json_object *map, tauto_map *opened) {
   json_object_object_foreach(map, group, shards)
     for (size_t i = 0; i < tauto_max_size(tauto_json_length(shards), 1); i++) {
       const char *name = tauto_json_text(tauto_json_is_list(shards) ? tauto_json_at(shards, i) : shards);
@@ -93,7 +92,7 @@ static tauto_status open_shards(keras_files *files, place where, json_object *ma
   return TAUTO_OK;
 }
 
-static tauto_status open_sharded(keras_files *files, place where, json_object *index) {
+static tauto_status open_sharded(keras_files *files, keras_place where, json_object *index) {
   json_object *map = tauto_json_get(index, "weight_map");
   TAUTO_VALID(tauto_json_is_dict(map), "the JSON is no index of sharded weights");
   tauto_map opened = {0};
@@ -102,7 +101,7 @@ static tauto_status open_sharded(keras_files *files, place where, json_object *i
   return status;
 }
 
-static tauto_status open_archived_weights(keras_files *files, place where) {
+static tauto_status open_archived_weights(keras_files *files, keras_place where) {
   size_t entry;
   json_object *index;
   TAUTO_REQUIRE(!where.zip || !tauto_zip_find(where.zip, "model.weights.npz", &entry), TAUTO_UNSUPPORTED,
@@ -137,7 +136,7 @@ static tauto_status open_hdf5(keras_files *files, tauto_bytes bytes, bool *has_w
 
 static tauto_status open_given_weights(keras_files *files, const char *path) {
   tauto_source source = {.path = path};
-  place where = {.beside = &source};
+  keras_place where = {.beside = &source};
   json_object *index;
   bool has_weights = false;
   TAUTO_TRY(tauto_file_map(path, &source.bytes));
@@ -182,10 +181,11 @@ static void take_release(keras_files *files, json_object *json) {
 }
 
 static tauto_status open_archived_model(keras_files *files, const tauto_source *source) {
-  place where = {.beside = source};
+  keras_place where = {.beside = source};
   json_object *metadata;
   files->kind = source->folder ? "folder" : "archive";
   if (!source->folder) TAUTO_TRY(open_archive(files, source->bytes, &where));
+  files->place = where;
   TAUTO_TRY(fetch_json(files, where, "config.json", &files->config));
   TAUTO_TRY(fetch_json(files, where, "metadata.json", &metadata));
   take_release(files, metadata);

@@ -5,10 +5,17 @@
 #include "formats/format.h"
 #include "formats/keras/model.h"
 
+/* Where files are looked up by name: an archive, or else the folder of a file. */
+typedef struct keras_place {
+  const tauto_zip *zip;
+  const tauto_source *beside;
+} keras_place;
+
 /* Starts zeroed, and holds everything until it is closed. Strings are NULL where the files do not tell. */
 typedef struct keras_files {
   const char *kind; /* for people */
   json_object *config;
+  keras_place place;
   char release[40]; /* may be empty for JSON */
 
   tauto_hdf5 *weights;
@@ -24,4 +31,6 @@ typedef struct keras_files {
 
 bool tauto_keras_claims(tauto_bytes bytes);
 tauto_status tauto_keras_open(const tauto_source *source, keras_files *files);
+/* Another file of the model. */
+tauto_status tauto_keras_fetch(keras_files *files, const char *name, tauto_bytes *bytes);
 void tauto_keras_close(keras_files *files);

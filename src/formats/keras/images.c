@@ -52,7 +52,7 @@ static tauto_value *resizing(const keras_call *call) {
 static const keras_family resizing_family = {
     resizing, check_resizing,
     IMAGE_KEYS("interpolation", "antialias", "crop_to_aspect_ratio", "pad_to_aspect_ratio", "fill_mode", "fill_value"),
-    .typing = KERAS_KEEPS_TYPE};
+    .typing = KERAS_KEEPS_TYPE, .preprocesses = true};
 
 /* ---- Crops ---- */
 
@@ -89,7 +89,8 @@ static tauto_value *center_crop(const keras_call *call) {
   return in_own_type(call, TF_OP(b, slice, call->in[0], starts, ends, axes));
 }
 
-static const keras_family center_crop_family = {center_crop, NULL, IMAGE_KEYS(NULL), .typing = KERAS_KEEPS_TYPE};
+static const keras_family center_crop_family = {center_crop, NULL, IMAGE_KEYS(NULL), .typing = KERAS_KEEPS_TYPE,
+                                                .preprocesses = true};
 
 static tauto_value *unchanged(const keras_call *call) { return TF_OP(call->b, identity, call->in[0]); }
 
@@ -105,17 +106,16 @@ static tauto_value *random_crop(const keras_call *call) {
                             "RandomCrop to another size is supported only from Keras 2.8 to 2.x and from 3.8 on");
 }
 
-static const keras_family random_crop_family = {random_crop, NULL, IMAGE_KEYS("seed"), .typing = KERAS_KEEPS_TYPE};
+static const keras_family random_crop_family = {random_crop, NULL, IMAGE_KEYS("seed"), .typing = KERAS_KEEPS_TYPE,
+                                                .preprocesses = true};
 
 /* ---- Colour ---- */
 
 /* Stretches each channel to the range of values. One that is flat stays as it is. */
 static tauto_value *auto_contrast(const keras_call *call) {
   tauto_builder *b = call->b;
-  json_object *range = tauto_config_get(call, "value_range");
-  if (tauto_json_length(range) != 2) tauto_config_reject(call, "value_range");
-  double bottom = json_object_get_double(tauto_json_at(range, 0)),
-         top = json_object_get_double(tauto_json_at(range, 1));
+  double bottom, top;
+  tauto_config_range(call, "value_range", &bottom, &top);
   tauto_value *x = call->in[0], *axes = TAUTO_CONST_INTS(b, x->type.rank - 3, x->type.rank - 2);
   tauto_value *low = TF_OP(b, reduce_min, x, axes), *span = TF_OP(b, sub, TF_OP(b, reduce_max, x, axes), low);
   tauto_value *y = TF_WITH(b, add, TF_WITH(b, mul, TF_OP(b, div, TF_OP(b, sub, x, low), span), top - bottom), bottom);
@@ -127,7 +127,7 @@ static void check_auto_contrast(const keras_call *call) {
 }
 
 static const keras_family auto_contrast_family = {auto_contrast, check_auto_contrast, IMAGE_KEYS("value_range"),
-                                                  .typing = KERAS_CASTS_TO_FLOAT};
+                                                  .typing = KERAS_CASTS_TO_FLOAT, .preprocesses = true};
 
 /* ---- Augmentation ---- */
 
@@ -164,14 +164,17 @@ static const char *const augmentation_keys[] = {"addition_factor",
                                                 NULL};
 
 /* Some turn integers into floats even then, a few of them only in Keras 2. */
-static const keras_family passing_family = {unchanged, NULL, augmentation_keys, .typing = KERAS_KEEPS_TYPE};
-static const keras_family casting_family = {unchanged, NULL, augmentation_keys, .typing = KERAS_CASTS_TO_FLOAT};
+static const keras_family passing_family = {unchanged, NULL, augmentation_keys, .typing = KERAS_KEEPS_TYPE,
+                                            .preprocesses = true};
+static const keras_family casting_family = {unchanged, NULL, augmentation_keys, .typing = KERAS_CASTS_TO_FLOAT,
+                                            .preprocesses = true};
 
 static tauto_value *cast_in_keras_2(const keras_call *call) {
   return in_keras_3(call) ? unchanged(call) : in_own_type(call, unchanged(call));
 }
 
-static const keras_family once_casting_family = {cast_in_keras_2, NULL, augmentation_keys, .typing = KERAS_KEEPS_TYPE};
+static const keras_family once_casting_family = {cast_in_keras_2, NULL, augmentation_keys, .typing = KERAS_KEEPS_TYPE,
+                                                 .preprocesses = true};
 
 const keras_kind tauto_keras_image_kinds[] = {
     {"AugMix", &casting_family},

@@ -39,7 +39,9 @@ typedef struct keras_family {
   /* An operation: it judges its own settings and arguments, of any number and type. Nothing is cast or activated, and
    * `check` runs once for each call. */
   bool raw;
-  bool activates;                /* applies its activation itself */
+  bool preprocesses; /* Keras 3 records training=True, its default, for every call, and overrules that in predict() */
+  bool has_assets;   /* files of its own in a .keras archive */
+  bool activates;    /* applies its activation itself */
   const char *const *parameters; /* of its call, in Keras 3's order; NULL for the inputs and a mask */
   keras_part parts[2];           /* the second is another copy of the first, unless it is given */
 } keras_family;

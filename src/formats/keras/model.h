@@ -18,6 +18,7 @@ typedef struct keras_reader {
   bool corner_aligned; /* its release may have resized images without the half-pixel shift */
   bool old_weights;    /* laid out as in Keras 1 */
   bool theano;
+  struct keras_files *files;
   tauto_hdf5 *weights;
   tauto_arena arena;
   tauto_map constants; /* by dataset, so that shared layers share them */
@@ -67,6 +68,7 @@ struct keras_layer {
   int first_node;                           /* the number that the file gives to nodes[0] */
   json_object *shape;                       /* of an input */
   const char *datasets[KERAS_MOST_WEIGHTS]; /* in its family's order; NULL for a weight that it does not have */
+  const char *group;                        /* its place in a .keras archive, if it has assets */
   bool checked;
   bool namesake; /* an earlier layer, in any model, has the same name and class */
 };

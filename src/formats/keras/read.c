@@ -62,7 +62,7 @@ static tauto_status read_model(const tauto_source *source, keras_files *files, k
 
 static tauto_status read_keras(const tauto_source *source, tauto_graph *graph, tauto_origin *origin) {
   keras_files files = {0};
-  keras_reader reader = {0};
+  keras_reader reader = {.files = &files};
   tauto_status status = read_model(source, &files, &reader, graph);
   if (status == TAUTO_OK) status = describe(&files, graph, origin);
   tauto_keras_close(&files);

@@ -63,8 +63,13 @@ static tauto_value *chain(const keras_call *call) {
   return values.count ? tauto_keras_outputs(call, values.at, values.count) : NULL;
 }
 
-static const keras_family pipeline_family = {
-    chain, NULL, KERAS_KEYS("layers"), .typing = KERAS_KEEPS_TYPE, .merges = true, .parts = {{"layers", "layers"}}};
+static const keras_family pipeline_family = {chain,
+                                             NULL,
+                                             KERAS_KEYS("layers"),
+                                             .typing = KERAS_KEEPS_TYPE,
+                                             .merges = true,
+                                             .preprocesses = true,
+                                             .parts = {{"layers", "layers"}}};
 
 /* Training has normalised the kernel in place. */
 static const keras_family spectral_family = {chain,

@@ -1,16 +1,6 @@
-/* Hash tables from integers to numbers that are filled when the model is loaded. A look-up is a binary search. */
-#include <stdlib.h>
-
+/* Hash tables from integers to numbers that are filled when the model is loaded. */
 #include "formats/tensorflow/reader.h"
-
-typedef struct {
-  int64_t key, position;
-} entry;
-
-static int by_key(const void *a, const void *b) {
-  int64_t x = ((const entry *)a)->key, y = ((const entry *)b)->key;
-  return (x > y) - (x < y);
-}
+#include "formats/tensorflow/search.h"
 
 static void read_table(tf_step *s) {
   static const char *const types[] = {"key_dtype", "value_dtype"};
@@ -24,18 +14,9 @@ static void read_table(tf_step *s) {
 }
 
 static void sort_into(tf_step *s, tf_variable *table, const tauto_tensor *keys, tauto_value *values) {
-  entry *entries = tauto_tf_alloc(s->r, (size_t)keys->count, sizeof *entries);
-  tauto_value *sorted = tauto_const_new(&s->b, TAUTO_INT64, 1, keys->dims);
-  tauto_value *order = tauto_const_new(&s->b, TAUTO_INT64, 1, keys->dims);
-  if (!entries || !order) return;
-  for (int64_t i = 0; i < keys->count; i++) entries[i] = (entry){tauto_get_int(keys, i), i};
-  qsort(entries, (size_t)keys->count, sizeof *entries, by_key);
-  for (int64_t i = 0; i < keys->count; i++) {
-    tauto_set_int(sorted->constant, i, entries[i].key);
-    tauto_set_int(order->constant, i, entries[i].position);
-  }
-  table->tensor = TAUTO_EMIT(&s->b, gather, NULL, values, order);
-  table->keys = table->tensor ? sorted : NULL;
+  tauto_lookup_table sorted = tauto_tf_sort_table(&s->b, keys, values);
+  table->keys = sorted.keys;
+  table->tensor = sorted.values;
 }
 
 /* A table that stays without keys is refused where it is read. */
@@ -57,21 +38,12 @@ static const tf_variable *table_of(tf_step *s) {
   return NULL;
 }
 
-/* Each step halves the range that holds the last key which is not above the wanted one. */
 static void read_find(tf_step *s) {
   tauto_builder *b = &s->b;
   const tf_variable *table = table_of(s);
   tauto_value *wanted = tauto_emit_cast(b, tauto_tf_tensor_at(s, 1), TAUTO_INT64), *absent = tauto_tf_tensor_at(s, 2);
   if (!table || !absent) return;
-  tauto_value *at = tauto_const_like(b, wanted, 0);
-  for (int64_t left = table->keys->constant->count, half = left / 2; half; left -= half, half = left / 2) {
-    tauto_value *middle = tauto_emit_with(b, &tauto_op_add, at, (double)half);
-    tauto_value *below = TAUTO_EMIT(b, less, NULL, wanted, TAUTO_EMIT(b, gather, NULL, table->keys, middle));
-    at = TAUTO_EMIT(b, where, NULL, below, at, middle);
-  }
-  tauto_value *found = TAUTO_EMIT(b, equal, NULL, wanted, TAUTO_EMIT(b, gather, NULL, table->keys, at));
-  tauto_value *value = TAUTO_EMIT(b, gather, NULL, table->tensor, at);
-  tauto_tf_give(s, (tf_value){TAUTO_EMIT(b, where, NULL, found, value, absent)});
+  tauto_tf_give(s, (tf_value){tauto_tf_look_up(b, (tauto_lookup_table){table->keys, table->tensor}, wanted, absent)});
 }
 
 static void read_size(tf_step *s) {
