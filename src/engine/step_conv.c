@@ -1,12 +1,23 @@
 /* Steps for convolutions and matrix products, with their bias, residual, activation and changes of layout. */
 #include "engine/steps.h"
-#include "kernels/conv.h"
+#include "kernels/winograd.h"
 #include "passes/linear.h"
 #include "passes/passes.h"
 
-enum { INPUT, WEIGHTS, RESIDUAL, OPERANDS };
+enum { WEIGHTS, RESIDUAL, FIRST_PART };
 
-static tauto_status run(const tauto_step *step, const tauto_frame *frame) {
+static tauto_conv_operands operands_of(const tauto_step *step, const tauto_frame *frame, const tauto_filter *filter) {
+  tauto_conv_operands operands = {.weights = filter->weights ? filter->weights : (const float *)frame->temporary,
+                                  .residual = tauto_frame_data(frame, step->in[RESIDUAL]),
+                                  .y = tauto_frame_data(frame, step->out[0]),
+                                  .temporary = frame->temporary,
+                                  .scratch = frame->scratch,
+                                  .scratch_step = frame->plan->scratch_size};
+  for (int i = FIRST_PART; i < step->in_count; i++) operands.x[i - FIRST_PART] = tauto_frame_data(frame, step->in[i]);
+  return operands;
+}
+
+static tauto_status run_direct(const tauto_step *step, const tauto_frame *frame) {
   const tauto_conv *conv = step->state;
   const tauto_filter *filter = conv->filter;
   tauto_threads *threads = frame->plan->device.threads;
@@ -14,13 +25,15 @@ static tauto_status run(const tauto_step *step, const tauto_frame *frame) {
     tauto_filter_pack(filter, tauto_frame_data(frame, step->in[WEIGHTS]),
                       (tauto_weight_layout){filter->depth * filter->width, 1, filter->width}, (float *)frame->temporary,
                       threads);
-  tauto_conv_operands operands = {.x = tauto_frame_data(frame, step->in[INPUT]),
-                                  .weights = filter->weights ? filter->weights : (const float *)frame->temporary,
-                                  .residual = tauto_frame_data(frame, step->in[RESIDUAL]),
-                                  .y = tauto_frame_data(frame, step->out[0]),
-                                  .scratch = frame->scratch,
-                                  .scratch_step = frame->plan->scratch_size};
+  tauto_conv_operands operands = operands_of(step, frame, filter);
   tauto_conv_run(conv, &operands, threads);
+  return TAUTO_OK;
+}
+
+static tauto_status run_winograd(const tauto_step *step, const tauto_frame *frame) {
+  const tauto_winograd *winograd = step->state;
+  tauto_conv_operands operands = operands_of(step, frame, winograd->direct.filter);
+  tauto_winograd_run(winograd, &operands, frame->plan->device.threads);
   return TAUTO_OK;
 }
 
@@ -33,11 +46,23 @@ static bool moves_channels(const tauto_node *node, bool to_last) {
   return memcmp(perm.at, wanted.at, (size_t)rank * sizeof *perm.at) == 0;
 }
 
-bool tauto_convs_absorb_transpose(const tauto_node *node) {
-  if (!moves_channels(node, true) || tauto_shape_of(node->out[0]).count == 0) return false;
-  TAUTO_EACH_USE(use, node->out[0])
-    if (!use->node->prepared || !(use->node->op->traits & TAUTO_OP_WINDOW) || tauto_use_position(use) != 0)
+static bool joins_channels(const tauto_node *node) {
+  if (node->op != &tauto_op_concat || node->in_count > TAUTO_MOST_PARTS) return false;
+  for (int i = 0; i < node->in_count; i++)
+    if (tauto_shape_of(node->in[i]).count == 0) return false;
+  int rank = node->out[0]->type.rank;
+  return tauto_axis_of(((const tauto_axis_attrs *)node->attrs)->axis, rank) == rank - 1;
+}
+
+bool tauto_convs_absorb(const tauto_node *node) {
+  bool joins = joins_channels(node);
+  if (!(joins || moves_channels(node, true)) || tauto_shape_of(node->out[0]).count == 0) return false;
+  TAUTO_EACH_USE(use, node->out[0]) {
+    const tauto_node *reader = use->node;
+    if (!reader->prepared || !(reader->op->traits & TAUTO_OP_WINDOW) || tauto_use_position(use) != 0 ||
+        tauto_shape_of(reader->out[0]).count == 0 || (joins && ((const tauto_window *)reader->attrs)->groups > 1))
       return false;
+  }
   return true;
 }
 
@@ -67,34 +92,65 @@ static tauto_value *absorb_residual(tauto_planner *planner, tauto_step *step) {
   return other;
 }
 
-static tauto_status finish(tauto_planner *planner, tauto_step *step, tauto_conv *conv, tauto_value *x,
-                           const char *kernel) {
-  tauto_value *in[OPERANDS] = {x, conv->filter->weights ? NULL : step->in[1]};
-  if (!tauto_conv_is_sparse(conv->filter)) in[RESIDUAL] = absorb_residual(planner, step);
+static void absorb_followers(tauto_planner *planner, tauto_step *step, tauto_conv *conv, bool winograd) {
+  if (!tauto_conv_is_sparse(conv->filter)) step->in[RESIDUAL] = absorb_residual(planner, step);
   conv->activation = tauto_step_absorb_activation(planner, step);
-  if (step->node->op->traits & TAUTO_OP_WINDOW && moves_channels(tauto_step_follower(step), false)) {
+  if (step->node->op->traits & TAUTO_OP_WINDOW && moves_channels(tauto_step_follower(step), false) &&
+      !(winograd && step->in[RESIDUAL])) {
     tauto_step_absorb(planner, step);
     conv->geometry.out = tauto_image_of(step->out[0], TAUTO_CHANNELS_FIRST);
-  } else {
-    step->reusable = in[RESIDUAL];
+  } else if (!winograd) {
+    step->reusable = step->in[RESIDUAL];
   }
-  TAUTO_NEED_MEMORY(step->in = tauto_arena_copy(planner->arena, in, OPERANDS, sizeof(tauto_value *)));
-  step->in_count = OPERANDS;
-  TAUTO_TRY(tauto_conv_plan(conv, tauto_threads_count(planner->plan->device.threads), planner->arena));
+}
+
+static tauto_status finish(tauto_planner *planner, tauto_step *step, tauto_conv *conv, tauto_value *const *parts,
+                           const char *kernel) {
+  tauto_value **in = tauto_arena_alloc(planner->arena, FIRST_PART + (size_t)conv->parts.count, sizeof(tauto_value *));
+  TAUTO_NEED_MEMORY(in);
+  in[WEIGHTS] = conv->filter->weights ? NULL : step->in[1];
+  memcpy(in + FIRST_PART, parts, (size_t)conv->parts.count * sizeof(tauto_value *));
+  step->in = in;
+  step->in_count = FIRST_PART + conv->parts.count;
+  int threads = tauto_threads_count(planner->plan->device.threads);
+  bool pays = tauto_winograd_pays(conv);
+  absorb_followers(planner, step, conv, pays);
+  if (pays) {
+    tauto_winograd winograd;
+    TAUTO_TRY(tauto_winograd_plan(&winograd, conv, threads, planner->arena));
+    step->scratch_size = winograd.scratch_size;
+    step->temporary_size = winograd.temporary_size;
+    return tauto_step_set(planner, step, "winograd", run_winograd, &winograd, sizeof winograd);
+  }
+  TAUTO_TRY(tauto_conv_plan(conv, threads, planner->arena));
   step->scratch_size = conv->scratch_size;
-  return tauto_step_set(planner, step, kernel, run, conv, sizeof *conv);
+  return tauto_step_set(planner, step, kernel, run_direct, conv, sizeof *conv);
+}
+
+/* Takes over the Transpose or Concat that was left to its readers, if any, and returns the tensors to read. */
+static tauto_value *const *find_input(const tauto_planner *planner, const tauto_node *node, tauto_conv *conv) {
+  const tauto_node *before = node->in[0]->producer;
+  tauto_image *image = &conv->geometry.in;
+  conv->parts = (tauto_parts){1, {image->channels}};
+  if (!before || planner->done[before->out[0]->id]) return node->in;
+  if (before->op == &tauto_op_transpose) {
+    *image = tauto_image_of(before->in[0], TAUTO_CHANNELS_FIRST);
+  } else if (before->in_count > 1) {
+    conv->parts.count = before->in_count;
+    for (int i = 0; i < before->in_count; i++)
+      conv->parts.channels[i] = tauto_image_of(before->in[i], TAUTO_CHANNELS_LAST).channels;
+    image->sample_step /= image->channels;
+    for (int axis = 0; axis < TAUTO_SPATIAL; axis++) image->step[axis] /= image->channels;
+  }
+  return before->in;
 }
 
 tauto_status tauto_step_conv(tauto_planner *planner, const tauto_node *node, tauto_step *step) {
   if (!node->prepared || !(node->op->traits & TAUTO_OP_WINDOW)) return TAUTO_OK;
   tauto_conv conv = {.geometry = tauto_window_geometry(node), .filter = node->prepared};
-  tauto_value *x = node->in[0];
-  if (x->producer && !planner->done[x->producer->out[0]->id]) { /* the Transpose that was left to its readers */
-    x = x->producer->in[0];
-    conv.geometry.in = tauto_image_of(x, TAUTO_CHANNELS_FIRST);
-  }
+  tauto_value *const *parts = find_input(planner, node, &conv);
   TAUTO_TRY(pack_bias(planner, tauto_node_input(node, 2), &conv));
-  return finish(planner, step, &conv, x,
+  return finish(planner, step, &conv, parts,
                 conv.filter->multiplier   ? "depthwise"
                 : conv.filter->transposed ? "phases"
                                           : "direct");
@@ -131,7 +187,8 @@ tauto_status tauto_step_matmul(tauto_planner *planner, const tauto_node *node, t
   int64_t depth = a.dims[a.rank - 1], width = b.rank > 1 ? b.dims[b.rank - 1] : 1, stacked = b.count / (depth * width);
   int64_t rows = stacked == 1 ? a.count / depth : a.rank > 1 ? a.dims[a.rank - 2] : 1;
   tauto_conv conv = {{1, 1, rows_as_pixels(rows, depth), rows_as_pixels(rows, width), {1, 1, 1}, {1, 1, 1}, {1, 1, 1}},
-                     node->prepared};
+                     node->prepared,
+                     {1, {depth}}};
   if (!conv.filter) { /* packed in each run */
     tauto_filter filter = tauto_filter_of_matrices(planner->plan->device.isa, stacked, depth, width);
     TAUTO_TRY(tauto_filter_lay_out(&filter));
@@ -146,5 +203,5 @@ tauto_status tauto_step_matmul(tauto_planner *planner, const tauto_node *node, t
   else
     bias = NULL;
   TAUTO_TRY(pack_bias(planner, bias, &conv));
-  return finish(planner, step, &conv, node->in[0], "matrix");
+  return finish(planner, step, &conv, node->in, "matrix");
 }

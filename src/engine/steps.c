@@ -96,7 +96,7 @@ tauto_status tauto_plan_steps(tauto_plan *plan) {
   find_places(plan);
   TAUTO_EACH_NODE(node, graph) {
     const tauto_value *output = node->out[0];
-    if (planner.done[output->id] || tauto_convs_absorb_transpose(node)) continue;
+    if (planner.done[output->id] || tauto_convs_absorb(node)) continue;
     if (plan->places[output->id].root == output) TAUTO_TRY_IN(add_step(&planner, node), "node \"%s\"", node->source);
     planner.done[output->id] = true;
   }

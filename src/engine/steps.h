@@ -27,8 +27,8 @@ static inline const tauto_node *tauto_step_follower(const tauto_step *step) { re
 void tauto_step_absorb(tauto_planner *planner, tauto_step *step);
 /* Absorbs a follower that is a function of one operand, and returns that function or TAUTO_NO_FUNCTION. */
 tauto_function tauto_step_absorb_activation(tauto_planner *planner, tauto_step *step);
-/* Whether the node is a Transpose to channels-last that every reader can do on the way. */
-bool tauto_convs_absorb_transpose(const tauto_node *node);
+/* Whether the node is a Transpose to channels-last, or a Concat of channels, that every reader can do on the way. */
+bool tauto_convs_absorb(const tauto_node *node);
 
 static inline bool tauto_is_float32(const tauto_node *node) { return node->out[0]->type.dtype == TAUTO_FLOAT32; }
 /* The axes `first` to `last` of a value, as the middle of three. */

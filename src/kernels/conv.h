@@ -6,6 +6,7 @@
 #pragma once
 
 #include "kernels/filter.h"
+#include "kernels/input.h"
 
 /* How one spatial axis is cut and copied. */
 typedef struct tauto_conv_axis {
@@ -30,6 +31,7 @@ typedef struct tauto_conv {
   /* Set by the caller. Both images may be channels-first or channels-last. */
   tauto_geometry geometry;
   const tauto_filter *filter;
+  tauto_parts parts;
   const float *bias; /* [group][rounded width], without -0 */
   tauto_function activation;
   /* For stacks of matrices, which are groups that do not lie side by side; otherwise NULL. */
@@ -56,10 +58,10 @@ tauto_status tauto_conv_plan(tauto_conv *conv, int threads, tauto_arena *arena);
 int64_t tauto_conv_shift(const tauto_conv *conv, int axis, int64_t position);
 
 typedef struct tauto_conv_operands {
-  const float *x, *weights; /* the weights are packed */
-  const float *residual;    /* NULL, or channels-last and of the output's size */
+  const float *x[TAUTO_MOST_PARTS], *weights; /* the weights are packed */
+  const float *residual;                      /* NULL, or channels-last and of the output's size */
   float *y;
-  char *scratch; /* `scratch_step` bytes for each worker */
+  char *temporary, *scratch; /* `scratch_step` bytes for each worker */
   size_t scratch_step;
 } tauto_conv_operands;
 

@@ -50,7 +50,7 @@ static void simplify(tauto_geometry *g) {
 
 static void describe_axes(tauto_conv *c) {
   const tauto_geometry *g = &c->geometry;
-  c->windowed = c->filter->multiplier || g->in.channel_step != 1;
+  c->windowed = c->filter->multiplier || g->in.channel_step != 1 || c->parts.count > 1;
   c->staged = g->out.channel_step != 1;
   for (int axis = 0; axis < TAUTO_SPATIAL; axis++) {
     tauto_conv_axis *a = &c->axes[axis];

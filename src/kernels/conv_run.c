@@ -24,40 +24,6 @@ typedef struct {
 
 /* ---- The window ---- */
 
-static void copy_pixels(const task *t, const float *from, int64_t step, float *to, int64_t pixels) {
-  const tauto_conv *c = t->conv;
-  int64_t multiplier = c->filter->multiplier, channel_step = c->geometry.in.channel_step, room = c->window_channels;
-  int64_t first = multiplier ? t->column : 0, channels = multiplier ? t->columns : room;
-  if (channels < room) memset(to, 0, (size_t)(pixels * room) * sizeof *to); /* leftovers could be slow denormals */
-  if (multiplier <= 1 && channel_step == 1) {
-    t->isa->copy(from + first, step, to, room, pixels, channels);
-  } else if (multiplier <= 1 && step == 1) {
-    t->isa->transpose(from + first * channel_step, channel_step, to, room, pixels, channels);
-  } else {
-    for (int64_t channel = 0; channel < channels; channel++) {
-      const float *source = from + (first + channel) / tauto_max(multiplier, 1) * channel_step;
-      for (int64_t pixel = 0; pixel < pixels; pixel++) to[pixel * room + channel] = source[pixel * step];
-    }
-  }
-}
-
-/* Copies `count` pixels of a row, `stride` apart from `start` on, with zeros for those outside it. */
-static void copy_piece(const task *t, const float *row, int64_t start, int64_t stride, int64_t count, float *to) {
-  const tauto_image *in = &t->conv->geometry.in;
-  int64_t room = t->conv->window_channels;
-  int64_t before = -start, within = in->size[2] - start;
-  if (stride > 1) { /* a division costs as much as copying a short row */
-    before = tauto_ceil_div(before, stride);
-    within = tauto_ceil_div(within, stride);
-  }
-  int64_t inside = row ? tauto_clamp(before, 0, count) : count, end = tauto_clamp(within, inside, count);
-  if (inside) memset(to, 0, (size_t)(inside * room) * sizeof *to);
-  if (row && end > inside)
-    copy_pixels(t, row + (start + inside * stride) * in->step[2], stride * in->step[2], to + inside * room,
-                end - inside);
-  if (end < count) memset(to + end * room, 0, (size_t)((count - end) * room) * sizeof *to);
-}
-
 static int64_t used_cells(const task *t, int axis) {
   const tauto_conv_axis *a = &t->conv->axes[axis];
   return a->strips ? a->cells : a->cells - (a->extent - t->count[axis]) * a->in_stride;
@@ -69,18 +35,28 @@ static int64_t input_position(const task *t, int axis, int64_t cell) {
   return (t->first[axis] + cell % a->extent) * a->in_stride + tauto_conv_shift(t->conv, axis, cell / a->extent);
 }
 
-static void fill_window(const task *t, const float *x) {
-  const tauto_image *in = &t->conv->geometry.in;
-  const tauto_conv_axis *axes = t->conv->axes, *w = &axes[2];
+static void fill_window(const task *t, const tauto_conv_operands *operands, int64_t origin) {
+  const tauto_conv *c = t->conv;
+  const tauto_conv_axis *axes = c->axes, *w = &axes[2];
+  tauto_row_reader reader = {t->isa,
+                             &c->geometry.in,
+                             &c->parts,
+                             operands->x,
+                             origin,
+                             0,
+                             c->window_channels,
+                             c->filter->multiplier,
+                             c->window_channels};
+  if (reader.multiplier) reader.first = t->column, reader.channels = t->columns;
   for (int64_t i = 0; i < used_cells(t, 0); i++)
     for (int64_t j = 0; j < used_cells(t, 1); j++) {
-      int64_t depth = input_position(t, 0, i), height = input_position(t, 1, j);
-      bool inside = depth >= 0 && depth < in->size[0] && height >= 0 && height < in->size[1];
-      const float *row = inside ? x + depth * in->step[0] + height * in->step[1] : NULL;
+      int64_t at[] = {input_position(t, 0, i), input_position(t, 1, j), input_position(t, 2, 0)};
       float *to = (float *)t->scratch + i * axes[0].step + j * axes[1].step;
-      if (!w->strips) copy_piece(t, row, input_position(t, 2, 0), 1, used_cells(t, 2), to);
-      for (int64_t cell = 0; w->strips && cell < w->cells; cell += w->extent)
-        copy_piece(t, row, input_position(t, 2, cell), w->in_stride, t->count[2], to + cell * w->step);
+      if (!w->strips) tauto_read_row(&reader, at, 1, used_cells(t, 2), to);
+      for (int64_t cell = 0; w->strips && cell < w->cells; cell += w->extent) {
+        at[2] = input_position(t, 2, cell);
+        tauto_read_row(&reader, at, w->in_stride, t->count[2], to + cell * w->step);
+      }
     }
 }
 
@@ -223,13 +199,13 @@ static void run_task(const void *context, int64_t index, int worker) {
     corner += (t.first[axis] * a->in_stride + a->lowest) * g->in.step[axis];
   }
   t.sample = index;
-  const float *x = operands->x + t.sample * g->in.sample_step +
+  int64_t origin = t.sample * g->in.sample_step +
                    (c->group_filter ? c->group_input_at[t.group] : t.group * c->filter->depth * g->in.channel_step);
   for (int64_t panel = first_panel; panel < tauto_min(first_panel + c->panels_per_task, c->panels); panel++) {
     t.column = panel * t.isa->panel;
     t.columns = tauto_min(t.isa->panel, c->filter->width - t.column);
-    if (c->windowed && (panel == first_panel || c->filter->multiplier)) fill_window(&t, x);
-    run_panel(&t, operands, c->windowed ? (const float *)t.scratch : x + corner);
+    if (c->windowed && (panel == first_panel || c->filter->multiplier)) fill_window(&t, operands, origin);
+    run_panel(&t, operands, c->windowed ? (const float *)t.scratch : operands->x[0] + origin + corner);
   }
 }
 

@@ -69,6 +69,39 @@ typedef struct tauto_function {
   float alpha, beta;
 } tauto_function;
 
+/* Winograd's algorithm works on tiles of this many inputs along each axis, and restarts its chains sooner. Transformed
+ * inputs lie as [point][block of terms][tile][term in the block]. */
+enum { TAUTO_POINTS = 6, TAUTO_WINOGRAD_CHAIN = 64, TAUTO_TERM_BLOCK = 16 };
+
+/* Where a row of tiles lies in a channels-last image. The tiles span the last `rank` axes. */
+typedef struct tauto_tile_row {
+  int rank, taps; /* a tile has TAUTO_POINTS + 1 - taps outputs along an axis */
+  int64_t count;
+  const int64_t *firsts;       /* along the last axis, a tile's cells are the pixels first + shift + i * pitch */
+  int64_t shift, pitch, size;  /* and those from 0 up to `size` exist */
+  int64_t offset;              /* of pixel 0 in the tiles' first row, which need not exist */
+  int64_t step[TAUTO_SPATIAL]; /* between a tile's cells, but for the last axis between pixels */
+  unsigned inside[2];          /* masks of the cells that exist along the other axes */
+  int64_t channels;
+} tauto_tile_row;
+
+/* One chain of a matrix product for each of Winograd's points. */
+typedef struct tauto_products {
+  int64_t points, tiles, terms, vectors;
+  const float *inputs, *weights;                         /* the weights are [point][term][vector] */
+  float *sums;                                           /* [point][tile][vector] */
+  int64_t input_step, block_step, weight_step, sum_step; /* but for `block_step`, between points */
+  bool first;
+  const float *const *ahead, *const *ahead_end; /* places of `terms` cache lines each, to fetch meanwhile */
+} tauto_products;
+
+/* Where a row of tiles goes: activation(sum + bias + residual). */
+typedef struct tauto_tile_target {
+  const float *bias, *residual;
+  float *y;
+  tauto_function activation;
+} tauto_tile_target;
+
 typedef enum { TAUTO_ADD, TAUTO_SUB, TAUTO_MUL, TAUTO_DIV, TAUTO_MAX, TAUTO_MIN, TAUTO_PRELU } tauto_combiner;
 
 /* A matrix whose columns are a step of 0 or 1 apart. */
@@ -89,6 +122,16 @@ typedef struct tauto_isa {
   const char *name;
   int64_t lanes, panel; /* floats in a vector, and the most columns of a tauto_tiles */
   void (*tiles)(const tauto_tiles *tiles);
+  /* The row's channels become the terms from `term` on. */
+  void (*transform_inputs)(const tauto_tile_row *row, const float *x, int64_t term, float *to, int64_t point_step,
+                           int64_t block_step);
+  /* `count` floats of each tap, for one third of the points. */
+  void (*transform_weights)(int rank, int taps, int third, const float *const *from, int64_t count, float *to,
+                            int64_t point_step);
+  void (*products)(tauto_products *products);
+  /* Returns whether every sum plus its bias was finite; if not, what it stored is no good. */
+  bool (*transform_sums)(const tauto_tile_row *row, const float *sums, int64_t point_step,
+                         const tauto_tile_target *target);
   /* Rows are `step` apart in both x and y, which may be the same. */
   void (*map)(tauto_function function, const float *x, float *y, int64_t rows, int64_t columns, int64_t step);
   void (*combine)(tauto_combiner kind, tauto_operand a, tauto_operand b, float *y, int64_t rows, int64_t columns);

@@ -5,6 +5,7 @@
 
 #define TAUTO_ISA neon
 #define TAUTO_TILE_VECTORS 4
+#define TAUTO_TILE_SUMS 24
 #define TAUTO_TILE_ROWS(vectors) ((vectors) == 4 ? 6 : (vectors) == 3 ? 8 : 10)
 
 TAUTO_INLINE vf vf_fma(vf a, vf b, vf c) { return vfmaq_f32(c, a, b); }

@@ -3,6 +3,7 @@
 
 #define TAUTO_ISA portable
 #define TAUTO_TILE_VECTORS 2
+#define TAUTO_TILE_SUMS 4
 #define TAUTO_TILE_ROWS(vectors) 4
 
 #define EACH_LANE(formula)                                     \

@@ -46,7 +46,8 @@ static tauto_value *random_image(sample *s, const tauto_window *w, int64_t chann
   dims[0] = sample_pick(s, 1, 3);
   dims[tauto_layout_channel_axis(w->layout, w->rank + 2)] = channels;
   for (int axis = 0; axis < w->rank; axis++) {
-    int64_t out = sample_pick(s, 1, side), *size = &dims[tauto_layout_first_spatial(w->layout) + axis];
+    int64_t out = sample_pick(s, s->roomy ? side : 1, s->roomy ? side + 3 : side),
+            *size = &dims[tauto_layout_first_spatial(w->layout) + axis];
     *size = w->transposed ? tauto_ceil_div(out, w->stride[axis]) : (out - 1) * w->stride[axis] + 1;
     if (!w->transposed) *size += sample_pick(s, 0, w->stride[axis] - 1);
     while (tauto_window_extent(NULL, w, axis, tauto_dim_of(*size)).out.constant < 1) ++*size;
@@ -63,10 +64,23 @@ static tauto_value *add_residual(sample *s, tauto_value *y) {
   return TAUTO_EMIT(&s->builder, add, NULL, other, y);
 }
 
-static tauto_value *convolve(sample *s, tauto_window w, int64_t depth, int64_t width) {
+/* Joins one or two more inputs to `x`, and counts their channels in. */
+static tauto_value *join_more(sample *s, const tauto_window *w, tauto_value *x, int64_t *channels) {
+  tauto_value *parts[3] = {x};
+  tauto_tensor shape = s->inputs[0];
+  int axis = tauto_layout_channel_axis(w->layout, w->rank + 2), count = (int)sample_pick(s, 2, 3);
+  for (int i = 1; i < count; i++) {
+    *channels += shape.dims[axis] = channel_counts[sample_pick(s, 0, 10)];
+    parts[i] = sample_input(s, shape.rank, shape.dims);
+  }
+  return tauto_emit_list(&s->builder, &tauto_op_concat, &(tauto_axis_attrs){axis}, parts, count);
+}
+
+static tauto_value *convolve(sample *s, tauto_window w, int64_t depth, int64_t width, double products) {
   int64_t taps = tauto_product(w.kernel, w.rank), filters = width * w.groups;
-  double products = chance(s, 10) ? 3e6 : 2e5; /* now and then enough for many boxes */
+  if (chance(s, 10)) products *= 15; /* now and then enough for many boxes */
   tauto_value *x = random_image(s, &w, depth * w.groups, fmin(products / (double)(taps * depth * filters), 2e4));
+  if (w.groups == 1 && chance(s, 4)) x = join_more(s, &w, x, &depth);
   int64_t dims[] = {w.transposed ? depth * w.groups : filters, w.transposed ? width : depth, w.kernel[0], w.kernel[1],
                     w.kernel[2]};
   tauto_value *weights = sample_weights(s, w.rank + 2, dims, 1 / sqrt((double)(taps * depth)));
@@ -79,7 +93,7 @@ static tauto_value *grouped(sample *s, bool transposed) {
   tauto_window w = random_window(s, transposed);
   w.groups = chance(s, 4) ? sample_pick(s, 2, 3) : 1;
   int64_t depth = ONE_OF(s, channel_counts);
-  return convolve(s, w, depth, ONE_OF(s, channel_counts));
+  return convolve(s, w, depth, ONE_OF(s, channel_counts), 2e5);
 }
 
 static tauto_value *convolution(sample *s) { return grouped(s, false); }
@@ -89,7 +103,25 @@ static tauto_value *depthwise(sample *s) {
   tauto_window w = random_window(s, chance(s, 4));
   w.groups = ONE_OF(s, channel_counts) + 1;
   if (w.rank == 1 && chance(s, 4)) w.kernel[0] = 300; /* more than one chain */
-  return convolve(s, w, 1, chance(s, 4) ? sample_pick(s, 2, 3) : 1);
+  return convolve(s, w, 1, chance(s, 4) ? sample_pick(s, 2, 3) : 1, 2e5);
+}
+
+/* Windows that come down to a few taps at stride one, on images large enough for Winograd's algorithm to pay. */
+static tauto_value *winograd(sample *s) {
+  tauto_window w = random_window(s, chance(s, 3));
+  int64_t taps = chance(s, 2) || w.rank == 3 ? 3 : sample_pick(s, 2, 5);
+  for (int axis = 0; axis < w.rank; axis++) {
+    w.stride[axis] = chance(s, w.rank == 3 ? 8 : 3) ? 2 : 1;
+    w.dilation[axis] = w.stride[axis] == 1 && chance(s, 4) ? sample_pick(s, 2, 3) : 1;
+    w.kernel[axis] = (axis == 0 && w.rank == 3 && chance(s, 3) ? 1 : taps) * w.stride[axis];
+    w.kernel[axis] -= sample_pick(s, 0, w.stride[axis] - 1);
+    w.output_padding[axis] %= w.stride[axis];
+    w.begin[axis] = tauto_min(w.begin[axis], w.kernel[axis] / 2);
+    w.end[axis] = tauto_min(w.end[axis], (w.kernel[axis] - 1) / 2);
+  }
+  int64_t depth = channel_counts[sample_pick(s, 2, TAUTO_COUNT(channel_counts) - 1)];
+  s->roomy = true;
+  return convolve(s, w, depth, ONE_OF(s, channel_counts), w.rank == 3 ? 8e6 : 2e6);
 }
 
 static tauto_value *matrix_product(sample *s) {
@@ -247,6 +279,7 @@ static tauto_value *resize(sample *s) {
 const family families[] = {{"convolution", convolution, 300},
                            {"transposed convolution", transposed_convolution, 300},
                            {"depthwise convolution", depthwise, 200},
+                           {"Winograd's convolution", winograd, 200, "winograd"},
                            {"matrix product", matrix_product, 200},
                            {"pooling", pool, 200},
                            {"function", function, 300},

@@ -9,13 +9,14 @@
 int main(int argc, char **argv) {
   int faults = 0;
   for (const family *f = families; f->name; f++) {
-    uint64_t digest = 0, seeds = argc > 1 ? strtoull(argv[1], NULL, 10) : (uint64_t)f->count / 2;
+    tally so_far = {0};
+    uint64_t seeds = argc > 1 ? strtoull(argv[1], NULL, 10) : (uint64_t)f->count / 2;
     for (uint64_t seed = 0; seed < seeds; seed++) {
-      if (check_family(f, seed, &digest) == TAUTO_OK) continue;
+      if (check_family(f, seed, &so_far) == TAUTO_OK) continue;
       fprintf(stderr, "%s\n", tauto_last_error());
       faults++;
     }
-    printf("%016" PRIx64 " %s\n", digest, f->name);
+    printf("%016" PRIx64 " %s\n", so_far.digest, f->name);
   }
   return faults > 0;
 }

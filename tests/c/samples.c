@@ -75,8 +75,15 @@ tauto_status check_close(const tauto_tensor *got, const tauto_tensor *expected, 
   return TAUTO_OK;
 }
 
-static void note_reference(void *context, const tauto_step_report *report) {
-  *(bool *)context |= strcmp(report->kernel, "reference") == 0 && tauto_type_elements(report->output) > 0;
+typedef struct {
+  const char *wanted;
+  bool reached, on_reference;
+} kernels_seen;
+
+static void note_kernel(void *context, const tauto_step_report *report) {
+  kernels_seen *seen = context;
+  seen->on_reference |= strcmp(report->kernel, "reference") == 0 && tauto_type_elements(report->output) > 0;
+  seen->reached |= !seen->wanted || strcmp(report->kernel, seen->wanted) == 0;
 }
 
 static tauto_status check_same_bits(const sample *s, tauto_engine_options options, const tauto_tensor *inputs,
@@ -98,15 +105,14 @@ static tauto_tensor last_sample(tauto_tensor batch) {
   return batch;
 }
 
-static tauto_status check_sample(const sample *s, tauto_tensor *got, tauto_tensor *truth) {
+static tauto_status check_sample(const sample *s, tauto_tensor *got, tauto_tensor *truth, kernels_seen *seen) {
   static const char *const instruction_sets[] = {"avx512", "avx2", "neon", "portable"};
   const tauto_graph *graph = s->builder.graph;
-  bool on_reference = false;
   TAUTO_TRY(s->builder.status);
   TAUTO_TRY(run_graph(graph, (tauto_engine_options){.mode = TAUTO_RUN_WIDE}, s->inputs, truth));
-  TAUTO_TRY(run_observed(graph, (tauto_engine_options){.threads = 1}, s->inputs, got,
-                         &(tauto_observer){note_reference, &on_reference}));
-  TAUTO_REQUIRE(!on_reference, TAUTO_INTERNAL, "a node ran on the reference, so no kernel was tested");
+  TAUTO_TRY(
+      run_observed(graph, (tauto_engine_options){.threads = 1}, s->inputs, got, &(tauto_observer){note_kernel, seen}));
+  TAUTO_REQUIRE(!seen->on_reference, TAUTO_INTERNAL, "a node ran on the reference, so no kernel was tested");
   TAUTO_TRY(check_close(got, truth, 4e-6));
   for (size_t i = 0; i < TAUTO_COUNT(instruction_sets); i++) {
     const tauto_isa *isa;
@@ -119,13 +125,16 @@ static tauto_status check_sample(const sample *s, tauto_tensor *got, tauto_tenso
   return check_same_bits(s, (tauto_engine_options){.threads = 1}, alone, &expected);
 }
 
-tauto_status check_family(const family *f, uint64_t seed, uint64_t *digest) {
+tauto_status check_family(const family *f, uint64_t seed, tally *so_far) {
   sample s = sample_new(tauto_hash(seed, f->name, strlen(f->name)));
   s.poisoned = seed % 4 == 3;
   sample_finish(&s, f->build(&s));
   tauto_tensor got = {0}, truth = {0};
-  tauto_status status = check_sample(&s, &got, &truth);
-  if (status == TAUTO_OK) *digest = tauto_hash(*digest, got.data, tauto_tensor_bytes(&got));
+  kernels_seen seen = {f->kernel};
+  tauto_status status = check_sample(&s, &got, &truth, &seen);
+  so_far->seeds++;
+  so_far->reached += seen.reached;
+  if (status == TAUTO_OK) so_far->digest = tauto_hash(so_far->digest, got.data, tauto_tensor_bytes(&got));
   tauto_tensor_release(&got);
   tauto_tensor_release(&truth);
   sample_free(&s);

@@ -15,13 +15,21 @@ typedef struct sample {
   int input_count;
   bool poisoned; /* inputs get a few NaNs, infinities, denormals and negative zeros */
   bool batched;  /* the first axis of every input and output is a batch of independent samples */
+  bool roomy;    /* images are as large as they may be */
 } sample;
 
 typedef struct family {
   const char *name;
   tauto_value *(*build)(sample *s);
-  int count; /* of seeds that the tests try */
+  int count;          /* of seeds that the tests try */
+  const char *kernel; /* if it is chosen by size: a third of the seeds at least must reach it */
 } family;
+
+/* What the seeds so far have shown. */
+typedef struct tally {
+  uint64_t digest; /* of the outputs' bytes */
+  int seeds, reached;
+} tally;
 
 /* Ends in one without a name. */
 extern const family families[];
@@ -41,5 +49,5 @@ tauto_status run_graph(const tauto_graph *graph, tauto_engine_options options, c
 tauto_status check_close(const tauto_tensor *got, const tauto_tensor *expected, double tolerance);
 
 /* Checks one seed: the kernels against the float64 reference, and for equal bits on every instruction set of this
- * processor, on several threads and alone as in a batch. Mixes the output's bytes into `digest`. */
-tauto_status check_family(const family *f, uint64_t seed, uint64_t *digest);
+ * processor, on several threads and alone as in a batch. */
+tauto_status check_family(const family *f, uint64_t seed, tally *so_far);

@@ -12,8 +12,9 @@ enum { SEED_STEP = 1 };
 
 static void holds_on_every_seed(void **state) {
   const family *f = *state;
-  uint64_t digest = 0;
-  for (uint64_t seed = 0; seed < (uint64_t)f->count; seed += SEED_STEP) assert_ok(check_family(f, seed, &digest));
+  tally so_far = {0};
+  for (uint64_t seed = 0; seed < (uint64_t)f->count; seed += SEED_STEP) assert_ok(check_family(f, seed, &so_far));
+  assert_in_range(so_far.reached, so_far.seeds / 3, so_far.seeds);
 }
 
 int main(void) {

@@ -11,6 +11,10 @@
 #define TAUTO_DECLARE(member) __typeof__(*((tauto_isa *)0)->member) TAUTO_OWN(member)
 
 TAUTO_DECLARE(tiles);
+TAUTO_DECLARE(transform_inputs);
+TAUTO_DECLARE(transform_weights);
+TAUTO_DECLARE(products);
+TAUTO_DECLARE(transform_sums);
 TAUTO_DECLARE(map);
 TAUTO_DECLARE(combine);
 TAUTO_DECLARE(pool);

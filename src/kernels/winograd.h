@@ -1,0 +1,48 @@
+/* Convolution by Winograd's algorithm, for every kind that comes down to 2 to 5 taps at stride one.
+ *
+ * A stride splits an ordinary convolution's input into phases, which add to the terms of each sum, and a transposed
+ * one's output, which adds to its columns. A dilation spreads a tile's cells.
+ *
+ * Only the direct kernel's weights are stored. Whichever operand is smaller is transformed ahead, at the start of each
+ * run, and the other piece by piece inside the tasks, where it stays in the cache. */
+#pragma once
+
+#include "base/numbers.h"
+#include "kernels/conv.h"
+
+/* One axis of the input or the output. A tile's cells lie at first + i * pitch + phase. */
+typedef struct tauto_tile_axis {
+  int64_t cells, pitch, phases;
+  int64_t *firsts; /* for each tile */
+} tauto_tile_axis;
+
+typedef struct tauto_winograd {
+  tauto_conv direct; /* for one sample; it computes those that come out not finite */
+  tauto_geometry geometry;
+  int rank, taps;
+  tauto_tile_axis in[TAUTO_SPATIAL], out[TAUTO_SPATIAL];
+  int64_t tiles[TAUTO_SPATIAL];
+  int64_t points, terms, in_phases, out_phases;
+  int64_t *tap_at; /* [out phase][in phase][tap]: its row in a panel of the direct weights, or -1 */
+
+  bool weights_ahead, windowed, staged;
+  int64_t rows, spans, span, rows_per_task; /* rows of tiles in the batch, and how tasks cut them */
+  int64_t blocks, panels, panels_per_task;  /* a task has one block of tiles */
+  int64_t window_width, stage_width;        /* in pixels */
+  int64_t input_step, block_step, sum_step; /* in floats, as in tauto_products */
+  size_t ahead_at, temporary_size;          /* bytes; the temporary starts with a flag for each sample */
+  size_t own_at, edge_at, scratch_size;     /* bytes into each worker's scratch, after the sums */
+} tauto_winograd;
+
+/* Depends on the attributes, channels and spatial sizes alone, since it decides the bits. */
+bool tauto_winograd_pays(const tauto_conv *conv);
+/* `conv` holds what the caller sets. The output must not share memory with the residual. */
+tauto_status tauto_winograd_plan(tauto_winograd *winograd, const tauto_conv *conv, int threads, tauto_arena *arena);
+void tauto_winograd_run(const tauto_winograd *winograd, const tauto_conv_operands *operands, tauto_threads *threads);
+
+/* Floats between the points of one chain's transformed weights. The odd cache line spreads them over the cache's sets.
+ */
+static inline int64_t tauto_winograd_weight_step(const tauto_winograd *w) {
+  const tauto_filter *f = w->direct.filter;
+  return tauto_min(w->terms, TAUTO_WINOGRAD_CHAIN) * tauto_min(f->isa->panel, f->rounded_width) + TAUTO_TERM_BLOCK;
+}

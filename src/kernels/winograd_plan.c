@@ -1,0 +1,197 @@
+/* Decides whether Winograd's algorithm pays, and cuts it into tasks. Only the first changes bits. */
+#include "kernels/winograd.h"
+
+/* ---- The tiles ---- */
+
+static int64_t first_cell(const tauto_geometry *g, int axis) {
+  return g->transposed ? tauto_floor_div(g->begin[axis], g->stride[axis]) : 0;
+}
+
+static int64_t cell_count(const tauto_geometry *g, int axis) {
+  if (!g->transposed) return g->out.size[axis];
+  return tauto_floor_div(g->out.size[axis] - 1 + g->begin[axis], g->stride[axis]) + 1 - first_cell(g, axis);
+}
+
+static int64_t spread(const tauto_geometry *g, int axis) { return g->kernel[axis] > 1 ? g->dilation[axis] : 1; }
+
+static bool count_taps(tauto_winograd *w) {
+  const tauto_geometry *g = &w->geometry;
+  for (int axis = 0; axis < TAUTO_SPATIAL; axis++) {
+    int64_t taps = tauto_ceil_div(g->kernel[axis], g->stride[axis]);
+    if (taps >= TAUTO_POINTS || (g->stride[axis] > 1 && spread(g, axis) > 1) || (w->rank && taps == 1)) return false;
+    w->rank += taps > 1;
+    w->taps = (int)tauto_max(w->taps, taps);
+  }
+  return w->rank && w->rank < 3;
+}
+
+static bool describe(tauto_winograd *w, const tauto_conv *conv) {
+  *w = (tauto_winograd){*conv, conv->geometry, .points = 1, .in_phases = 1, .out_phases = 1};
+  const tauto_geometry *g = &w->geometry;
+  if (conv->filter->groups > 1 || conv->filter->multiplier || !count_taps(w)) return false;
+  for (int axis = 0; axis < TAUTO_SPATIAL; axis++) {
+    bool spanned = axis >= TAUTO_SPATIAL - w->rank;
+    int64_t stride = g->stride[axis], apart = spread(g, axis), cells = cell_count(g, axis);
+    int64_t outputs = spanned ? TAUTO_POINTS + 1 - w->taps : 1;
+    w->in[axis] = (tauto_tile_axis){spanned ? TAUTO_POINTS : 1, apart * (g->transposed ? 1 : stride),
+                                    g->transposed ? 1 : tauto_min(stride, g->kernel[axis])};
+    w->out[axis] = (tauto_tile_axis){outputs, apart * (g->transposed ? stride : 1), g->transposed ? stride : 1};
+    w->tiles[axis] = cells / (outputs * apart) * apart + tauto_min(cells % (outputs * apart), apart);
+    w->points *= w->in[axis].cells;
+    w->in_phases *= w->in[axis].phases;
+    if (!tauto_mul(w->out_phases, w->out[axis].phases, &w->out_phases)) return false;
+  }
+  w->terms = w->in_phases * conv->filter->depth;
+  return true;
+}
+
+/* In multiply-adds of 16 channels, whatever the instruction set. */
+bool tauto_winograd_pays(const tauto_conv *conv) {
+  enum { WIDTH = 16, LEAST_TERMS = 8, WEIGHT_COST = 4 };
+  tauto_winograd w;
+  if (!describe(&w, conv) || w.terms < LEAST_TERMS || tauto_conv_is_sparse(conv->filter)) return false;
+  const tauto_geometry *g = &w.geometry;
+  const tauto_filter *f = conv->filter;
+  double vectors = (double)tauto_ceil_div(f->width, WIDTH), direct = vectors * (double)f->depth, tiles = 1;
+  for (int axis = 0; axis < TAUTO_SPATIAL; axis++) {
+    direct *= (double)g->out.size[axis] * (double)g->kernel[axis] / (double)w.out[axis].phases;
+    tiles *= (double)w.tiles[axis];
+  }
+  double columns = vectors * (double)w.out_phases, pieces = (double)(w.in_phases * tauto_ceil_div(f->depth, WIDTH));
+  double transforms = tiles * (pieces + columns) * (2 * w.rank + 1);
+  return (double)w.points * ((tiles + WEIGHT_COST) * (double)w.terms * columns + transforms) < 0.85 * direct;
+}
+
+/* Tiles start at the image's origin. Along the last axis they are in rising order; along the others, those that share
+ * their inputs follow each other. */
+static tauto_status place_tiles(tauto_winograd *w, int axis, tauto_arena *arena) {
+  const tauto_geometry *g = &w->geometry;
+  tauto_tile_axis *in = &w->in[axis], *out = &w->out[axis];
+  int64_t apart = spread(g, axis), cells = cell_count(g, axis), period = out->cells * apart;
+  TAUTO_NEED_MEMORY(in->firsts = tauto_arena_alloc(arena, 2 * (size_t)w->tiles[axis], sizeof *in->firsts));
+  out->firsts = in->firsts + w->tiles[axis];
+  for (int64_t tile = 0, cell = 0; tile < w->tiles[axis]; tile++) {
+    int64_t strided = (first_cell(g, axis) + cell) * g->stride[axis] - g->begin[axis];
+    in->firsts[tile] = g->transposed ? first_cell(g, axis) + cell - (in->cells - out->cells) * apart : strided;
+    out->firsts[tile] = g->transposed ? strided : cell;
+    if (axis == TAUTO_SPATIAL - 1)
+      cell += (tile + 1) % apart ? 1 : period - apart + 1;
+    else
+      cell = cell + period < cells ? cell + period : cell % period + 1;
+  }
+  return TAUTO_OK;
+}
+
+/* Where the direct kernel keeps one kernel position. A transposed filter has each phase's taps together. */
+static int64_t direct_row(const tauto_filter *f, const int64_t *position) {
+  int64_t row = 0;
+  for (int axis = 0; axis < TAUTO_SPATIAL; axis++) {
+    if (position[axis] >= f->kernel[axis]) return -1;
+    tauto_taps taps = tauto_filter_taps(f, axis, position[axis] % f->period[axis]);
+    row = row * taps.count + (position[axis] - taps.first) / taps.step;
+  }
+  return row * f->depth;
+}
+
+static tauto_status list_taps(tauto_winograd *w, tauto_arena *arena) {
+  const tauto_geometry *g = &w->geometry;
+  int64_t counts[2][TAUTO_SPATIAL], index[2][TAUTO_SPATIAL] = {0};
+  for (int axis = 0; axis < TAUTO_SPATIAL; axis++) {
+    counts[0][axis] = w->in[axis].phases * w->out[axis].phases;
+    counts[1][axis] = w->in[axis].cells + 1 - w->out[axis].cells;
+  }
+  int64_t *row =
+      tauto_arena_alloc(arena, (size_t)tauto_product(counts[0], 3) * (size_t)tauto_product(counts[1], 3), sizeof *row);
+  TAUTO_NEED_MEMORY(w->tap_at = row);
+  do {
+    do {
+      int64_t position[TAUTO_SPATIAL];
+      for (int axis = 0; axis < TAUTO_SPATIAL; axis++) {
+        int64_t tap = g->transposed ? counts[1][axis] - 1 - index[1][axis] : index[1][axis];
+        position[axis] = tap * g->stride[axis] + index[0][axis];
+      }
+      *row++ = direct_row(w->direct.filter, position);
+    } while (tauto_next_index(index[1], counts[1], TAUTO_SPATIAL));
+  } while (tauto_next_index(index[0], counts[0], TAUTO_SPATIAL));
+  return TAUTO_OK;
+}
+
+/* ---- The tasks ---- */
+
+/* Blocks of about `wanted` tiles: whole rows, or spans of one row that keep dilated tiles which interleave together. */
+static void cut_rows(tauto_winograd *w, int64_t wanted) {
+  int64_t length = w->tiles[2], apart = w->windowed || w->staged ? spread(&w->geometry, 2) : 1;
+  w->spans = tauto_max((length + wanted / 2) / wanted, 1);
+  w->span = tauto_min(tauto_ceil_div(tauto_ceil_div(length, w->spans), apart) * apart, length);
+  w->spans = tauto_ceil_div(length, w->span);
+  int64_t bands = tauto_ceil_div(w->rows, w->spans > 1 ? 1 : tauto_max((wanted + length / 2) / length, 1));
+  w->rows_per_task = tauto_ceil_div(w->rows, bands);
+  w->blocks = w->spans * tauto_ceil_div(w->rows, w->rows_per_task);
+}
+
+static void cut(tauto_winograd *w, int threads) {
+  const tauto_filter *f = w->direct.filter;
+  int64_t columns = tauto_min(f->isa->panel, f->rounded_width), tiles = w->rows * w->tiles[2];
+  w->panels = tauto_ceil_div(f->width, f->isa->panel);
+  w->weights_ahead = tiles > f->rounded_width * w->out_phases;
+  int64_t floats_per_tile = w->points * (columns + (w->weights_ahead ? w->terms : 0));
+  int64_t wanted = w->weights_ahead ? tauto_clamp(96 * 1024 / floats_per_tile, 12, 24)
+                                    : tauto_clamp(160 * 1024 / floats_per_tile, 24, 96);
+  cut_rows(w, wanted);
+  w->panels_per_task = w->weights_ahead ? w->panels : 1;
+  int64_t shares = w->panels / w->panels_per_task;
+  /* Few tasks must come out even among the threads. */
+  while (wanted > 4 && w->blocks * shares < 8 * (int64_t)threads && w->blocks * shares % threads) cut_rows(w, --wanted);
+}
+
+static size_t in_lines(double floats) {
+  return floats < 0x1p44 ? tauto_round_up((size_t)floats * sizeof(float), TAUTO_CACHE_LINE) : (size_t)1 << 47;
+}
+
+/* The pixels that a span of tiles reaches along the last axis. */
+static int64_t span_width(const tauto_winograd *w, const tauto_tile_axis *a) {
+  int64_t widest = 0;
+  for (int64_t first = 0; first < w->tiles[2]; first += w->span)
+    widest = tauto_max(widest, a->firsts[tauto_min(first + w->span, w->tiles[2]) - 1] - a->firsts[first]);
+  return widest + (a->cells - 1) * a->pitch + a->phases;
+}
+
+static double rows_of(const tauto_tile_axis *axes) {
+  return (double)(axes[0].cells * axes[0].phases) * (double)(axes[1].cells * axes[1].phases);
+}
+
+static void lay_out(tauto_winograd *w) {
+  const tauto_filter *f = w->direct.filter;
+  int64_t tiles = w->span * w->rows_per_task, columns = tauto_min(f->isa->panel, f->rounded_width);
+  w->block_step = tiles * TAUTO_TERM_BLOCK;
+  w->input_step = (tauto_ceil_div(w->terms, TAUTO_TERM_BLOCK) * tiles | 1) * TAUTO_TERM_BLOCK;
+  w->sum_step = (tauto_ceil_div(tiles * columns, TAUTO_TERM_BLOCK) | 1) * TAUTO_TERM_BLOCK;
+  w->window_width = span_width(w, &w->in[2]);
+  w->stage_width = span_width(w, &w->out[2]);
+  double points = (double)w->points, inputs = points * (double)w->input_step;
+  double chain = points * (double)tauto_winograd_weight_step(w);
+  double chains = (double)(tauto_ceil_div(w->terms, TAUTO_WINOGRAD_CHAIN) * w->panels * w->out_phases);
+  w->ahead_at = tauto_round_up((size_t)w->geometry.batch, TAUTO_CACHE_LINE);
+  w->temporary_size = w->ahead_at + in_lines(w->weights_ahead ? chains * chain : (double)w->blocks * inputs);
+  w->own_at = in_lines(points * (double)w->sum_step);
+  w->edge_at = w->own_at + in_lines(w->weights_ahead ? inputs : chain / 3);
+  double window = w->windowed ? rows_of(w->in) * (double)w->window_width * (double)f->depth : 0;
+  double stage = w->staged ? rows_of(w->out) * (double)w->stage_width * (double)(columns * w->rows_per_task) : 0;
+  w->scratch_size = tauto_max_size(w->edge_at + in_lines(window > stage ? window : stage), w->direct.scratch_size);
+}
+
+tauto_status tauto_winograd_plan(tauto_winograd *w, const tauto_conv *conv, int threads, tauto_arena *arena) {
+  describe(w, conv);
+  w->direct.geometry.batch = 1;
+  TAUTO_TRY(tauto_conv_plan(&w->direct, threads, arena));
+  const tauto_geometry *g = &w->geometry;
+  for (int axis = 0; axis < TAUTO_SPATIAL; axis++) TAUTO_TRY(place_tiles(w, axis, arena));
+  TAUTO_TRY(list_taps(w, arena));
+  /* In a window, the few channels of neighbouring phases fill one vector. */
+  w->windowed = g->in.channel_step != 1 || (w->in[2].phases > 1 && g->in.channels < TAUTO_TERM_BLOCK);
+  w->staged = g->out.channel_step != 1;
+  w->rows = g->batch * w->tiles[0] * w->tiles[1];
+  cut(w, threads);
+  lay_out(w);
+  return TAUTO_OK;
+}
