@@ -83,7 +83,8 @@ static tauto_value *convolve(sample *s, tauto_window w, int64_t depth, int64_t w
   if (w.groups == 1 && chance(s, 4)) x = join_more(s, &w, x, &depth);
   int64_t dims[] = {w.transposed ? depth * w.groups : filters, w.transposed ? width : depth, w.kernel[0], w.kernel[1],
                     w.kernel[2]};
-  tauto_value *weights = sample_weights(s, w.rank + 2, dims, 1 / sqrt((double)(taps * depth)));
+  /* Errors are measured against the outputs, so the sums must not far exceed what a tanh leaves of them. */
+  tauto_value *weights = sample_weights(s, w.rank + 2, dims, (s->roomy ? 0.5 : 1) / sqrt((double)(taps * depth)));
   tauto_value *bias = chance(s, 4) ? NULL : sample_weights(s, 1, &filters, 1);
   const tauto_op *op = w.transposed ? &tauto_op_conv_transpose : &tauto_op_conv;
   return activate(s, add_residual(s, tauto_emit_list(&s->builder, op, &w, (tauto_value *[]){x, weights, bias}, 3)));
