@@ -57,8 +57,16 @@ typedef enum tauto_dtype {
   TAUTO_COMPLEX64 = 14,
   TAUTO_COMPLEX128 = 15,
   TAUTO_BFLOAT16 = 16,
+  TAUTO_FLOAT8_E4M3FN = 17,
+  TAUTO_FLOAT8_E4M3FNUZ = 18,
+  TAUTO_FLOAT8_E5M2 = 19,
+  TAUTO_FLOAT8_E5M2FNUZ = 20,
   TAUTO_UINT4 = 21,
-  TAUTO_INT4 = 22
+  TAUTO_INT4 = 22,
+  TAUTO_FLOAT4_E2M1 = 23,
+  TAUTO_FLOAT8_E8M0 = 24,
+  TAUTO_UINT2 = 25,
+  TAUTO_INT2 = 26
 } tauto_dtype;
 
 TAUTO_API const char *tauto_version(void);
@@ -83,6 +91,12 @@ TAUTO_API tauto_status tauto_describe_ops(const char *format, tauto_style style,
 
 /* ---- Arrays ---- */
 
+typedef enum tauto_array_kind {
+  TAUTO_ARRAY_TENSOR = 0,
+  TAUTO_ARRAY_SEQUENCE = 1, /* of rank 1, and `data` points to dims[0] tauto_array, which are tensors of `dtype` */
+  TAUTO_ARRAY_NONE = 2      /* an optional that holds nothing; only its name counts */
+} tauto_array_kind;
+
 /* A view of dense, row-major elements in the machine's byte order. It owns nothing. */
 typedef struct tauto_array {
   const char *name; /* NULL stands for the input of a model that has just one */
@@ -90,6 +104,7 @@ typedef struct tauto_array {
   int rank;
   const int64_t *dims;
   void *data;
+  tauto_array_kind kind;
 } tauto_array;
 
 /* A list of arrays that owns their memory. */
@@ -117,6 +132,7 @@ typedef struct tauto_port {
   int rank;                     /* -1 if unknown */
   const int64_t *dims;          /* -1 where a size is dynamic */
   const char *const *dim_names; /* for a dynamic size its name or formula, such as "2*H"; otherwise NULL */
+  bool sequence, optional;      /* the fields above then describe the tensors within */
 } tauto_port;
 
 /* Pins the sizes of an input. A negative size leaves that axis as it is. */
@@ -133,8 +149,9 @@ typedef struct tauto_read_options {
   const char *signature; /* of a SavedModel; by default "serving_default", or the only one */
   const char *tag;       /* the comma-separated tags of a SavedModel's graph; by default "serve", or the only graph */
   const char *weights;   /* the weights file of a Keras JSON model, or the prefix of a TensorFlow checkpoint */
-  const char *inputs;    /* comma-separated tensors of a TensorFlow graph, such as "x:0"; found if NULL */
+  const char *inputs;    /* comma-separated tensors at which a TensorFlow or ONNX graph is cut, such as "x:0" */
   const char *outputs;
+  bool keep_unknown; /* ONNX nodes that tauto cannot run are not refused, and are written as they were read */
 } tauto_read_options;
 #define TAUTO_READ_OPTIONS_INIT .struct_size = sizeof(tauto_read_options)
 
@@ -160,12 +177,27 @@ typedef struct tauto_convert_options {
   tauto_style style;  /* of the report */
   /* Comma-separated inputs and outputs that are to have their channels first, or last, in the written model. */
   const char *inputs_as_nchw, *outputs_as_nchw, *inputs_as_nhwc, *outputs_as_nhwc;
+  bool external_data; /* put the weights into a file beside the model, as is done anyway above 2 GB */
+  bool list_changes;  /* report the nodes before and after, by operator and by rule */
+  const char *target; /* "tensorrt" rewrites what TensorRT's parser rejects, and refuses what cannot be rewritten */
 } tauto_convert_options;
 #define TAUTO_CONVERT_OPTIONS_INIT .struct_size = sizeof(tauto_convert_options)
 
 /* Optimises the model and writes it; the file appears whole or not at all. `report` may be NULL. */
 TAUTO_API tauto_status tauto_model_convert(const tauto_model *model, const char *path,
                                            const tauto_convert_options *options, char **report);
+
+typedef struct tauto_check_options {
+  size_t struct_size;
+  const char *target; /* "onnx", the default, or "tensorrt" */
+  tauto_style style;
+} tauto_check_options;
+#define TAUTO_CHECK_OPTIONS_INIT .struct_size = sizeof(tauto_check_options)
+
+/* Looks for what is invalid in a model, goes wrong in runtimes, or does not suit the target. A model that has such
+ * faults is no failure of the call: it clears `passed`. `report` may be NULL. */
+TAUTO_API tauto_status tauto_check(const char *path, const tauto_read_options *read_options,
+                                   const tauto_check_options *options, bool *passed, char **report);
 
 /* ---- Sessions ---- */
 

@@ -11,7 +11,14 @@ from ._errors import BY_STATUS, InternalError
 
 
 class Array(ctypes.Structure):
-    _fields_ = (("name", c_char_p), ("dtype", c_int), ("rank", c_int), ("dims", POINTER(c_int64)), ("data", c_void_p))
+    _fields_ = (
+        ("name", c_char_p),
+        ("dtype", c_int),
+        ("rank", c_int),
+        ("dims", POINTER(c_int64)),
+        ("data", c_void_p),
+        ("kind", c_int),
+    )
 
 
 class Port(ctypes.Structure):
@@ -21,6 +28,8 @@ class Port(ctypes.Structure):
         ("rank", c_int),
         ("dims", POINTER(c_int64)),
         ("dim_names", POINTER(c_char_p)),
+        ("sequence", c_bool),
+        ("optional", c_bool),
     )
 
 

@@ -150,6 +150,7 @@ tauto_status tauto_model_read_bytes(const void *bytes, size_t size, const tauto_
 void tauto_model_free(tauto_model *model) {
   if (!model) return;
   tauto_interface_free(&model->interface);
+  tauto_tally_free(&model->origin.operators);
   if (model->graph != model->read) tauto_graph_free(model->graph);
   tauto_graph_free(model->read);
   tauto_free(model);

@@ -40,6 +40,25 @@ tauto_status tauto_file_map(const char *path, tauto_bytes *bytes) {
 
 void tauto_file_unmap(tauto_bytes bytes) { munmap((void *)bytes.data, bytes.size); }
 
+static void unmap_shared(tauto_blob *blob) { tauto_file_unmap(*(const tauto_bytes *)tauto_blob_data(blob)); }
+
+tauto_blob *tauto_file_share(tauto_bytes bytes) {
+  tauto_blob *blob = tauto_blob_new(sizeof bytes);
+  if (!blob) {
+    tauto_file_unmap(bytes);
+    return NULL;
+  }
+  *(tauto_bytes *)tauto_blob_data(blob) = bytes;
+  blob->finish = unmap_shared;
+  return blob;
+}
+
+void tauto_file_evict(const tauto_blob *blob, tauto_bytes part) {
+  if (!blob || blob->finish != unmap_shared) return;
+  size_t before = (uintptr_t)part.data % (size_t)sysconf(_SC_PAGESIZE);
+  madvise((void *)(part.data - before), part.size + before, MADV_DONTNEED);
+}
+
 static FILE *create_beside(const char *path, char temporary[PATH_MAX]) {
   static atomic_uint serial;
   const char *slash = strrchr(path, '/');

@@ -4,6 +4,7 @@
 #include <stdio.h>
 
 #include "base/error.h"
+#include "base/memory.h"
 
 typedef struct tauto_bytes {
   const unsigned char *data;
@@ -14,6 +15,10 @@ bool tauto_bytes_start_with(tauto_bytes bytes, const char *magic);
 
 tauto_status tauto_file_map(const char *path, tauto_bytes *bytes);
 void tauto_file_unmap(tauto_bytes bytes);
+/* Hands a mapping over to a blob, whose own bytes are the tauto_bytes. If that fails, the file is unmapped. */
+tauto_blob *tauto_file_share(tauto_bytes bytes);
+/* If `blob`, which may be NULL, is such a one, frees the memory behind `part`. The file gives it back on demand. */
+void tauto_file_evict(const tauto_blob *blob, tauto_bytes part);
 
 /* Calls `write` on a temporary file beside `path`, and renames that into place only if all went well. */
 typedef tauto_status tauto_file_writer(FILE *file, const void *context);

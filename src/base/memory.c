@@ -122,6 +122,7 @@ tauto_blob *tauto_blob_new(size_t size) {
 }
 
 static void destroy_blob(tauto_blob *blob) {
+  if (blob && blob->finish) blob->finish(blob);
   if (blob && blob->mapped)
     munmap(blob, blob->mapped);
   else

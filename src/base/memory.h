@@ -45,6 +45,7 @@ typedef struct tauto_blob {
   size_t size;
   size_t mapped;             /* the length of the mapping, if the blob has one of its own */
   struct tauto_stock *stock; /* where it goes when the last reference is dropped, if not back to the system */
+  void (*finish)(struct tauto_blob *blob); /* if set, lets go of what the bytes refer to before they are freed */
 } tauto_blob;
 
 tauto_blob *tauto_blob_new(size_t size);

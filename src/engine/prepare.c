@@ -88,7 +88,7 @@ static tauto_status prepare_node(tauto_node *node, tauto_device device, tauto_pa
       reader->prepared = filter;
     needed |= !weights || !reader->prepared;
   }
-  if (!needed) tauto_tensor_release(node->in[1]->constant);
+  if (!needed) tauto_tensor_retire(node->in[1]->constant);
   return TAUTO_OK;
 }
 

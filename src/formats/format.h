@@ -2,6 +2,8 @@
 #pragma once
 
 #include "base/file.h"
+#include "base/findings.h"
+#include "base/tally.h"
 #include "graph/graph.h"
 
 /* A model to be read. */
@@ -10,6 +12,7 @@ typedef struct tauto_source {
   const char *path;                  /* of the file that holds `bytes`; NULL for a model in memory */
   bool folder;                       /* the user named a folder, and `path` is the format's `folder_file` in it */
   const tauto_read_options *options; /* never NULL; only those that the format takes are set */
+  tauto_findings *findings;          /* if set, a reader notes here the faults that it can read past */
 } tauto_source;
 
 /* Maps a file of the model, named from the folder of `path`. A link may not lead out of that folder, unless to where
@@ -28,6 +31,8 @@ typedef struct tauto_origin {
   int opset;               /* of an ONNX source, otherwise 0 */
   const void *details;     /* what the format's own writer carries over, such as metadata */
   tauto_note *notes;
+  tauto_tally operators; /* of an ONNX file, as it spells them; whoever holds the origin frees this */
+  bool has_formulas;     /* the graph has foreign nodes with formulas, between which its user must choose */
 } tauto_origin;
 
 /* Leaves a remark for the user, which `convert` prints. One that is there already is not repeated. */

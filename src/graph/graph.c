@@ -117,6 +117,7 @@ tauto_node *tauto_graph_add_node(tauto_graph *graph, tauto_node *before, const t
   node->out_count = out_count;
   for (int i = 0; i < out_count; i++) out[i]->producer = node;
   link_before(graph, node, before);
+  tauto_outermost(graph)->node_total++;
   return node;
 }
 
@@ -165,12 +166,20 @@ void tauto_value_replace(tauto_value *old, tauto_value *new) {
   if (!new->name) new->name = old->name;
 }
 
+static int64_t nodes_within(const tauto_node *node) {
+  int64_t count = 1;
+  for (int i = 0; i < node->body_count; i++)
+    TAUTO_EACH_NODE(inner, node->bodies[i]) count += nodes_within(inner);
+  return count;
+}
+
 /* Takes an unread node out of the order and puts it on a stack that is linked through `previous`. */
 static void unlink_if_unread(tauto_graph *graph, tauto_node *node, tauto_node **stack) {
   if (!node || !node->op || node->removed) return;
   for (int i = 0; i < node->out_count; i++)
     if (node->out[i]->uses) return;
   node->removed = true;
+  tauto_outermost(graph)->node_total -= nodes_within(node);
   node->next->previous = node->previous;
   *(node->previous ? &node->previous->next : &graph->first) = node->next;
   node->previous = *stack;
@@ -187,7 +196,7 @@ void tauto_graph_prune(tauto_graph *graph, tauto_node *node) {
       tauto_value *input = node->in[i];
       tauto_node_set_input(node, i, NULL);
       if (!input || input->uses) continue;
-      if (input->constant) tauto_tensor_release(input->constant);
+      if (input->constant) tauto_tensor_retire(input->constant);
       unlink_if_unread(graph, input->producer, &stack);
     }
   }

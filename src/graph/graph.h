@@ -63,7 +63,15 @@ struct tauto_graph {
   tauto_node *first;
   tauto_node *results; /* always last; its inputs are the graph's outputs */
   const char **output_names;
+  /* These two are kept by the outermost graph alone. */
+  int64_t node_total;          /* with those in bodies */
+  struct tauto_tally *changes; /* if set, passes count here how often each rule applied, and the nodes that it added */
 };
+
+static inline tauto_graph *tauto_outermost(tauto_graph *graph) {
+  while (graph->outer) graph = graph->outer;
+  return graph;
+}
 
 #define TAUTO_EACH_NODE(node, graph) for (tauto_node *node = (graph)->first; node->op; node = tauto_node_after(node))
 /* The bodies of the graph's own nodes. */

@@ -4,6 +4,8 @@
 #include <math.h>
 #include <string.h>
 
+#include "base/file.h"
+
 typedef struct {
   const char *name;
   int bits;
@@ -29,6 +31,14 @@ static const dtype_facts dtypes[] = {
     [TAUTO_COMPLEX128] = {"complex128", 128, 0},
     [TAUTO_INT4] = {"int4", 4, 0},
     [TAUTO_UINT4] = {"uint4", 4, 0},
+    [TAUTO_INT2] = {"int2", 2, 0},
+    [TAUTO_UINT2] = {"uint2", 2, 0},
+    [TAUTO_FLOAT8_E4M3FN] = {"float8e4m3fn", 8, 0},
+    [TAUTO_FLOAT8_E4M3FNUZ] = {"float8e4m3fnuz", 8, 0},
+    [TAUTO_FLOAT8_E5M2] = {"float8e5m2", 8, 0},
+    [TAUTO_FLOAT8_E5M2FNUZ] = {"float8e5m2fnuz", 8, 0},
+    [TAUTO_FLOAT8_E8M0] = {"float8e8m0", 8, 0},
+    [TAUTO_FLOAT4_E2M1] = {"float4e2m1", 4, 0},
 };
 
 /* Far above any memory, and low enough that sums of a few sizes in bytes cannot overflow. */
@@ -83,6 +93,11 @@ void tauto_tensor_release(tauto_tensor *tensor) {
   tauto_blob_release(tensor->blob);
   tensor->blob = NULL;
   tensor->data = NULL;
+}
+
+void tauto_tensor_retire(tauto_tensor *tensor) {
+  tauto_file_evict(tensor->blob, (tauto_bytes){tensor->data, tauto_tensor_bytes(tensor)});
+  tauto_tensor_release(tensor);
 }
 
 bool tauto_tensor_same_shape(const tauto_tensor *a, const tauto_tensor *b) {

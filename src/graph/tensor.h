@@ -15,7 +15,7 @@ typedef enum {
   TAUTO_COMPUTABLE = TAUTO_NUMBERS | TAUTO_BOOLEANS
 } tauto_dtype_class;
 
-/* Whether `dtype` is in one of the classes. Strings, complex numbers and packed integers are in none. */
+/* Whether `dtype` is in one of the classes. Strings, complex numbers and the narrowest types are in none. */
 bool tauto_dtype_in(tauto_dtype dtype, unsigned classes);
 /* Zero for a type without a fixed size. */
 int tauto_dtype_bits(tauto_dtype dtype);
@@ -39,6 +39,8 @@ tauto_status tauto_tensor_new(tauto_tensor *tensor, tauto_dtype dtype, int rank,
 size_t tauto_tensor_bytes(const tauto_tensor *tensor);
 tauto_tensor tauto_tensor_share(const tauto_tensor *tensor);
 void tauto_tensor_release(tauto_tensor *tensor);
+/* The same for weights that have served. If they are mapped from a file, they leave memory whoever else holds them. */
+void tauto_tensor_retire(tauto_tensor *tensor);
 bool tauto_tensor_same_shape(const tauto_tensor *a, const tauto_tensor *b);
 bool tauto_tensor_equal(const tauto_tensor *a, const tauto_tensor *b);
 void tauto_dims_print(tauto_text *text, const int64_t *dims, int rank);

@@ -45,11 +45,12 @@ static tauto_status check_inputs(const tauto_node *node, tauto_dtype *dtype, boo
               op->name, node->in_count);
   TAUTO_VALID(node->out_count == 1 || (node->out_count > 1 && op->traits & TAUTO_OP_SPLITS),
               "%s cannot have %d outputs", op->name, node->out_count);
-  for (int i = 0; i < node->in_count; i++) {
+  for (int i = 0; i < node->in_count && !(op->traits & TAUTO_OP_OPAQUE); i++) {
     bool required = i < op->least_inputs || op->most_inputs == INT32_MAX;
     TAUTO_VALID(node->in[i] || !required, "%s lacks its input %d", op->name, i);
     if (!node->in[i]) continue;
     const tauto_type *type = &node->in[i]->type;
+    if (op == &tauto_op_identity) break; /* it takes anything */
     unsigned classes = tauto_is_operand(op, i) && op->dtypes ? op->dtypes : TAUTO_COMPUTABLE;
     TAUTO_REQUIRE(!type->containers, TAUTO_UNSUPPORTED, "%s of a sequence or optional is not supported", op->name);
     TAUTO_REQUIRE(tauto_dtype_in(type->dtype, classes), TAUTO_UNSUPPORTED, "%s of %s is not supported", op->name,
@@ -112,7 +113,7 @@ void tauto_fill_in_runs(const tauto_call *call, tauto_run_filler *fill, const vo
 
 double tauto_node_flops(const tauto_node *node) {
   const tauto_op *op = node->op;
-  if (op->traits & (TAUTO_OP_MOVES_DATA | TAUTO_OP_READS_SHAPE) || node->body_count) return 0;
+  if (op->traits & (TAUTO_OP_MOVES_DATA | TAUTO_OP_READS_SHAPE | TAUTO_OP_OPAQUE) || node->body_count) return 0;
   double output = tauto_type_elements(&node->out[0]->type), input = tauto_type_elements(&node->in[0]->type);
   return op->products ? 2 * op->products(node) * output : input > output ? input : output;
 }

@@ -50,7 +50,8 @@ enum {
   TAUTO_OP_READS_SHAPE = 64,    /* needs its input's sizes, never its elements */
   TAUTO_OP_SPLITS = 128,        /* has any number of outputs, not one */
   TAUTO_OP_KEPT_IN_FILES = 256, /* only the engine folds it */
-  TAUTO_OP_DYNAMIC = 512        /* its outputs' sizes are known only once it has run */
+  TAUTO_OP_DYNAMIC = 512,       /* its outputs' sizes are known only once it has run */
+  TAUTO_OP_OPAQUE = 1024        /* checks its own inputs, which may be anything; only rules that name it see it */
 };
 
 /* Masks of input positions. The top bit stands for all later ones too. */

@@ -190,10 +190,11 @@ static tauto_status sweep(pass *p) {
 
 tauto_status tauto_change_layout(tauto_graph *graph, tauto_layout layout) {
   pass p = {.graph = graph, .layout = layout};
+  int64_t nodes_before = graph->node_total;
   tauto_status status = sweep(&p);
   tauto_free(p.awaited);
   tauto_map_free(&p.twins);
   TAUTO_TRY(status);
   TAUTO_EACH_BODY(body, graph) TAUTO_TRY(tauto_change_layout(*body, layout));
-  return TAUTO_OK;
+  return graph->node_total == nodes_before ? TAUTO_OK : tauto_count_change(graph, "move-transposes", nodes_before);
 }

@@ -1,5 +1,7 @@
 #include "passes/rule.h"
 
+#include "base/tally.h"
+
 /* One sweep follows a chain of any length, so few are ever needed; more means that two rules undo each other. */
 enum { MOST_SWEEPS = 100 };
 
@@ -12,7 +14,13 @@ typedef struct {
   const tauto_rule *last_applied;
 } driver;
 
+tauto_status tauto_count_change(tauto_graph *graph, const char *name, int64_t nodes_before) {
+  graph = tauto_outermost(graph);
+  return graph->changes ? tauto_tally_add(graph->changes, name, graph->node_total - nodes_before) : TAUTO_OK;
+}
+
 static tauto_status try_rule(driver *d, const tauto_rule *rule, tauto_node *node) {
+  int64_t nodes_before = tauto_outermost(d->graph)->node_total;
   tauto_rewrite rewrite = {tauto_builder_at(d->graph, node), d->context, d->results.items};
   tauto_value *first = rule->apply(&rewrite, node);
   TAUTO_TRY(rewrite.builder.status);
@@ -21,7 +29,7 @@ static tauto_status try_rule(driver *d, const tauto_rule *rule, tauto_node *node
   for (int i = 0; i < node->out_count; i++) tauto_value_replace(node->out[i], rewrite.results[i]);
   tauto_graph_prune(d->graph, node);
   d->last_applied = rule;
-  return TAUTO_OK;
+  return tauto_count_change(d->graph, rule->name, nodes_before);
 }
 
 static tauto_status visit(driver *d, tauto_node *node) {
@@ -31,7 +39,8 @@ static tauto_status visit(driver *d, tauto_node *node) {
   TAUTO_NEED_MEMORY(tauto_reserve(&d->results.items, &d->results.room, (size_t)node->out_count, sizeof(tauto_value *)));
   for (const tauto_rule *const *list = d->lists; *list; list++)
     for (const tauto_rule *rule = *list; rule->name && !node->removed; rule++)
-      if ((!rule->root || rule->root == node->op) && (rule->exact || !d->exact_only))
+      if ((rule->root ? rule->root == node->op : !(node->op->traits & TAUTO_OP_OPAQUE)) &&
+          (rule->exact || !d->exact_only))
         TAUTO_TRY(try_rule(d, rule, node));
   return TAUTO_OK;
 }

@@ -19,6 +19,9 @@ typedef struct tauto_rule {
   tauto_value *(*apply)(tauto_rewrite *rewrite, const tauto_node *node);
 } tauto_rule;
 
+/* For the graph's `changes`: a rule or pass has been at work since there were `nodes_before` in all. */
+tauto_status tauto_count_change(tauto_graph *graph, const char *name, int64_t nodes_before);
+
 /* Applies rules until none matches. `lists` ends in NULL, and each list in a rule without a name. */
 tauto_status tauto_apply_rules(tauto_graph *graph, const tauto_rule *const *lists, bool exact_only,
                                const void *context);

@@ -44,7 +44,10 @@ static tauto_status share_all(tauto_graph *graph, tauto_map *constants, tauto_ma
 
 tauto_status tauto_share_duplicates(tauto_graph *graph) {
   tauto_map constants = {0}, nodes = {0};
+  int64_t nodes_before = graph->node_total;
   tauto_status status = share_all(graph, &constants, &nodes);
+  if (status == TAUTO_OK && graph->node_total != nodes_before)
+    status = tauto_count_change(graph, "share-duplicates", nodes_before);
   tauto_map_free(&constants);
   tauto_map_free(&nodes);
   return status;
