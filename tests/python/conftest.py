@@ -12,6 +12,10 @@ os.environ.setdefault("CUDA_VISIBLE_DEVICES", "")
 os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "1")
 
 
+def pytest_addoption(parser):
+    parser.addoption("--graphs", type=int, default=1, help="multiplies the number of random graphs of Keras layers")
+
+
 @pytest.fixture
 def save(tmp_path, monkeypatch):
     """Works in an empty folder, and writes bytes, an array or a mapping of arrays there. Returns the file's path."""

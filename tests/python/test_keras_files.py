@@ -8,10 +8,12 @@ import zipfile
 import h5py
 import numpy as np
 import pytest
+import tensorflow as tf
 from keras_models import (
     both_files,
     both_versions,
     branches,
+    check,
     edit_archive,
     edit_config,
     entry_of,
@@ -123,28 +125,16 @@ def test_compressed_big_endian_weights(saved, copy):
 @both_files
 def test_all_that_is_unsupported_is_named_at_once(keras, suffix, tmp_path):
     layers = keras.layers
-    x = keras.Input((4, 4, 2))
+    x = keras.Input((4, 4, 2), batch_size=1)
     y = layers.Lambda(lambda x: 2 * x, name="python")(x)
-    y = layers.UpSampling2D(3, interpolation="bicubic", name="cubic")(y)
-    y = layers.UpSampling2D(interpolation="lanczos3", name="lanczos")(y)
     y = layers.Dropout(0.5, name="always")(y, training=True)
-    y = layers.Dense(2, dtype="mixed_float16", name="half")(y)
-    y = keras.Sequential([layers.Reshape((-1, 2)), layers.LSTM(2, name="inner")], name="nested")(y)
-    y = layers.Softmax(name="masked")(y, mask=layers.UnitNormalization(name="aside")(y))
-    message = refusal(save(keras.Model(x, y + 1), tmp_path / f"model{suffix}"))
-    lines = {
-        "python": "Python code",
-        "cubic": "powers of two",
-        "lanczos": "lanczos3",
-        "always": "training=True",
-        "half": "mixed_float16",
-        "nested/inner": "LSTM",
-        "masked": '"mask"',
-        "aside": "UnitNormalization",
-    }
+    inner = [layers.Reshape((16, 2)), layers.LSTM(2, stateful=True, name="inner")]
+    y = keras.Sequential(inner, name="nested")(y)
+    y = layers.Hashing(3, name="hash")(keras3.ops.cast(y, "int32") if keras is keras3 else tf.cast(y, "int32"))
+    message = refusal(save(keras.Model(x, y), tmp_path / f"model{suffix}"))
+    lines = {"python": "SavedModel", "always": "training=True", "nested/inner": "stateful", "hash": "Hashing"}
     for layer, cause in lines.items():
         assert any(f'"{layer}"' in line and cause in line for line in message.splitlines()), message
-    assert ("__operators__.add" if keras is keras2 else "the operation Add") in message
 
 
 @both_versions
@@ -162,13 +152,50 @@ def test_custom_code_under_built_in_names(keras, tmp_path):
     assert "activation hard_swish" in message
 
 
+def test_low_rank_adaptation(tmp_path):
+    layers = [keras3.layers.Dense(4, lora_rank=2), keras3.layers.Conv1D(2, 2, lora_rank=1)]
+    model = branches(keras3, (3, 4), layers)
+    check(model, tmp_path, {"x": noise(2, 3, 4)}, suffixes=[".keras"])
+    assert "lora_rank" in refusal(save(model, tmp_path / "model.h5"))
+
+
 @both_files
-def test_lora_and_quantisation(suffix, tmp_path):
-    model = branches(keras3, (4,), [keras3.layers.Dense(4, lora_rank=2), keras3.layers.Dense(4, name="small")])
+def test_quantised_layers_are_refused(suffix, tmp_path):
+    model = branches(keras3, (4,), [keras3.layers.Dense(4, name="small")])
     model.get_layer("small").quantize("int8")
-    message = refusal(save(model, tmp_path / f"model{suffix}"))
-    assert "lora_rank" in message
-    assert '"small"' in message
+    assert '"small"' in refusal(save(model, tmp_path / f"model{suffix}"))
+
+
+@pytest.mark.sanitized
+def test_folders_and_shards(tmp_path):
+    model = scramble(branches(keras3, (4, 4, 2), [keras3.layers.Conv2D(9, 3), keras3.layers.Dense(50)]))
+    want, shard = predict(model, X), 700 / 2**30
+    keras3.saving.save_model(model, tmp_path / "folder", zipped=False)
+    assert_close(run(tmp_path / "folder", X), want)
+    (tmp_path / "model.json").write_text(model.to_json())
+    model.save_weights(tmp_path / "model.weights.json", max_shard_size=shard)
+    shards = sorted(tmp_path.glob("model_*.weights.h5"))
+    assert len(shards) > 1
+    assert_close(run(tmp_path / "model.json", X, "--weights", tmp_path / "model.weights.json"), want)
+
+    (tmp_path / "folder/model.weights.h5").unlink()
+    for file in [*shards, tmp_path / "model.weights.json"]:
+        shutil.move(file, tmp_path / "folder")
+    assert_close(run(tmp_path / "folder", X), want)
+    assert_close(run(shutil.make_archive(tmp_path / "zipped", "zip", tmp_path / "folder"), X), want)
+    (tmp_path / "folder" / shards[1].name).unlink()
+    assert shards[1].name in refusal(tmp_path / "folder")
+
+
+@pytest.mark.sanitized
+def test_json_needs_weights_that_fit(saved, copy, tmp_path):
+    layers = tmp_path / "model.json"
+    layers.write_text(keras2.models.load_model(copy("model.h5"), compile=False).to_json())
+    assert "--weights" in refusal(layers)
+    for weights in ("model.h5", "model.keras"):
+        assert_close(run(layers, X, "--weights", copy(weights)), saved[1])
+    branches(keras2, (3,), [keras2.layers.Dense(2)]).save_weights(str(tmp_path / "other.h5"))
+    assert "3 layers with weights" in tauto("inspect", layers, "--weights", tmp_path / "other.h5", status=2).stderr
 
 
 @both_versions
@@ -221,14 +248,14 @@ def test_bad_wiring(copy, source, cause):
 @pytest.mark.parametrize(
     ("name", "value", "cause"),
     [
-        ("keras_version", "1.2.2", "Keras 1.2.2"),
-        ("backend", "theano", "theano"),
+        ("keras_version", "4.0.0", "Keras 4.0.0"),
+        ("backend", "cntk", "cntk"),
         ("model_config", '{"class_name": "Model", "conf', "ends too early"),
         ("model_config", "[" * 1000, "too deep"),
         ("model_config", "[1]", "without a class"),
         ("model_config", 7, "not text"),
     ],
-    ids=["keras1", "theano", "cut", "deep", "list", "number"],
+    ids=["keras4", "cntk", "cut", "deep", "list", "number"],
 )
 def test_bad_attributes(copy, name, value, cause):
     assert cause in refusal(set_attribute(copy("model.h5"), name, value))
@@ -311,7 +338,13 @@ def test_models_that_double_at_every_level(copy):
     assert "limit" in refusal(set_attribute(copy("model.h5"), "model_config", json.dumps(model)))
 
 
-def test_the_layers_are_listed():
+@both_versions
+def test_every_built_in_layer_is_listed_unless_it_needs_python_or_text(keras):
     listed = set(tauto("ops", "keras").stdout.split())
-    assert {"Conv3DTranspose", "Dense", "PReLU"} <= listed
+    kinds = [kind for kind in vars(keras.layers).values() if isinstance(kind, type)]
+    built_in = {kind.__name__ for kind in kinds if issubclass(kind, keras.layers.Layer)}
+    python = {"AbstractRNNCell", "FlaxLayer", "JaxLayer", "Lambda", "TFSMLayer", "TorchModuleWrapper", "Wrapper"}
+    text = {"DenseFeatures", "HashedCrossing", "Hashing", "StringLookup", "TextVectorization"}
+    assert len(built_in) > 100
+    assert built_in - listed <= python | text
     assert "Lambda" not in listed

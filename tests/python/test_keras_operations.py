@@ -4,7 +4,7 @@ import h5py
 import numpy as np
 import pytest
 import tensorflow as tf
-from keras_models import check, edit_config, entry_of, keras2, keras3, noise, refusal, save
+from keras_models import check, edit_config, entry_of, keras2, keras3, noise, refusal, save, tapping
 from support import assert_close, run
 from tf_keras.src.engine.base_layer import TensorFlowOpLayer
 
@@ -15,13 +15,9 @@ VECTOR = np.float32([0.5, -2, 3, 1])
 def compare(keras, compute, folder, suffixes=(".h5", ".keras")):
     """`compute` gets an image "x" of dynamic size and small positive integers "n" of the same shape."""
     x, n = keras.Input((None, 6, 4), name="x"), keras.Input((None, 6, 4), name="n", dtype="int32")
-    named = [
-        keras.layers.Identity(name=f"y{i}", dtype=y.dtype if "float" in str(y.dtype) else None)(y)
-        for i, y in enumerate(keras3.tree.flatten([x, n, compute(x, n)]))
-    ]
     shapes = [(2, 4, 6, 4), (3, 6, 6, 4)]
     samples = [{"x": noise(*s), "n": np.int32(abs(3 * noise(*s, seed=1))) % 4 + 1} for s in shapes]
-    check(keras.Model([x, n], named), folder, *samples, suffixes=suffixes)
+    check(tapping(keras, [x, n], [x, n, compute(x, n)]), folder, *samples, suffixes=suffixes)
 
 
 def each(module, names, *arguments, **settings):
@@ -40,7 +36,20 @@ def tensorflow_arithmetic(x, n):
         each(tf.math, "logical_and logical_or logical_xor", low, n > 2),
         each(tf.bitwise, "bitwise_and bitwise_or bitwise_xor left_shift right_shift", n, 1),
         each(tf.nn, "relu relu6 elu selu softsign leaky_relu gelu silu softmax log_softmax", x),
-        [2 - x, VECTOR * x, x / VECTOR, y**1.5, 2**x, x // 0.75, x % 0.75, -n // 2, n / 3, x == y, n != 2, ~low],
+        [
+            2 - x,
+            VECTOR * x,
+            x / VECTOR,
+            y**1.5,
+            2**x,
+            x // 0.75,
+            x % 0.75,
+            -n // 2,
+            n / 3,
+            tf.equal(x, y),
+            tf.not_equal(n, 2),
+            ~low,
+        ],
         [tf.add_n([x, y, x]), tf.clip_by_value(x, -1, 0.5), tf.clip_by_value(x, -y, VECTOR + 2), tf.minimum(x, np.inf)],
         [tf.cast(x, tf.int64), tf.cast(low, "float32"), tf.identity(x), tf.stop_gradient(x), tf.compat.v1.div(n, 2)],
         [tf.nn.gelu(x, True), tf.nn.leaky_relu(x, 0.1), tf.nn.silu(x, 2.0), tf.nn.softmax(x, axis=1)],
@@ -71,9 +80,20 @@ def tensorflow_shapes(x, n):
         [tf.expand_dims(x, -2), tf.squeeze(x[:, :1], 1), tf.reverse(x, [1, 3]), tf.roll(x, [1, -2], [1, 2])],
         [tf.tile(x, [1, 2, 1, 1]), tf.repeat(x, 2, 1), tf.repeat(x, [1, 0, 3, 2], -1), tf.repeat(n, 2)],
         [tf.pad(x, pads), tf.pad(x, pads, constant_values=3), tf.pad(x, pads, "reflect"), tf.pad(x, pads, "SYMMETRIC")],
-        [tf.concat([x, x], 1), tf.concat([tf.ones((1, 4)), x[:, 0, 0]], 0), tf.stack([x, -x], -1), tf.unstack(x, axis=3)],
+        [
+            tf.concat([x, x], 1),
+            tf.concat([tf.ones((1, 4)), x[:, 0, 0]], 0),
+            tf.stack([x, -x], -1),
+            tf.unstack(x, axis=3),
+        ],
         [tf.split(x, 2, -1), tf.split(x, [1, -1, 2], 2), tf.broadcast_to(VECTOR, tf.shape(x))],
-        [tf.zeros((batch, 2)), tf.ones(tf.shape(x), tf.int32), tf.fill([height], 0.5), tf.zeros_like(n), tf.ones_like(x)],
+        [
+            tf.zeros((batch, 2)),
+            tf.ones(tf.shape(x), tf.int32),
+            tf.fill([height], 0.5),
+            tf.zeros_like(n),
+            tf.ones_like(x),
+        ],
         [tf.range(height), tf.range(1, height, 2, tf.float32), tf.sequence_mask(n[:, 0, 0, 0], 5)],
         [x[0], x[1:], x[:, -1], x[:, ::-1, None, 1:5:2], x[:, : height // 2], x[batch - 1], x[None]],
         [tf.slice(x, [0, 1, 2, 0], [-1, 2, 3, -1]), tf.strided_slice(x, [0, 1], [1, 3], end_mask=1)],
@@ -89,8 +109,16 @@ def tensorflow_networks(x, n):
         [tf.nn.max_pool2d(x, 3, 2, "SAME"), tf.nn.avg_pool(x, [1, 2, 3, 1], [1, 2, 1, 1], "VALID")],
         [tf.nn.conv2d(x, kernel, 2, "SAME"), tf.nn.depthwise_conv2d(x, kernel, [1] * 4, "SAME", dilations=[2, 1])],
         [tf.nn.conv1d(x[:, 0], kernel[:, 0], 1, "VALID"), tf.nn.bias_add(x, VECTOR), tf.nn.lrn(x, 1, 2.0, 0.5)],
-        [tf.nn.depth_to_space(x, 2), tf.nn.space_to_depth(x, 2), tf.nn.batch_normalization(x, x / 2, 2.0, VECTOR, None, 0.1)],
-        [tf.image.resize(x, (5, 9)), tf.image.resize(x, tf.shape(x)[1:3] * 2, "nearest"), tf.image.resize(n, (3, 4), "area")],
+        [
+            tf.nn.depth_to_space(x, 2),
+            tf.nn.space_to_depth(x, 2),
+            tf.nn.batch_normalization(x, x / 2, 2.0, VECTOR, None, 0.1),
+        ],
+        [
+            tf.image.resize(x, (5, 9)),
+            tf.image.resize(x, tf.shape(x)[1:3] * 2, "nearest"),
+            tf.image.resize(n, (3, 4), "area"),
+        ],
         [tf.compat.v1.image.resize(x, (5, 9), align_corners=True), tf.image.crop_to_bounding_box(x, 1, 2, 2, 3)],
         each(tf.image, "flip_left_right flip_up_down per_image_standardization rgb_to_grayscale", x[:, :, :, :3]),
         tf.image.extract_patches(x, [1, 2, 2, 1], [1, 2, 2, 1], [1, 1, 1, 1], "VALID"),
@@ -130,7 +158,13 @@ def keras_promotion(x, n):
         [n + 1, n + 0.5, n / 2, n * x, -n // 2, -n % 3, 2 - x, ops.sqrt(n), ops.mean(n), low * 2, low * x],
         [byte + 1, byte * n, byte / 2, byte > 300, byte + ops.cast(n, "int8"), ops.sum(low), ops.cumsum(low, 1)],
         [half + x, x * np.float64([0.1]), ops.multiply(VECTOR, n), n + ops.ones((4,)), ops.cast(n, "int64") + n],
-        [ops.where(low, n, 0.5), ops.where(n - 1, 1, 0), ops.concatenate([x, n]), ops.stack([byte, n]), ops.max(low, 1)],
+        [
+            ops.where(low, n, 0.5),
+            ops.where(n - 1, 1, 0),
+            ops.concatenate([x, n]),
+            ops.stack([byte, n]),
+            ops.max(low, 1),
+        ],
     ]
 
 
@@ -151,10 +185,26 @@ def keras_shapes(x, n):
     pads = ((0, 0), (1, 2), (2, 0), (0, 1))
     return [
         [ops.reshape(x, (-1, 3, 2)), ops.ravel(x), ops.transpose(x), ops.transpose(x, (0, 3, 1, 2))],
-        [ops.swapaxes(x, 1, -1), ops.moveaxis(x, (0, 1), (-1, 1)), ops.expand_dims(x, (1, -1)), ops.squeeze(x[:, :, :1], 2)],
+        [
+            ops.swapaxes(x, 1, -1),
+            ops.moveaxis(x, (0, 1), (-1, 1)),
+            ops.expand_dims(x, (1, -1)),
+            ops.squeeze(x[:, :, :1], 2),
+        ],
         [ops.flip(x), ops.flip(x, 1), ops.roll(x, 5), ops.roll(x, 1, (1, 2)), ops.tile(x, (2, 1)), ops.repeat(x, 2, 1)],
-        [ops.pad(x, pads), ops.pad(x, pads, constant_values=3), ops.pad(x, pads, "reflect"), ops.pad(x, pads, "symmetric")],
-        [ops.concatenate([x, x], 1), ops.append(x, x, -1), ops.hstack([x, x]), ops.stack([x, x], 1), ops.unstack(x, axis=3)],
+        [
+            ops.pad(x, pads),
+            ops.pad(x, pads, constant_values=3),
+            ops.pad(x, pads, "reflect"),
+            ops.pad(x, pads, "symmetric"),
+        ],
+        [
+            ops.concatenate([x, x], 1),
+            ops.append(x, x, -1),
+            ops.hstack([x, x]),
+            ops.stack([x, x], 1),
+            ops.unstack(x, axis=3),
+        ],
         [ops.split(x, 2, -1), ops.split(x, [1, 4], 2), ops.broadcast_to(x[0, 0], (2, 6, 4))],
         [ops.zeros_like(n), ops.ones_like(x, "bool"), ops.full_like(x, 2.5), ops.tril(x), ops.triu(x, 1)],
         [x[0], x[:, -1], x[:, ::-1, None, 1:5:2], x[..., :2], ops.slice(x, (0, 1, 2, 0), (1, 2, 3, 4))],

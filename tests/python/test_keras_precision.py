@@ -11,7 +11,7 @@ def classifier(keras, policy, last=None):
     x = keras.Input((None,), dtype="int32", name="x")
     y = layers.Embedding(9, 4, mask_zero=True, dtype=policy)(x)
     y = layers.BatchNormalization(dtype=policy)(layers.Dense(4, dtype=policy)(y))
-    y = layers.GRU(3, dtype=policy)(y)
+    y = layers.GRU(3, recurrent_initializer="glorot_uniform", dtype=policy)(y)
     return keras.Model(x, layers.Dense(2, dtype=last or policy, name="y")(y))
 
 

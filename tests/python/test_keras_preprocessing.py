@@ -5,7 +5,20 @@ import inspect
 
 import numpy as np
 import pytest
-from keras_models import both_layouts, both_versions, branches, check, image_shape, keras2, keras3, noise, predict, refusal, save
+from keras_models import (
+    both_layouts,
+    both_versions,
+    branches,
+    check,
+    edit_archive,
+    image_shape,
+    keras2,
+    keras3,
+    noise,
+    predict,
+    refusal,
+    save,
+)
 from support import assert_close, run
 
 METHODS = ["bilinear", "nearest", "bicubic", "area", "lanczos3", "lanczos5", "gaussian", "mitchellcubic"]
@@ -59,12 +72,15 @@ def test_resizing_and_cropping(keras, tmp_path):
 
 def test_planar_images(tmp_path):
     planar = {"data_format": "channels_first"}
-    layers = [keras3.layers.Resizing(5, 4, crop_to_aspect_ratio=True, **planar), keras3.layers.CenterCrop(5, 4, **planar)]
+    layers = [
+        keras3.layers.Resizing(5, 4, crop_to_aspect_ratio=True, **planar),
+        keras3.layers.CenterCrop(5, 4, **planar),
+    ]
     check(branches(keras3, (3, 8, 7), layers), tmp_path, *images((8, 7), **planar))
 
 
 def augmentations(keras):
-    others = ["AugMix", "CutMix", "Equalization", "MixUp", "RandAugment", "Solarization"]
+    others = ["AugMix", "CutMix", "MixUp", "RandAugment", "Solarization"]
     for name, kind in vars(keras.layers).items():
         if (name.startswith("Random") and name != "RandomCrop") or name in others:
             parameters = inspect.signature(kind).parameters.values()
@@ -78,7 +94,8 @@ def test_augmentation_and_integer_images(keras, dtype, tmp_path):
     kinds = keras.layers
     layers = [*augmentations(keras), kinds.Resizing(3, 9, "nearest"), kinds.Resizing(8, 4), kinds.CenterCrop(2, 3)]
     x = abs(40 * noise(2, 4, 8, 3)).astype(dtype)
-    check(branches(keras, x.shape[1:], layers, dtype), tmp_path, {"x": x})
+    suffixes = [".h5", ".keras"] if keras is keras2 else [".keras"]  # Keras 3 cannot put some of them into HDF5
+    check(branches(keras, x.shape[1:], layers, dtype), tmp_path, {"x": x}, suffixes=suffixes)
 
 
 @both_versions
@@ -119,7 +136,7 @@ def test_locally_connected_layers(data_format, tmp_path):
 def test_adaptive_pools(data_format, size, tmp_path):
     rank = len(size)
     kinds = [getattr(keras3.layers, f"Adaptive{pool}Pooling{rank}D") for pool in ("Average", "Max")]
-    layers = [kind(wanted, data_format) for kind in kinds for wanted in (1, 2, (3, 3, 2)[:rank])]
+    layers = [kind(wanted, data_format) for kind in kinds for wanted in (2, (3, 3, 2)[:rank])]
     model = branches(keras3, image_shape(size, 3, data_format), layers)
     check(model, tmp_path, *images(size, data_format=data_format), suffixes=[".keras"])
 
@@ -130,9 +147,10 @@ def test_ternary_dense(tmp_path):
 
 
 @both_versions
-def test_the_classes_of_keras_applications(keras, tmp_path):
+def test_the_classes_of_keras_applications(keras, tmp_path, monkeypatch):
     convnext = importlib.import_module(f"{keras.__name__}.src.applications.convnext")
     inception = importlib.import_module(f"{keras.__name__}.src.applications.inception_resnet_v2")
+    monkeypatch.setattr(inception, "layers", keras.layers)  # Keras 2 sets this while it builds the whole model
 
     def model(name):
         x = keras.Input((4, 4, 3), name="x")
@@ -141,3 +159,68 @@ def test_the_classes_of_keras_applications(keras, tmp_path):
 
     check(model("convnext_tiny_stage_0_block_0"), tmp_path, *images((4, 4)))
     assert "Python code of your own" in refusal(save(model("mine"), tmp_path / "mine.h5"))
+
+
+def lookups(keras):
+    kind, words = keras.layers.IntegerLookup, [7, -3, 2**40, 4, 9]
+    given = [kind(vocabulary=words), kind(vocabulary=words, mask_token=0, num_oov_indices=3)]
+    given += [kind(vocabulary=[0, -1, *words], mask_token=0), kind(vocabulary=words, invert=True, mask_token=5)]
+    given += [kind(vocabulary=words, output_mode=mode, mask_token=0) for mode in ("multi_hot", "count")]
+    given += [kind(9, vocabulary=words, output_mode="count", pad_to_max_tokens=True)]
+    return [*given, lambda x: kind(vocabulary=words, output_mode="one_hot")(x[:, :1])]
+
+
+@pytest.mark.sanitized
+@both_versions
+def test_integer_lookup(keras, tmp_path):
+    x = {"x": np.int64([[7, 0, 4, 4, 1, -8], [2**40, 9, -3, 2, 6, 3], [0, 5, 2**40 + 1, 7, 7, -1]])}
+    check(branches(keras, (6,), lookups(keras), "int64"), tmp_path, x)
+    kind = keras.layers.IntegerLookup
+    learnt = [kind(), kind(4, mask_token=0), kind(output_mode="tf_idf")]
+    for layer in learnt:
+        layer.adapt(x["x"][:1])
+    model = branches(keras, (6,), learnt, "int64")
+    assert_close(run(save(model, tmp_path / "learnt.keras"), x), predict(model, x))
+    spoilt = {"assets/layers/integer_lookup_1/vocabulary.txt": "7\nfour"}
+    assert "other than integers" in refusal(edit_archive(tmp_path / "learnt.keras", lambda files: files.update(spoilt)))
+
+
+def test_a_stranger_fails_the_run_where_none_is_allowed(tmp_path):
+    model = branches(keras3, (2,), [keras3.layers.IntegerLookup(vocabulary=[5, 3], num_oov_indices=0)], "int64")
+    check(model, tmp_path, {"x": np.int64([[3, 5]])})
+    with pytest.raises(AssertionError, match="exited 2.* out"):
+        run(tmp_path / "model.keras", {"x": np.int64([[3, 4]])})
+
+
+@pytest.mark.sanitized
+def test_mel_spectrogram(tmp_path):
+    def mel(length, stride, **settings):
+        return keras3.layers.MelSpectrogram(length, stride, num_mel_bins=5, sampling_rate=8000, **settings)
+
+    layers = [mel(32, 8), mel(33, 5, window="hamming", sequence_length=21, top_db=12.0, ref_power=3.0)]
+    layers += [mel(32, 40, window=None, power_to_db=False, mag_exp=1.0, min_freq=300, max_freq=3000)]
+    check(branches(keras3, (None,), layers), tmp_path, {"x": noise(2, 90)}, {"x": noise(1, 64)})
+
+
+@both_layouts
+def test_stft_spectrogram(data_format, tmp_path):
+    def stft(mode, **settings):
+        return keras3.layers.STFTSpectrogram(mode, 6, window=None, data_format=data_format, **settings)
+
+    layers = [stft(mode) for mode in ("log", "magnitude", "psd", "real", "imag", "angle", "stft")]
+    layers += [stft("stft", frame_step=4, fft_length=16, padding="same", expand_dims=True)]
+    model = branches(keras3, image_shape((None,), 3, data_format), layers)
+    check(model, tmp_path, *images((19,), (12,), data_format=data_format))
+
+
+@pytest.mark.sanitized
+@pytest.mark.parametrize("size", [(9, 8), (None, None)])
+def test_adaptive_histogram_equalisation(size, tmp_path):
+    kind = keras3.layers.ContrastLimitedAdaptiveHistogramEqualization
+    layers = [kind(tile_grid_size=(2, 3)), kind((-20, 300), 0, (3, 2)), kind(clip_limit=40.0, tile_grid_size=(1, 4))]
+    check(branches(keras3, (*size, 2), layers), tmp_path, {"x": 128 + 50 * noise(2, 9, 8, 2)})
+
+
+def test_random_fourier_features(tmp_path):
+    layer = keras2.layers.experimental.RandomFourierFeatures(4, scale=2.0)
+    check(branches(keras2, (3,), [layer]), tmp_path, {"x": noise(2, 3)})

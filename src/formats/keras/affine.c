@@ -85,6 +85,8 @@ static tauto_value *batch_norm(const keras_call *call) {
   tauto_attrs_set_defaults(&tauto_op_batch_norm, &attrs);
   attrs.axis = axes.at[0];
   attrs.epsilon = (float)epsilon;
+  if (call->dtype == TAUTO_FLOAT64) /* what the attribute has rounded off */
+    w[VARIANCE] = tauto_emit_with(b, &tauto_op_add, w[VARIANCE], epsilon - attrs.epsilon);
   return TAUTO_EMIT(b, batch_norm, &attrs, x, w[GAMMA], w[BETA], w[MEAN], w[VARIANCE]);
 }
 

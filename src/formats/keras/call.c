@@ -9,8 +9,8 @@ static tauto_status check_inputs(const keras_call *call) {
   for (int i = 0; i < call->in_count; i++) {
     const tauto_type *type = &call->in[i]->type;
     TAUTO_REQUIRE(type->rank != TAUTO_UNKNOWN_RANK, TAUTO_UNSUPPORTED, "an input of unknown rank is not supported");
-    TAUTO_VALID(type->rank >= (kind->rank ? kind->rank + 2 : !kind->family->merges), "%s cannot take %s", kind->name,
-                tauto_type_show(type).chars);
+    TAUTO_VALID(type->rank >= (kind->rank ? kind->rank + 2 : !kind->family->merges && !kind->family->takes_scalars),
+                "%s cannot take %s", kind->name, tauto_type_show(type).chars);
     TAUTO_REQUIRE(!kind->rank || type->rank == kind->rank + 2, TAUTO_UNSUPPORTED,
                   "%s with several batch axes is not supported", kind->name);
     TAUTO_REQUIRE(kind->family->typing != KERAS_NEEDS_FLOATS || tauto_dtype_in(type->dtype, TAUTO_FLOATS),

@@ -1,5 +1,7 @@
 #include "formats/keras/config.h"
 
+#include "formats/keras/operands.h"
+
 enum { MOST_JSON_BYTES = 256 << 20, MOST_JSON_DEPTH = 200 };
 
 tauto_status tauto_json_parse(tauto_bytes text, json_object **json) {
@@ -147,8 +149,8 @@ tauto_dtype tauto_config_dtype(const keras_call *call) {
   if (!name) tauto_config_reject(call, "dtype");
   if (!name || strcmp(name, "_infer") == 0) return TAUTO_UNDEFINED;
   if (strncmp(name, "mixed_", strlen("mixed_")) == 0) name += strlen("mixed_");
-  for (tauto_dtype dtype = TAUTO_FLOAT32; dtype <= TAUTO_UINT64; dtype++)
-    if (tauto_dtype_in(dtype, TAUTO_COMPUTABLE) && strcmp(name, tauto_dtype_name(dtype)) == 0) return dtype;
+  tauto_dtype dtype = tauto_keras_dtype_named(name);
+  if (dtype && tauto_dtype_in(dtype, TAUTO_COMPUTABLE)) return dtype;
   (void)tauto_builder_fail(call->b, TAUTO_UNSUPPORTED, "the dtype %.100s is not supported", name);
   return TAUTO_UNDEFINED;
 }

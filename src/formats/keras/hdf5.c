@@ -216,14 +216,14 @@ static tauto_status describe(const item *it, tauto_dtype dtype, tauto_tensor *te
   return TAUTO_OK;
 }
 
-/* Keras stores bfloat16 as opaque bytes, with an attribute that says so. */
+/* Keras stores bfloat16 as opaque bytes, and Keras 3 adds an attribute that says so. */
 static tauto_status is_bfloat16(tauto_hdf5 *file, const item *it, bool *is) {
   item attribute = {0};
   tauto_strings dtype = {0};
   bool opaque = H5Tget_class(it->type) == H5T_OPAQUE && H5Tget_size(it->type) == 2;
   tauto_status status = opaque ? read_strings(file, it->id, "dtype", &attribute, &dtype) : TAUTO_OK;
   release_item(&attribute);
-  *is = status == TAUTO_OK && dtype.count == 1 && strcmp(dtype.at[0], "bfloat16") == 0;
+  *is = status == TAUTO_OK && opaque && (!dtype.count || strcmp(dtype.at[0], "bfloat16") == 0);
   return status;
 }
 

@@ -10,6 +10,7 @@ extern const keras_kind tauto_keras_embedding_kinds[];
 extern const keras_kind tauto_keras_equalizing_kinds[];
 extern const keras_kind tauto_keras_head_kinds[];
 extern const keras_kind tauto_keras_image_kinds[];
+extern const keras_kind tauto_keras_legacy_kinds[];
 extern const keras_kind tauto_keras_local_kinds[];
 extern const keras_kind tauto_keras_merge_kinds[];
 extern const keras_kind tauto_keras_normalizing_kinds[];
@@ -23,13 +24,13 @@ extern const keras_kind tauto_keras_wrapper_kinds[];
 
 /* Each ends with a row of zeros. */
 static const keras_kind *const tables[] = {
-    tauto_keras_activation_kinds,  tauto_keras_affine_kinds,     tauto_keras_application_kinds,
-    tauto_keras_attention_kinds,   tauto_keras_category_kinds,   tauto_keras_embedding_kinds,
-    tauto_keras_equalizing_kinds,  tauto_keras_head_kinds,       tauto_keras_image_kinds,
-    tauto_keras_local_kinds,       tauto_keras_merge_kinds,      tauto_keras_normalizing_kinds,
-    tauto_keras_op_layer_kinds,    tauto_keras_recurrent_kinds,  tauto_keras_shaping_kinds,
-    tauto_keras_spectrogram_kinds, tauto_keras_vocabulary_kinds, tauto_keras_window_kinds,
-    tauto_keras_wrapper_kinds,
+    tauto_keras_activation_kinds,  tauto_keras_affine_kinds,      tauto_keras_application_kinds,
+    tauto_keras_attention_kinds,   tauto_keras_category_kinds,    tauto_keras_embedding_kinds,
+    tauto_keras_equalizing_kinds,  tauto_keras_head_kinds,        tauto_keras_image_kinds,
+    tauto_keras_legacy_kinds,      tauto_keras_local_kinds,       tauto_keras_merge_kinds,
+    tauto_keras_normalizing_kinds, tauto_keras_op_layer_kinds,    tauto_keras_recurrent_kinds,
+    tauto_keras_shaping_kinds,     tauto_keras_spectrogram_kinds, tauto_keras_vocabulary_kinds,
+    tauto_keras_window_kinds,      tauto_keras_wrapper_kinds,
 };
 
 static const keras_kind *find(const char *name) {

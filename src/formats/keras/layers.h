@@ -35,6 +35,7 @@ typedef struct keras_family {
   const char *const *keys; /* the settings that are honoured or do not matter at inference; NULL for none */
   keras_weight weights[KERAS_MOST_WEIGHTS];
   keras_typing typing;
+  bool takes_scalars;
   bool merges; /* takes a list of inputs */
   /* An operation: it judges its own settings and arguments, of any number and type. Nothing is cast or activated, and
    * `check` runs once for each call. */

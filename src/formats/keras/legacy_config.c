@@ -115,12 +115,25 @@ static void rewrite_layout(rewriter *r, json_object *entry, json_object *config)
   if (layout) put_text(r, config, "data_format", layout);
 }
 
+/* It may be a dictionary of the sides that get any. */
+static void rewrite_padding(rewriter *r, json_object *entry, json_object *config) {
+  static const char *const sides[] = {"top_pad", "bottom_pad", "left_pad", "right_pad"};
+  json_object *given = tauto_json_get(config, "padding");
+  if (!tauto_json_is_dict(given)) return;
+  json_object *list = json_object_new_array();
+  for (size_t i = is_class(entry, "ZeroPadding1D") ? 2 : 0; i < TAUTO_COUNT(sides); i++) {
+    json_object *amount = tauto_json_get(given, sides[i]);
+    put(r, list, NULL, amount ? json_object_get(amount) : json_object_new_int(0));
+  }
+  put(r, config, "padding", list);
+}
+
 static void rewrite_settings(rewriter *r, json_object *entry, json_object *config) {
   static const char *const kernel_axes[] = {"nb_row", "nb_col", "kernel_dim1", "kernel_dim2", "kernel_dim3"};
   const char *class_name = renamed(classes, text_at(entry, "class_name"));
   if (class_name) put_text(r, entry, "class_name", class_name);
   if (is_class(entry, "InputLayer")) move(r, config, "input_dtype", config, "dtype");
-  if (is_class(entry, "LSTM") || is_class(entry, "GRU"))
+  if (is_class(entry, "LSTM") || is_class(entry, "GRU") || is_class(entry, "ConvLSTM2D"))
     put(r, config, "gates_apart",
         json_object_new_boolean(!tauto_json_is_word(tauto_json_get(config, "consume_less"), "gpu")));
   for (const renaming *s = settings; s->old; s++) move(r, config, s->old, s->new ? config : NULL, s->new);
@@ -137,6 +150,7 @@ static void rewrite_settings(rewriter *r, json_object *entry, json_object *confi
   if (is_class(entry, "BatchNormalization") && tauto_json_is_off(tauto_json_get(config, "mode")) &&
       r->version >= KERAS_VERSION(1, 1))
     json_object_object_del(config, "mode");
+  rewrite_padding(r, entry, config);
   rewrite_layout(r, entry, config);
 }
 
@@ -224,8 +238,6 @@ static void find_layout(rewriter *r, json_object *entry) {
 }
 
 static void rewrite(rewriter *r, json_object *entry) {
-  /* These kept their names in Keras 2, but not the layout of their weights. */
-  static const char *const changed[] = {"ConvLSTM2D", "LocallyConnected1D", "LocallyConnected2D", NULL};
   bool first_keras = r->version < KERAS_VERSION(2, 0);
   if ((first_keras || is_class(tauto_json_at(layers_of(entry), 0), "Merge")) && can_unfold(entry))
     make_functional(r, entry);
@@ -234,7 +246,7 @@ static void rewrite(rewriter *r, json_object *entry) {
   if (class_name && tauto_json_is_dict(config) && !r->out_of_memory) {
     if (is_class(entry, "Merge"))
       rewrite_merge(r, entry, config);
-    else if (first_keras && tauto_word_index(changed, class_name) < 0)
+    else if (first_keras)
       rewrite_settings(r, entry, config);
   }
   visit_inner(r, entry, rewrite);

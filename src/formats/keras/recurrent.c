@@ -271,7 +271,8 @@ static const keras_family simple_family = LAYER(dense_keys, {CELL_WEIGHTS("cell"
                               LAYER(dense_keys, {CELL_WEIGHTS("cell"), GATE_WEIGHTS, GATE_WEIGHTS, GATE_WEIGHTS}),
                           cudnn_family =
                               LAYER(KERAS_KEYS("units", "unit_forget_bias", LAYER_KEYS), {CELL_WEIGHTS(NULL)}),
-                          conv_family = LAYER(KERAS_KEYS(CELL_KEYS, LAYER_KEYS, WINDOW_KEYS), {CELL_WEIGHTS("cell")}),
+                          conv_family = LAYER(KERAS_KEYS(CELL_KEYS, LAYER_KEYS, WINDOW_KEYS, "gates_apart"),
+                                              {CELL_WEIGHTS("cell"), GATE_WEIGHTS, GATE_WEIGHTS, GATE_WEIGHTS}),
                           rnn_family = LAYER(KERAS_KEYS(LAYER_KEYS, "cell"), .parts = {{"cell", "cell"}}),
                           cell_family = CELL(KERAS_KEYS(CELL_KEYS), {CELL_WEIGHTS(NULL)}),
                           stack_family = CELL(KERAS_KEYS("cells"), .parts = {{"cells", "cells"}}),

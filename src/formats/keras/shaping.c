@@ -8,8 +8,9 @@ static tauto_value *identity(const keras_call *call) { return TAUTO_EMIT(call->b
 
 /* An optional input simply has to be given. */
 static const keras_family input_family = SHAPING(identity, "batch_shape", "optional");
-static const keras_family identity_family =
-    SHAPING(identity, "rate", "noise_shape", "seed", "stddev", "data_format", "l1", "l2");
+static const keras_family identity_family = {
+    identity, NULL, KERAS_KEYS("rate", "noise_shape", "seed", "stddev", "data_format", "l1", "l2"),
+    .typing = KERAS_KEEPS_TYPE, .takes_scalars = true};
 
 static tauto_value *flatten(const keras_call *call) {
   tauto_value *x = call->in[0];
