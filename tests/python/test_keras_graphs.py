@@ -51,7 +51,7 @@ def test_tensorflow_graphs(keras, seed, tmp_path):
     model, samples = grow(keras, 1000 + seed)
     folder = tmp_path / "saved"
     if keras is keras2:
-        model.save(str(folder), save_traces=False)
+        model.save(str(folder))
     else:
         model.export(folder, verbose=False)
     check(samples, folder, names=["y0", "y1"] if keras is keras2 else ["output_0", "output_1"])

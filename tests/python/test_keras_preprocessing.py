@@ -188,7 +188,7 @@ def test_integer_lookup(keras, tmp_path):
 def test_a_stranger_fails_the_run_where_none_is_allowed(tmp_path):
     model = branches(keras3, (2,), [keras3.layers.IntegerLookup(vocabulary=[5, 3], num_oov_indices=0)], "int64")
     check(model, tmp_path, {"x": np.int64([[3, 5]])})
-    with pytest.raises(AssertionError, match="exited 2.* out"):
+    with pytest.raises(AssertionError, match=r"exited 2.* out"):
         run(tmp_path / "model.keras", {"x": np.int64([[3, 4]])})
 
 
