@@ -43,7 +43,7 @@ def enliven(model, rng, images):
         if hasattr(layer, "moving_mean"):
             layer.momentum = 0.0
             if not layer.scale:  # nothing else keeps each ReLU from magnifying rounding errors
-                layer.beta.assign(2 * layer.beta)
+                layer.beta.assign(layer.beta + 1)
     model(images, training=True)  # gives each BatchNormalization the statistics of its input
 
 

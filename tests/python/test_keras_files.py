@@ -194,8 +194,27 @@ def test_json_needs_weights_that_fit(saved, copy, tmp_path):
     assert "--weights" in refusal(layers)
     for weights in ("model.h5", "model.keras"):
         assert_close(run(layers, X, "--weights", copy(weights)), saved[1])
+    layers.write_text(json.dumps(layers.read_text()))
+    assert_close(run(layers, X, "--weights", copy("model.h5")), saved[1])
     branches(keras2, (3,), [keras2.layers.Dense(2)]).save_weights(str(tmp_path / "other.h5"))
     assert "3 layers with weights" in tauto("inspect", layers, "--weights", tmp_path / "other.h5", status=2).stderr
+
+
+@both_versions
+def test_weights_of_their_own_go_by_order_and_not_by_name(keras, tmp_path):
+    def build(*names):
+        rows = [keras.layers.Dense(2, name=name) for name in names]
+        return keras.Sequential([keras.Input((4, 4, 2), name="x"), *rows])
+
+    trained, weights = scramble(build("a", "b", "c")), tmp_path / "model.weights.h5"
+    trained.save_weights(str(weights))
+    (tmp_path / "model.json").write_text(build("b", "a", "y").to_json())
+    assert_close(run(tmp_path / "model.json", X, "--weights", weights), predict(trained, X, ["y"]))
+
+
+def test_a_slope_cannot_be_none(tmp_path):
+    path = save(branches(keras3, (3,), [keras3.layers.LeakyReLU(name="y")]), tmp_path / "model.keras")
+    assert "negative_slope cannot be null" in refusal(set_setting(path, "y", negative_slope=None))
 
 
 @both_versions

@@ -122,6 +122,8 @@ def tensorflow_networks(x, n):
         [tf.compat.v1.image.resize(x, (5, 9), align_corners=True), tf.image.crop_to_bounding_box(x, 1, 2, 2, 3)],
         each(tf.image, "flip_left_right flip_up_down per_image_standardization rgb_to_grayscale", x[:, :, :, :3]),
         tf.image.extract_patches(x, [1, 2, 2, 1], [1, 2, 2, 1], [1, 1, 1, 1], "VALID"),
+        [tf.image.pad_to_bounding_box(x, 1, 2, 9, 8), tf.signal.frame(x, 3, 2, axis=1)],
+        tf.nn.separable_conv2d(x, noise(3, 2, 4, 2), noise(1, 1, 8, 3), [1, 2, 2, 1], "SAME"),
     ]
 
 
@@ -219,12 +221,45 @@ def keras_networks(x, n):
         [ops.max_pool(x, 2), ops.average_pool(x, 3, 2, "same"), ops.conv(x, kernel, 2, "same")],
         [ops.depthwise_conv(x, kernel, dilation_rate=(1, 2)), ops.depth_to_space(x, 2), ops.space_to_depth(x, 2)],
         [ops.batch_normalization(x, VECTOR, abs(VECTOR), -1, scale=VECTOR), ops.rms_normalization(x, VECTOR)],
+        [ops.separable_conv(x, kernel, noise(1, 1, 8, 3), 2), ops.conv_transpose(x, noise(3, 2, 5, 4), 2, "same")],
+        [ops.conv_transpose(x, noise(3, 2, 5, 4), (3, 2), output_padding=1)],
+        [ops.logaddexp(x, x[:, :1]), ops.deg2rad(x), ops.rad2deg(x), ops.fabs(x)],
         [ops.layer_normalization(x, VECTOR, VECTOR), ops.image.rgb_to_grayscale(x[..., :3])],
         [ops.image.resize(x, (5, 9)), ops.image.resize(x, (3, 3), "lanczos3", True, crop_to_aspect_ratio=True)],
     ]
 
 
-@pytest.mark.parametrize("compute", [keras_arithmetic, keras_promotion, keras_reductions, keras_shapes, keras_networks])
+def keras_images(x, n):
+    image, colors, planar = ops.image, ops.sigmoid(x[..., :3]), {"data_format": "channels_first"}
+    return [
+        [image.extract_patches(x, 2), image.extract_patches(x, (3, 2), 1, 2, "same")],
+        [
+            image.pad_images(x, 1, 2, 0, 3),
+            image.pad_images(x, None, 1, 2, None, 9, 8),
+            image.pad_images(x, 1, 0, 0, 2, **planar),
+        ],
+        [image.crop_images(x, 1, 2, None, 1, 3), image.crop_images(x, None, 1, 1, None, 2, 3)],
+        [image.rgb_to_hsv(colors), image.hsv_to_rgb(colors), image.rgb_to_hsv(ops.sigmoid(x[:, :3]), **planar)],
+        [
+            [ops.rot90(x, k, (1, 2)) for k in (0, 1, 2, -1)],
+            ops.extract_sequences(x, 2, 2),
+            ops.extract_sequences(x, 3, 1),
+        ],
+    ]
+
+
+def keras_attention(x, n):
+    attend, shared = ops.dot_product_attention, ops.tanh(x[:, 1:, :2])
+    return [
+        [attend(x, x, x), attend(x, shared, shared, scale=0.3), attend(x, x, -x, is_causal=True)],
+        attend(x, x, x, bias=noise(1, 6, 1, 1), mask=n[:, None, None, :, 0, 0] > 1, is_causal=True),
+    ]
+
+
+@pytest.mark.parametrize(
+    "compute",
+    [keras_images, keras_attention, keras_arithmetic, keras_promotion, keras_reductions, keras_shapes, keras_networks],
+)
 def test_keras_operations(compute, tmp_path):
     compare(keras3, compute, tmp_path)
 

@@ -215,7 +215,7 @@ static tauto_value *gate(tauto_builder *b, tauto_value *x, double threshold) {
 static tauto_value *relu(const keras_call *call) {
   tauto_builder *b = call->b;
   tauto_value *x = call->in[0], *y = x;
-  double top = tauto_config_real(call, "max_value", INFINITY), slope = tauto_config_real(call, "negative_slope", 0);
+  double top = tauto_config_real(call, "max_value", INFINITY), slope = tauto_config_number(call, "negative_slope", 0);
   double threshold = tauto_config_real(call, "threshold", 0);
   bool capped = tauto_config_get(call, "max_value") != NULL;
   if (threshold != 0)
@@ -231,20 +231,20 @@ static tauto_value *relu(const keras_call *call) {
 static const keras_family relu_family = {relu, NULL, KERAS_KEYS("max_value", "negative_slope", "threshold")};
 
 static tauto_value *leaky_relu(const keras_call *call) {
-  double slope = tauto_config_real(call, "negative_slope", tauto_config_real(call, "alpha", 0.3));
+  double slope = tauto_config_number(call, "negative_slope", tauto_config_number(call, "alpha", 0.3));
   return with_slope(call, &tauto_op_leaky_relu, slope);
 }
 
 static const keras_family leaky_relu_family = {leaky_relu, NULL, KERAS_KEYS("alpha", "negative_slope")};
 
 static tauto_value *elu(const keras_call *call) {
-  return with_slope(call, &tauto_op_elu, tauto_config_real(call, "alpha", 1));
+  return with_slope(call, &tauto_op_elu, tauto_config_number(call, "alpha", 1));
 }
 
 static const keras_family elu_family = {elu, NULL, KERAS_KEYS("alpha")};
 
 static tauto_value *thresholded_relu(const keras_call *call) {
-  return gate(call->b, call->in[0], tauto_config_real(call, "theta", 1));
+  return gate(call->b, call->in[0], tauto_config_number(call, "theta", 1));
 }
 
 static const keras_family thresholded_relu_family = {thresholded_relu, NULL, KERAS_KEYS("theta")};

@@ -76,7 +76,7 @@ static tauto_value *batch_norm(const keras_call *call) {
   for (int axis = 0; axis < x->type.rank; axis++) shape.at[axis] = mask >> axis & 1 ? keras_size(x, axis) : 1;
   if (axes.count == 1) shape = (tauto_ints){1, {shape.at[axes.at[0]]}};
   for (int i = GAMMA; i <= VARIANCE; i++) w[i] = tauto_keras_weight(call, i, &shape);
-  double epsilon = tauto_config_real(call, "epsilon", 1e-3);
+  double epsilon = tauto_config_number(call, "epsilon", 1e-3);
   if (!w[MEAN]) return NULL;
   if (axes.count > 1) return normalize_by_parts(b, x, w, epsilon);
   if (!w[GAMMA]) w[GAMMA] = filled_like(b, w[MEAN], 1);

@@ -19,6 +19,7 @@ typedef struct {
   keras_reader *reader;
   const char *container;
   char separator;
+  bool in_order;       /* the weights may be those of a model whose layers have other names */
   bool wrapped_layers; /* some Activation holds a layer, which may be a PReLU */
   tauto_map records;
 } binder;
@@ -215,7 +216,7 @@ static tauto_status bind_listed(binder *b, const char *prefix, keras_layer *laye
   /* Keras 3 may leave an empty group out. */
   if (has_assets(layer))
     layer->group = b->reader->version < KERAS_3 ? group : group_name(b, prefix, layer, t->next - 1);
-  if (group) {
+  if (group && !b->in_order) {
     const char *variables = tauto_arena_format(&b->reader->arena, "%s/vars", group);
     TAUTO_NEED_MEMORY(variables);
     TAUTO_TRY(tauto_hdf5_string(b->reader->weights, variables, "name", &name));
@@ -233,8 +234,8 @@ static tauto_status bind_list(binder *b, const char *prefix, keras_layer *layers
   return TAUTO_OK;
 }
 
-tauto_status tauto_keras_bind_archive(keras_reader *reader, keras_layer *root) {
-  binder b = {reader, "layers", '/'};
+tauto_status tauto_keras_bind_archive(keras_reader *reader, keras_layer *root, bool in_order) {
+  binder b = {reader, "layers", '/', in_order};
   tauto_status status = survey(&b, root);
   if (status == TAUTO_OK) status = find_spelling(&b, root->model);
   if (status == TAUTO_OK) status = bind_list(&b, b.container, root->model->layers, root->model->layer_count);

@@ -78,6 +78,12 @@ double tauto_config_real(const keras_call *call, const char *key, double fallbac
   return tauto_json_is_number(json) ? json_object_get_double(json) : fallback;
 }
 
+double tauto_config_number(const keras_call *call, const char *key, double fallback) {
+  json_object *json;
+  if (json_object_object_get_ex(call->layer->config, key, &json) && !json) tauto_config_reject(call, key);
+  return tauto_config_real(call, key, fallback);
+}
+
 int64_t tauto_config_int(const keras_call *call, const char *key, int64_t fallback) {
   return tauto_config_ints(call, key, 1, INT32_MIN, fallback).at[0];
 }

@@ -46,6 +46,8 @@ typedef struct keras_call {
 json_object *tauto_config_get(const keras_call *call, const char *key);
 bool tauto_config_flag(const keras_call *call, const char *key, bool fallback);
 double tauto_config_real(const keras_call *call, const char *key, double fallback);
+/* A real that Keras does not let be None. */
+double tauto_config_number(const keras_call *call, const char *key, double fallback);
 int64_t tauto_config_int(const keras_call *call, const char *key, int64_t fallback);
 /* A position in `words`, the first by default. Any other word is unsupported. */
 int tauto_config_word(const keras_call *call, const char *key, const char *const *words);

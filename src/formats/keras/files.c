@@ -7,8 +7,11 @@ static const char weights_only[] =
 
 static bool is_json(tauto_bytes bytes) { return tauto_bytes_start_with(bytes, "{"); }
 
+/* What json.dump() makes of the string from to_json(). */
+static bool is_quoted_json(tauto_bytes bytes) { return tauto_bytes_start_with(bytes, "\"{"); }
+
 bool tauto_keras_claims(tauto_bytes bytes) {
-  return tauto_hdf5_claims(bytes) || tauto_zip_claims(bytes) || is_json(bytes);
+  return tauto_hdf5_claims(bytes) || tauto_zip_claims(bytes) || is_json(bytes) || is_quoted_json(bytes);
 }
 
 /* ---- Holding what is read ---- */
@@ -24,6 +27,10 @@ static tauto_status parse(keras_files *files, tauto_bytes text, json_object **js
   TAUTO_TRY(tauto_json_parse(text, json));
   files->parsed.items[files->parsed.count - 1] = *json;
   return TAUTO_OK;
+}
+
+static tauto_status parse_string(keras_files *files, const char *text, json_object **json) {
+  return parse(files, (tauto_bytes){(const unsigned char *)text, strlen(text)}, json);
 }
 
 static tauto_status open_archive(keras_files *files, tauto_bytes bytes, keras_place *where) {
@@ -164,8 +171,7 @@ static tauto_status open_hdf5_model(keras_files *files, const tauto_source *sour
   TAUTO_TRY(tauto_hdf5_string(files->weights, "/", "model_config", &config));
   TAUTO_VALID(config, "%s", has_weights ? weights_only : "the file is HDF5, but holds no Keras model");
   TAUTO_VALID(files->weights_release, "the file does not say which Keras saved it");
-  TAUTO_TRY_IN(parse(files, (tauto_bytes){(const unsigned char *)config, strlen(config)}, &files->config),
-               "model_config");
+  TAUTO_TRY_IN(parse_string(files, config, &files->config), "model_config");
   files->weights_group = "model_weights";
   snprintf(files->release, sizeof files->release, "%s", files->weights_release);
   if (!source->options->weights) return TAUTO_OK;
@@ -196,6 +202,8 @@ static tauto_status open_archived_model(keras_files *files, const tauto_source *
 static tauto_status open_json_model(keras_files *files, const tauto_source *source) {
   files->kind = "JSON";
   TAUTO_TRY(parse(files, source->bytes, &files->config));
+  if (is_quoted_json(source->bytes))
+    TAUTO_TRY(parse_string(files, json_object_get_string(files->config), &files->config));
   TAUTO_VALID(!tauto_json_get(files->config, "weight_map"), "%s", weights_only);
   TAUTO_VALID(tauto_json_get(files->config, "class_name"), "the file is JSON, but describes no model of Keras 1 to 3");
   TAUTO_REQUIRE(source->options->weights, TAUTO_BAD_ARGUMENT,

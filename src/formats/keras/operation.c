@@ -4,8 +4,8 @@
 #include <stdlib.h>
 
 static const keras_operation *const tables[] = {tauto_keras_arithmetic_operations, tauto_keras_reducing_operations,
-                                                tauto_keras_shaping_operations, tauto_keras_indexing_operations,
-                                                tauto_keras_network_operations};
+                                                tauto_keras_shaping_operations,    tauto_keras_indexing_operations,
+                                                tauto_keras_network_operations,    tauto_keras_image_operations};
 
 #define EACH_NAME(op, name)                                               \
   for (size_t table = 0; table < TAUTO_COUNT(tables); table++)            \

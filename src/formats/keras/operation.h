@@ -35,7 +35,8 @@ typedef struct keras_operation {
 
 /* Each ends with a row of zeros. */
 extern const keras_operation tauto_keras_arithmetic_operations[], tauto_keras_reducing_operations[],
-    tauto_keras_shaping_operations[], tauto_keras_indexing_operations[], tauto_keras_network_operations[];
+    tauto_keras_shaping_operations[], tauto_keras_indexing_operations[], tauto_keras_network_operations[],
+    tauto_keras_image_operations[];
 
 typedef struct operation_argument {
   char role, name[32];
@@ -73,6 +74,7 @@ int64_t tauto_operation_int(const operation_call *c, const char *name, int64_t f
 double tauto_operation_real(const operation_call *c, const char *name, double fallback);
 /* A position in `words`, the first by default. Case does not matter. */
 int tauto_operation_word(const operation_call *c, const char *name, const char *const *words);
+tauto_layout tauto_operation_layout(const operation_call *c);
 tauto_dtype tauto_operation_dtype(const operation_call *c, const char *name, tauto_dtype fallback);
 /* Resolved for a tensor of `rank` axes; 0 after a failure. */
 int tauto_operation_axis(const operation_call *c, const char *name, int64_t fallback, int rank);

@@ -49,6 +49,18 @@ static tauto_value *power_of_two(operation_call *c) {
   return TF_OP(c->b, pow, tauto_const_like(c->b, c->in[0], 2), c->in[0]);
 }
 
+static tauto_value *convert_angle(operation_call *c) {
+  return TF_WITH(c->b, mul, c->in[0], c->op->variant ? 180 / TF_PI : TF_PI / 180);
+}
+
+/* Equal infinities have no difference. */
+static tauto_value *add_exponentials(operation_call *c) {
+  tauto_builder *b = c->b;
+  tauto_value *high = TF_OP(b, max, c->in[0], c->in[1]), *low = TF_OP(b, min, c->in[0], c->in[1]);
+  tauto_value *gap = tauto_tf_or_else(b, TF_OP(b, less, low, high), TF_OP(b, sub, low, high), 0);
+  return TF_OP(b, add, high, TF_OP(b, softplus, gap));
+}
+
 static tauto_value *one_over_or_zero(operation_call *c) {
   return OPERATION_TF(c, "DivNoNan", tauto_const_like(c->b, c->in[0], 1), c->in[0]);
 }
@@ -177,6 +189,10 @@ const keras_operation tauto_keras_arithmetic_operations[] = {
     {{"ops.Exp2"}, "x", NULL, OPERATION_TO_FLOAT, power_of_two},
     {{"ops.Log2"}, "x", NULL, OPERATION_TO_FLOAT, logarithm, 2},
     {{"ops.Log10"}, "x", NULL, OPERATION_TO_FLOAT, logarithm, 10},
+    {{"ops.Logaddexp"}, TWO, NULL, OPERATION_TO_FLOAT, add_exponentials},
+    {{"ops.Deg2rad"}, "x", NULL, OPERATION_TO_FLOAT, convert_angle},
+    {{"ops.Rad2deg"}, "x", NULL, OPERATION_TO_FLOAT, convert_angle, true},
+    {{"ops.Fabs"}, "x", "Abs", OPERATION_TO_FLOAT},
     {{"tf.math.abs", "ops.Absolute", "ops.Abs"}, "x", "Abs"},
     {{"tf.math.negative", "ops.Negative"}, "x", "Neg"},
     {{"tf.math.sign", "ops.Sign"}, "x", "Sign"},

@@ -1,13 +1,6 @@
-/* The operations that networks are made of: windows, normalisations and images. */
+/* The operations that networks are made of: windows, normalisations and attention. */
 #include "formats/keras/normalize.h"
 #include "formats/keras/operation.h"
-#include "formats/keras/resample.h"
-
-static tauto_layout layout_of(const operation_call *c) {
-  static const char *const formats[] = {"NHWC",          "NCHW",           "NWC", "NCW", "NDHWC", "NCDHW",
-                                        "channels_last", "channels_first", NULL};
-  return tauto_operation_word(c, "data_format", formats) % 2 ? TAUTO_CHANNELS_FIRST : TAUTO_CHANNELS_LAST;
-}
 
 /* ---- Windows ---- */
 
@@ -18,6 +11,8 @@ static void read_axes(const operation_call *c, const tauto_window *window, const
   if (given.count > 1 && given.count != window->rank && !whole) (void)OPERATION_REFUSE(c, "with such %s", name);
   if (whole && (given.at[0] != 1 || given.at[tauto_layout_channel_axis(window->layout, window->rank + 2)] != 1))
     (void)OPERATION_REFUSE(c, "across samples or channels");
+  for (int i = 0; i < given.count; i++)
+    if (given.at[i] < 0 || given.at[i] > INT32_MAX) (void)OPERATION_REFUSE(c, "with such %s", name);
   for (int axis = 0; given.count && operation_ok(c) && axis < window->rank; axis++)
     numbers[axis] = given.at[given.count == 1 ? 0 : axis + (whole ? tauto_layout_first_spatial(window->layout) : 0)];
 }
@@ -26,7 +21,7 @@ static bool window_of(const operation_call *c, tauto_window *window) {
   int rank = c->in[0]->type.rank - 2;
   if (rank < 1 || rank > TAUTO_SPATIAL) (void)OPERATION_REFUSE(c, "of %s", tauto_type_show(&c->in[0]->type).chars);
   if (!operation_ok(c)) return false;
-  *window = tauto_window_new(rank, layout_of(c));
+  *window = tauto_window_new(rank, tauto_operation_layout(c));
   read_axes(c, window, "size", window->kernel);
   if (!tauto_operation_given(c, "strides").json) memcpy(window->stride, window->kernel, sizeof window->stride);
   read_axes(c, window, "strides", window->stride);
@@ -41,38 +36,63 @@ static tauto_value *pool(operation_call *c) {
   return tauto_emit_list(c->b, c->op->variant ? &tauto_op_max_pool : &tauto_op_average_pool, &window, c->in, 1);
 }
 
-/* The variant tells a depthwise one. */
-static tauto_value *convolve(operation_call *c) {
-  tauto_window window;
-  tauto_value *kernel = c->in[1];
-  if (!window_of(c, &window)) return NULL;
-  int rank = window.rank;
-  int64_t channels = keras_size(c->in[0], tauto_layout_channel_axis(window.layout, rank + 2));
-  if (kernel->type.rank != rank + 2 || !tauto_type_is_fixed(&kernel->type) || keras_size(kernel, rank) < 1 ||
-      channels < 1)
-    return OPERATION_REFUSE(c, "with the kernel %s", tauto_type_show(&kernel->type).chars);
-  if (tauto_product(window.stride, rank) != 1 && tauto_product(window.dilation, rank) != 1)
-    return OPERATION_REFUSE(c, "with both strides and dilation");
-  tauto_ints perm = {rank + 2, {rank + 1, rank}}, folded = {.count = rank + 2};
-  for (int axis = 0; axis < rank; axis++) {
-    window.kernel[axis] = folded.at[axis] = keras_size(kernel, axis);
+/* Takes the window's size from a kernel in TensorFlow's layout, and returns the permutation to ONNX's. */
+static tauto_ints fit_kernel(const operation_call *c, tauto_window *window, const tauto_value *kernel) {
+  int rank = window->rank;
+  tauto_ints perm = {rank + 2, {rank + 1, rank}};
+  if (kernel->type.rank != rank + 2 || !tauto_type_is_fixed(&kernel->type) || keras_size(kernel, rank) < 1)
+    (void)OPERATION_REFUSE(c, "with the kernel %s", tauto_type_show(&kernel->type).chars);
+  if (tauto_product(window->stride, rank) != 1 && tauto_product(window->dilation, rank) != 1)
+    (void)OPERATION_REFUSE(c, "with both strides and dilation");
+  for (int axis = 0; axis < rank && operation_ok(c); axis++) {
+    window->kernel[axis] = keras_size(kernel, axis);
     perm.at[2 + axis] = axis;
   }
-  folded.at[rank] = 1;
-  folded.at[rank + 1] = -1;
-  window.groups = c->op->variant ? keras_size(kernel, rank) : channels / keras_size(kernel, rank);
-  if (c->op->variant) kernel = tauto_emit_reshape(c->b, kernel, folded.at, rank + 2);
-  return TAUTO_EMIT(c->b, conv, &window, c->in[0], tauto_emit_transpose(c->b, kernel, &perm));
+  return perm;
+}
+
+static tauto_value *apply_kernel(const operation_call *c, tauto_window window, tauto_value *x, tauto_value *kernel,
+                                 bool depthwise) {
+  int rank = window.rank;
+  tauto_ints perm = fit_kernel(c, &window, kernel);
+  if (!operation_ok(c)) return NULL;
+  int64_t channels = keras_size(x, tauto_layout_channel_axis(window.layout, rank + 2));
+  if (channels < 1) return OPERATION_REFUSE(c, "of %s", tauto_type_show(&x->type).chars);
+  window.groups = depthwise ? keras_size(kernel, rank) : channels / keras_size(kernel, rank);
+  if (depthwise) kernel = tauto_tf_unsqueeze(c->b, tauto_emit_merge(c->b, kernel, rank, 2), rank);
+  return TAUTO_EMIT(c->b, conv, &window, x, tauto_emit_transpose(c->b, kernel, &perm));
+}
+
+/* The variant tells a depthwise one. A second kernel then mixes the channels. */
+static tauto_value *convolve(operation_call *c) {
+  tauto_window window;
+  if (!window_of(c, &window)) return NULL;
+  tauto_value *y = apply_kernel(c, window, c->in[0], c->in[1], c->op->variant);
+  return y && c->in_count > 2 ? apply_kernel(c, tauto_window_new(window.rank, window.layout), y, c->in[2], false) : y;
+}
+
+static tauto_value *convolve_transposed(operation_call *c) {
+  tauto_window window;
+  int64_t extra[TAUTO_SPATIAL] = {-1, -1, -1};
+  if (!window_of(c, &window)) return NULL;
+  read_axes(c, &window, "output_padding", extra);
+  tauto_ints perm = fit_kernel(c, &window, c->in[1]);
+  bool same = window.rule == TAUTO_PAD_SAME;
+  window.transposed = true;
+  window.rule = TAUTO_PAD_EXPLICIT;
+  for (int axis = 0; axis < window.rank && operation_ok(c); axis++)
+    tauto_window_pad_like_keras(&window, axis, same, extra[axis]);
+  return TAUTO_EMIT(c->b, conv_transpose, &window, c->in[0], tauto_emit_transpose(c->b, c->in[1], &perm));
 }
 
 static tauto_value *bias_add(operation_call *c) {
   int rank = c->in[0]->type.rank;
-  bool planar = layout_of(c) == TAUTO_CHANNELS_FIRST && rank > 2;
+  bool planar = tauto_operation_layout(c) == TAUTO_CHANNELS_FIRST && rank > 2;
   return TF_OP(c->b, add, c->in[0], tauto_tf_trail(c->b, c->in[1], planar ? rank - 2 : 0));
 }
 
 static tauto_value *move_blocks(operation_call *c) {
-  const char *format = layout_of(c) == TAUTO_CHANNELS_FIRST ? "NCHW" : "NHWC";
+  const char *format = tauto_operation_layout(c) == TAUTO_CHANNELS_FIRST ? "NCHW" : "NHWC";
   const tauto_tf_attr *attrs = TAUTO_TF_ATTRS({"block_size", .integer = tauto_operation_int(c, "block_size", 0)},
                                               {"data_format", TAUTO_TF_TEXT, .text = format});
   return TAUTO_TF_EMIT(c->b, c->op->raw, attrs, c->in[0]);
@@ -100,70 +120,45 @@ static tauto_value *layer_normalization(operation_call *c) {
   return tauto_keras_normalize(c->b, c->in[0], norm);
 }
 
-/* ---- Images ---- */
+/* ---- Attention ---- */
 
-static tauto_value *resize(operation_call *c) {
-  keras_resizing how = {.size = c->in[1],
-                        .method = tauto_operation_word(c, "method", tauto_keras_interpolations),
-                        .antialias = tauto_operation_int(c, "antialias", 0),
-                        .layout = layout_of(c),
-                        .filling = tauto_operation_real(c, "fill_value", 0)};
-  if (tauto_operation_int(c, "pad_to_aspect_ratio", 0)) how.fitting = KERAS_PADS_TO_RATIO;
-  if (tauto_operation_int(c, "crop_to_aspect_ratio", 0)) how.fitting = KERAS_CROPS_TO_RATIO;
-  tauto_operation_word(c, "fill_mode", KERAS_KEYS("constant"));
-  return tauto_keras_resize(c->b, c->in[0], &how);
+/* From [batch, steps, heads, depth], with each head repeated for the query's heads that share it. */
+static tauto_value *by_head(tauto_builder *b, tauto_value *x, int64_t heads, const tauto_ints *perm) {
+  int64_t own = keras_size(x, 2);
+  if (own > 1 && heads > own)
+    x = tauto_tf_gather(b, x, TF_WITH(b, div, tauto_const_range(b, heads), (double)heads / (double)own), 2);
+  return tauto_emit_transpose(b, x, perm);
 }
 
-/* TensorFlow 1 numbers its methods, and has no half-pixel shift. */
-static tauto_value *old_resize(operation_call *c) {
-  static const char *const operators[] = {"ResizeBilinear", "ResizeNearestNeighbor", "ResizeBicubic"};
-  int64_t method = tauto_json_is_int(tauto_operation_given(c, "method").json)
-                       ? tauto_operation_int(c, "method", 0)
-                       : tauto_operation_word(c, "method", tauto_keras_interpolations);
-  if (method < 0 || method > KERAS_BICUBIC) return OPERATION_REFUSE(c, "by this method");
-  const tauto_tf_attr *attrs = TAUTO_TF_ATTRS({"align_corners", .integer = tauto_operation_int(c, "align_corners", 0)});
-  return TAUTO_TF_EMIT(c->b, operators[method], attrs, c->in[0], c->in[1]);
-}
-
-static tauto_value *crop_box(operation_call *c) {
+static tauto_value *attend(operation_call *c) {
+  enum { QUERY, KEY, VALUE, BIAS, MASK, SCALE };
+  const tauto_ints heads_first = {4, {0, 2, 1, 3}};
+  const double masked_score = -0.7 * 3.38953e38;
   tauto_builder *b = c->b;
-  tauto_value *numbers[4];
-  for (int i = 0; i < 4; i++) numbers[i] = tauto_tf_vector(b, c->in[1 + i]);
-  tauto_value *starts = TF_JOIN(b, numbers[0], numbers[1]);
-  tauto_value *ends = TF_OP(b, add, starts, TF_JOIN(b, numbers[2], numbers[3]));
-  return TF_OP(b, slice, c->in[0], starts, ends, TAUTO_CONST_INTS(b, -3, -2));
-}
-
-static tauto_value *to_gray(operation_call *c) {
-  tauto_builder *b = c->b;
-  tauto_value *x = c->in[0];
-  int64_t axis = layout_of(c) == TAUTO_CHANNELS_FIRST ? -3 : -1;
-  if (!tauto_dtype_in(x->type.dtype, TAUTO_FLOATS) || x->type.rank < -axis)
-    return OPERATION_REFUSE(c, "of %s", tauto_type_show(&x->type).chars);
-  if (keras_size(x, x->type.rank + (int)axis) == 1) return x;
-  tauto_value *shares = tauto_const_reals(b, x->type.dtype, (double[]){0.2989, 0.5870, 0.1140}, 3);
-  x = TF_OP(b, mul, x, tauto_tf_trail(b, shares, (int)(-1 - axis)));
-  return tauto_tf_reduce(b, &tauto_op_reduce_sum, x, TAUTO_CONST_INTS(b, axis), true);
-}
-
-static tauto_value *from_gray(operation_call *c) {
-  return TAUTO_EMIT(c->b, concat, &(tauto_axis_attrs){-1}, c->in[0], c->in[0], c->in[0]);
-}
-
-static tauto_value *standardize_image(operation_call *c) {
-  tauto_builder *b = c->b;
-  tauto_value *x = tauto_emit_cast(b, c->in[0], TAUTO_FLOAT32), *axes = TAUTO_CONST_INTS(b, -3, -2, -1);
-  tauto_value *count = tauto_tf_reduce(b, &tauto_op_reduce_prod, tauto_tf_sizes(b, x, -3, TAUTO_MAX_RANK), NULL, false);
-  tauto_value *least = TF_OP(b, reciprocal, tauto_emit_cast(b, count, TAUTO_FLOAT32));
-  x = TF_OP(b, sub, x, TF_OP(b, reduce_mean, x, axes));
-  return TF_OP(b, div, x, TF_OP(b, sqrt, TF_OP(b, max, TF_OP(b, reduce_mean, TF_OP(b, mul, x, x), axes), least)));
+  tauto_value *const *in = c->in, *mask = in[MASK], *scale = in[SCALE];
+  for (int i = QUERY; i <= VALUE; i++)
+    if (in[i]->type.rank != 4 || in[i]->type.dtype == TAUTO_FLOAT16)
+      return OPERATION_REFUSE(c, "of %s", tauto_type_show(&in[i]->type).chars);
+  int64_t heads = keras_size(in[QUERY], 2);
+  if (!scale)
+    scale = TF_OP(b, reciprocal, TF_OP(b, sqrt, tauto_emit_cast(b, tauto_tf_size(b, in[KEY], 3), in[KEY]->type.dtype)));
+  tauto_value *queries = tauto_emit_transpose(b, in[QUERY], &heads_first);
+  tauto_value *scores = TF_OP(b, matmul, queries, by_head(b, in[KEY], heads, &(tauto_ints){4, {0, 2, 3, 1}}));
+  scores = TF_OP(b, mul, scores, scale);
+  if (in[BIAS]) scores = TF_OP(b, add, scores, in[BIAS]);
+  if (tauto_operation_int(c, "is_causal", 0)) {
+    tauto_value *rows = tauto_tf_trail(b, tauto_tf_count(b, tauto_tf_size(b, in[QUERY], 1)), 1);
+    tauto_value *past = TF_OP(b, less, tauto_tf_count(b, tauto_tf_size(b, in[KEY], 1)), TF_WITH(b, add, rows, 1));
+    mask = mask ? TF_OP(b, and, mask, past) : past;
+  }
+  tauto_value *weights = TF_OP(b, softmax, mask ? tauto_tf_or_else(b, mask, scores, masked_score) : scores);
+  return tauto_emit_transpose(b, TF_OP(b, matmul, weights, by_head(b, in[VALUE], heads, &heads_first)), &heads_first);
 }
 
 #define POOL "inputs|input @size|ksize|pool_size @strides @padding @data_format"
 #define CONV                                                                                                \
   "inputs|input filters|filter|kernel @strides|stride @padding @data_format @dilations|dilation_rate|rate " \
   "~use_cudnn_on_gpu"
-#define RAW_RESIZE "images #size @align_corners @half_pixel_centers"
 
 const keras_operation tauto_keras_network_operations[] = {
     {{"tf.nn.avg_pool", "ops.AveragePool"}, POOL, .emit = pool},
@@ -173,6 +168,14 @@ const keras_operation tauto_keras_network_operations[] = {
     {{"tf.nn.convolution", "tf.nn.atrous_conv2d", "ops.Conv"}, CONV, .emit = convolve},
     {{"tf.nn.conv1d", "tf.nn.conv2d", "tf.nn.conv3d"}, CONV, .emit = convolve},
     {{"tf.nn.depthwise_conv2d", "ops.DepthwiseConv"}, CONV, .emit = convolve, .variant = true},
+    {{"tf.nn.separable_conv2d", "ops.SeparableConv"},
+     "inputs|input depthwise_kernel|depthwise_filter pointwise_kernel|pointwise_filter @strides @padding @data_format "
+     "@dilations|dilation_rate|rate",
+     .emit = convolve,
+     .variant = true},
+    {{"ops.ConvTranspose"},
+     "inputs kernel @strides @padding @output_padding @data_format @dilations|dilation_rate",
+     .emit = convolve_transposed},
     {{"tf.nn.bias_add"}, "value bias @data_format", .emit = bias_add},
     {{"tf.nn.depth_to_space", "ops.DepthToSpace"}, "x @block_size @data_format", "DepthToSpace", .emit = move_blocks},
     {{"tf.nn.space_to_depth", "ops.SpaceToDepth"}, "x @block_size @data_format", "SpaceToDepth", .emit = move_blocks},
@@ -183,30 +186,8 @@ const keras_operation tauto_keras_network_operations[] = {
      .emit = batch_normalization},
     {{"ops.LayerNorm"}, "x gamma= beta= @axis @epsilon !rms_scaling", .emit = layer_normalization},
     {{"ops.RMSNorm"}, "x scale= @axis @epsilon", .emit = layer_normalization, .variant = KERAS_SCALES_BY_RMS},
-
-    {{"tf.image.resize"}, "images #size @method @antialias !preserve_aspect_ratio", .emit = resize},
-    {{"ops.Resize"},
-     "images #size @method|interpolation @antialias @crop_to_aspect_ratio @pad_to_aspect_ratio @fill_mode @fill_value "
-     "@data_format",
-     .emit = resize},
-    {{"tf.compat.v1.image.resize", "tf.compat.v1.image.resize_images"},
-     "images #size @method @align_corners !preserve_aspect_ratio",
-     .emit = old_resize},
-    {{"tf.compat.v1.image.resize_bilinear"}, RAW_RESIZE, "ResizeBilinear"},
-    {{"tf.compat.v1.image.resize_nearest_neighbor"}, RAW_RESIZE, "ResizeNearestNeighbor"},
-    {{"tf.compat.v1.image.resize_bicubic"}, RAW_RESIZE, "ResizeBicubic"},
-    {{"tf.compat.v1.image.resize_area"}, "images #size @align_corners", "ResizeArea"},
-    {{"tf.image.extract_patches"}, "images @ksizes|sizes @strides @rates @padding", "ExtractImagePatches"},
-    {{"tf.image.rgb_to_hsv"}, "images", "RGBToHSV"},
-    {{"tf.image.hsv_to_rgb"}, "images", "HSVToRGB"},
-    {{"tf.image.crop_and_resize"},
-     "image boxes #box_indices|box_ind #crop_size @method @extrapolation_value",
-     "CropAndResize"},
-    {{"tf.image.crop_to_bounding_box"},
-     "image #offset_height #offset_width #target_height #target_width",
-     .emit = crop_box},
-    {{"tf.image.rgb_to_grayscale", "ops.RGBToGrayscale"}, "images @data_format", .emit = to_gray},
-    {{"tf.image.grayscale_to_rgb"}, "images", .emit = from_gray},
-    {{"tf.image.per_image_standardization"}, "image", .emit = standardize_image},
+    {{"ops.DotProductAttention"},
+     "query key value bias= ?mask= scale= @is_causal ~flash_attention !attn_logits_soft_cap",
+     .emit = attend},
     {{0}},
 };

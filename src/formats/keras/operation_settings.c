@@ -56,6 +56,12 @@ int tauto_operation_word(const operation_call *c, const char *name, const char *
   return 0;
 }
 
+tauto_layout tauto_operation_layout(const operation_call *c) {
+  static const char *const formats[] = {"NHWC",          "NCHW",           "NWC", "NCW", "NDHWC", "NCDHW",
+                                        "channels_last", "channels_first", NULL};
+  return tauto_operation_word(c, "data_format", formats) % 2 ? TAUTO_CHANNELS_FIRST : TAUTO_CHANNELS_LAST;
+}
+
 tauto_dtype tauto_operation_dtype(const operation_call *c, const char *name, tauto_dtype fallback) {
   json_object *json = tauto_operation_given(c, name).json;
   tauto_dtype dtype = tauto_keras_dtype_named(tauto_json_text(json));

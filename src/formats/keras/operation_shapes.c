@@ -55,6 +55,31 @@ static tauto_value *flip(operation_call *c) {
                       c->in[1] ? tauto_tf_vector(c->b, c->in[1]) : tauto_const_range(c->b, c->in[0]->type.rank));
 }
 
+static tauto_value *rotate(operation_call *c) {
+  tauto_ints axes = tauto_operation_given(c, "axes").json ? tauto_operation_ints(c, "axes") : (tauto_ints){2, {0, 1}};
+  tauto_value *x = c->in[0];
+  unsigned mask;
+  if (axes.count != 2) return OPERATION_REFUSE(c, "with other than two axes");
+  if (!tauto_builder_check(c->b, tauto_axes_resolve(&axes, x->type.rank, &mask))) return NULL;
+  int64_t turns = tauto_operation_int(c, "k", 1) & 3;
+  if (turns)
+    x = OPERATION_TF(c, "ReverseV2", x, turns == 2 ? list_of(c, axes) : TAUTO_CONST_INTS(c->b, axes.at[turns == 1]));
+  tauto_ints perm = tauto_ints_range(c->in[0]->type.rank);
+  for (int i = 0; i < 2; i++) perm.at[axes.at[i]] = axes.at[turns % 2 ? !i : i];
+  return TAUTO_EMIT(c->b, transpose, &(tauto_transpose_attrs){perm}, x);
+}
+
+/* Overlapping frames along one axis. */
+static tauto_value *frames(operation_call *c) {
+  tauto_builder *b = c->b;
+  int64_t length = tauto_operation_int(c, "length", 0), step = tauto_operation_int(c, "step", 0);
+  int axis = tauto_operation_axis(c, "axis", -1, c->in[0]->type.rank);
+  if (length < 1 || step < 1) return OPERATION_REFUSE(c, "without a length and a step");
+  tauto_value *end = TF_WITH(b, sub, tauto_tf_size(b, c->in[0], axis), (double)(length - 1));
+  tauto_value *starts = TF_OP(b, range, tauto_tf_scalar(b, 0), end, tauto_tf_scalar(b, step));
+  return tauto_tf_gather(b, c->in[0], TF_OP(b, add, tauto_tf_trail(b, starts, 1), tauto_const_range(b, length)), axis);
+}
+
 static tauto_value *roll(operation_call *c) {
   tauto_builder *b = c->b;
   tauto_value *x = c->in[2] ? c->in[0] : tauto_emit_reshape(b, c->in[0], &(int64_t){-1}, 1);
@@ -201,6 +226,10 @@ const keras_operation tauto_keras_shaping_operations[] = {
 
     {{"tf.concat", "ops.Concatenate"}, "*xs @axis", .emit = concatenate},
     {{"ops.Append"}, "x1 x2 @axis", .emit = concatenate},
+    {{"ops.Rot90"}, "array @k @axes", .emit = rotate},
+    {{"tf.signal.frame", "ops.ExtractSequences"},
+     "x @length|frame_length|sequence_length @step|frame_step|sequence_stride !pad_end ~pad_value @axis",
+     .emit = frames},
     {{"ops.Hstack"}, "*xs", .emit = concatenate, .variant = 1},
     {{"tf.stack", "ops.Stack"}, "*x @axis", "Pack"},
     {{"tf.unstack", "ops.Unstack"}, "x @num @axis", .emit = unstack},

@@ -56,7 +56,7 @@ static tauto_status read_model(const tauto_source *source, keras_files *files, k
   TAUTO_TRY(tauto_keras_parse(reader, files->config, &root));
   TAUTO_TRY(tauto_keras_check(reader, &root));
   TAUTO_TRY(files->weights_group ? tauto_keras_bind_h5(reader, &root, files->weights_group, source->options->weights)
-                                 : tauto_keras_bind_archive(reader, &root));
+                                 : tauto_keras_bind_archive(reader, &root, source->options->weights));
   return tauto_keras_emit(reader, &root, graph);
 }
 

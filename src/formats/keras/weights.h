@@ -6,7 +6,7 @@
 /* These two fill in the layers' `datasets`: from the group `top` of a file that lists its layers, or from the weights
  * of a .keras archive. Weights in a file of their own are dealt out `in_order`, as Keras loads them. */
 tauto_status tauto_keras_bind_h5(keras_reader *reader, keras_layer *root, const char *top, bool in_order);
-tauto_status tauto_keras_bind_archive(keras_reader *reader, keras_layer *root);
+tauto_status tauto_keras_bind_archive(keras_reader *reader, keras_layer *root, bool in_order);
 /* NULL if the layers that are listed in `top` have none. */
 tauto_status tauto_keras_any_weight_name(keras_reader *reader, const char *top, const char **name);
 
