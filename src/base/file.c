@@ -59,13 +59,17 @@ void tauto_file_evict(const tauto_blob *blob, tauto_bytes part) {
   madvise((void *)(part.data - before), part.size + before, MADV_DONTNEED);
 }
 
-static FILE *create_beside(const char *path, char temporary[PATH_MAX]) {
+void tauto_name_beside(const char *path, char *temporary) {
   static atomic_uint serial;
   const char *slash = strrchr(path, '/');
   int folder = slash ? (int)(slash + 1 - path) : 0;
+  snprintf(temporary, PATH_MAX, "%.*s.tauto-%ld-%u.tmp", folder, path, (long)getpid(), atomic_fetch_add(&serial, 1));
+}
+
+static FILE *create_beside(const char *path, char temporary[PATH_MAX]) {
   FILE *file = NULL;
   do {
-    snprintf(temporary, PATH_MAX, "%.*s.tauto-%ld-%u.tmp", folder, path, (long)getpid(), atomic_fetch_add(&serial, 1));
+    tauto_name_beside(path, temporary);
     file = fopen(temporary, "wxe");
   } while (!file && errno == EEXIST);
   return file;

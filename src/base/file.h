@@ -20,6 +20,9 @@ tauto_blob *tauto_file_share(tauto_bytes bytes);
 /* If `blob`, which may be NULL, is such a one, frees the memory behind `part`. The file gives it back on demand. */
 void tauto_file_evict(const tauto_blob *blob, tauto_bytes part);
 
+/* A new hidden name in the folder of `path`. `temporary` has room for PATH_MAX bytes. */
+void tauto_name_beside(const char *path, char *temporary);
+
 /* Calls `write` on a temporary file beside `path`, and renames that into place only if all went well. */
 typedef tauto_status tauto_file_writer(FILE *file, const void *context);
 tauto_status tauto_file_replace(const char *path, tauto_file_writer *write, const void *context);

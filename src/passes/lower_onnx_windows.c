@@ -1,6 +1,7 @@
 /* Takes windows to the padding on which the standard, its shape inference and ONNX Runtime all agree. */
 #include <math.h>
 
+#include "ops/padding.h"
 #include "passes/lower_onnx_rules.h"
 
 static bool is_pool(const tauto_node *node) { return node->op->most_inputs == 1; }
@@ -28,32 +29,6 @@ static tauto_value *zero_padded(tauto_builder *b, tauto_value *x, int rank, cons
   return x;
 }
 
-static tauto_value *spatial_sizes(tauto_builder *b, tauto_value *x, int rank) {
-  return tauto_emit_pick(b, TAUTO_EMIT(b, shape, NULL, x), &(tauto_ints){rank, {2, 3, 4}});
-}
-
-static tauto_window without_padding(tauto_window w) {
-  for (int axis = 0; axis < w.rank; axis++)
-    w.begin[axis] = w.end[axis] = w.output_padding[axis] = w.output_size[axis] = 0;
-  w.rule = TAUTO_PAD_EXPLICIT;
-  w.count_padding = false;
-  return w;
-}
-
-/* Turns the rule into explicit pads if they are the same for every input. */
-static bool fix_padding(tauto_builder *b, const tauto_node *node, tauto_window *w) {
-  tauto_window fixed = without_padding(*w);
-  fixed.count_padding = w->count_padding;
-  for (int axis = 0; axis < w->rank; axis++) {
-    tauto_extent extent = tauto_window_extent(b->graph->symbols, w, axis, tauto_window_input_size(node, axis));
-    if (!tauto_dim_is_fixed(extent.begin) || !tauto_dim_is_fixed(extent.end)) return false;
-    fixed.begin[axis] = extent.begin.constant;
-    fixed.end[axis] = extent.end.constant;
-  }
-  *w = fixed;
-  return true;
-}
-
 /* ---- Convolution and pooling ---- */
 
 /* ONNX Runtime mistakes auto_pad with dilation, and shifts the window where the padding would be negative. */
@@ -61,27 +36,6 @@ static bool auto_pad_is_safe(const tauto_window *w) {
   for (int axis = 0; axis < w->rank; axis++)
     if (w->dilation[axis] > 1 || w->stride[axis] > w->kernel[axis]) return false;
   return true;
-}
-
-/* max((ceil(size / stride) - 1) * stride + span - size, 0) for each axis, split as the input of a Pad. */
-static tauto_value *same_pads_at_run_time(tauto_builder *b, tauto_value *x, const tauto_window *w) {
-  int64_t almost[TAUTO_SPATIAL], overlap[TAUTO_SPATIAL];
-  bool may_be_negative = false;
-  for (int axis = 0; axis < w->rank; axis++) {
-    almost[axis] = w->stride[axis] - 1;
-    overlap[axis] = tauto_window_span(w, axis) - w->stride[axis];
-    may_be_negative |= overlap[axis] < 0;
-  }
-  tauto_value *sizes = spatial_sizes(b, x, w->rank), *strides = tauto_const_ints(b, w->stride, w->rank);
-  tauto_value *total = TAUTO_EMIT(b, add, NULL, sizes, tauto_const_ints(b, almost, w->rank));
-  total = TAUTO_EMIT(b, mul, NULL, TAUTO_EMIT(b, div, NULL, total, strides), strides);
-  total = TAUTO_EMIT(b, add, NULL, total, tauto_const_ints(b, overlap, w->rank));
-  total = TAUTO_EMIT(b, sub, NULL, total, sizes);
-  if (may_be_negative) total = tauto_emit_with(b, &tauto_op_max, total, 0);
-  tauto_value *half = tauto_emit_with(b, &tauto_op_div, total, 2), *rest = TAUTO_EMIT(b, sub, NULL, total, half);
-  tauto_value *none = TAUTO_CONST_INTS(b, 0, 0);
-  bool lower = w->rule == TAUTO_PAD_SAME_LOWER;
-  return TAUTO_EMIT(b, concat, &(tauto_axis_attrs){0}, none, lower ? rest : half, none, lower ? half : rest);
 }
 
 static tauto_value *padded(tauto_rewrite *rewrite, tauto_value *x, tauto_value *pads, double fill) {
@@ -96,23 +50,14 @@ static tauto_value *padded(tauto_rewrite *rewrite, tauto_value *x, tauto_value *
 static tauto_value *pad_outside(tauto_rewrite *rewrite, const tauto_node *node, const tauto_window *w, tauto_value *x,
                                 tauto_value *pads) {
   tauto_builder *b = &rewrite->builder;
-  tauto_window bare = without_padding(*w);
+  tauto_window bare = tauto_window_unpadded(*w);
   tauto_value *y =
       emit_window(b, node, &bare, padded(rewrite, x, pads, node->op == &tauto_op_max_pool ? -INFINITY : 0));
   if (node->op != &tauto_op_average_pool || w->count_padding) return y;
-  tauto_value *sizes = spatial_sizes(b, x, w->rank);
+  tauto_value *sizes = tauto_emit_spatial_sizes(b, x, w);
   tauto_value *shape = TAUTO_EMIT(b, concat, &(tauto_axis_attrs){0}, TAUTO_CONST_INTS(b, 1, 1), sizes);
   tauto_value *ones = TAUTO_EMIT(b, expand, NULL, tauto_const_like(b, x, 1), shape);
   return TAUTO_EMIT(b, div, NULL, y, emit_window(b, node, &bare, padded(rewrite, ones, pads, 0)));
-}
-
-/* The end padding with which rounding down gives the windows that rounding up gave. */
-static int64_t end_without_ceil(const tauto_window *w, int axis, tauto_dim size) {
-  int64_t span = tauto_window_span(w, axis), stride = w->stride[axis], end = w->end[axis];
-  if (!tauto_dim_is_fixed(size)) return tauto_min(end + stride - 1, span - 1);
-  int64_t out = tauto_window_extent(NULL, w, axis, size).out.constant;
-  int64_t least = (out - 1) * stride + span - size.constant - w->begin[axis];
-  return tauto_clamp(end, least, least + stride - 1);
 }
 
 /* Runtimes and old opsets disagree on the last window of ceil_mode, and on whether an average counts its overhang. */
@@ -120,7 +65,7 @@ static tauto_value *drop_ceil_mode(tauto_builder *b, const tauto_node *node, tau
   tauto_window counted = *w;
   bool overhangs = false;
   for (int axis = 0; axis < w->rank; axis++) {
-    w->end[axis] = end_without_ceil(w, axis, tauto_window_input_size(node, axis));
+    w->end[axis] = tauto_window_end_without_ceil(w, axis, tauto_window_input_size(node, axis));
     overhangs |= w->end[axis] > counted.end[axis];
     counted.end[axis] = tauto_min(counted.end[axis], w->end[axis]);
   }
@@ -179,9 +124,9 @@ static tauto_value *lower_window(tauto_rewrite *rewrite, const tauto_node *node)
   for (int axis = 0; axis < w.rank; axis++)
     if (w.kernel[axis] == 1) w.dilation[axis] = 1;
   if (w.rule != TAUTO_PAD_EXPLICIT) w.ceil_mode = false;
-  if (w.rule != TAUTO_PAD_EXPLICIT && !fix_padding(b, node, &w))
+  if (w.rule != TAUTO_PAD_EXPLICIT && !tauto_window_fix_padding(b->graph->symbols, node, &w))
     return auto_pad_is_safe(&w) ? emit_if_changed(b, node, &w, x)
-                                : pad_outside(rewrite, node, &w, x, same_pads_at_run_time(b, x, &w));
+                                : pad_outside(rewrite, node, &w, x, tauto_emit_same_pads(b, x, &w));
   if (w.ceil_mode) x = drop_ceil_mode(b, node, &w);
   x = crop_negative_pads(b, x, &w);
   bool spelt_out = !tauto_dilation_fits(node, tauto_target_opset(rewrite));
@@ -200,7 +145,7 @@ static tauto_value *lower_window(tauto_rewrite *rewrite, const tauto_node *node)
 /* A fixed output size from a dynamic input: the whole result gets a margin, and the wanted cells are gathered. */
 static tauto_value *crop_at_run_time(tauto_builder *b, const tauto_node *node) {
   const tauto_window *w = node->attrs;
-  tauto_window bare = without_padding(*w);
+  tauto_window bare = tauto_window_unpadded(*w);
   int64_t margin[TAUTO_SPATIAL], end_margin[TAUTO_SPATIAL];
   bool centred = w->rule != TAUTO_PAD_EXPLICIT; /* otherwise any surplus comes at the end */
   for (int axis = 0; axis < w->rank; axis++) {
@@ -236,7 +181,7 @@ static tauto_value *lower_transposed(tauto_rewrite *rewrite, const tauto_node *n
   tauto_builder *b = &rewrite->builder;
   tauto_window w = *(const tauto_window *)node->attrs;
   if (is_plain_transposed(&w)) return NULL;
-  if (!fix_padding(b, node, &w)) return crop_at_run_time(b, node);
+  if (!tauto_window_fix_padding(b->graph->symbols, node, &w)) return crop_at_run_time(b, node);
   int64_t before[TAUTO_SPATIAL], after[TAUTO_SPATIAL];
   for (int axis = 0; axis < w.rank; axis++) {
     before[axis] = tauto_ceil_div(tauto_max(-w.begin[axis], 0), w.stride[axis]);

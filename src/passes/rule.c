@@ -45,6 +45,13 @@ static tauto_status visit(driver *d, tauto_node *node) {
   return TAUTO_OK;
 }
 
+tauto_status tauto_apply_rules_at(tauto_graph *graph, tauto_node *node, const tauto_rule *const *lists) {
+  driver d = {.graph = graph, .lists = lists, .exact_only = true};
+  tauto_status status = visit(&d, node);
+  tauto_free(d.results.items);
+  return status;
+}
+
 static tauto_status sweep_until_settled(driver *d) {
   for (int sweep = 0; sweep < MOST_SWEEPS; sweep++) {
     d->last_applied = NULL;

@@ -25,3 +25,5 @@ tauto_status tauto_count_change(tauto_graph *graph, const char *name, int64_t no
 /* Applies rules until none matches. `lists` ends in NULL, and each list in a rule without a name. */
 tauto_status tauto_apply_rules(tauto_graph *graph, const tauto_rule *const *lists, bool exact_only,
                                const void *context);
+/* Infers one node's types anew, and applies the first exact rule that matches it. */
+tauto_status tauto_apply_rules_at(tauto_graph *graph, tauto_node *node, const tauto_rule *const *lists);

@@ -1,5 +1,6 @@
 """Builds small ONNX models, and puts them through every way in which tauto runs and writes them."""
 
+import os
 import tempfile
 from pathlib import Path
 
@@ -8,6 +9,7 @@ import onnx
 from onnx import helper, numpy_helper
 from onnx.reference import ReferenceEvaluator
 from support import assert_close, open_onnxruntime, run, run_onnxruntime, tauto
+from tensorflow_target import check_saved_model
 
 NEWEST = 27
 OPSETS = (9, 10, 11, 13, 18, NEWEST)
@@ -97,7 +99,8 @@ def attributes(each):
 def check(source, samples, oracle=by_onnxruntime, opsets=OPSETS, onnxruntime=True, tolerance=2e-5):
     """Runs the model, typed and wide, and runs what it converts to in tauto and ONNX Runtime. Returns those by opset.
 
-    `oracle(source, inputs)` gives the outputs by name, or the one array `y`.
+    `oracle(source, inputs)` gives the outputs by name, or the one array `y`. With TAUTO_TEST_TARGET=tensorflow in the
+    environment the model is also converted to a SavedModel, which TensorFlow runs.
     """
     samples = samples if isinstance(samples, list) else [samples]
     wanted = [oracle(source, inputs) for inputs in samples]
@@ -106,6 +109,9 @@ def check(source, samples, oracle=by_onnxruntime, opsets=OPSETS, onnxruntime=Tru
         if not output.HasField("type"):
             y = wanted[0][output.name]
             output.CopyFrom(port(output.name, y, [None] * y.ndim))
+    if os.environ.get("TAUTO_TEST_TARGET") == "tensorflow":
+        with tempfile.TemporaryDirectory() as folder:
+            check_saved_model(save(source, folder), samples, wanted, tolerance=tolerance)
     for inputs, want in zip(samples, wanted, strict=True):
         assert_close(run_model(source, inputs), want, tolerance)
     wide = {name: y.astype(np.float64) if y.dtype.kind == "f" else y for name, y in wanted[0].items()}

@@ -14,6 +14,7 @@ typedef enum {
   TAUTO_TF_FLOATS, /* `integer` of them, in `reals` */
   TAUTO_TF_INTS,   /* any empty list too */
   TAUTO_TF_TYPE,   /* a tauto_dtype in `integer`; TAUTO_UNDEFINED for one that tauto lacks */
+  TAUTO_TF_FLAG,   /* a boolean in `integer`, in a node that is to be written */
   TAUTO_TF_OTHER   /* anything else, which is refused unless it is irrelevant */
 } tauto_tf_kind;
 

@@ -2,11 +2,11 @@
 #include "formats/tensorflow/op_family.h"
 
 static const tf_op *const families[] = {
-    tauto_tf_arithmetic, tauto_tf_functions,    tauto_tf_shapes,     tauto_tf_slices,   tauto_tf_indexing,
-    tauto_tf_segments,   tauto_tf_matrices,     tauto_tf_reductions, tauto_tf_windows,  tauto_tf_networks,
-    tauto_tf_images,     tauto_tf_suppressions, tauto_tf_cells,      tauto_tf_colors,   tauto_tf_fused,
-    tauto_tf_patches,    tauto_tf_quantizers,   tauto_tf_resamplers, tauto_tf_searches, tauto_tf_sparse,
-    tauto_tf_ragged,     tauto_tf_spectra};
+    tauto_tf_arithmetic, tauto_tf_functions, tauto_tf_shapes,       tauto_tf_slices,     tauto_tf_pads,
+    tauto_tf_indexing,   tauto_tf_segments,  tauto_tf_matrices,     tauto_tf_reductions, tauto_tf_windows,
+    tauto_tf_networks,   tauto_tf_images,    tauto_tf_suppressions, tauto_tf_cells,      tauto_tf_colors,
+    tauto_tf_fused,      tauto_tf_patches,   tauto_tf_quantizers,   tauto_tf_resamplers, tauto_tf_searches,
+    tauto_tf_sparse,     tauto_tf_ragged,    tauto_tf_spectra};
 
 /* These repeat what the inputs say, or steer only training or the choice of a kernel. */
 static const char irrelevant[] =
@@ -24,14 +24,14 @@ static int position_in(const char *words, const char *word) {
   return -1;
 }
 
-static const tf_op *find(const char *name) {
+const tf_op *tauto_tf_row(const char *name) {
   for (size_t family = 0; family < TAUTO_COUNT(families); family++)
     for (const tf_op *op = families[family]; op->name; op++)
       if (strcmp(op->name, name) == 0) return op;
   return NULL;
 }
 
-bool tauto_tf_op_known(const char *op) { return find(op); }
+bool tauto_tf_op_known(const char *op) { return tauto_tf_row(op); }
 
 const char *tauto_tf_op_name(size_t position) {
   for (size_t family = 0; family < TAUTO_COUNT(families); family++)
@@ -40,13 +40,22 @@ const char *tauto_tf_op_name(size_t position) {
   return NULL;
 }
 
+const tf_op *tauto_tf_next_writer(const tauto_op *as, const tf_op *after) {
+  for (size_t family = 0; family < TAUTO_COUNT(families); family++)
+    for (const tf_op *op = families[family]; op->name; op++) {
+      if (!after && op->as == as && op->write) return op;
+      if (op == after) after = NULL;
+    }
+  return NULL;
+}
+
 int tauto_tf_output_position(const char *op, const char *argument) {
-  const tf_op *known = find(op);
+  const tf_op *known = tauto_tf_row(op);
   return !known ? -1 : known->outputs ? position_in(known->outputs, argument) : 0;
 }
 
 tauto_status tauto_tf_check(const tauto_tf_node *node) {
-  const tf_op *op = find(node->op);
+  const tf_op *op = tauto_tf_row(node->op);
   TAUTO_REQUIRE(op || !(strstr(node->op, "Random") || strstr(node->op, "Multinomial") || strstr(node->op, "Truncated")),
                 TAUTO_UNSUPPORTED, "the operator %s draws random numbers, which is not supported", node->op);
   TAUTO_REQUIRE(op, TAUTO_UNSUPPORTED, "the operator %s is not supported", node->op);
@@ -120,7 +129,7 @@ tauto_status tauto_tf_apply(const tauto_builder *builder, tauto_tf_node *node) {
   TAUTO_TRY(builder->status);
   TAUTO_TRY(tauto_tf_check(node));
   tauto_builder own = *builder;
-  tf_call call = {&own, find(node->op), node, node->in, node->in_count};
+  tf_call call = {&own, tauto_tf_row(node->op), node, node->in, node->in_count};
   TAUTO_VALID(call.op->inputs == TF_ANY_COUNT ? node->in_count > 0 : node->in_count == call.op->inputs,
               "%s cannot have %d inputs", node->op, node->in_count);
   for (int i = 0; i < node->in_count; i++) {
@@ -145,7 +154,7 @@ tauto_value *tauto_tf_emit(tauto_builder *builder, const char *op, const tauto_t
 }
 
 tauto_value *tauto_tf_delegate(tf_call *call, const char *op, tauto_value *const *in, int in_count) {
-  tf_call inner = {call->b, find(op), call->node, in, in_count};
+  tf_call inner = {call->b, tauto_tf_row(op), call->node, in, in_count};
   for (int i = 0; i < in_count; i++)
     if (!in[i]) return NULL;
   return inner.op->read(&inner);

@@ -122,55 +122,112 @@ static tauto_value *cast(tf_call *c) {
   return tauto_emit_cast(c->b, c->in[0], to);
 }
 
-const tf_op tauto_tf_arithmetic[] = {{"Abs", direct, 1, TF_AS(abs)},
-                                     {"Add", direct, 2, TF_AS(add)},
-                                     {"AddN", add_n, .inputs = TF_ANY_COUNT},
-                                     {"AddV2", direct, 2, TF_AS(add)},
-                                     {"ApproximateEqual", approximately_equal, 2, .attrs = "tolerance"},
-                                     {"BitwiseAnd", direct, 2, TF_AS(bitwise_and)},
-                                     {"BitwiseOr", direct, 2, TF_AS(bitwise_or)},
-                                     {"BitwiseXor", direct, 2, TF_AS(bitwise_xor)},
-                                     {"Cast", cast, 1, .attrs = "DstT Truncate"},
-                                     {"Ceil", direct, 1, TF_AS(ceil)},
-                                     {"ClipByValue", clip_by_value, .inputs = 3},
-                                     {"Div", direct, 2, TF_AS(div)},
-                                     {"DivNoNan", zero_where_y_is, 2, TF_AS(div)},
-                                     {"Equal", equal, 2, "incompatible_shape_error", TF_AS(equal)},
-                                     {"Floor", direct, 1, TF_AS(floor)},
-                                     {"FloorDiv", floor_div, .inputs = 2},
-                                     {"FloorMod", floor_mod, .inputs = 2},
-                                     {"Greater", direct, 2, TF_AS(greater)},
-                                     {"GreaterEqual", direct, 2, TF_AS(greater_or_equal)},
-                                     {"Inv", direct, 1, TF_AS(reciprocal)},
-                                     {"Invert", direct, 1, TF_AS(bitwise_not)},
-                                     {"IsFinite", is_finite, .inputs = 1},
-                                     {"IsInf", direct, 1, TF_AS(is_inf)},
-                                     {"IsNan", direct, 1, TF_AS(is_nan)},
-                                     {"LeftShift", shift, 2, .variant = 0},
-                                     {"Less", direct, 2, TF_AS(less)},
-                                     {"LessEqual", direct, 2, TF_AS(less_or_equal)},
-                                     {"LogicalAnd", direct, 2, TF_AS(and)},
-                                     {"LogicalNot", direct, 1, TF_AS(not )},
-                                     {"LogicalOr", direct, 2, TF_AS(or)},
-                                     {"Maximum", direct, 2, TF_AS(max)},
-                                     {"Minimum", direct, 2, TF_AS(min)},
-                                     {"Mod", truncate_mod, .inputs = 2},
-                                     {"Mul", direct, 2, TF_AS(mul)},
-                                     {"MulNoNan", zero_where_y_is, 2, TF_AS(mul)},
-                                     {"Neg", direct, 1, TF_AS(neg)},
-                                     {"NotEqual", equal, 2, "incompatible_shape_error", TF_AS(equal), NEGATED},
-                                     {"Pow", direct, 2, TF_AS(pow)},
-                                     {"RealDiv", direct, 2, TF_AS(div)},
-                                     {"Reciprocal", direct, 1, TF_AS(reciprocal)},
-                                     {"RightShift", shift, 2, .variant = 1},
-                                     {"Rint", rounded, 1, TF_AS(round)},
-                                     {"Round", rounded, 1, TF_AS(round)},
-                                     {"Select", select_rows, .inputs = 3},
-                                     {"SelectV2", direct, 3, TF_AS(where)},
-                                     {"Sign", direct, 1, TF_AS(sign)},
-                                     {"Square", square, .inputs = 1},
-                                     {"SquaredDifference", square, 2, TF_AS(sub)},
-                                     {"Sub", direct, 2, TF_AS(sub)},
-                                     {"TruncateDiv", truncate_div, 2, TF_AS(div)},
-                                     {"TruncateMod", truncate_mod, .inputs = 2},
-                                     {0}};
+/* ---- Writing ---- */
+
+static bool is_rounded_next(const tauto_value *x) {
+  TAUTO_EACH_USE(use, x) {
+    const tauto_op *op = use->node->op ? ((const tf_written *)use->node->attrs)->op->as : NULL;
+    if (op == &tauto_op_floor || op == &tauto_op_ceil || op == &tauto_op_round || op == &tauto_op_cast) return true;
+  }
+  return false;
+}
+
+/* TensorFlow's optimiser multiplies by the reciprocal of a constant divisor, after which 41 / 41 has the floor 0. It
+ * leaves DivNoNan alone, so that serves where the quotient may be a size or a coordinate. */
+static tauto_value *write_true_quotient(const tf_form *f) {
+  const tauto_tensor *divisor = f->in[1]->constant;
+  const tauto_value *y = f->node->out[0];
+  bool has_exact_reciprocal = true;
+  for (int64_t i = 0; divisor && i < divisor->count; i++) {
+    if (tauto_get_real(divisor, i) == 0) return NULL;
+    has_exact_reciprocal &= fabs(frexp(tauto_get_real(divisor, i), &(int){0})) == 0.5;
+  }
+  bool matters = y->type.dtype == TAUTO_FLOAT64 || y->type.rank == 0 || y->type.rank == 1 || is_rounded_next(y);
+  return matters && !has_exact_reciprocal ? tauto_tf_write_broadcast(f) : NULL;
+}
+
+static tauto_value *write_remainder(const tf_form *f) {
+  bool truncates = ((const tauto_mod_attrs *)f->node->attrs)->fmod;
+  return truncates == (f->op->read == truncate_mod) ? tauto_tf_write_broadcast(f) : NULL;
+}
+
+static tauto_value *write_power(const tf_form *f) {
+  tauto_dtype dtype = f->in[0]->type.dtype, both = is_real(f->in[1]) && !is_real(f->in[0]) ? TAUTO_FLOAT64 : dtype;
+  if (f->in[1]->type.dtype == dtype) return tauto_tf_write_broadcast(f);
+  tauto_value *base = tauto_emit_cast(f->b, f->in[0], both);
+  return tauto_emit_cast(f->b, TF_OP(f->b, pow, base, tauto_emit_cast(f->b, f->in[1], both)), dtype);
+}
+
+static tauto_value *write_is_inf(const tf_form *f) {
+  const tauto_is_inf_attrs *wanted = f->node->attrs;
+  return wanted->detect_negative && wanted->detect_positive ? TF_PUT(f, NULL, f->in[0]) : NULL;
+}
+
+/* A count outside the width of the type shifts everything out, which takes TensorFlow two shifts. */
+static tauto_value *write_shift(const tf_form *f) {
+  if (((const tauto_bit_shift_attrs *)f->node->attrs)->direction != f->op->variant) return NULL;
+  tauto_builder *b = f->b;
+  tauto_value *x = f->in[0], *count = f->in[1], *y = tauto_tf_write_broadcast(f);
+  double most = tauto_dtype_bits(x->type.dtype) - 1, known;
+  if (tauto_scalar_of(count, &known) && known >= 0 && known <= most) return y;
+  for (int i = 0; i < 2; i++) x = TAUTO_EMIT(b, bit_shift, f->node->attrs, x, tauto_const_like(b, x, i ? 1 : most));
+  return TF_OP(b, where, TF_OP(b, equal, count, tauto_tf_clamp(b, count, 0, most)), y, x);
+}
+
+#define UNARY(types) TF_WRITE(tauto_tf_write_direct, "T -> y"), .kernels = (types)
+#define BINARY_BY(function, types) TF_WRITE(function, "T T -> z"), .kernels = (types)
+#define BINARY(types) BINARY_BY(tauto_tf_write_broadcast, types)
+#define LOGICAL TF_WRITE(tauto_tf_write_broadcast, "_ _ -> z")
+const tf_op tauto_tf_arithmetic[] = {
+    {"Abs", direct, 1, TF_AS(abs), UNARY(TF_REALS | TF_SIGNED)},
+    {"Add", direct, 2, TF_AS(add)},
+    {"AddN", add_n, .inputs = TF_ANY_COUNT},
+    {"AddV2", direct, 2, TF_AS(add), BINARY(TF_NUMBERS)},
+    {"ApproximateEqual", approximately_equal, 2, .attrs = "tolerance"},
+    {"BitwiseAnd", direct, 2, TF_AS(bitwise_and), BINARY(TF_INTEGERS)},
+    {"BitwiseOr", direct, 2, TF_AS(bitwise_or), BINARY(TF_INTEGERS)},
+    {"BitwiseXor", direct, 2, TF_AS(bitwise_xor), BINARY(TF_INTEGERS)},
+    {"Cast", cast, 1, .attrs = "DstT Truncate", TF_AS(cast), TF_WRITE(tauto_tf_write_direct, "SrcT -> y:DstT")},
+    {"Ceil", direct, 1, TF_AS(ceil), UNARY(TF_REALS)},
+    {"ClipByValue", clip_by_value, .inputs = 3},
+    {"Div", direct, 2, TF_AS(div), BINARY(TF_INTEGERS)},
+    {"DivNoNan", zero_where_y_is, 2, TF_AS(div), BINARY_BY(write_true_quotient, TF_REALS)},
+    {"Equal", equal, 2, "incompatible_shape_error", TF_AS(equal), BINARY(0)},
+    {"Floor", direct, 1, TF_AS(floor), UNARY(TF_REALS)},
+    {"FloorDiv", floor_div, .inputs = 2},
+    {"FloorMod", floor_mod, .inputs = 2, TF_AS(mod), BINARY_BY(write_remainder, TF_NUMBERS)},
+    {"Greater", direct, 2, TF_AS(greater), BINARY(TF_NUMBERS)},
+    {"GreaterEqual", direct, 2, TF_AS(greater_or_equal), BINARY(TF_NUMBERS)},
+    {"Inv", direct, 1, TF_AS(reciprocal)},
+    {"Invert", direct, 1, TF_AS(bitwise_not), UNARY(TF_INTEGERS)},
+    {"IsFinite", is_finite, .inputs = 1},
+    {"IsInf", direct, 1, TF_AS(is_inf), TF_WRITE(write_is_inf, "T -> y")},
+    {"IsNan", direct, 1, TF_AS(is_nan), UNARY(TF_REALS)},
+    {"LeftShift", shift, 2, .variant = 0, TF_AS(bit_shift), BINARY_BY(write_shift, TF_INTEGERS)},
+    {"Less", direct, 2, TF_AS(less), BINARY(TF_NUMBERS)},
+    {"LessEqual", direct, 2, TF_AS(less_or_equal), BINARY(TF_NUMBERS)},
+    {"LogicalAnd", direct, 2, TF_AS(and), LOGICAL},
+    {"LogicalNot", direct, 1, TF_AS(not ), TF_WRITE(tauto_tf_write_direct, "_ -> y")},
+    {"LogicalOr", direct, 2, TF_AS(or), LOGICAL},
+    {"Maximum", direct, 2, TF_AS(max), BINARY(TF_NUMBERS)},
+    {"Minimum", direct, 2, TF_AS(min), BINARY(TF_NUMBERS)},
+    {"Mod", truncate_mod, .inputs = 2},
+    {"Mul", direct, 2, TF_AS(mul), BINARY(TF_NUMBERS)},
+    {"MulNoNan", zero_where_y_is, 2, TF_AS(mul)},
+    {"Neg", direct, 1, TF_AS(neg), UNARY(TF_REALS | TF_SIGNED)},
+    {"NotEqual", equal, 2, "incompatible_shape_error", TF_AS(equal), NEGATED},
+    {"Pow", direct, 2, TF_AS(pow), BINARY_BY(write_power, TF_REALS | TF_SIGNED)},
+    {"RealDiv", direct, 2, TF_AS(div), BINARY(TF_REALS)},
+    {"Reciprocal", direct, 1, TF_AS(reciprocal), UNARY(TF_REALS)},
+    {"RightShift", shift, 2, .variant = 1, TF_AS(bit_shift), BINARY_BY(write_shift, TF_INTEGERS)},
+    {"Rint", rounded, 1, TF_AS(round)},
+    {"Round", rounded, 1, TF_AS(round), UNARY(TF_REALS)},
+    {"Select", select_rows, .inputs = 3},
+    {"SelectV2", direct, 3, TF_AS(where), TF_WRITE(tauto_tf_write_broadcast, "_ T T -> output")},
+    {"Sign", direct, 1, TF_AS(sign), UNARY(TF_REALS | TF_SIGNED)},
+    {"Square", square, .inputs = 1},
+    {"SquaredDifference", square, 2, TF_AS(sub)},
+    {"Sub", direct, 2, TF_AS(sub), BINARY(TF_NUMBERS)},
+    {"TruncateDiv", truncate_div, 2, TF_AS(div)},
+    {"TruncateMod", truncate_mod, .inputs = 2, TF_AS(mod), BINARY_BY(write_remainder, TF_WIDE_NUMBERS)},
+    {0}};

@@ -83,40 +83,76 @@ static tauto_value *leaky_relu(tf_call *c) {
   return TAUTO_EMIT(c->b, leaky_relu, &(tauto_slope_attrs){.alpha = (float)tauto_tf_float(c, "alpha", 0.2)}, c->in[0]);
 }
 
-#define DIRECT(name, op) \
-  { name, tauto_tf_direct, 1, TF_AS(op) }
-const tf_op tauto_tf_functions[] = {DIRECT("Acos", acos),
-                                    DIRECT("Acosh", acosh),
-                                    DIRECT("Asin", asin),
-                                    DIRECT("Asinh", asinh),
-                                    DIRECT("Atan", atan),
-                                    DIRECT("Atanh", atanh),
-                                    DIRECT("Cos", cos),
-                                    DIRECT("Cosh", cosh),
-                                    DIRECT("Elu", elu),
-                                    DIRECT("Erf", erf),
-                                    DIRECT("Exp", exp),
-                                    DIRECT("Log", log),
-                                    DIRECT("LogSoftmax", log_softmax),
-                                    DIRECT("Selu", selu),
-                                    DIRECT("Sigmoid", sigmoid),
-                                    DIRECT("Sin", sin),
-                                    DIRECT("Sinh", sinh),
-                                    DIRECT("Softmax", softmax),
-                                    DIRECT("Softplus", softplus),
-                                    DIRECT("Softsign", softsign),
-                                    DIRECT("Sqrt", sqrt),
-                                    DIRECT("Tan", tan),
-                                    DIRECT("Tanh", tanh),
-                                    {"Atan2", atan2_of, 2},
-                                    {"Erfc", erfc_of, 1},
-                                    {"Expm1", exp_less_one, 1},
-                                    {"LeakyRelu", leaky_relu, 1, "alpha"},
-                                    {"Log1p", log1p_of, 1},
-                                    {"Relu", relu, 1, TF_AS(relu)},
-                                    {"Relu6", relu6, 1},
-                                    {"Rsqrt", rsqrt, 1},
-                                    {"Xdivy", zero_where_x_is, 2, .variant = OVER_Y},
-                                    {"Xlog1py", zero_where_x_is, 2, .variant = TIMES_LOG1P},
-                                    {"Xlogy", zero_where_x_is, 2, .variant = TIMES_LOG},
-                                    {0}};
+/* ---- Writing ---- */
+
+/* TensorFlow's Elu and Selu have no attributes. */
+static tauto_value *write_if_usual(const tf_form *f) {
+  for (const tauto_attr *attr = f->node->op->attrs; attr && attr->name; attr++)
+    if (!tauto_attr_is_default(attr, f->node->attrs)) return NULL;
+  return TF_PUT(f, NULL, f->in[0]);
+}
+
+static tauto_value *write_leaky_relu(const tf_form *f) {
+  double alpha = ((const tauto_slope_attrs *)f->node->attrs)->alpha;
+  return TF_PUT(f, TAUTO_TF_ATTRS({"alpha", TAUTO_TF_FLOAT, .real = alpha}), f->in[0]);
+}
+
+static tauto_value *write_relu6(const tf_form *f) {
+  double low, high;
+  bool fits = f->node->in_count == 3 && tauto_scalar_of(f->in[1], &low) && tauto_scalar_of(f->in[2], &high);
+  fits = fits && low == 0 && high == 6 && f->in[0]->type.rank == f->node->out[0]->type.rank;
+  return fits ? TF_PUT(f, NULL, f->in[0]) : NULL;
+}
+
+/* Along another axis than the last it is spelt out, which takes no transposes. */
+static tauto_value *write_softmax(const tf_form *f) {
+  tauto_builder *b = f->b;
+  tauto_value *x = f->in[0];
+  int64_t axis = ((const tauto_axis_attrs *)f->node->attrs)->axis;
+  if (axis == -1 || axis == x->type.rank - 1) return TF_PUT(f, NULL, x);
+  tauto_value *axes = TAUTO_CONST_INTS(b, axis);
+  tauto_value *lowered = TF_OP(b, sub, x, tauto_tf_reduce(b, &tauto_op_reduce_max, x, axes, true));
+  tauto_value *powers = TF_OP(b, exp, lowered), *sum = tauto_tf_reduce(b, &tauto_op_reduce_sum, powers, axes, true);
+  return f->op->as == &tauto_op_softmax ? TF_OP(b, div, powers, sum) : TF_OP(b, sub, lowered, TF_OP(b, log, sum));
+}
+
+#define BOTH_WAYS(name, op, function, output) \
+  { name, tauto_tf_direct, 1, TF_AS(op), TF_WRITE(function, "T -> " output) }
+#define DIRECT(name, op) BOTH_WAYS(name, op, tauto_tf_write_direct, "y")
+#define ACTIVATION(name, op) BOTH_WAYS(name, op, write_if_usual, "activations")
+const tf_op tauto_tf_functions[] = {
+    DIRECT("Acos", acos),
+    DIRECT("Acosh", acosh),
+    DIRECT("Asin", asin),
+    DIRECT("Asinh", asinh),
+    DIRECT("Atan", atan),
+    DIRECT("Atanh", atanh),
+    DIRECT("Cos", cos),
+    DIRECT("Cosh", cosh),
+    ACTIVATION("Elu", elu),
+    DIRECT("Erf", erf),
+    DIRECT("Exp", exp),
+    DIRECT("Log", log),
+    BOTH_WAYS("LogSoftmax", log_softmax, write_softmax, "logsoftmax"),
+    ACTIVATION("Selu", selu),
+    DIRECT("Sigmoid", sigmoid),
+    DIRECT("Sin", sin),
+    DIRECT("Sinh", sinh),
+    BOTH_WAYS("Softmax", softmax, write_softmax, "softmax"),
+    ACTIVATION("Softplus", softplus),
+    ACTIVATION("Softsign", softsign),
+    DIRECT("Sqrt", sqrt),
+    DIRECT("Tan", tan),
+    DIRECT("Tanh", tanh),
+    {"Atan2", atan2_of, 2},
+    {"Erfc", erfc_of, 1},
+    {"Expm1", exp_less_one, 1},
+    {"LeakyRelu", leaky_relu, 1, "alpha", TF_AS(leaky_relu), TF_WRITE(write_leaky_relu, "T -> activations")},
+    {"Log1p", log1p_of, 1},
+    {"Relu", relu, 1, TF_AS(relu), TF_WRITE(tauto_tf_write_direct, "T -> activations")},
+    {"Relu6", relu6, 1, TF_AS(clip), TF_WRITE(write_relu6, "T -> activations")},
+    {"Rsqrt", rsqrt, 1},
+    {"Xdivy", zero_where_x_is, 2, .variant = OVER_Y},
+    {"Xlog1py", zero_where_x_is, 2, .variant = TIMES_LOG1P},
+    {"Xlogy", zero_where_x_is, 2, .variant = TIMES_LOG},
+    {0}};

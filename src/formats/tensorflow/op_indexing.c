@@ -1,5 +1,6 @@
 /* Gathering and scattering. */
-#include "formats/tensorflow/op_family.h"
+#include "formats/tensorflow/forms.h"
+#include "ops/flow.h"
 
 /* GatherND wants the axis right after the batch, so those between step aside and come back. */
 static tauto_value *gather_batched(tf_call *c, int64_t wanted_axis, int64_t wanted_batch) {
@@ -44,7 +45,7 @@ static tauto_value *scatter(tauto_builder *b, int reduction, tauto_value *x, tau
 }
 
 static tauto_value *tensor_scatter(tf_call *c) {
-  tauto_value *updates = c->op->as ? tauto_emit_list(c->b, c->op->as, NULL, &c->in[2], 1) : c->in[2];
+  tauto_value *updates = c->op->as == &tauto_op_neg ? TF_OP(c->b, neg, c->in[2]) : c->in[2];
   return scatter(c->b, c->op->variant, c->in[0], strict_indices(c, c->in[1]), updates);
 }
 
@@ -111,21 +112,92 @@ static tauto_value *stitch(tf_call *c) {
   return y;
 }
 
+/* ---- Writing ---- */
+
+/* TensorFlow counts no index from the back. The indices are for `count` axes of `x` from `axis` on. */
+static tauto_value *from_front(tauto_builder *b, tauto_value *indices, tauto_value *x, int64_t axis, int64_t count) {
+  if (tauto_tf_never_negative(indices)) return indices->type.dtype == TAUTO_INT32 ? indices : tauto_tf_wide(b, indices);
+  tauto_value *sizes = count == 1 ? tauto_tf_size(b, x, axis) : tauto_tf_sizes(b, x, axis, axis + count);
+  indices = tauto_tf_wide(b, indices);
+  return TF_OP(b, where, TF_WITH(b, less, indices, 0), TF_OP(b, add, indices, sizes), indices);
+}
+
+static tauto_value *write_gather(const tf_form *f) {
+  int64_t axis = ((const tauto_axis_attrs *)f->node->attrs)->axis;
+  tauto_value *indices = from_front(f->b, f->in[1], f->in[0], axis, 1);
+  return TF_PUT(f, NULL, f->in[0], indices, tauto_tf_scalar(f->b, axis));
+}
+
+static tauto_value *coordinates_of(const tf_form *f) {
+  enum { MOST_COORDINATES = 7 };
+  const tauto_type *indices = &f->in[1]->type;
+  if (!tauto_tf_needs_rank(f, f->in[1])) return NULL;
+  tauto_dim count = indices->rank ? indices->dims[indices->rank - 1] : tauto_dim_unknown();
+  if (!tauto_dim_is_fixed(count) || count.constant > MOST_COORDINATES)
+    return TF_CANNOT(f, "with more than %d coordinates, or an unknown number", MOST_COORDINATES);
+  return from_front(f->b, f->in[1], f->in[0], 0, count.constant);
+}
+
+static tauto_value *write_gather_nd(const tf_form *f) {
+  if (((const tauto_gather_nd_attrs *)f->node->attrs)->batch_dims) return NULL;
+  return TF_PUT(f, NULL, f->in[0], coordinates_of(f));
+}
+
+static tauto_value *write_scatter(const tf_form *f) {
+  if (((const tauto_scatter_attrs *)f->node->attrs)->reduction != f->op->variant) return NULL;
+  tauto_value *indices = coordinates_of(f), *updates = f->in[2];
+  if (indices && indices->type.rank == 1) {
+    indices = tauto_tf_unsqueeze(f->b, indices, 0);
+    updates = tauto_tf_unsqueeze(f->b, updates, 0);
+  }
+  return TF_PUT(f, NULL, f->in[0], indices, updates);
+}
+
+/* TensorFlow has no scatter that multiplies, so a loop takes the updates one by one. */
+tauto_value *tauto_tf_scatter_products(const tf_form *f) {
+  tauto_builder *b = f->b;
+  if (((const tauto_scatter_attrs *)f->node->attrs)->reduction != TAUTO_SCATTER_MUL ||
+      !tauto_tf_needs_rank(f, f->in[1]) || !tauto_tf_needs_rank(f, f->in[2]))
+    return NULL;
+  int outer = f->in[1]->type.rank - 1;
+  tauto_value *indices = tauto_emit_merge(b, f->in[1], 0, outer), *updates = tauto_emit_merge(b, f->in[2], 0, outer);
+  tauto_builder body = tauto_body_new(b), *each = &body;
+  tauto_value *at = tauto_body_input(each, NULL), *going = tauto_body_input(each, NULL);
+  tauto_value *x = tauto_body_input(each, &f->in[0]->type),
+              *place = tauto_tf_gather(each, indices, tauto_tf_vector(each, at), 0);
+  tauto_value *product = TF_OP(each, mul, TF_OP(each, gather_nd, x, place), tauto_tf_gather(each, updates, at, 0));
+  tauto_body_finish(b, each, TF_VALUES(going, TF_OP(each, scatter_nd, x, place, product)));
+  tauto_node *loop = tauto_emit_loop(b, tauto_tf_size(b, indices, 0), NULL, f->in, 1, each);
+  return loop ? loop->out[0] : NULL;
+}
+
+static tauto_value *write_where(const tf_form *f) {
+  tauto_value *x = f->in[0];
+  tauto_type rows = f->node->out[0]->type;
+  if (x->type.rank == 0) return TF_CANNOT(f, "of a scalar");
+  rows.dims[0] = rows.dims[1];
+  rows.dims[1] = f->node->out[0]->type.dims[0];
+  tauto_value *places = tauto_tf_put(f->b, f->op, &rows, NULL, TF_VALUES(tauto_emit_cast(f->b, x, TAUTO_BOOL)));
+  return tauto_emit_transpose(f->b, places, &(tauto_ints){2, {1, 0}});
+}
+
+#define SCATTERS(types) TF_AS(scatter_nd), TF_WRITE(write_scatter, "T Tindices T -> output"), .kernels = (types)
 #define POLICY "bad_indices_policy"
-const tf_op tauto_tf_indexing[] = {{"DynamicPartition", partition, 2, "num_partitions", TAUTO_IN(1)},
-                                   {"DynamicStitch", stitch, TF_ANY_COUNT, .ranked = TAUTO_IN(0)},
-                                   {"Gather", gather, 2},
-                                   {"GatherNd", gather_nd, 2, POLICY},
-                                   {"GatherV2", gather, 3, "batch_dims"},
-                                   {"InvertPermutation", invert_permutation, 1, .ranks = "1"},
-                                   {"OneHot", one_hot, 4, "axis"},
-                                   {"ParallelDynamicStitch", stitch, TF_ANY_COUNT, .ranked = TAUTO_IN(0)},
-                                   {"ScatterNd", scatter_nd, 3, POLICY},
-                                   {"SparseToDense", sparse_to_dense, 4},
-                                   {"TensorScatterAdd", tensor_scatter, 3, POLICY, .variant = TAUTO_SCATTER_ADD},
-                                   {"TensorScatterMax", tensor_scatter, 3, POLICY, .variant = TAUTO_SCATTER_MAX},
-                                   {"TensorScatterMin", tensor_scatter, 3, POLICY, .variant = TAUTO_SCATTER_MIN},
-                                   {"TensorScatterSub", tensor_scatter, 3, POLICY, TF_AS(neg), TAUTO_SCATTER_ADD},
-                                   {"TensorScatterUpdate", tensor_scatter, 3, POLICY, .variant = TAUTO_SCATTER_SET},
-                                   {"Where", where, 1},
-                                   {0}};
+const tf_op tauto_tf_indexing[] = {
+    {"DynamicPartition", partition, 2, "num_partitions", TAUTO_IN(1)},
+    {"DynamicStitch", stitch, TF_ANY_COUNT, .ranked = TAUTO_IN(0)},
+    {"Gather", gather, 2},
+    {"GatherNd", gather_nd, 2, POLICY, TF_AS(gather_nd), TF_WRITE(write_gather_nd, "Tparams Tindices -> output")},
+    {"GatherV2", gather, 3, "batch_dims", TF_AS(gather), TF_WRITE(write_gather, "Tparams Tindices #Taxis -> output")},
+    {"InvertPermutation", invert_permutation, 1, .ranks = "1"},
+    {"OneHot", one_hot, 4, "axis"},
+    {"ParallelDynamicStitch", stitch, TF_ANY_COUNT, .ranked = TAUTO_IN(0)},
+    {"ScatterNd", scatter_nd, 3, POLICY},
+    {"SparseToDense", sparse_to_dense, 4},
+    {"TensorScatterAdd", tensor_scatter, 3, POLICY, .variant = TAUTO_SCATTER_ADD, SCATTERS(TF_NUMBERS)},
+    {"TensorScatterMax", tensor_scatter, 3, POLICY, .variant = TAUTO_SCATTER_MAX, SCATTERS(TF_NUMBERS)},
+    {"TensorScatterMin", tensor_scatter, 3, POLICY, .variant = TAUTO_SCATTER_MIN, SCATTERS(TF_NUMBERS)},
+    {"TensorScatterSub", tensor_scatter, 3, POLICY, TF_AS(neg), TAUTO_SCATTER_ADD},
+    {"TensorScatterUpdate", tensor_scatter, 3, POLICY, .variant = TAUTO_SCATTER_SET, SCATTERS(0)},
+    {"Where", where, 1, TF_AS(non_zero), TF_WRITE(write_where, "T -> index")},
+    {0}};

@@ -137,14 +137,55 @@ static tauto_value *solve(tf_call *c) {
   return swapped_if(c, tauto_tf_cut(b, m, -1, side.constant, INT64_MAX), "adjoint", c->in[0]->type.rank);
 }
 
+/* ---- Writing ---- */
+
+static tauto_value *write_matmul(const tf_form *f) {
+  tauto_builder *b = f->b;
+  const tauto_gemm_attrs *attrs = f->node->attrs;
+  tauto_value *addend = attrs->beta != 0 ? tauto_node_input(f->node, 2) : NULL;
+  tauto_value *y =
+      TF_PUT(f, TAUTO_TF_ATTRS(TF_FLAG("transpose_a", attrs->transA), TF_FLAG("transpose_b", attrs->transB)), f->in[0],
+             f->in[1]);
+  if (attrs->alpha != 1) y = TF_WITH(b, mul, y, attrs->alpha);
+  if (!addend || !y) return y;
+  bool is_bias = addend->type.rank == 1 && y->type.rank == 2 && tauto_dim_equal(addend->type.dims[0], y->type.dims[1]);
+  if (attrs->beta != 1) addend = TF_WITH(b, mul, addend, attrs->beta);
+  return is_bias ? TF_PUT_AS(f, "BiasAdd", NULL, y, addend) : TF_OP(b, add, y, addend);
+}
+
+/* Takes off a Transpose of the last two axes. */
+static bool unswap(tauto_value **x) {
+  const tauto_node *transpose = tauto_producer_if(*x, &tauto_op_transpose);
+  int rank = (*x)->type.rank;
+  if (!transpose || rank < 2) return false;
+  tauto_ints perm = tauto_transpose_perm(transpose), swap = tauto_perm_moving(rank, rank - 1, rank - 2);
+  if (memcmp(perm.at, swap.at, (size_t)rank * sizeof *perm.at) != 0) return false;
+  *x = transpose->in[0];
+  return true;
+}
+
+static tauto_value *write_batch_matmul(const tf_form *f) {
+  tauto_builder *b = f->b;
+  tauto_value *left = f->in[0], *right = f->in[1];
+  if (right->type.rank == 1) return tauto_tf_squeeze(b, TF_OP(b, matmul, left, tauto_tf_unsqueeze(b, right, 1)), -1);
+  if (left->type.rank == 1) return tauto_tf_squeeze(b, TF_OP(b, matmul, tauto_tf_unsqueeze(b, left, 0), right), -2);
+  bool swaps[] = {unswap(&left), unswap(&right)};
+  if (left->type.rank != 2 || right->type.rank != 2)
+    return TF_PUT(f, TAUTO_TF_ATTRS(TF_FLAG("adj_x", swaps[0]), TF_FLAG("adj_y", swaps[1])), left, right);
+  return TF_PUT_AS(f, "MatMul", TAUTO_TF_ATTRS(TF_FLAG("transpose_a", swaps[0]), TF_FLAG("transpose_b", swaps[1])),
+                   left, right);
+}
+
 const tf_op tauto_tf_matrices[] = {{"BatchMatMul", matmul, 2, "adj_x adj_y"},
-                                   {"BatchMatMulV2", matmul, 2, "adj_x adj_y"},
+                                   {"BatchMatMulV2", matmul, 2, "adj_x adj_y", TF_AS(matmul),
+                                    TF_WRITE(write_batch_matmul, "T T -> output"), .kernels = TF_REALS | TF_INDICES},
                                    {"BatchMatMulV3", matmul, 2, "adj_x adj_y Ta Tb Tout"},
                                    {"Cross", cross, 2},
                                    {"Diag", tensor_diag, 1, .ranked = TAUTO_IN(0), .variant = 1},
                                    {"DiagPart", tensor_diag, 1, .ranked = TAUTO_IN(0), .variant = 2},
                                    {"Einsum", einsum, TF_ANY_COUNT, "equation", TAUTO_ALL_INPUTS},
-                                   {"MatMul", matmul, 2, "transpose_a transpose_b", .variant = 2},
+                                   {"MatMul", matmul, 2, "transpose_a transpose_b", .variant = 2, TF_AS(gemm),
+                                    TF_WRITE(write_matmul, "T T -> product")},
                                    {"MatrixBandPart", band_part, 3, "Tindex"},
                                    {"MatrixDeterminant", solve, 1, .variant = DETERMINANT},
                                    {"MatrixDiag", diag, 1},

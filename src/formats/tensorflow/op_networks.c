@@ -97,18 +97,30 @@ static tauto_value *cross_entropy(tf_call *c) {
   return out[1] = TF_OP(b, sub, TF_OP(b, exp, logs), labels);
 }
 
-#define BATCH_NORM(name, count)                                                                                      \
-  {                                                                                                                  \
-    name, batch_norm, 5, "epsilon exponential_avg_factor data_format is_training",                                   \
-        .variant = (count), .outputs = "y batch_mean batch_variance reserve_space_1 reserve_space_2 reserve_space_3" \
-  }
+/* ---- Writing ---- */
+
+static tauto_value *write_batch_norm(const tf_form *f) {
+  const tauto_batch_norm_attrs *attrs = f->node->attrs;
+  bool fits = f->in[0]->type.rank == 4 && tauto_axis_of(attrs->axis, 4) == 3 && f->in[0]->type.dtype != TAUTO_FLOAT64;
+  if (!fits || tauto_tf_may_be_grouped(f->in[0]->producer)) return NULL;
+  tauto_value *in[VARIANCE + 1] = {f->in[0]};
+  for (int i = SCALE; i <= VARIANCE; i++) in[i] = tauto_tf_as_float(f->b, f->in[i]);
+  return tauto_tf_put(
+      f->b, f->op, &f->node->out[0]->type,
+      TAUTO_TF_ATTRS({"epsilon", TAUTO_TF_FLOAT, .real = attrs->epsilon}, TF_FLAG("is_training", false)), in,
+      VARIANCE + 1);
+}
+
+#define STATISTICS "y batch_mean batch_variance reserve_space_1 reserve_space_2 reserve_space_3"
+#define BATCH_NORM(count) \
+  batch_norm, 5, "epsilon exponential_avg_factor data_format is_training", .variant = (count), .outputs = STATISTICS
 const tf_op tauto_tf_networks[] = {
     {"BatchNormWithGlobalNormalization", first_batch_norm, 5, "variance_epsilon scale_after_normalization"},
-    {"BiasAdd", bias_add, 2, "data_format"},
+    {"BiasAdd", bias_add, 2, "data_format", .signature = "T T -> output"},
     {"BiasAddV1", bias_add, 2},
-    BATCH_NORM("FusedBatchNorm", 5),
-    BATCH_NORM("FusedBatchNormV2", 5),
-    BATCH_NORM("FusedBatchNormV3", 6),
+    {"FusedBatchNorm", BATCH_NORM(5)},
+    {"FusedBatchNormV2", BATCH_NORM(5)},
+    {"FusedBatchNormV3", BATCH_NORM(6), TF_AS(batch_norm), TF_WRITE(write_batch_norm, "T U U U U -> " STATISTICS)},
     {"LRN", local_response, 1, "depth_radius bias alpha beta", .ranks = "4"},
     {"SoftmaxCrossEntropyWithLogits", cross_entropy, 2, .variant = DENSE, .outputs = "loss backprop"},
     {"SparseSoftmaxCrossEntropyWithLogits", cross_entropy, 2, "Tlabels", .variant = SPARSE, .outputs = "loss backprop"},

@@ -104,18 +104,82 @@ static tauto_value *top_k(tf_call *c) {
   return out[1] = tauto_emit_cast(b, node->out[1], tauto_tf_type(c, "index_type", TAUTO_INT32));
 }
 
-const tf_op tauto_tf_reductions[] = {{"All", all, 2, "keep_dims"},
-                                     {"Any", any, 2, "keep_dims"},
-                                     {"ArgMax", arg_extreme, 2, "output_type", TF_AS(arg_max)},
-                                     {"ArgMin", arg_extreme, 2, "output_type", TF_AS(arg_min)},
-                                     {"Cumprod", cumprod, 2, "exclusive reverse", TAUTO_IN(0)},
-                                     {"Cumsum", cumsum, 2, "exclusive reverse"},
-                                     {"EuclideanNorm", euclidean_norm, 2, "keep_dims"},
-                                     {"L2Loss", l2_loss, 1},
-                                     {"Max", reduce, 2, "keep_dims", TF_AS(reduce_max)},
-                                     {"Mean", reduce, 2, "keep_dims", TF_AS(reduce_mean)},
-                                     {"Min", reduce, 2, "keep_dims", TF_AS(reduce_min)},
-                                     {"Prod", product, 2, "keep_dims", TF_AS(reduce_prod)},
-                                     {"Sum", reduce, 2, "keep_dims", TF_AS(reduce_sum)},
-                                     {"TopKV2", top_k, 2, "sorted index_type", .outputs = "values indices"},
-                                     {0}};
+/* ---- Writing ---- */
+
+/* TensorFlow reduces nothing where there are no axes, and ONNX by default everything. */
+static tauto_value *write_reduction(const tf_form *f) {
+  tauto_builder *b = f->b;
+  const tauto_reduce_attrs *attrs = f->node->attrs;
+  tauto_value *x = f->in[0], *axes = tauto_node_input(f->node, 1);
+  if (axes && !tauto_type_is_fixed(&axes->type) && !attrs->noop_with_empty_axes)
+    return TF_CANNOT(f, "over an unknown number of axes");
+  if (!axes || tauto_type_elements(&axes->type) == 0) {
+    if (attrs->noop_with_empty_axes) return x;
+    axes = tauto_tf_count(b, tauto_tf_size(b, TF_OP(b, shape, x), 0));
+  }
+  return TF_PUT(f, TAUTO_TF_ATTRS(TF_FLAG("keep_dims", attrs->keepdims)), x, axes);
+}
+
+static tauto_value *write_arg_extreme(const tf_form *f) {
+  tauto_builder *b = f->b;
+  tauto_arg_attrs attrs = *(const tauto_arg_attrs *)f->node->attrs, plain = {attrs.axis};
+  tauto_value *x = f->in[0];
+  if (!attrs.keepdims && !attrs.select_last_index) return TF_PUT(f, NULL, x, tauto_tf_scalar(b, attrs.axis));
+  if (attrs.select_last_index) x = TAUTO_TF_EMIT(b, "ReverseV2", NULL, x, TAUTO_CONST_INTS(b, attrs.axis));
+  tauto_value *y = tauto_emit_list(b, f->node->op, &plain, &x, 1);
+  if (attrs.select_last_index) y = TF_OP(b, sub, TF_WITH(b, sub, tauto_tf_size(b, f->in[0], attrs.axis), 1), y);
+  return attrs.keepdims ? tauto_tf_unsqueeze(b, y, attrs.axis) : y;
+}
+
+static tauto_value *write_cumsum(const tf_form *f) {
+  const tauto_cum_sum_attrs *attrs = f->node->attrs;
+  return TF_PUT(f, TAUTO_TF_ATTRS(TF_FLAG("exclusive", attrs->exclusive), TF_FLAG("reverse", attrs->reverse)), f->in[0],
+                tauto_emit_scalar(f->b, f->in[1]));
+}
+
+/* Negating the lowest integer would overflow. */
+static tauto_value *in_opposite_order(tauto_builder *b, tauto_value *x) {
+  return x && tauto_dtype_in(x->type.dtype, TAUTO_FLOATS) ? TF_OP(b, neg, x) : TF_OP(b, bitwise_not, x);
+}
+
+/* TensorFlow takes the largest along the last axis. */
+static tauto_value *write_top_k(const tf_form *f) {
+  tauto_builder *b = f->b;
+  const tauto_top_k_attrs *attrs = f->node->attrs;
+  tauto_value *x = f->in[0];
+  tauto_ints there = {0};
+  if (attrs->axis != -1 && !tauto_tf_needs_rank(f, x)) return NULL;
+  int rank = x->type.rank;
+  if (rank > 0) there = tauto_perm_moving(rank, tauto_axis_of(attrs->axis, rank), rank - 1);
+  x = tauto_emit_transpose(b, attrs->largest ? x : in_opposite_order(b, x), &there);
+  tauto_node *top = tauto_tf_put_node(b, f->op, NULL, TF_VALUES(x, tauto_emit_scalar(b, f->in[1])), 2);
+  if (!top) return NULL;
+  tauto_type type = f->node->out[0]->type;
+  for (int axis = 0; axis < rank; axis++) type.dims[axis] = f->node->out[0]->type.dims[there.at[axis]];
+  top->out[0]->type = top->out[1]->type = type;
+  top->out[1]->type.dtype = TAUTO_INT32;
+  tauto_ints back = tauto_ints_inverse(&there);
+  f->results[1] = tauto_emit_cast(b, tauto_emit_transpose(b, top->out[1], &back), TAUTO_INT64);
+  return tauto_emit_transpose(b, attrs->largest ? top->out[0] : in_opposite_order(b, top->out[0]), &back);
+}
+
+#define REDUCES(types) TF_WRITE(write_reduction, "T #Tidx -> output"), .kernels = (types)
+#define REDUCES_FLAGS TF_WRITE(write_reduction, "_ #Tidx -> output"), .kernels = TF_TYPE(BOOL)
+#define FINDS TF_WRITE(write_arg_extreme, "T #Tidx -> output:output_type"), .most_rank = 7
+const tf_op tauto_tf_reductions[] = {
+    {"All", all, 2, "keep_dims", TF_AS(reduce_min), REDUCES_FLAGS},
+    {"Any", any, 2, "keep_dims", TF_AS(reduce_max), REDUCES_FLAGS},
+    {"ArgMax", arg_extreme, 2, "output_type", TF_AS(arg_max), FINDS},
+    {"ArgMin", arg_extreme, 2, "output_type", TF_AS(arg_min), FINDS},
+    {"Cumprod", cumprod, 2, "exclusive reverse", TAUTO_IN(0)},
+    {"Cumsum", cumsum, 2, "exclusive reverse", TF_AS(cum_sum), TF_WRITE(write_cumsum, "T #Tidx -> out")},
+    {"EuclideanNorm", euclidean_norm, 2, "keep_dims"},
+    {"L2Loss", l2_loss, 1},
+    {"Max", reduce, 2, "keep_dims", TF_AS(reduce_max), REDUCES(TF_NUMBERS)},
+    {"Mean", reduce, 2, "keep_dims", TF_AS(reduce_mean), REDUCES(TF_REALS | TF_TYPE(INT64) | TF_TYPE(UINT64))},
+    {"Min", reduce, 2, "keep_dims", TF_AS(reduce_min), REDUCES(TF_NUMBERS)},
+    {"Prod", product, 2, "keep_dims", TF_AS(reduce_prod), REDUCES(TF_NUMBERS)},
+    {"Sum", reduce, 2, "keep_dims", TF_AS(reduce_sum), REDUCES(TF_NUMBERS)},
+    {"TopKV2", top_k, 2, "sorted index_type", .outputs = "values indices", TF_AS(top_k),
+     TF_WRITE(write_top_k, "T #_ -> values indices")},
+    {0}};

@@ -1,4 +1,4 @@
-/* Slicing, reversing and padding. */
+/* Slicing and reversing. */
 #include "formats/tensorflow/op_family.h"
 
 /* A size of -1 reaches to the end. */
@@ -57,8 +57,7 @@ typedef struct {
 static void append(tauto_ints *ints, int64_t value) { ints->at[ints->count++] = value; }
 
 /* Stepping back from before the first cell gives nothing in TensorFlow, and that cell in ONNX. */
-static bool may_start_before_front(const tauto_value *x, int64_t axis, const tauto_value *start) {
-  tauto_dim first = tauto_contents_of(start).at[0];
+static bool may_start_before_front(const tauto_value *x, int64_t axis, tauto_dim first) {
   int64_t size = x->type.rank > 0 && tauto_dim_is_fixed(x->type.dims[axis]) ? x->type.dims[axis].constant : 1;
   return !tauto_dim_is_nonnegative(tauto_dim_plus(first, size));
 }
@@ -74,7 +73,7 @@ static void add_range(tf_call *c, slicing *s, int entry, int64_t axis, int64_t s
   tauto_value *start = bound(c, 1, entry, from_edge, step > 0 ? 0 : -1);
   tauto_value *end = bound(c, 2, entry, to_edge, step > 0 ? INT64_MAX : -INT64_MAX);
   if (!end || (step == 1 && to_edge && tauto_dim_is(tauto_contents_of(start).at[0], 0))) return;
-  if (step < 0 && may_start_before_front(c->in[0], axis, start)) {
+  if (step < 0 && may_start_before_front(c->in[0], axis, tauto_contents_of(start).at[0])) {
     append(&s->flipped, axis);
     start = TF_OP(b, sub, tauto_tf_scalar(b, -1), start);
     end = TF_OP(b, sub, tauto_tf_scalar(b, -1), end);
@@ -164,49 +163,89 @@ static tauto_value *reverse_sequence(tf_call *c) {
   return tauto_emit_transpose(b, TAUTO_EMIT(b, reverse_sequence, &attrs, x, tauto_tf_wide(b, c->in[1])), &back);
 }
 
-/* From a pair for each axis to all beginnings and then all ends. */
-static tauto_value *pads(tf_call *c) {
-  return tauto_tf_vector(c->b, tauto_emit_transpose(c->b, tauto_tf_wide(c->b, c->in[1]), &(tauto_ints){2, {1, 0}}));
+/* ---- Writing ---- */
+
+/* An entry for each axis up to the last that is sliced: its own from `list`, or else a one. */
+static tauto_value *spread(tauto_builder *b, tauto_value *list, const tauto_ints *axes, bool narrow) {
+  tauto_ints places = {0}, known;
+  for (int i = 0; i < axes->count; i++) {
+    while (places.count <= axes->at[i]) append(&places, axes->count);
+    places.at[axes->at[i]] = i;
+  }
+  list = tauto_emit_pick(b, TF_JOIN(b, tauto_tf_vector(b, list), TAUTO_CONST_INTS(b, 1)), &places);
+  if (!list || !narrow || !tauto_ints_of(list, &known)) return list;
+  for (int i = 0; i < known.count; i++) known.at[i] = tauto_clamp(known.at[i], -INT32_MAX, INT32_MAX);
+  return tauto_emit_cast(b, list_of(b, &known), TAUTO_INT32);
 }
 
-static tauto_value *pad(tf_call *c) { return TF_OP(c->b, pad, c->in[0], pads(c), c->in_count > 2 ? c->in[2] : NULL); }
+enum { STARTS = 1, ENDS, AXES, STEPS };
 
-static tauto_value *mirror_axis(tauto_builder *b, tauto_value *x, int axis, tauto_value *before, tauto_value *after) {
-  tauto_value *size = tauto_tf_size(b, x, axis);
-  tauto_value *cells = TF_OP(b, sub, tauto_tf_count(b, TF_OP(b, add, TF_OP(b, add, size, before), after)), before);
-  cells = TF_OP(b, max, cells, TF_OP(b, sub, tauto_tf_scalar(b, -1), cells));
-  tauto_value *last = TF_WITH(b, sub, TF_OP(b, add, size, size), 1);
-  return tauto_tf_gather(b, x, TF_OP(b, min, cells, TF_OP(b, sub, last, cells)), axis);
-}
-
-static tauto_value *mirror_pad(tf_call *c) {
-  static const char *const modes[] = {"REFLECT", "SYMMETRIC", NULL};
-  tauto_builder *b = c->b;
-  bool symmetric = tauto_tf_word(c, "mode", modes);
-  tauto_value *x = c->in[0], *amounts = pads(c);
-  if (!amounts) return NULL;
-  tauto_contents known = tauto_contents_of(amounts);
-  bool thin = known.count >= 0;
-  for (int i = 0; i < known.count; i++) thin &= tauto_dim_is(known.at[i], 0) || tauto_dim_is(known.at[i], 1);
-  if (!symmetric || thin)
-    return TAUTO_EMIT(b, pad, &(tauto_pad_attrs){symmetric ? TAUTO_FILL_EDGE : TAUTO_FILL_REFLECT}, x, amounts);
-  if (known.count < 0) return TF_REFUSE(c, "with an unknown number of paddings");
-  for (int axis = 0, rank = known.count / 2; axis < rank; axis++) {
-    if (tauto_dim_is(known.at[axis], 0) && tauto_dim_is(known.at[rank + axis], 0)) continue;
-    tauto_value *before = tauto_tf_element(b, amounts, axis);
-    x = mirror_axis(b, x, axis, before, tauto_tf_element(b, amounts, rank + axis));
+/* For steps that are known only when the model runs: the cells of each axis are counted out, and gathered. */
+static tauto_value *slice_by_gather(const tf_form *f, const tauto_ints *axes) {
+  tauto_builder *b = f->b;
+  tauto_value *x = f->in[0];
+  for (int i = 0; i < axes->count; i++) {
+    tauto_value *size = tauto_tf_size(b, f->in[0], axes->at[i]), *step = tauto_tf_element(b, f->in[STEPS], i), *ends[2];
+    tauto_value *lowest = TF_WITH(b, min, TF_OP(b, sign, step), 0);
+    for (int k = 0; k < 2; k++) {
+      tauto_value *end = tauto_tf_element(b, f->in[STARTS + k], i);
+      end = TF_OP(b, where, TF_WITH(b, less, end, 0), TF_OP(b, add, end, size), end);
+      ends[k] = TF_OP(b, min, k ? TF_OP(b, max, end, lowest) : TF_WITH(b, max, end, 0), TF_OP(b, add, size, lowest));
+    }
+    x = tauto_tf_gather(b, x, TF_OP(b, range, ends[0], ends[1], tauto_tf_clamp(b, step, -INT32_MAX, INT32_MAX)),
+                        axes->at[i]);
   }
   return x;
 }
 
+static tauto_value *write_strided_slice(const tf_form *f) {
+  tauto_builder *b = f->b;
+  tauto_value *x = f->in[0], *starts = f->in[STARTS];
+  tauto_contents first = tauto_contents_of(starts), last = tauto_contents_of(f->in[ENDS]);
+  tauto_ints axes, steps, known;
+  if (first.count < 0 || first.count > TAUTO_MAX_RANK) return TF_CANNOT(f, "over an unknown number of axes");
+  if (!tauto_tf_needs_ints(f, tauto_node_input(f->node, AXES), "axes", &axes)) return NULL;
+  if (!axes.count) axes = tauto_ints_range(first.count);
+  if (!axes.count || !tauto_ints_of(tauto_node_input(f->node, STEPS), &steps)) return slice_by_gather(f, &axes);
+  int64_t from_edge = 0, to_edge = 0, sliced = 0;
+  bool before_front = false;
+  for (int i = 0; i < axes.count; i++) {
+    if (axes.at[i] < 0 && !tauto_tf_needs_rank(f, x)) return NULL;
+    if (axes.at[i] >= TAUTO_MAX_RANK) return TF_CANNOT(f, "along axis %lld", (long long)axes.at[i]);
+    int64_t axis = axes.at[i] = tauto_axis_of(axes.at[i], x->type.rank), bit = (int64_t)1 << axis;
+    if (i == steps.count) append(&steps, 1);
+    sliced |= bit;
+    if (steps.at[i] > 0 && tauto_dim_is(first.at[i], 0)) from_edge |= bit;
+    if (steps.at[i] > 0 && i < last.count && !last.at[i].sum && last.at[i].constant >= INT32_MAX) to_edge |= bit;
+    before_front |= steps.at[i] < 0 && may_start_before_front(x, axis, first.at[i]);
+  }
+  if (before_front)
+    starts = TF_OP(b, max, tauto_tf_vector(b, starts), TF_OP(b, neg, tauto_emit_pick(b, TF_OP(b, shape, x), &axes)));
+  bool narrow = starts && tauto_ints_of(starts, &known) && tauto_ints_of(f->in[ENDS], &known);
+  int64_t others = ~sliced & (((int64_t)1 << (64 - __builtin_clzll((uint64_t)sliced))) - 1);
+  tauto_value *begin = spread(b, starts, &axes, narrow), *end = spread(b, f->in[ENDS], &axes, narrow);
+  return TF_PUT(
+      f, TAUTO_TF_ATTRS({"begin_mask", .integer = from_edge | others}, {"end_mask", .integer = to_edge | others}), x,
+      begin, end, spread(b, list_of(b, &steps), &axes, narrow));
+}
+
+static tauto_value *write_reverse_sequence(const tf_form *f) {
+  const tauto_reverse_sequence_attrs *attrs = f->node->attrs;
+  int rank = f->in[0]->type.rank;
+  if ((attrs->time_axis < 0 || attrs->batch_axis < 0) && !tauto_tf_needs_rank(f, f->in[0])) return NULL;
+  return TF_PUT(f,
+                TAUTO_TF_ATTRS({"seq_dim", .integer = tauto_axis_of(attrs->time_axis, rank)},
+                               {"batch_dim", .integer = tauto_axis_of(attrs->batch_axis, rank)}),
+                f->in[0], f->in[1]);
+}
+
 const tf_op tauto_tf_slices[] = {
-    {"MirrorPad", mirror_pad, 2, "mode"},
-    {"Pad", pad, 2},
-    {"PadV2", pad, 3},
     {"Reverse", reverse_flagged, 2},
-    {"ReverseSequence", reverse_sequence, 2, "seq_dim batch_dim", TAUTO_IN(0)},
+    {"ReverseSequence", reverse_sequence, 2, "seq_dim batch_dim", TAUTO_IN(0), TF_AS(reverse_sequence),
+     TF_WRITE(write_reverse_sequence, "T #Tlen -> output"), .most_rank = 5},
     {"ReverseV2", reverse, 2},
     {"Roll", roll, 3},
     {"Slice", slice, 3},
-    {"StridedSlice", strided_slice, 4, "begin_mask end_mask ellipsis_mask new_axis_mask shrink_axis_mask"},
+    {"StridedSlice", strided_slice, 4, "begin_mask end_mask ellipsis_mask new_axis_mask shrink_axis_mask", TF_AS(slice),
+     TF_WRITE(write_strided_slice, "T Index Index Index -> output"), .most_rank = 8},
     {0}};

@@ -139,12 +139,71 @@ static tauto_value *suppress_combined(tf_call *c) {
   return out[3] = tauto_tf_reduce(b, &tauto_op_reduce_sum, valid, TAUTO_CONST_INTS(b, 1), false);
 }
 
+/* ---- Writing ---- */
+
+static tauto_value *setting(const tf_form *f, int position, tauto_dtype dtype, double fallback) {
+  tauto_value *given = tauto_node_input(f->node, position);
+  if (!given || tauto_type_elements(&given->type) == 0) given = tauto_const_reals(f->b, dtype, &fallback, 1);
+  return tauto_emit_scalar(f->b, tauto_emit_cast(f->b, given, dtype));
+}
+
+static tauto_value *corners_of(const tf_form *f) {
+  tauto_builder *b = f->b;
+  tauto_value *boxes = tauto_tf_as_float(b, f->in[BOXES]);
+  if (!((const tauto_suppression_attrs *)f->node->attrs)->center_point_box) return boxes;
+  tauto_value *centres = tauto_tf_cut(b, boxes, 2, 0, 2),
+              *reach = TF_WITH(b, mul, tauto_tf_cut(b, boxes, 2, 2, 4), 0.5);
+  tauto_value *low = TF_OP(b, sub, centres, reach);
+  return TAUTO_EMIT(b, concat, &(tauto_axis_attrs){2}, low, TF_OP(b, add, centres, reach));
+}
+
+/* TensorFlow takes one class of one sample at a time. */
+static tauto_value *suppress_row_by_row(const tf_form *f) {
+  tauto_builder *b = f->b;
+  tauto_value *classes = tauto_tf_size(b, f->in[SCORES], 1), *in[LEAST_SCORE + 1];
+  tauto_value *rows = TF_OP(b, mul, tauto_tf_size(b, f->in[SCORES], 0), classes);
+  tauto_builder body = tauto_body_new(b), *each = &body;
+  tauto_value *row = tauto_body_input(each, NULL), *going = tauto_body_input(each, NULL);
+  tauto_value *so_far =
+      tauto_body_input(each, &(tauto_type){0, TAUTO_INT64, 2, {tauto_dim_unknown(), tauto_dim_of(3)}});
+  row = tauto_tf_vector(each, row);
+  tauto_value *sample = TF_OP(each, div, row, classes), *class = TF_OP(each, mod, row, classes);
+  for (int i = MOST; i <= LEAST_SCORE; i++) in[i] = tauto_node_input(f->node, i);
+  in[BOXES] = tauto_tf_gather(each, f->in[BOXES], sample, 0);
+  in[SCORES] = tauto_tf_gather(each, tauto_tf_gather(each, f->in[SCORES], sample, 0), class, 1);
+  for (int i = BOXES; i <= SCORES; i++)
+    if (in[i] && in[i]->type.rank < 0)
+      in[i] = tauto_emit_reshape(each, in[i], (int64_t[]){1, i == BOXES ? 0 : 1, 0}, 3);
+  tauto_value *kept = tauto_emit_list(each, f->node->op, f->node->attrs, in, LEAST_SCORE + 1);
+  kept = TF_OP(each, add, kept, TF_JOIN(each, sample, class, TAUTO_CONST_INTS(each, 0)));
+  tauto_body_finish(b, each, TF_VALUES(going, TF_JOIN(each, so_far, kept)));
+  tauto_value *none = tauto_const_new(b, TAUTO_INT64, 2, (int64_t[]){0, 3});
+  tauto_node *loop = tauto_emit_loop(b, rows, NULL, &none, 1, each);
+  return loop ? loop->out[0] : NULL;
+}
+
+static tauto_value *write_suppression(const tf_form *f) {
+  tauto_builder *b = f->b;
+  const tauto_type *all = &f->in[SCORES]->type;
+  if (all->rank != 3 || !tauto_dim_is(all->dims[0], 1) || !tauto_dim_is(all->dims[1], 1)) return suppress_row_by_row(f);
+  tauto_value *boxes = tauto_emit_reshape(b, corners_of(f), (int64_t[]){-1, 4}, 2);
+  tauto_value *scores = tauto_emit_reshape(b, tauto_tf_as_float(b, f->in[SCORES]), &(int64_t){-1}, 1);
+  tauto_value *most = tauto_tf_clamp(b, setting(f, MOST, TAUTO_INT64, 0), 0, INT32_MAX);
+  tauto_value *overlap = setting(f, OVERLAP, TAUTO_FLOAT32, 0),
+              *least = setting(f, LEAST_SCORE, TAUTO_FLOAT32, -INFINITY);
+  tauto_type list = {0, TAUTO_INT32, 1, {f->node->out[0]->type.dims[0]}};
+  tauto_value *kept = tauto_tf_put(b, f->op, &list, NULL, TF_VALUES(boxes, scores, most, overlap, least));
+  kept = tauto_tf_unsqueeze(b, tauto_emit_cast(b, kept, TAUTO_INT64), 1);
+  return TF_OP(b, pad, kept, TAUTO_CONST_INTS(b, 0, 2, 0, 0));
+}
+
 const tf_op tauto_tf_suppressions[] = {
     {"CombinedNonMaxSuppression", suppress_combined, 6, "pad_per_class clip_boxes",
      .outputs = "nmsed_boxes nmsed_scores nmsed_classes valid_detections", .ranks = "43"},
     {"NonMaxSuppression", suppress, 3, "iou_threshold", .variant = 1, .ranks = "21"},
     {"NonMaxSuppressionV2", suppress, 4, .variant = 2, .ranks = "21"},
-    {"NonMaxSuppressionV3", suppress, 5, .variant = 3, .ranks = "21"},
+    {"NonMaxSuppressionV3", suppress, 5, .variant = 3, .ranks = "21", TF_AS(non_max_suppression),
+     TF_WRITE(write_suppression, "T T #_ T_threshold T_threshold -> selected_indices")},
     {"NonMaxSuppressionV4", suppress, 5, "pad_to_max_output_size", .variant = 4,
      .outputs = "selected_indices valid_outputs", .ranks = "21"},
     {"NonMaxSuppressionV5", suppress, 6, "pad_to_max_output_size", .variant = 5,

@@ -4,6 +4,7 @@
 #include "ops/op.h"
 
 enum { FOOTER = 48, TRAILER = 5, LONGEST_KEY = 4096, STRIDE = 8 };
+static const char magic[] = "\x57\xFB\x80\x8B\x24\x75\x47\xDB";
 
 static uint32_t word_at(const unsigned char *bytes) {
   uint32_t word;
@@ -12,7 +13,9 @@ static uint32_t word_at(const unsigned char *bytes) {
 }
 
 /* remainders[k][x] is what the byte x leaves after k more bytes. */
-static void fill_remainders(uint32_t (*remainders)[256]) {
+tauto_status tauto_tf_table_start(tf_table *table) {
+  uint32_t(*remainders)[256] = table->remainders = tauto_arena_alloc(&table->arena, STRIDE, sizeof *remainders);
+  TAUTO_NEED_MEMORY(remainders);
   for (uint32_t byte = 0; byte < 256; byte++) {
     uint32_t crc = byte;
     for (int bit = 1; bit <= 8 * STRIDE; bit++) {
@@ -20,6 +23,7 @@ static void fill_remainders(uint32_t (*remainders)[256]) {
       if (bit % 8 == 0) remainders[bit / 8 - 1][byte] = crc;
     }
   }
+  return TAUTO_OK;
 }
 
 uint32_t tauto_tf_checksum(const tf_table *table, tauto_bytes bytes) {
@@ -86,13 +90,12 @@ static tauto_status read_entries(tf_table *table, cursor *c) {
 }
 
 bool tauto_tf_is_table(tauto_bytes file) {
-  return file.size >= FOOTER && memcmp(file.data + file.size - 8, "\x57\xFB\x80\x8B\x24\x75\x47\xDB", 8) == 0;
+  return file.size >= FOOTER && memcmp(file.data + file.size - 8, magic, 8) == 0;
 }
 
 tauto_status tauto_tf_table_read(tf_table *table, tauto_bytes file) {
   TAUTO_VALID(tauto_tf_is_table(file), "the file is truncated, or is not the index of a checkpoint");
-  TAUTO_NEED_MEMORY(table->remainders = tauto_arena_alloc(&table->arena, STRIDE, sizeof *table->remainders));
-  fill_remainders(table->remainders);
+  TAUTO_TRY(tauto_tf_table_start(table));
   tauto_bytes footer = {file.data + file.size - FOOTER, FOOTER};
   uint64_t skipped, start = 0;
   for (int i = 0; i < 2; i++) TAUTO_VALID(tauto_protobuf_varint(&footer, &skipped), "the file's footer is damaged");
@@ -104,6 +107,58 @@ tauto_status tauto_tf_table_read(tf_table *table, tauto_bytes file) {
     TAUTO_TRY(read_entries(table, &entries));
   }
   return TAUTO_OK;
+}
+
+/* ---- Writing ---- */
+
+typedef struct {
+  TAUTO_LIST(unsigned char) bytes;
+  bool failed;
+} sink;
+
+static void add_bytes(sink *s, const void *data, size_t size) {
+  s->failed = s->failed || !tauto_reserve(&s->bytes.items, &s->bytes.room, s->bytes.count + size, 1);
+  if (s->failed || !size) return;
+  memcpy(s->bytes.items + s->bytes.count, data, size);
+  s->bytes.count += size;
+}
+
+static size_t put_varint(unsigned char *to, uint64_t value) {
+  size_t length = 0;
+  for (; value >= 128; value >>= 7) to[length++] = (unsigned char)(value | 128);
+  to[length++] = (unsigned char)value;
+  return length;
+}
+
+/* Adds a block whose keys share nothing, and spells where it lies into `handle`. Returns the length of that. */
+static size_t add_block(const tf_table *table, sink *s, const tf_table_entry *entries, size_t count,
+                        unsigned char *handle) {
+  size_t start = s->bytes.count;
+  for (size_t i = 0; i < count; i++) {
+    unsigned char sizes[FOOTER] = {0};
+    size_t length = 1 + put_varint(sizes + 1, strlen(entries[i].key));
+    add_bytes(s, sizes, length + put_varint(sizes + length, entries[i].value.size));
+    add_bytes(s, entries[i].key, strlen(entries[i].key));
+    add_bytes(s, entries[i].value.data, entries[i].value.size);
+  }
+  add_bytes(s, (uint32_t[]){0, 1}, 8); /* one restart, at the first entry */
+  size_t size = s->bytes.count - start, length = put_varint(handle, start);
+  add_bytes(s, "", 1); /* no compression */
+  if (!s->failed)
+    add_bytes(s, &(uint32_t){tauto_tf_checksum(table, (tauto_bytes){s->bytes.items + start, size + 1})}, 4);
+  return length + put_varint(handle + length, size);
+}
+
+tauto_status tauto_tf_table_write(const tf_table *table, const tf_table_entry *entries, size_t count, FILE *file) {
+  sink s = {0};
+  unsigned char handle[FOOTER], footer[FOOTER] = {0};
+  tf_table_entry block = {entries[count - 1].key, {handle, add_block(table, &s, entries, count, handle)}};
+  add_block(table, &s, &block, 1, footer + add_block(table, &s, NULL, 0, footer));
+  memcpy(footer + FOOTER - 8, magic, 8);
+  add_bytes(&s, footer, FOOTER);
+  if (!s.failed) fwrite(s.bytes.items, 1, s.bytes.count, file);
+  tauto_free(s.bytes.items);
+  return s.failed ? tauto_no_memory() : TAUTO_OK;
 }
 
 void tauto_tf_table_free(tf_table *table) {

@@ -14,6 +14,16 @@ typedef struct tf_table {
 bool tauto_tf_is_table(tauto_bytes file);
 /* The file must outlive the table. Free it after a failure too. */
 tauto_status tauto_tf_table_read(tf_table *table, tauto_bytes file);
+/* Makes an empty table ready to give checksums. */
+tauto_status tauto_tf_table_start(tf_table *table);
 void tauto_tf_table_free(tf_table *table);
 /* CRC-32C, masked as TensorFlow stores it. */
 uint32_t tauto_tf_checksum(const tf_table *table, tauto_bytes bytes);
+
+typedef struct tf_table_entry {
+  const char *key;
+  tauto_bytes value;
+} tf_table_entry;
+
+/* There is at least one entry, and their keys rise. */
+tauto_status tauto_tf_table_write(const tf_table *table, const tf_table_entry *entries, size_t count, FILE *file);

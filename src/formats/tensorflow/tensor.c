@@ -7,13 +7,21 @@ const char *tauto_tf_string(tauto_arena *arena, ProtobufCBinaryData bytes) {
 }
 
 /* A quantised type is the integer that stores it: only operators give it a scale. */
+static const tauto_dtype known[] = {
+    [1] = TAUTO_FLOAT32,  [2] = TAUTO_FLOAT64,   [3] = TAUTO_INT32,  [4] = TAUTO_UINT8,   [5] = TAUTO_INT16,
+    [6] = TAUTO_INT8,     [9] = TAUTO_INT64,     [10] = TAUTO_BOOL,  [11] = TAUTO_INT8,   [12] = TAUTO_UINT8,
+    [13] = TAUTO_INT32,   [14] = TAUTO_BFLOAT16, [15] = TAUTO_INT16, [16] = TAUTO_UINT16, [17] = TAUTO_UINT16,
+    [19] = TAUTO_FLOAT16, [22] = TAUTO_UINT32,   [23] = TAUTO_UINT64};
+
+int32_t tauto_tf_type_code(tauto_dtype dtype) {
+  enum { PLAIN_UINT16 = 17 };
+  for (int32_t code = 1; dtype && code < (int32_t)TAUTO_COUNT(known); code++)
+    if (known[code] == dtype) return dtype == TAUTO_UINT16 ? PLAIN_UINT16 : code;
+  return 0;
+}
+
 tauto_status tauto_tf_element_type(int32_t code, tauto_dtype *dtype) {
   enum { REFERENCE = 100 };
-  static const tauto_dtype known[] = {
-      [1] = TAUTO_FLOAT32,  [2] = TAUTO_FLOAT64,   [3] = TAUTO_INT32,  [4] = TAUTO_UINT8,   [5] = TAUTO_INT16,
-      [6] = TAUTO_INT8,     [9] = TAUTO_INT64,     [10] = TAUTO_BOOL,  [11] = TAUTO_INT8,   [12] = TAUTO_UINT8,
-      [13] = TAUTO_INT32,   [14] = TAUTO_BFLOAT16, [15] = TAUTO_INT16, [16] = TAUTO_UINT16, [17] = TAUTO_UINT16,
-      [19] = TAUTO_FLOAT16, [22] = TAUTO_UINT32,   [23] = TAUTO_UINT64};
   static const char *const others[TAUTO_COUNT(known)] = {
       [7] = "string", [8] = "complex64", [18] = "complex128", [20] = "resource", [21] = "variant"};
   if (code > REFERENCE) code -= REFERENCE;

@@ -1,0 +1,19 @@
+/* Writing a folder so that it appears whole or not at all. Messages leave its path to the caller. */
+#pragma once
+
+#include "base/file.h"
+
+/* What tells a folder that may be replaced. An empty one always may. */
+typedef struct tauto_folder_kind {
+  const char *name;           /* for messages */
+  const char *const *entries; /* all that such a folder can hold, up to a NULL; it must have the first */
+} tauto_folder_kind;
+
+/* Calls `fill` on a temporary folder beside `path`, and moves that into place only if all went well. */
+typedef tauto_status tauto_folder_filler(const char *folder, const void *context);
+tauto_status tauto_folder_replace(const char *path, const tauto_folder_kind *kind, tauto_folder_filler *fill,
+                                  const void *context);
+
+/* For `fill`: add a file or an empty folder. */
+tauto_status tauto_folder_add_file(const char *folder, const char *name, tauto_file_writer *write, const void *context);
+tauto_status tauto_folder_add_folder(const char *folder, const char *name);

@@ -1,0 +1,36 @@
+/* Exact compositions for what TensorFlow has no operator for. Each builds the node's result from plainer nodes. */
+#pragma once
+
+#include "formats/tensorflow/op_family.h"
+
+/* ---- form_windows.c ---- */
+
+/* On an input of known rank with its channels last, over two or three axes, and with no idle dilation. NULL if the node
+ * is like that already, as the others need it to be, and without a bias. */
+tauto_value *tauto_tf_window_as_image(tauto_builder *b, const tauto_node *node);
+/* Without padding, on a padded input. */
+tauto_value *tauto_tf_window_padded_before(tauto_builder *b, const tauto_node *node);
+/* At every cell, of which a slice keeps some. */
+tauto_value *tauto_tf_window_strided_after(tauto_builder *b, const tauto_node *node);
+/* Without dilation, on the cells of each phase as a sample of their own. */
+tauto_value *tauto_tf_window_by_phases(tauto_builder *b, const tauto_node *node);
+tauto_value *tauto_tf_window_by_groups(tauto_builder *b, const tauto_node *node);
+/* A transposed convolution whole, and then cropped or padded. */
+tauto_value *tauto_tf_window_cropped_after(tauto_builder *b, const tauto_node *node);
+/* A transposed convolution as an ordinary one, with zeros between the cells of its input. */
+tauto_value *tauto_tf_window_turned_forward(tauto_builder *b, const tauto_node *node);
+
+/* ---- form_resize.c ---- */
+
+/* Whether the scale of an axis is the ratio of its sizes. */
+bool tauto_tf_resizes_by_ratio(const tauto_node *node, int axis);
+/* The output's size, as a scalar. */
+tauto_value *tauto_tf_resized_size(tauto_builder *b, const tauto_node *node, int axis);
+tauto_value *tauto_tf_resize_by_gather(const tf_form *form);
+
+/* ---- Loops and branches ---- */
+
+tauto_value *tauto_tf_scatter_products(const tf_form *form);
+tauto_value *tauto_tf_recur_in_loop(const tf_form *form);
+tauto_value *tauto_tf_write_if(const tf_form *form);
+tauto_value *tauto_tf_write_loop(const tf_form *form);

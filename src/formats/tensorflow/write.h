@@ -1,0 +1,20 @@
+/* Writing a graph for TensorFlow. */
+#pragma once
+
+#include "base/folder.h"
+#include "ops/builder.h"
+
+/* What tauto_spell_out needs to leave a channels-last graph with nodes of TensorFlow's operators only. */
+extern const tauto_op tauto_tf_written;
+tauto_value *tauto_tf_spell(tauto_builder *builder, const tauto_node *node, tauto_value **results);
+/* Which of them such a node is. */
+const char *tauto_tf_operator_of(const tauto_node *node);
+
+/* The names of the nodes that the inputs and then the outputs become, in the graph's arena. A GraphDef has no others.
+ * Refuses ports that TensorFlow cannot have. */
+tauto_status tauto_tf_port_nodes(tauto_graph *graph, const char ***names);
+
+/* A tauto_file_writer and a tauto_folder_filler, whose context is a graph that is spelt out. */
+tauto_status tauto_tf_write_graph_def(FILE *file, const void *graph);
+tauto_status tauto_tf_write_saved_model(const char *folder, const void *graph);
+extern const tauto_folder_kind tauto_tf_saved_model_folder;
