@@ -2,6 +2,7 @@
 
 #include <sched.h>
 #include <time.h>
+#include <unistd.h>
 
 #if defined(__x86_64__)
 #include <xmmintrin.h>
@@ -10,6 +11,13 @@ static const uint64_t standard_mode = 0x1F80; /* MXCSR with all exceptions maske
 
 bool tauto_cpu_has_avx2(void) { return __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma"); }
 bool tauto_cpu_has_avx512(void) { return __builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512dq"); }
+size_t tauto_cpu_cache_size(void) {
+  enum { LEAST = 512 << 10 };
+  static _Atomic long size; /* asking takes many microseconds in a virtual machine */
+  if (!size) size = sysconf(_SC_LEVEL2_CACHE_SIZE) | 1;
+  return size > LEAST ? (size_t)size : LEAST;
+}
+
 void tauto_cpu_relax(void) { _mm_pause(); }
 static uint64_t float_mode(void) { return _mm_getcsr(); }
 void tauto_float_mode_leave(uint64_t state) { _mm_setcsr((unsigned)state); }

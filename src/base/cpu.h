@@ -2,6 +2,7 @@
 #pragma once
 
 #include <stdbool.h>
+#include <stddef.h>
 #include <stdint.h>
 
 bool tauto_cpu_has_avx2(void);
@@ -9,6 +10,9 @@ bool tauto_cpu_has_avx512(void);
 
 /* The processors in this process's affinity mask. */
 int tauto_cpu_count(void);
+
+/* Bytes of a core's second-level cache, taken to be at least 512 KB. */
+size_t tauto_cpu_cache_size(void);
 
 /* A hint for the body of a spin loop. */
 void tauto_cpu_relax(void);

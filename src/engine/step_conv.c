@@ -1,4 +1,6 @@
 /* Steps for convolutions and matrix products, with their bias, residual, activation and changes of layout. */
+#include <math.h>
+
 #include "engine/steps.h"
 #include "kernels/winograd.h"
 #include "passes/linear.h"
@@ -66,14 +68,46 @@ bool tauto_convs_absorb(const tauto_node *node) {
   return true;
 }
 
-static tauto_status pack_bias(tauto_planner *planner, const tauto_value *bias, tauto_conv *conv) {
+/* A value for each output channel: the constant's or, without one, `otherwise`. */
+static float *pack_channels(tauto_planner *planner, const tauto_conv *conv, const tauto_value *constant,
+                            float otherwise) {
   const tauto_filter *f = conv->filter;
   float *packed = tauto_arena_alloc(planner->arena, (size_t)(f->groups * f->rounded_width), sizeof *packed);
-  TAUTO_NEED_MEMORY(conv->bias = packed);
-  for (int64_t group = 0; bias && group < f->groups; group++)
-    for (int64_t column = 0; column < f->width; column++) /* adding zero turns -0 into 0 */
+  for (int64_t group = 0; packed && group < f->groups; group++)
+    for (int64_t column = 0; column < f->width; column++)
       packed[group * f->rounded_width + column] =
-          (float)tauto_channel_value(bias, (conv->group_filter ? 0 : group * f->width) + column) + 0.0F;
+          constant ? (float)tauto_channel_value(constant, (conv->group_filter ? 0 : group * f->width) + column)
+                   : otherwise;
+  return packed;
+}
+
+static tauto_status pack_bias(tauto_planner *planner, const tauto_value *bias, tauto_conv *conv) {
+  float *packed = pack_channels(planner, conv, bias, 0);
+  TAUTO_NEED_MEMORY(packed);
+  for (int64_t i = 0; i < conv->filter->groups * conv->filter->rounded_width; i++) packed[i] += 0.0F; /* -0 becomes 0 */
+  conv->epilogue = (tauto_epilogue){packed, .low = -INFINITY, .high = INFINITY};
+  return TAUTO_OK;
+}
+
+static tauto_status absorb_activation(tauto_planner *planner, tauto_step *step, tauto_conv *conv) {
+  tauto_epilogue *e = &conv->epilogue;
+  const tauto_node *follower = tauto_step_follower(step);
+  const tauto_type *y = &step->out[0]->type;
+  const tauto_value *slopes = NULL;
+  tauto_function function = tauto_step_absorb_activation(planner, step);
+  if (!function.kind && follower && follower->op == &tauto_op_prelu && step->node->op->traits & TAUTO_OP_WINDOW &&
+      tauto_is_per_channel(follower->in[1], y, y->rank - 1)) {
+    slopes = follower->in[1];
+    tauto_step_absorb(planner, step);
+  }
+  if (slopes || function.kind == TAUTO_FN_LEAKY_RELU) {
+    TAUTO_NEED_MEMORY(e->slopes = pack_channels(planner, conv, slopes, function.alpha));
+  } else if (function.kind == TAUTO_FN_CLAMP) {
+    e->low = function.alpha;
+    e->high = function.beta;
+  } else {
+    e->function = function;
+  }
   return TAUTO_OK;
 }
 
@@ -92,9 +126,10 @@ static tauto_value *absorb_residual(tauto_planner *planner, tauto_step *step) {
   return other;
 }
 
-static void absorb_followers(tauto_planner *planner, tauto_step *step, tauto_conv *conv, bool winograd) {
+static tauto_status absorb_followers(tauto_planner *planner, tauto_step *step, tauto_conv *conv, bool winograd) {
   if (!tauto_conv_is_sparse(conv->filter)) step->in[RESIDUAL] = absorb_residual(planner, step);
-  conv->activation = tauto_step_absorb_activation(planner, step);
+  conv->epilogue.residual = step->in[RESIDUAL];
+  TAUTO_TRY(absorb_activation(planner, step, conv));
   if (step->node->op->traits & TAUTO_OP_WINDOW && moves_channels(tauto_step_follower(step), false) &&
       !(winograd && step->in[RESIDUAL])) {
     tauto_step_absorb(planner, step);
@@ -102,6 +137,23 @@ static void absorb_followers(tauto_planner *planner, tauto_step *step, tauto_con
   } else if (!winograd) {
     step->reusable = step->in[RESIDUAL];
   }
+  return TAUTO_OK;
+}
+
+/* Turns a pointwise convolution into the expansion of a depthwise one that follows, where that pays. */
+static tauto_status absorb_depthwise(tauto_planner *planner, tauto_step *step, tauto_conv *conv) {
+  const tauto_node *next = tauto_step_follower(step);
+  if (!next || next->op != &tauto_op_conv || !next->prepared || step->node->op != &tauto_op_conv ||
+      step->in[RESIDUAL] || conv->geometry.out.channel_step != 1 || tauto_shape_of(next->out[0]).count == 0)
+    return TAUTO_OK;
+  tauto_conv both = {tauto_window_geometry(next), next->prepared, conv->parts, .expansion = conv->filter,
+                     .expansion_epilogue = conv->epilogue};
+  if (!tauto_conv_expands(conv, &both)) return TAUTO_OK;
+  both.geometry.in = conv->geometry.in;
+  *conv = both;
+  tauto_step_absorb(planner, step);
+  TAUTO_TRY(pack_bias(planner, tauto_node_input(next, 2), conv));
+  return absorb_followers(planner, step, conv, false);
 }
 
 static tauto_status finish(tauto_planner *planner, tauto_step *step, tauto_conv *conv, tauto_value *const *parts,
@@ -114,7 +166,7 @@ static tauto_status finish(tauto_planner *planner, tauto_step *step, tauto_conv 
   step->in_count = FIRST_PART + conv->parts.count;
   int threads = tauto_threads_count(planner->plan->device.threads);
   bool pays = tauto_winograd_pays(conv);
-  absorb_followers(planner, step, conv, pays);
+  TAUTO_TRY(absorb_followers(planner, step, conv, pays));
   if (pays) {
     tauto_winograd winograd;
     TAUTO_TRY(tauto_winograd_plan(&winograd, conv, threads, planner->arena));
@@ -122,7 +174,9 @@ static tauto_status finish(tauto_planner *planner, tauto_step *step, tauto_conv 
     step->temporary_size = winograd.temporary_size;
     return tauto_step_set(planner, step, "winograd", run_winograd, &winograd, sizeof winograd);
   }
+  TAUTO_TRY(absorb_depthwise(planner, step, conv));
   TAUTO_TRY(tauto_conv_plan(conv, threads, planner->arena));
+  if (conv->expansion || conv->planar) kernel = conv->planar ? "planar" : "expanding";
   step->scratch_size = conv->scratch_size;
   return tauto_step_set(planner, step, kernel, run_direct, conv, sizeof *conv);
 }

@@ -1,6 +1,6 @@
 /* Convolution of every kind, and matrix products.
  *
- * The output is cut into boxes. A task copies the input that its box needs into a padded, channels-last window (unless
+ * The output is cut into boxes. A task copies the input that its box needs into a padded window (unless
  * the input will do as it is), and runs the register tile over the box for each panel of channels and each phase. Cells
  * are counted on a grid: the output's for an ordinary convolution, and one phase's for a transposed one. */
 #pragma once
@@ -17,6 +17,7 @@ typedef struct tauto_conv_axis {
    * `extent` cells for each kernel position. */
   bool strips;
   int64_t cells;               /* of the window */
+  const bool *reached;         /* in a sparse convolution: by any tap, for each of a box's outputs */
   int64_t step, step_per_cell; /* in the window or input: between neighbours, and between two grid cells' inputs */
 } tauto_conv_axis;
 
@@ -27,13 +28,24 @@ typedef struct tauto_conv_phase {
   const int64_t *chain_starts; /* into `runs`, one more than there are chains */
 } tauto_conv_phase;
 
+/* An output is function(clamp(leak(sum + bias + residual), low, high)). */
+typedef struct tauto_epilogue {
+  const float *bias;   /* [group][rounded width], without -0 */
+  const float *slopes; /* likewise, for what is below zero; or NULL */
+  bool residual;
+  float low, high;
+  tauto_function function;
+} tauto_epilogue;
+
 typedef struct tauto_conv {
   /* Set by the caller. Both images may be channels-first or channels-last. */
   tauto_geometry geometry;
   const tauto_filter *filter;
   tauto_parts parts;
-  const float *bias; /* [group][rounded width], without -0 */
-  tauto_function activation;
+  tauto_epilogue epilogue;
+  /* A depthwise convolution may compute its input, from x, by this pointwise one. Otherwise NULL. */
+  const tauto_filter *expansion;
+  tauto_epilogue expansion_epilogue;
   /* For stacks of matrices, which are groups that do not lie side by side; otherwise NULL. */
   const int64_t *group_input_at, *group_filter;
   int64_t group_output_step;
@@ -42,17 +54,22 @@ typedef struct tauto_conv {
   tauto_conv_axis axes[TAUTO_SPATIAL];
   tauto_conv_phase *phases;
   int64_t phase_count;
-  bool windowed, staged; /* the input is copied; the output is assembled channels-last and then transposed */
-  bool sparse;           /* some outputs are reached by no tap */
-  int64_t window_channels;
+  bool windowed, staged;          /* the input is copied; the output is assembled channels-last and then moved */
+  bool sparse;                    /* some outputs are reached by no tap */
+  bool streamed;                  /* the staged output goes past the caches */
+  bool planar;                    /* vectors hold pixels instead of output channels */
+  int64_t window_channels, plane; /* a window has its channels last or, if `plane` is not 0, that far apart */
   int64_t natural_step[TAUTO_SPATIAL], natural_sample_step; /* of the output if it were channels-last */
   int64_t stage_step[TAUTO_SPATIAL];
   int64_t panels, panels_per_task, tasks;
-  size_t totals_at, stage_at, tables_at, scratch_size; /* bytes into each worker's scratch, after the window */
+  size_t totals_at, stage_at, tables_at, expansion_at,
+      scratch_size; /* bytes into each worker's scratch, after the window */
 } tauto_conv;
 
 /* Whether some outputs of a transposed convolution are just its bias. Those take no residual. */
 bool tauto_conv_is_sparse(const tauto_filter *filter);
+/* Whether a depthwise convolution had better compute the pointwise one before it box by box, overlaps and all. */
+bool tauto_conv_expands(const tauto_conv *pointwise, const tauto_conv *depthwise);
 tauto_status tauto_conv_plan(tauto_conv *conv, int threads, tauto_arena *arena);
 /* From the input position of grid cell 0 to the one that a kernel position meets. */
 int64_t tauto_conv_shift(const tauto_conv *conv, int axis, int64_t position);

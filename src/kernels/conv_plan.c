@@ -1,4 +1,6 @@
 /* Cuts a convolution into tasks. Nothing decided here changes a bit of the result. */
+#include <math.h>
+
 #include "base/numbers.h"
 #include "kernels/conv.h"
 
@@ -10,6 +12,9 @@ static const int64_t least_cells = 48, least_row = 24;
 /* Multiply-adds of whole vectors that are worth a task of their own. */
 static const double least_work = 4096;
 static const int64_t tasks_per_thread = 4;
+/* Floats of an expansion's input and of the window that it fills; and those of an output that no cache will hold. */
+static const double expansion_budget = 48 * 1024;
+static const double streaming_size = 8 << 20;
 
 bool tauto_conv_is_sparse(const tauto_filter *filter) {
   return filter->transposed &&
@@ -24,6 +29,22 @@ int64_t tauto_conv_shift(const tauto_conv *conv, int axis, int64_t position) {
 
 static bool is_pointwise(const tauto_geometry *g, int axis) {
   return g->kernel[axis] == 1 && g->stride[axis] == 1 && g->begin[axis] == 0 && g->in.size[axis] == g->out.size[axis];
+}
+
+bool tauto_conv_expands(const tauto_conv *pointwise, const tauto_conv *depthwise) {
+  enum { SAVED_TERMS = 16 }; /* what storing and copying an input costs */
+  const tauto_geometry *before = &pointwise->geometry, *g = &depthwise->geometry;
+  const tauto_filter *f = pointwise->filter;
+  if (depthwise->filter->multiplier != 1 || g->transposed || f->multiplier || f->groups > 1 || f->depth > TAUTO_CHAIN ||
+      pointwise->parts.count > 1 || before->in.channel_step != 1)
+    return false;
+  double pixels = expansion_budget / (double)(f->depth + f->isa->panel), side = sqrt(pixels), repeated = 0;
+  for (int axis = 0; axis < TAUTO_SPATIAL; axis++) {
+    if (!is_pointwise(before, axis)) return false;
+    repeated += (double)tauto_max((g->kernel[axis] - 1) * g->dilation[axis] + 1 - g->stride[axis], 0) / side;
+  }
+  bool fits = (double)tauto_product(g->in.size, TAUTO_SPATIAL) < pixels;
+  return repeated < 1 && (fits || repeated * (double)f->depth < SAVED_TERMS);
 }
 
 static void join_axes(tauto_image *image, int outer, int inner) {
@@ -62,8 +83,21 @@ static void describe_axes(tauto_conv *c) {
     a->grid = tauto_ceil_div(g->out.size[axis], a->out_stride);
     c->windowed |= a->lowest < 0 || (a->grid - 1) * a->in_stride + a->highest >= g->in.size[axis];
   }
-  c->window_channels =
-      c->filter->multiplier ? tauto_min(c->filter->isa->panel, c->filter->rounded_width) : c->filter->depth;
+}
+
+static void choose_layouts(tauto_conv *c) {
+  enum { FEW_CHANNELS = 4 };
+  const tauto_geometry *g = &c->geometry;
+  const tauto_filter *f = c->filter;
+  c->window_channels = f->multiplier ? tauto_min(f->isa->panel, f->rounded_width) : f->depth;
+  c->planar = !f->multiplier && !c->epilogue.residual && 2 * f->width <= f->isa->lanes &&
+              tauto_product(g->kernel, TAUTO_SPATIAL) > 1 && c->axes[1].grid * c->axes[2].grid >= 4 * f->isa->lanes &&
+              c->axes[1].in_stride * c->axes[2].in_stride == 1;
+  c->plane = c->planar || (!f->multiplier && g->in.channel_step != 1 && f->depth <= FEW_CHANNELS);
+  c->windowed |= c->planar;
+  c->streamed = c->sparse && !c->staged && f->width == g->out.step[2] && f->width <= f->isa->panel &&
+                (double)g->batch * (double)g->out.sample_step > streaming_size;
+  c->staged |= c->streamed;
 }
 
 static void cut_axis(tauto_conv *c, int axis, int64_t boxes) {
@@ -72,7 +106,7 @@ static void cut_axis(tauto_conv *c, int axis, int64_t boxes) {
   a->boxes = tauto_ceil_div(a->grid, a->extent);
   int64_t whole = (a->extent - 1) * a->in_stride + a->highest - a->lowest + 1,
           strips = a->extent * c->geometry.kernel[axis];
-  a->strips = strips < whole;
+  a->strips = strips < whole && !c->expansion;
   a->cells = a->strips ? strips : whole;
 }
 
@@ -113,7 +147,10 @@ static bool shrink(tauto_conv *c) {
 
 static bool fits_cache(const tauto_conv *c) {
   box_size size = measure(c);
-  if (size.outputs > output_budget) return false;
+  if (size.outputs > output_budget && !c->expansion) return false;
+  if (c->expansion)
+    return size.window / (double)c->window_channels * (double)(c->window_channels + c->expansion->depth) <=
+           expansion_budget;
   return size.window <= (c->filter->multiplier ? depthwise_budget : window_budget) ||
          size.cells < 2 * (double)least_cells;
 }
@@ -133,24 +170,41 @@ static void cut(tauto_conv *c, int threads) {
   for (int axis = 0; axis < TAUTO_SPATIAL; axis++) cut_axis(c, axis, 1);
   while (!fits_cache(c) && shrink(c)) continue;
   c->panels = tauto_ceil_div(f->width, f->isa->panel);
-  c->panels_per_task = f->multiplier ? 1 : c->panels;
-  double terms = (double)(f->depth * tauto_product(f->kernel, TAUTO_SPATIAL));
+  c->panels_per_task = c->panels;
+  double terms =
+      (double)(f->depth * tauto_product(f->kernel, TAUTO_SPATIAL) + (c->expansion ? c->expansion->depth : 0));
   for (count_tasks(c); !is_balanced(c, threads); count_tasks(c)) {
     box_size size = measure(c);
     double columns = (double)tauto_min(c->panels_per_task * f->isa->panel, f->rounded_width);
     if (size.cells * terms * columns / (double)f->isa->lanes < 2 * least_work) break;
     /* Tasks that share a box both read its window; tasks that share panels both read their weights. */
     bool few_cells = size.cells < 2 * (double)least_cells;
-    if (c->panels_per_task > 1 && (few_cells || terms * columns > size.window))
+    if (c->panels_per_task > 1 && (few_cells || f->multiplier || terms * columns > size.window))
       c->panels_per_task = tauto_ceil_div(c->panels_per_task, 2);
     else if ((few_cells && c->tasks >= threads) || !shrink(c))
       break;
   }
 }
 
+static size_t in_lines(int64_t floats) { return tauto_round_up((size_t)floats * sizeof(float), TAUTO_CACHE_LINE); }
+
+static void place_scratch(tauto_conv *c, int64_t window, int64_t stage) {
+  const tauto_filter *f = c->filter;
+  int64_t cells = (int64_t)measure(c).cells, totals = 0;
+  if (c->planar)
+    totals = tauto_planar_step(c->axes[1].extent * c->axes[1].step) * f->width;
+  else if (f->depth * tauto_product(f->kernel, TAUTO_SPATIAL) > TAUTO_CHAIN)
+    totals = cells * f->isa->panel;
+  c->totals_at = in_lines(window);
+  c->stage_at = c->totals_at + in_lines(totals);
+  c->tables_at = c->stage_at + in_lines(stage);
+  c->expansion_at = c->tables_at + 3 * (size_t)cells * sizeof(int64_t);
+  c->scratch_size = c->expansion_at + (c->expansion ? 2 * (size_t)(window / c->window_channels) * sizeof(int64_t) : 0);
+}
+
 static void choose_steps(tauto_conv *c) {
   const tauto_geometry *g = &c->geometry;
-  int64_t window = c->window_channels, natural = g->out.channels;
+  int64_t window = c->plane ? 1 : c->window_channels, natural = g->out.channels;
   int64_t stage = tauto_min(c->filter->isa->panel, c->filter->width);
   for (int axis = TAUTO_SPATIAL - 1; axis >= 0; axis--) {
     tauto_conv_axis *a = &c->axes[axis];
@@ -164,13 +218,9 @@ static void choose_steps(tauto_conv *c) {
     stage *= tauto_min(a->extent * a->out_stride, g->out.size[axis]);
   }
   c->natural_sample_step = natural;
-
-  size_t cells = (size_t)measure(c).cells;
-  c->totals_at = tauto_round_up(c->windowed ? (size_t)window * sizeof(float) : 0, TAUTO_CACHE_LINE);
-  bool chained = c->filter->depth * tauto_product(g->kernel, TAUTO_SPATIAL) > TAUTO_CHAIN;
-  c->stage_at = c->totals_at + (chained ? cells * (size_t)c->filter->isa->panel * sizeof(float) : 0);
-  c->tables_at = tauto_round_up(c->stage_at + (c->staged ? (size_t)stage * sizeof(float) : 0), TAUTO_CACHE_LINE);
-  c->scratch_size = c->tables_at + 3 * cells * sizeof(int64_t);
+  /* Planes lie an odd number of cache lines apart, which spreads them over the cache's sets. */
+  if (c->plane) c->plane = (tauto_planar_step(window) / TAUTO_LINE | 1) * TAUTO_LINE;
+  place_scratch(c, c->plane ? c->plane * c->window_channels : c->windowed ? window : 0, c->staged ? stage : 0);
 }
 
 static int64_t tap_offset(const tauto_conv *c, const tauto_taps *taps, const int64_t *tap) {
@@ -190,15 +240,17 @@ static tauto_status list_runs(const tauto_conv *c, const tauto_taps *taps, tauto
   int64_t tap_count = tauto_product(counts, TAUTO_SPATIAL), depth = c->filter->depth, used = 0, term = 0;
   phase->terms = tap_count * depth;
   int64_t chains = tauto_ceil_div(phase->terms, TAUTO_CHAIN);
-  tauto_run *runs = tauto_arena_alloc(arena, (size_t)(tap_count + chains), sizeof *runs);
+  tauto_run *runs = tauto_arena_alloc(arena, (size_t)(c->plane ? phase->terms : tap_count + chains), sizeof *runs);
   int64_t *starts = tauto_arena_alloc(arena, (size_t)chains + 1, sizeof *starts);
   TAUTO_NEED_MEMORY(runs && starts);
   do {
-    for (int64_t offset = tap_offset(c, taps, tap), end = offset + depth, length; offset < end;
-         offset += length, term += length) {
-      length = tauto_min(end - offset, TAUTO_CHAIN - term % TAUTO_CHAIN);
+    for (int64_t first = tap_offset(c, taps, tap), channel = 0, length; channel < depth;
+         channel += length, term += length) {
+      int64_t offset = first + channel * tauto_max(c->plane, 1);
+      length = c->plane ? 1 : tauto_min(depth - channel, TAUTO_CHAIN - term % TAUTO_CHAIN);
       if (term % TAUTO_CHAIN == 0) starts[term / TAUTO_CHAIN] = used;
-      if (term % TAUTO_CHAIN != 0 && !c->filter->multiplier && runs[used - 1].offset + runs[used - 1].length == offset)
+      if (term % TAUTO_CHAIN != 0 && !c->filter->multiplier && !c->plane &&
+          runs[used - 1].offset + runs[used - 1].length == offset)
         runs[used - 1].length += length;
       else
         runs[used++] = (tauto_run){offset, length};
@@ -229,6 +281,16 @@ static tauto_status list_phases(tauto_conv *c, tauto_arena *arena) {
   return TAUTO_OK;
 }
 
+static tauto_status mark_reached(tauto_conv *c, int axis, tauto_arena *arena) {
+  tauto_conv_axis *a = &c->axes[axis];
+  int64_t count = tauto_min(a->extent * a->out_stride, c->geometry.out.size[axis]);
+  bool *reached = tauto_arena_alloc(arena, (size_t)count, sizeof *reached);
+  TAUTO_NEED_MEMORY(a->reached = reached);
+  for (int64_t phase = 0; phase < c->phase_count; phase++)
+    for (int64_t at = c->phases[phase].origin[axis]; at < count; at += a->out_stride) reached[at] = true;
+  return TAUTO_OK;
+}
+
 tauto_status tauto_conv_plan(tauto_conv *c, int threads, tauto_arena *arena) {
   tauto_geometry *g = &c->geometry;
   if (c->filter->multiplier) g->groups = 1;
@@ -238,8 +300,11 @@ tauto_status tauto_conv_plan(tauto_conv *c, int threads, tauto_arena *arena) {
   simplify(g);
   c->sparse = tauto_conv_is_sparse(c->filter);
   describe_axes(c);
+  choose_layouts(c);
   cut(c, threads);
   TAUTO_NEED_MEMORY(!c->windowed || measure(c).window < 0x1p44);
   choose_steps(c);
-  return list_phases(c, arena);
+  TAUTO_TRY(list_phases(c, arena));
+  for (int axis = 0; c->sparse && axis < 2; axis++) TAUTO_TRY(mark_reached(c, axis, arena));
+  return TAUTO_OK;
 }

@@ -7,6 +7,8 @@
 
 /* A chain of multiply-adds restarts after this many terms. */
 enum { TAUTO_CHAIN = 256 };
+/* Floats in a cache line. */
+enum { TAUTO_LINE = 16 };
 
 /* Terms whose inputs lie side by side. */
 typedef struct tauto_run {
@@ -15,25 +17,30 @@ typedef struct tauto_run {
 
 /* One chain of a sum of products, for many pixels and one panel of output channels. */
 typedef struct tauto_tiles {
-  int64_t pixels, columns;
+  int64_t pixels, columns, terms;
   const float *source;
   const int64_t *source_at; /* for each pixel */
   const tauto_run *runs, *runs_end;
   const float *weights; /* [term][columns, rounded up to whole vectors] */
   const float *ahead;   /* the weights that come next, to fetch meanwhile */
   int64_t ahead_size;
-  bool depthwise; /* each column has its own input, beside the last one's; all runs have length one */
+  bool scattered; /* all runs have length one */
+  bool depthwise; /* so too, and each column has its own input, beside the last one's */
 
   bool first, last; /* among the chains of the sum */
   float *totals;    /* [pixel][rounded columns], carried from chain to chain */
 
-  /* The last chain stores clamp(total + bias + residual, low, high). */
-  const float *bias; /* rounded up like the weights, and without -0 */
+  /* The last chain stores clamp(leak(total + bias + residual), low, high). */
+  const float *bias;   /* rounded up like the weights, and without -0 */
+  const float *slopes; /* likewise, or NULL */
+  bool fetches_outputs;
   const float *residual;
   float *target;
   const int64_t *residual_at, *target_at;
   float low, high;
 } tauto_tiles;
+
+static inline int64_t tauto_planar_step(int64_t pixels) { return (pixels / TAUTO_LINE + 3) * TAUTO_LINE; }
 
 typedef enum {
   TAUTO_NO_FUNCTION,
@@ -69,13 +76,13 @@ typedef struct tauto_function {
   float alpha, beta;
 } tauto_function;
 
-/* Winograd's algorithm works on tiles of this many inputs along each axis, and restarts its chains sooner. Transformed
- * inputs lie as [point][block of terms][tile][term in the block]. */
-enum { TAUTO_POINTS = 6, TAUTO_WINOGRAD_CHAIN = 64, TAUTO_TERM_BLOCK = 16 };
+/* Winograd's algorithm works on tiles of 6 inputs along the last axis or two, and of 4 along a third, and restarts its
+ * chains sooner. Transformed inputs lie as [point][block of terms][tile][term in the block]. */
+enum { TAUTO_POINTS = 6, TAUTO_PLANES = 4, TAUTO_WINOGRAD_CHAIN = 64, TAUTO_TERM_BLOCK = 16 };
 
 /* Where a row of tiles lies in a channels-last image. The tiles span the last `rank` axes. */
 typedef struct tauto_tile_row {
-  int rank, taps; /* a tile has TAUTO_POINTS + 1 - taps outputs along an axis */
+  int rank, taps; /* a tile has TAUTO_POINTS + 1 - taps outputs along the last two axes */
   int64_t count;
   const int64_t *firsts;       /* along the last axis, a tile's cells are the pixels first + shift + i * pitch */
   int64_t shift, pitch, size;  /* and those from 0 up to `size` exist */
@@ -85,6 +92,12 @@ typedef struct tauto_tile_row {
   int64_t channels;
 } tauto_tile_row;
 
+/* Cache lines to fetch while something else is computed. */
+typedef struct tauto_stretch {
+  const float *from;
+  int64_t count, step;
+} tauto_stretch;
+
 /* One chain of a matrix product for each of Winograd's points. */
 typedef struct tauto_products {
   int64_t points, tiles, terms, vectors;
@@ -92,14 +105,15 @@ typedef struct tauto_products {
   float *sums;                                           /* [point][tile][vector] */
   int64_t input_step, block_step, weight_step, sum_step; /* but for `block_step`, between points */
   bool first;
-  const float *const *ahead, *const *ahead_end; /* places of `terms` cache lines each, to fetch meanwhile */
+  tauto_stretch *ahead, *ahead_end; /* used up as it goes */
+  int64_t pace;                     /* lines to fetch for each point */
 } tauto_products;
 
-/* Where a row of tiles goes: activation(sum + bias + residual). */
+/* Where a row of tiles goes, finished as in tauto_tiles. */
 typedef struct tauto_tile_target {
-  const float *bias, *residual;
+  const float *bias, *slopes, *residual;
   float *y;
-  tauto_function activation;
+  float low, high;
 } tauto_tile_target;
 
 typedef enum { TAUTO_ADD, TAUTO_SUB, TAUTO_MUL, TAUTO_DIV, TAUTO_MAX, TAUTO_MIN, TAUTO_PRELU } tauto_combiner;
@@ -122,11 +136,16 @@ typedef struct tauto_isa {
   const char *name;
   int64_t lanes, panel; /* floats in a vector, and the most columns of a tauto_tiles */
   void (*tiles)(const tauto_tiles *tiles);
+  /* The same for few columns, with vectors of pixels that lie side by side at `source`. It has no residual, and leaves
+   * its results in `totals`, as [column][tauto_planar_step(pixels)]. It may read that many pixels. */
+  void (*planar_tiles)(const tauto_tiles *tiles);
+  /* A copy that bypasses the cache. Other threads see it once the last is done. */
+  void (*stream)(const float *x, float *y, int64_t count, bool last);
   /* The row's channels become the terms from `term` on. */
   void (*transform_inputs)(const tauto_tile_row *row, const float *x, int64_t term, float *to, int64_t point_step,
                            int64_t block_step);
-  /* `count` floats of each tap, for one third of the points. */
-  void (*transform_weights)(int rank, int taps, int third, const float *const *from, int64_t count, float *to,
+  /* `count` floats of each tap, for one pair of points along the last axis but one, or for rank 1 the last. */
+  void (*transform_weights)(int rank, int taps, int pair, const float *const *from, int64_t count, float *to,
                             int64_t point_step);
   void (*products)(tauto_products *products);
   /* Returns whether every sum plus its bias was finite; if not, what it stored is no good. */

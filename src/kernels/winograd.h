@@ -40,6 +40,11 @@ bool tauto_winograd_pays(const tauto_conv *conv);
 tauto_status tauto_winograd_plan(tauto_winograd *winograd, const tauto_conv *conv, int threads, tauto_arena *arena);
 void tauto_winograd_run(const tauto_winograd *winograd, const tauto_conv_operands *operands, tauto_threads *threads);
 
+/* Weights are transformed for one pair of rows of points at a time. */
+static inline int tauto_winograd_pairs(const tauto_winograd *w) {
+  return TAUTO_POINTS / 2 * (w->rank == 3 ? TAUTO_PLANES : 1);
+}
+
 /* Floats between the points of one chain's transformed weights. The odd cache line spreads them over the cache's sets.
  */
 static inline int64_t tauto_winograd_weight_step(const tauto_winograd *w) {

@@ -1,6 +1,8 @@
 /* Decides whether Winograd's algorithm pays, and cuts it into tasks. Only the first changes bits. */
 #include "kernels/winograd.h"
 
+#include "base/cpu.h"
+
 /* ---- The tiles ---- */
 
 static int64_t first_cell(const tauto_geometry *g, int axis) {
@@ -14,15 +16,19 @@ static int64_t cell_count(const tauto_geometry *g, int axis) {
 
 static int64_t spread(const tauto_geometry *g, int axis) { return g->kernel[axis] > 1 ? g->dilation[axis] : 1; }
 
+static int points_along(int axis) { return axis ? TAUTO_POINTS : TAUTO_PLANES; }
+
+/* The axes with several taps must be the last ones. */
 static bool count_taps(tauto_winograd *w) {
   const tauto_geometry *g = &w->geometry;
   for (int axis = 0; axis < TAUTO_SPATIAL; axis++) {
     int64_t taps = tauto_ceil_div(g->kernel[axis], g->stride[axis]);
-    if (taps >= TAUTO_POINTS || (g->stride[axis] > 1 && spread(g, axis) > 1) || (w->rank && taps == 1)) return false;
+    if (taps >= points_along(axis) || (g->stride[axis] > 1 && spread(g, axis) > 1) || (w->rank && taps == 1))
+      return false;
     w->rank += taps > 1;
-    w->taps = (int)tauto_max(w->taps, taps);
+    if (axis) w->taps = (int)tauto_max(w->taps, taps);
   }
-  return w->rank && w->rank < 3;
+  return w->rank;
 }
 
 static bool describe(tauto_winograd *w, const tauto_conv *conv) {
@@ -32,8 +38,8 @@ static bool describe(tauto_winograd *w, const tauto_conv *conv) {
   for (int axis = 0; axis < TAUTO_SPATIAL; axis++) {
     bool spanned = axis >= TAUTO_SPATIAL - w->rank;
     int64_t stride = g->stride[axis], apart = spread(g, axis), cells = cell_count(g, axis);
-    int64_t outputs = spanned ? TAUTO_POINTS + 1 - w->taps : 1;
-    w->in[axis] = (tauto_tile_axis){spanned ? TAUTO_POINTS : 1, apart * (g->transposed ? 1 : stride),
+    int64_t outputs = spanned ? points_along(axis) + 1 - (axis ? w->taps : 3) : 1;
+    w->in[axis] = (tauto_tile_axis){spanned ? points_along(axis) : 1, apart * (g->transposed ? 1 : stride),
                                     g->transposed ? 1 : tauto_min(stride, g->kernel[axis])};
     w->out[axis] = (tauto_tile_axis){outputs, apart * (g->transposed ? stride : 1), g->transposed ? stride : 1};
     w->tiles[axis] = cells / (outputs * apart) * apart + tauto_min(cells % (outputs * apart), apart);
@@ -45,21 +51,23 @@ static bool describe(tauto_winograd *w, const tauto_conv *conv) {
   return true;
 }
 
-/* In multiply-adds of 16 channels, whatever the instruction set. */
+/* Costs are in the direct kernel's multiply-adds of 16 channels, whatever the instruction set, and were fitted to
+ * timings. The products are dearer than those, since their operands come from further away. */
 bool tauto_winograd_pays(const tauto_conv *conv) {
-  enum { WIDTH = 16, LEAST_TERMS = 8, WEIGHT_COST = 4 };
-  tauto_winograd w;
-  if (!describe(&w, conv) || w.terms < LEAST_TERMS || tauto_conv_is_sparse(conv->filter)) return false;
-  const tauto_geometry *g = &w.geometry;
+  enum { WIDTH = 16, LEAST_TERMS = 8, NARROW = 4 };
+  const double product_cost = 1.3, weight_cost = 7, cost_per_axis = 5;
   const tauto_filter *f = conv->filter;
+  tauto_winograd w;
+  if (!describe(&w, conv) || w.terms < LEAST_TERMS || f->width <= NARROW || tauto_conv_is_sparse(f)) return false;
+  const tauto_geometry *g = &w.geometry;
   double vectors = (double)tauto_ceil_div(f->width, WIDTH), direct = vectors * (double)f->depth, tiles = 1;
   for (int axis = 0; axis < TAUTO_SPATIAL; axis++) {
     direct *= (double)g->out.size[axis] * (double)g->kernel[axis] / (double)w.out[axis].phases;
     tiles *= (double)w.tiles[axis];
   }
   double columns = vectors * (double)w.out_phases, pieces = (double)(w.in_phases * tauto_ceil_div(f->depth, WIDTH));
-  double transforms = tiles * (pieces + columns) * (2 * w.rank + 1);
-  return (double)w.points * ((tiles + WEIGHT_COST) * (double)w.terms * columns + transforms) < 0.85 * direct;
+  double products = (tiles * product_cost + weight_cost) * (double)w.terms * columns;
+  return (double)w.points * (products + tiles * (pieces + columns) * cost_per_axis * w.rank) < direct;
 }
 
 /* Tiles start at the image's origin. Along the last axis they are in rising order; along the others, those that share
@@ -120,7 +128,8 @@ static tauto_status list_taps(tauto_winograd *w, tauto_arena *arena) {
 
 /* Blocks of about `wanted` tiles: whole rows, or spans of one row that keep dilated tiles which interleave together. */
 static void cut_rows(tauto_winograd *w, int64_t wanted) {
-  int64_t length = w->tiles[2], apart = w->windowed || w->staged ? spread(&w->geometry, 2) : 1;
+  int64_t length = w->tiles[2],
+          apart = w->windowed || w->staged || w->direct.epilogue.function.kind ? spread(&w->geometry, 2) : 1;
   w->spans = tauto_max((length + wanted / 2) / wanted, 1);
   w->span = tauto_min(tauto_ceil_div(tauto_ceil_div(length, w->spans), apart) * apart, length);
   w->spans = tauto_ceil_div(length, w->span);
@@ -134,9 +143,10 @@ static void cut(tauto_winograd *w, int threads) {
   int64_t columns = tauto_min(f->isa->panel, f->rounded_width), tiles = w->rows * w->tiles[2];
   w->panels = tauto_ceil_div(f->width, f->isa->panel);
   w->weights_ahead = tiles > f->rounded_width * w->out_phases;
+  /* A block's sums, and its inputs if the task transforms them, should stay in the second-level cache. */
   int64_t floats_per_tile = w->points * (columns + (w->weights_ahead ? w->terms : 0));
-  int64_t wanted = w->weights_ahead ? tauto_clamp(96 * 1024 / floats_per_tile, 12, 24)
-                                    : tauto_clamp(160 * 1024 / floats_per_tile, 24, 96);
+  int64_t fitting = (int64_t)(tauto_cpu_cache_size() / sizeof(float)) / floats_per_tile;
+  int64_t wanted = w->weights_ahead ? tauto_clamp(fitting * 3 / 4, 12, 24) : tauto_clamp(fitting, 24, 96);
   cut_rows(w, wanted);
   w->panels_per_task = w->weights_ahead ? w->panels : 1;
   int64_t shares = w->panels / w->panels_per_task;
@@ -174,7 +184,7 @@ static void lay_out(tauto_winograd *w) {
   w->ahead_at = tauto_round_up((size_t)w->geometry.batch, TAUTO_CACHE_LINE);
   w->temporary_size = w->ahead_at + in_lines(w->weights_ahead ? chains * chain : (double)w->blocks * inputs);
   w->own_at = in_lines(points * (double)w->sum_step);
-  w->edge_at = w->own_at + in_lines(w->weights_ahead ? inputs : chain / 3);
+  w->edge_at = w->own_at + in_lines(w->weights_ahead ? inputs : chain / (double)tauto_winograd_pairs(w));
   double window = w->windowed ? rows_of(w->in) * (double)w->window_width * (double)f->depth : 0;
   double stage = w->staged ? rows_of(w->out) * (double)w->stage_width * (double)(columns * w->rows_per_task) : 0;
   w->scratch_size = tauto_max_size(w->edge_at + in_lines(window > stage ? window : stage), w->direct.scratch_size);

@@ -3,7 +3,7 @@
 
 #include "kernels/winograd.h"
 
-enum { MOST_TAPS = 125, CHAIN = TAUTO_WINOGRAD_CHAIN, MOST_COLUMNS = 64, MOST_AHEAD = 256 };
+enum { MOST_TAPS = 75, CHAIN = TAUTO_WINOGRAD_CHAIN, MOST_COLUMNS = 64, MOST_AHEAD = 256 };
 
 typedef struct {
   const tauto_winograd *w;
@@ -89,6 +89,14 @@ static void line_position(const strip *s, int64_t line, int64_t *at) {
   at[2] = s->at[2];
 }
 
+/* The part of a line that lies inside the image, if any. */
+static bool clip_line(const strip *s, const tauto_image *image, int64_t line, int64_t *at, int64_t *pixels) {
+  line_position(s, line, at);
+  at[2] = tauto_max(at[2], 0);
+  *pixels = tauto_min(s->at[2] + s->width, image->size[2]) - at[2];
+  return (uint64_t)at[0] < (uint64_t)image->size[0] && (uint64_t)at[1] < (uint64_t)image->size[1] && *pixels > 0;
+}
+
 /* ---- Inputs ---- */
 
 static void transform_strip(const job *j, strip s, float *window, float *to) {
@@ -150,9 +158,7 @@ static slab slab_at(const job *j, int64_t index) {
   return s;
 }
 
-static int tap_count(const tauto_winograd *w) {
-  return w->taps * (w->rank > 1 ? w->taps : 1) * (w->rank > 2 ? w->taps : 1);
-}
+static int tap_count(const tauto_winograd *w) { return w->taps * (w->rank > 1 ? w->taps : 1) * (w->rank > 2 ? 3 : 1); }
 
 /* Finds each tap's weights from one of the slab's terms on, and returns for how many terms they run on. */
 static int64_t find_taps(const job *j, slab s, int64_t term, const float **taps) {
@@ -166,62 +172,112 @@ static int64_t find_taps(const job *j, slab s, int64_t term, const float **taps)
   return tauto_min(depth - channel, s.terms - term);
 }
 
-static void transform_slab(const job *j, slab s, int third, float *to) {
+static void transform_slab(const job *j, slab s, int pair, float *to) {
   const float *taps[MOST_TAPS];
   for (int64_t term = 0, run; term < s.terms; term += run) {
     run = find_taps(j, s, term, taps);
-    j->filter->isa->transform_weights(j->w->rank, j->w->taps, third, taps, run * s.rounded, to + term * s.rounded,
+    j->filter->isa->transform_weights(j->w->rank, j->w->taps, pair, taps, run * s.rounded, to + term * s.rounded,
                                       tauto_winograd_weight_step(j->w));
   }
 }
 
-static float *weights_ahead(const job *j, int64_t slab_index, int third) {
-  return j->ahead + (3 * slab_index + third) * (j->w->points / 3) * tauto_winograd_weight_step(j->w);
+static float *weights_ahead(const job *j, int64_t slab_index, int pair) {
+  int pairs = tauto_winograd_pairs(j->w);
+  return j->ahead + (pairs * slab_index + pair) * (j->w->points / pairs) * tauto_winograd_weight_step(j->w);
 }
 
 static void transform_weights_ahead(const void *context, int64_t index, int worker) {
   const job *j = context;
-  transform_slab(j, slab_at(j, index / 3), (int)(index % 3), weights_ahead(j, index / 3, (int)(index % 3)));
+  int pairs = tauto_winograd_pairs(j->w), pair = (int)(index % pairs);
+  transform_slab(j, slab_at(j, index / pairs), pair, weights_ahead(j, index / pairs, pair));
 }
 
-/* The stored weights of a slab, in pieces of `lines` cache lines. */
-static int list_weights(const job *j, slab s, int64_t lines, const float **places) {
+/* ---- Fetching ---- */
+
+/* What the products fetch while they keep the multipliers busy, so that the transforms need not wait for memory. */
+typedef struct {
+  tauto_stretch list[MOST_AHEAD];
+  int count;
+  int64_t lines;
+} wishes;
+
+static void wish(wishes *wanted, const float *from, int64_t rows, int64_t step, int64_t columns) {
+  if (step <= columns) {
+    rows = tauto_ceil_div(rows * columns, TAUTO_LINE);
+    step = columns = TAUTO_LINE;
+  }
+  for (int64_t at = 0; at < columns && wanted->count < MOST_AHEAD; at += TAUTO_LINE, wanted->lines += rows)
+    wanted->list[wanted->count++] = (tauto_stretch){from + at, rows, step};
+}
+
+static void wish_weights(const job *j, slab s, wishes *wanted) {
   const float *taps[MOST_TAPS];
-  int64_t floats = find_taps(j, s, 0, taps) * s.rounded;
-  int count = 0;
-  for (int tap = 0; tap < tap_count(j->w); tap++)
-    for (int64_t at = 0; at < floats && count < MOST_AHEAD; at += lines * TAUTO_TERM_BLOCK)
-      places[count++] = taps[tap] + at;
-  return count;
+  int64_t terms = find_taps(j, s, 0, taps);
+  for (int tap = 0; tap < tap_count(j->w); tap++) wish(wanted, taps[tap], terms, s.rounded, s.rounded);
+}
+
+/* `channels` of the strip's pixels, but for its first `seen` rows. */
+static void wish_strip(const strip *s, const tauto_image *image, const float *data, int64_t scale, int64_t channels,
+                       int64_t seen, wishes *wanted) {
+  int64_t at[TAUTO_SPATIAL], pixels;
+  for (int64_t line = 0; line < line_count(s, 0) * line_count(s, 1); line++) {
+    if (line % line_count(s, 1) < seen || !clip_line(s, image, line, at, &pixels)) continue;
+    const float *from =
+        data + (s->sample * image->sample_step + tauto_offset_of(at, image->step, TAUTO_SPATIAL)) * scale;
+    if (image->channel_step == 1)
+      wish(wanted, from, pixels, image->step[2] * scale, channels);
+    else
+      wish(wanted, from, channels, image->channel_step, pixels);
+  }
+}
+
+static void wish_inputs(const job *j, block b, wishes *wanted) {
+  const tauto_winograd *w = j->w;
+  const tauto_parts *parts = &w->direct.parts;
+  for (int64_t row = 0; row < b.rows; row++) {
+    strip s = strip_at(w, w->in, b, row);
+    int64_t seen = row || w->spans == 1 ? (w->in[1].cells - w->out[1].cells) * w->in[1].phases : 0;
+    for (int part = 0; part < parts->count; part++)
+      wish_strip(&s, &w->geometry.in, j->operands->x[part], tauto_part_scale(parts, part), parts->channels[part], seen,
+                 wanted);
+  }
+}
+
+static void wish_outputs(const job *j, block b, int64_t column, wishes *wanted) {
+  const tauto_image *out = &j->w->geometry.out;
+  int64_t columns = tauto_min(j->filter->isa->panel, j->filter->width - column);
+  for (int64_t row = 0; row < b.rows; row++) {
+    strip s = strip_at(j->w, j->w->out, b, row);
+    wish_strip(&s, out, j->operands->y + column * out->channel_step, 1, columns, 0, wanted);
+    if (j->operands->residual) wish_strip(&s, out, j->operands->residual + column, 1, columns, 0, wanted);
+  }
 }
 
 /* ---- Sums and outputs ---- */
 
-static void multiply(const job *j, int64_t slab_index, int64_t tiles, const float *inputs, int worker) {
+static void multiply(const job *j, int64_t slab_index, const float *inputs, tauto_products *p, int worker) {
   const tauto_winograd *w = j->w;
   slab s = slab_at(j, slab_index);
-  const float *places[MOST_AHEAD];
-  tauto_products p = {w->points / 3,
-                      tiles,
-                      s.terms,
-                      s.rounded / j->filter->isa->lanes,
-                      .input_step = w->input_step,
-                      .block_step = w->block_step,
-                      .weight_step = tauto_winograd_weight_step(w),
-                      .sum_step = w->sum_step,
-                      .first = s.term == 0,
-                      .ahead = places,
-                      .ahead_end = places};
-  if (!w->weights_ahead && slab_index + 1 < w->panels * w->out_phases * chain_count(w))
-    p.ahead_end += list_weights(j, slab_at(j, slab_index + 1), s.terms, places);
-  for (int third = 0; third < 3; third++) {
-    float *weights = w->weights_ahead ? weights_ahead(j, slab_index, third) : scratch_at(j, worker, w->own_at);
-    if (!w->weights_ahead) transform_slab(j, s, third, weights);
-    p.weights = weights;
-    p.inputs = inputs + third * p.points * w->input_step + s.term / TAUTO_TERM_BLOCK * w->block_step;
-    p.sums = scratch_at(j, worker, 0) + third * p.points * w->sum_step;
-    j->filter->isa->products(&p);
+  p->terms = s.terms;
+  p->vectors = s.rounded / j->filter->isa->lanes;
+  p->first = s.term == 0;
+  for (int pair = 0; pair < tauto_winograd_pairs(w); pair++) {
+    float *weights = w->weights_ahead ? weights_ahead(j, slab_index, pair) : scratch_at(j, worker, w->own_at);
+    if (!w->weights_ahead) transform_slab(j, s, pair, weights);
+    p->weights = weights;
+    p->inputs = inputs + pair * p->points * w->input_step + s.term / TAUTO_TERM_BLOCK * w->block_step;
+    p->sums = scratch_at(j, worker, 0) + pair * p->points * w->sum_step;
+    j->filter->isa->products(p);
   }
+}
+
+/* Shares the wishes among the products of some slabs. */
+static void grant(const job *j, wishes *wanted, int64_t slabs, tauto_products *p) {
+  p->ahead = wanted->list;
+  p->ahead_end = wanted->list + wanted->count;
+  p->pace = tauto_ceil_div(wanted->lines, slabs * j->w->points);
+  wanted->count = 0;
+  wanted->lines = 0;
 }
 
 static float *stage_of(const job *j, const strip *s, int64_t row, int64_t columns, int worker) {
@@ -233,7 +289,9 @@ static void store_phase(const job *j, block b, int64_t column, const int64_t *ph
   const tauto_isa *isa = j->filter->isa;
   int64_t columns = tauto_min(isa->panel, j->filter->width - column);
   int64_t rounded = tauto_min(isa->panel, j->filter->rounded_width - column);
-  tauto_tile_target target = {w->direct.bias + column, j->operands->residual, j->operands->y, w->direct.activation};
+  const tauto_epilogue *e = &w->direct.epilogue;
+  tauto_tile_target target = {
+      e->bias + column, e->slopes ? e->slopes + column : NULL, j->operands->residual, j->operands->y, e->low, e->high};
   for (int64_t row = 0; row < b.rows; row++) {
     strip s = strip_at(w, w->out, b, row);
     s.tiles.channels = columns;
@@ -250,40 +308,67 @@ static void store_phase(const job *j, block b, int64_t column, const int64_t *ph
   }
 }
 
-static void unstage(const job *j, block b, int64_t column, int worker) {
-  const tauto_image *out = &j->w->geometry.out;
-  int64_t columns = tauto_min(j->filter->isa->panel, j->filter->width - column), at[TAUTO_SPATIAL];
+/* Applies any function that is left, and moves staged lines to their places. */
+static void finish_lines(const job *j, block b, int64_t column, int worker) {
+  const tauto_winograd *w = j->w;
+  const tauto_isa *isa = j->filter->isa;
+  const tauto_image *out = &w->geometry.out;
+  tauto_function function = w->direct.epilogue.function;
+  int64_t columns = tauto_min(isa->panel, j->filter->width - column), at[TAUTO_SPATIAL], pixels;
   for (int64_t row = 0; row < b.rows; row++) {
-    strip s = strip_at(j->w, j->w->out, b, row);
-    int64_t skipped = tauto_max(-s.at[2], 0), count = tauto_min(s.width, out->size[2] - s.at[2]) - skipped;
-    const float *from = stage_of(j, &s, row, columns, worker) + skipped * columns;
-    for (int64_t line = 0; line < line_count(&s, 0) * line_count(&s, 1); line++, from += s.width * columns) {
-      line_position(&s, line, at);
-      if ((uint64_t)at[0] >= (uint64_t)out->size[0] || (uint64_t)at[1] >= (uint64_t)out->size[1]) continue;
-      int64_t offset = s.sample * out->sample_step + tauto_offset_of(at, out->step, TAUTO_SPATIAL) + skipped;
-      j->filter->isa->transpose(from, columns, j->operands->y + offset + column * out->channel_step, out->channel_step,
-                                columns, count);
+    strip s = strip_at(w, w->out, b, row);
+    for (int64_t line = 0; line < line_count(&s, 0) * line_count(&s, 1); line++) {
+      if (!clip_line(&s, out, line, at, &pixels)) continue;
+      float *y = j->operands->y + s.sample * out->sample_step + tauto_offset_of(at, out->step, TAUTO_SPATIAL) +
+                 column * out->channel_step;
+      float *from =
+          w->staged ? stage_of(j, &s, row, columns, worker) + (line * s.width + at[2] - s.at[2]) * columns : y;
+      if (function.kind) isa->map(function, from, from, pixels, columns, w->staged ? columns : out->step[2]);
+      if (w->staged) isa->transpose(from, columns, y, out->channel_step, columns, pixels);
     }
   }
+}
+
+static void run_panel(const job *j, int64_t block_index, int64_t panel, const float *inputs, int worker) {
+  const tauto_winograd *w = j->w;
+  block b = block_at(w, block_index);
+  int64_t phases[] = {w->out[0].phases, w->out[1].phases, w->out[2].phases}, phase[TAUTO_SPATIAL] = {0};
+  int64_t slabs = w->out_phases * chain_count(w), slab_index = panel * slabs, column = panel * j->filter->isa->panel;
+  tauto_products p = {w->points / tauto_winograd_pairs(w),
+                      b.rows * b.count,
+                      .input_step = w->input_step,
+                      .block_step = w->block_step,
+                      .weight_step = tauto_winograd_weight_step(w),
+                      .sum_step = w->sum_step};
+  wishes wanted;
+  wanted.count = 0;
+  wanted.lines = 0;
+  if (w->weights_ahead) wish_outputs(j, b, column, &wanted);
+  if (w->weights_ahead && panel + 1 == w->panels && block_index + 1 < w->blocks)
+    wish_inputs(j, block_at(w, block_index + 1), &wanted);
+  grant(j, &wanted, slabs, &p);
+  do {
+    for (int64_t chain = 0; chain < chain_count(w); chain++, slab_index++) {
+      if (!w->weights_ahead && slab_index + 1 < w->panels * slabs) {
+        wish_weights(j, slab_at(j, slab_index + 1), &wanted);
+        grant(j, &wanted, 1, &p);
+      }
+      multiply(j, slab_index, inputs, &p, worker);
+    }
+    store_phase(j, b, column, phase, worker);
+  } while (tauto_next_index(phase, phases, TAUTO_SPATIAL));
+  if (w->staged || w->direct.epilogue.function.kind) finish_lines(j, b, column, worker);
 }
 
 static void run_task(const void *context, int64_t index, int worker) {
   const job *j = context;
   const tauto_winograd *w = j->w;
-  int64_t shares = w->panels / w->panels_per_task, panel = index % shares * w->panels_per_task;
-  int64_t phases[] = {w->out[0].phases, w->out[1].phases, w->out[2].phases}, phase[TAUTO_SPATIAL] = {0};
+  int64_t shares = w->panels / w->panels_per_task, first = index % shares * w->panels_per_task;
   block b = block_at(w, index / shares);
   float *inputs = w->weights_ahead ? scratch_at(j, worker, w->own_at) : inputs_ahead(j, index / shares);
   for (int64_t row = 0; w->weights_ahead && row < b.rows; row++) transform_row(j, b, row, inputs, worker);
-  int64_t slab_index = panel * w->out_phases * chain_count(w);
-  for (int64_t end = panel + w->panels_per_task; panel < end; panel++) {
-    do {
-      for (int64_t chain = 0; chain < chain_count(w); chain++)
-        multiply(j, slab_index++, b.rows * b.count, inputs, worker);
-      store_phase(j, b, panel * j->filter->isa->panel, phase, worker);
-    } while (tauto_next_index(phase, phases, TAUTO_SPATIAL));
-    if (w->staged) unstage(j, b, panel * j->filter->isa->panel, worker);
-  }
+  for (int64_t panel = first; panel < first + w->panels_per_task; panel++)
+    run_panel(j, index / shares, panel, inputs, worker);
 }
 
 static void run_directly(const tauto_winograd *w, tauto_conv_operands operands, int64_t sample,
@@ -301,7 +386,8 @@ void tauto_winograd_run(const tauto_winograd *w, const tauto_conv_operands *oper
            (float *)(operands->temporary + w->ahead_at)};
   memset(operands->temporary, 0, w->ahead_at);
   if (w->weights_ahead)
-    tauto_parallel_for(threads, 3 * w->panels * w->out_phases * chain_count(w), transform_weights_ahead, &j);
+    tauto_parallel_for(threads, tauto_winograd_pairs(w) * w->panels * w->out_phases * chain_count(w),
+                       transform_weights_ahead, &j);
   else
     tauto_parallel_for(threads, w->blocks * w->rows_per_task, transform_inputs_ahead, &j);
   tauto_parallel_for(threads, w->blocks * (w->panels / w->panels_per_task), run_task, &j);

@@ -3,9 +3,11 @@
  * The compiler's vector extension gives + - * / and comparisons; each instruction set's header adds the rest, with the
  * same result in every lane on all of them:
  *   vf_fma, vf_sqrt, vf_floor, vf_ceil    IEEE 754
+ *   vf_accumulate                         vf_fma that leaves the sum in its register, where GCC would spill a full tile
  *   vf_max(a, b), vf_min(a, b)            a > b ? a : b and a < b ? a : b
  *   vf_canonical                          NaN becomes 0x7fc00000
  *   vf_load_some, vf_store_some           the first 1 to TAUTO_LANES floats, touching no others; the rest load as 0
+ *   vf_stream, vf_end_streams             an aligned store past the caches, and the fence that publishes such stores
  *   vf_transpose                          a square of TAUTO_LANES vectors, in place */
 #pragma once
 
@@ -63,5 +65,6 @@ TAUTO_INLINE void vf_store_up_to(float *to, vf x, int64_t count) {
 /* NaN wins, and of two equal operands the first. */
 TAUTO_INLINE vf vf_max_or_nan(vf a, vf b) { return vf_select(vf_is_nan(b), b, vf_max(b, a)); }
 TAUTO_INLINE vf vf_min_or_nan(vf a, vf b) { return vf_select(vf_is_nan(b), b, vf_min(b, a)); }
+TAUTO_INLINE vf vf_leak(vf x, vf slope) { return vf_select(x < 0, slope * x, x); }
 /* NaN and the sign of a zero pass. */
 TAUTO_INLINE vf vf_clamp(vf x, vf low, vf high) { return vf_min(high, vf_max(low, x)); }

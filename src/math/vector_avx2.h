@@ -9,6 +9,10 @@
 #define TAUTO_TILE_ROWS(vectors) ((vectors) == 2 ? 6 : 10)
 
 TAUTO_INLINE vf vf_fma(vf a, vf b, vf c) { return _mm256_fmadd_ps(a, b, c); }
+TAUTO_INLINE vf vf_accumulate(vf a, vf b, vf sum) {
+  __asm__ volatile("vfmadd231ps %2, %1, %0" : "+x"(sum) : "x"(a), "x"(b));
+  return sum;
+}
 TAUTO_INLINE vf vf_sqrt(vf x) { return _mm256_sqrt_ps(x); }
 TAUTO_INLINE vf vf_floor(vf x) { return _mm256_floor_ps(x); }
 TAUTO_INLINE vf vf_ceil(vf x) { return _mm256_ceil_ps(x); }
@@ -17,8 +21,25 @@ TAUTO_INLINE vf vf_min(vf a, vf b) { return _mm256_min_ps(a, b); }
 TAUTO_INLINE vf vf_canonical(vf x) { return _mm256_blendv_ps(x, vf_splat(NAN), (vf)vf_is_nan(x)); }
 
 TAUTO_INLINE __m256i first_lanes(int count) { return (__m256i)((vi){0, 1, 2, 3, 4, 5, 6, 7} < count); }
+TAUTO_INLINE void vf_stream(float *to, vf x) { _mm256_stream_ps(to, x); }
+TAUTO_INLINE void vf_end_streams(void) { _mm_sfence(); }
 TAUTO_INLINE vf vf_load_some(const float *from, int count) { return _mm256_maskload_ps(from, first_lanes(count)); }
-TAUTO_INLINE void vf_store_some(float *to, vf x, int count) { _mm256_maskstore_ps(to, first_lanes(count), x); }
+/* In pieces, since AMD's masked stores take some twenty cycles. */
+TAUTO_INLINE void vf_store_some(float *to, vf x, int count) {
+  __m128 rest = _mm256_castps256_ps128(x);
+  if (count >= 4) {
+    _mm_storeu_ps(to, rest);
+    rest = _mm256_extractf128_ps(x, 1);
+    to += 4;
+  }
+  if (count == 8) _mm_storeu_ps(to, rest);
+  if (count & 2) {
+    _mm_storeu_si64(to, (__m128i)rest);
+    rest = _mm_movehl_ps(rest, rest);
+    to += 2;
+  }
+  if (count & 1) _mm_store_ss(to, rest);
+}
 
 /* Two rounds of interleaving transpose each 4 x 4 quarter, and then two of the quarters swap. */
 TAUTO_INLINE void vf_transpose(vf rows[8]) {

@@ -9,6 +9,10 @@
 #define TAUTO_TILE_ROWS(vectors) ((vectors) == 4 ? 6 : (vectors) == 3 ? 8 : 10)
 
 TAUTO_INLINE vf vf_fma(vf a, vf b, vf c) { return _mm512_fmadd_ps(a, b, c); }
+TAUTO_INLINE vf vf_accumulate(vf a, vf b, vf sum) {
+  __asm__ volatile("vfmadd231ps %2, %1, %0" : "+v"(sum) : "v"(a), "v"(b));
+  return sum;
+}
 TAUTO_INLINE vf vf_sqrt(vf x) { return _mm512_sqrt_ps(x); }
 TAUTO_INLINE vf vf_floor(vf x) { return _mm512_floor_ps(x); }
 TAUTO_INLINE vf vf_ceil(vf x) { return _mm512_ceil_ps(x); }
@@ -19,6 +23,8 @@ TAUTO_INLINE vf vf_canonical(vf x) {
 }
 
 TAUTO_INLINE __mmask16 first_lanes(int count) { return (__mmask16)((1U << count) - 1); }
+TAUTO_INLINE void vf_stream(float *to, vf x) { _mm512_stream_ps(to, x); }
+TAUTO_INLINE void vf_end_streams(void) { _mm_sfence(); }
 TAUTO_INLINE vf vf_load_some(const float *from, int count) { return _mm512_maskz_loadu_ps(first_lanes(count), from); }
 TAUTO_INLINE void vf_store_some(float *to, vf x, int count) { _mm512_mask_storeu_ps(to, first_lanes(count), x); }
 

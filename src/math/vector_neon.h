@@ -9,6 +9,10 @@
 #define TAUTO_TILE_ROWS(vectors) ((vectors) == 4 ? 6 : (vectors) == 3 ? 8 : 10)
 
 TAUTO_INLINE vf vf_fma(vf a, vf b, vf c) { return vfmaq_f32(c, a, b); }
+TAUTO_INLINE vf vf_accumulate(vf a, vf b, vf sum) {
+  __asm__ volatile("fmla %0.4s, %1.4s, %2.4s" : "+w"(sum) : "w"(a), "w"(b));
+  return sum;
+}
 TAUTO_INLINE vf vf_sqrt(vf x) { return vsqrtq_f32(x); }
 TAUTO_INLINE vf vf_floor(vf x) { return vrndmq_f32(x); }
 TAUTO_INLINE vf vf_ceil(vf x) { return vrndpq_f32(x); }
@@ -16,6 +20,10 @@ TAUTO_INLINE vf vf_ceil(vf x) { return vrndpq_f32(x); }
 TAUTO_INLINE vf vf_max(vf a, vf b) { return vf_select(a > b, a, b); }
 TAUTO_INLINE vf vf_min(vf a, vf b) { return vf_select(a < b, a, b); }
 TAUTO_INLINE vf vf_canonical(vf x) { return vf_select(vf_is_nan(x), vf_splat(NAN), x); }
+
+/* Arm's cores notice a stream by themselves. */
+TAUTO_INLINE void vf_stream(float *to, vf x) { vf_store(to, x); }
+TAUTO_INLINE void vf_end_streams(void) {}
 
 TAUTO_INLINE vf vf_load_some(const float *from, int count) {
   return count == 4 ? vf_load(from) : (vf){from[0], count > 1 ? from[1] : 0, count > 2 ? from[2] : 0, 0};

@@ -12,12 +12,15 @@
   return result
 
 static inline vf vf_fma(vf a, vf b, vf c) { EACH_LANE(fmaf(a[i], b[i], c[i])); }
+static inline vf vf_accumulate(vf a, vf b, vf sum) { return vf_fma(a, b, sum); }
 static inline vf vf_sqrt(vf x) { EACH_LANE(sqrtf(x[i])); }
 static inline vf vf_floor(vf x) { EACH_LANE(floorf(x[i])); }
 static inline vf vf_ceil(vf x) { EACH_LANE(ceilf(x[i])); }
 static inline vf vf_max(vf a, vf b) { EACH_LANE(a[i] > b[i] ? a[i] : b[i]); }
 static inline vf vf_min(vf a, vf b) { EACH_LANE(a[i] < b[i] ? a[i] : b[i]); }
 static inline vf vf_canonical(vf x) { EACH_LANE(isnan(x[i]) ? NAN : x[i]); }
+static inline void vf_stream(float *to, vf x) { vf_store(to, x); }
+static inline void vf_end_streams(void) {}
 static inline vf vf_load_some(const float *from, int count) { EACH_LANE(i < count ? from[i] : 0); }
 static inline void vf_store_some(float *to, vf x, int count) { memcpy(to, &x, (size_t)count * sizeof *to); }
 

@@ -43,3 +43,20 @@ TAUTO_INLINE void winograd_outputs(const vf *sums, int count, vf *y) {
   y[0] = vf_madd(119.0F / 128, sums[0], y[0]);
   y[count - 1] = vf_madd((float)winograd_gain, sums[1], y[count - 1]);
 }
+
+/* A third axis has F(2, 3), since six points there too would double the error. Its four planes of inputs are each one
+ * plane plus or minus another. */
+static const struct {
+  int first, second;
+  float sign;
+} winograd_planes[] = {{0, 2, -1}, {1, 2, 1}, {2, 1, -1}, {1, 3, -1}};
+
+/* For the two planes in the middle; the others are the first and the last tap. */
+TAUTO_INLINE vf winograd_plane_weight(const vf *w, int plane) {
+  return vf_madd(plane == 1 ? 0.5F : -0.5F, w[1], (w[0] + w[2]) * 0.5F);
+}
+
+TAUTO_INLINE void winograd_plane_outputs(const vf *sums, vf *y) {
+  y[0] = sums[0] + sums[1] + sums[2];
+  y[1] = sums[1] - sums[2] - sums[3];
+}

@@ -12,7 +12,8 @@ static bool chance(sample *s, int one_in) { return sample_pick(s, 1, one_in) == 
 
 static tauto_value *activate(sample *s, tauto_value *x) {
   tauto_builder *b = &s->builder;
-  switch (sample_pick(s, 0, 5)) {
+  switch (sample_pick(s, 0, 6)) {
+    case 4: return TAUTO_EMIT(b, leaky_relu, &(tauto_slope_attrs){0.3F}, x);
     case 0: return TAUTO_EMIT(b, relu, NULL, x);
     case 1: return TAUTO_EMIT(b, clip, NULL, x, tauto_const_like(b, x, -0.5), tauto_const_like(b, x, 1));
     case 2: return TAUTO_EMIT(b, elu, NULL, x);
@@ -76,18 +77,27 @@ static tauto_value *join_more(sample *s, const tauto_window *w, tauto_value *x, 
   return tauto_emit_list(&s->builder, &tauto_op_concat, &(tauto_axis_attrs){axis}, parts, count);
 }
 
-static tauto_value *convolve(sample *s, tauto_window w, int64_t depth, int64_t width, double products) {
+static tauto_value *filter(sample *s, tauto_window w, tauto_value *x, int64_t depth, int64_t width) {
   int64_t taps = tauto_product(w.kernel, w.rank), filters = width * w.groups;
-  if (chance(s, 10)) products *= 15; /* now and then enough for many boxes */
-  tauto_value *x = random_image(s, &w, depth * w.groups, fmin(products / (double)(taps * depth * filters), 2e4));
-  if (w.groups == 1 && chance(s, 4)) x = join_more(s, &w, x, &depth);
   int64_t dims[] = {w.transposed ? depth * w.groups : filters, w.transposed ? width : depth, w.kernel[0], w.kernel[1],
                     w.kernel[2]};
   /* Errors are measured against the outputs, so the sums must not far exceed what a tanh leaves of them. */
   tauto_value *weights = sample_weights(s, w.rank + 2, dims, (s->roomy ? 0.5 : 1) / sqrt((double)(taps * depth)));
   tauto_value *bias = chance(s, 4) ? NULL : sample_weights(s, 1, &filters, 1);
   const tauto_op *op = w.transposed ? &tauto_op_conv_transpose : &tauto_op_conv;
-  return activate(s, add_residual(s, tauto_emit_list(&s->builder, op, &w, (tauto_value *[]){x, weights, bias}, 3)));
+  tauto_value *y = add_residual(s, tauto_emit_list(&s->builder, op, &w, (tauto_value *[]){x, weights, bias}, 3));
+  if (!chance(s, 6)) return activate(s, y);
+  int64_t per_channel[] = {filters, 1, 1, 1};
+  tauto_value *slopes = sample_weights(s, w.layout == TAUTO_CHANNELS_FIRST ? w.rank + 1 : 1, per_channel, 1);
+  return TAUTO_EMIT(&s->builder, prelu, NULL, y, slopes);
+}
+
+static tauto_value *convolve(sample *s, tauto_window w, int64_t depth, int64_t width, double products) {
+  int64_t taps = tauto_product(w.kernel, w.rank), filters = width * w.groups;
+  if (chance(s, 10)) products *= 15; /* now and then enough for many boxes */
+  tauto_value *x = random_image(s, &w, depth * w.groups, fmin(products / (double)(taps * depth * filters), 2e4));
+  if (w.groups == 1 && chance(s, 4)) x = join_more(s, &w, x, &depth);
+  return filter(s, w, x, depth, width);
 }
 
 static tauto_value *grouped(sample *s, bool transposed) {
@@ -105,6 +115,25 @@ static tauto_value *depthwise(sample *s) {
   w.groups = ONE_OF(s, channel_counts) + 1;
   if (w.rank == 1 && chance(s, 4)) w.kernel[0] = 300; /* more than one chain */
   return convolve(s, w, 1, chance(s, 4) ? sample_pick(s, 2, 3) : 1, 2e5);
+}
+
+static tauto_value *expansion(sample *s) {
+  tauto_window w = random_window(s, false);
+  w.layout = TAUTO_CHANNELS_LAST;
+  w.groups = ONE_OF(s, channel_counts) + 1;
+  int64_t depth = ONE_OF(s, channel_counts);
+  tauto_value *x =
+      random_image(s, &w, depth, (chance(s, 8) ? 1e5 : 4e3) / (double)(w.groups * tauto_product(w.stride, w.rank)));
+  return filter(s, w, filter(s, tauto_window_new(w.rank, w.layout), x, depth, w.groups), 1, 1);
+}
+
+static tauto_value *narrow(sample *s) {
+  tauto_window w = random_window(s, chance(s, 2));
+  for (int axis = 0; axis < w.rank && !w.transposed; axis++) w.stride[axis] = 1;
+  w.groups = chance(s, 4) ? sample_pick(s, 2, 3) : 1;
+  int64_t depth = ONE_OF(s, channel_counts);
+  s->roomy = true;
+  return convolve(s, w, depth, sample_pick(s, 1, chance(s, 3) ? 8 : 2), 1e5);
 }
 
 /* Windows that come down to a few taps at stride one, on images large enough for Winograd's algorithm to pay. */
@@ -280,6 +309,8 @@ static tauto_value *resize(sample *s) {
 const family families[] = {{"convolution", convolution, 300},
                            {"transposed convolution", transposed_convolution, 300},
                            {"depthwise convolution", depthwise, 200},
+                           {"expanded depthwise convolution", expansion, 150, "expanding"},
+                           {"narrow convolution", narrow, 150, "planar"},
                            {"Winograd's convolution", winograd, 200, "winograd"},
                            {"matrix product", matrix_product, 200},
                            {"pooling", pool, 200},

@@ -10,7 +10,16 @@
 #define TAUTO_OWN(name) TAUTO_EXPAND_AND_JOIN(name, TAUTO_ISA)
 #define TAUTO_DECLARE(member) __typeof__(*((tauto_isa *)0)->member) TAUTO_OWN(member)
 
+/* For a function with a tile that fills the registers. GCC otherwise spills some of it in the innermost loop. */
+#ifdef __clang__
+#define TAUTO_FULL_REGISTERS
+#else
+#define TAUTO_FULL_REGISTERS __attribute__((optimize("ira-region=one", "no-schedule-insns", "fp-contract=off")))
+#endif
+
 TAUTO_DECLARE(tiles);
+TAUTO_DECLARE(planar_tiles);
+TAUTO_DECLARE(stream);
 TAUTO_DECLARE(transform_inputs);
 TAUTO_DECLARE(transform_weights);
 TAUTO_DECLARE(products);

@@ -2,48 +2,67 @@
  * each row, and narrow tiles can be taller than those of tiles.c. */
 #include "kernels/isa/loops.h"
 
-enum { MOST_ROWS = 12, LINE = 16 };
+enum { MOST_ROWS = 12, UNROLLED = 4 };
 
 #define EACH_ROW TAUTO_UNROLL for (int64_t m = 0; m < rows; m++)
 #define EACH_VECTOR TAUTO_UNROLL for (int64_t v = 0; v < vectors; v++)
 #define ROWS(vectors) (TAUTO_TILE_SUMS / (vectors) < MOST_ROWS ? TAUTO_TILE_SUMS / (vectors) : MOST_ROWS)
 
-TAUTO_INLINE void tile(const tauto_products *p, const float *x, const float *w, float *sums, const float *ahead,
-                       int64_t rows, int64_t vectors) {
-  vf sum[MOST_ROWS][TAUTO_TILE_VECTORS];
+typedef vf tile_sums[MOST_ROWS][TAUTO_TILE_VECTORS];
+
+TAUTO_INLINE void add_term(const float *x, const float *w, tile_sums sum, int64_t rows, int64_t vectors) {
+  vf weight[TAUTO_TILE_VECTORS];
+  EACH_VECTOR weight[v] = vf_load(w + v * TAUTO_LANES);
+  EACH_ROW {
+    vf input = vf_splat(x[m * TAUTO_TERM_BLOCK]);
+    /* With one vector, AVX-512 broadcasts within the multiply-add. */
+    EACH_VECTOR sum[m][v] = vectors == 1 && TAUTO_LANES == 16 ? vf_fma(input, weight[v], sum[m][v])
+                                                              : vf_accumulate(input, weight[v], sum[m][v]);
+  }
+}
+
+TAUTO_INLINE void tile(const tauto_products *p, const float *x, const float *w, float *sums, int64_t rows,
+                       int64_t vectors) {
+  tile_sums sum;
+  int64_t width = vectors * TAUTO_LANES;
   EACH_ROW EACH_VECTOR sum[m][v] = vf_splat(0);
   for (int64_t left = p->terms; left > 0; left -= TAUTO_TERM_BLOCK, x += p->block_step) {
     const float *term = x, *end = x + tauto_min(left, TAUTO_TERM_BLOCK);
-    do {
-      vf weight[TAUTO_TILE_VECTORS];
-      EACH_VECTOR weight[v] = vf_load(w + v * TAUTO_LANES);
-      __builtin_prefetch(ahead, 0, 2);
-      EACH_ROW {
-        vf input = vf_splat(term[m * TAUTO_TERM_BLOCK]);
-        EACH_VECTOR sum[m][v] = vf_fma(input, weight[v], sum[m][v]);
-      }
-      w += vectors * TAUTO_LANES;
-      ahead += LINE;
-    } while (++term < end);
+    for (; term + UNROLLED <= end; term += UNROLLED, w += UNROLLED * width)
+      TAUTO_UNROLL for (int64_t i = 0; i < UNROLLED; i++) add_term(term + i, w + i * width, sum, rows, vectors);
+    for (; term < end; term++, w += width) add_term(term, w, sum, rows, vectors);
   }
   if (!p->first) EACH_ROW EACH_VECTOR sum[m][v] += vf_load(sums + (m * vectors + v) * TAUTO_LANES);
   EACH_ROW EACH_VECTOR vf_store(sums + (m * vectors + v) * TAUTO_LANES, sum[m][v]);
 }
 
-#define HEIGHT(rows)                                                        \
-  case rows:                                                                \
-    if ((rows) <= ROWS(vectors)) tile(p, x, w, sums, ahead, rows, vectors); \
+TAUTO_INLINE void fetch(tauto_products *p, int64_t lines) {
+  while (lines > 0 && p->ahead < p->ahead_end) {
+    tauto_stretch *s = p->ahead;
+    int64_t count = tauto_min(lines, s->count);
+    for (int64_t i = 0; i < count; i++) __builtin_prefetch(s->from + i * s->step, 0, 2);
+    s->from += count * s->step;
+    s->count -= count;
+    p->ahead += !s->count;
+    lines -= count;
+  }
+}
+
+#define HEIGHT(rows)                                                 \
+  case rows:                                                         \
+    if ((rows) <= ROWS(vectors)) tile(p, x, w, sums, rows, vectors); \
     break
 
 /* The tiles are shared evenly among as few register tiles as can hold them. */
 TAUTO_INLINE void all_points(tauto_products *p, int64_t vectors) {
   int64_t groups = tauto_ceil_div(p->tiles, ROWS(vectors)), least = p->tiles / groups, taller = p->tiles % groups;
+  int64_t pace = tauto_ceil_div(p->pace, groups);
   for (int64_t point = 0; point < p->points; point++) {
     const float *x = p->inputs + point * p->input_step, *w = p->weights + point * p->weight_step;
     float *sums = p->sums + point * p->sum_step;
     for (int64_t group = 0; group < groups; group++) {
       int64_t rows = least + (group < taller);
-      const float *ahead = p->ahead < p->ahead_end ? *p->ahead++ : w;
+      fetch(p, pace);
       switch (rows) {
         HEIGHT(1);
         HEIGHT(2);
@@ -64,7 +83,7 @@ TAUTO_INLINE void all_points(tauto_products *p, int64_t vectors) {
   }
 }
 
-void TAUTO_OWN(products)(tauto_products *products) {
+TAUTO_FULL_REGISTERS void TAUTO_OWN(products)(tauto_products *products) {
   if (products->vectors == 1) all_points(products, 1);
   if (products->vectors == 2) all_points(products, 2);
 #if TAUTO_TILE_VECTORS > 2

@@ -2,32 +2,43 @@
  * unrolls its loops, since `rows` and `vectors` are constants wherever it is inlined. */
 #include "kernels/isa/loops.h"
 
-enum { MOST_ROWS = 10, LINE = 16 };
+enum { MOST_ROWS = 10 };
 
 #define EACH_ROW TAUTO_UNROLL for (int64_t m = 0; m < rows; m++)
 #define EACH_VECTOR TAUTO_UNROLL for (int64_t v = 0; v < vectors; v++)
 
 typedef vf sums[MOST_ROWS][TAUTO_TILE_VECTORS];
 
+TAUTO_INLINE void add_term(const float *const *x, int64_t k, const float *w, sums sum, int64_t rows, int64_t vectors) {
+  vf weight[TAUTO_TILE_VECTORS];
+  EACH_VECTOR weight[v] = vf_load(w + v * TAUTO_LANES);
+  EACH_ROW {
+    vf input = vf_splat(x[m][k]);
+    EACH_VECTOR sum[m][v] = vf_accumulate(input, weight[v], sum[m][v]);
+  }
+}
+
+/* Fetches a quarter as many weights from `ahead` as it uses. */
 TAUTO_INLINE void multiply(const tauto_tiles *t, int64_t pixel, const float *ahead, sums sum, int64_t rows,
                            int64_t vectors) {
+  enum { UNROLLED = 4 };
   const float *x[MOST_ROWS], *w = t->weights;
+  int64_t width = vectors * TAUTO_LANES;
   EACH_ROW x[m] = t->source + t->source_at[pixel + m];
+  if (t->scattered) {
+    for (const tauto_run *run = t->runs; run < t->runs_end; run++, w += width)
+      add_term(x, run->offset, w, sum, rows, vectors);
+    return;
+  }
   for (const tauto_run *run = t->runs; run < t->runs_end; run++) {
     int64_t k = run->offset, end = k + run->length;
-    do {
-      vf weight[TAUTO_TILE_VECTORS];
-      EACH_VECTOR weight[v] = vf_load(w + v * TAUTO_LANES);
-      if (vectors == TAUTO_TILE_VECTORS) { /* narrower tiles have more rows, and no register to spare */
-        __builtin_prefetch(ahead, 0, 2);
-        ahead += LINE;
+    for (; k + UNROLLED <= end; k += UNROLLED, w += UNROLLED * width, ahead += width) {
+      TAUTO_UNROLL for (int64_t i = 0; i < UNROLLED; i++) {
+        if (vectors == TAUTO_TILE_VECTORS && i * TAUTO_LINE < width) __builtin_prefetch(ahead + i * TAUTO_LINE, 0, 2);
+        add_term(x, k + i, w + i * width, sum, rows, vectors);
       }
-      EACH_ROW {
-        vf input = vf_splat(x[m][k]);
-        EACH_VECTOR sum[m][v] = vf_fma(input, weight[v], sum[m][v]);
-      }
-      w += vectors * TAUTO_LANES;
-    } while (++k < end);
+    }
+    for (; k < end; k++, w += width) add_term(x, k, w, sum, rows, vectors);
   }
 }
 
@@ -72,6 +83,7 @@ TAUTO_INLINE void finish(const tauto_tiles *t, int64_t pixel, sums sum, int64_t 
       const float *residual = t->residual + t->residual_at[pixel + m];
       EACH_VECTOR sum[m][v] += vf_load_up_to(residual + v * TAUTO_LANES, v + 1 < vectors ? TAUTO_LANES : tail);
     }
+  if (t->slopes) EACH_VECTOR EACH_ROW sum[m][v] = vf_leak(sum[m][v], vf_load(t->slopes + v * TAUTO_LANES));
   vf low = vf_splat(t->low), high = vf_splat(t->high);
   float *target = t->target;
   const int64_t *target_at = t->target_at + pixel;
@@ -82,13 +94,21 @@ TAUTO_INLINE void finish(const tauto_tiles *t, int64_t pixel, sums sum, int64_t 
   }
 }
 
+TAUTO_INLINE void fetch_outputs(const tauto_tiles *t, int64_t pixel, int64_t rows, int64_t vectors) {
+  for (int64_t m = 0; m < rows; m++) TAUTO_UNROLL for (int64_t at = 0; at < vectors * TAUTO_LANES; at += TAUTO_LINE) {
+      __builtin_prefetch(t->target + t->target_at[pixel + m] + at, 1);
+      if (t->residual) __builtin_prefetch(t->residual + t->residual_at[pixel + m] + at);
+    }
+}
+
 TAUTO_INLINE void tile(const tauto_tiles *t, int64_t pixel, const float *ahead, int64_t rows, int64_t vectors,
                        bool depthwise) {
   sums sum;
+  if (t->fetches_outputs) fetch_outputs(t, pixel, rows, vectors);
   EACH_ROW EACH_VECTOR sum[m][v] = vf_splat(0);
   if (depthwise)
     multiply_depthwise(t, pixel, sum, rows, vectors);
-  else if (vectors == 1 && TAUTO_LANES == 16)
+  else if (vectors == 1 && TAUTO_LANES == 16 && !t->scattered)
     multiply_narrow(t, pixel, sum, rows);
   else
     multiply(t, pixel, ahead, sum, rows, vectors);
@@ -100,21 +120,28 @@ TAUTO_INLINE void tile(const tauto_tiles *t, int64_t pixel, const float *ahead, 
     EACH_ROW EACH_VECTOR vf_store(totals + (m * vectors + v) * TAUTO_LANES, sum[m][v]);
 }
 
-/* Each tile fetches one line of the next weights for each of its terms; once all are fetched it touches its own. */
-TAUTO_INLINE const float *next_to_fetch(const tauto_tiles *t, int64_t *fetched) {
-  *fetched += (int64_t)TAUTO_CHAIN * LINE;
-  return *fetched <= t->ahead_size ? t->ahead + *fetched - (int64_t)TAUTO_CHAIN * LINE : t->weights;
+/* Each tile fetches a share of the next weights; once all are fetched it touches its own. */
+TAUTO_INLINE const float *next_to_fetch(const tauto_tiles *t, int64_t vectors, int64_t *fetched) {
+  int64_t from = *fetched;
+  *fetched += t->terms / 4 * vectors * TAUTO_LANES;
+  return from < t->ahead_size ? t->ahead + from : t->weights;
 }
 
+/* A low tile waits for its own sums, so a few rows that are left over had better come from several full tiles. */
 TAUTO_INLINE void all_tiles(const tauto_tiles *t, int64_t vectors, bool depthwise) {
   int64_t rows = TAUTO_TILE_ROWS(vectors), pixel = 0, fetched = 0;
-  for (; pixel + rows <= t->pixels; pixel += rows) tile(t, pixel, next_to_fetch(t, &fetched), rows, vectors, depthwise);
+  int64_t lower = (rows - t->pixels % rows) % rows * (rows - 1);
+  if (depthwise || lower > t->pixels) lower = 0;
+  for (; pixel + rows <= t->pixels - lower; pixel += rows)
+    tile(t, pixel, next_to_fetch(t, vectors, &fetched), rows, vectors, depthwise);
+  for (; !depthwise && pixel + rows - 1 <= t->pixels; pixel += rows - 1)
+    tile(t, pixel, next_to_fetch(t, vectors, &fetched), rows - 1, vectors, depthwise);
   for (; pixel + 3 <= t->pixels; pixel += 3) tile(t, pixel, t->weights, 3, vectors, depthwise);
   for (; pixel < t->pixels; pixel++) tile(t, pixel, t->weights, 1, vectors, depthwise);
 }
 
-#define VARIANTS(vectors)                                                             \
-  static void dense_##vectors(const tauto_tiles *t) { all_tiles(t, vectors, false); } \
+#define VARIANTS(vectors)                                                                                  \
+  TAUTO_FULL_REGISTERS static void dense_##vectors(const tauto_tiles *t) { all_tiles(t, vectors, false); } \
   static void depthwise_##vectors(const tauto_tiles *t) { all_tiles(t, vectors, true); }
 
 VARIANTS(1)

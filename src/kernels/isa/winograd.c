@@ -30,48 +30,64 @@ TAUTO_INLINE bool is_whole(patch p, int cells) {
 
 /* ---- Inputs ---- */
 
-TAUTO_INLINE void input_line(const float *x, patch p, bool whole, vf *to) {
+typedef enum { RAGGED, WHOLE, TWO_WHOLE } plane_kind;
+
+typedef struct {
+  const float *x, *second; /* for TWO_WHOLE, the cells are x + sign * second */
+  float sign;
+  float *to;
+  int64_t point_step, room; /* `room` is how many lanes may be stored */
+} transform;
+
+TAUTO_INLINE vf load_cell(const float *x, patch p, int64_t i, int64_t j) {
+  return p.rows >> i & p.columns >> j & 1 ? vf_load_up_to(x + (p.offset + i * p.row_step + j * p.column_step), p.lanes)
+                                          : vf_splat(0);
+}
+
+TAUTO_INLINE void input_line(const transform *t, patch p, int64_t i, plane_kind kind, vf *to) {
   vf cells[POINTS];
-  EACH(j, POINTS)
-  cells[j] = whole                ? vf_load(x + (p.offset + j * p.column_step))
-             : p.columns >> j & 1 ? vf_load_up_to(x + (p.offset + j * p.column_step), p.lanes)
-                                  : vf_splat(0);
+  EACH(j, POINTS) {
+    int64_t at = p.offset + i * p.row_step + j * p.column_step;
+    cells[j] = kind == RAGGED ? load_cell(t->x, p, i, j) : vf_load(t->x + at);
+    if (kind == TWO_WHOLE) cells[j] = vf_madd(t->sign, vf_load(t->second + at), cells[j]);
+  }
   winograd_inputs(cells, to);
 }
 
-TAUTO_INLINE void input_plane_as(const float *x, patch p, bool whole, float *to, int64_t point_step) {
+TAUTO_INLINE void input_plane(const transform *t, patch p, plane_kind kind) {
   vf lines[POINTS][POINTS];
-  EACH(i, POINTS) {
-    patch line = {p.offset + i * p.row_step, 0, p.column_step, 0, p.rows >> i & 1 ? p.columns : 0, p.lanes};
-    input_line(x, line, whole, lines[i]);
-  }
-  EACH(j, POINTS) {
+  float *to = t->to;
+  int64_t step = t->point_step, room = kind == RAGGED ? t->room : TAUTO_LANES;
+  _Pragma("GCC unroll 1") for (int64_t i = 0; i < POINTS; i++) input_line(t, p, i, kind, lines[i]);
+  _Pragma("GCC unroll 1") for (int64_t j = 0; j < POINTS; j++, to += step) {
     vf column[POINTS], points[POINTS];
     EACH(i, POINTS) column[i] = lines[i][j];
     winograd_inputs(column, points);
-    EACH(i, POINTS) vf_store_up_to(to + (i * POINTS + j) * point_step, points[i], whole ? TAUTO_LANES : p.lanes);
+    EACH(i, POINTS) vf_store_up_to(to + i * POINTS * step, points[i], room);
   }
 }
 
-static void input_plane(const float *x, patch p, float *to, int64_t point_step) {
-  if (is_whole(p, POINTS))
-    input_plane_as(x, p, true, to, point_step);
-  else
-    input_plane_as(x, p, false, to, point_step);
-}
-
-static void input_cube(const tauto_tile_row *row, const float *x, patch p, float *to, int64_t point_step) {
-  vf planes[POINTS][PLANE];
-  if (p.lanes < TAUTO_LANES) memset(planes, 0, sizeof planes);
-  for (int i = 0; i < POINTS; i++, p.offset += row->step[0]) {
-    p.rows = row->inside[0] >> i & 1 ? row->inside[1] : 0;
-    input_plane(x, p, (float *)planes[i], TAUTO_LANES);
-  }
-  for (int64_t j = 0; j < PLANE; j++) {
-    vf column[POINTS], points[POINTS];
-    EACH(i, POINTS) column[i] = planes[i][j];
-    winograd_inputs(column, points);
-    EACH(i, POINTS) vf_store_up_to(to + (i * PLANE + j) * point_step, points[i], p.lanes);
+TAUTO_INLINE void input_planes(const tauto_tile_row *row, transform t, patch p) {
+  const float *x = t.x;
+  for (int plane = 0; plane < TAUTO_PLANES; plane++, t.to += PLANE * t.point_step) {
+    patch both[] = {p, p};
+    int which[] = {winograd_planes[plane].first, winograd_planes[plane].second};
+    EACH(i, 2) {
+      both[i].offset += which[i] * row->step[0];
+      if (!(row->inside[0] >> which[i] & 1)) both[i].rows = 0;
+    }
+    t.sign = winograd_planes[plane].sign;
+    if (is_whole(both[0], POINTS) && both[1].rows) {
+      t.x = x + both[0].offset;
+      t.second = x + both[1].offset;
+      input_plane(&t, (patch){0, p.row_step, p.column_step}, TWO_WHOLE);
+      continue;
+    }
+    vf cells[PLANE];
+    for (int64_t i = 0; i < POINTS; i++)
+      EACH(j, POINTS) cells[i * POINTS + j] = vf_madd(t.sign, load_cell(x, both[1], i, j), load_cell(x, both[0], i, j));
+    t.x = (const float *)cells;
+    input_plane(&t, (patch){0, (int64_t)POINTS * TAUTO_LANES, TAUTO_LANES, ~0U, ~0U, TAUTO_LANES}, RAGGED);
   }
 }
 
@@ -82,17 +98,19 @@ void TAUTO_OWN(transform_inputs)(const tauto_tile_row *row, const float *x, int6
     patch p = {row->offset + first * row->step[2], row->step[1], row->pitch * row->step[2],
                row->inside[0] ? row->inside[1] : 0, columns_inside(row, first, POINTS)};
     for (uint64_t at = (uint64_t)term, end = at + (uint64_t)row->channels; at < end; at += (uint64_t)p.lanes) {
-      float *terms = to + at / TAUTO_TERM_BLOCK * (uint64_t)block_step + at % TAUTO_TERM_BLOCK;
-      p.lanes = tauto_min((int64_t)(TAUTO_LANES - at % TAUTO_LANES), (int64_t)(end - at));
-      if (row->rank == 2) {
-        input_plane(x, p, terms, point_step);
+      transform t = {x, .to = to + at / TAUTO_TERM_BLOCK * (uint64_t)block_step + at % TAUTO_TERM_BLOCK,
+                     .point_step = point_step, .room = (int64_t)(TAUTO_LANES - at % TAUTO_LANES)};
+      p.lanes = tauto_min(t.room, (int64_t)(end - at));
+      if (row->rank == 2 && is_whole(p, POINTS)) {
+        input_plane(&t, p, WHOLE);
+      } else if (row->rank == 2) {
+        input_plane(&t, p, RAGGED);
       } else if (row->rank == 3) {
-        input_cube(row, x, p, terms, point_step);
+        input_planes(row, t, p);
       } else {
         vf points[POINTS];
-        if (!p.rows) p.columns = 0;
-        input_line(x, p, false, points);
-        EACH(i, POINTS) vf_store_up_to(terms + i * point_step, points[i], p.lanes);
+        input_line(&t, p, 0, RAGGED, points);
+        EACH(i, POINTS) vf_store_up_to(t.to + i * point_step, points[i], t.room);
       }
       p.offset += p.lanes;
     }
@@ -120,121 +138,128 @@ TAUTO_INLINE void weight_rows(int taps, int pair, const float *const *from, int6
   }
 }
 
-TAUTO_INLINE void weight_line(int taps, int pair, const float *const *from, int64_t tap_step, int64_t at, int64_t count,
-                              float *to, int64_t point_step) {
-  for (int64_t done = 0; done < count; done += TAUTO_LANES) {
+TAUTO_INLINE void weight_line(int taps, int pair, const float *const *from, int64_t count, float *to,
+                              int64_t point_step) {
+  for (int64_t at = 0; at < count; at += TAUTO_LANES) {
     vf line[MOST_TAPS], points[2];
-    EACH(i, taps) line[i] = vf_load(from[i * tap_step] + at + done);
+    EACH(i, taps) line[i] = vf_load(from[i] + at);
     winograd_weights(line, taps, pair, points);
-    EACH(i, 2) vf_store(to + i * point_step + done, points[i]);
+    EACH(i, 2) vf_store(to + i * point_step + at, points[i]);
   }
 }
 
 TAUTO_INLINE void weights_as(int rank, int taps, int pair, const float *const *from, int64_t count, float *to,
                              int64_t point_step) {
-  enum { PIECE = 64 };
-  if (rank == 1) weight_line(taps, pair, from, 1, 0, count, to, point_step);
+  if (rank == 1) weight_line(taps, pair, from, count, to, point_step);
   if (rank == 2 && pair == 0) weight_rows(taps, 0, from, count, to, point_step);
   if (rank == 2 && pair != 0) weight_rows(taps, pair == 1 ? 1 : 2, from, count, to, point_step);
-  for (int64_t at = 0; rank == 3 && at < count; at += PIECE) {
-    _Alignas(sizeof(vf)) float planes[MOST_TAPS * MOST_TAPS][2][PIECE];
-    const float *taps_of[2][MOST_TAPS * MOST_TAPS];
-    int64_t piece = tauto_min(PIECE, count - at), area = (int64_t)taps * taps;
-    for (int i = 0; i < area; i++) {
-      weight_line(taps, pair, from + i, area, at, piece, planes[i][0], PIECE);
-      EACH(plane, 2) taps_of[plane][i] = planes[i][plane];
-    }
-    for (int i = 0; i < POINTS; i++) TAUTO_OWN(transform_weights)
-    (2, taps, i % 3, taps_of[i / 3], piece, to + point_step * i * 2 * POINTS + at, point_step);
+}
+
+static void weight_plane(int taps, int plane, int pair, const float *const *from, int64_t count, float *to,
+                         int64_t point_step) {
+  enum { PIECE = 128 };
+  _Alignas(sizeof(vf)) float mixed[MOST_TAPS * MOST_TAPS][PIECE];
+  const float *taps_of[MOST_TAPS * MOST_TAPS];
+  int64_t area = (int64_t)taps * taps;
+  if (plane == 0 || plane == TAUTO_PLANES - 1) {
+    TAUTO_OWN(transform_weights)(2, taps, pair, from + (plane ? 2 * area : 0), count, to, point_step);
+    return;
+  }
+  for (int64_t done = 0; done < count; done += PIECE) {
+    int64_t piece = tauto_min(PIECE, count - done);
+    for (int64_t tap = 0; tap < area; taps_of[tap] = mixed[tap], tap++)
+      for (int64_t at = 0; at < piece; at += TAUTO_LANES) {
+        vf line[3];
+        EACH(i, 3) line[i] = vf_load(from[i * area + tap] + done + at);
+        vf_store(mixed[tap] + at, winograd_plane_weight(line, plane));
+      }
+    TAUTO_OWN(transform_weights)(2, taps, pair, taps_of, piece, to + done, point_step);
   }
 }
 
-void TAUTO_OWN(transform_weights)(int rank, int taps, int third, const float *const *from, int64_t count, float *to,
+void TAUTO_OWN(transform_weights)(int rank, int taps, int pair, const float *const *from, int64_t count, float *to,
                                   int64_t point_step) {
-  switch (taps) {
-    case 2: weights_as(rank, 2, third, from, count, to, point_step); break;
-    case 3: weights_as(rank, 3, third, from, count, to, point_step); break;
-    case 4: weights_as(rank, 4, third, from, count, to, point_step); break;
-    default: weights_as(rank, MOST_TAPS, third, from, count, to, point_step);
+  switch (rank == 3 ? 0 : taps) {
+    case 0: weight_plane(taps, pair / 3, pair % 3, from, count, to, point_step); break;
+    case 2: weights_as(rank, 2, pair, from, count, to, point_step); break;
+    case 3: weights_as(rank, 3, pair, from, count, to, point_step); break;
+    case 4: weights_as(rank, 4, pair, from, count, to, point_step); break;
+    default: weights_as(rank, MOST_TAPS, pair, from, count, to, point_step);
   }
 }
 
 /* ---- Outputs ---- */
 
 typedef struct {
-  vf scale, bias, low, high;
-  const tauto_tile_target *target;
+  vf scale, bias, slope, low, high;
+  const float *residual;
+  float *y;
+  bool leaks;
 } finisher;
 
-/* Finishes `lines` rows of outputs. Zero times anything that is not finite is NaN, and stays so in `check`. */
-TAUTO_INLINE vf store_outputs(const finisher *f, vf *y, int lines, int cells, patch p, bool whole, vf check) {
-  const float *residual = f->target->residual;
-  float *target = f->target->y;
+/* Finishes a row of outputs. Zero times anything that is not finite is NaN, and stays so in `check`. */
+TAUTO_INLINE vf store_line(const finisher *f, const vf *sums, int cells, patch p, bool whole, vf check) {
   int64_t lanes = whole ? TAUTO_LANES : p.lanes;
-  bool maps = !whole && f->target->activation.kind > TAUTO_FN_CLAMP;
-#define EACH_OUTPUT \
-  EACH(i, lines)    \
-  EACH(j, cells)
-#define EXISTS (whole || (p.rows >> i & p.columns >> j & 1))
-#define OFFSET (p.offset + i * p.row_step + j * p.column_step)
-  EACH_OUTPUT y[i * cells + j] = vf_fma(y[i * cells + j], f->scale, f->bias);
-  EACH(i, lines) {
-    vf own = y[i * cells] * 0;
-    EACH(j, cells - 1) own = vf_madd(0, y[i * cells + j + 1], own);
-    check += own;
+  vf y[MOST_TAPS], own;
+  winograd_outputs(sums, cells, y);
+  EACH(j, cells) {
+    y[j] = vf_fma(y[j], f->scale, f->bias);
+    own = j ? vf_madd(0, y[j], own) : y[j] * 0;
   }
-  if (residual)
-    EACH_OUTPUT if (EXISTS) y[i * cells + j] = vf_canonical(y[i * cells + j] + vf_load_up_to(residual + OFFSET, lanes));
-  if (maps)
-    TAUTO_OWN(map)(f->target->activation, (float *)y, (float *)y, (int64_t)lines * cells, TAUTO_LANES, TAUTO_LANES);
-  EACH_OUTPUT if (EXISTS)
-      vf_store_up_to(target + OFFSET, maps ? y[i * cells + j] : vf_clamp(y[i * cells + j], f->low, f->high), lanes);
-  return check;
+#define EACH_OUTPUT EACH(j, cells) if (whole || p.columns >> j & 1)
+  if (f->residual)
+    EACH_OUTPUT y[j] = vf_canonical(y[j] + vf_load_up_to(f->residual + (p.offset + j * p.column_step), lanes));
+  if (f->leaks) EACH(j, cells) y[j] = vf_canonical(vf_leak(y[j], f->slope));
+  EACH_OUTPUT vf_store_up_to(f->y + (p.offset + j * p.column_step), vf_clamp(y[j], f->low, f->high), lanes);
+  return check + own;
 }
 
-TAUTO_INLINE vf output_plane_as(const finisher *f, const float *sums, int64_t point_step, int cells, patch p,
-                                bool whole, vf check) {
-  vf lines[MOST_TAPS][POINTS], y[MOST_TAPS * MOST_TAPS];
-  EACH(j, POINTS) {
-    vf column[POINTS];
-    EACH(i, POINTS) column[i] = vf_load(sums + (i * POINTS + j) * point_step);
+TAUTO_INLINE vf output_plane(const finisher *f, const float *sums, int64_t point_step, int cells, patch p, bool whole,
+                             vf check) {
+  vf lines[MOST_TAPS][POINTS];
+  _Pragma("GCC unroll 1") for (int64_t j = 0; j < POINTS; j++, sums += point_step) {
+    vf column[POINTS], y[MOST_TAPS];
+    EACH(i, POINTS) column[i] = vf_load(sums + i * POINTS * point_step);
     winograd_outputs(column, cells, y);
     EACH(i, cells) lines[i][j] = y[i];
   }
-  EACH(i, cells) {
-    winograd_outputs(lines[i], cells, whole ? y : y + i * cells);
-    if (!whole) continue;
-    check = store_outputs(f, y, 1, cells, p, true, check);
-    p.offset += p.row_step;
+  _Pragma("GCC unroll 1") for (int64_t i = 0; i < cells; i++, p.offset += p.row_step) {
+    if (whole || p.rows >> i & 1) check = store_line(f, lines[i], cells, p, whole, check);
   }
-  return whole ? check : store_outputs(f, y, cells, cells, p, false, check);
+  return check;
 }
 
 TAUTO_INLINE vf output_tile(const tauto_tile_row *row, const finisher *f, const float *sums, int64_t point_step,
                             int cells, patch p, vf check) {
-  vf planes[MOST_TAPS][PLANE], column[POINTS], y[MOST_TAPS];
+  vf planes[2][PLANE], column[POINTS], y[2];
   if (row->rank == 1) {
     EACH(i, POINTS) column[i] = vf_load(sums + i * point_step);
-    winograd_outputs(column, cells, y);
-    return store_outputs(f, y, 1, cells, p, false, check);
+    return p.rows ? store_line(f, column, cells, p, false, check) : check;
   }
   for (int64_t j = 0; row->rank == 3 && j < PLANE; j++) {
-    EACH(i, POINTS) column[i] = vf_load(sums + (i * PLANE + j) * point_step);
-    winograd_outputs(column, cells, y);
-    EACH(i, cells) planes[i][j] = y[i];
+    EACH(i, TAUTO_PLANES) column[i] = vf_load(sums + (i * PLANE + j) * point_step);
+    winograd_plane_outputs(column, y);
+    EACH(i, 2) planes[i][j] = y[i];
   }
   if (row->rank == 3) point_step = TAUTO_LANES;
-  bool plain = is_whole(p, cells) && f->target->activation.kind <= TAUTO_FN_CLAMP;
   for (int i = 0; row->inside[0] >> i; i++, p.offset += row->step[0]) {
     if (!(row->inside[0] >> i & 1)) continue;
     const float *plane = row->rank == 3 ? (const float *)planes[i] : sums;
-    check = plain ? output_plane_as(f, plane, point_step, cells, p, true, check)
-                  : output_plane_as(f, plane, point_step, cells, p, false, check);
+    check = is_whole(p, cells) ? output_plane(f, plane, point_step, cells, p, true, check)
+                               : output_plane(f, plane, point_step, cells, p, false, check);
   }
   return check;
 }
 
-TAUTO_INLINE vf output_row(const tauto_tile_row *row, const float *sums, int64_t point_step, finisher *f, int cells) {
+TAUTO_INLINE vf output_row(const tauto_tile_row *row, const float *sums, int64_t point_step,
+                           const tauto_tile_target *target, int cells) {
+  double gain = row->rank == 1 ? winograd_gain : winograd_gain * winograd_gain;
+  finisher f = {vf_splat((float)(1 / gain)),
+                .low = vf_splat(target->low),
+                .high = vf_splat(target->high),
+                .residual = target->residual,
+                .y = target->y,
+                .leaks = target->slopes};
   vf check = vf_splat(0);
   for (int64_t tile = 0; tile < row->count; tile++) {
     int64_t first = row->firsts[tile] + row->shift;
@@ -242,8 +267,9 @@ TAUTO_INLINE vf output_row(const tauto_tile_row *row, const float *sums, int64_t
                columns_inside(row, first, cells)};
     for (int64_t at = 0; at < row->channels; at += TAUTO_LANES, p.offset += TAUTO_LANES, sums += TAUTO_LANES) {
       p.lanes = tauto_min(TAUTO_LANES, row->channels - at);
-      f->bias = vf_load(f->target->bias + at);
-      check = output_tile(row, f, sums, point_step, cells, p, check);
+      f.bias = vf_load(target->bias + at);
+      if (f.leaks) f.slope = vf_load(target->slopes + at);
+      check = output_tile(row, &f, sums, point_step, cells, p, check);
     }
   }
   return check;
@@ -251,16 +277,10 @@ TAUTO_INLINE vf output_row(const tauto_tile_row *row, const float *sums, int64_t
 
 bool TAUTO_OWN(transform_sums)(const tauto_tile_row *row, const float *sums, int64_t point_step,
                                const tauto_tile_target *target) {
-  const double gains[] = {winograd_gain, winograd_gain * winograd_gain, winograd_gain * winograd_gain * winograd_gain};
-  bool clamps = target->activation.kind == TAUTO_FN_CLAMP;
-  finisher f = {vf_splat((float)(1 / gains[row->rank - 1])),
-                .low = vf_splat(clamps ? target->activation.alpha : -INFINITY),
-                .high = vf_splat(clamps ? target->activation.beta : INFINITY), .target = target};
-  if (!row->inside[0]) return true;
-  vf check = row->taps == 2   ? output_row(row, sums, point_step, &f, 5)
-             : row->taps == 3 ? output_row(row, sums, point_step, &f, 4)
-             : row->taps == 4 ? output_row(row, sums, point_step, &f, 3)
-                              : output_row(row, sums, point_step, &f, 2);
+  vf check = row->taps == 2   ? output_row(row, sums, point_step, target, 5)
+             : row->taps == 3 ? output_row(row, sums, point_step, target, 4)
+             : row->taps == 4 ? output_row(row, sums, point_step, target, 3)
+                              : output_row(row, sums, point_step, target, 2);
   bool finite = true;
   for (int lane = 0; lane < TAUTO_LANES; lane++) finite &= check[lane] == 0;
   return finite;
