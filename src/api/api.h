@@ -33,7 +33,8 @@ tauto_shown tauto_port_show(const tauto_port *port);
 struct tauto_model {
   const char *path;   /* NULL if it came from memory */
   tauto_graph *read;  /* as the file has it; owns the path and what `origin` points to */
-  tauto_graph *graph; /* the same graph, or a copy with the caller's shapes */
+  tauto_graph *sized; /* the same graph, or a copy with the caller's shapes */
+  tauto_graph *graph; /* the same again, or a copy in which formulas have taken the place of foreign nodes */
   tauto_origin origin;
   tauto_interface interface;
 };

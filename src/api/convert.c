@@ -1,8 +1,11 @@
 /* Optimising a model and writing it in another format. */
+#include <unistd.h>
+
 #include "api/api.h"
-#include "api/report.h"
+#include "api/changes.h"
 #include "base/cpu.h"
 #include "formats/onnx/onnx.h"
+#include "ops/foreign.h"
 #include "ops/opsets.h"
 #include "passes/lower_onnx.h"
 #include "passes/passes.h"
@@ -11,6 +14,9 @@ typedef struct {
   const tauto_model *model;
   tauto_graph *graph;
   int opset;
+  int64_t nodes_read;
+  tauto_tally rules, operators;
+  tauto_onnx_data data;
 } conversion;
 
 typedef struct {
@@ -44,24 +50,52 @@ static tauto_status relayout(tauto_graph *graph, const tauto_convert_options *op
   return TAUTO_OK;
 }
 
+static bool means_the_same(const tauto_foreign *foreign, const void *context) {
+  const conversion *job = context;
+  return job->opset >= foreign->first_opset && job->opset <= foreign->last_opset;
+}
+
+static tauto_status count_operators(const tauto_graph *graph, int opset, tauto_tally *operators) {
+  TAUTO_EACH_NODE(node, graph) TAUTO_TRY(tauto_tally_add(operators, tauto_onnx_op_type(node, opset), 1));
+  TAUTO_EACH_BODY(body, graph) TAUTO_TRY(count_operators(*body, opset, operators));
+  return TAUTO_OK;
+}
+
 static tauto_status prepare(conversion *job, const tauto_convert_options *options) {
-  TAUTO_TRY(tauto_graph_copy(job->model->graph, NULL, &job->graph));
+  TAUTO_TRY(tauto_graph_copy(job->model->sized, NULL, &job->graph));
+  TAUTO_TRY(tauto_choose_formulas(job->graph, means_the_same, job));
+  job->nodes_read = job->graph->node_total;
+  job->graph->changes = &job->rules;
   TAUTO_TRY(relayout(job->graph, options));
   TAUTO_TRY(tauto_optimize(job->graph, TAUTO_CHANNELS_FIRST, options->exact));
-  return tauto_lower_for_onnx(job->graph, &job->opset);
+  TAUTO_TRY(tauto_lower_for_onnx(job->graph, &job->opset));
+  return count_operators(job->graph, job->opset, &job->operators);
 }
 
 static tauto_status write_onnx(FILE *file, const void *context) {
   const conversion *job = context;
-  return tauto_onnx_write(job->graph, &job->model->origin, job->opset, file);
+  return tauto_onnx_write(job->graph, &job->model->origin, job->opset, &job->data, file);
+}
+
+/* External data goes first, and goes again if the model cannot follow. */
+static tauto_status save_onnx(const conversion *job, const char *path) {
+  bool new_data = job->data.path && access(job->data.path, F_OK) != 0;
+  if (job->data.path) TAUTO_TRY(tauto_onnx_data_write(&job->data));
+  tauto_status status = tauto_file_replace(path, write_onnx, job);
+  if (status != TAUTO_OK && new_data) unlink(job->data.path);
+  TAUTO_TRY_IN(status, "%s", path);
+  return TAUTO_OK;
 }
 
 static void print_conversion(tauto_text *text, json_object *root) {
+  tauto_print_changes(text, root);
+  if (json_object_object_get(root, "external_data")) tauto_print_fields(text, root, "wrote {external_data}\n");
   tauto_print_fields(text, root, "wrote {output}: ONNX opset {opset}, from {source}\nnodes: {nodes:c}");
   const char *before = " (";
   json_object *counts = json_object_object_get(root, "operators");
   json_object_object_foreach(counts, name, count) {
-    tauto_text_add(text, "%s%d %s", before, json_object_get_int(count), name);
+    tauto_text_add(text, "%s%d ", before, json_object_get_int(count));
+    tauto_text_add_escaped(text, name, TAUTO_ESCAPE_CONTROLS);
     before = ", ";
   }
   tauto_text_add(text, "%s\n", json_object_object_length(counts) ? ")" : "");
@@ -73,29 +107,33 @@ static void print_conversion(tauto_text *text, json_object *root) {
   }
 }
 
-static tauto_status describe_conversion(const conversion *job, const char *path, tauto_style style, char **string) {
+static tauto_status describe_conversion(const conversion *job, const char *path, const tauto_convert_options *options,
+                                        char **string) {
   tauto_report report = tauto_report_new();
   tauto_put_text(&report, report.root, "source", job->model->origin.description);
   tauto_put_text(&report, report.root, "output", path);
   tauto_put_text(&report, report.root, "format", "onnx");
   tauto_put_number(&report, report.root, "opset", job->opset);
-  tauto_put_number(&report, report.root, "nodes", (double)tauto_graph_node_count(job->graph));
+  tauto_put_number(&report, report.root, "nodes", (double)tauto_tally_total(&job->operators));
   json_object *counts = tauto_put(&report, report.root, "operators", json_object_new_object());
-  TAUTO_EACH_NODE(node, job->graph)
-    if (!json_object_int_inc(json_object_object_get(counts, node->op->name), 1))
-      tauto_put_number(&report, counts, node->op->name, 1);
+  for (size_t i = 0; i < job->operators.counts.count; i++)
+    tauto_put_number(&report, counts, job->operators.counts.items[i]->name,
+                     (double)job->operators.counts.items[i]->sum);
+  if (job->data.path) tauto_put_text(&report, report.root, "external_data", job->data.path);
+  if (options->list_changes)
+    tauto_put_changes(&report, &job->model->origin.operators, &job->operators, job->nodes_read, &job->rules);
   json_object *notes = tauto_put(&report, report.root, "notes", json_object_new_array());
   for (const tauto_note *note = job->model->origin.notes; note; note = note->next)
     tauto_put_text(&report, notes, NULL, note->text);
-  return tauto_report_finish(&report, style, print_conversion, string);
+  return tauto_report_finish(&report, options->style, print_conversion, string);
 }
 
 /* The report is made first, so that nothing can fail once the file is in place. */
 static tauto_status convert(conversion *job, const char *path, const tauto_convert_options *options, char **report) {
   TAUTO_TRY(tauto_model_blame(job->model, prepare(job, options)));
-  TAUTO_TRY(describe_conversion(job, path, options->style, report));
-  TAUTO_TRY_IN(tauto_file_replace(path, write_onnx, job), "%s", path);
-  return TAUTO_OK;
+  TAUTO_TRY(tauto_onnx_data_plan(job->graph, path, options->external_data, &job->data));
+  TAUTO_TRY(describe_conversion(job, path, options, report));
+  return save_onnx(job, path);
 }
 
 tauto_status tauto_model_convert(const tauto_model *model, const char *path, const tauto_convert_options *options,
@@ -106,6 +144,9 @@ tauto_status tauto_model_convert(const tauto_model *model, const char *path, con
   TAUTO_TRY(tauto_options_take(&chosen, sizeof chosen, options));
   TAUTO_REQUIRE(!chosen.format || strcmp(chosen.format, "onnx") == 0, TAUTO_UNSUPPORTED,
                 "writing \"%s\" is not supported; tauto writes only onnx", chosen.format);
+  TAUTO_REQUIRE(!chosen.list_changes || model->origin.format == &tauto_format_onnx, TAUTO_BAD_ARGUMENT,
+                "this is a model in the %s format: optimize takes ONNX, and convert optimises any format",
+                model->origin.format->name);
   conversion job = {.model = model, .opset = chosen.opset};
   if (!job.opset && model->origin.opset) job.opset = (int)tauto_max(model->origin.opset, TAUTO_OLDEST_OPSET);
   char *made = NULL;
@@ -113,6 +154,9 @@ tauto_status tauto_model_convert(const tauto_model *model, const char *path, con
   tauto_status status = convert(&job, path, &chosen, report ? &made : NULL);
   tauto_float_mode_leave(mode);
   tauto_graph_free(job.graph);
+  tauto_tally_free(&job.rules);
+  tauto_tally_free(&job.operators);
+  tauto_onnx_data_free(&job.data);
   if (status == TAUTO_OK && report)
     *report = made;
   else

@@ -5,7 +5,7 @@
 
 #include "api/api.h"
 #include "base/cpu.h"
-#include "ops/builder.h"
+#include "ops/foreign.h"
 
 tauto_status tauto_model_blame(const tauto_model *model, tauto_status status) {
   return status != TAUTO_OK && model->path ? tauto_fail_in(status, "%s", model->path) : status;
@@ -49,11 +49,16 @@ static tauto_status apply_shapes(tauto_model *model, const tauto_read_options *o
   tauto_type *types = tauto_arena_alloc(&model->read->arena, model->interface.input_count, sizeof *types);
   TAUTO_NEED_MEMORY(types);
   TAUTO_TRY(pin_inputs(model, options, types));
-  tauto_status status = tauto_graph_copy(model->read, types, &model->graph);
+  tauto_status status = tauto_graph_copy(model->read, types, &model->sized);
   TAUTO_TRY_IN(status == TAUTO_BAD_MODEL ? TAUTO_BAD_ARGUMENT : status, "with the shapes given");
   tauto_interface_free(&model->interface);
   model->interface = (tauto_interface){0};
-  return tauto_interface_of(model->graph, &model->interface);
+  return tauto_interface_of(model->graph = model->sized, &model->interface);
+}
+
+static tauto_status take_formulas(tauto_model *model) {
+  TAUTO_TRY(tauto_graph_copy(model->sized, NULL, &model->graph));
+  return tauto_choose_formulas(model->graph, NULL, NULL);
 }
 
 static tauto_status check_options(const tauto_format *format, const tauto_read_options *options) {
@@ -81,13 +86,14 @@ static tauto_status fill_model(tauto_model *model, tauto_source source, const ta
   TAUTO_REQUIRE(format, TAUTO_BAD_MODEL,
                 "not a model in a format that tauto reads (Keras, TensorFlow, TFLite or ONNX)");
   TAUTO_TRY(check_options(format, &options));
-  TAUTO_NEED_MEMORY(model->graph = model->read = tauto_graph_new(NULL));
+  TAUTO_NEED_MEMORY(model->graph = model->sized = model->read = tauto_graph_new(NULL));
   model->path = tauto_arena_string(&model->read->arena, path);
   TAUTO_NEED_MEMORY(model->path || !path);
   model->origin.format = format;
   TAUTO_TRY(format->read(&source, model->read, &model->origin));
   TAUTO_TRY(tauto_interface_of(model->graph, &model->interface));
-  return options.shape_count ? apply_shapes(model, &options) : TAUTO_OK;
+  if (options.shape_count) TAUTO_TRY(apply_shapes(model, &options));
+  return model->origin.has_formulas ? take_formulas(model) : TAUTO_OK;
 }
 
 static tauto_status read_model(const tauto_source *source, const tauto_format *format, const char *path,
@@ -151,7 +157,8 @@ void tauto_model_free(tauto_model *model) {
   if (!model) return;
   tauto_interface_free(&model->interface);
   tauto_tally_free(&model->origin.operators);
-  if (model->graph != model->read) tauto_graph_free(model->graph);
+  if (model->graph != model->sized) tauto_graph_free(model->graph);
+  if (model->sized != model->read) tauto_graph_free(model->sized);
   tauto_graph_free(model->read);
   tauto_free(model);
 }

@@ -13,6 +13,8 @@ const cli_flag_facts cli_flags[FLAG_COUNT] = {
     [FLAG_TO] = {"--to", NULL, "FORMAT", "the format to write: onnx"},
     [FLAG_OPSET] = {"--opset", NULL, "N", "the opset to write; by default that of an ONNX source, or else 17"},
     [FLAG_EXACT] = {"--exact", NULL, NULL, "keep to rewrites that change no bit of the results"},
+    [FLAG_EXTERNAL_DATA] = {NULL, NULL, "put the weights into a file beside the model, as above 2 GB"},
+    [FLAG_TARGET] = {"--target", NULL, "NAME", "what the model is meant for: onnx, the default, or tensorrt"},
     [FLAG_INPUTS_AS_NCHW] = {"--inputs-as-nchw", NULL, "NAMES", "these inputs get their channels first"},
     [FLAG_OUTPUTS_AS_NCHW] = {"--outputs-as-nchw", NULL, "NAMES", "these outputs get their channels first"},
     [FLAG_INPUTS_AS_NHWC] = {"--inputs-as-nhwc", NULL, "NAMES", "these inputs get their channels last"},
@@ -29,15 +31,16 @@ const cli_flag_facts cli_flags[FLAG_COUNT] = {
     [FLAG_TAG] = {"--tag", NULL, "TAGS", "choose a SavedModel's graph; by default serve, or the only one"},
     [FLAG_WEIGHTS] = {"--weights", NULL, "FILE",
                       "the weights of a Keras JSON model, or a TensorFlow checkpoint's prefix"},
-    [FLAG_INPUTS] = {"--inputs", NULL, "NAMES", "the tensors of a TensorFlow graph to feed, as in x:0,training:0"},
-    [FLAG_OUTPUTS] = {"--outputs", NULL, "NAMES", "the tensors of a TensorFlow graph to compute"},
+    [FLAG_INPUTS] = {"--inputs", NULL, "NAMES",
+                     "the tensors of a TensorFlow or ONNX graph to feed, as in x:0,training:0"},
+    [FLAG_OUTPUTS] = {"--outputs", NULL, "NAMES", "the tensors of a TensorFlow or ONNX graph to compute"},
     [FLAG_JSON] = {"--json", NULL, NULL, "print JSON, for errors too", true},
     [FLAG_HELP] = {"--help", "-h", NULL, "show this help", true},
 };
 
 /* Part of the command's design, but not built: these get a plainer answer than "unknown". */
-static const char *const reserved[] = {"optimize", "verify",    "check",    "--external-data", "--no-verify",
-                                       "--target", "--against", "--device", "--max-memory"};
+static const char *const reserved[] = {"verify",   "check",     "--external-data", "--no-verify",
+                                       "--target", "--against", "--device",        "--max-memory"};
 
 #define misused(...) cli_fail(TAUTO_BAD_ARGUMENT, __VA_ARGS__)
 

@@ -13,6 +13,8 @@ typedef enum {
   FLAG_TO,
   FLAG_OPSET,
   FLAG_EXACT,
+  FLAG_EXTERNAL_DATA,
+  FLAG_TARGET,
   FLAG_INPUTS_AS_NCHW,
   FLAG_OUTPUTS_AS_NCHW,
   FLAG_INPUTS_AS_NHWC,
@@ -60,6 +62,7 @@ typedef struct cli_command {
   size_t fewest_operands, most_operands;
   unsigned flags; /* besides --json and --help */
   bool (*run)(const cli_request *request);
+  bool keeps_unknown; /* operators, where others refuse them */
 } cli_command;
 extern const cli_command cli_commands[]; /* ends in one without a name */
 
@@ -74,6 +77,9 @@ bool cli_count(const cli_request *request, cli_flag flag, int least, int *count)
 bool cli_duration(const cli_request *request, cli_flag flag, double *seconds);
 
 /* files.c */
+/* Calls `use` on the path of the model and the options for reading it. */
+typedef tauto_status cli_model_user(const char *path, const tauto_read_options *options, void *context);
+bool cli_use_model(const cli_request *request, cli_model_user *use, void *context);
 bool cli_read_model(const cli_request *request, tauto_model **model);
 
 typedef struct cli_file {

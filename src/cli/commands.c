@@ -17,12 +17,15 @@ static bool check_name_for_onnx(const char *path) {
   return true;
 }
 
-static bool convert(const cli_request *request) {
+static bool write_model(const cli_request *request, bool list_changes) {
   const char *path = request->operands.items[1];
   tauto_convert_options options = {TAUTO_CONVERT_OPTIONS_INIT,
                                    .format = cli_value(request, FLAG_TO),
                                    .exact = request->flags[FLAG_EXACT].count > 0,
                                    .style = cli_style,
+                                   .external_data = request->flags[FLAG_EXTERNAL_DATA].count > 0,
+                                   .list_changes = list_changes,
+                                   .target = cli_value(request, FLAG_TARGET),
                                    .inputs_as_nchw = cli_value(request, FLAG_INPUTS_AS_NCHW),
                                    .outputs_as_nchw = cli_value(request, FLAG_OUTPUTS_AS_NCHW),
                                    .inputs_as_nhwc = cli_value(request, FLAG_INPUTS_AS_NHWC),
@@ -34,6 +37,9 @@ static bool convert(const cli_request *request) {
   tauto_model_free(model);
   return ok;
 }
+
+static bool convert(const cli_request *request) { return write_model(request, false); }
+static bool optimize(const cli_request *request) { return write_model(request, true); }
 
 static bool open_session(const cli_request *request, tauto_session **session) {
   tauto_session_options options = {TAUTO_SESSION_OPTIONS_INIT, .isa = cli_value(request, FLAG_ISA),
@@ -124,7 +130,13 @@ const cli_command cli_commands[] = {
      "  tauto convert saved_model out.onnx --signature decode\n"
      "  tauto convert frozen.pb out.onnx --inputs x:0 --outputs y:0\n"
      "  tauto convert old.onnx new.onnx --exact\n",
-     2, 2, FLAG(TO) | FLAG(OPSET) | FLAG(EXACT) | LAYOUT_FLAGS | READ_FLAGS, convert},
+     2, 2, FLAG(TO) | FLAG(OPSET) | FLAG(EXACT) | FLAG(EXTERNAL_DATA) | LAYOUT_FLAGS | READ_FLAGS, convert},
+    {"optimize", "IN.onnx OUT.onnx", "Simplify an ONNX model, and say what has changed.",
+     "Names and metadata are kept. Operators that tauto does not know pass through untouched.\n",
+     "  tauto optimize model.onnx small.onnx\n"
+     "  tauto optimize model.onnx fixed.onnx --shape image=1,3,224,224\n"
+     "  tauto optimize model.onnx backbone.onnx --outputs pool5\n",
+     2, 2, FLAG(OPSET) | FLAG(EXACT) | FLAG(EXTERNAL_DATA) | READ_FLAGS, optimize, true},
     {"run", "MODEL -i IN.npz -o OUT.npz", "Run a model on NumPy arrays.",
      "Arrays are matched to inputs by name. The outputs have the same bits whatever --threads and --isa say.\n",
      "  tauto run unet.onnx -i image.npy -o mask.npy\n"

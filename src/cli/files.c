@@ -32,7 +32,7 @@ static bool parse_shape(char *word, tauto_shape *shape, int64_t *dims) {
   return true;
 }
 
-bool cli_read_model(const cli_request *request, tauto_model **model) {
+bool cli_use_model(const cli_request *request, cli_model_user *use, void *context) {
   const cli_words *words = &request->flags[FLAG_SHAPE];
   tauto_shape *shapes = calloc(words->count + 1, sizeof *shapes);
   shape_sizes *dims = calloc(words->count + 1, sizeof *dims);
@@ -46,11 +46,20 @@ bool cli_read_model(const cli_request *request, tauto_model **model) {
                                 .tag = cli_value(request, FLAG_TAG),
                                 .weights = cli_value(request, FLAG_WEIGHTS),
                                 .inputs = cli_value(request, FLAG_INPUTS),
-                                .outputs = cli_value(request, FLAG_OUTPUTS)};
-  ok = ok && cli_check(tauto_model_read(request->operands.items[0], &options, model), NULL);
+                                .outputs = cli_value(request, FLAG_OUTPUTS),
+                                .keep_unknown = request->command->keeps_unknown};
+  ok = ok && cli_check(use(request->operands.items[0], &options, context), NULL);
   free(shapes);
   free(dims);
   return ok;
+}
+
+static tauto_status read_model(const char *path, const tauto_read_options *options, void *model) {
+  return tauto_model_read(path, options, model);
+}
+
+bool cli_read_model(const cli_request *request, tauto_model **model) {
+  return cli_use_model(request, read_model, model);
 }
 
 /* The "=" that ends the name in NAME=FILE, or NULL. Either side may hold more of them, so existing files decide. */

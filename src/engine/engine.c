@@ -3,6 +3,7 @@
 #include "base/cpu.h"
 #include "engine/prepare.h"
 #include "engine/program.h"
+#include "ops/foreign.h"
 #include "passes/passes.h"
 
 enum { SPARE_BLOBS = 6 };
@@ -18,6 +19,7 @@ static tauto_status set_up(tauto_engine *e, const tauto_graph *graph, const taut
   const tauto_isa *isa;
   TAUTO_TRY(tauto_isa_find(options->isa, &isa));
   int threads = options->threads ? options->threads : (int)tauto_min(tauto_cpu_count(), TAUTO_MAX_THREADS);
+  TAUTO_TRY(tauto_refuse_foreign(graph));
   TAUTO_TRY(tauto_graph_copy(graph, NULL, &e->graph));
   tauto_graph_prune_all(e->graph);
   TAUTO_TRY(tauto_threads_new(threads, &e->runtime.device.threads));

@@ -17,10 +17,14 @@ static tauto_status infer_body(const tauto_node *node, tauto_graph *body) {
   return TAUTO_OK;
 }
 
-/* Keeps of `type` what also holds for `other`. */
+/* Keeps of `type` what also holds for `other`. What an unknown operator gives is taken to suit. */
 static tauto_status join(tauto_type *type, const tauto_type *other) {
-  TAUTO_VALID(type->dtype == other->dtype, "a value is %s on one path and %s on another", tauto_dtype_name(type->dtype),
-              tauto_dtype_name(other->dtype));
+  if (!type->dtype) type->dtype = other->dtype;
+  TAUTO_VALID(!other->dtype || type->dtype == other->dtype, "a value is %s on one path and %s on another",
+              tauto_dtype_name(type->dtype), tauto_dtype_name(other->dtype));
+  TAUTO_VALID(!other->dtype || !((type->containers ^ other->containers) & TAUTO_SEQUENCE),
+              "a value is a sequence on one path and a tensor on another");
+  type->containers |= other->containers;
   if (type->rank != other->rank) type->rank = TAUTO_UNKNOWN_RANK;
   for (int axis = 0; axis < type->rank; axis++)
     if (!tauto_dim_equal(type->dims[axis], other->dims[axis])) type->dims[axis] = tauto_dim_unknown();
@@ -28,8 +32,9 @@ static tauto_status join(tauto_type *type, const tauto_type *other) {
 }
 
 static tauto_status check_scalar(const tauto_value *value, tauto_dtype dtype, const char *what) {
-  TAUTO_VALID(!value || (value->type.dtype == dtype && tauto_type_elements(&value->type) == 1),
-              "the %s is %s, not one %s", what, tauto_type_show(&value->type).chars, tauto_dtype_name(dtype));
+  TAUTO_VALID(
+      !value || (value->type.dtype == dtype && !value->type.containers && tauto_type_elements(&value->type) == 1),
+      "the %s is %s, not one %s", what, tauto_type_show(&value->type).chars, tauto_dtype_name(dtype));
   return TAUTO_OK;
 }
 
@@ -53,7 +58,7 @@ static tauto_status infer_if(tauto_symbols *symbols, tauto_node *node) {
 }
 
 static int count_known(const tauto_type *type) {
-  int known = type->rank >= 0;
+  int known = (type->rank >= 0) + !(type->containers & TAUTO_OPTIONAL);
   for (int axis = 0; axis < type->rank; axis++) known += !tauto_dim_is_unknown(type->dims[axis]);
   return known;
 }
@@ -98,6 +103,7 @@ static tauto_status infer_loop(tauto_symbols *symbols, tauto_node *node) {
   TAUTO_TRY(check_scalar(results->in[0], TAUTO_BOOL, "condition"));
   for (int i = tauto_loop_carried_count(node); i < node->out_count; i++) {
     const tauto_type *item = &results->in[1 + i]->type;
+    TAUTO_VALID(!item->containers, "a scan output must be a tensor, not %s", tauto_type_show(item).chars);
     TAUTO_TRY(tauto_rank_check(item->rank + 1));
     node->out[i]->type = tauto_type_unsized(item->dtype, item->rank < 0 ? TAUTO_UNKNOWN_RANK : item->rank + 1);
     for (int axis = 0; axis < item->rank; axis++)

@@ -2,6 +2,7 @@
 #include "passes/lower_onnx.h"
 
 #include "base/refusals.h"
+#include "ops/foreign.h"
 #include "passes/lower_onnx_rules.h"
 
 tauto_inputs tauto_inputs_of(const tauto_node *node) {
@@ -42,8 +43,16 @@ static const char *obstacle(const tauto_node *node, int opset) {
   return feature ? feature : tauto_attr_too_new(node, opset);
 }
 
+static tauto_status check_foreign(const tauto_foreign *foreign, int opset) {
+  TAUTO_REQUIRE(opset >= foreign->first_opset && opset <= foreign->last_opset, TAUTO_UNSUPPORTED,
+                "%s, so it cannot be taken from opset %d to %d", foreign->refusal, foreign->first_opset, opset);
+  return TAUTO_OK;
+}
+
 static tauto_status check_node(const tauto_node *node, int opset) {
   const tauto_op *op = node->op;
+  if (tauto_foreign_of(node)) return check_foreign(tauto_foreign_of(node), opset);
+  if (op == &tauto_op_identity && !tauto_dtype_in(node->in[0]->type.dtype, TAUTO_COMPUTABLE)) return TAUTO_OK;
   tauto_dtype dtype = tauto_operand_dtype(node);
   if (op == &tauto_op_cast && tauto_opset_has_type(opset, op, dtype)) dtype = node->out[0]->type.dtype;
   TAUTO_REQUIRE(tauto_history_of(op)->gains[0].since <= opset, TAUTO_UNSUPPORTED, "opset %d has no %s", opset,

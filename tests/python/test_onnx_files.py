@@ -135,33 +135,33 @@ def test_an_opset_out_of_range_is_not_written(opset):
 
 @pytest.mark.sanitized
 def test_everything_unsupported_is_named_at_once():
-    body = helper.make_graph([node("Det", "x", "inner", name="deep")], "body", [], [])
+    body = helper.make_graph([node("ImageDecoder", "x", "inner", name="deep")], "body", [], [])
     nodes = [
-        node("Hardmax", "x", "a", name="first"),
+        node("TfIdfVectorizer", "x", "a", name="first"),
         node("Relu", "a", "b", name="second", slope=1.0),
         node("Resize", "b _ s", "c", name="third", mode="area"),
         node("Fused", "c", "d", name="fourth", domain="com.example"),
-        node("MaxPool", "d", "e where", name="fifth", kernel_shape=[2, 2]),
+        node("MaxPool", "d", "e where", name="fifth", kernel_shape=[2, 2], ceil_mode=2),
         node("Cast", "where", "f", name="sixth", to=TensorProto.FLOAT8E5M2),
-        node("Scan", "f", "g", name="seventh", body=body),
+        node("Repeat", "f", "g", name="seventh", body=body),
         node("Conv", "e far", "h", name="eighth", auto_pad="SAME"),
         node("BatchNormalization", "h s s s s", "i", name="ninth", training_mode=1),
         node("Dropout", "i _ text", name="tenth"),
     ]
     source = model(nodes, {**X, "text": np.array(["a"], object)}, {"s": floats(1, 1, 2, 2), "far": floats(1)})
-    source.graph.initializer[1].data_location = TensorProto.EXTERNAL
+    source.graph.initializer[1].segment.end = 1
     lines = refusal(source).splitlines()
     for cause, place in [
-        ("Hardmax", "first"),
+        ("TfIdfVectorizer", "first"),
         ("attribute slope", "second"),
         ('mode="area"', "third"),
         ("Fused of the domain com.example", "fourth"),
-        ("indices of MaxPool", "fifth"),
+        ("ceil_mode=2", "fifth"),
         ("float8e5m2", "sixth"),
-        ("operator Scan", "seventh"),
-        ("operator Det", "deep"),
+        ("operator Repeat", "seventh"),
+        ("operator ImageDecoder", "deep"),
         ('auto_pad="SAME"', "eighth"),
-        ("external data", "far"),
+        ("in segments", "far"),
         ("BatchNormalization in training mode", "ninth"),
         ("Dropout that may be in training mode", "tenth"),
         ("string", "text"),

@@ -121,7 +121,7 @@ static void append(ProtobufCBuffer *base, size_t size, const uint8_t *data) {
 
 tauto_status tauto_protobuf_write(const ProtobufCMessage *message, FILE *file) {
   TAUTO_REQUIRE(protobuf_c_message_get_packed_size(message) <= largest_message, TAUTO_UNSUPPORTED,
-                "the model is larger than protobuf's limit of 2 GB, and external data is not supported");
+                "the model is larger than protobuf's limit of 2 GB");
   file_buffer buffer = {{append}, file, 0};
   protobuf_c_message_pack_to_buffer(message, &buffer.base);
   TAUTO_REQUIRE(!buffer.error, TAUTO_IO_ERROR, "cannot write: %s", strerror(buffer.error));

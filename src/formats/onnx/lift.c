@@ -6,9 +6,9 @@
 static tauto_value *tensor_constant(tauto_onnx_node *node, const onnx_attribute *given) {
   tauto_tensor tensor = {0};
   if (given->t)
-    TAUTO_ONNX_CHECK(node, tauto_onnx_read_tensor(given->t, &tensor));
+    TAUTO_ONNX_CHECK(node, tauto_onnx_read_tensor(node->scope->file, given->t, &tensor));
   else if (given->sparse_tensor)
-    TAUTO_ONNX_CHECK(node, tauto_onnx_read_sparse(given->sparse_tensor, &tensor));
+    TAUTO_ONNX_CHECK(node, tauto_onnx_read_sparse(node->scope->file, given->sparse_tensor, &tensor));
   else
     TAUTO_ONNX_REJECT(node, "the attribute %s is empty", given->name);
   return tauto_const(node->builder, tensor);
@@ -202,14 +202,14 @@ const tauto_onnx_special tauto_onnx_specials[] = {
     {"BatchNormalization", lift_batch_norm, &tauto_op_batch_norm, 5, 5},
     {"BitShift", lift_bit_shift, &tauto_op_bit_shift, 2, 2},
     {"Cast", lift_cast, &tauto_op_cast, 1, 1},
-    {"CastLike", lift_cast, &tauto_op_cast, 2, 2},
+    {"CastLike", lift_cast, &tauto_op_cast, 2, 2, 15},
     {"Constant", lift_constant, NULL, 0, 0},
     {"ConstantOfShape", lift_constant_of_shape, NULL, 1, 1},
     {"Conv", tauto_onnx_lift_window, &tauto_op_conv, 2, 3},
     {"ConvTranspose", tauto_onnx_lift_window, &tauto_op_conv_transpose, 2, 3},
     {"DequantizeLinear", lift_dequantize, &tauto_op_dequantize_linear, 2, 3},
     {"Dropout", lift_dropout, NULL, 1, 3},
-    {"Einsum", tauto_onnx_lift_einsum, NULL, 1, INT32_MAX},
+    {"Einsum", tauto_onnx_lift_einsum, NULL, 1, INT32_MAX, 12, 12},
     {"GRU", tauto_onnx_lift_recurrent, &tauto_op_gru, 3, 6},
     {"GlobalAveragePool", lift_global_pool, &tauto_op_reduce_mean, 1, 1},
     {"GlobalMaxPool", lift_global_pool, &tauto_op_reduce_max, 1, 1},
@@ -217,25 +217,25 @@ const tauto_onnx_special tauto_onnx_specials[] = {
     {"If", tauto_onnx_lift_if, &tauto_op_if, 1, 1},
     {"InstanceNormalization", tauto_onnx_lift_plain, &tauto_op_instance_norm, 3, 3},
     {"LSTM", tauto_onnx_lift_recurrent, &tauto_op_lstm, 3, 8},
-    {"LayerNormalization", tauto_onnx_lift_layer_norm, &tauto_op_layer_norm, 2, 3},
-    {"LogSoftmax", lift_softmax, &tauto_op_log_softmax, 1, 1},
+    {"LayerNormalization", tauto_onnx_lift_layer_norm, &tauto_op_layer_norm, 2, 3, 0, 17},
+    {"LogSoftmax", lift_softmax, &tauto_op_log_softmax, 1, 1, 0, TAUTO_NO_OPSET},
     {"Loop", tauto_onnx_lift_loop, &tauto_op_loop, 0, INT32_MAX - 1},
-    {"Max", lift_chain, &tauto_op_max, 1, INT32_MAX},
+    {"Max", lift_chain, &tauto_op_max, 1, INT32_MAX, 0, 1},
     {"MaxPool", tauto_onnx_lift_window, &tauto_op_max_pool, 1, 1},
-    {"Mean", lift_mean, &tauto_op_add, 1, INT32_MAX},
-    {"Min", lift_chain, &tauto_op_min, 1, INT32_MAX},
+    {"Mean", lift_mean, &tauto_op_add, 1, INT32_MAX, 0, 1},
+    {"Min", lift_chain, &tauto_op_min, 1, INT32_MAX, 0, 1},
     {"OneHot", tauto_onnx_lift_one_hot, &tauto_op_one_hot, 3, 3},
     {"RNN", tauto_onnx_lift_recurrent, &tauto_op_rnn, 3, 6},
-    {"ReduceL1", tauto_onnx_lift_reduction, &tauto_op_reduce_mean, 1, 2},
-    {"ReduceL2", tauto_onnx_lift_reduction, &tauto_op_reduce_mean, 1, 2},
-    {"ReduceLogSum", tauto_onnx_lift_reduction, &tauto_op_reduce_mean, 1, 2},
-    {"ReduceLogSumExp", tauto_onnx_lift_log_sum_exp, &tauto_op_reduce_mean, 1, 2},
-    {"ReduceSumSquare", tauto_onnx_lift_reduction, &tauto_op_reduce_mean, 1, 2},
+    {"ReduceL1", tauto_onnx_lift_reduction, &tauto_op_reduce_mean, 1, 2, 0, 18},
+    {"ReduceL2", tauto_onnx_lift_reduction, &tauto_op_reduce_mean, 1, 2, 0, 18},
+    {"ReduceLogSum", tauto_onnx_lift_reduction, &tauto_op_reduce_mean, 1, 2, 0, 18},
+    {"ReduceLogSumExp", tauto_onnx_lift_log_sum_exp, &tauto_op_reduce_mean, 1, 2, 0, 18},
+    {"ReduceSumSquare", tauto_onnx_lift_reduction, &tauto_op_reduce_mean, 1, 2, 0, 18},
     {"Resize", lift_resize, &tauto_op_resize, 1, 4},
     {"Size", tauto_onnx_lift_size, NULL, 1, 1},
-    {"Softmax", lift_softmax, &tauto_op_softmax, 1, 1},
+    {"Softmax", lift_softmax, &tauto_op_softmax, 1, 1, 0, TAUTO_NO_OPSET},
     {"Split", lift_split, &tauto_op_split, 1, 2},
-    {"Sum", lift_chain, &tauto_op_add, 1, INT32_MAX},
-    {"Trilu", tauto_onnx_lift_trilu, NULL, 1, 2},
+    {"Sum", lift_chain, &tauto_op_add, 1, INT32_MAX, 0, 1},
+    {"Trilu", tauto_onnx_lift_trilu, NULL, 1, 2, 14, 14},
     {"Upsample", lift_upsample, &tauto_op_resize, 1, 2},
     {0}};

@@ -13,19 +13,26 @@ static tauto_value *hand_out(tauto_onnx_node *node, const tauto_node *made) {
   return node->out[0];
 }
 
+static void read_body(tauto_onnx_node *node, const onnx_graph *proto, tauto_value *const *inputs, tauto_builder *body) {
+  tauto_value **results = tauto_onnx_read_subgraph(node, proto, inputs, body);
+  if (results) tauto_body_finish(node->builder, body, results, (int)proto->n_output);
+}
+
 tauto_value *tauto_onnx_lift_if(tauto_onnx_node *node) {
   static const char *const names[] = {"then_branch", "else_branch"};
   const onnx_graph *protos[] = {take_body(node, names[0], 0), take_body(node, names[1], 0)};
   if (!protos[0] || !protos[1]) return NULL;
   int known = tauto_known_branch(node->in[0]);
   if (known >= 0) {
-    tauto_onnx_read_body(node, protos[known], node->in, NULL);
+    tauto_value **results = tauto_onnx_read_subgraph(node, protos[known], node->in, node->builder);
+    for (size_t i = 0; results && i < protos[known]->n_output && i < (size_t)node->out_count; i++)
+      node->out[i] = results[i];
     return node->out[0];
   }
   tauto_builder branches[2];
   for (int side = 0; side < 2; side++) {
     branches[side] = tauto_body_new(node->builder);
-    tauto_onnx_read_body(node, protos[side], node->in, &branches[side]);
+    read_body(node, protos[side], node->in, &branches[side]);
   }
   return hand_out(node, tauto_emit_if(node->builder, node->in[0], &branches[0], &branches[1]));
 }
@@ -52,7 +59,7 @@ tauto_value *tauto_onnx_lift_loop(tauto_onnx_node *node) {
     tauto_type type = tauto_type_unsized(node->in[i]->type.dtype, declared_rank(proto->input[i]));
     inputs[i] = tauto_body_input(&body, &type);
   }
-  tauto_onnx_read_body(node, proto, inputs, &body);
+  read_body(node, proto, inputs, &body);
   return hand_out(node, tauto_emit_loop(node->builder, node->in[TAUTO_LOOP_TRIPS], node->in[TAUTO_LOOP_CONDITION],
                                         node->in + TAUTO_LOOP_CARRIED, count - TAUTO_LOOP_CARRIED, &body));
 }

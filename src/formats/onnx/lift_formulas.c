@@ -62,6 +62,9 @@ tauto_value *tauto_onnx_lift_einsum(tauto_onnx_node *node) {
   char *equation = tauto_arena_alloc(&node->builder->graph->arena, given->s.len + 1, 1);
   if (!equation) return tauto_builder_fail(node->builder, TAUTO_NO_MEMORY, "out of memory");
   if (given->s.len) memcpy(equation, given->s.data, given->s.len);
+  /* ONNX Runtime has few types, and takes neither every capital nor every ellipsis. */
+  if (node->in[0]->type.dtype != TAUTO_FLOAT32 || equation[strspn(equation, "abcdefghijklmnopqrstuvwxyz,-> ")])
+    node->kept_since = 0;
   return tauto_emit_einsum(node->builder, equation, node->in, node->in_count);
 }
 

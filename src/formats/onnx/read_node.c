@@ -3,15 +3,25 @@
 
 #include "formats/onnx/reader.h"
 
-bool tauto_onnx_is_standard(const char *domain) { return !*domain || strcmp(domain, "ai.onnx") == 0; }
-
 const char *tauto_onnx_node_name(const onnx_node *proto) {
   return *proto->name ? proto->name : proto->n_output && *proto->output[0] ? proto->output[0] : proto->op_type;
 }
 
+static tauto_status note_stop(tauto_onnx_node *node, tauto_status status) {
+  tauto_onnx_file *file = node->scope->file;
+  bool fault = status == TAUTO_BAD_MODEL && file->source->findings;
+  if (!fault && !(status == TAUTO_UNSUPPORTED && file->lenient))
+    return tauto_refusals_note(&file->refusals, status, "node", node->name);
+  if (fault) tauto_find(file->source->findings, TAUTO_ERROR, node->name, "%s", tauto_last_error());
+  if (!node->refusal)
+    TAUTO_NEED_MEMORY(node->refusal =
+                          tauto_arena_string(&tauto_outermost(node->scope->graph)->arena, tauto_last_error()));
+  return TAUTO_OK;
+}
+
 void tauto_onnx_stop(tauto_onnx_node *node, tauto_status status) {
   if (status == TAUTO_OK) return;
-  node->status = tauto_refusals_note(node->refusals, status, "node", node->name);
+  node->status = note_stop(node, status);
   node->builder->status = status;
   node->stopped = true;
 }
@@ -40,6 +50,25 @@ const onnx_attribute *tauto_onnx_take(tauto_onnx_node *node, const char *name, o
 int64_t tauto_onnx_int(tauto_onnx_node *node, const char *name, int64_t fallback) {
   const onnx_attribute *attribute = tauto_onnx_take(node, name, ONNX_INT);
   return attribute ? attribute->i : fallback;
+}
+
+float tauto_onnx_float(tauto_onnx_node *node, const char *name, float fallback) {
+  const onnx_attribute *attribute = tauto_onnx_take(node, name, ONNX_FLOAT);
+  return attribute ? attribute->f : fallback;
+}
+
+tauto_ints tauto_onnx_ints(tauto_onnx_node *node, const char *name) {
+  const onnx_attribute *given = tauto_onnx_take(node, name, ONNX_INTS);
+  tauto_ints ints = {0};
+  if (given) TAUTO_ONNX_CHECK(node, tauto_rank_check((int64_t)given->n_ints));
+  for (size_t i = 0; given && i < given->n_ints && i < TAUTO_MAX_RANK; i++) ints.at[ints.count++] = given->ints[i];
+  return ints;
+}
+
+tauto_dtype tauto_onnx_dtype_attr(tauto_onnx_node *node, const char *name, tauto_dtype fallback) {
+  int64_t number = tauto_onnx_int(node, name, 0);
+  if (number || !fallback) TAUTO_ONNX_CHECK(node, tauto_onnx_dtype(number, &fallback));
+  return fallback;
 }
 
 static int64_t checked_flag(tauto_onnx_node *node, const char *name, int64_t value) {
@@ -85,13 +114,9 @@ static void read_attr(tauto_onnx_node *node, const tauto_attr *attr, void *field
     int64_t value = tauto_onnx_int(node, attr->name, (int64_t)attr->fallback);
     *(int64_t *)field = tauto_word_index(flags, attr->name) < 0 ? value : checked_flag(node, attr->name, value);
   } else if (attr->kind == TAUTO_ATTR_FLOAT) {
-    const onnx_attribute *given = tauto_onnx_take(node, attr->name, ONNX_FLOAT);
-    *(float *)field = given ? given->f : (float)attr->fallback;
+    *(float *)field = tauto_onnx_float(node, attr->name, (float)attr->fallback);
   } else {
-    const onnx_attribute *given = tauto_onnx_take(node, attr->name, ONNX_INTS);
-    tauto_ints *ints = field;
-    if (given) TAUTO_ONNX_CHECK(node, tauto_rank_check((int64_t)given->n_ints));
-    for (size_t i = 0; given && i < given->n_ints && i < TAUTO_MAX_RANK; i++) ints->at[ints->count++] = given->ints[i];
+    *(tauto_ints *)field = tauto_onnx_ints(node, attr->name);
   }
 }
 
@@ -119,6 +144,16 @@ void tauto_onnx_lift_old_attrs(tauto_onnx_node *node) {
 
 /* ---- Operators ---- */
 
+bool tauto_onnx_has_rank(tauto_onnx_node *node, int input, int least, int most) {
+  if (!tauto_onnx_settle(node) || node->stopped) return false;
+  const tauto_type *type = &node->in[input]->type;
+  if (type->rank < 0)
+    TAUTO_ONNX_REFUSE(node, "%s of a tensor of unknown rank is not supported", node->proto->op_type);
+  else if (type->rank < least || type->rank > most || type->containers)
+    TAUTO_ONNX_REJECT(node, "input %d of %s cannot be %s", input, node->proto->op_type, tauto_type_show(type).chars);
+  return !node->stopped;
+}
+
 tauto_value *tauto_onnx_lift_plain(tauto_onnx_node *node) {
   void *attrs = tauto_arena_alloc(&node->builder->graph->arena, 1, node->op->attrs_size);
   if (!attrs) return tauto_builder_fail(node->builder, TAUTO_NO_MEMORY, "out of memory");
@@ -129,41 +164,58 @@ tauto_value *tauto_onnx_lift_plain(tauto_onnx_node *node) {
   return node->out[0];
 }
 
+static const tauto_onnx_special *const tables[] = {tauto_onnx_specials, NULL};
+
 /* The row has no name if the operator is not known. */
 static tauto_onnx_special find_operator(const onnx_node *proto) {
   if (!tauto_onnx_is_standard(proto->domain) || *proto->overload) return (tauto_onnx_special){0};
-  for (const tauto_onnx_special *row = tauto_onnx_specials; row->name; row++)
-    if (strcmp(row->name, proto->op_type) == 0) return *row;
+  for (const tauto_onnx_special *const *table = tables; *table; table++)
+    for (const tauto_onnx_special *row = *table; row->name; row++)
+      if (strcmp(row->name, proto->op_type) == 0) return *row;
   const tauto_history *history;
   for (size_t i = 0; (history = tauto_history_at(i)); i++) {
     const tauto_op *op = history->op;
     if (strcmp(op->name, proto->op_type) == 0)
-      return (tauto_onnx_special){op->name, tauto_onnx_lift_plain, op, 1, op->most_inputs};
+      return (tauto_onnx_special){op->name, tauto_onnx_lift_plain, op, op->least_inputs > 0, op->most_inputs};
   }
   return (tauto_onnx_special){0};
+}
+
+static const tauto_op *namesake(const tauto_onnx_special *row) {
+  return row->op && strcmp(row->op->name, row->name) == 0 ? row->op : NULL;
+}
+
+const tauto_op *tauto_onnx_namesake(const onnx_node *proto) {
+  tauto_onnx_special row = find_operator(proto);
+  return namesake(&row);
 }
 
 const char *tauto_onnx_op_name(size_t position) {
   size_t count = 0;
   for (; tauto_history_at(count); count++)
     if (count == position) return tauto_history_at(count)->op->name;
-  for (const tauto_onnx_special *row = tauto_onnx_specials; row->name; row++)
-    if ((!row->op || strcmp(row->op->name, row->name) != 0) && count++ == position) return row->name;
+  for (const tauto_onnx_special *const *table = tables; *table; table++)
+    for (const tauto_onnx_special *row = *table; row->name; row++)
+      if (!namesake(row) && count++ == position) return row->name;
   return NULL;
 }
 
-/* Names the unknown operators in its subgraphs too. */
-static tauto_status refuse_unknown(tauto_refusals *refusals, const onnx_node *proto) {
-  if (find_operator(proto).name) return TAUTO_OK;
-  tauto_status status = tauto_onnx_is_standard(proto->domain)
-                            ? tauto_fail(TAUTO_UNSUPPORTED, "the operator %s is not supported", proto->op_type)
-                            : tauto_fail(TAUTO_UNSUPPORTED, "the operator %s of the domain %s is not supported",
-                                         proto->op_type, proto->domain);
-  TAUTO_TRY(tauto_refusals_note(refusals, status, "node", tauto_onnx_node_name(proto)));
-  for (size_t i = 0; i < proto->n_attribute; i++) {
-    const onnx_graph *body = proto->attribute[i]->g;
-    for (size_t k = 0; body && k < body->n_node; k++) TAUTO_TRY(refuse_unknown(refusals, body->node[k]));
-  }
+static tauto_status unknown_operator(const onnx_node *proto) {
+  if (tauto_onnx_is_standard(proto->domain))
+    return tauto_fail(TAUTO_UNSUPPORTED, "the operator %s is not supported", proto->op_type);
+  return tauto_fail(TAUTO_UNSUPPORTED, "the operator %s of the domain %s is not supported", proto->op_type,
+                    proto->domain);
+}
+
+static tauto_status refuse_within(tauto_onnx_file *file, const onnx_node *proto) {
+  const onnx_graph *body;
+  for (size_t i = 0; (body = tauto_onnx_subgraph(proto, i)); i++)
+    for (size_t k = 0; k < body->n_node; k++) {
+      const onnx_node *inner = body->node[k];
+      if (!find_operator(inner).name && !tauto_onnx_function_of(file, inner))
+        TAUTO_TRY(tauto_refusals_note(&file->refusals, unknown_operator(inner), "node", tauto_onnx_node_name(inner)));
+      TAUTO_TRY(refuse_within(file, inner));
+    }
   return TAUTO_OK;
 }
 
@@ -186,18 +238,55 @@ static void refuse_leftovers(tauto_onnx_node *node) {
     if (node->wanted[i] && !node->out[i]) TAUTO_ONNX_REJECT(node, "%s has no output %d", op_type, i);
 }
 
-tauto_status tauto_onnx_read_node(tauto_onnx_node *node) {
-  tauto_onnx_special row = find_operator(node->proto);
-  if (!row.name) {
-    node->stopped = true;
-    return refuse_unknown(node->refusals, node->proto);
+/* A lift may assume that it can compute with its inputs. DequantizeLinear unpacks narrow constants. */
+static tauto_status check_input_types(const tauto_onnx_node *node) {
+  for (int i = 0; i < node->in_count && node->op != &tauto_op_identity; i++) {
+    const tauto_value *input = node->in[i];
+    if (!input || (input->constant && node->op == &tauto_op_dequantize_linear)) continue;
+    TAUTO_REQUIRE(input->type.dtype, TAUTO_UNSUPPORTED, "%s reads what an unknown operator gives",
+                  node->proto->op_type);
+    TAUTO_TRY(tauto_onnx_dtype(input->type.dtype, &(tauto_dtype){0}));
   }
-  TAUTO_TRY_IN(check_arity(node, &row), "node \"%s\"", node->name);
-  node->op = row.op;
-  if (node->stopped) node->builder->status = TAUTO_UNSUPPORTED;
-  tauto_value *first = row.lift(node);
+  return TAUTO_OK;
+}
+
+static void lift(tauto_onnx_node *node, const tauto_onnx_special *row) {
+  node->op = row->op;
+  node->kept_since = row->kept_since;
+  tauto_status status = check_arity(node, row);
+  if (status == TAUTO_OK) status = check_input_types(node);
+  tauto_onnx_stop(node, status);
+  if (status != TAUTO_OK) return;
+  tauto_value *first = row->lift(node);
   node->out[0] = first;
   refuse_leftovers(node);
   tauto_onnx_settle(node);
-  return node->status;
+}
+
+/* One node that any opset can spell is as good as the original. */
+static bool is_worth_keeping(const tauto_onnx_node *node, const tauto_node *earlier) {
+  const tauto_node *last = node->builder->graph->results->previous;
+  if (node->stopped || !node->kept_since || last == earlier) return false;
+  return last->previous != earlier || last->body_count || !tauto_history_of(last->op)->op ||
+         last->op->traits & TAUTO_OP_KEPT_IN_FILES;
+}
+
+tauto_status tauto_onnx_read_node(tauto_onnx_node *node) {
+  tauto_onnx_file *file = node->scope->file;
+  const tauto_node *earlier = node->builder->graph->results->previous;
+  const onnx_function *function = tauto_onnx_function_of(file, node->proto);
+  tauto_onnx_special row = find_operator(node->proto);
+  if (node->stopped) node->builder->status = TAUTO_UNSUPPORTED;
+  if (row.name) {
+    lift(node, &row);
+  } else if (function) {
+    tauto_onnx_inline(node, function);
+  } else {
+    tauto_onnx_stop(node, unknown_operator(node->proto));
+    if (!file->lenient) TAUTO_TRY(refuse_within(file, node->proto));
+  }
+  TAUTO_TRY(node->status);
+  if (file->refusals.causes.count || !(node->refusal || is_worth_keeping(node, earlier))) return TAUTO_OK;
+  file->keeps_subgraphs |= function != NULL;
+  return tauto_onnx_keep(node);
 }

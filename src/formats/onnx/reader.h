@@ -5,14 +5,44 @@
 #include "formats/onnx/schema.h"
 #include "ops/flow.h"
 
-/* ---- read_tensor.c ---- */
+/* One file that is being read. */
+typedef struct tauto_onnx_file {
+  const tauto_source *source;
+  tauto_origin *origin;
+  bool lenient; /* what would be refused becomes a foreign node */
+  tauto_refusals refusals;
+  tauto_value refused; /* stands in for whatever could not be read */
+  tauto_map domains, functions, data_files;
+  TAUTO_LIST(tauto_blob *) mappings;
+  size_t inlining_budget; /* in bytes */
+  int call_depth;
+  bool keeps_subgraphs; /* in foreign nodes, where they may call functions */
+} tauto_onnx_file;
 
-/* Fails for a type that tauto cannot compute with. */
-tauto_status tauto_onnx_dtype(int64_t number, tauto_dtype *dtype);
-tauto_status tauto_onnx_read_tensor(const onnx_tensor *proto, tauto_tensor *tensor);
-tauto_status tauto_onnx_read_sparse(const onnx_sparse_tensor *proto, tauto_tensor *tensor);
+/* What a name in the file stands for. */
+typedef struct tauto_onnx_slot {
+  tauto_value *value; /* NULL until it is read */
+  const onnx_tensor *dense;
+  const onnx_sparse_tensor *sparse;
+  struct tauto_onnx_step *maker;
+  const onnx_port *declared;
+  tauto_dtype expected; /* by the nodes that read it */
+  bool wanted, cut;     /* a value that is cut is to become an input */
+} tauto_onnx_slot;
 
-/* ---- read_node.c ---- */
+/* One graph, subgraph or function of the file. */
+typedef struct tauto_onnx_scope {
+  tauto_onnx_file *file;
+  struct tauto_onnx_scope *outer;
+  const onnx_graph *proto;
+  int opset;
+  const char *caller; /* the node that a function's nodes are named after */
+  bool repeats;       /* it is, or lies within, the body of a loop */
+  tauto_graph *graph;
+  tauto_map slots;
+  struct tauto_onnx_step *steps;
+  tauto_arena scratch;
+} tauto_onnx_scope;
 
 /* One node of the file, on its way into the graph. A node that is refused, or that reads what a refused node made, is
  * `stopped`: its builder builds nothing, but its attributes are still read, so that all that is wrong gets named. */
@@ -27,18 +57,79 @@ typedef struct tauto_onnx_node {
   bool *taken;        /* for each attribute, whether it was understood */
   int in_count, out_count;
   tauto_builder *builder;
-  tauto_refusals *refusals;
-  struct tauto_onnx_scope *scope; /* the names that its subgraphs can see */
+  tauto_onnx_scope *scope; /* the names that its subgraphs can see */
+  int kept_since;          /* as in its tauto_onnx_special; a lift may change it */
   bool stopped;
+  const char *refusal; /* why a lenient reading stopped it */
   tauto_status status; /* a failure that ends the reading */
 } tauto_onnx_node;
 
-enum { TAUTO_ONNX_INPUT_ROOM = 8 };
+enum { TAUTO_ONNX_INPUT_ROOM = 9 };
+
+/* ---- read.c ---- */
+
+/* The version of the standard operators among `imports`, or 0. */
+int64_t tauto_onnx_standard_opset(TautoOnnx__Opset *const *imports, size_t count);
+tauto_status tauto_onnx_check_opset(int64_t opset);
+
+/* ---- read_graph.c ---- */
+
+tauto_status tauto_onnx_define(tauto_onnx_scope *scope, const char *name, tauto_onnx_slot meaning);
+/* Defines the scope's names. A subgraph is given its inputs, and the main graph reads them. */
+tauto_status tauto_onnx_open_scope(tauto_onnx_scope *scope, tauto_value *const *inputs);
+tauto_status tauto_onnx_read_nodes(tauto_onnx_scope *scope);
+void tauto_onnx_close_scope(tauto_onnx_scope *scope);
+tauto_status tauto_onnx_want(tauto_onnx_scope *scope, const char *name);
+/* The name must have been wanted, and its maker read. */
+tauto_status tauto_onnx_value_of(tauto_onnx_scope *scope, const char *name, tauto_value **value);
+
+/* Reads a subgraph into the builder's graph. `inputs` stand for its own. Returns its outputs, or stops the node. */
+tauto_value **tauto_onnx_read_subgraph(tauto_onnx_node *node, const onnx_graph *proto, tauto_value *const *inputs,
+                                       const tauto_builder *into);
+/* The same for a scope of the caller's, which this closes. */
+tauto_value **tauto_onnx_read_scope(tauto_onnx_node *node, tauto_onnx_scope *scope, tauto_value *const *inputs);
+
+/* ---- read_ports.c ---- */
+
+/* Dynamic sizes get new symbols, or stay unknown if `symbols` is NULL. */
+tauto_status tauto_onnx_read_type(const tauto_onnx_file *file, const onnx_type *proto, tauto_symbols *symbols,
+                                  tauto_type *type);
+tauto_status tauto_onnx_read_input(tauto_onnx_scope *scope, const onnx_port *port);
+/* Reads the main graph, or the part of it between the inputs and outputs that the options name. */
+tauto_status tauto_onnx_read_main(tauto_onnx_scope *scope);
+/* Makes an input of a value that is cut. */
+tauto_status tauto_onnx_cut(tauto_onnx_scope *scope, const char *name, tauto_onnx_slot *slot);
+
+/* ---- read_tensor.c ---- */
+
+/* Fails for a type that tauto cannot compute with. */
+tauto_status tauto_onnx_dtype(int64_t number, tauto_dtype *dtype);
+tauto_status tauto_onnx_read_tensor(tauto_onnx_file *file, const onnx_tensor *proto, tauto_tensor *tensor);
+tauto_status tauto_onnx_read_sparse(tauto_onnx_file *file, const onnx_sparse_tensor *proto, tauto_tensor *tensor);
+
+/* ---- read_function.c ---- */
+
+tauto_status tauto_onnx_index_functions(tauto_onnx_file *file, const onnx_model *model);
+/* The file's own function that a node calls, or NULL. */
+const onnx_function *tauto_onnx_function_of(const tauto_onnx_file *file, const onnx_node *proto);
+void tauto_onnx_inline(tauto_onnx_node *node, const onnx_function *function);
+
+/* ---- read_foreign.c ---- */
+
+/* Works out the element types that the scope's nodes expect, for the outputs of operators that tauto does not know. */
+void tauto_onnx_expect_types(tauto_onnx_scope *scope);
+/* Makes a foreign node of one that was stopped, or puts one behind its formula. */
+tauto_status tauto_onnx_keep(tauto_onnx_node *node);
+/* An initializer that no tensor can hold, as a foreign Constant. */
+tauto_status tauto_onnx_keep_tensor(tauto_onnx_scope *scope, const onnx_tensor *proto, tauto_value **value);
+
+/* ---- read_node.c ---- */
 
 tauto_status tauto_onnx_read_node(tauto_onnx_node *node);
 const char *tauto_onnx_op_name(size_t position);
 const char *tauto_onnx_node_name(const onnx_node *proto);
-bool tauto_onnx_is_standard(const char *domain);
+/* The graph's operator of the node's own name, or NULL. */
+const tauto_op *tauto_onnx_namesake(const onnx_node *proto);
 
 /* Files any failure of the builder, and returns whether the reading goes on. */
 bool tauto_onnx_settle(tauto_onnx_node *node);
@@ -51,12 +142,18 @@ void tauto_onnx_stop(tauto_onnx_node *node, tauto_status status);
 /* Each marks the attribute as understood. An absent one is NULL, the fallback, false or the first word. */
 const onnx_attribute *tauto_onnx_take(tauto_onnx_node *node, const char *name, onnx_attribute_type type);
 int64_t tauto_onnx_int(tauto_onnx_node *node, const char *name, int64_t fallback);
+float tauto_onnx_float(tauto_onnx_node *node, const char *name, float fallback);
+tauto_ints tauto_onnx_ints(tauto_onnx_node *node, const char *name);
 bool tauto_onnx_flag(tauto_onnx_node *node, const char *name);
 int tauto_onnx_word(tauto_onnx_node *node, const char *name, const char *const *words);
+/* An element type that tauto computes with. */
+tauto_dtype tauto_onnx_dtype_attr(tauto_onnx_node *node, const char *name, tauto_dtype fallback);
 /* Fills in the attributes of `node->op`. */
 void tauto_onnx_attrs(tauto_onnx_node *node, void *attrs);
 /* Turns the attributes that later opsets have as inputs into those. */
 void tauto_onnx_lift_old_attrs(tauto_onnx_node *node);
+/* Whether the node is not stopped, and the input has a known rank within the bounds. If not, it now is stopped. */
+bool tauto_onnx_has_rank(tauto_onnx_node *node, int input, int least, int most);
 
 /* ---- lift.c and lift_*.c ---- */
 
@@ -69,20 +166,17 @@ typedef struct tauto_onnx_special {
   tauto_onnx_lift *lift;
   const tauto_op *op;
   int least_inputs, most_inputs;
+  int since; /* its first opset, if that is not its `op`'s */
+  /* If not zero, a written file keeps the node in place of its formula: at the source's opset and, if that is this one
+   * or later, at all later ones. */
+  int kept_since;
 } tauto_onnx_special;
 
-/* Ends in a row without a name. */
+/* Each ends in a row without a name. */
 extern const tauto_onnx_special tauto_onnx_specials[];
 
 tauto_onnx_lift tauto_onnx_lift_plain, tauto_onnx_lift_window;
-tauto_onnx_lift tauto_onnx_lift_if, tauto_onnx_lift_loop; /* lift_flow.c */
-
-/* ---- read.c ---- */
-
-/* Reads a subgraph into `body`, and finishes that. `inputs` stand for the subgraph's. A refusal stops the node.
- * Without a body, the subgraph takes the node's place. */
-void tauto_onnx_read_body(tauto_onnx_node *node, const onnx_graph *proto, tauto_value *const *inputs,
-                          tauto_builder *body);
+tauto_onnx_lift tauto_onnx_lift_if, tauto_onnx_lift_loop;
 tauto_onnx_lift tauto_onnx_lift_recurrent;
 tauto_onnx_lift tauto_onnx_lift_reduction, tauto_onnx_lift_log_sum_exp, tauto_onnx_lift_einsum, tauto_onnx_lift_trilu,
     tauto_onnx_lift_size, tauto_onnx_lift_one_hot, tauto_onnx_lift_layer_norm;

@@ -1,10 +1,12 @@
 /* Writes a lowered graph as an ONNX file: names, ports, weights and metadata. */
-#include "formats/onnx/onnx.h"
 #include "formats/onnx/writer.h"
 
 typedef struct {
   tauto_onnx_draft draft;
-  tauto_map value_names, node_names, source_ports; /* names are unique across subgraphs too */
+  const tauto_onnx_data *data;
+  tauto_map value_names, node_names; /* unique across subgraphs too */
+  tauto_map source_ports, source_nodes;
+  TAUTO_LIST(tauto_protobuf) foreign; /* the nodes that are written as they were read */
   /* The graph or subgraph that is being written. */
   const tauto_graph *graph;
   onnx_graph *proto;
@@ -63,6 +65,24 @@ static void name_nodes(writer *w) {
 
 /* ---- Nodes and weights ---- */
 
+static void locate(writer *w, onnx_tensor *tensor, size_t offset, size_t length) {
+  enum { COUNT = 3 };
+  static const char *const keys[COUNT] = {"location", "offset", "length"};
+  const char *values[COUNT] = {w->data->name, tauto_arena_format(&w->draft.arena, "%zu", offset),
+                               tauto_arena_format(&w->draft.arena, "%zu", length)};
+  TautoOnnx__Locator *entries = tauto_onnx_alloc(&w->draft, COUNT, sizeof *entries);
+  tensor->external_data = tauto_onnx_alloc(&w->draft, COUNT, sizeof(TautoOnnx__Locator *));
+  if ((w->draft.failed |= !values[1] || !values[2])) return;
+  for (int i = 0; i < COUNT; i++) {
+    tauto_onnx__locator__init(tensor->external_data[tensor->n_external_data++] = &entries[i]);
+    entries[i].key = (char *)keys[i];
+    entries[i].value = (char *)values[i];
+  }
+  tensor->has_raw_data = false;
+  tensor->has_data_location = true;
+  tensor->data_location = 1;
+}
+
 static void add_initializer(writer *w, const tauto_tensor *constant, const char *name) {
   onnx_tensor *tensor = tauto_onnx_alloc(&w->draft, 1, sizeof *tensor);
   if (!tensor) return;
@@ -73,6 +93,8 @@ static void add_initializer(writer *w, const tauto_tensor *constant, const char 
   tensor->has_data_type = tensor->has_raw_data = true;
   tensor->data_type = (int32_t)constant->dtype;
   tensor->raw_data = (ProtobufCBinaryData){tauto_tensor_bytes(constant), constant->data};
+  size_t offset;
+  if (tauto_onnx_data_find(w->data, constant, &offset)) locate(w, tensor, offset, tensor->raw_data.len);
   w->proto->initializer[w->proto->n_initializer++] = tensor;
 }
 
@@ -88,7 +110,50 @@ static char *value_name(writer *w, const tauto_value *value, const onnx_node *no
 
 static void add_bodies(writer *w, const tauto_node *node, onnx_node *proto);
 
+static tauto_status rename_captures(writer *w, const tauto_node *node, onnx_node *proto) {
+  tauto_onnx_names captures = {0};
+  tauto_map renamed = {0};
+  tauto_status status = tauto_onnx_list_captures(proto, &captures);
+  for (size_t i = 0; status == TAUTO_OK && i < captures.count; i++)
+    if (!tauto_map_set(&renamed, captures.items[i], value_name(w, node->in[proto->n_input + i], proto)))
+      status = tauto_no_memory();
+  tauto_onnx_rename(proto, &renamed);
+  tauto_map_free(&renamed);
+  tauto_free(captures.items);
+  return status;
+}
+
+static bool is_result(const tauto_value *value) {
+  TAUTO_EACH_USE(use, value)
+    if (!use->node->op) return true;
+  return false;
+}
+
+/* Nothing can infer the outputs of an unknown operator, so what the source said of them is kept. */
+static tauto_status fill_foreign(writer *w, const tauto_node *node, onnx_node *proto) {
+  const tauto_foreign *foreign = tauto_foreign_of(node);
+  TAUTO_NEED_MEMORY(TAUTO_PUSH(w->foreign, (tauto_protobuf){0}));
+  tauto_protobuf *spelt = &w->foreign.items[w->foreign.count - 1];
+  TAUTO_TRY(tauto_protobuf_unpack(spelt, &tauto_onnx__node__descriptor, foreign->spelling));
+  char *name = proto->name;
+  *proto = *(const onnx_node *)spelt->message;
+  proto->name = name;
+  TAUTO_TRY(rename_captures(w, node, proto));
+  for (size_t i = 0; i < proto->n_input; i++) proto->input[i] = value_name(w, node->in[i], proto);
+  for (size_t i = 0; i < proto->n_output; i++) {
+    if (!*proto->output[i]) continue;
+    const onnx_port *declared = tauto_map_get(&w->source_ports, proto->output[i]);
+    proto->output[i] = value_name(w, node->out[i], proto);
+    if (foreign->refusal && node->out[i]->type.dtype && !is_result(node->out[i]))
+      w->proto->value_info[w->proto->n_value_info++] =
+          tauto_onnx_spell_port(&w->draft, proto->output[i], &node->out[i]->type, declared);
+  }
+  return TAUTO_OK;
+}
+
 static void fill_node(writer *w, const tauto_node *node, onnx_node *proto) {
+  const onnx_node *noted = tauto_map_get(&w->source_nodes, proto->name);
+  if (noted) tauto_onnx_copy_notes(proto, noted);
   const tauto_value **in = tauto_onnx_alloc(&w->draft, (size_t)node->in_count, sizeof(tauto_value *));
   proto->input = tauto_onnx_alloc(&w->draft, (size_t)node->in_count, sizeof *proto->input);
   proto->output = tauto_onnx_alloc(&w->draft, (size_t)node->out_count, sizeof *proto->output);
@@ -108,75 +173,40 @@ static tauto_status fill_nodes(writer *w) {
   onnx_node *nodes = tauto_onnx_alloc(&w->draft, g->n_node, sizeof *nodes);
   g->node = tauto_onnx_alloc(&w->draft, g->n_node, sizeof(onnx_node *));
   g->initializer = tauto_onnx_alloc(&w->draft, w->graph->values.count, sizeof(onnx_tensor *));
+  g->value_info = tauto_onnx_alloc(&w->draft, w->graph->values.count, sizeof(onnx_port *));
+  g->n_value_info = 0;
   TAUTO_NEED_MEMORY(!w->draft.failed);
   for (size_t i = 0; i < g->n_node; i++) {
     tauto_onnx__node__init(g->node[i] = &nodes[i]);
     nodes[i].name = NULL;
   }
   name_nodes(w);
-  TAUTO_EACH_NODE(node, w->graph) fill_node(w, node, nodes++);
+  TAUTO_EACH_NODE(node, w->graph) {
+    if (tauto_foreign_of(node))
+      TAUTO_TRY(fill_foreign(w, node, nodes++));
+    else
+      fill_node(w, node, nodes++);
+  }
   return TAUTO_OK;
 }
 
 /* ---- Ports ---- */
 
-typedef struct {
-  onnx_port port;
-  TautoOnnx__Type type;
-  TautoOnnx__TensorType tensor_type;
-  onnx_shape shape;
-  onnx_dimension dims[TAUTO_MAX_RANK], *dim_list[TAUTO_MAX_RANK];
-} port_parts;
-
-/* A dynamic size keeps the source's name for it. Failing that it is named by its formula, or stays as declared. */
-static void fill_dimension(writer *w, onnx_dimension *proto, tauto_dim dim) {
-  if (tauto_dim_is_fixed(dim)) {
-    proto->dim_param = NULL;
-    proto->has_dim_value = true;
-    proto->dim_value = dim.constant;
-  } else if (!*proto->dim_param && tauto_dim_has_formula(dim)) {
-    tauto_text formula = {0};
-    tauto_dim_print(&formula, dim);
-    proto->has_dim_value = false;
-    proto->dim_param = tauto_arena_string(&w->draft.arena, tauto_text_chars(&formula));
-    w->draft.failed |= formula.failed || !proto->dim_param;
-    tauto_text_free(&formula);
-  } else if (*proto->dim_param || proto->dim_value < 0) {
-    proto->has_dim_value = false;
-  }
-}
-
-static onnx_port *new_port(writer *w, const tauto_value *value) {
-  port_parts *p = tauto_onnx_alloc(&w->draft, 1, sizeof *p);
-  if (!p) return NULL;
-  *p = (port_parts){TAUTO_ONNX__PORT__INIT, TAUTO_ONNX__TYPE__INIT, TAUTO_ONNX__TENSOR_TYPE__INIT,
-                    TAUTO_ONNX__SHAPE__INIT};
-  const onnx_port *source = tauto_map_get(&w->source_ports, w->names[value->id]);
-  if (source) p->port = *source;
-  if (source && source->type) p->type = *source->type;
-  onnx_shape *declared = p->type.tensor_type ? p->type.tensor_type->shape : NULL;
-  p->port.name = (char *)w->names[value->id];
-  p->port.type = &p->type;
-  p->type.tensor_type = &p->tensor_type;
-  p->tensor_type.has_elem_type = true;
-  p->tensor_type.elem_type = (int32_t)value->type.dtype;
-  p->tensor_type.shape = value->type.rank < 0 ? declared : &p->shape;
-  p->shape.dim = p->dim_list;
-  for (int axis = 0; axis < value->type.rank; axis++) {
-    bool kept = declared && declared->n_dim == (size_t)value->type.rank;
-    p->dims[axis] = kept ? *declared->dim[axis] : (onnx_dimension)TAUTO_ONNX__DIMENSION__INIT;
-    fill_dimension(w, p->dim_list[p->shape.n_dim++] = &p->dims[axis], value->type.dims[axis]);
-  }
-  return &p->port;
+static tauto_status index_ports(writer *w, onnx_port *const *ports, size_t count) {
+  for (size_t i = 0; i < count; i++) TAUTO_NEED_MEMORY(tauto_map_set(&w->source_ports, ports[i]->name, ports[i]));
+  return TAUTO_OK;
 }
 
 /* Replaces the source's list, from which each new port takes its notes and the names of its sizes. */
 static tauto_status fill_ports(writer *w, onnx_port ***ports, size_t *count, tauto_value *const *values,
                                size_t wanted) {
-  for (size_t i = 0; i < *count; i++)
-    TAUTO_NEED_MEMORY(tauto_map_set(&w->source_ports, (*ports)[i]->name, (*ports)[i]));
+  TAUTO_TRY(index_ports(w, *ports, *count));
   TAUTO_NEED_MEMORY(*ports = tauto_onnx_alloc(&w->draft, wanted, sizeof(onnx_port *)));
-  for (*count = 0; *count < wanted; ++*count) (*ports)[*count] = new_port(w, values[*count]);
+  for (*count = 0; *count < wanted; ++*count) {
+    const char *name = w->names[values[*count]->id];
+    (*ports)[*count] =
+        tauto_onnx_spell_port(&w->draft, name, &values[*count]->type, tauto_map_get(&w->source_ports, name));
+  }
   return TAUTO_OK;
 }
 
@@ -229,15 +259,30 @@ static int64_t ir_version_of(int opset) {
   return version;
 }
 
+/* Foreign nodes may need the source's other domains, its functions and its version of the file format. */
+static tauto_status fill_versions(writer *w, onnx_model *model, TautoOnnx__Opset *standard) {
+  TautoOnnx__Opset **source = model->opset_import;
+  size_t count = w->foreign.count ? model->n_opset_import : 0;
+  TAUTO_NEED_MEMORY(model->opset_import = tauto_onnx_alloc(&w->draft, count + 1, sizeof(TautoOnnx__Opset *)));
+  standard->has_version = model->has_ir_version = true;
+  standard->version = w->draft.opset;
+  model->opset_import[0] = standard;
+  model->n_opset_import = 1;
+  for (size_t i = 0; i < count; i++)
+    if (!tauto_onnx_is_standard(source[i]->domain)) model->opset_import[model->n_opset_import++] = source[i];
+  if (!w->foreign.count) model->n_functions = 0;
+  model->ir_version = tauto_max(w->foreign.count ? model->ir_version : 0, ir_version_of(w->draft.opset));
+  return TAUTO_OK;
+}
+
 static tauto_status write_model(writer *w, onnx_model model, FILE *file) {
   const tauto_graph *graph = w->graph;
   onnx_graph *g = w->proto = model.graph;
-  TautoOnnx__Opset opset = TAUTO_ONNX__OPSET__INIT, *opsets = &opset;
-  opset.has_version = model.has_ir_version = model.has_producer_name = model.has_producer_version = true;
-  opset.version = w->draft.opset;
-  model.n_opset_import = 1;
-  model.opset_import = &opsets;
-  model.ir_version = ir_version_of(w->draft.opset);
+  TautoOnnx__Opset standard = TAUTO_ONNX__OPSET__INIT;
+  TAUTO_TRY(index_ports(w, g->value_info, g->n_value_info));
+  for (size_t i = 0; i < g->n_node; i++)
+    TAUTO_NEED_MEMORY(tauto_map_set(&w->source_nodes, g->node[i]->name, g->node[i]));
+  model.has_producer_name = model.has_producer_version = true;
   model.producer_name = tauto_onnx_text("tauto");
   model.producer_version = tauto_onnx_text(TAUTO_VERSION);
   if (!*g->name) g->name = "main";
@@ -246,12 +291,14 @@ static tauto_status write_model(writer *w, onnx_model model, FILE *file) {
   TAUTO_TRY(fill_nodes(w));
   TAUTO_TRY(fill_ports(w, &g->input, &g->n_input, graph->inputs.items, graph->inputs.count));
   TAUTO_TRY(fill_ports(w, &g->output, &g->n_output, graph->results->in, (size_t)graph->results->in_count));
+  TAUTO_TRY(fill_versions(w, &model, &standard));
   TAUTO_NEED_MEMORY(!w->draft.failed);
   return tauto_protobuf_write(&model.base, file);
 }
 
-tauto_status tauto_onnx_write(const tauto_graph *graph, const tauto_origin *origin, int opset, FILE *file) {
-  writer w = {.draft = {.opset = opset}, .graph = graph};
+tauto_status tauto_onnx_write(const tauto_graph *graph, const tauto_origin *origin, int opset,
+                              const tauto_onnx_data *data, FILE *file) {
+  writer w = {.draft = {.opset = opset}, .data = data, .graph = graph};
   tauto_protobuf source = {0};
   onnx_graph blank_graph = TAUTO_ONNX__GRAPH__INIT;
   onnx_model blank = TAUTO_ONNX__MODEL__INIT;
@@ -264,6 +311,9 @@ tauto_status tauto_onnx_write(const tauto_graph *graph, const tauto_origin *orig
   tauto_map_free(&w.value_names);
   tauto_map_free(&w.node_names);
   tauto_map_free(&w.source_ports);
+  tauto_map_free(&w.source_nodes);
+  for (size_t i = 0; i < w.foreign.count; i++) tauto_protobuf_free(&w.foreign.items[i]);
+  tauto_free(w.foreign.items);
   tauto_arena_free(&w.draft.arena);
   return status;
 }

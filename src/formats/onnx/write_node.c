@@ -145,16 +145,20 @@ static const char *global_pool_name(const tauto_node *node) {
   return node->op == &tauto_op_reduce_mean ? "GlobalAveragePool" : "GlobalMaxPool";
 }
 
+const char *tauto_onnx_op_type(const tauto_node *node, int opset) {
+  if (node->op == &tauto_op_resize && opset < TAUTO_OPSET_RESIZE) return "Upsample";
+  const char *global_pool = global_pool_name(node);
+  return global_pool ? global_pool : node->op->name;
+}
+
 int tauto_onnx_spell_node(tauto_onnx_draft *draft, const tauto_node *node, onnx_node *proto, const tauto_value **in) {
   speller s = {draft, proto};
-  const char *global_pool = global_pool_name(node);
   for (int i = 0; i < node->in_count; i++) in[i] = node->in[i];
-  proto->op_type = (char *)(global_pool ? global_pool : node->op->name);
-  if (global_pool) return 1;
+  proto->op_type = (char *)tauto_onnx_op_type(node, draft->opset);
+  if (global_pool_name(node)) return 1;
   proto->attribute = tauto_onnx_alloc(draft, MOST_ATTRIBUTES, sizeof(onnx_attribute *));
   add_attrs(&s, node);
   if (node->op == &tauto_op_resize && draft->opset < TAUTO_OPSET_RESIZE_MODES) {
-    if (draft->opset < TAUTO_OPSET_RESIZE) proto->op_type = "Upsample";
     in[1] = in[TAUTO_RESIZE_SCALES];
     return 2;
   }

@@ -1,0 +1,35 @@
+/* Nodes that are carried from a file to a file as they were spelt.
+ *
+ * One kind is an operator that tauto does not know. The other is known by a formula of the graph's operators: until
+ * tauto_choose_formulas has been through, that node reads the formula's results after its own inputs, and passes them
+ * on. */
+#pragma once
+
+#include "base/file.h"
+#include "ops/ops.h"
+
+/* Each node has an operator of its own, in the arena of the graph that was read. */
+typedef struct tauto_foreign {
+  tauto_op op;
+  const char *refusal;         /* why it cannot be run; NULL if a formula is known */
+  tauto_bytes spelling;        /* the packed node */
+  int first_opset, last_opset; /* in which it means the same */
+  int own_inputs;
+  const struct tauto_foreign_output *outputs; /* NULL while it has its formula */
+} tauto_foreign;
+
+/* NULL for any other node. */
+const tauto_foreign *tauto_foreign_of(const tauto_node *node);
+
+/* Of `facts.op` only the name counts. With `types` the node has no formula, and an element type may be undefined.
+ * Without them, `in` goes on with a result for each output, which is NULL for one that nothing needs. */
+tauto_node *tauto_emit_foreign(tauto_builder *builder, tauto_foreign facts, tauto_value *const *in,
+                               const tauto_type *types, int out_count);
+
+/* Leaves each node that has a formula either to that, or without it. `stays` may be NULL to take all formulas. One
+ * that folds to small constants is always taken. */
+typedef bool tauto_foreign_test(const tauto_foreign *foreign, const void *context);
+tauto_status tauto_choose_formulas(tauto_graph *graph, tauto_foreign_test *stays, const void *context);
+
+/* Fails, naming them all, if the graph has nodes that cannot be run. */
+tauto_status tauto_refuse_foreign(const tauto_graph *graph);
