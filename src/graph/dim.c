@@ -232,10 +232,17 @@ static bool remove_factor(term *t, const atom *factor) {
   return true;
 }
 
+/* Multiples of one formula have their terms in the same order. */
+static tauto_dim constant_ratio(tauto_symbols *symbols, tauto_dim a, tauto_dim b) {
+  if (!a.sum || !a.sum->count || !b.sum->count || b.sum->terms->coefficient < 1) return tauto_dim_unknown();
+  tauto_dim ratio = tauto_dim_of(a.sum->terms->coefficient / b.sum->terms->coefficient);
+  return tauto_dim_equal(a, tauto_dim_mul(symbols, b, ratio)) ? ratio : tauto_dim_unknown();
+}
+
 tauto_dim tauto_dim_exact_div(tauto_symbols *symbols, tauto_dim a, tauto_dim b) {
   if (!b.sum) return tauto_dim_floor_div(symbols, a, b.constant);
   if (tauto_dim_equal(a, b)) return tauto_dim_of(1);
-  if (b.constant != 0 || b.sum->count != 1) return tauto_dim_unknown();
+  if (b.constant != 0 || b.sum->count != 1) return constant_ratio(symbols, a, b);
   const term *divisor = b.sum->terms;
   draft all = draft_of(a), reduced = {.failed = all.failed};
   for (int i = 0; i < all.count; i++) {

@@ -11,9 +11,11 @@ extern const tauto_rule tauto_fuse_rules[];
 extern const tauto_rule tauto_absorb_rules[];
 /* Recognises GELU, LayerNormalization, PRelu and the like from their pieces. */
 extern const tauto_rule tauto_recognize_rules[];
+/* Drops the reshapes around a dense layer or a LayerNormalization. */
+extern const tauto_rule tauto_row_rules[];
 /* Removes branches on constants, and what If and Loop pass in or out for nothing. Exact. */
 extern const tauto_rule tauto_flow_rules[];
-/* Moves the transposes next to dense layers into their weights. */
+/* Moves the transposes next to dense layers into their weights, and drops those around a lone BatchNormalization. */
 extern const tauto_rule tauto_reorder_rules[];
 
 /* Takes every operator that cares to `layout`, and moves the transposes that this needs to the graph's edges. A

@@ -193,7 +193,8 @@ static tauto_value *match_around(tauto_builder *b, tauto_value *y, tauto_value *
     tauto_value *argument = core->producer->in[0];
     values candidates = ancestors(argument);
     for (int i = 0; i < candidates.count && !found; i++) {
-      tauto_value *x = candidates.at[i];
+      /* HardSigmoid has a slope, so it takes in as much as it can. */
+      tauto_value *x = candidates.at[activations[kind].match == hard_sigmoid ? candidates.count - 1 - i : i];
       const tauto_node *softplus = tauto_producer_if(x, &tauto_op_softplus);
       if (!tauto_type_same_shape(&x->type, &y->type) && (x->type.rank >= 0 || y->type.rank >= 0)) continue;
       tauto_polynomial outer =
@@ -206,7 +207,7 @@ static tauto_value *match_around(tauto_builder *b, tauto_value *y, tauto_value *
 
 static tauto_value *recognize_formula(tauto_rewrite *rewrite, const tauto_node *node) {
   tauto_value *y = node->out[0], *found = NULL;
-  if (!tauto_is_arithmetic(node) || y->type.dtype != TAUTO_FLOAT32) return NULL;
+  if ((!tauto_is_arithmetic(node) && node->op != &tauto_op_clip) || y->type.dtype != TAUTO_FLOAT32) return NULL;
   values cores = ancestors(y);
   for (int i = 0; i < cores.count && !found; i++) {
     found = match_around(&rewrite->builder, y, cores.at[i]);
@@ -225,6 +226,34 @@ static tauto_value *recognize_leaky_relu(tauto_rewrite *rewrite, const tauto_nod
       return TAUTO_EMIT(&rewrite->builder, leaky_relu, &(tauto_slope_attrs){(float)slope}, node->in[side]);
   }
   return NULL;
+}
+
+/* The input of a Relu, or of a Min, Max or Clip by numbers, with its bounds. NULL for any other node. */
+static tauto_value *bounded(const tauto_node *node, double *low, double *high) {
+  if (!node || node->out_count != 1 || node->out[0]->type.dtype != TAUTO_FLOAT32) return NULL;
+  *low = node->op == &tauto_op_relu ? 0 : -INFINITY;
+  *high = INFINITY;
+  if (node->op == &tauto_op_relu) return node->in[0];
+  if (node->op == &tauto_op_clip)
+    return node->in_count == 3 && tauto_scalar_of(node->in[1], low) && tauto_scalar_of(node->in[2], high) ? node->in[0]
+                                                                                                          : NULL;
+  if ((node->op != &tauto_op_min && node->op != &tauto_op_max) || node->in_count != 2) return NULL;
+  int side = node->in[0]->constant != NULL;
+  bool by_number =
+      node->in[!side]->type.rank == 0 && tauto_scalar_of(node->in[!side], node->op == &tauto_op_min ? high : low);
+  return by_number ? node->in[side] : NULL;
+}
+
+/* Two of those in a row. Not exact: a zero may change its sign. */
+static tauto_value *recognize_clip(tauto_rewrite *rewrite, const tauto_node *node) {
+  double low[2], high[2];
+  tauto_value *between = bounded(node, &low[0], &high[0]);
+  tauto_value *x = between && tauto_only_reader(between) ? bounded(between->producer, &low[1], &high[1]) : NULL;
+  if (!x || !(low[0] <= high[0] && low[1] <= high[1])) return NULL;
+  double bottom = fmax(low[0], low[1]), top = fmin(high[0], high[1]);
+  if (!isfinite(bottom) || !isfinite(top) || bottom > top) return NULL;
+  tauto_builder *b = &rewrite->builder;
+  return TAUTO_EMIT(b, clip, NULL, x, tauto_const_like(b, x, bottom), tauto_const_like(b, x, top));
 }
 
 /* A scale or shift after a LayerNormalization, which has its own. */
@@ -254,5 +283,6 @@ static tauto_value *affine_into_layer_norm(tauto_rewrite *rewrite, const tauto_n
 
 const tauto_rule tauto_recognize_rules[] = {{"recognize-formula", NULL, false, recognize_formula},
                                             {"recognize-leaky-relu", &tauto_op_max, false, recognize_leaky_relu},
+                                            {"recognize-clip", NULL, false, recognize_clip},
                                             {"affine-into-layer-norm", NULL, false, affine_into_layer_norm},
                                             {0}};

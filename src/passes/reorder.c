@@ -1,4 +1,6 @@
-/* Rules that move a Transpose between an image and a dense layer into that layer's weights. */
+/* Rules that move a Transpose between an image and a dense layer into that layer's weights, or do without it. */
+#include <math.h>
+
 #include "passes/linear.h"
 #include "passes/passes.h"
 
@@ -89,6 +91,38 @@ static tauto_value *transpose_into_columns(tauto_rewrite *rewrite, const tauto_n
   return tauto_emit_reshape(b, y, shape, image->rank);
 }
 
+/* Transpose(BatchNormalization(Transpose(x))) is a scale and a shift, which take any layout. */
+static tauto_value *normalize_in_place(tauto_rewrite *rewrite, const tauto_node *node) {
+  const tauto_node *norm = tauto_producer_if(node->in[0], &tauto_op_batch_norm);
+  const tauto_node *before = norm ? tauto_producer_if(norm->in[0], &tauto_op_transpose) : NULL;
+  if (!before || norm->out_count != 1 || !tauto_only_reader(norm->out[0]) || !norm->in[1]->constant ||
+      norm->out[0]->type.dtype != TAUTO_FLOAT32)
+    return NULL;
+  tauto_ints there = tauto_transpose_perm(before), back = tauto_transpose_perm(node);
+  for (int i = 0; i < back.count; i++)
+    if (there.at[back.at[i]] != i) return NULL;
+  int64_t channels = norm->in[1]->constant->count;
+  double scale, shift;
+  for (int64_t channel = 0; channel < channels; channel++)
+    if (!tauto_batch_norm_affine(norm, channel, &scale, &shift) || !isfinite((float)scale)) return NULL;
+  if (back.count < 2) return NULL;
+
+  tauto_builder *b = &rewrite->builder;
+  b->name = norm->name;
+  b->source = norm->source;
+  tauto_value *scales = tauto_const_new(b, TAUTO_FLOAT32, 1, &channels),
+              *shifts = tauto_const_new(b, TAUTO_FLOAT32, 1, &channels);
+  for (int64_t channel = 0; shifts && channel < channels; channel++) {
+    tauto_batch_norm_affine(norm, channel, &scale, &shift);
+    tauto_set_real(scales->constant, channel, scale);
+    tauto_set_real(shifts->constant, channel, shift);
+  }
+  int axis = (int)there.at[norm->op->channel_axis(norm)], rank = (int)back.count;
+  tauto_value *scaled = TAUTO_EMIT(b, mul, NULL, before->in[0], tauto_emit_along(b, scales, axis, rank));
+  return TAUTO_EMIT(b, add, NULL, scaled, tauto_emit_along(b, shifts, axis, rank));
+}
+
 const tauto_rule tauto_reorder_rules[] = {{"transpose-into-rows", NULL, false, transpose_into_rows},
                                           {"transpose-into-columns", &tauto_op_transpose, true, transpose_into_columns},
+                                          {"normalize-in-place", &tauto_op_transpose, false, normalize_in_place},
                                           {0}};

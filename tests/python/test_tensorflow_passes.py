@@ -33,6 +33,30 @@ def like_input(y, x):
     return tf.reshape(y, tf.stack([tf.shape(x)[0], tf.shape(x)[1], tf.shape(x)[2], 4]))
 
 
+def dense(x):
+    return tf.tensordot(x, KERNEL[0, 0], 1)
+
+
+def fused_norm(x):
+    return tf.compat.v1.nn.fused_batch_norm(x, BIAS * 2, BIAS[::-1], BIAS, abs(BIAS) + 1, is_training=False)[0]
+
+
+def layer_norm(x):
+    rows = tf.reduce_prod(tf.shape(x)[:3])
+    flat = tf.reshape(x, [1, rows, 4, 1])
+    y = tf.compat.v1.nn.fused_batch_norm(flat, tf.ones([rows]), tf.zeros([rows]), data_format="NCHW")[0]
+    return tf.reshape(y, tf.shape(x)) * BIAS + BIAS[::-1]
+
+
+def separable_1d(x):
+    y = tf.nn.separable_conv2d(tf.expand_dims(x, 1), KERNEL[:1, :, :, :1], KERNEL[:1, :1], [1] * 4, "SAME")
+    return tf.squeeze(y, 1) + BIAS
+
+
+def doubled(x):
+    return tf.image.resize(x, 2 * tf.shape(x)[1:3], "nearest")
+
+
 CASES = {
     "same dilation": (lambda x: dilated(x, "SAME") + BIAS, "Conv"),
     "valid dilation": (lambda x: dilated(x, "VALID"), "Conv"),
@@ -43,6 +67,20 @@ CASES = {
     "padding": (lambda x: conv(tf.pad(x, [[0, 0], [2, 1], [0, 3], [0, 0]]), padding="VALID"), "Conv"),
     "shape arithmetic": (lambda x: like_input(conv(x), x), "Conv"),
     "common subexpression": (lambda x: tf.tanh(conv(x)) * tf.tanh(conv(x, KERNEL.copy())), "Conv Tanh Mul"),
+    "dense layers": (lambda x: dense(dense(conv(x))), "Conv Transpose MatMul MatMul Transpose"),
+    "layer norm of keras 2": (
+        lambda x: conv(tf.tanh(layer_norm(x))),
+        "Transpose LayerNormalization Tanh Transpose Conv",
+    ),
+    "lone batch norm": (
+        lambda x: dense(fused_norm(tf.tanh(dense(x)))),
+        "Transpose MatMul Tanh Mul Add MatMul Transpose",
+    ),
+    "separable in one dimension": (lambda x: separable_1d(x[:, 0]), "Gather Conv Conv"),
+    "clip": (lambda x: tf.clip_by_value(tf.nn.relu(x), -1, 0.5), "Clip"),
+    "bounds that cross": (lambda x: tf.maximum(tf.minimum(x, -1.0), 0.5), "Min Max"),
+    "hard sigmoid": (lambda x: tf.clip_by_value(x * 0.2 + 0.5, 0, 1), "HardSigmoid"),
+    "up-sampling after a valid window": (lambda x: doubled(conv(x, padding="VALID")), "Conv Resize"),
     "constant branch": (lambda x: tf.cond(tf.shape(x)[3] > 2, lambda: conv(x), lambda: -x), "Conv"),
 }
 
@@ -55,7 +93,7 @@ def convert(function, folder):
     for x in SAMPLES:
         want = traced(tf.constant(x)).numpy()
         assert_close(run(source, {"x:0": x})["Identity:0"], want)
-        assert_close(run_onnxruntime(converted, {"x:0": np.moveaxis(x, 3, 1)})["Identity:0"], np.moveaxis(want, 3, 1))
+        assert_close(run_onnxruntime(converted, {"x:0": np.moveaxis(x, -1, 1)})["Identity:0"], np.moveaxis(want, -1, 1))
     return onnx.load(converted).graph
 
 

@@ -18,6 +18,25 @@ static tauto_value *moving_average(tf_call *c, int position, tauto_value *now) {
   return TF_OP(c->b, add, kept, TF_WITH(c->b, mul, now, factor));
 }
 
+/* Whether every element is that number, even if the size is dynamic. */
+static bool is_filled_with(const tauto_value *vector, double number) {
+  const tauto_node *fill = tauto_producer_if(vector, &tauto_op_expand);
+  const tauto_tensor *known = (fill ? fill->in[0] : vector)->constant;
+  for (int64_t i = 0; known && i < known->count; i++)
+    if (tauto_get_real(known, i) != number) return false;
+  return known != NULL;
+}
+
+/* Keras 2 spells LayerNormalization with a batch of one, whose channels are the rows. NULL for anything else. */
+static tauto_value *as_layer_norm(tf_call *c, tauto_value *x, const tauto_batch_norm_attrs *attrs) {
+  const tauto_dim *dims = x->type.dims;
+  if (x->type.rank != 4 || attrs->axis != 1 || !tauto_dim_is(dims[0], 1) || !tauto_dim_is_fixed(dims[2]) ||
+      !tauto_dim_is(dims[3], 1) || !is_filled_with(c->in[SCALE], 1) || !is_filled_with(c->in[OFFSET], 0))
+    return NULL;
+  tauto_value *ones = tauto_tf_full(c->b, x, 1, TAUTO_CONST_INTS(c->b, dims[2].constant, 1));
+  return TAUTO_EMIT(c->b, layer_norm, (&(tauto_norm_attrs){-2, attrs->epsilon}), x, ones);
+}
+
 /* The variance that it reports has Bessel's correction, and the one that it uses has not. */
 static void normalize_by_batch(tf_call *c, tauto_value *x, int rank, const tauto_batch_norm_attrs *attrs,
                                tauto_value **out) {
@@ -29,7 +48,8 @@ static void normalize_by_batch(tf_call *c, tauto_value *x, int rank, const tauto
   tauto_value *variance = tauto_tf_reduce(b, &tauto_op_reduce_mean, TF_OP(b, mul, centred, centred), axes, true);
   tauto_value *deviation = TF_OP(b, sqrt, TF_WITH(b, add, variance, attrs->epsilon));
   tauto_value *y = TF_OP(b, mul, centred, TF_OP(b, div, tauto_emit_along(b, c->in[SCALE], channel, rank), deviation));
-  out[0] = TF_OP(b, add, y, tauto_emit_along(b, c->in[OFFSET], channel, rank));
+  out[0] = x ? as_layer_norm(c, x, attrs) : NULL;
+  if (!out[0]) out[0] = TF_OP(b, add, y, tauto_emit_along(b, c->in[OFFSET], channel, rank));
   out[1] = moving_average(c, MEAN, mean);
   tauto_value *count =
       tauto_tf_reduce(b, &tauto_op_reduce_prod, TF_OP(b, gather, TF_OP(b, shape, x), axes), NULL, false);
