@@ -76,7 +76,7 @@ CASES = {
         lambda x: dense(fused_norm(tf.tanh(dense(x)))),
         "Transpose MatMul Tanh Mul Add MatMul Transpose",
     ),
-    "separable in one dimension": (lambda x: separable_1d(x[:, 0]), "Gather Conv Conv"),
+    "separable in one dimension": (lambda x: separable_1d(x[:, 0]), "Transpose Gather Transpose Conv Conv"),
     "clip": (lambda x: tf.clip_by_value(tf.nn.relu(x), -1, 0.5), "Clip"),
     "bounds that cross": (lambda x: tf.maximum(tf.minimum(x, -1.0), 0.5), "Min Max"),
     "hard sigmoid": (lambda x: tf.clip_by_value(x * 0.2 + 0.5, 0, 1), "HardSigmoid"),
