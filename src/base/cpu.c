@@ -11,13 +11,6 @@ static const uint64_t standard_mode = 0x1F80; /* MXCSR with all exceptions maske
 
 bool tauto_cpu_has_avx2(void) { return __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma"); }
 bool tauto_cpu_has_avx512(void) { return __builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512dq"); }
-size_t tauto_cpu_cache_size(void) {
-  enum { LEAST = 512 << 10 };
-  static _Atomic long size; /* asking takes many microseconds in a virtual machine */
-  if (!size) size = sysconf(_SC_LEVEL2_CACHE_SIZE) | 1;
-  return size > LEAST ? (size_t)size : LEAST;
-}
-
 void tauto_cpu_relax(void) { _mm_pause(); }
 static uint64_t float_mode(void) { return _mm_getcsr(); }
 void tauto_float_mode_leave(uint64_t state) { _mm_setcsr((unsigned)state); }
@@ -49,6 +42,13 @@ uint64_t tauto_float_mode_enter(void) {
 int tauto_cpu_count(void) {
   cpu_set_t allowed;
   return sched_getaffinity(0, sizeof allowed, &allowed) == 0 ? CPU_COUNT(&allowed) : 1;
+}
+
+size_t tauto_cpu_cache_size(void) {
+  enum { LEAST = 512 << 10 };
+  static _Atomic long size; /* asking takes many microseconds in a virtual machine */
+  if (!size) size = sysconf(_SC_LEVEL2_CACHE_SIZE) | 1;
+  return size > LEAST ? (size_t)size : LEAST;
 }
 
 double tauto_now(void) {
