@@ -122,8 +122,8 @@ void TAUTO_OWN(transform_inputs)(const tauto_tile_row *row, const float *x, int6
 /* Two rows of points. */
 TAUTO_INLINE void weight_rows(int taps, int pair, const float *const *from, int64_t count, float *to,
                               int64_t point_step) {
-  const float *tap[MOST_TAPS * MOST_TAPS];
-  EACH(i, taps) EACH(j, taps) tap[i * taps + j] = from[i * taps + j];
+  const float *tap[MOST_TAPS * MOST_TAPS]; /* a copy, which the stores cannot change */
+  memcpy(tap, from, (size_t)taps * (size_t)taps * sizeof *tap);
   for (int64_t at = 0; at < count; at += TAUTO_LANES) {
     vf rows[2][MOST_TAPS], column[MOST_TAPS], points[2];
     EACH(j, taps) {

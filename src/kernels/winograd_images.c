@@ -1,0 +1,197 @@
+/* Finds a block's tiles in the input and the output, whatever their layouts, and transforms them. */
+#include <string.h>
+
+#include "kernels/winograd_job.h"
+
+typedef tauto_winograd_job job;
+
+/* ---- Rows of tiles, in the input and the output alike ---- */
+
+typedef struct {
+  const tauto_tile_axis *axes;
+  int64_t sample, at[TAUTO_SPATIAL]; /* the first cell of the first tile */
+  int64_t width;                     /* in pixels */
+  tauto_tile_row tiles;
+} strip;
+
+static strip strip_at(const tauto_winograd *w, const tauto_tile_axis *axes, tauto_tile_block b, int64_t row) {
+  const tauto_tile_axis *last = &axes[2];
+  int64_t plane = (b.row + row) / w->tiles[1];
+  strip s = {axes,
+             plane / w->tiles[0],
+             {axes[0].firsts[plane % w->tiles[0]], axes[1].firsts[(b.row + row) % w->tiles[1]], last->firsts[b.first]}};
+  s.width = last->firsts[b.first + b.count - 1] - s.at[2] + (last->cells - 1) * last->pitch + last->phases;
+  s.tiles = (tauto_tile_row){w->rank, w->taps, b.count, last->firsts + b.first, .pitch = last->pitch};
+  return s;
+}
+
+/* One phase of the strip within an image, whose steps are multiplied by `scale`. */
+static void aim_at_image(strip *s, const tauto_image *image, int64_t scale, const int64_t *phase) {
+  tauto_tile_row *t = &s->tiles;
+  t->offset = s->sample * image->sample_step * scale;
+  for (int axis = 0; axis < 2; axis++) {
+    int64_t first = s->at[axis] + phase[axis], pitch = s->axes[axis].pitch;
+    t->offset += first * image->step[axis] * scale;
+    t->step[axis] = pitch * image->step[axis] * scale;
+    t->inside[axis] = 0;
+    for (int i = 0; i < s->axes[axis].cells; i++)
+      t->inside[axis] |= (unsigned)((uint64_t)(first + i * pitch) < (uint64_t)image->size[axis]) << i;
+  }
+  t->step[2] = image->step[2] * scale;
+  t->shift = phase[2];
+  t->size = image->size[2];
+}
+
+static int64_t line_count(const strip *s, int axis) { return s->axes[axis].cells * s->axes[axis].phases; }
+
+/* The same within a buffer that holds just the strip's lines of pixels, as [cell][phase] along each axis. */
+static void aim_at_buffer(strip *s, int64_t channels, const int64_t *phase) {
+  tauto_tile_row *t = &s->tiles;
+  int64_t steps[] = {line_count(s, 1) * s->width * channels, s->width * channels};
+  t->offset = tauto_offset_of(phase, steps, 2);
+  for (int axis = 0; axis < 2; axis++) {
+    t->step[axis] = s->axes[axis].phases * steps[axis];
+    t->inside[axis] = (1U << s->axes[axis].cells) - 1;
+  }
+  t->step[2] = channels;
+  t->shift = phase[2] - s->at[2];
+  t->size = s->width;
+}
+
+static void line_position(const strip *s, int64_t line, int64_t *at) {
+  int64_t index[] = {line / line_count(s, 1), line % line_count(s, 1)};
+  for (int axis = 0; axis < 2; axis++)
+    at[axis] =
+        s->at[axis] + index[axis] / s->axes[axis].phases * s->axes[axis].pitch + index[axis] % s->axes[axis].phases;
+  at[2] = s->at[2];
+}
+
+/* The part of a line that lies inside the image, if any. */
+static bool clip_line(const strip *s, const tauto_image *image, int64_t line, int64_t *at, int64_t *pixels) {
+  line_position(s, line, at);
+  at[2] = tauto_max(at[2], 0);
+  *pixels = tauto_min(s->at[2] + s->width, image->size[2]) - at[2];
+  return (uint64_t)at[0] < (uint64_t)image->size[0] && (uint64_t)at[1] < (uint64_t)image->size[1] && *pixels > 0;
+}
+
+/* ---- Inputs ---- */
+
+static void transform_strip(const job *j, strip s, float *window, float *to) {
+  const tauto_winograd *w = j->w;
+  const tauto_image *in = &w->geometry.in;
+  const tauto_parts *parts = &w->direct.parts;
+  const tauto_isa *isa = j->filter->isa;
+  int64_t phases[] = {w->in[0].phases, w->in[1].phases, w->windowed ? 1 : w->in[2].phases};
+  int64_t phase[TAUTO_SPATIAL] = {0}, term = 0, at[TAUTO_SPATIAL];
+  tauto_row_reader reader = {isa, in,           parts, j->operands->x, s.sample * in->sample_step,
+                             0,   in->channels, 0,     in->channels};
+  for (int64_t line = 0; w->windowed && line < line_count(&s, 0) * line_count(&s, 1); line++) {
+    line_position(&s, line, at);
+    tauto_read_row(&reader, at, 1, s.width, window + line * s.width * in->channels);
+  }
+  do {
+    for (int part = 0; part < (w->windowed ? 1 : parts->count); part++, term += s.tiles.channels) {
+      if (w->windowed)
+        aim_at_buffer(&s, in->channels, phase);
+      else
+        aim_at_image(&s, in, tauto_part_scale(parts, part), phase);
+      s.tiles.channels = w->windowed ? w->in[2].phases * in->channels : parts->channels[part];
+      isa->transform_inputs(&s.tiles, w->windowed ? window : j->operands->x[part], term, to, w->input_step,
+                            w->block_step);
+    }
+  } while (tauto_next_index(phase, phases, TAUTO_SPATIAL));
+}
+
+void tauto_transform_row(const job *j, tauto_tile_block b, int64_t row, float *inputs, int worker) {
+  transform_strip(j, strip_at(j->w, j->w->in, b, row), tauto_scratch_at(j, worker, j->w->edge_at),
+                  inputs + row * b.count * TAUTO_TERM_BLOCK);
+}
+
+/* ---- Outputs ---- */
+
+static float *stage_of(const job *j, const strip *s, int64_t row, int64_t columns, int worker) {
+  return tauto_scratch_at(j, worker, j->w->edge_at) + row * line_count(s, 0) * line_count(s, 1) * s->width * columns;
+}
+
+void tauto_store_phase(const job *j, tauto_tile_block b, int64_t column, const int64_t *phase, int worker) {
+  const tauto_winograd *w = j->w;
+  const tauto_isa *isa = j->filter->isa;
+  int64_t columns = tauto_min(isa->panel, j->filter->width - column);
+  int64_t rounded = tauto_min(isa->panel, j->filter->rounded_width - column);
+  const tauto_epilogue *e = &w->direct.epilogue;
+  tauto_tile_target target = {
+      e->bias + column, e->slopes ? e->slopes + column : NULL, j->operands->residual, j->operands->y, e->low, e->high};
+  for (int64_t row = 0; row < b.rows; row++) {
+    strip s = strip_at(w, w->out, b, row);
+    s.tiles.channels = columns;
+    aim_at_image(&s, &w->geometry.out, 1, phase);
+    s.tiles.offset += column;
+    if (w->staged) {
+      unsigned inside[] = {s.tiles.inside[0], s.tiles.inside[1]};
+      aim_at_buffer(&s, columns, phase);
+      memcpy(s.tiles.inside, inside, sizeof inside);
+      target.y = stage_of(j, &s, row, columns, worker);
+    }
+    if (!isa->transform_sums(&s.tiles, tauto_scratch_at(j, worker, 0) + row * b.count * rounded, w->sum_step, &target))
+      atomic_store_explicit(&j->spoilt[s.sample], true, memory_order_relaxed);
+  }
+}
+
+void tauto_finish_lines(const job *j, tauto_tile_block b, int64_t column, int worker) {
+  const tauto_winograd *w = j->w;
+  const tauto_isa *isa = j->filter->isa;
+  const tauto_image *out = &w->geometry.out;
+  tauto_function function = w->direct.epilogue.function;
+  int64_t columns = tauto_min(isa->panel, j->filter->width - column), at[TAUTO_SPATIAL], pixels;
+  for (int64_t row = 0; row < b.rows; row++) {
+    strip s = strip_at(w, w->out, b, row);
+    for (int64_t line = 0; line < line_count(&s, 0) * line_count(&s, 1); line++) {
+      if (!clip_line(&s, out, line, at, &pixels)) continue;
+      float *y = j->operands->y + s.sample * out->sample_step + tauto_offset_of(at, out->step, TAUTO_SPATIAL) +
+                 column * out->channel_step;
+      float *from =
+          w->staged ? stage_of(j, &s, row, columns, worker) + (line * s.width + at[2] - s.at[2]) * columns : y;
+      if (function.kind) isa->map(function, from, from, pixels, columns, w->staged ? columns : out->step[2]);
+      if (w->staged) isa->transpose(from, columns, y, out->channel_step, columns, pixels);
+    }
+  }
+}
+
+/* ---- Fetching ---- */
+
+/* `channels` of the strip's pixels, but for its first `seen` rows. */
+static void wish_strip(const strip *s, const tauto_image *image, const float *data, int64_t scale, int64_t channels,
+                       int64_t seen, tauto_wishes *wanted) {
+  int64_t at[TAUTO_SPATIAL], pixels;
+  for (int64_t line = 0; line < line_count(s, 0) * line_count(s, 1); line++) {
+    if (line % line_count(s, 1) < seen || !clip_line(s, image, line, at, &pixels)) continue;
+    const float *from =
+        data + (s->sample * image->sample_step + tauto_offset_of(at, image->step, TAUTO_SPATIAL)) * scale;
+    if (image->channel_step == 1)
+      tauto_wish(wanted, from, pixels, image->step[2] * scale, channels);
+    else
+      tauto_wish(wanted, from, channels, image->channel_step, pixels);
+  }
+}
+
+void tauto_wish_inputs(const job *j, tauto_tile_block b, tauto_wishes *wanted) {
+  const tauto_winograd *w = j->w;
+  const tauto_parts *parts = &w->direct.parts;
+  for (int64_t row = 0; row < b.rows; row++) {
+    strip s = strip_at(w, w->in, b, row);
+    int64_t seen = row || w->spans == 1 ? (w->in[1].cells - w->out[1].cells) * w->in[1].phases : 0;
+    for (int part = 0; part < parts->count; part++)
+      wish_strip(&s, &w->geometry.in, j->operands->x[part], tauto_part_scale(parts, part), parts->channels[part], seen,
+                 wanted);
+  }
+}
+
+void tauto_wish_outputs(const job *j, tauto_tile_block b, int64_t column, tauto_wishes *wanted) {
+  const tauto_image *out = &j->w->geometry.out;
+  int64_t columns = tauto_min(j->filter->isa->panel, j->filter->width - column);
+  for (int64_t row = 0; row < b.rows; row++) {
+    strip s = strip_at(j->w, j->w->out, b, row);
+    wish_strip(&s, out, j->operands->y + column * out->channel_step, 1, columns, 0, wanted);
+    if (j->operands->residual) wish_strip(&s, out, j->operands->residual + column, 1, columns, 0, wanted);
+  }
+}

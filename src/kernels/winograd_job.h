@@ -1,0 +1,60 @@
+/* What the parts of a run of Winograd's algorithm share. */
+#pragma once
+
+#include "kernels/winograd.h"
+
+typedef struct tauto_winograd_job {
+  const tauto_winograd *w;
+  const tauto_conv_operands *operands;
+  const tauto_filter *filter;
+  atomic_bool *spoilt; /* for each sample */
+  float *ahead;
+} tauto_winograd_job;
+
+static inline float *tauto_scratch_at(const tauto_winograd_job *j, int worker, size_t offset) {
+  return (float *)(j->operands->scratch + (size_t)worker * j->operands->scratch_step + offset);
+}
+
+typedef struct tauto_tile_block {
+  int64_t row, rows, first, count; /* rows of tiles, and tiles of each */
+} tauto_tile_block;
+
+/* The weights of one chain, for one panel and one phase of the output. They are numbered in the order of their use. */
+typedef struct tauto_slab {
+  int64_t column, rounded, phase, term, terms;
+} tauto_slab;
+
+static inline int64_t tauto_chain_count(const tauto_winograd *w) {
+  return tauto_ceil_div(w->terms, TAUTO_WINOGRAD_CHAIN);
+}
+
+/* What the products fetch while they keep the multipliers busy, so that the transforms need not wait for memory. */
+typedef struct tauto_wishes {
+  tauto_stretch list[256];
+  size_t count;
+  int64_t lines;
+} tauto_wishes;
+
+static inline void tauto_wish(tauto_wishes *wanted, const float *from, int64_t rows, int64_t step, int64_t columns) {
+  if (step <= columns) {
+    rows = tauto_ceil_div(rows * columns, TAUTO_LINE);
+    step = columns = TAUTO_LINE;
+  }
+  for (int64_t at = 0; at < columns && wanted->count < TAUTO_COUNT(wanted->list);
+       at += TAUTO_LINE, wanted->lines += rows)
+    wanted->list[wanted->count++] = (tauto_stretch){from + at, rows, step};
+}
+
+/* winograd_images.c: between the images and a block's tiles. */
+void tauto_transform_row(const tauto_winograd_job *j, tauto_tile_block b, int64_t row, float *inputs, int worker);
+void tauto_store_phase(const tauto_winograd_job *j, tauto_tile_block b, int64_t column, const int64_t *phase,
+                       int worker);
+/* Applies any function that is left, and moves staged lines to their places. */
+void tauto_finish_lines(const tauto_winograd_job *j, tauto_tile_block b, int64_t column, int worker);
+void tauto_wish_inputs(const tauto_winograd_job *j, tauto_tile_block b, tauto_wishes *wanted);
+void tauto_wish_outputs(const tauto_winograd_job *j, tauto_tile_block b, int64_t column, tauto_wishes *wanted);
+
+/* winograd_weights.c */
+tauto_slab tauto_slab_at(const tauto_winograd_job *j, int64_t index);
+void tauto_transform_slab(const tauto_winograd_job *j, tauto_slab s, int pair, float *to);
+void tauto_wish_weights(const tauto_winograd_job *j, tauto_slab s, tauto_wishes *wanted);
