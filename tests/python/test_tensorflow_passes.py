@@ -97,6 +97,7 @@ def convert(function, folder):
     return onnx.load(converted).graph
 
 
+@pytest.mark.sanitized
 @pytest.mark.parametrize("name", CASES)
 def test_rule(name, tmp_path):
     function, operators = CASES[name]

@@ -159,7 +159,7 @@ static tauto_status bind_variables(binder *b, const char *group, keras_layer *la
   tauto_arena *arena = &b->reader->arena;
   if (owner) TAUTO_TRY(find_owner(b, group, owner, &group));
   int count = !owner && layer->kind && layer->kind->family->weights[0].borrowed;
-  for (int i = 0; i < KERAS_MOST_WEIGHTS; i++)
+  for (int i = 0; layer->kind && i < KERAS_MOST_WEIGHTS; i++)
     if (tauto_keras_has_weight(layer, i) && same_owner(layer->kind->family->weights[i].owner, owner))
       TAUTO_NEED_MEMORY(layer->datasets[i] = tauto_arena_format(arena, "%s/vars/%d", group, count++));
   const char *surplus = tauto_arena_format(arena, "%s/vars/%d", group, count);

@@ -77,7 +77,8 @@ static tauto_value *frames(operation_call *c) {
   if (length < 1 || step < 1) return OPERATION_REFUSE(c, "without a length and a step");
   tauto_value *end = TF_WITH(b, sub, tauto_tf_size(b, c->in[0], axis), (double)(length - 1));
   tauto_value *starts = TF_OP(b, range, tauto_tf_scalar(b, 0), end, tauto_tf_scalar(b, step));
-  return tauto_tf_gather(b, c->in[0], TF_OP(b, add, tauto_tf_trail(b, starts, 1), tauto_const_range(b, length)), axis);
+  tauto_value *offsets = tauto_tf_count(b, tauto_tf_scalar(b, length));
+  return tauto_tf_gather(b, c->in[0], TF_OP(b, add, tauto_tf_trail(b, starts, 1), offsets), axis);
 }
 
 static tauto_value *roll(operation_call *c) {

@@ -74,7 +74,8 @@ static tauto_value *vocabulary_of(const keras_call *call, const numbering *n) {
     int64_t skipped = starts_with_special_tokens(&tokens, n) ? n->first : 0, count = (int64_t)tokens.count - skipped;
     vocabulary = count ? tauto_const_new(call->b, TAUTO_INT64, 1, &count)
                        : tauto_builder_fail(call->b, TAUTO_BAD_MODEL, "its vocabulary is empty");
-    if (vocabulary) memcpy(vocabulary->constant->data, tokens.items + skipped, (size_t)count * sizeof(int64_t));
+    for (size_t i = (size_t)skipped; vocabulary && i < tokens.count; i++)
+      tauto_set_int(vocabulary->constant, (int64_t)i - skipped, tokens.items[i]);
   }
   tauto_free(tokens.items);
   return vocabulary;
@@ -107,7 +108,7 @@ static tauto_value *idf_weights(const keras_call *call) {
   const char *group = call->layer->group;
   if (!group) return tauto_builder_fail(call->b, TAUTO_BAD_MODEL, "the file has no weights for it");
   const char *dataset = tauto_arena_format(&call->reader->arena, "%s/vars/idf_weights", group);
-  tauto_tensor weights;
+  tauto_tensor weights = {0};
   tauto_status status =
       dataset ? tauto_hdf5_tensor(call->reader->weights, dataset, TAUTO_FLOAT32, &weights) : tauto_no_memory();
   return tauto_builder_check(call->b, status) ? tauto_const(call->b, weights) : NULL;
