@@ -99,7 +99,9 @@ static tauto_value *kernel_by_place(const keras_call *call, const patches *p) {
 static tauto_value *locally_connected(const keras_call *call) {
   tauto_builder *b = call->b;
   patches p;
-  if (!tauto_builder_check(b, measure(call, &p))) return NULL;
+  tauto_status measured = measure(call, &p);
+  tauto_builder_check(b, measured);
+  if (measured != TAUTO_OK) return NULL;
   tauto_value *kernel = kernel_by_place(call, &p);
   tauto_value *sources = tauto_const_new(b, TAUTO_INT64, 2, (int64_t[]){p.places, p.taps});
   for (int64_t i = 0; sources && i < sources->constant->count; i++)

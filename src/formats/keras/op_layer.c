@@ -83,7 +83,7 @@ static tauto_value *constant_of(const keras_call *call, keras_operand constant) 
 }
 
 static tauto_value *emit(const keras_call *call) {
-  tauto_tf_node node;
+  tauto_tf_node node = {0};
   if (!tauto_builder_check(call->b, describe(call, &node))) return NULL;
   json_object *constants = tauto_config_get(call, "constants");
   node.in_count = call->in_count + (int)entry_count(constants);

@@ -96,10 +96,12 @@ static void refuse_unknown(const operation_call *c, json_object *given) {
 
 static bool is_input(const operation_argument *argument) { return !argument->role || strchr("*#?", argument->role); }
 
-static bool bind(operation_call *c, const keras_call *call) {
+static bool bind_call(operation_call *c, const keras_call *call) {
   *c = (operation_call){call, call->b};
-  if (!call->node || !identify(c, call->reader, call->layer))
-    return tauto_builder_check(call->b, tauto_fail(TAUTO_BAD_MODEL, "the file does not describe its call"));
+  if (!call->node || !identify(c, call->reader, call->layer)) {
+    (void)tauto_builder_fail(call->b, TAUTO_BAD_MODEL, "the file does not describe its call");
+    return false;
+  }
   for (const char *text = c->op->parameters; *text && c->argument_count < OPERATION_MOST_PARAMETERS;)
     text = bind_parameter(c, text);
   size_t positional = tauto_json_length(call->node->arguments);
@@ -171,12 +173,12 @@ static bool gather_inputs(operation_call *c) {
 
 static void check(const keras_call *call) {
   operation_call c;
-  bind(&c, call);
+  bind_call(&c, call);
 }
 
 static tauto_value *emit(const keras_call *call) {
   operation_call c;
-  if (!bind(&c, call) || !gather_inputs(&c)) return NULL;
+  if (!bind_call(&c, call) || !gather_inputs(&c)) return NULL;
   return c.op->emit ? c.op->emit(&c) : tauto_operation_raw(&c);
 }
 
