@@ -5,15 +5,22 @@
 #include "api/changes.h"
 #include "base/cpu.h"
 #include "formats/onnx/onnx.h"
+#include "formats/tensorflow/write.h"
 #include "ops/foreign.h"
 #include "ops/opsets.h"
 #include "passes/lower_onnx.h"
 #include "passes/passes.h"
+#include "passes/spell.h"
+
+typedef enum { ONNX, SAVED_MODEL, GRAPH_DEF } target_format;
+static const char *const format_names[] = {"onnx", "savedmodel", "graphdef", NULL};
 
 typedef struct {
   const tauto_model *model;
   tauto_graph *graph;
+  target_format format;
   int opset;
+  const char **port_nodes; /* in a TensorFlow graph */
   int64_t nodes_read;
   tauto_tally rules, operators;
   tauto_onnx_data data;
@@ -52,13 +59,22 @@ static tauto_status relayout(tauto_graph *graph, const tauto_convert_options *op
 
 static bool means_the_same(const tauto_foreign *foreign, const void *context) {
   const conversion *job = context;
-  return job->opset >= foreign->first_opset && job->opset <= foreign->last_opset;
+  return job->format == ONNX && job->opset >= foreign->first_opset && job->opset <= foreign->last_opset;
 }
 
-static tauto_status count_operators(const tauto_graph *graph, int opset, tauto_tally *operators) {
-  TAUTO_EACH_NODE(node, graph) TAUTO_TRY(tauto_tally_add(operators, tauto_onnx_op_type(node, opset), 1));
-  TAUTO_EACH_BODY(body, graph) TAUTO_TRY(count_operators(*body, opset, operators));
+static tauto_status count_operators(conversion *job, const tauto_graph *graph) {
+  TAUTO_EACH_NODE(node, graph) {
+    const char *name = job->format == ONNX ? tauto_onnx_op_type(node, job->opset) : tauto_tf_operator_of(node);
+    TAUTO_TRY(tauto_tally_add(&job->operators, name, 1));
+  }
+  TAUTO_EACH_BODY(body, graph) TAUTO_TRY(count_operators(job, *body));
   return TAUTO_OK;
+}
+
+static tauto_status lower_for_tensorflow(conversion *job) {
+  TAUTO_TRY(tauto_refuse_foreign(job->graph));
+  TAUTO_TRY(tauto_spell_out(job->graph, &(tauto_spelling){&tauto_tf_written, tauto_tf_spell}));
+  return tauto_tf_port_nodes(job->graph, &job->port_nodes);
 }
 
 static tauto_status prepare(conversion *job, const tauto_convert_options *options) {
@@ -67,9 +83,10 @@ static tauto_status prepare(conversion *job, const tauto_convert_options *option
   job->nodes_read = job->graph->node_total;
   job->graph->changes = &job->rules;
   TAUTO_TRY(relayout(job->graph, options));
-  TAUTO_TRY(tauto_optimize(job->graph, TAUTO_CHANNELS_FIRST, options->exact));
-  TAUTO_TRY(tauto_lower_for_onnx(job->graph, &job->opset));
-  return count_operators(job->graph, job->opset, &job->operators);
+  TAUTO_TRY(
+      tauto_optimize(job->graph, job->format == ONNX ? TAUTO_CHANNELS_FIRST : TAUTO_CHANNELS_LAST, options->exact));
+  TAUTO_TRY(job->format == ONNX ? tauto_lower_for_onnx(job->graph, &job->opset) : lower_for_tensorflow(job));
+  return count_operators(job, job->graph);
 }
 
 static tauto_status write_onnx(FILE *file, const void *context) {
@@ -87,10 +104,44 @@ static tauto_status save_onnx(const conversion *job, const char *path) {
   return TAUTO_OK;
 }
 
+static tauto_status write_graph_def(FILE *file, const void *context) {
+  return tauto_tf_write_graph_def(((const conversion *)context)->graph, file);
+}
+
+static tauto_status write_saved_model(const char *folder, const void *context) {
+  return tauto_tf_write_saved_model(((const conversion *)context)->graph, folder);
+}
+
+static tauto_status save_for_tensorflow(const conversion *job, const char *path) {
+  TAUTO_TRY_IN(job->format == GRAPH_DEF
+                   ? tauto_file_replace(path, write_graph_def, job)
+                   : tauto_folder_replace(path, &tauto_tf_saved_model_folder, write_saved_model, job),
+               "%s", path);
+  return TAUTO_OK;
+}
+
+/* A GraphDef has no signature, so its users need the names of its tensors. */
+static void put_tensors(tauto_report *report, const conversion *job) {
+  size_t inputs = job->graph->inputs.count, count = inputs + (size_t)job->graph->results->in_count;
+  json_object *list = tauto_put(report, report->root, "tensors", json_object_new_array());
+  for (size_t i = 0; i < count; i++) {
+    json_object *entry = tauto_put(report, list, NULL, json_object_new_object());
+    tauto_put_text(report, entry, "port", i < inputs ? "input" : "output");
+    tauto_put_text(report, entry, "name",
+                   i < inputs ? job->graph->inputs.items[i]->name : job->graph->output_names[i - inputs]);
+    tauto_put_text(report, entry, "node", job->port_nodes[i]);
+  }
+}
+
 static void print_conversion(tauto_text *text, json_object *root) {
   tauto_print_changes(text, root);
   if (json_object_object_get(root, "external_data")) tauto_print_fields(text, root, "wrote {external_data}\n");
-  tauto_print_fields(text, root, "wrote {output}: ONNX opset {opset}, from {source}\nnodes: {nodes:c}");
+  static const char *const titles[] = {"ONNX opset {opset}", "TensorFlow SavedModel", "TensorFlow GraphDef"};
+  tauto_print_fields(text, root, "wrote {output}: ");
+  tauto_print_fields(
+      text, root,
+      titles[tauto_word_index(format_names, json_object_get_string(json_object_object_get(root, "format")))]);
+  tauto_print_fields(text, root, ", from {source}\nnodes: {nodes:c}");
   const char *before = " (";
   json_object *counts = json_object_object_get(root, "operators");
   json_object_object_foreach(counts, name, count) {
@@ -99,7 +150,9 @@ static void print_conversion(tauto_text *text, json_object *root) {
     before = ", ";
   }
   tauto_text_add(text, "%s\n", json_object_object_length(counts) ? ")" : "");
-  json_object *notes = json_object_object_get(root, "notes");
+  json_object *tensors = json_object_object_get(root, "tensors"), *notes = json_object_object_get(root, "notes");
+  for (size_t i = 0; tensors && i < json_object_array_length(tensors); i++)
+    tauto_print_fields(text, json_object_array_get_idx(tensors, i), "{port} {name} is the tensor {node}:0\n");
   for (size_t i = 0; i < json_object_array_length(notes); i++) {
     tauto_text_add(text, "note: ");
     tauto_text_add_escaped(text, json_object_get_string(json_object_array_get_idx(notes, i)), TAUTO_ESCAPE_CONTROLS);
@@ -112,8 +165,9 @@ static tauto_status describe_conversion(const conversion *job, const char *path,
   tauto_report report = tauto_report_new();
   tauto_put_text(&report, report.root, "source", job->model->origin.description);
   tauto_put_text(&report, report.root, "output", path);
-  tauto_put_text(&report, report.root, "format", "onnx");
-  tauto_put_number(&report, report.root, "opset", job->opset);
+  tauto_put_text(&report, report.root, "format", format_names[job->format]);
+  if (job->format == ONNX) tauto_put_number(&report, report.root, "opset", job->opset);
+  if (job->format == GRAPH_DEF) put_tensors(&report, job);
   tauto_put_number(&report, report.root, "nodes", (double)tauto_tally_total(&job->operators));
   json_object *counts = tauto_put(&report, report.root, "operators", json_object_new_object());
   for (size_t i = 0; i < job->operators.counts.count; i++)
@@ -131,9 +185,9 @@ static tauto_status describe_conversion(const conversion *job, const char *path,
 /* The report is made first, so that nothing can fail once the file is in place. */
 static tauto_status convert(conversion *job, const char *path, const tauto_convert_options *options, char **report) {
   TAUTO_TRY(tauto_model_blame(job->model, prepare(job, options)));
-  TAUTO_TRY(tauto_onnx_data_plan(job->graph, path, options->external_data, &job->data));
+  if (job->format == ONNX) TAUTO_TRY(tauto_onnx_data_plan(job->graph, path, options->external_data, &job->data));
   TAUTO_TRY(describe_conversion(job, path, options, report));
-  return save_onnx(job, path);
+  return job->format == ONNX ? save_onnx(job, path) : save_for_tensorflow(job, path);
 }
 
 tauto_status tauto_model_convert(const tauto_model *model, const char *path, const tauto_convert_options *options,
@@ -142,12 +196,16 @@ tauto_status tauto_model_convert(const tauto_model *model, const char *path, con
   TAUTO_NEED_ARGUMENT(path);
   tauto_convert_options chosen = {0};
   TAUTO_TRY(tauto_options_take(&chosen, sizeof chosen, options));
-  TAUTO_REQUIRE(!chosen.format || strcmp(chosen.format, "onnx") == 0, TAUTO_UNSUPPORTED,
-                "writing \"%s\" is not supported; tauto writes only onnx", chosen.format);
+  int format = chosen.format ? tauto_word_index(format_names, chosen.format) : ONNX;
+  TAUTO_REQUIRE(format >= 0, TAUTO_UNSUPPORTED,
+                "writing \"%s\" is not supported; tauto writes onnx, savedmodel and graphdef", chosen.format);
+  TAUTO_REQUIRE(format == ONNX || !(chosen.opset || chosen.external_data || chosen.target || chosen.list_changes),
+                TAUTO_BAD_ARGUMENT, "--opset, --external-data and --target are for ONNX, and mean nothing for a %s",
+                chosen.format);
   TAUTO_REQUIRE(!chosen.list_changes || model->origin.format == &tauto_format_onnx, TAUTO_BAD_ARGUMENT,
                 "this is a model in the %s format: optimize takes ONNX, and convert optimises any format",
                 model->origin.format->name);
-  conversion job = {.model = model, .opset = chosen.opset};
+  conversion job = {.model = model, .format = (target_format)format, .opset = chosen.opset};
   if (!job.opset && model->origin.opset) job.opset = (int)tauto_max(model->origin.opset, TAUTO_OLDEST_OPSET);
   char *made = NULL;
   uint64_t mode = tauto_float_mode_enter();

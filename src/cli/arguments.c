@@ -10,7 +10,7 @@ const cli_flag_facts cli_flags[FLAG_COUNT] = {
     [FLAG_INPUT] = {"--input", "-i", "ARRAYS", "IN.npz, NAME=FILE.npy, or FILE.npy for the only input; may be repeated",
                     true},
     [FLAG_OUTPUT] = {"--output", "-o", "FILE", "a .npz file for the outputs, or a .npy file if there is just one"},
-    [FLAG_TO] = {"--to", NULL, "FORMAT", "the format to write: onnx"},
+    [FLAG_TO] = {"--to", NULL, "FORMAT", "onnx (the default), savedmodel or graphdef"},
     [FLAG_OPSET] = {"--opset", NULL, "N", "the opset to write; by default that of an ONNX source, or else 17"},
     [FLAG_EXACT] = {"--exact", NULL, NULL, "keep to rewrites that change no bit of the results"},
     [FLAG_EXTERNAL_DATA] = {NULL, NULL, "put the weights into a file beside the model, as above 2 GB"},

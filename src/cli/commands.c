@@ -12,7 +12,9 @@ static bool check_name_for_onnx(const char *path) {
   const char *extension = strrchr(path, '.');
   for (size_t i = 0; extension && i < CLI_COUNT(others); i++)
     if (strcasecmp(extension, others[i]) == 0)
-      return cli_fail(TAUTO_UNSUPPORTED, "%s: tauto writes only ONNX; name a .onnx file, or insist with --to onnx",
+      return cli_fail(TAUTO_UNSUPPORTED,
+                      "%s: tauto writes only ONNX, unless --to says savedmodel or graphdef; name a .onnx file, or "
+                      "insist with --to onnx",
                       path);
   return true;
 }
@@ -121,7 +123,7 @@ enum {
 };
 
 const cli_command cli_commands[] = {
-    {"convert", "MODEL OUT.onnx", "Optimise a model and write it as ONNX.",
+    {"convert", "MODEL OUT.onnx", "Optimise a model and write it as ONNX, or for TensorFlow.",
      "The result keeps the names, order, types and dynamic sizes of the inputs and outputs, and by default their "
      "layout.\n",
      "  tauto convert unet.keras unet.onnx\n"
@@ -129,7 +131,8 @@ const cli_command cli_commands[] = {
      "  tauto convert unet.keras unet.onnx --inputs-as-nchw image\n"
      "  tauto convert saved_model out.onnx --signature decode\n"
      "  tauto convert frozen.pb out.onnx --inputs x:0 --outputs y:0\n"
-     "  tauto convert old.onnx new.onnx --exact\n",
+     "  tauto convert old.onnx new.onnx --exact\n"
+     "  tauto convert resnet.onnx saved_model --to savedmodel --inputs-as-nhwc image\n",
      2, 2, FLAG(TO) | FLAG(OPSET) | FLAG(EXACT) | FLAG(EXTERNAL_DATA) | LAYOUT_FLAGS | READ_FLAGS, convert},
     {"optimize", "IN.onnx OUT.onnx", "Simplify an ONNX model, and say what has changed.",
      "Names and metadata are kept. Operators that tauto does not know pass through untouched.\n",

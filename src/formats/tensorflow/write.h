@@ -14,7 +14,7 @@ const char *tauto_tf_operator_of(const tauto_node *node);
  * Refuses ports that TensorFlow cannot have. */
 tauto_status tauto_tf_port_nodes(tauto_graph *graph, const char ***names);
 
-/* A tauto_file_writer and a tauto_folder_filler, whose context is a graph that is spelt out. */
-tauto_status tauto_tf_write_graph_def(FILE *file, const void *graph);
-tauto_status tauto_tf_write_saved_model(const char *folder, const void *graph);
+/* Both take a graph that is spelt out. The folder is empty. */
+tauto_status tauto_tf_write_graph_def(const tauto_graph *graph, FILE *file);
+tauto_status tauto_tf_write_saved_model(const tauto_graph *graph, const char *folder);
 extern const tauto_folder_kind tauto_tf_saved_model_folder;

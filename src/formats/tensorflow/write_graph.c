@@ -307,7 +307,7 @@ static tauto_status write_frozen(tf_writer *w, const tauto_graph *graph, FILE *f
   return tauto_protobuf_write(&message->base, file);
 }
 
-tauto_status tauto_tf_write_graph_def(FILE *file, const void *graph) {
+tauto_status tauto_tf_write_graph_def(const tauto_graph *graph, FILE *file) {
   tf_writer w = {0};
   tauto_status status = write_frozen(&w, graph, file);
   tauto_tf_writer_free(&w);

@@ -147,7 +147,7 @@ static tauto_status write_folder(tf_writer *w, const tauto_graph *graph, const c
   return count ? tauto_tf_write_variables(w, folder, "variables/variables") : TAUTO_OK;
 }
 
-tauto_status tauto_tf_write_saved_model(const char *folder, const void *graph) {
+tauto_status tauto_tf_write_saved_model(const tauto_graph *graph, const char *folder) {
   tf_writer w = {.has_variables = true};
   tauto_status status = write_folder(&w, graph, folder);
   tauto_tf_writer_free(&w);
