@@ -48,17 +48,30 @@ static void pack_phase(const packing *p, const tauto_taps *taps, const float *fr
   const tauto_filter *f = p->filter;
   int64_t rounded = tauto_ceil_div(columns, f->isa->lanes) * f->isa->lanes, counts[TAUTO_SPATIAL];
   for (int axis = 0; axis < TAUTO_SPATIAL; axis++) counts[axis] = taps[axis].count;
+  int64_t tap_count = tauto_product(counts, TAUTO_SPATIAL), input_step = p->layout.input_step;
+  if (columns < rounded) memset(to, 0, (size_t)(tap_count * f->depth * rounded) * sizeof *to);
+  if (!f->transposed && tap_count == 1 && p->layout.output_step == 1) {
+    f->isa->copy(from, input_step, to, rounded, f->depth, columns);
+    return;
+  }
+  if (!f->transposed && tap_count == 1 && input_step == 1) {
+    f->isa->transpose(from, p->layout.output_step, to, rounded, f->depth, columns);
+    return;
+  }
   /* Inputs are the outer loop, so that each cache line of the source is used up before the next is read. */
   for (int64_t input = 0; input < f->depth; input++) {
     int64_t tap[TAUTO_SPATIAL] = {0};
     float *row = to + input * rounded;
+    if (!f->transposed) {
+      f->isa->transpose(from + input * input_step, p->layout.output_step, row, f->depth * rounded, tap_count, columns);
+      continue;
+    }
     do {
       int64_t position = 0;
       for (int axis = 0; axis < TAUTO_SPATIAL; axis++)
         position = position * f->kernel[axis] + tauto_taps_at(taps[axis], tap[axis]);
       const float *weight = from + input * p->layout.input_step + position;
       for (int64_t column = 0; column < columns; column++) row[column] = weight[column * p->layout.output_step];
-      for (int64_t column = columns; column < rounded; column++) row[column] = 0;
       row += f->depth * rounded;
     } while (tauto_next_index(tap, counts, TAUTO_SPATIAL));
   }

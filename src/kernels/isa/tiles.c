@@ -127,17 +127,19 @@ TAUTO_INLINE const float *next_to_fetch(const tauto_tiles *t, int64_t vectors, i
   return from < t->ahead_size ? t->ahead + from : t->weights;
 }
 
-/* A low tile waits for its own sums, so a few rows that are left over had better come from several full tiles. */
+/* A low tile waits for its own sums, so the pixels are shared evenly among as few tiles as can hold them. */
 TAUTO_INLINE void all_tiles(const tauto_tiles *t, int64_t vectors, bool depthwise) {
   int64_t rows = TAUTO_TILE_ROWS(vectors), pixel = 0, fetched = 0;
-  int64_t lower = (rows - t->pixels % rows) % rows * (rows - 1);
-  if (depthwise || lower > t->pixels) lower = 0;
-  for (; pixel + rows <= t->pixels - lower; pixel += rows)
-    tile(t, pixel, next_to_fetch(t, vectors, &fetched), rows, vectors, depthwise);
-  for (; !depthwise && pixel + rows - 1 <= t->pixels; pixel += rows - 1)
-    tile(t, pixel, next_to_fetch(t, vectors, &fetched), rows - 1, vectors, depthwise);
-  for (; pixel + 3 <= t->pixels; pixel += 3) tile(t, pixel, t->weights, 3, vectors, depthwise);
-  for (; pixel < t->pixels; pixel++) tile(t, pixel, t->weights, 1, vectors, depthwise);
+  int64_t lower = depthwise ? 0 : (rows - t->pixels % rows) % rows * (rows - 1);
+#define TILES(height, end)                             \
+  for (; pixel + (height) <= (end); pixel += (height)) \
+  tile(t, pixel, next_to_fetch(t, vectors, &fetched), height, vectors, depthwise)
+  TILES(rows, t->pixels - lower);
+  if (!depthwise) TILES(rows - 1, t->pixels - (lower > t->pixels && t->pixels >= rows ? 3 : 0));
+  if (!depthwise && rows > 5) TILES(4, t->pixels);
+  TILES(3, t->pixels);
+  if (!depthwise) TILES(2, t->pixels);
+  TILES(1, t->pixels);
 }
 
 #define VARIANTS(vectors)                                                                                  \
