@@ -2,8 +2,8 @@
 
 import functools
 import importlib
-from ctypes import c_int64
-from typing import Any
+from ctypes import POINTER, addressof, c_int64, cast
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,6 +12,7 @@ from . import _library
 from ._errors import InputError, UnsupportedError
 
 _STRING, _BFLOAT16 = 8, 16
+_SEQUENCE, _NONE = 1, 2
 _CODES = {_library.dtype_name(code).decode(): code for code in range(1, _BFLOAT16 + 1) if code != _STRING}
 
 
@@ -55,10 +56,32 @@ def prepare(name: str, value: object, code: int | None) -> NDArray[Any]:
     return array.astype(array.dtype.newbyteorder("="), order="C")
 
 
-def lend(name: bytes, array: NDArray[Any]) -> _library.Array:
+def lend(name: bytes | None, array: NDArray[Any]) -> _library.Array:
     """A view of a prepared array, which the caller keeps alive."""
     dims = (c_int64 * array.ndim)(*array.shape)
     return _library.Array(name, _code_of(array.dtype), array.ndim, dims, array.ctypes.data)
+
+
+class Kind(NamedTuple):
+    """What an input takes."""
+
+    dtype: int
+    sequence: bool
+    optional: bool
+
+
+def lend_input(name: bytes, value: object, port: Kind | None, keep: list[object]) -> _library.Array:
+    """A view of an array, of a list of them for a sequence, or of None for an optional. `keep` holds its memory."""
+    label, code = name.decode(errors="replace"), port.dtype if port else None
+    if port and port.optional and value is None:
+        return _library.Array(name, kind=_NONE)
+    if not (port and port.sequence and isinstance(value, (list, tuple))):
+        keep.append(array := prepare(label, value, code))
+        return lend(name, array)
+    arrays = [prepare(label, item, code) for item in value]
+    items = (_library.Array * len(arrays))(*[lend(None, array) for array in arrays])
+    keep += arrays, items
+    return _library.Array(name, code, 1, (c_int64 * 1)(len(arrays)), addressof(items), _SEQUENCE)
 
 
 class _Memory:
@@ -71,7 +94,12 @@ class _Memory:
         self.__array_interface__ = interface
 
 
-def adopt(owner: _library.Handle, item: _library.Array) -> NDArray[Any]:
+def adopt(owner: _library.Handle, item: _library.Array) -> Any:
+    """An array, a list of them for a sequence, or None for an optional that holds nothing."""
+    if item.kind == _NONE:
+        return None
+    if item.kind == _SEQUENCE:
+        return [adopt(owner, inner) for inner in cast(item.data, POINTER(_library.Array))[: item.dims[0]]]
     dtype = dtype_of(item.dtype)
     interface = {"version": 3, "shape": tuple(item.dims[: item.rank]), "typestr": dtype.str, "data": (item.data, False)}
     array = np.asarray(_Memory(owner, interface))

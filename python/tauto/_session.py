@@ -9,7 +9,7 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
 from . import _arrays, _library
 from ._errors import ArgumentError, UnsupportedError
@@ -58,7 +58,9 @@ def _describe(port: _library.Port) -> NodeArg:
         port.dims[axis] if port.dims[axis] >= 0 else port.dim_names[axis] and _decode(port.dim_names[axis])
         for axis in range(port.rank)
     ]
-    return NodeArg(_decode(port.name), f"tensor({_ONNX_TYPE_NAMES.get(element, element)})", shape)
+    kind = f"tensor({_ONNX_TYPE_NAMES.get(element, element)})"
+    kind = f"seq({kind})" if port.sequence else kind
+    return NodeArg(_decode(port.name), f"optional({kind})" if port.optional else kind, shape)
 
 
 def _ports(model: _library.Handle, listing: Callable[..., Any]) -> list[_library.Port]:
@@ -137,7 +139,9 @@ class InferenceSession:
         ports = _ports(model, _library.model_inputs)
         self._inputs = [_describe(port) for port in ports]
         self._outputs = [_describe(port) for port in _ports(model, _library.model_outputs)]
-        self._input_codes = {_decode(port.name): port.dtype for port in ports}
+        self._input_kinds = {
+            _decode(port.name): _arrays.Kind(port.dtype, port.sequence, port.optional) for port in ports
+        }
         self._positions = {output.name: position for position, output in enumerate(self._outputs)}
         self._session = _library.Handle(_library.session_free, _library.session_create, model, options)
 
@@ -151,9 +155,9 @@ class InferenceSession:
         return [_CPU]
 
     def run(
-        self, output_names: Sequence[str] | None, input_feed: Mapping[str, ArrayLike], run_options: None = None
-    ) -> list[NDArray[Any]]:
-        """The named outputs, or all of them in the model's order.
+        self, output_names: Sequence[str] | None, input_feed: Mapping[str, ArrayLike | None], run_options: None = None
+    ) -> list[Any]:
+        """The named outputs, or all of them in the model's order. A sequence is a list, and an empty optional None.
 
         Inputs are read in place. The outputs are the caller's to keep and to change; once all of one run's have been
         collected, a later run uses their memory again.
@@ -161,8 +165,11 @@ class InferenceSession:
         if run_options is not None:
             raise UnsupportedError("tauto takes no run_options")
         positions = self._find(output_names) if output_names else range(len(self._outputs))
-        arrays = {name: _arrays.prepare(name, x, self._input_codes.get(name)) for name, x in input_feed.items()}
-        inputs = (_library.Array * len(arrays))(*[_arrays.lend(_encode(name), x) for name, x in arrays.items()])
+        keep: list[object] = []
+        arrays = [
+            _arrays.lend_input(_encode(name), x, self._input_kinds.get(name), keep) for name, x in input_feed.items()
+        ]
+        inputs = (_library.Array * len(arrays))(*arrays)
         outputs = _library.Handle(_library.arrays_free, _library.session_run, self._session, inputs, len(arrays))
         items = _library.arrays_items(outputs)
         return [_arrays.adopt(outputs, items[position]) for position in positions]

@@ -57,11 +57,15 @@ struct tauto_arrays {
   tauto_tensor *tensors;
   tauto_array *items;
   char *next_name;
+  tauto_arena sequences; /* the lists of their items */
 };
 
 /* Blank tensors, with room for names of `name_bytes` in all. `stock` may be NULL. */
 tauto_arrays *tauto_arrays_new(tauto_stock *stock, size_t count, size_t name_bytes);
 /* Makes an item show its tensor, once that has been filled in. */
 void tauto_arrays_publish(tauto_arrays *arrays, size_t at, const char *name);
+/* The same for what a run gave, which may be a sequence or nothing. The caller may write to it, so whatever is also a
+ * weight, an input or another output is copied. */
+tauto_status tauto_arrays_publish_result(tauto_arrays *arrays, size_t at, const char *name);
 /* Checks a caller's array and views it as a tensor. */
 tauto_status tauto_array_view(const tauto_array *array, tauto_tensor *tensor);

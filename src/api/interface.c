@@ -2,6 +2,7 @@
 #include <inttypes.h>
 
 #include "api/api.h"
+#include "ops/sequences.h"
 
 static tauto_status name_dim(tauto_arena *arena, tauto_dim dim, const char **name) {
   if (tauto_dim_is_fixed(dim) || !tauto_dim_has_formula(dim)) return TAUTO_OK;
@@ -17,7 +18,13 @@ static tauto_status make_port(tauto_arena *arena, const char *name, const tauto_
   size_t rank = (size_t)tauto_max(type->rank, 0);
   int64_t *dims = tauto_arena_alloc(arena, rank, sizeof *dims);
   const char **dim_names = tauto_arena_alloc(arena, rank, sizeof *dim_names);
-  *port = (tauto_port){tauto_arena_string(arena, name ? name : ""), type->dtype, type->rank, dims, dim_names};
+  *port = (tauto_port){tauto_arena_string(arena, name ? name : ""),
+                       type->dtype,
+                       type->rank < 0 ? -1 : type->rank,
+                       dims,
+                       dim_names,
+                       type->containers & TAUTO_SEQUENCE,
+                       type->containers & TAUTO_OPTIONAL};
   TAUTO_NEED_MEMORY(dims && dim_names && port->name);
   for (size_t axis = 0; axis < rank; axis++) {
     dims[axis] = tauto_dim_is_fixed(type->dims[axis]) ? type->dims[axis].constant : -1;
@@ -49,7 +56,8 @@ void tauto_interface_free(tauto_interface *interface) {
 
 tauto_shown tauto_port_show(const tauto_port *port) {
   tauto_text text = {0};
-  tauto_text_add(&text, "%s[%s", tauto_dtype_name(port->dtype), port->rank < 0 ? "..." : "");
+  tauto_text_add(&text, "%s%s%s[%s", port->optional ? "optional " : "", port->sequence ? "sequence of " : "",
+                 tauto_dtype_name(port->dtype), port->rank < 0 ? "..." : "");
   for (int axis = 0; axis < port->rank; axis++) {
     if (axis) tauto_text_add(&text, ",");
     if (port->dims[axis] >= 0)
@@ -127,8 +135,9 @@ static tauto_status check_input(const tauto_port *port, const tauto_tensor *x) {
   return TAUTO_BAD_INPUT;
 }
 
-static tauto_status bind(const tauto_port *port, const tauto_array *array, tauto_tensor *tensor) {
-  TAUTO_REQUIRE(!tensor->dtype, TAUTO_BAD_INPUT, "input \"%s\" is given twice", port->name);
+static tauto_status view(const tauto_port *port, const tauto_array *array, tauto_tensor *tensor) {
+  TAUTO_REQUIRE(array->kind == TAUTO_ARRAY_TENSOR, TAUTO_BAD_INPUT, "input \"%s\" is no tensor, but the model takes %s",
+                port->name, tauto_port_show(port).chars);
   TAUTO_TRY_IN(tauto_array_view(array, tensor), "input \"%s\"", port->name);
   TAUTO_TRY(check_input(port, tensor));
   size_t alignment = tauto_dtype_in(tensor->dtype, TAUTO_COMPUTABLE) ? tauto_dtype_size(tensor->dtype) : 1;
@@ -137,14 +146,64 @@ static tauto_status bind(const tauto_port *port, const tauto_array *array, tauto
   return TAUTO_OK;
 }
 
+static tauto_status bind_items(const tauto_port *port, const tauto_array *items, int64_t count,
+                               tauto_tensor *sequence) {
+  TAUTO_TRY(tauto_sequence_new(sequence, port->dtype, count));
+  for (int64_t i = 0; i < count; i++) {
+    tauto_tensor item;
+    TAUTO_TRY(view(port, &items[i], &item));
+    TAUTO_TRY(tauto_sequence_set(sequence, i, &item));
+  }
+  return TAUTO_OK;
+}
+
+static tauto_status check_unbound(const tauto_port *port, const tauto_tensor *tensor) {
+  TAUTO_REQUIRE(!tensor->dtype, TAUTO_BAD_INPUT, "input \"%s\" is given twice", port->name);
+  return TAUTO_OK;
+}
+
+static tauto_status bind(const tauto_port *port, const tauto_array *array, tauto_tensor *tensor) {
+  TAUTO_TRY(check_unbound(port, tensor));
+  if (array->kind == TAUTO_ARRAY_NONE && port->optional) return TAUTO_OK;
+  if (!port->sequence) return view(port, array, tensor);
+  TAUTO_REQUIRE(array->kind == TAUTO_ARRAY_SEQUENCE, TAUTO_BAD_INPUT,
+                "input \"%s\" is no sequence, but the model takes %s", port->name, tauto_port_show(port).chars);
+  tauto_tensor list;
+  TAUTO_TRY_IN(tauto_array_view(array, &list), "input \"%s\"", port->name);
+  return bind_items(port, list.data, list.count, tensor);
+}
+
+static bool is_item(const tauto_array *array, const tauto_port *port, size_t position) {
+  char suffix[32];
+  snprintf(suffix, sizeof suffix, "/%zu", position);
+  size_t length = strlen(port->name);
+  return port->sequence && array->name && strncmp(array->name, port->name, length) == 0 &&
+         strcmp(array->name + length, suffix) == 0;
+}
+
+/* Binds the first of the arrays, or as many as are the items NAME/0, NAME/1 and so on of a sequence. */
+static tauto_status bind_next(const tauto_interface *interface, const tauto_array *arrays, size_t count,
+                              tauto_tensor *tensors, size_t *taken) {
+  size_t at = 0;
+  *taken = 1;
+  if (arrays->name && !tauto_map_get(&interface->inputs_by_name, arrays->name))
+    for (; at < interface->input_count; at++) {
+      const tauto_port *port = &interface->inputs[at];
+      if (!is_item(arrays, port, 0)) continue;
+      while (*taken < count && is_item(&arrays[*taken], port, *taken)) ++*taken;
+      TAUTO_TRY(check_unbound(port, &tensors[at]));
+      return bind_items(port, arrays, (int64_t)*taken, &tensors[at]);
+    }
+  TAUTO_TRY(tauto_interface_find(interface, arrays->name, TAUTO_BAD_INPUT, &at));
+  return bind(&interface->inputs[at], arrays, &tensors[at]);
+}
+
 tauto_status tauto_interface_bind(const tauto_interface *interface, const tauto_array *arrays, size_t count,
                                   tauto_tensor *tensors) {
-  for (size_t i = 0, at = 0; i < count; i++) {
-    TAUTO_TRY(tauto_interface_find(interface, arrays[i].name, TAUTO_BAD_INPUT, &at));
-    TAUTO_TRY(bind(&interface->inputs[at], &arrays[i], &tensors[at]));
-  }
+  for (size_t i = 0, taken; i < count; i += taken)
+    TAUTO_TRY(bind_next(interface, arrays + i, count - i, tensors, &taken));
   for (size_t i = 0; i < interface->input_count; i++)
-    if (!tensors[i].dtype)
+    if (!tensors[i].dtype && !interface->inputs[i].optional)
       return listing_inputs(interface,
                             tauto_fail(TAUTO_BAD_INPUT, "input \"%s\" is missing", interface->inputs[i].name));
   return TAUTO_OK;

@@ -15,6 +15,7 @@ static tauto_status pin_sizes(const tauto_shape *shape, tauto_type *type) {
   TAUTO_REQUIRE(shape->rank >= 0 && shape->rank <= TAUTO_MAX_RANK && (shape->dims || !shape->rank), TAUTO_BAD_ARGUMENT,
                 "it needs 0 to %d sizes", TAUTO_MAX_RANK);
   tauto_type pinned = type->rank < 0 ? tauto_type_unsized(type->dtype, shape->rank) : *type;
+  pinned.containers = type->containers;
   TAUTO_REQUIRE(pinned.rank == shape->rank, TAUTO_BAD_ARGUMENT, "it has %d sizes, but the input is %s", shape->rank,
                 tauto_type_show(type).chars);
   for (int axis = 0; axis < shape->rank; axis++) {

@@ -38,17 +38,6 @@ void tauto_session_free(tauto_session *session) {
   tauto_free(session);
 }
 
-/* The caller may write to an output, so it must not also be a weight, an input or another output. */
-static tauto_status unshare(tauto_tensor *tensor) {
-  if (tensor->blob && atomic_load(&tensor->blob->references) == 1) return TAUTO_OK;
-  tauto_tensor own = *tensor;
-  TAUTO_TRY(tauto_tensor_allocate(&own));
-  if (own.count) memcpy(own.data, tensor->data, tauto_tensor_bytes(&own));
-  tauto_tensor_release(tensor);
-  *tensor = own;
-  return TAUTO_OK;
-}
-
 static tauto_status run_bound(tauto_session *session, const tauto_tensor *inputs, const tauto_observer *observer,
                               tauto_arrays **outputs) {
   const tauto_interface *interface = &session->interface;
@@ -57,10 +46,8 @@ static tauto_status run_bound(tauto_session *session, const tauto_tensor *inputs
   tauto_arrays *made = tauto_arrays_new(session->bookkeeping, interface->output_count, name_bytes);
   TAUTO_NEED_MEMORY(made);
   tauto_status status = tauto_engine_run(session->engine, inputs, made->tensors, observer);
-  for (size_t i = 0; i < made->count && status == TAUTO_OK; i++) {
-    status = unshare(&made->tensors[i]);
-    tauto_arrays_publish(made, i, interface->outputs[i].name);
-  }
+  for (size_t i = 0; i < made->count && status == TAUTO_OK; i++)
+    status = tauto_arrays_publish_result(made, i, interface->outputs[i].name);
   if (status == TAUTO_OK)
     *outputs = made;
   else

@@ -120,7 +120,7 @@ tauto_status tauto_program_run(const tauto_program *program, const tauto_tensor 
   for (size_t i = 0; status == TAUTO_OK && i < segments->list.count; i++)
     status = (segments->list.items[i].dynamic ? run_dynamic : run_planned)(program, i, slots, observer);
   for (int i = 0; status == TAUTO_OK && i < program->graph->results->in_count; i++)
-    outputs[i] = tauto_tensor_share(&slots[input_count + (size_t)i]);
+    outputs[i] = tauto_tensor_share(&slots[segments->result_slots[i]]);
   tauto_tensors_release(slots, segments->slot_count);
   return status;
 }

@@ -21,15 +21,19 @@ static bool begins_segment(const tauto_node *node, const facts *all, size_t segm
   return false;
 }
 
+static tauto_status give_slot(tauto_segments *s, facts *own, const tauto_value *value) {
+  if (own->slot) return TAUTO_OK;
+  own->slot = ++s->slot_count;
+  TAUTO_NEED_MEMORY(TAUTO_PUSH(s->list.items[own->made_in - 1].outputs, ((tauto_link){value, own->slot - 1})));
+  return TAUTO_OK;
+}
+
 static tauto_status read_value(tauto_segments *s, facts *all, const tauto_value *value, bool decides) {
   size_t current = s->list.count;
   if (!value || value->constant || all[value->id].made_in == current) return TAUTO_OK;
   facts *own = &all[value->id];
   tauto_segment *segment = &s->list.items[current - 1];
-  if (!own->slot) {
-    own->slot = ++s->slot_count;
-    TAUTO_NEED_MEMORY(TAUTO_PUSH(s->list.items[own->made_in - 1].outputs, ((tauto_link){value, own->slot - 1})));
-  }
+  TAUTO_TRY(give_slot(s, own, value));
   if (own->entered != current) {
     own->entered = current;
     own->link = segment->inputs.count;
@@ -78,9 +82,15 @@ static tauto_status find(const tauto_graph *graph, tauto_segments *s, facts *all
   s->slot_count = graph->inputs.count + (size_t)results->in_count;
   TAUTO_NEED_MEMORY(TAUTO_PUSH(s->list, ((tauto_segment){graph->first, results})));
   TAUTO_EACH_NODE(node, graph) TAUTO_TRY(add_node(s, all, node));
+  TAUTO_NEED_MEMORY(s->result_slots = tauto_alloc((size_t)results->in_count, sizeof *s->result_slots));
   for (int i = 0; i < results->in_count; i++) {
+    if (results->in[i]->type.containers) {
+      TAUTO_TRY(give_slot(s, &all[results->in[i]->id], results->in[i]));
+      s->result_slots[i] = all[results->in[i]->id].slot - 1;
+      continue;
+    }
     TAUTO_TRY(read_value(s, all, results->in[i], false));
-    tauto_link output = {results->in[i], graph->inputs.count + (size_t)i};
+    tauto_link output = {results->in[i], s->result_slots[i] = graph->inputs.count + (size_t)i};
     TAUTO_NEED_MEMORY(TAUTO_PUSH(s->list.items[s->list.count - 1].outputs, output));
   }
   mark_planned(graph, all, s->planned);
@@ -102,4 +112,5 @@ void tauto_segments_free(tauto_segments *segments) {
   }
   tauto_free(segments->list.items);
   tauto_free(segments->planned);
+  tauto_free(segments->result_slots);
 }

@@ -22,7 +22,8 @@ typedef struct tauto_segment {
 typedef struct tauto_segments {
   TAUTO_LIST(tauto_segment) list;
   size_t slot_count;
-  bool *planned; /* by value id: worked out from sizes while planning, as a size depends on it */
+  size_t *result_slots; /* by output: a sequence or optional stays in the slot that it was made in */
+  bool *planned;        /* by value id: worked out from sizes while planning, as a size depends on it */
 } tauto_segments;
 
 tauto_status tauto_segments_find(const tauto_graph *graph, tauto_segments *segments);

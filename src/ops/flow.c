@@ -1,5 +1,7 @@
 #include "ops/flow.h"
 
+#include "ops/sequences.h"
+
 /* ---- Types ---- */
 
 /* From scratch, since what an earlier pass derived may no longer hold. */
@@ -25,9 +27,7 @@ static tauto_status join(tauto_type *type, const tauto_type *other) {
   TAUTO_VALID(!other->dtype || !((type->containers ^ other->containers) & TAUTO_SEQUENCE),
               "a value is a sequence on one path and a tensor on another");
   type->containers |= other->containers;
-  if (type->rank != other->rank) type->rank = TAUTO_UNKNOWN_RANK;
-  for (int axis = 0; axis < type->rank; axis++)
-    if (!tauto_dim_equal(type->dims[axis], other->dims[axis])) type->dims[axis] = tauto_dim_unknown();
+  tauto_join_shapes(type, other);
   return TAUTO_OK;
 }
 
@@ -58,7 +58,8 @@ static tauto_status infer_if(tauto_symbols *symbols, tauto_node *node) {
 }
 
 static int count_known(const tauto_type *type) {
-  int known = (type->rank >= 0) + !(type->containers & TAUTO_OPTIONAL);
+  int known =
+      (type->rank == TAUTO_NO_ITEMS ? TAUTO_MAX_RANK + 2 : type->rank >= 0) + !(type->containers & TAUTO_OPTIONAL);
   for (int axis = 0; axis < type->rank; axis++) known += !tauto_dim_is_unknown(type->dims[axis]);
   return known;
 }

@@ -1,5 +1,6 @@
 /* Operators that read, write or mark the cells which a tensor of indices names. */
 #include "ops/sizes.h"
+#include "ops/special.h"
 
 static void copy_cells(const tauto_tensor *to, int64_t at, const tauto_tensor *from, int64_t first, int64_t count) {
   int64_t size = (int64_t)tauto_dtype_size(to->dtype);
@@ -112,9 +113,9 @@ static tauto_status infer_scatter_nd(tauto_symbols *symbols, tauto_node *node) {
   return TAUTO_OK;
 }
 
-static void scatter_slab(const tauto_call *call, int64_t in_data, int64_t in_slabs, int64_t length) {
+static void scatter_cells(const tauto_call *call, int reduction, int64_t in_data, int64_t in_slabs, int64_t length) {
   static const tauto_op *const combiners[] = {NULL, &tauto_op_add, &tauto_op_mul, &tauto_op_max, &tauto_op_min};
-  const tauto_op *combine = combiners[((const tauto_scatter_attrs *)call->node->attrs)->reduction];
+  const tauto_op *combine = combiners[reduction];
   const tauto_tensor *y = call->out, *updates = &call->in[2];
   if (!combine) copy_cells(y, in_data, updates, in_slabs, length);
   for (int64_t to = in_data, from = in_slabs; combine && to < in_data + length; to++, from++) {
@@ -124,6 +125,10 @@ static void scatter_slab(const tauto_call *call, int64_t in_data, int64_t in_sla
       tauto_set_int(
           y, to, (int64_t)combine->integer((tauto_wide_int[]){tauto_get_wide(y, to), tauto_get_wide(updates, from)}));
   }
+}
+
+static void scatter_slab(const tauto_call *call, int64_t in_data, int64_t in_slabs, int64_t length) {
+  scatter_cells(call, ((const tauto_scatter_attrs *)call->node->attrs)->reduction, in_data, in_slabs, length);
 }
 
 /* Updates of one cell are applied in their order. */
@@ -143,7 +148,7 @@ const tauto_op tauto_op_scatter_nd = {
     .infer = infer_scatter_nd,
     .reference = scatter_nd};
 
-/* ---- GatherElements ---- */
+/* ---- GatherElements and ScatterElements ---- */
 
 static int64_t axis_attr(const tauto_node *node) { return ((const tauto_axis_attrs *)node->attrs)->axis; }
 
@@ -162,17 +167,20 @@ static tauto_status infer_gather_elements(tauto_symbols *symbols, tauto_node *no
   return TAUTO_OK;
 }
 
-static tauto_status gather_elements(const tauto_call *call) {
-  const tauto_tensor *x = call->in, *y = call->out;
+/* `visit` gets where each index points to in the data, and its own position. */
+static tauto_status each_element(const tauto_call *call, void (*visit)(const tauto_call *, int64_t, int64_t, int64_t)) {
+  const tauto_tensor *x = call->in, *indices = &call->in[1];
   int along = tauto_axis_of(axis_attr(call->node), x->rank);
   int64_t strides[TAUTO_MAX_RANK], at[TAUTO_MAX_RANK] = {0}, index;
   tauto_dense_strides(x->dims, x->rank, strides);
-  for (int64_t to = 0; to < y->count; to++, tauto_next_index(at, y->dims, y->rank)) {
-    TAUTO_TRY(tauto_index_at(&call->in[1], to, x->dims[along], &index));
-    copy_cells(y, to, x, tauto_offset_of(at, strides, x->rank) + (index - at[along]) * strides[along], 1);
+  for (int64_t i = 0; i < indices->count; i++, tauto_next_index(at, indices->dims, indices->rank)) {
+    TAUTO_TRY(tauto_index_at(indices, i, x->dims[along], &index));
+    visit(call, tauto_offset_of(at, strides, x->rank) + (index - at[along]) * strides[along], i, 1);
   }
   return TAUTO_OK;
 }
+
+static tauto_status gather_elements(const tauto_call *call) { return each_element(call, gather_slab); }
 
 static tauto_value *expand_gather_elements(tauto_builder *b, const tauto_node *node) {
   tauto_value *indices = node->in[1], *coordinates[TAUTO_MAX_RANK];
@@ -193,6 +201,38 @@ const tauto_op tauto_op_gather_elements = {.name = "GatherElements",
                                            .infer = infer_gather_elements,
                                            .reference = gather_elements,
                                            .expand = expand_gather_elements};
+
+static tauto_status infer_scatter_elements(tauto_symbols *symbols, tauto_node *node) {
+  const tauto_type *indices = &node->in[1]->type, *updates = &node->in[2]->type;
+  if (node->in[0]->type.rank >= 0 && indices->rank >= 0) TAUTO_TRY(infer_gather_elements(symbols, node));
+  bool fits = indices->rank < 0 || updates->rank < 0 || indices->rank == updates->rank;
+  for (int axis = 0; fits && axis < tauto_min(indices->rank, updates->rank); axis++)
+    fits = !tauto_dim_differs(indices->dims[axis], updates->dims[axis]);
+  TAUTO_VALID(fits, "the updates %s do not suit the indices %s", tauto_type_show(updates).chars,
+              tauto_type_show(indices).chars);
+  return tauto_infer_like_input(symbols, node);
+}
+
+static void scatter_element(const tauto_call *call, int64_t in_data, int64_t in_updates, int64_t length) {
+  scatter_cells(call, ((const tauto_scatter_elements_attrs *)call->node->attrs)->reduction, in_data, in_updates,
+                length);
+}
+
+static tauto_status scatter_elements(const tauto_call *call) {
+  copy_cells(call->out, 0, call->in, 0, call->out->count);
+  return each_element(call, scatter_element);
+}
+
+const tauto_op tauto_op_scatter_elements = {
+    .name = "ScatterElements",
+    .least_inputs = 3,
+    .most_inputs = 3,
+    .traits = TAUTO_OP_ANY_RANK,
+    .operands = TAUTO_IN(0) | TAUTO_IN(2),
+    TAUTO_ATTRS(tauto_scatter_elements_attrs, TAUTO_INT(tauto_scatter_elements_attrs, axis, 0),
+                TAUTO_WORD(tauto_scatter_elements_attrs, reduction, reductions)),
+    .infer = infer_scatter_elements,
+    .reference = scatter_elements};
 
 /* ---- OneHot: a negative index counts from the end, and one that is out of range marks nothing ---- */
 

@@ -3,7 +3,7 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "ops/ops.h"
+#include "ops/special.h"
 
 /* Line `number` of a tensor that has `length` along the axis, and `step` elements behind it. */
 typedef struct {
@@ -29,8 +29,7 @@ static void copy_cell(const tauto_call *call, int64_t to, int64_t from) {
   memcpy((char *)call->out->data + to * size, (const char *)call->in->data + from * size, size);
 }
 
-/* A number that is ordered as the element is. The two zeros are equal, and NaN is the greatest. */
-static uint64_t order_key(const tauto_tensor *x, int64_t at) {
+uint64_t tauto_order_key(const tauto_tensor *x, int64_t at) {
   const uint64_t top = (uint64_t)1 << 63;
   if (!tauto_dtype_in(x->dtype, TAUTO_FLOATS))
     return (uint64_t)tauto_get_int(x, at) ^ (x->dtype == TAUTO_UINT64 ? 0 : top);
@@ -63,7 +62,7 @@ static tauto_status find_extreme(const tauto_call *call, line l, void *scratch) 
   uint64_t best = 0;
   int64_t found = 0;
   for (int64_t i = 0, at = cell_of(l, 0); i < l.length; i++, at += l.step) {
-    uint64_t key = order_key(call->in, at);
+    uint64_t key = tauto_order_key(call->in, at);
     if (least && !(real && key == UINT64_MAX)) key = ~key;
     if (key < best || (key == best && !last)) continue;
     best = key;
@@ -134,7 +133,7 @@ static tauto_status take_top(const tauto_call *call, line l, void *scratch) {
   const tauto_top_k_attrs *attrs = call->node->attrs;
   ranked *all = scratch;
   for (int64_t i = 0; i < l.length; i++) {
-    uint64_t key = order_key(call->in, cell_of(l, i));
+    uint64_t key = tauto_order_key(call->in, cell_of(l, i));
     all[i] = (ranked){attrs->largest ? ~key : key, i};
   }
   qsort(all, (size_t)l.length, sizeof *all, compare_ranked);
@@ -168,7 +167,7 @@ const tauto_op tauto_op_top_k = {
     .reference = top_k,
     .relabel = tauto_relabel_axis};
 
-/* ---- CumSum ---- */
+/* ---- CumSum and CumProd ---- */
 
 static tauto_status infer_cum_sum(tauto_symbols *symbols, tauto_node *node) {
   tauto_ints axis;
@@ -180,17 +179,18 @@ static tauto_status infer_cum_sum(tauto_symbols *symbols, tauto_node *node) {
 
 static tauto_status accumulate(const tauto_call *call, line l, void *scratch) {
   const tauto_cum_sum_attrs *attrs = call->node->attrs;
-  double real = 0;
-  uint64_t integer = 0;
+  bool product = call->node->op == &tauto_op_cum_prod;
+  double real = product;
+  uint64_t integer = product;
   for (int64_t i = 0; i < l.length; i++) {
     int64_t at = cell_of(l, attrs->reverse ? l.length - 1 - i : i);
     if (tauto_dtype_in(call->in->dtype, TAUTO_FLOATS)) {
-      double before = real;
-      real += tauto_get_real(call->in, at);
+      double before = real, x = tauto_get_real(call->in, at);
+      real = product ? real * x : real + x;
       tauto_set_real(call->out, at, attrs->exclusive ? before : real);
     } else {
-      uint64_t before = integer;
-      integer += (uint64_t)tauto_get_int(call->in, at);
+      uint64_t before = integer, x = (uint64_t)tauto_get_int(call->in, at);
+      integer = product ? integer * x : integer + x;
       tauto_set_int(call->out, at, (int64_t)(attrs->exclusive ? before : integer));
     }
   }
@@ -209,16 +209,16 @@ static bool relabel_cum_sum(tauto_relabel *r) {
   return true;
 }
 
-const tauto_op tauto_op_cum_sum = {.name = "CumSum",
-                                   .least_inputs = 2,
-                                   .most_inputs = 2,
-                                   .dtypes = TAUTO_NUMBERS,
-                                   .shape_inputs = TAUTO_IN(1),
-                                   TAUTO_ATTRS(tauto_cum_sum_attrs, TAUTO_INT(tauto_cum_sum_attrs, exclusive, 0),
-                                               TAUTO_INT(tauto_cum_sum_attrs, reverse, 0)),
-                                   .infer = infer_cum_sum,
-                                   .reference = cum_sum,
-                                   .relabel = relabel_cum_sum};
+#define CUMULATIVE(op_name)                                                                                       \
+  {                                                                                                               \
+    .name = (op_name), .least_inputs = 2, .most_inputs = 2, .dtypes = TAUTO_NUMBERS, .shape_inputs = TAUTO_IN(1), \
+    TAUTO_ATTRS(tauto_cum_sum_attrs, TAUTO_INT(tauto_cum_sum_attrs, exclusive, 0),                                \
+                TAUTO_INT(tauto_cum_sum_attrs, reverse, 0)),                                                      \
+    .infer = infer_cum_sum, .reference = cum_sum, .relabel = relabel_cum_sum                                      \
+  }
+
+const tauto_op tauto_op_cum_sum = CUMULATIVE("CumSum");
+const tauto_op tauto_op_cum_prod = CUMULATIVE("CumProd");
 
 /* ---- ReverseSequence, along any two axes ---- */
 

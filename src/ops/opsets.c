@@ -1,6 +1,8 @@
 #include "ops/opsets.h"
 
 #include "ops/flow.h"
+#include "ops/sequences.h"
+#include "ops/special.h"
 
 #define TYPE(name) (1U << TAUTO_##name)
 enum {
@@ -40,6 +42,7 @@ static const tauto_history histories[] = {
     {&tauto_op_atanh, {{9, REALS}, {22, BF16}}},
     {&tauto_op_average_pool, {{1, REALS}, {22, BF16}}, .new_attrs = {{"ceil_mode", 10}, {"dilations", 19}}},
     {&tauto_op_batch_norm, {{1, REALS}, {14, BF16}}, .new_attrs = {{"training_mode", 14}, {"axis", TAUTO_NO_OPSET}}},
+    {&tauto_op_bit_cast, {{26, ALL | BF16}}},
     {&tauto_op_bit_shift, {{11, INTS & ~SIGNED}}},
     {&tauto_op_bitwise_and, {{18, INTS}}},
     {&tauto_op_bitwise_not, {{18, INTS}}},
@@ -50,10 +53,12 @@ static const tauto_history histories[] = {
     {&tauto_op_celu, {{12, TYPE(FLOAT32)}}},
     {&tauto_op_clip, {{1, REALS}, {12, INTS}, {13, BF16}}, 11, {"min", "max"}, .seldom_run = SHORTS},
     {&tauto_op_concat, {{1, ALL}, {13, BF16}}},
+    {&tauto_op_concat_from_sequence, {{11, ALL}}},
     {&tauto_op_conv, {{1, REALS}, {22, BF16}}},
     {&tauto_op_conv_transpose, {{1, REALS}, {22, BF16}}},
     {&tauto_op_cos, {{1, REALS}, {22, BF16}}},
     {&tauto_op_cosh, {{9, REALS}, {22, BF16}}, .seldom_run = F64},
+    {&tauto_op_cum_prod, {{26, REALS | LONGS | BF16}}},
     {&tauto_op_cum_sum, {{11, (REALS & ~F16) | LONGS}, {14, F16 | BF16}}, .seldom_run = UNSIGNED_LONGS},
     {&tauto_op_depth_to_space,
      {{1, ALL}, {13, BF16}},
@@ -62,6 +67,8 @@ static const tauto_history histories[] = {
     {&tauto_op_dequantize_linear,
      {{10, BYTES | TYPE(INT32)}, {21, TYPE(INT16) | TYPE(UINT16)}},
      .new_attrs = {{"axis", 13}, {"block_size", 21}, {"output_dtype", 23}}},
+    {&tauto_op_det, {{11, REALS}, {22, BF16}}},
+    {&tauto_op_dft, {{17, REALS | BF16}}},
     {&tauto_op_div, {{1, REALS | LONGS}, {13, BF16}, {14, INTS}}},
     {&tauto_op_elu, {{1, REALS}, {22, BF16}}, .seldom_run = F64},
     {&tauto_op_equal, {{1, BOOL | INDICES}, {11, ALL}, {13, BF16}}},
@@ -77,6 +84,7 @@ static const tauto_history histories[] = {
     {&tauto_op_gemm, {{1, REALS}, {9, LONGS}, {13, BF16}}},
     {&tauto_op_greater, {{1, REALS}, {9, INTS}, {13, BF16}}},
     {&tauto_op_greater_or_equal, {{12, REALS | INTS}, {16, BF16}}},
+    {&tauto_op_grid_sample, {{16, REALS}, {22, BF16}}},
     {&tauto_op_gru, {{1, REALS}, {22, BF16}}, .new_attrs = {{"layout", 14}}},
     {&tauto_op_hard_sigmoid, {{1, REALS}, {22, BF16}}, .seldom_run = F64},
     {&tauto_op_hard_swish, {{14, REALS}, {22, BF16}}, .seldom_run = F64},
@@ -96,6 +104,7 @@ static const tauto_history histories[] = {
     {&tauto_op_matmul, {{1, REALS}, {9, LONGS}, {13, BF16}}},
     {&tauto_op_max, {{1, REALS}, {12, INTS}, {13, BF16}}, .seldom_run = SHORTS},
     {&tauto_op_max_pool, {{1, REALS}, {12, BYTES}, {22, BF16}}, .new_attrs = {{"ceil_mode", 10}, {"dilations", 10}}},
+    {&tauto_op_max_roi_pool, {{1, REALS}, {22, BF16}}},
     {&tauto_op_min, {{1, REALS}, {12, INTS}, {13, BF16}}, .seldom_run = SHORTS},
     {&tauto_op_mish, {{18, REALS}, {22, BF16}}, .seldom_run = F64},
     {&tauto_op_mod, {{10, REALS | INTS}, {13, BF16}}},
@@ -105,10 +114,17 @@ static const tauto_history histories[] = {
     {&tauto_op_non_zero, {{9, ALL}, {13, BF16}}, .seldom_run = F64 | (INTS & ~INDICES)},
     {&tauto_op_not, {{1, BOOL}}},
     {&tauto_op_one_hot, {{9, ALL}}, .seldom_run = ALL & ~(TYPE(FLOAT32) | TYPE(INT64))},
+    {&tauto_op_optional, {{15, ALL}}},
+    {&tauto_op_optional_get_element, {{15, ALL}}},
+    {&tauto_op_optional_has_element, {{15, ALL}}},
     {&tauto_op_or, {{1, BOOL}}},
     {&tauto_op_pad, {{1, REALS}, {11, INTS}, {13, BOOL | BF16}}, 11, {"pads", "value"}, .seldom_run = SHORTS},
     {&tauto_op_pow, {{1, REALS}, {12, INDICES}, {13, BF16}}},
     {&tauto_op_prelu, {{1, REALS}, {9, LONGS}, {16, BF16}}, .seldom_run = F64},
+    {&tauto_op_quantize_linear,
+     {{10, TYPE(FLOAT32) | TYPE(INT32)}, {19, F16 | BF16}},
+     .new_attrs = {{"axis", 13}, {"saturate", 19}, {"block_size", 21}, {"output_dtype", 21}, {"precision", 23}},
+     .seldom_run = TYPE(INT32)},
     {&tauto_op_range, {{11, (REALS & ~F16) | INDICES | TYPE(INT16)}, {27, F16 | BF16}}, .seldom_run = F16},
     {&tauto_op_reciprocal, {{1, REALS}, {13, BF16}}},
     {&tauto_op_reduce_max,
@@ -156,9 +172,17 @@ static const tauto_history histories[] = {
      .seldom_run = BOOL | SHORTS},
     {&tauto_op_reverse_sequence, {{10, ALL}}},
     {&tauto_op_rnn, {{1, REALS}, {22, BF16}}, .new_attrs = {{"layout", 14}}},
+    {&tauto_op_roi_align, {{10, REALS}, {22, BF16}}, .new_attrs = {{"coordinate_transformation_mode", 16}}},
     {&tauto_op_round, {{11, REALS}, {22, BF16}}},
+    {&tauto_op_scatter_elements, {{9, ALL}, {13, BF16}}, .new_attrs = {{"reduction", 16}}, .seldom_run = F16},
     {&tauto_op_scatter_nd, {{11, ALL}, {13, BF16}}, .new_attrs = {{"reduction", 16}}, .seldom_run = F16},
     {&tauto_op_selu, {{1, REALS}, {22, BF16}}, .seldom_run = F64},
+    {&tauto_op_sequence_at, {{11, ALL}}},
+    {&tauto_op_sequence_construct, {{11, ALL}}},
+    {&tauto_op_sequence_empty, {{11, ALL}}},
+    {&tauto_op_sequence_erase, {{11, ALL}}},
+    {&tauto_op_sequence_insert, {{11, ALL}}},
+    {&tauto_op_sequence_length, {{11, ALL}}},
     {&tauto_op_shape, {{1, ALL}, {13, BF16}}, .new_attrs = {{"start", 15}, {"end", 15}}},
     {&tauto_op_sigmoid, {{1, REALS}, {13, BF16}}},
     {&tauto_op_sign, {{9, REALS | INTS}, {13, BF16}}},
@@ -173,6 +197,7 @@ static const tauto_history histories[] = {
      .new_attrs = {{"layout", TAUTO_NO_OPSET}},
      .seldom_run = INTS | BOOL},
     {&tauto_op_split, {{1, ALL}, {13, BF16}}, 13, {"split"}, {{"num_outputs", 18}}},
+    {&tauto_op_split_to_sequence, {{11, ALL}, {24, BF16}}},
     {&tauto_op_sqrt, {{1, REALS}, {13, BF16}}},
     {&tauto_op_squeeze, {{1, ALL}, {13, BF16}}, 13, {"axes"}},
     {&tauto_op_sub, {{1, REALS | LONGS}, {13, BF16}, {14, INTS}}},
@@ -188,6 +213,7 @@ static const tauto_history histories[] = {
      {{"largest", 11}, {"sorted", 11}},
      INTS & ~INDICES},
     {&tauto_op_transpose, {{1, ALL}, {13, BF16}}},
+    {&tauto_op_unique, {{11, ALL}}},
     {&tauto_op_unsqueeze, {{1, ALL}, {13, BF16}}, 13, {"axes"}},
     {&tauto_op_where, {{9, ALL}, {16, BF16}}, .seldom_run = BOOL | (INTS & ~INDICES)},
     {&tauto_op_xor, {{1, BOOL}}},
@@ -259,3 +285,5 @@ const tauto_gate_spelling *tauto_gate_spelling_of(const tauto_op *op) {
     if (spelling->op == op) return spelling;
   return NULL;
 }
+
+const char *const tauto_old_grid_modes[] = {"bilinear", "nearest", "bicubic", NULL};

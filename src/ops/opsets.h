@@ -4,7 +4,7 @@
 #include "ops/ops.h"
 
 enum {
-  TAUTO_OLDEST_READ_OPSET = 7,
+  TAUTO_OLDEST_READ_OPSET = 6,
   TAUTO_OLDEST_OPSET = 9,
   TAUTO_USUAL_OPSET = 17,
   TAUTO_NEWEST_OPSET = 27,
@@ -13,22 +13,30 @@ enum {
 
 /* The opsets that brought the changes which need code of their own. */
 enum {
+  TAUTO_OPSET_BROADCASTING = 7,
   TAUTO_OPSET_RESIZE = 10, /* before it there was Upsample */
   TAUTO_OPSET_RESIZE_MODES = 11,
   TAUTO_OPSET_NEGATIVE_AXES = 11,
   TAUTO_OPSET_OPTIONAL_ADDEND = 11,
+  TAUTO_OPSET_SCATTER_ELEMENTS = 11, /* before it there was Scatter */
   TAUTO_OPSET_FREER_FLOW = 11,
   TAUTO_OPSET_MIXED_POW = 12,
   TAUTO_OPSET_WIDE_CLIP = 12, /* in ONNX Runtime */
   TAUTO_OPSET_ONE_AXIS_SOFTMAX = 13,
+  TAUTO_OPSET_SEQUENCES_IN_FLOW = 13,
   TAUTO_OPSET_OPTIONAL_ROI = 13, /* which also dropped tf_half_pixel_for_nn */
   TAUTO_OPSET_SCALE_PER_AXIS = 13,
+  TAUTO_OPSET_IDENTITY_OF_SEQUENCE = 14,
   TAUTO_OPSET_MIXED_BATCH_NORM = 15,
+  TAUTO_OPSET_IDENTITY_OF_OPTIONAL = 16,
   TAUTO_OPSET_PAD_AXES = 18,
   TAUTO_OPSET_SCATTER_EXTREMES = 18,
   TAUTO_OPSET_HALF_SCALES = 19,
   TAUTO_OPSET_PAD_WRAP = 19,
-  TAUTO_OPSET_SYMMETRIC_RESIZE = 19
+  TAUTO_OPSET_SYMMETRIC_RESIZE = 19,
+  TAUTO_OPSET_DFT_AXIS_INPUT = 20,
+  TAUTO_OPSET_GRIDS_OF_ANY_RANK = 20, /* which also renamed the modes */
+  TAUTO_OPSET_WIDE_QUANTA = 21
 };
 
 typedef struct tauto_history {
@@ -76,3 +84,6 @@ typedef struct {
 extern const tauto_gate_spelling tauto_gate_spellings[];
 /* NULL if ONNX lacks the function. */
 const tauto_gate_spelling *tauto_gate_spelling_of(const tauto_op *op);
+
+/* The modes of GridSample, as they were called at first. */
+extern const char *const tauto_old_grid_modes[];

@@ -1,5 +1,8 @@
-/* DequantizeLinear, with one scale for the tensor or one for each cell along an axis. */
-#include "ops/ops.h"
+/* QuantizeLinear and DequantizeLinear, with one scale for the tensor or one for each cell along an axis. */
+#include <math.h>
+
+#include "ops/reals.h"
+#include "ops/special.h"
 
 enum { SCALE = 1, ZERO };
 
@@ -24,37 +27,84 @@ static tauto_status infer(tauto_symbols *symbols, tauto_node *node) {
   }
   node->out[0]->type = *x;
   node->out[0]->type.dtype = real;
-  return TAUTO_OK;
+  if (node->op == &tauto_op_dequantize_linear) return TAUTO_OK;
+  node->out[0]->type.dtype = node->in_count > ZERO ? node->in[ZERO]->type.dtype : TAUTO_UINT8;
+  return tauto_integers_check(&node->out[0]->type, "zero points");
+}
+
+/* The quotient is rounded to the scale's type first. */
+static void quantize(double *x, int64_t count, double step, double origin, tauto_dtype precision) {
+  double room;
+  tauto_tensor narrow = {precision, .data = &room};
+  for (int64_t i = 0; i < count; i++) {
+    double quotient = x[i] / step;
+    if (precision != TAUTO_FLOAT32) tauto_set_real(&narrow, 0, quotient);
+    x[i] = nearbyint(precision == TAUTO_FLOAT32 ? (float)quotient : tauto_get_real(&narrow, 0)) + origin;
+  }
+}
+
+/* `context` points to the number of elements in a row that share their scale. */
+static void fill(const tauto_call *call, const void *context, int64_t first, int64_t end) {
+  enum { MOST = 256 };
+  const tauto_tensor *scale = &call->in[SCALE], *zero = call->node->in_count > ZERO ? &call->in[ZERO] : NULL;
+  int64_t row = *(const int64_t *)context;
+  double x[MOST];
+  for (tauto_line line = {first, 1}; line.first < end; line.first += line.count) {
+    line.count = tauto_min(tauto_min(end - line.first, MOST), row - line.first % row);
+    double step = tauto_get_real(scale, line.first / row % scale->count);
+    double origin = zero ? tauto_get_real(zero, line.first / row % zero->count) : 0;
+    tauto_load_reals(call->in, line, x, 1);
+    if (call->node->op == &tauto_op_quantize_linear)
+      quantize(x, line.count, step, origin, scale->dtype);
+    else
+      for (int64_t i = 0; i < line.count; i++) x[i] = (x[i] - origin) * step;
+    tauto_store_reals(call->out, line, x);
+  }
 }
 
 static tauto_status reference(const tauto_call *call) {
-  const tauto_tensor *x = call->in, *scale = &call->in[SCALE];
-  const tauto_tensor *zero = call->node->in_count > ZERO ? &call->in[ZERO] : NULL;
-  int64_t run = x->count;
-  if (scale->count > 1 || (zero && zero->count > 1)) {
+  const tauto_tensor *x = call->in;
+  int64_t row = x->count;
+  if (call->in[SCALE].count > 1 || (call->node->in_count > ZERO && call->in[ZERO].count > 1)) {
     int axis = tauto_axis_of(axis_attr(call->node), x->rank);
-    run = tauto_product(x->dims + axis + 1, x->rank - axis - 1);
+    row = tauto_product(x->dims + axis + 1, x->rank - axis - 1);
   }
-  for (int64_t first = 0; first < x->count; first += run) {
-    double step = tauto_get_real(scale, first / run % scale->count);
-    double origin = zero ? tauto_get_real(zero, first / run % zero->count) : 0;
-    for (int64_t i = first; i < first + run; i++) tauto_set_real(call->out, i, (tauto_get_real(x, i) - origin) * step);
-  }
+  tauto_fill_in_runs(call, fill, &row);
   return TAUTO_OK;
 }
 
-static tauto_value *expand(tauto_builder *b, const tauto_node *node) {
+/* The scale and any zero point, in `dtype` and ready to broadcast. False if the axis is not known. */
+static bool emit_factors(tauto_builder *b, const tauto_node *node, tauto_dtype dtype, tauto_value **factors) {
   int rank = node->in[0]->type.rank;
   int64_t axis = axis_attr(node) < 0 && rank > 0 ? axis_attr(node) + rank : axis_attr(node);
   for (int i = SCALE; i < node->in_count; i++)
-    if (!is_single(node->in[i]) && (rank < 0 || axis < 0 || axis >= rank)) return NULL;
-  tauto_dtype dtype = node->out[0]->type.dtype, wide = dtype == TAUTO_FLOAT64 ? dtype : TAUTO_FLOAT32;
-  tauto_value *y = tauto_emit_cast(b, node->in[0], wide);
-  for (int i = node->in_count - 1; i >= SCALE; i--) {
-    tauto_value *list = tauto_emit_cast(b, node->in[i], wide);
-    list = is_single(node->in[i]) ? tauto_emit_reshape(b, list, NULL, 0) : tauto_emit_along(b, list, (int)axis, rank);
-    y = tauto_emit_list(b, i == ZERO ? &tauto_op_sub : &tauto_op_mul, NULL, (tauto_value *[]){y, list}, 2);
+    if (!is_single(node->in[i]) && (rank < 0 || axis < 0 || axis >= rank)) return false;
+  for (int i = SCALE; i < node->in_count; i++) {
+    tauto_value *list = tauto_emit_cast(b, node->in[i], dtype);
+    factors[i] =
+        is_single(node->in[i]) ? tauto_emit_reshape(b, list, NULL, 0) : tauto_emit_along(b, list, (int)axis, rank);
   }
+  return true;
+}
+
+static tauto_value *expand(tauto_builder *b, const tauto_node *node) {
+  tauto_dtype dtype = node->out[0]->type.dtype, wide = dtype == TAUTO_FLOAT64 ? dtype : TAUTO_FLOAT32;
+  tauto_value *factors[ZERO + 1] = {0};
+  if (!emit_factors(b, node, wide, factors)) return NULL;
+  tauto_value *y = tauto_emit_cast(b, node->in[0], wide);
+  if (factors[ZERO]) y = TAUTO_EMIT(b, sub, NULL, y, factors[ZERO]);
+  return tauto_emit_cast(b, TAUTO_EMIT(b, mul, NULL, y, factors[SCALE]), dtype);
+}
+
+static tauto_value *expand_quantize(tauto_builder *b, const tauto_node *node) {
+  tauto_dtype dtype = node->out[0]->type.dtype, precision = node->in[SCALE]->type.dtype;
+  tauto_value *factors[ZERO + 1] = {0};
+  if (!emit_factors(b, node, TAUTO_FLOAT32, factors)) return NULL;
+  tauto_value *y = TAUTO_EMIT(b, div, NULL, tauto_emit_cast(b, node->in[0], TAUTO_FLOAT32), factors[SCALE]);
+  y = TAUTO_EMIT(b, round, NULL, tauto_emit_cast(b, tauto_emit_cast(b, y, precision), TAUTO_FLOAT32));
+  if (factors[ZERO]) y = TAUTO_EMIT(b, add, NULL, y, factors[ZERO]);
+  double levels = ldexp(1, tauto_dtype_bits(dtype)), low = tauto_dtype_in(dtype, TAUTO_SIGNED) ? -levels / 2 : 0;
+  y = TAUTO_EMIT(b, clip, NULL, y, tauto_const_like(b, y, low), tauto_const_like(b, y, low + levels - 1));
   return tauto_emit_cast(b, y, dtype);
 }
 
@@ -68,3 +118,13 @@ const tauto_op tauto_op_dequantize_linear = {.name = "DequantizeLinear",
                                              .infer = infer,
                                              .reference = reference,
                                              .expand = expand};
+
+const tauto_op tauto_op_quantize_linear = {.name = "QuantizeLinear",
+                                           .least_inputs = 2,
+                                           .most_inputs = 3,
+                                           .traits = TAUTO_OP_ANY_RANK | TAUTO_OP_KEPT_IN_FILES,
+                                           .dtypes = TAUTO_NUMBERS,
+                                           TAUTO_ATTRS(tauto_axis_attrs, TAUTO_INT(tauto_axis_attrs, axis, 1)),
+                                           .infer = infer,
+                                           .reference = reference,
+                                           .expand = expand_quantize};

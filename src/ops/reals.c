@@ -11,8 +11,22 @@ void tauto_load_reals(const tauto_tensor *tensor, tauto_line line, double *to, i
     for (int64_t i = 0; i < line.count; i++) to[i * to_step] = doubles[line.first + i * line.step];
   else if (tensor->dtype == TAUTO_FLOAT32)
     for (int64_t i = 0; i < line.count; i++) to[i * to_step] = floats[line.first + i * line.step];
+  else if (tensor->dtype == TAUTO_UINT8)
+    for (int64_t i = 0; i < line.count; i++)
+      to[i * to_step] = ((const uint8_t *)tensor->data)[line.first + i * line.step];
+  else if (tensor->dtype == TAUTO_INT8)
+    for (int64_t i = 0; i < line.count; i++)
+      to[i * to_step] = ((const int8_t *)tensor->data)[line.first + i * line.step];
   else
     for (int64_t i = 0; i < line.count; i++) to[i * to_step] = tauto_get_real(tensor, line.first + i * line.step);
+}
+
+static void store_bytes(const tauto_tensor *tensor, tauto_line line, const double *from) {
+  double low = tensor->dtype == TAUTO_INT8 ? INT8_MIN : 0, high = low + UINT8_MAX;
+  for (int64_t i = 0; i < line.count; i++) {
+    double x = isnan(from[i]) ? 0 : from[i] < low ? low : from[i] > high ? high : from[i];
+    ((uint8_t *)tensor->data)[line.first + i * line.step] = (uint8_t)(int)x;
+  }
 }
 
 void tauto_store_reals(const tauto_tensor *tensor, tauto_line line, const double *from) {
@@ -22,6 +36,8 @@ void tauto_store_reals(const tauto_tensor *tensor, tauto_line line, const double
     for (int64_t i = 0; i < line.count; i++) doubles[line.first + i * line.step] = isnan(from[i]) ? NAN : from[i];
   else if (tensor->dtype == TAUTO_FLOAT32)
     for (int64_t i = 0; i < line.count; i++) floats[line.first + i * line.step] = isnan(from[i]) ? NAN : (float)from[i];
+  else if (tensor->dtype == TAUTO_UINT8 || tensor->dtype == TAUTO_INT8)
+    store_bytes(tensor, line, from);
   else
     for (int64_t i = 0; i < line.count; i++) tauto_set_real(tensor, line.first + i * line.step, from[i]);
 }

@@ -53,10 +53,12 @@ static tauto_status check_node(const tauto_node *node, int opset) {
   const tauto_op *op = node->op;
   if (tauto_foreign_of(node)) return check_foreign(tauto_foreign_of(node), opset);
   if (op == &tauto_op_identity && !tauto_dtype_in(node->in[0]->type.dtype, TAUTO_COMPUTABLE)) return TAUTO_OK;
+  const tauto_history *history = tauto_history_of(op);
+  TAUTO_REQUIRE(history->op && history->gains[0].since <= opset, TAUTO_UNSUPPORTED, "opset %d has no %s", opset,
+                op->name);
+  if (op->traits & TAUTO_OP_OPAQUE) return TAUTO_OK;
   tauto_dtype dtype = tauto_operand_dtype(node);
   if (op == &tauto_op_cast && tauto_opset_has_type(opset, op, dtype)) dtype = node->out[0]->type.dtype;
-  TAUTO_REQUIRE(tauto_history_of(op)->gains[0].since <= opset, TAUTO_UNSUPPORTED, "opset %d has no %s", opset,
-                op->name);
   TAUTO_REQUIRE(tauto_opset_has_type(opset, op, dtype), TAUTO_UNSUPPORTED, "opset %d has no %s of %s", opset, op->name,
                 tauto_dtype_name(dtype));
   int position = tauto_input_too_new(node, opset);

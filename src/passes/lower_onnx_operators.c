@@ -1,5 +1,6 @@
 /* Lowers operators that the graph has in a more general form than ONNX or its runtimes. */
 #include "ops/flow.h"
+#include "ops/special.h"
 #include "passes/lower_onnx_rules.h"
 
 enum { SCALE = 1, BIAS, ZERO_POINT = BIAS };
@@ -64,6 +65,12 @@ static bool dequantize_fits(const tauto_node *node, int opset) {
          (all_zero || zero->type.dtype != TAUTO_INT32);
 }
 
+static bool quantize_fits(const tauto_node *node, int opset) {
+  size_t size = tauto_dtype_size(node->out[0]->type.dtype);
+  return dequantize_fits(node, opset) && node->in[0]->type.dtype == node->in[SCALE]->type.dtype &&
+         (size == 1 || (size == 2 && opset >= TAUTO_OPSET_WIDE_QUANTA));
+}
+
 static bool has_leading_axes(const tauto_reverse_sequence_attrs *attrs) {
   return (attrs->time_axis == 0 && attrs->batch_axis == 1) || (attrs->time_axis == 1 && attrs->batch_axis == 0);
 }
@@ -72,6 +79,7 @@ static bool fits(const tauto_node *node, int opset) {
   const tauto_op *op = node->op;
   if (is_norm(op)) return norm_fits(node);
   if (op == &tauto_op_dequantize_linear) return dequantize_fits(node, opset);
+  if (op == &tauto_op_quantize_linear) return quantize_fits(node, opset);
   if (op == &tauto_op_reverse_sequence) return has_leading_axes(node->attrs);
   /* ONNX Runtime takes this remainder in float64. */
   if (op == &tauto_op_mod && ((const tauto_mod_attrs *)node->attrs)->fmod)
@@ -95,10 +103,29 @@ static const char *old_flow_obstacle(const tauto_node *node) {
   return NULL;
 }
 
+static const char *container_obstacle(const tauto_node *node, int opset) {
+  unsigned containers = 0;
+  for (int i = 0; i < node->out_count; i++) containers |= node->out[i]->type.containers;
+  if (containers & TAUTO_OPTIONAL && opset < TAUTO_OPSET_IDENTITY_OF_OPTIONAL) return "an optional";
+  return containers && opset < (node->body_count ? TAUTO_OPSET_SEQUENCES_IN_FLOW : TAUTO_OPSET_IDENTITY_OF_SEQUENCE)
+             ? "a sequence"
+             : NULL;
+}
+
+static int scatter_reduction(const tauto_node *node) {
+  if (node->op == &tauto_op_scatter_elements) return ((const tauto_scatter_elements_attrs *)node->attrs)->reduction;
+  return node->op == &tauto_op_scatter_nd ? ((const tauto_scatter_attrs *)node->attrs)->reduction : TAUTO_SCATTER_SET;
+}
+
 const char *tauto_operator_obstacle(const tauto_node *node, int opset) {
+  if (container_obstacle(node, opset)) return container_obstacle(node, opset);
+  if (node->op == &tauto_op_grid_sample && opset < TAUTO_OPSET_GRIDS_OF_ANY_RANK && node->in[0]->type.rank != 4)
+    return "other than two spatial axes";
+  if (node->op == &tauto_op_dft && opset < TAUTO_OPSET_DFT_AXIS_INPUT && node->in_count > TAUTO_DFT_AXIS &&
+      !node->in[TAUTO_DFT_AXIS]->constant)
+    return "an axis that is computed at run time";
   if (node->body_count) return opset < TAUTO_OPSET_FREER_FLOW ? old_flow_obstacle(node) : NULL;
-  if (node->op == &tauto_op_scatter_nd && opset < TAUTO_OPSET_SCATTER_EXTREMES &&
-      ((const tauto_scatter_attrs *)node->attrs)->reduction >= TAUTO_SCATTER_MAX)
+  if (opset < TAUTO_OPSET_SCATTER_EXTREMES && scatter_reduction(node) >= TAUTO_SCATTER_MAX)
     return "the reduction max or min";
   const tauto_recurrent_attrs *recurrent = node->attrs;
   for (int i = 0; i < tauto_gate_function_count(node->op); i++)
@@ -112,12 +139,14 @@ const char *tauto_operator_obstacle(const tauto_node *node, int opset) {
 /* The graph takes one number in any shape. ONNX wants a vector for TopK and a scalar elsewhere. */
 static tauto_value *reshape_numbers(tauto_rewrite *rewrite, const tauto_node *node) {
   const tauto_op *op = node->op;
-  if (op != &tauto_op_top_k && op != &tauto_op_range && op != &tauto_op_cum_sum && op != &tauto_op_one_hot) return NULL;
+  if (op != &tauto_op_top_k && op != &tauto_op_range && op != &tauto_op_cum_sum && op != &tauto_op_one_hot &&
+      op != &tauto_op_dft)
+    return NULL;
   tauto_inputs in = tauto_inputs_of(node);
   int rank = op == &tauto_op_top_k;
   bool changed = false;
   for (int i = 0; i < node->in_count; i++) {
-    if (!tauto_mask_has(op->shape_inputs, i) || in.at[i]->type.rank == rank) continue;
+    if (!in.at[i] || !tauto_mask_has(op->shape_inputs, i) || in.at[i]->type.rank == rank) continue;
     in.at[i] = tauto_emit_reshape(&rewrite->builder, in.at[i], &(int64_t){1}, rank);
     changed = true;
   }

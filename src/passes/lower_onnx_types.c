@@ -1,4 +1,5 @@
 /* Lowers operators that an opset lacks, altogether or for one element type. */
+#include "ops/special.h"
 #include "passes/lower_onnx_rules.h"
 
 tauto_dtype tauto_operand_dtype(const tauto_node *node) {
@@ -78,6 +79,7 @@ static tauto_value *lower_type(tauto_rewrite *rewrite, const tauto_node *node) {
   tauto_dtype dtype = tauto_operand_dtype(node);
   int opset = tauto_target_opset(rewrite);
   if (runs(opset, op, dtype) || !tauto_opset_has_type(opset, &tauto_op_cast, dtype)) return NULL;
+  if (op == &tauto_op_identity) return NULL;
   if (op->expand && op->traits & TAUTO_OP_MOVES_DATA) return op->expand(b, node);
   if (op == &tauto_op_non_zero) return TAUTO_EMIT(b, non_zero, NULL, tauto_emit_cast(b, node->in[0], TAUTO_BOOL));
   tauto_value *widened = in_wider_type(rewrite, node, dtype);
@@ -109,9 +111,9 @@ static tauto_value *unmix_pow(tauto_rewrite *rewrite, const tauto_node *node) {
 static unsigned lists_of(const tauto_op *op) {
   if (op == &tauto_op_one_hot) return TAUTO_IN(0) | TAUTO_IN(1);
   if (op == &tauto_op_gather || op == &tauto_op_gather_elements || op == &tauto_op_gather_nd ||
-      op == &tauto_op_scatter_nd || op == &tauto_op_reverse_sequence)
+      op == &tauto_op_scatter_nd || op == &tauto_op_scatter_elements || op == &tauto_op_reverse_sequence)
     return TAUTO_IN(1);
-  if (op == &tauto_op_non_max_suppression) return TAUTO_IN(2);
+  if (op == &tauto_op_non_max_suppression || op == &tauto_op_roi_align) return TAUTO_IN(2);
   return op == &tauto_op_range ? 0 : op->shape_inputs;
 }
 
@@ -119,7 +121,8 @@ static unsigned lists_of(const tauto_op *op) {
 static tauto_value *lists_to_int64(tauto_rewrite *rewrite, const tauto_node *node) {
   const tauto_op *op = node->op;
   unsigned lists = lists_of(op), others = 0;
-  bool all_int32 = op == &tauto_op_gather || op == &tauto_op_gather_elements || op == &tauto_op_slice;
+  bool all_int32 = op == &tauto_op_gather || op == &tauto_op_gather_elements || op == &tauto_op_scatter_elements ||
+                   op == &tauto_op_slice;
   for (int i = 0; lists && i < node->in_count; i++) {
     if (!node->in[i] || !tauto_mask_has(lists, i)) continue;
     tauto_dtype dtype = node->in[i]->type.dtype;

@@ -11,9 +11,9 @@ static const tauto_rule leftover_rules[] = {
     {"expand-batch-to-space", &tauto_op_batch_to_space, true, tauto_expand_node},
     {0}};
 
-#define USUAL_RULES                                                                                                \
-  tauto_fold_rules, tauto_simplify_rules, tauto_flow_rules, tauto_row_rules, tauto_fuse_rules, tauto_absorb_rules, \
-      tauto_recognize_rules
+#define USUAL_RULES                                                                                                  \
+  tauto_fold_rules, tauto_simplify_rules, tauto_flow_rules, tauto_sequence_rules, tauto_row_rules, tauto_fuse_rules, \
+      tauto_absorb_rules, tauto_recognize_rules
 
 tauto_status tauto_optimize(tauto_graph *graph, tauto_layout layout, bool exact_only) {
   static const tauto_rule *const first[] = {USUAL_RULES, NULL};

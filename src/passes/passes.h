@@ -15,6 +15,8 @@ extern const tauto_rule tauto_recognize_rules[];
 extern const tauto_rule tauto_row_rules[];
 /* Removes branches on constants, and what If and Loop pass in or out for nothing. Exact. */
 extern const tauto_rule tauto_flow_rules[];
+/* Replaces sequences whose items are known by those items. Exact. */
+extern const tauto_rule tauto_sequence_rules[];
 /* Moves the transposes next to dense layers into their weights, and drops those around a lone BatchNormalization. */
 extern const tauto_rule tauto_reorder_rules[];
 

@@ -1,10 +1,15 @@
 /* Takes a graph to float64. */
 #include "ops/roles.h"
+#include "ops/sequences.h"
 #include "passes/passes.h"
 
 static tauto_status widen_inputs(tauto_graph *graph, tauto_node *node, unsigned skipped) {
   tauto_builder b = tauto_builder_at(graph, node);
   for (int i = 0; i < node->in_count; i++) {
+    TAUTO_REQUIRE(!node->in[i] || !node->in[i]->type.containers || !tauto_is_float(node->in[i]) ||
+                      node->in[i]->type.dtype == TAUTO_FLOAT64,
+                  TAUTO_UNSUPPORTED,
+                  "a sequence or optional that is given or decides a size cannot be taken to float64");
     if (!tauto_is_float(node->in[i]) || tauto_mask_has(skipped, i)) continue;
     tauto_value *wide = tauto_emit_cast(&b, node->in[i], TAUTO_FLOAT64);
     TAUTO_TRY(b.status);
@@ -24,6 +29,8 @@ static tauto_status widen_nodes(tauto_graph *graph, const tauto_role *roles) {
     if (roles[node->out[0]->id].typed) continue;
     if (node->op == &tauto_op_cast && tauto_is_float(node->out[0]))
       ((tauto_cast_attrs *)node->attrs)->to = TAUTO_FLOAT64;
+    if ((node->op == &tauto_op_sequence_empty || node->op == &tauto_op_optional_empty) && tauto_is_float(node->out[0]))
+      ((tauto_empty_attrs *)node->attrs)->dtype = TAUTO_FLOAT64;
     TAUTO_TRY(widen_inputs(graph, node, node->op->shape_inputs));
     for (int i = 0; i < node->body_count; i++) TAUTO_TRY(widen_body(node->bodies[i]));
     TAUTO_TRY(tauto_node_infer(graph, node));

@@ -178,7 +178,7 @@ def spoilt(change):
 @pytest.mark.parametrize(
     ("source", "cause"),
     [
-        (model(node("Relu", "x"), X, opset=6), "opset 6 is not supported"),
+        (model(node("Relu", "x"), X, opset=5), "opset 5 is not supported"),
         (model(node("Relu", "x"), X, opset=NEWEST + 1), f"opset {NEWEST + 1} is not supported"),
         (model(node("Relu", "z"), X), 'nothing defines the value "z"'),
         (model([node("Relu", "y", "z"), node("Relu", "z")], X), "depends on its own output"),

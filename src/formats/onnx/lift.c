@@ -1,5 +1,5 @@
 /* Operators that the graph spells differently, in some opsets or in all. */
-#include "formats/onnx/reader.h"
+#include "formats/onnx/formula.h"
 
 /* ---- Constants ---- */
 
@@ -84,8 +84,7 @@ static tauto_value *lift_mean(tauto_onnx_node *node) {
 static tauto_value *lift_cast(tauto_onnx_node *node) {
   tauto_onnx_flag(node, "saturate"); /* these two matter only for 8-bit floats */
   tauto_onnx_word(node, "round_mode", (const char *const[]){"up", "down", "nearest", NULL});
-  tauto_dtype to = node->in[1] ? node->in[1]->type.dtype : TAUTO_UNDEFINED;
-  if (!node->in[1]) TAUTO_ONNX_CHECK(node, tauto_onnx_dtype(tauto_onnx_int(node, "to", 0), &to));
+  tauto_dtype to = node->in[1] ? node->in[1]->type.dtype : tauto_onnx_dtype_attr(node, "to", TAUTO_UNDEFINED);
   return tauto_emit_cast(node->builder, node->in[0], to);
 }
 
@@ -94,12 +93,51 @@ static tauto_value *lift_bit_shift(tauto_onnx_node *node) {
   return tauto_onnx_lift_plain(node);
 }
 
-static tauto_value *lift_dequantize(tauto_onnx_node *node) {
-  int64_t dtype = tauto_onnx_int(node, "output_dtype", 0);
-  if (dtype && dtype != node->in[1]->type.dtype && !node->stopped)
-    TAUTO_ONNX_REFUSE(node, "DequantizeLinear to a type other than its scale's is not supported");
-  if (tauto_onnx_int(node, "block_size", 0)) TAUTO_ONNX_REFUSE(node, "DequantizeLinear in blocks is not supported");
-  return tauto_onnx_lift_plain(node);
+static tauto_value *lift_bit_cast(tauto_onnx_node *node) {
+  tauto_bit_cast_attrs attrs = {tauto_onnx_dtype_attr(node, "to", TAUTO_UNDEFINED), node->in[0]->type.dtype};
+  return TAUTO_EMIT(node->builder, bit_cast, &attrs, node->in[0]);
+}
+
+static tauto_value *lift_shrink(tauto_onnx_node *node) {
+  tauto_builder *b = node->builder;
+  tauto_dtype dtype = node->in[0]->type.dtype;
+  double bias = tauto_onnx_float(node, "bias", 0), bound = tauto_onnx_float(node, "lambd", 0.5F);
+  tauto_value *x = CAST(node->in[0], tauto_dtype_in(dtype, TAUTO_FLOATS) ? dtype : TAUTO_FLOAT64);
+  tauto_value *high = WITH(greater, x, bound), *low = WITH(less, x, -bound);
+  tauto_value *y = OP(where, high, WITH(sub, x, bias), tauto_const_like(b, x, 0));
+  return CAST(OP(where, low, WITH(add, x, bias), y), dtype);
+}
+
+/* ---- Opset 6 ---- */
+
+/* The second operand's axes lie from `axis` on among the first's. */
+static void align_operand(tauto_onnx_node *node, int64_t axis) {
+  if (!tauto_onnx_has_rank(node, 0, 0, TAUTO_MAX_RANK) || !tauto_onnx_has_rank(node, 1, 0, TAUTO_MAX_RANK)) return;
+  int rank = node->in[0]->type.rank, own = node->in[1]->type.rank, first = 0;
+  if (tauto_type_is_fixed(&node->in[1]->type) && tauto_type_elements(&node->in[1]->type) == 1) return;
+  TAUTO_ONNX_CHECK(node, tauto_axis_resolve(axis, rank, &first));
+  if (first + own > rank) TAUTO_ONNX_REJECT(node, "the second operand does not fit from axis %d on", first);
+  if (first + own >= rank) return;
+  tauto_value *added = tauto_const_ints(node->builder, tauto_ints_range(rank).at + own, rank - first - own);
+  node->in[1] = TAUTO_EMIT(node->builder, unsqueeze, NULL, node->in[1], added);
+}
+
+void tauto_onnx_lift_legacy(tauto_onnx_node *node) {
+  const tauto_op *op = node->op;
+  if (op == &tauto_op_batch_norm || strcmp(node->proto->op_type, "Dropout") == 0) {
+    if (!tauto_onnx_int(node, "is_test", 1))
+      TAUTO_ONNX_REFUSE(node, "%s in training mode is not supported", node->proto->op_type);
+  } else if (op == &tauto_op_prelu) {
+    if (node->in[1] && node->in[1]->type.rank == 1 && node->in[0]->type.rank != 1) align_operand(node, 1);
+  } else if (op == &tauto_op_gemm) {
+    tauto_onnx_flag(node, "broadcast");
+  } else if (op && op->traits & TAUTO_OP_ELEMENTWISE && op->most_inputs == 2 && node->in[1]) {
+    bool broadcast = tauto_onnx_flag(node, "broadcast");
+    const onnx_attribute *axis = tauto_onnx_take(node, "axis", ONNX_INT);
+    if (broadcast && axis) align_operand(node, axis->i);
+  } else if (tauto_gate_function_count(op)) {
+    tauto_onnx_flag(node, "output_sequence"); /* it says only whether the first output may be left out */
+  }
 }
 
 /* ---- Operators along axes ---- */
@@ -113,6 +151,16 @@ static tauto_value *lift_global_pool(tauto_onnx_node *node) {
   tauto_ints axes = tauto_ints_range(rank);
   tauto_value *in[] = {node->in[0], tauto_const_ints(node->builder, axes.at + 2, rank - 2)};
   return tauto_emit_list(node->builder, node->op, NULL, in, 2);
+}
+
+static tauto_value *lift_global_lp_pool(tauto_onnx_node *node) {
+  tauto_builder *b = node->builder;
+  double power = (double)tauto_onnx_int(node, "p", 2);
+  if (!tauto_onnx_has_rank(node, 0, 3, TAUTO_MAX_RANK)) return NULL;
+  int rank = node->in[0]->type.rank;
+  tauto_value *x = WITH(pow, OP(abs, CAST(node->in[0], tauto_working_dtype(node->in[0]))), power);
+  x = OP(reduce_sum, x, tauto_const_ints(b, tauto_ints_range(rank).at + 2, rank - 2));
+  return CAST(WITH(pow, x, 1 / power), node->in[0]->type.dtype);
 }
 
 static tauto_value *lift_batch_norm(tauto_onnx_node *node) {
@@ -144,6 +192,19 @@ static tauto_value *lift_softmax(tauto_onnx_node *node) {
   tauto_value *rows = TAUTO_EMIT(b, flatten, &along, x);
   rows = tauto_emit_list(b, node->op, NULL, &rows, 1);
   return TAUTO_EMIT(b, reshape, NULL, rows, TAUTO_EMIT(b, shape, NULL, x));
+}
+
+static tauto_value *lift_hardmax(tauto_onnx_node *node) {
+  tauto_builder *b = node->builder;
+  bool old = node->opset < TAUTO_OPSET_ONE_AXIS_SOFTMAX;
+  int64_t axis = tauto_onnx_int(node, "axis", old ? 1 : -1);
+  tauto_value *x = old ? ALONG(flatten, axis, node->in[0]) : node->in[0];
+  if (old) axis = 1;
+  tauto_value *depth = OP(gather, OP(shape, x), INTS(axis));
+  tauto_value *first = TAUTO_EMIT(b, arg_max, &(tauto_arg_attrs){axis}, x);
+  tauto_value *y =
+      ALONG(one_hot, axis, first, depth, tauto_const_reals(b, node->in[0]->type.dtype, (double[]){0, 1}, 2));
+  return old ? tauto_emit_shaped_like(b, y, node->in[0]) : y;
 }
 
 static tauto_value *lift_split(tauto_onnx_node *node) {
@@ -200,6 +261,7 @@ static tauto_value *lift_resize(tauto_onnx_node *node) {
 const tauto_onnx_special tauto_onnx_specials[] = {
     {"AveragePool", tauto_onnx_lift_window, &tauto_op_average_pool, 1, 1},
     {"BatchNormalization", lift_batch_norm, &tauto_op_batch_norm, 5, 5},
+    {"BitCast", lift_bit_cast, &tauto_op_bit_cast, 1, 1},
     {"BitShift", lift_bit_shift, &tauto_op_bit_shift, 2, 2},
     {"Cast", lift_cast, &tauto_op_cast, 1, 1},
     {"CastLike", lift_cast, &tauto_op_cast, 2, 2, 15},
@@ -207,12 +269,13 @@ const tauto_onnx_special tauto_onnx_specials[] = {
     {"ConstantOfShape", lift_constant_of_shape, NULL, 1, 1},
     {"Conv", tauto_onnx_lift_window, &tauto_op_conv, 2, 3},
     {"ConvTranspose", tauto_onnx_lift_window, &tauto_op_conv_transpose, 2, 3},
-    {"DequantizeLinear", lift_dequantize, &tauto_op_dequantize_linear, 2, 3},
     {"Dropout", lift_dropout, NULL, 1, 3},
     {"Einsum", tauto_onnx_lift_einsum, NULL, 1, INT32_MAX, 12, 12},
     {"GRU", tauto_onnx_lift_recurrent, &tauto_op_gru, 3, 6},
     {"GlobalAveragePool", lift_global_pool, &tauto_op_reduce_mean, 1, 1},
+    {"GlobalLpPool", lift_global_lp_pool, NULL, 1, 1, 1, 2},
     {"GlobalMaxPool", lift_global_pool, &tauto_op_reduce_max, 1, 1},
+    {"Hardmax", lift_hardmax, NULL, 1, 1, 1, 13},
     {"Identity", lift_identity, &tauto_op_identity, 1, 1},
     {"If", tauto_onnx_lift_if, &tauto_op_if, 1, 1},
     {"InstanceNormalization", tauto_onnx_lift_plain, &tauto_op_instance_norm, 3, 3},
@@ -232,6 +295,9 @@ const tauto_onnx_special tauto_onnx_specials[] = {
     {"ReduceLogSumExp", tauto_onnx_lift_log_sum_exp, &tauto_op_reduce_mean, 1, 2, 0, 18},
     {"ReduceSumSquare", tauto_onnx_lift_reduction, &tauto_op_reduce_mean, 1, 2, 0, 18},
     {"Resize", lift_resize, &tauto_op_resize, 1, 4},
+    {"Scan", tauto_onnx_lift_scan, NULL, 0, INT32_MAX - 1, 8, 11},
+    {"SequenceMap", tauto_onnx_lift_sequence_map, &tauto_op_loop, 1, INT32_MAX, 17, 17},
+    {"Shrink", lift_shrink, NULL, 1, 1, 9, 9},
     {"Size", tauto_onnx_lift_size, NULL, 1, 1},
     {"Softmax", lift_softmax, &tauto_op_softmax, 1, 1, 0, TAUTO_NO_OPSET},
     {"Split", lift_split, &tauto_op_split, 1, 2},

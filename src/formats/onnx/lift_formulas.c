@@ -73,9 +73,12 @@ tauto_value *tauto_onnx_lift_trilu(tauto_onnx_node *node) {
   tauto_value *x = node->in[0];
   bool upper = tauto_onnx_int(node, "upper", 1);
   int rank = x->type.rank;
-  if (node->stopped) return NULL;
-  if (rank < 0) return tauto_builder_fail(b, TAUTO_UNSUPPORTED, "Trilu of a tensor of unknown rank is not supported");
+  tauto_dtype dtype = x->type.dtype;
+  if (!tauto_onnx_has_rank(node, 0, 0, TAUTO_MAX_RANK)) return NULL;
   if (rank < 2) return tauto_builder_fail(b, TAUTO_BAD_MODEL, "the input holds no matrices");
+  /* ONNX Runtime has no other types. */
+  if (dtype != TAUTO_FLOAT32 && dtype != TAUTO_FLOAT64 && dtype != TAUTO_INT64 && dtype != TAUTO_BOOL)
+    node->kept_since = 0;
   tauto_value *rows = tauto_emit_counter(b, tauto_emit_size(b, x, rank - 2, 1), 0, 2);
   tauto_value *diagonal =
       TAUTO_EMIT(b, sub, NULL, tauto_emit_counter(b, tauto_emit_size(b, x, rank - 1, 1), 0, 1), rows);

@@ -1,5 +1,6 @@
 /* The attributes of convolutions and pools, as a tauto_window. */
 #include "formats/onnx/reader.h"
+#include "ops/special.h"
 
 enum { NOTSET, SAME_UPPER, SAME_LOWER, VALID };
 static const char *const auto_pads[] = {"NOTSET", "SAME_UPPER", "SAME_LOWER", "VALID", NULL};
@@ -32,13 +33,13 @@ static void read_kernel(tauto_onnx_node *node, const tauto_value *weights, tauto
     window->kernel[axis] = weights->type.dims[2 + axis].constant;
   }
   if (rank > TAUTO_SPATIAL)
-    TAUTO_ONNX_REFUSE(node, "%s in more than %d dimensions is not supported", node->op->name, TAUTO_SPATIAL);
+    TAUTO_ONNX_REFUSE(node, "%s in more than %d dimensions is not supported", node->proto->op_type, TAUTO_SPATIAL);
   else if (known && rank > 0)
     window->rank = (int)rank;
   else if (!weights || known)
-    TAUTO_ONNX_REJECT(node, "%s has no kernel", node->op->name);
+    TAUTO_ONNX_REJECT(node, "%s has no kernel", node->proto->op_type);
   else if (!node->stopped)
-    TAUTO_ONNX_REFUSE(node, "%s without kernel_shape needs weights of a known size", node->op->name);
+    TAUTO_ONNX_REFUSE(node, "%s without kernel_shape needs weights of a known size", node->proto->op_type);
   read_list(node, "kernel_shape", window->rank, window->kernel, NULL);
 }
 
@@ -71,23 +72,33 @@ static void read_output_size(tauto_onnx_node *node, tauto_window *window) {
   }
 }
 
-tauto_value *tauto_onnx_lift_window(tauto_onnx_node *node) {
-  const tauto_value *weights = node->in[1];
+tauto_window tauto_onnx_read_window(tauto_onnx_node *node, const tauto_value *weights) {
   tauto_window window = tauto_window_new(0, TAUTO_CHANNELS_FIRST);
   read_kernel(node, weights, &window);
   read_list(node, "strides", window.rank, window.stride, NULL);
   read_list(node, "dilations", window.rank, window.dilation, NULL);
   read_padding(node, !weights, &window);
   if (weights) window.groups = tauto_onnx_int(node, "group", 1);
+  return window;
+}
+
+static void add_indices(tauto_onnx_node *node, const tauto_window *window) {
+  enum { BYTES_OPSET = 12 };
+  tauto_pool_indices_attrs attrs = {*window, tauto_onnx_flag(node, "storage_order")};
+  if (node->out_count < 2 || !node->wanted[1]) return;
+  node->out[1] = TAUTO_EMIT(node->builder, max_pool_indices, &attrs, node->in[0]);
+  node->kept_since = (int)tauto_min(node->opset, BYTES_OPSET);
+  node->unspellable = true;
+}
+
+tauto_value *tauto_onnx_lift_window(tauto_onnx_node *node) {
+  tauto_window window = tauto_onnx_read_window(node, node->in[1]);
   if (node->op == &tauto_op_conv_transpose) {
     window.transposed = true;
     read_list(node, "output_padding", window.rank, window.output_padding, NULL);
     read_output_size(node, &window);
   }
   if (node->op == &tauto_op_average_pool) window.count_padding = tauto_onnx_flag(node, "count_include_pad");
-  if (node->op == &tauto_op_max_pool) {
-    tauto_onnx_flag(node, "storage_order"); /* only of the indices */
-    if (node->out_count > 1 && node->wanted[1]) TAUTO_ONNX_REFUSE(node, "the indices of MaxPool are not supported");
-  }
+  if (node->op == &tauto_op_max_pool) add_indices(node, &window);
   return tauto_emit_list(node->builder, node->op, &window, node->in, node->in_count);
 }

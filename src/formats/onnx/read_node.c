@@ -107,6 +107,10 @@ static void read_attr(tauto_onnx_node *node, const tauto_attr *attr, void *field
                                       "detect_negative",
                                       "detect_positive",
                                       "linear_before_reset",
+                                      "align_corners",
+                                      "inverse",
+                                      "onesided",
+                                      "new_axis",
                                       NULL};
   if (attr->kind == TAUTO_ATTR_WORD) {
     *(int *)field = tauto_onnx_word(node, attr->name, attr->words);
@@ -149,9 +153,18 @@ bool tauto_onnx_has_rank(tauto_onnx_node *node, int input, int least, int most) 
   const tauto_type *type = &node->in[input]->type;
   if (type->rank < 0)
     TAUTO_ONNX_REFUSE(node, "%s of a tensor of unknown rank is not supported", node->proto->op_type);
-  else if (type->rank < least || type->rank > most || type->containers)
+  else if (type->rank < least || type->rank > most)
     TAUTO_ONNX_REJECT(node, "input %d of %s cannot be %s", input, node->proto->op_type, tauto_type_show(type).chars);
   return !node->stopped;
+}
+
+void tauto_onnx_set_output(tauto_onnx_node *node, int position, tauto_value *value) {
+  if (position < node->out_count) node->out[position] = value;
+}
+
+tauto_value *tauto_onnx_hand_out(tauto_onnx_node *node, const tauto_node *made) {
+  for (int i = 0; made && i < made->out_count; i++) tauto_onnx_set_output(node, i, made->out[i]);
+  return node->out[0];
 }
 
 tauto_value *tauto_onnx_lift_plain(tauto_onnx_node *node) {
@@ -159,12 +172,13 @@ tauto_value *tauto_onnx_lift_plain(tauto_onnx_node *node) {
   if (!attrs) return tauto_builder_fail(node->builder, TAUTO_NO_MEMORY, "out of memory");
   tauto_onnx_attrs(node, attrs);
   tauto_onnx_lift_old_attrs(node);
-  tauto_node *made = tauto_emit_node(node->builder, node->op, attrs, node->in, node->in_count, node->out_count);
-  for (int i = 0; made && i < node->out_count; i++) node->out[i] = made->out[i];
-  return node->out[0];
+  return tauto_onnx_hand_out(
+      node, tauto_emit_node(node->builder, node->op, attrs, node->in, node->in_count, node->out_count));
 }
 
-static const tauto_onnx_special *const tables[] = {tauto_onnx_specials, NULL};
+static const tauto_onnx_special *const tables[] = {
+    tauto_onnx_specials,    tauto_onnx_attentions, tauto_onnx_containers, tauto_onnx_images,  tauto_onnx_indexers,
+    tauto_onnx_normalizers, tauto_onnx_quantizers, tauto_onnx_randoms,    tauto_onnx_signals, NULL};
 
 /* The row has no name if the operator is not known. */
 static tauto_onnx_special find_operator(const onnx_node *proto) {
@@ -246,6 +260,9 @@ static tauto_status check_input_types(const tauto_onnx_node *node) {
     TAUTO_REQUIRE(input->type.dtype, TAUTO_UNSUPPORTED, "%s reads what an unknown operator gives",
                   node->proto->op_type);
     TAUTO_TRY(tauto_onnx_dtype(input->type.dtype, &(tauto_dtype){0}));
+    TAUTO_VALID(
+        !input->type.containers || (node->op && node->op->traits & TAUTO_OP_OPAQUE) || node->op == &tauto_op_loop,
+        "input %d of %s cannot be %s", i, node->proto->op_type, tauto_type_show(&input->type).chars);
   }
   return TAUTO_OK;
 }
@@ -257,6 +274,7 @@ static void lift(tauto_onnx_node *node, const tauto_onnx_special *row) {
   if (status == TAUTO_OK) status = check_input_types(node);
   tauto_onnx_stop(node, status);
   if (status != TAUTO_OK) return;
+  if (node->opset < TAUTO_OPSET_BROADCASTING) tauto_onnx_lift_legacy(node);
   tauto_value *first = row->lift(node);
   node->out[0] = first;
   refuse_leftovers(node);
@@ -267,8 +285,7 @@ static void lift(tauto_onnx_node *node, const tauto_onnx_special *row) {
 static bool is_worth_keeping(const tauto_onnx_node *node, const tauto_node *earlier) {
   const tauto_node *last = node->builder->graph->results->previous;
   if (node->stopped || !node->kept_since || last == earlier) return false;
-  return last->previous != earlier || last->body_count || !tauto_history_of(last->op)->op ||
-         last->op->traits & TAUTO_OP_KEPT_IN_FILES;
+  return last->previous != earlier || last->body_count || node->unspellable;
 }
 
 tauto_status tauto_onnx_read_node(tauto_onnx_node *node) {

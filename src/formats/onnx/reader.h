@@ -59,12 +59,18 @@ typedef struct tauto_onnx_node {
   tauto_builder *builder;
   tauto_onnx_scope *scope; /* the names that its subgraphs can see */
   int kept_since;          /* as in its tauto_onnx_special; a lift may change it */
+  bool unspellable;        /* its formula has an operator that ONNX lacks, so it is kept down to `kept_since` too */
   bool stopped;
   const char *refusal; /* why a lenient reading stopped it */
   tauto_status status; /* a failure that ends the reading */
 } tauto_onnx_node;
 
 enum { TAUTO_ONNX_INPUT_ROOM = 9 };
+
+/* Hands the outputs of `made`, which may be NULL, to the node, and returns the first. */
+tauto_value *tauto_onnx_hand_out(tauto_onnx_node *node, const tauto_node *made);
+/* Does nothing if the node has no such output. */
+void tauto_onnx_set_output(tauto_onnx_node *node, int position, tauto_value *value);
 
 /* ---- read.c ---- */
 
@@ -173,10 +179,17 @@ typedef struct tauto_onnx_special {
 } tauto_onnx_special;
 
 /* Each ends in a row without a name. */
-extern const tauto_onnx_special tauto_onnx_specials[];
+extern const tauto_onnx_special tauto_onnx_specials[], tauto_onnx_attentions[], tauto_onnx_containers[],
+    tauto_onnx_images[], tauto_onnx_indexers[], tauto_onnx_normalizers[], tauto_onnx_quantizers[], tauto_onnx_randoms[],
+    tauto_onnx_signals[];
+
+/* Brings a node of opset 6 to the rules of broadcasting that all later ones have. */
+void tauto_onnx_lift_legacy(tauto_onnx_node *node);
+/* A pool has no weights. The rank is zero if the node has been stopped before that was known. */
+tauto_window tauto_onnx_read_window(tauto_onnx_node *node, const tauto_value *weights);
 
 tauto_onnx_lift tauto_onnx_lift_plain, tauto_onnx_lift_window;
-tauto_onnx_lift tauto_onnx_lift_if, tauto_onnx_lift_loop;
+tauto_onnx_lift tauto_onnx_lift_if, tauto_onnx_lift_loop, tauto_onnx_lift_scan, tauto_onnx_lift_sequence_map;
 tauto_onnx_lift tauto_onnx_lift_recurrent;
 tauto_onnx_lift tauto_onnx_lift_reduction, tauto_onnx_lift_log_sum_exp, tauto_onnx_lift_einsum, tauto_onnx_lift_trilu,
     tauto_onnx_lift_size, tauto_onnx_lift_one_hot, tauto_onnx_lift_layer_norm;

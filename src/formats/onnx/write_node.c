@@ -1,5 +1,6 @@
 /* Spells a lowered node as one opset does. */
 #include "formats/onnx/writer.h"
+#include "ops/special.h"
 
 enum { MOST_ATTRIBUTES = 10 };
 
@@ -108,11 +109,14 @@ static void add_attrs(speller *s, const tauto_node *node) {
   if (tauto_gate_function_count(op)) add_gate_functions(s, node);
   if (op == &tauto_op_average_pool && window->count_padding) add(s, "count_include_pad", ONNX_INT)->i = 1;
   for (const tauto_attr *attr = op->attrs; attr && attr->name; attr++) {
-    /* The default axis has changed between opsets, and a BitShift has no default direction. */
-    bool always = strcmp(attr->name, "axis") == 0 || op == &tauto_op_bit_shift;
+    /* Default axes and RoiAlign's coordinates have changed between opsets, and a BitShift has no default direction. */
+    bool always = (strcmp(attr->name, "axis") == 0 && op != &tauto_op_unique) || op == &tauto_op_bit_shift ||
+                  op == &tauto_op_roi_align;
     if (!tauto_opset_has_attr(opset, op, attr->name)) continue;
     if (strcmp(attr->name, "num_outputs") == 0 && node->in_count == 1)
       add(s, attr->name, ONNX_INT)->i = node->out_count;
+    else if (op == &tauto_op_grid_sample && opset < TAUTO_OPSET_GRIDS_OF_ANY_RANK && strcmp(attr->name, "mode") == 0)
+      add_attr(s, &(tauto_attr){attr->name, attr->kind, attr->offset, 0, tauto_old_grid_modes}, node->attrs);
     else if (always || !tauto_attr_is_default(attr, node->attrs))
       add_attr(s, attr, node->attrs);
   }
@@ -147,6 +151,7 @@ static const char *global_pool_name(const tauto_node *node) {
 
 const char *tauto_onnx_op_type(const tauto_node *node, int opset) {
   if (node->op == &tauto_op_resize && opset < TAUTO_OPSET_RESIZE) return "Upsample";
+  if (node->op == &tauto_op_scatter_elements && opset < TAUTO_OPSET_SCATTER_ELEMENTS) return "Scatter";
   const char *global_pool = global_pool_name(node);
   return global_pool ? global_pool : node->op->name;
 }
@@ -161,6 +166,11 @@ int tauto_onnx_spell_node(tauto_onnx_draft *draft, const tauto_node *node, onnx_
   if (node->op == &tauto_op_resize && draft->opset < TAUTO_OPSET_RESIZE_MODES) {
     in[1] = in[TAUTO_RESIZE_SCALES];
     return 2;
+  }
+  if (node->op == &tauto_op_dft && draft->opset < TAUTO_OPSET_DFT_AXIS_INPUT) {
+    const tauto_value *axis = tauto_node_input(node, TAUTO_DFT_AXIS);
+    add(&s, "axis", ONNX_INT)->i = axis ? tauto_get_int(axis->constant, 0) : -2;
+    return tauto_node_input(node, TAUTO_DFT_LENGTH) ? 2 : 1;
   }
   if (tauto_opset_has_inputs(draft->opset, node->op)) return node->in_count;
   add_old_attrs(&s, node);

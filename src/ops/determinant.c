@@ -1,0 +1,47 @@
+/* Det, by Gaussian elimination with partial pivoting. */
+#include <math.h>
+
+#include "ops/special.h"
+
+static tauto_status infer(tauto_symbols *symbols, tauto_node *node) {
+  const tauto_type *x = &node->in[0]->type;
+  TAUTO_VALID(x->rank >= 2 && !tauto_dim_differs(x->dims[x->rank - 1], x->dims[x->rank - 2]),
+              "%s holds no square matrices", tauto_type_show(x).chars);
+  node->out[0]->type = *x;
+  node->out[0]->type.rank -= 2;
+  return TAUTO_OK;
+}
+
+static double eliminate(double *m, int64_t n) {
+  double product = 1;
+  for (int64_t k = 0; k < n; k++) {
+    int64_t pivot = k;
+    for (int64_t row = k + 1; row < n; row++)
+      if (fabs(m[row * n + k]) > fabs(m[pivot * n + k]) || isnan(m[row * n + k])) pivot = row;
+    for (int64_t column = k; column < n; column++) {
+      double other = m[k * n + column];
+      m[k * n + column] = m[pivot * n + column];
+      m[pivot * n + column] = other;
+    }
+    product *= pivot == k ? m[k * n + k] : -m[k * n + k];
+    for (int64_t row = k + 1; row < n && m[k * n + k] != 0; row++)
+      for (int64_t column = k + 1; column < n; column++)
+        m[row * n + column] -= m[row * n + k] / m[k * n + k] * m[k * n + column];
+  }
+  return product;
+}
+
+static tauto_status det(const tauto_call *call) {
+  int64_t n = call->in->dims[call->in->rank - 1];
+  double *matrix = tauto_alloc((size_t)(n * n), sizeof *matrix);
+  TAUTO_NEED_MEMORY(matrix);
+  for (int64_t to = 0; to < call->out->count; to++) {
+    for (int64_t i = 0; i < n * n; i++) matrix[i] = tauto_get_real(call->in, to * n * n + i);
+    tauto_set_real(call->out, to, eliminate(matrix, n));
+  }
+  tauto_free(matrix);
+  return TAUTO_OK;
+}
+
+const tauto_op tauto_op_det = {
+    .name = "Det", .least_inputs = 1, .most_inputs = 1, .dtypes = TAUTO_FLOATS, .infer = infer, .reference = det};
