@@ -1,4 +1,4 @@
-add_library(tauto_samples STATIC tests/c/samples.c tests/c/families.c)
+add_library(tauto_samples STATIC tests/c/samples.c tests/c/families.c tests/c/tensor_families.c)
 target_link_libraries(tauto_samples PUBLIC tauto_core)
 add_executable(kernel_digests tests/c/kernel_digests.c)
 target_link_libraries(kernel_digests PRIVATE tauto_samples)

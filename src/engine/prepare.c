@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "engine/lowering.h"
 #include "passes/passes.h"
 
 static tauto_value *fold_kept(tauto_rewrite *rewrite, const tauto_node *node) {
@@ -11,8 +12,9 @@ static tauto_value *fold_kept(tauto_rewrite *rewrite, const tauto_node *node) {
 static tauto_status lower(tauto_graph *graph) {
   static const tauto_rule batch_norms[] = {{"expand-batch-norm", &tauto_op_batch_norm, false, tauto_expand_node}, {0}};
   static const tauto_rule composites[] = {{"expand-gemm", &tauto_op_gemm, true, tauto_expand_node},
-                                          {"expand-layer-norm", &tauto_op_layer_norm, false, tauto_expand_node},
-                                          {"expand-instance-norm", &tauto_op_instance_norm, false, tauto_expand_node},
+                                          {"split-layer-norm", &tauto_op_layer_norm, false, tauto_split_norm},
+                                          {"split-instance-norm", &tauto_op_instance_norm, false, tauto_split_norm},
+                                          {"project-inputs", NULL, false, tauto_project_inputs},
                                           {0}};
   static const tauto_rule weights[] = {{"fold-weights", NULL, true, fold_kept}, {0}};
   static const tauto_rule *const first[] = {tauto_fold_rules, weights, tauto_simplify_rules, tauto_fuse_rules, NULL};
@@ -76,6 +78,7 @@ static tauto_status pack(const tauto_node *node, tauto_device device, tauto_pack
 
 /* Packs for the node, and for every other that uses the same weights in the same way: the calls of a shared layer. */
 static tauto_status prepare_node(tauto_node *node, tauto_device device, tauto_packed *packed) {
+  if (tauto_gate_function_count(node->op)) return tauto_prepare_recurrent(node, device.isa, packed);
   const tauto_filter *filter = NULL;
   TAUTO_TRY(pack(node, device, packed, &filter));
   if (!filter) return TAUTO_OK;

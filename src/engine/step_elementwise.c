@@ -1,7 +1,8 @@
-/* Steps for element-wise operators in float32. */
+/* Steps for element-wise operators: as many as follow each other in one shape become one formula. */
 #include <math.h>
 
 #include "engine/steps.h"
+#include "kernels/formula.h"
 
 static const struct {
   const tauto_op *op;
@@ -22,16 +23,47 @@ static const struct {
                  {&tauto_op_abs, TAUTO_FN_ABS},
                  {&tauto_op_floor, TAUTO_FN_FLOOR},
                  {&tauto_op_ceil, TAUTO_FN_CEIL},
+                 {&tauto_op_round, TAUTO_FN_ROUND},
+                 {&tauto_op_sign, TAUTO_FN_SIGN},
                  {&tauto_op_reciprocal, TAUTO_FN_RECIPROCAL},
                  {&tauto_op_sqrt, TAUTO_FN_SQRT},
                  {&tauto_op_exp, TAUTO_FN_EXP},
                  {&tauto_op_log, TAUTO_FN_LOG},
                  {&tauto_op_erf, TAUTO_FN_ERF}};
 
-static const tauto_op *const combiners[] = {
-    [TAUTO_ADD] = &tauto_op_add,    [TAUTO_SUB] = &tauto_op_sub, [TAUTO_MUL] = &tauto_op_mul,
-    [TAUTO_DIV] = &tauto_op_div,    [TAUTO_MAX] = &tauto_op_max, [TAUTO_MIN] = &tauto_op_min,
-    [TAUTO_PRELU] = &tauto_op_prelu};
+/* With the node's inputs in the order in which the operation takes them. */
+static const struct {
+  const tauto_op *op;
+  tauto_operation operation;
+  int inputs[3];
+} operations[] = {{&tauto_op_cast, TAUTO_CAST},
+                  {&tauto_op_add, TAUTO_ADD, {0, 1}},
+                  {&tauto_op_sub, TAUTO_SUB, {0, 1}},
+                  {&tauto_op_mul, TAUTO_MUL, {0, 1}},
+                  {&tauto_op_div, TAUTO_DIV, {0, 1}},
+                  {&tauto_op_max, TAUTO_MAX, {0, 1}},
+                  {&tauto_op_min, TAUTO_MIN, {0, 1}},
+                  {&tauto_op_prelu, TAUTO_PRELU, {0, 1}},
+                  {&tauto_op_pow, TAUTO_POW, {0, 1}},
+                  {&tauto_op_neg, TAUTO_NEGATE},
+                  {&tauto_op_abs, TAUTO_MAGNITUDE},
+                  {&tauto_op_equal, TAUTO_EQUAL, {0, 1}},
+                  {&tauto_op_less, TAUTO_LESS, {0, 1}},
+                  {&tauto_op_greater, TAUTO_LESS, {1, 0}},
+                  {&tauto_op_less_or_equal, TAUTO_LESS_OR_EQUAL, {0, 1}},
+                  {&tauto_op_greater_or_equal, TAUTO_LESS_OR_EQUAL, {1, 0}},
+                  {&tauto_op_not, TAUTO_NOT},
+                  {&tauto_op_and, TAUTO_AND, {0, 1}},
+                  {&tauto_op_or, TAUTO_OR, {0, 1}},
+                  {&tauto_op_xor, TAUTO_XOR, {0, 1}},
+                  {&tauto_op_where, TAUTO_WHERE, {1, 2, 0}}};
+
+tauto_function tauto_function_of(const tauto_op *op, tauto_slope_attrs attrs) {
+  if (op == &tauto_op_relu) return (tauto_function){TAUTO_FN_CLAMP, 0, INFINITY};
+  for (size_t i = 0; i < TAUTO_COUNT(functions); i++)
+    if (functions[i].op == op) return (tauto_function){functions[i].kind, attrs.alpha, attrs.beta};
+  return (tauto_function){TAUTO_NO_FUNCTION};
+}
 
 /* An omitted input keeps the given value. */
 static bool scalar_input(const tauto_node *node, int position, double *value) {
@@ -46,17 +78,13 @@ static tauto_function function_of(const tauto_node *node) {
   if (!(op->traits & TAUTO_OP_ELEMENTWISE) || !tauto_is_float32(node) || !scalar_input(node, 1, &first) ||
       !scalar_input(node, 2, &second))
     return (tauto_function){TAUTO_NO_FUNCTION};
-  if (op == &tauto_op_relu) return (tauto_function){TAUTO_FN_CLAMP, 0, INFINITY};
   if (op == &tauto_op_clip) return (tauto_function){TAUTO_FN_CLAMP, (float)first, (float)second};
   if (op == &tauto_op_prelu) return (tauto_function){TAUTO_FN_LEAKY_RELU, (float)first};
   if (op == &tauto_op_pow && first == 2) return (tauto_function){TAUTO_FN_SQUARE};
   if (op == &tauto_op_gelu)
     return (tauto_function){((const tauto_gelu_attrs *)node->attrs)->approximate ? TAUTO_FN_GELU_TANH : TAUTO_FN_GELU};
-  tauto_slope_attrs slope =
-      op->attrs_size == sizeof slope ? *(const tauto_slope_attrs *)node->attrs : (tauto_slope_attrs){0};
-  for (size_t i = 0; i < TAUTO_COUNT(functions); i++)
-    if (functions[i].op == op) return (tauto_function){functions[i].kind, slope.alpha, slope.beta};
-  return (tauto_function){TAUTO_NO_FUNCTION};
+  bool sloped = op->attrs_size == sizeof(tauto_slope_attrs);
+  return tauto_function_of(op, sloped ? *(const tauto_slope_attrs *)node->attrs : (tauto_slope_attrs){0});
 }
 
 tauto_function tauto_step_absorb_activation(tauto_planner *planner, tauto_step *step) {
@@ -66,42 +94,122 @@ tauto_function tauto_step_absorb_activation(tauto_planner *planner, tauto_step *
   return function;
 }
 
-typedef struct {
-  tauto_function function;
-  tauto_combiner combiner;
-  tauto_walk walk;
-} elementwise;
+/* Its `in` are positions among the node's inputs. False if there is no loop for the node. */
+static bool instruction_for(const tauto_node *node, tauto_instruction *instruction) {
+  *instruction = (tauto_instruction){TAUTO_APPLY, TAUTO_FLOAT32, node->out[0]->type.dtype, function_of(node)};
+  if (instruction->function.kind) return true;
+  for (size_t i = 0; i < TAUTO_COUNT(operations); i++) {
+    if (operations[i].op != node->op) continue;
+    const int *inputs = memcpy(instruction->in, operations[i].inputs, sizeof instruction->in);
+    instruction->operation = operations[i].operation;
+    instruction->from = node->in[inputs[0]]->type.dtype;
+    return instruction->from == node->in[inputs[1]]->type.dtype && tauto_can_calculate(instruction);
+  }
+  return false;
+}
 
-static tauto_status run_map(const tauto_step *step, const tauto_frame *frame) {
-  tauto_run_map(frame->plan->device, ((const elementwise *)step->state)->function, tauto_frame_data(frame, step->in[0]),
-                tauto_frame_data(frame, step->out[0]), tauto_shape_of(step->out[0]).count);
+typedef struct {
+  tauto_formula formula;
+  tauto_value *values[TAUTO_MOST_REGISTERS];
+} calculation;
+
+/* -1 if the value has none. */
+static int register_of(const calculation *c, const tauto_value *value) {
+  for (int i = 0; i < TAUTO_MOST_REGISTERS; i++)
+    if (c->values[i] == value) return i;
+  return -1;
+}
+
+static int add_value(calculation *c, int at, tauto_value *value) {
+  c->values[at] = value;
+  c->formula.sizes[at] = (int64_t)tauto_dtype_size(value->type.dtype);
+  return at;
+}
+
+/* Adds the node, if it has a loop and there is room for it. */
+static bool add_node(calculation *c, const tauto_node *node) {
+  tauto_formula *f = &c->formula;
+  tauto_instruction instruction;
+  if (f->count == TAUTO_MOST_INSTRUCTIONS || !instruction_for(node, &instruction)) return false;
+  int operands = f->walk.operands;
+  for (int i = 0; i < node->in_count && !instruction.function.kind; i++) operands += register_of(c, node->in[i]) < 0;
+  if (operands > TAUTO_MOST_OPERANDS) return false;
+  for (size_t i = 0; i < TAUTO_COUNT(instruction.in); i++) {
+    tauto_value *value = node->in[instruction.in[i]];
+    if ((instruction.in[i] = register_of(c, value)) >= 0) continue;
+    tauto_tensor x = tauto_shape_of(value);
+    tauto_broadcast_strides(x.dims, x.rank, f->walk.rank, f->walk.steps[f->walk.operands]);
+    instruction.in[i] = add_value(c, f->walk.operands++, value);
+  }
+  add_value(c, TAUTO_MOST_OPERANDS + f->count, node->out[0]);
+  f->instructions[f->count++] = instruction;
+  return true;
+}
+
+static bool can_run_now(const tauto_planner *planner, const tauto_node *node) {
+  for (int i = 0; i < node->in_count; i++)
+    if (node->in[i] && node->in[i]->producer && !planner->done[node->in[i]->producer->out[0]->id]) return false;
+  return !planner->done[node->out[0]->id];
+}
+
+static void add_readers(tauto_planner *planner, tauto_step *step, calculation *c) {
+  for (int i = 0; i < c->formula.count; i++) {
+    const tauto_value *result = c->values[TAUTO_MOST_OPERANDS + i];
+    TAUTO_EACH_USE(use, result) {
+      const tauto_node *reader = use->node;
+      if (reader->op && reader->op->traits & TAUTO_OP_ELEMENTWISE && can_run_now(planner, reader) &&
+          tauto_type_same_shape(&reader->out[0]->type, &result->type) && add_node(c, reader))
+        tauto_step_include(planner, step, reader);
+    }
+  }
+}
+
+static bool is_read_elsewhere(const calculation *c, const tauto_value *value) {
+  TAUTO_EACH_USE(use, value)
+    if (!use->node->op || register_of(c, use->node->out[0]) < TAUTO_MOST_OPERANDS) return true;
+  return false;
+}
+
+static tauto_status list_tensors(tauto_planner *planner, tauto_step *step, calculation *c) {
+  tauto_formula *f = &c->formula;
+  step->in_count = f->walk.operands;
+  step->in = tauto_arena_copy(planner->arena, c->values, (size_t)step->in_count, sizeof(tauto_value *));
+  step->out = tauto_arena_alloc(planner->arena, (size_t)f->count, sizeof(tauto_value *));
+  TAUTO_NEED_MEMORY(step->in && step->out);
+  step->out_count = 0;
+  int last = TAUTO_MOST_OPERANDS + f->count - 1;
+  for (int i = last; i >= TAUTO_MOST_OPERANDS; i--)
+    if ((f->in_tensor[i] = i == last || is_read_elsewhere(c, c->values[i])))
+      step->out[step->out_count++] = c->values[i];
+  /* Only the last result comes after every read of its chunk. */
+  for (int i = 0; i < step->in_count; i++)
+    if (step->in[i]->producer && f->sizes[i] == f->sizes[last] && step->out_count == 1 &&
+        tauto_shape_of(step->in[i]).count == tauto_shape_of(step->out[0]).count &&
+        (!step->reusable || !is_read_elsewhere(c, step->in[i])))
+      step->reusable = step->in[i];
   return TAUTO_OK;
 }
 
-static tauto_status run_combine(const tauto_step *step, const tauto_frame *frame) {
-  const elementwise *e = step->state;
-  tauto_run_combine(frame->plan->device, e->combiner, e->function, &e->walk, tauto_frame_data(frame, step->in[0]),
-                    tauto_frame_data(frame, step->in[1]), tauto_frame_data(frame, step->out[0]));
+static tauto_status run_formula(const tauto_step *step, const tauto_frame *frame) {
+  const calculation *c = step->state;
+  char *tensors[TAUTO_MOST_REGISTERS];
+  for (int i = 0; i < step->in_count; i++) tensors[i] = tauto_frame_data(frame, c->values[i]);
+  for (int i = TAUTO_MOST_OPERANDS; i < TAUTO_MOST_OPERANDS + c->formula.count; i++)
+    if (c->formula.in_tensor[i]) tensors[i] = tauto_frame_data(frame, c->values[i]);
+  tauto_run_formula(frame->plan->device, &c->formula, tensors, frame->scratch, frame->plan->scratch_size);
   return TAUTO_OK;
 }
 
 tauto_status tauto_step_elementwise(tauto_planner *planner, const tauto_node *node, tauto_step *step) {
-  elementwise e = {function_of(node)};
-  if (e.function.kind) {
-    step->reusable = node->in[0];
-    return tauto_step_set(planner, step, "map", run_map, &e, sizeof e);
-  }
-  while (e.combiner < TAUTO_COUNT(combiners) && combiners[e.combiner] != node->op) e.combiner++;
-  if (e.combiner == TAUTO_COUNT(combiners) || !tauto_is_float32(node)) return TAUTO_OK;
+  if (!(node->op->traits & TAUTO_OP_ELEMENTWISE)) return TAUTO_OK;
   tauto_tensor y = tauto_shape_of(node->out[0]);
-  e.walk.rank = y.rank;
-  memcpy(e.walk.dims, y.dims, sizeof y.dims);
-  for (int i = 1; i >= 0; i--) {
-    tauto_tensor x = tauto_shape_of(node->in[i]);
-    tauto_broadcast_strides(x.dims, x.rank, y.rank, e.walk.steps[i]);
-    if (x.count == y.count && node->in[i]->producer) step->reusable = node->in[i];
-  }
-  tauto_walk_simplify(&e.walk);
-  e.function = tauto_step_absorb_activation(planner, step);
-  return tauto_step_set(planner, step, "combine", run_combine, &e, sizeof e);
+  calculation c = {.formula.walk.rank = y.rank};
+  memcpy(c.formula.walk.dims, y.dims, sizeof y.dims);
+  if (!add_node(&c, node)) return TAUTO_OK;
+  planner->done[node->out[0]->id] = true;
+  add_readers(planner, step, &c);
+  TAUTO_TRY(list_tensors(planner, step, &c));
+  tauto_formula_plan(&c.formula);
+  step->scratch_size = c.formula.scratch_size;
+  return tauto_step_set(planner, step, "formula", run_formula, &c, sizeof c);
 }

@@ -11,13 +11,17 @@ tauto_status tauto_step_set(tauto_planner *planner, tauto_step *step, const char
   return TAUTO_OK;
 }
 
+void tauto_step_include(tauto_planner *planner, tauto_step *step, const tauto_node *node) {
+  const char *ops = tauto_arena_format(planner->arena, "%s+%s", step->ops, node->op->name);
+  if (ops) step->ops = ops;
+  step->flops += tauto_node_flops(node);
+  planner->done[node->out[0]->id] = true;
+}
+
 void tauto_step_absorb(tauto_planner *planner, tauto_step *step) {
   const tauto_node *follower = tauto_step_follower(step);
-  const char *ops = tauto_arena_format(planner->arena, "%s+%s", step->ops, follower->op->name);
-  if (ops) step->ops = ops;
+  tauto_step_include(planner, step, follower);
   step->out = follower->out;
-  step->flops += tauto_node_flops(follower);
-  planner->done[follower->out[0]->id] = true;
 }
 
 tauto_axis_split tauto_split_at(const tauto_tensor *shape, int first, int last) {
@@ -47,9 +51,10 @@ static int count_empty(tauto_value *const *values, int count, unsigned ignored) 
 }
 
 static tauto_status add_step(tauto_planner *planner, const tauto_node *node) {
-  static tauto_step_maker *const makers[] = {tauto_step_conv,   tauto_step_matmul, tauto_step_elementwise,
-                                             tauto_step_pool,   tauto_step_reduce, tauto_step_view,
-                                             tauto_step_concat, tauto_step_pad,    tauto_step_resize};
+  static tauto_step_maker *const makers[] = {tauto_step_conv,   tauto_step_matmul,   tauto_step_elementwise,
+                                             tauto_step_pool,   tauto_step_reduce,   tauto_step_view,
+                                             tauto_step_concat, tauto_step_pad,      tauto_step_gather,
+                                             tauto_step_resize, tauto_step_recurrent};
   tauto_step step = {.node = node,
                      .in_count = node->in_count,
                      .out_count = node->out_count,

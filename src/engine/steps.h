@@ -15,7 +15,7 @@ typedef struct tauto_planner {
 typedef tauto_status tauto_step_maker(tauto_planner *planner, const tauto_node *node, tauto_step *step);
 
 tauto_step_maker tauto_step_conv, tauto_step_matmul, tauto_step_elementwise, tauto_step_pool, tauto_step_reduce,
-    tauto_step_view, tauto_step_concat, tauto_step_pad, tauto_step_resize;
+    tauto_step_view, tauto_step_concat, tauto_step_pad, tauto_step_gather, tauto_step_resize, tauto_step_recurrent;
 
 /* Sets the kernel, with a copy of its state. */
 tauto_status tauto_step_set(tauto_planner *planner, tauto_step *step, const char *kernel,
@@ -23,8 +23,12 @@ tauto_status tauto_step_set(tauto_planner *planner, tauto_step *step, const char
                             size_t size);
 /* The node that alone reads the step's output so far, or NULL. */
 static inline const tauto_node *tauto_step_follower(const tauto_step *step) { return tauto_only_reader(step->out[0]); }
+/* Counts a later node as part of the step, whose inputs and outputs are left to the caller. */
+void tauto_step_include(tauto_planner *planner, tauto_step *step, const tauto_node *node);
 /* Makes the step compute its follower too. */
 void tauto_step_absorb(tauto_planner *planner, tauto_step *step);
+/* What an operator of one float computes; TAUTO_NO_FUNCTION if there is no kernel for it. */
+tauto_function tauto_function_of(const tauto_op *op, tauto_slope_attrs attrs);
 /* Absorbs a follower that is a function of one operand, and returns that function or TAUTO_NO_FUNCTION. */
 tauto_function tauto_step_absorb_activation(tauto_planner *planner, tauto_step *step);
 /* Whether the node is a Transpose to channels-last, or a Concat of channels, that every reader can do on the way. */

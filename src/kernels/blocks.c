@@ -26,7 +26,8 @@ void tauto_for_blocks(tauto_threads *threads, tauto_blocks blocks, const void *c
   int64_t cells = tauto_ceil_div(GRAIN, tauto_max(blocks.cost, 1)),
           least_rows = tauto_clamp(blocks.least_rows, 1, blocks.rows);
   cutting c = {.all = blocks, .context = context};
-  c.columns = tauto_min(tauto_ceil_div(cells, least_rows * WIDEST_VECTOR) * WIDEST_VECTOR, blocks.columns);
+  int64_t least_columns = tauto_max(blocks.least_columns, WIDEST_VECTOR);
+  c.columns = tauto_min(tauto_ceil_div(cells, least_rows * least_columns) * least_columns, blocks.columns);
   c.rows = tauto_min(tauto_ceil_div(cells, c.columns * least_rows) * least_rows, blocks.rows);
   c.matrices = tauto_max(cells / (blocks.rows * blocks.columns), 1);
   c.down = tauto_ceil_div(blocks.rows, c.rows);

@@ -12,6 +12,7 @@ typedef struct tauto_blocks {
   int64_t cost;       /* of one cell, in elements read; 0 counts as 1 */
   int64_t least_rows; /* in a block; likewise */
   void (*work)(const void *context, tauto_block block);
+  int64_t least_columns; /* in a block, if more than the widest vector */
 } tauto_blocks;
 
 void tauto_for_blocks(tauto_threads *threads, tauto_blocks blocks, const void *context);

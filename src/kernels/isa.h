@@ -63,6 +63,8 @@ typedef enum {
   TAUTO_FN_ABS,
   TAUTO_FN_FLOOR,
   TAUTO_FN_CEIL,
+  TAUTO_FN_ROUND,
+  TAUTO_FN_SIGN,
   TAUTO_FN_RECIPROCAL,
   TAUTO_FN_SQUARE,
   TAUTO_FN_SQRT,
@@ -116,21 +118,15 @@ typedef struct tauto_tile_target {
   float low, high;
 } tauto_tile_target;
 
-typedef enum { TAUTO_ADD, TAUTO_SUB, TAUTO_MUL, TAUTO_DIV, TAUTO_MAX, TAUTO_MIN, TAUTO_PRELU } tauto_combiner;
-
-/* A matrix whose columns are a step of 0 or 1 apart. */
-typedef struct tauto_operand {
-  const float *data;
-  int64_t row_step, column_step;
-} tauto_operand;
-
 typedef enum { TAUTO_POOL_MAX, TAUTO_POOL_MEAN, TAUTO_POOL_MEAN_WITH_PADDING } tauto_pool_kind;
-typedef enum { TAUTO_SUM, TAUTO_MEAN, TAUTO_LARGEST, TAUTO_SMALLEST, TAUTO_SOFTMAX, TAUTO_LOG_SOFTMAX } tauto_reducer;
 
-/* `columns` neighbouring lines of `length` elements that lie `step` apart. */
-typedef struct tauto_lines {
-  int64_t length, step, columns;
-} tauto_lines;
+/* The headers of the kernels that use them describe these. */
+typedef struct tauto_instruction tauto_instruction;
+typedef struct tauto_reduction tauto_reduction;
+typedef struct tauto_blend tauto_blend;
+typedef struct tauto_cells tauto_cells;
+typedef struct tauto_projection tauto_projection;
+typedef struct tauto_gates tauto_gates;
 
 typedef struct tauto_isa {
   const char *name;
@@ -153,15 +149,20 @@ typedef struct tauto_isa {
                          const tauto_tile_target *target);
   /* Rows are `step` apart in both x and y, which may be the same. */
   void (*map)(tauto_function function, const float *x, float *y, int64_t rows, int64_t columns, int64_t step);
-  void (*combine)(tauto_combiner kind, tauto_operand a, tauto_operand b, float *y, int64_t rows, int64_t columns);
+  /* `count` elements of each register; the target may be an operand whose elements are as large. */
+  void (*calculate)(const tauto_instruction *instruction, void *const *registers, void *y, int64_t count);
   /* `count` pixels of one output row of one channels-last sample, from position `at` on. */
   void (*pool)(tauto_pool_kind kind, const tauto_geometry *geometry, const float *x, float *y, const int64_t *at,
                int64_t count);
-  /* Writes one value for each line or, for the softmaxes, lines laid out like the input's. */
-  void (*reduce)(tauto_reducer kind, tauto_lines lines, const float *x, float *y);
-  /* y[i] = the sum of weights[t] * x[index[t] * step + i], up to `taps` or the first negative index. */
-  void (*blend)(const int64_t *index, const float *weights, int64_t taps, const float *x, int64_t step, float *y,
-                int64_t count);
+  /* The lines of `outer` slabs and, within each, of `columns` neighbouring columns. */
+  void (*reduce)(const tauto_reduction *reduction, int64_t outer, int64_t columns, const float *x, void *y);
+  /* `columns` elements of each of `count` cells of one slab, from cell `first` on, to which y points. */
+  void (*blend)(const tauto_blend *blend, int64_t first, int64_t count, int64_t columns, const float *x, float *y);
+  void (*project)(const tauto_projection *projection);
+  void (*gates)(const tauto_gates *gates);
+  void (*move)(const tauto_cells *cells, const char *x, char *y);
+  /* Cell i of y is cell sources[i] of x, where a cell has `size` bytes. */
+  void (*pick)(int64_t size, const int64_t *sources, int64_t count, const char *x, char *y);
   /* y[row * y_step + column] = x[row * x_step + column], and the same with x's row and column swapped. */
   void (*copy)(const float *x, int64_t x_step, float *y, int64_t y_step, int64_t rows, int64_t columns);
   void (*transpose)(const float *x, int64_t x_step, float *y, int64_t y_step, int64_t rows, int64_t columns);

@@ -49,14 +49,45 @@ TAUTO_INLINE vf vf_small_log1p(vf x) {
   return vf_fma(s, vf_fma(z, series, -x), x);
 }
 
-TAUTO_INLINE vf vf_log(vf x) {
+/* Writes a positive x as mantissa * 2^exponent, and returns the mantissa, which lies between the roots of 1/2 and 2. */
+TAUTO_INLINE vf vf_mantissa(vf x, vf *exponent) {
   vi denormal = x < 0x1p-126F;
   vu bits = (vu)vf_select(denormal, x * 0x1p24F, x);
-  vi exponent = (vi)(bits - (vu)vf_splat((float)M_SQRT1_2)) >> 23;
-  vf mantissa = (vf)(bits - ((vu)exponent << 23)), whole = __builtin_convertvector(exponent - (denormal & 24), vf);
+  vi shift = (vi)(bits - (vu)vf_splat((float)M_SQRT1_2)) >> 23;
+  *exponent = __builtin_convertvector(shift - (denormal & 24), vf);
+  return (vf)(bits - ((vu)shift << 23));
+}
+
+TAUTO_INLINE vf vf_log(vf x) {
+  vf whole, mantissa = vf_mantissa(x, &whole);
   vf y = vf_fma(whole, vf_splat(TAUTO_LN2_HIGH), vf_fma(whole, vf_splat(TAUTO_LN2_LOW), vf_small_log1p(mantissa - 1)));
   y = vf_select(x < INFINITY, y, x);
   return vf_select(x > 0, y, vf_select(x == 0, vf_splat(-INFINITY), vf_splat(NAN)));
+}
+
+/* 2^(y log2 x) for x >= 0. The exponent is worked out in float64, since its whole part takes up to eight bits. */
+TAUTO_INLINE vf vf_positive_pow(vf x, vf y) {
+  typedef double wide __attribute__((vector_size(8 * TAUTO_LANES)));
+  vf whole, mantissa = vf_mantissa(x, &whole);
+  whole = vf_select(x == 0, vf_splat(-INFINITY), vf_select(x < INFINITY, whole, x));
+  wide m = __builtin_convertvector(mantissa, wide), s = (m - 1) / (m + 1), z = s * s, series = z * (1.0 / 13);
+  TAUTO_UNROLL for (int odd = 11; odd > 1; odd -= 2) series = (series + 1.0 / odd) * z;
+  wide power =
+      ((series + 1) * s * (2 * M_LOG2E) + __builtin_convertvector(whole, wide)) * __builtin_convertvector(y, wide);
+  const vf rounder = vf_splat(0x1.8p23F);
+  vf shifted = vf_clamp(__builtin_convertvector(power, vf), vf_splat(-200), vf_splat(200)) + rounder;
+  vf rest = __builtin_convertvector((power - __builtin_convertvector(shifted - rounder, wide)) * M_LN2, vf);
+  vi k = (vi)((vu)shifted - (vu)rounder), half = k >> 1;
+  return vf_exp(rest) * vf_power_of_two(half) * vf_power_of_two((vi)((vu)k - (vu)half));
+}
+
+/* With the special cases of C's pow. */
+TAUTO_INLINE vf vf_pow(vf x, vf y) {
+  vf size = vf_abs(x), result = vf_positive_pow(size, y);
+  vi whole = vf_floor(y) == y, odd = whole & (vf_floor(y * 0.5F) != y * 0.5F);
+  result = vf_select((y == 0) | (size == 1), vf_splat(1), result);
+  result = vf_select(odd, vf_with_sign(result, x), result);
+  return vf_select((x < 0) & (size < INFINITY) & ~whole, vf_splat(NAN), result);
 }
 
 TAUTO_INLINE vf vf_tanh(vf x) {

@@ -68,3 +68,19 @@ TAUTO_INLINE vf vf_min_or_nan(vf a, vf b) { return vf_select(vf_is_nan(b), b, vf
 TAUTO_INLINE vf vf_leak(vf x, vf slope) { return vf_select(x < 0, slope * x, x); }
 /* NaN and the sign of a zero pass. */
 TAUTO_INLINE vf vf_clamp(vf x, vf low, vf high) { return vf_min(high, vf_max(low, x)); }
+
+TAUTO_INLINE vi vi_lane_numbers(void) {
+  vi numbers = {0};
+  TAUTO_UNROLL for (int lane = 0; lane < TAUTO_LANES; lane++) numbers[lane] = lane;
+  return numbers;
+}
+/* Each lane gets the one whose number differs by the bit `distance`. */
+TAUTO_INLINE vf vf_swap_lanes(vf x, int distance) {
+#ifdef __clang__
+  vf swapped = x;
+  TAUTO_UNROLL for (int lane = 0; lane < TAUTO_LANES; lane++) swapped[lane] = x[lane ^ distance];
+  return swapped;
+#else
+  return __builtin_shuffle(x, vi_lane_numbers() ^ distance);
+#endif
+}

@@ -219,6 +219,7 @@ typedef struct {
 } tauto_gate_function;
 typedef struct {
   int64_t hidden_size, linear_before_reset;
+  int64_t projected; /* only in the engine: W is omitted, and X is its product with all directions' W already */
   tauto_gate_function activations[2][3]; /* for each direction, in ONNX's order */
   int direction;
   float clip; /* 0 for none */

@@ -35,6 +35,8 @@ static tauto_status infer(tauto_symbols *symbols, tauto_node *node) {
   TAUTO_VALID(attrs->clip >= 0, "the clip threshold is %g", (double)attrs->clip);
   TAUTO_VALID(node->out_count == 1 + state_count(node->op), "%s cannot have %d outputs", node->op->name,
               node->out_count);
+  TAUTO_VALID(tauto_node_input(node, TAUTO_RNN_R) && (attrs->projected || node->in[TAUTO_RNN_W]),
+              "%s lacks its weights", node->op->name);
   TAUTO_TRY(check_shape(node, 0, 3, x.dims));
   if (node->in[0]->type.rank >= 0) x = node->in[0]->type;
   tauto_dim ways = tauto_dim_of(tauto_direction_count(attrs)), hidden = tauto_dim_of(size);
@@ -53,8 +55,9 @@ static tauto_status infer(tauto_symbols *symbols, tauto_node *node) {
 }
 
 static double products(const tauto_node *node) {
-  const tauto_type *w = &node->in[TAUTO_RNN_W]->type;
   double hidden = (double)((const tauto_recurrent_attrs *)node->attrs)->hidden_size;
+  if (!node->in[TAUTO_RNN_W]) return gate_count(node->op) * hidden;
+  const tauto_type *w = &node->in[TAUTO_RNN_W]->type;
   double features = w->rank == 3 && tauto_dim_is_fixed(w->dims[2]) ? (double)w->dims[2].constant : 1;
   return gate_count(node->op) * (features + hidden);
 }
@@ -167,6 +170,8 @@ static tauto_status run_sample(const cell *c, int64_t sample, void (*step)(const
     int64_t time = backwards ? length - 1 - i : i;
     load(c, 0, time * batch + sample, c->features, c->x, 1);
     project(c, c->w, c->bias, c->x, c->features, 0, c->rows, c->from_input);
+    for (int64_t row = 0; c->attrs->projected && row < c->rows; row++)
+      c->from_input[row] += tauto_get_real(c->call->in, ((time * batch + sample) * ways + c->way) * c->rows + row);
     step(c);
     store(c, 0, time * ways * batch + own, c->states[0]);
   }
@@ -190,7 +195,8 @@ static tauto_status run_ways(cell *c, void (*step)(const cell *)) {
 
 static tauto_status run(const tauto_call *call, void (*step)(const cell *)) {
   const tauto_recurrent_attrs *attrs = call->node->attrs;
-  cell c = {call, attrs, 0, call->in->dims[2], attrs->hidden_size, gate_count(call->node->op) * attrs->hidden_size};
+  int64_t features = attrs->projected ? 0 : call->in->dims[2];
+  cell c = {call, attrs, 0, features, attrs->hidden_size, gate_count(call->node->op) * attrs->hidden_size};
   const struct {
     double **array;
     int64_t length;
@@ -213,7 +219,7 @@ static const char *const directions[] = {"forward", "reverse", "bidirectional", 
 #define RECURRENT(id, op_name, last_input, ...)                                    \
   static tauto_status id(const tauto_call *call) { return run(call, step_##id); }  \
   const tauto_op tauto_op_##id = {.name = (op_name),                               \
-                                  .least_inputs = 3,                               \
+                                  .least_inputs = 1,                               \
                                   .most_inputs = (last_input) + 1,                 \
                                   .traits = TAUTO_OP_SPLITS | TAUTO_OP_ANY_RANK,   \
                                   .dtypes = TAUTO_FLOATS,                          \

@@ -1,16 +1,13 @@
-/* The random graphs. Each draw is a statement of its own, since the order of a call's arguments is not fixed. */
+/* The table of families, and those with windows or matrix products. Each draw is a statement of its own, since the
+ * order of a call's arguments is not fixed. */
 #include <math.h>
 
-#include "samples.h"
-
-#define ONE_OF(s, list) ((list)[sample_pick(s, 0, (int64_t)TAUTO_COUNT(list) - 1)])
+#include "families.h"
 
 /* Around every vector and panel width. */
 static const int64_t channel_counts[] = {1, 2, 3, 4, 5, 8, 9, 15, 16, 17, 24, 33, 48, 64, 70};
 
-static bool chance(sample *s, int one_in) { return sample_pick(s, 1, one_in) == 1; }
-
-static tauto_value *activate(sample *s, tauto_value *x) {
+tauto_value *activate(sample *s, tauto_value *x) {
   tauto_builder *b = &s->builder;
   switch (sample_pick(s, 0, 6)) {
     case 4: return TAUTO_EMIT(b, leaky_relu, &(tauto_slope_attrs){0.3F}, x);
@@ -186,110 +183,8 @@ static tauto_value *pool(sample *s) {
   return tauto_emit_list(&s->builder, average ? &tauto_op_average_pool : &tauto_op_max_pool, &w, &x, 1);
 }
 
-static tauto_tensor random_shape(sample *s, int least_rank) {
-  tauto_tensor shape = {.rank = (int)sample_pick(s, least_rank, 4)};
-  int64_t long_axis = sample_pick(s, 0, 3);
-  for (int axis = 0; axis < shape.rank; axis++)
-    shape.dims[axis] = sample_pick(s, 1, axis == long_axis ? 300 : shape.rank > 2 ? 7 : 70);
-  return shape;
-}
-
-static tauto_value *random_tensor(sample *s, int least_rank) {
-  tauto_tensor shape = random_shape(s, least_rank);
-  return sample_input(s, shape.rank, shape.dims);
-}
-
-static tauto_value *function(sample *s) {
-  static const tauto_op *const ops[] = {&tauto_op_relu,         &tauto_op_leaky_relu, &tauto_op_thresholded_relu,
-                                        &tauto_op_elu,          &tauto_op_selu,       &tauto_op_sigmoid,
-                                        &tauto_op_hard_sigmoid, &tauto_op_tanh,       &tauto_op_softplus,
-                                        &tauto_op_softsign,     &tauto_op_swish,      &tauto_op_hard_swish,
-                                        &tauto_op_mish,         &tauto_op_gelu,       &tauto_op_neg,
-                                        &tauto_op_abs,          &tauto_op_floor,      &tauto_op_ceil,
-                                        &tauto_op_reciprocal,   &tauto_op_sqrt,       &tauto_op_exp,
-                                        &tauto_op_log,          &tauto_op_erf};
-  tauto_value *x = random_tensor(s, 0);
-  if (chance(s, 24)) return TAUTO_EMIT(&s->builder, gelu, &(tauto_gelu_attrs){1}, x);
-  if (chance(s, 24)) return tauto_emit_with(&s->builder, &tauto_op_pow, x, 2);
-  return tauto_emit_list(&s->builder, ONE_OF(s, ops), NULL, &x, 1);
-}
-
-static tauto_value *broadcast(sample *s) {
-  static const tauto_op *const ops[] = {&tauto_op_add, &tauto_op_sub, &tauto_op_mul,  &tauto_op_div,
-                                        &tauto_op_max, &tauto_op_min, &tauto_op_prelu};
-  tauto_tensor shape = random_shape(s, 0);
-  tauto_value *operands[2];
-  for (int i = 0; i < 2; i++) {
-    tauto_tensor own = shape;
-    int dropped = chance(s, 3) ? (int)sample_pick(s, 0, shape.rank) : 0;
-    for (int axis = 0; axis < shape.rank; axis++)
-      if (chance(s, 4)) own.dims[axis] = 1;
-    operands[i] = sample_input(s, shape.rank - dropped, own.dims + dropped);
-    if (chance(s, 2)) operands[i] = TAUTO_EMIT(&s->builder, neg, NULL, operands[i]); /* one that may be overwritten */
-  }
-  return activate(s, tauto_emit_list(&s->builder, ONE_OF(s, ops), NULL, operands, 2));
-}
-
-static tauto_value *reduction(sample *s) {
-  static const tauto_op *const ops[] = {&tauto_op_reduce_sum, &tauto_op_reduce_mean, &tauto_op_reduce_max,
-                                        &tauto_op_reduce_min};
-  tauto_tensor shape = random_shape(s, 2);
-  if (chance(s, 8)) shape = (tauto_tensor){.rank = 3, .dims = {2, 9001, sample_pick(s, 1, 3)}}; /* several chains */
-  s->batched = true;
-  tauto_value *x = sample_input(s, shape.rank, shape.dims);
-  tauto_axis_attrs along = {sample_pick(s, 1, shape.rank - 1)};
-  if (chance(s, 3))
-    return tauto_emit_list(&s->builder, chance(s, 2) ? &tauto_op_softmax : &tauto_op_log_softmax, &along, &x, 1);
-  int count = (int)sample_pick(s, 1, shape.rank - along.axis);
-  tauto_value *axes = tauto_const_ints(&s->builder, tauto_ints_range(shape.rank).at + along.axis, count);
-  tauto_reduce_attrs attrs = {chance(s, 2)};
-  return tauto_emit_list(&s->builder, ONE_OF(s, ops), &attrs, (tauto_value *[]){x, axes}, 2);
-}
-
-static tauto_value *random_transpose(sample *s, tauto_value *x) {
-  tauto_ints perm = tauto_ints_range(x->type.rank);
-  for (int64_t i = perm.count - 1; i > 0; i--) {
-    int64_t j = sample_pick(s, 0, i), kept = perm.at[i];
-    perm.at[i] = perm.at[j];
-    perm.at[j] = kept;
-  }
-  return tauto_emit_transpose(&s->builder, x, &perm);
-}
-
-static tauto_value *movement(sample *s) {
-  static const int64_t steps[] = {1, 2, 3, -1, -2};
-  tauto_builder *b = &s->builder;
-  tauto_value *x = random_tensor(s, 1);
-  int rank = x->type.rank;
-  int64_t axis = sample_pick(s, 0, rank - 1), size = x->type.dims[axis].constant, numbers[8];
-  switch (sample_pick(s, 0, 4)) {
-    case 0: return random_transpose(s, x);
-    case 1: {
-      int64_t step = ONE_OF(s, steps), start = sample_pick(s, 0, size - 1);
-      return TAUTO_EMIT(b, slice, NULL, x, TAUTO_CONST_INTS(b, start), TAUTO_CONST_INTS(b, step * 999),
-                        TAUTO_CONST_INTS(b, axis), TAUTO_CONST_INTS(b, step));
-    }
-    case 2:
-      for (int i = 0; i < rank; i++) numbers[i] = sample_pick(s, 1, 2);
-      return TAUTO_EMIT(b, tile, NULL, x, tauto_const_ints(b, numbers, rank));
-    case 3: {
-      for (int i = 0; i < 2 * rank; i++) numbers[i] = chance(s, 2) ? 0 : sample_pick(s, 0, 3);
-      if (size > 1) numbers[axis] = sample_pick(s, -1, 1);
-      tauto_pad_attrs attrs = {(int)sample_pick(s, TAUTO_FILL_CONSTANT, TAUTO_FILL_WRAP)};
-      return TAUTO_EMIT(b, pad, &attrs, x, tauto_const_ints(b, numbers, 2 * rank), tauto_const_like(b, x, 1.5));
-    }
-    default: {
-      if (size < 2) return x;
-      int64_t cut = sample_pick(s, 1, size - 1);
-      tauto_value *in[] = {x, TAUTO_CONST_INTS(b, cut, size - cut)};
-      tauto_node *split = tauto_emit_node(b, &tauto_op_split, &(tauto_split_attrs){axis}, in, 2, 2);
-      return split ? TAUTO_EMIT(b, concat, &(tauto_axis_attrs){axis}, split->out[1], x, split->out[0]) : NULL;
-    }
-  }
-}
-
 static tauto_value *resize(sample *s) {
-  static const double factors[] = {0.5, 0.75, 1.5, 2, 3};
+  static const double factors[] = {0.5, 0.75, 1, 1.5, 2, 3};
   tauto_window w = tauto_window_new((int)sample_pick(s, 1, 3), TAUTO_CHANNELS_FIRST);
   if (chance(s, 2)) w.layout = TAUTO_CHANNELS_LAST;
   double scales[] = {1, 1, 1, 1, 1};
@@ -300,9 +195,16 @@ static tauto_value *resize(sample *s) {
   tauto_value *x = random_image(s, &w, sample_pick(s, 1, 20), 40);
   tauto_resize_attrs attrs = {.cubic_coeff_a = -0.75F};
   attrs.mode = (int)sample_pick(s, TAUTO_NEAREST, TAUTO_CUBIC);
-  attrs.coordinate_transformation_mode = (int)sample_pick(s, TAUTO_HALF_PIXEL, TAUTO_HALF_PIXEL_SYMMETRIC);
+  attrs.coordinate_transformation_mode = (int)sample_pick(s, TAUTO_HALF_PIXEL, TAUTO_CROP_AND_RESIZE);
+  attrs.extrapolation_value = 1.5F;
+  double corners[10];
+  for (int i = 0, rank = w.rank + 2; i < 2 * rank; i++) /* a region that may reach outside the image */
+    corners[i] = (i >= rank) + (scales[i % rank] == 1 ? 0 : (double)sample_pick(s, -3, 3) / 8);
+  tauto_value *region = attrs.coordinate_transformation_mode == TAUTO_CROP_AND_RESIZE
+                            ? tauto_const_reals(&s->builder, TAUTO_FLOAT32, corners, 2 * (w.rank + 2))
+                            : NULL;
   attrs.antialias = attrs.mode != TAUTO_NEAREST && chance(s, 4);
-  return TAUTO_EMIT(&s->builder, resize, &attrs, x, NULL,
+  return TAUTO_EMIT(&s->builder, resize, &attrs, x, region,
                     tauto_const_reals(&s->builder, TAUTO_FLOAT32, scales, w.rank + 2));
 }
 
@@ -314,9 +216,13 @@ const family families[] = {{"convolution", convolution, 300},
                            {"Winograd's convolution", winograd, 200, "winograd"},
                            {"matrix product", matrix_product, 200},
                            {"pooling", pool, 200},
-                           {"function", function, 300},
-                           {"broadcast", broadcast, 200},
-                           {"reduction", reduction, 200},
-                           {"movement", movement, 300},
-                           {"resize", resize, 100},
+                           {"function", random_function, 300},
+                           {"broadcast", random_broadcast, 200},
+                           {"formula", random_formula, 300},
+                           {"integers and logic", random_exact_formula, 600},
+                           {"reduction", random_reduction, 400},
+                           {"normalisation", random_normalization, 150},
+                           {"movement", random_movement, 600},
+                           {"recurrence", random_recurrence, 200},
+                           {"resize", resize, 150},
                            {0}};

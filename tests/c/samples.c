@@ -21,13 +21,29 @@ static void fill(sample *s, const tauto_tensor *tensor, double scale) {
     tauto_set_real(tensor, i, (double)sample_pick(s, -999999, 999999) * 1e-6 * scale);
 }
 
+static void fill_integers(sample *s, const tauto_tensor *tensor) {
+  uint64_t top = (uint64_t)1 << (tauto_dtype_bits(tensor->dtype) - 1);
+  for (int64_t i = 0; i < tensor->count; i++) {
+    uint64_t bits = tauto_random_bits(&s->random), kind = bits % 8;
+    int64_t number = kind == 0 ? (int64_t)bits : kind == 1 ? (int64_t)(top - bits / 8 % 2) : sample_pick(s, -3, 3);
+    tauto_set_int(tensor, i, tensor->dtype == TAUTO_BOOL ? (int64_t)kind % 2 : number);
+  }
+}
+
 tauto_value *sample_input(sample *s, int rank, const int64_t *dims) {
+  return sample_typed_input(s, TAUTO_FLOAT32, rank, dims);
+}
+
+tauto_value *sample_typed_input(sample *s, tauto_dtype dtype, int rank, const int64_t *dims) {
   static const double poisons[] = {NAN, INFINITY, -INFINITY, -0.0, 1e-41};
   tauto_tensor *tensor = &s->inputs[s->input_count];
-  if (!tauto_builder_check(&s->builder, tauto_tensor_new(tensor, TAUTO_FLOAT32, rank, dims))) return NULL;
+  if (!tauto_builder_check(&s->builder, tauto_tensor_new(tensor, dtype, rank, dims))) return NULL;
   s->input_count++;
-  fill(s, tensor, 2);
-  for (size_t i = 0; s->poisoned && tensor->count && i < TAUTO_COUNT(poisons); i++) {
+  if (dtype == TAUTO_FLOAT32)
+    fill(s, tensor, 2);
+  else
+    fill_integers(s, tensor);
+  for (size_t i = 0; s->poisoned && dtype == TAUTO_FLOAT32 && tensor->count && i < TAUTO_COUNT(poisons); i++) {
     int64_t at = sample_pick(s, 0, tensor->count - 1);
     tauto_set_real(tensor, at, poisons[i]);
     if (i == 0) ((uint32_t *)tensor->data)[at] = 0xFFC12345; /* a NaN that is not the canonical one */
@@ -64,6 +80,10 @@ tauto_status run_graph(const tauto_graph *graph, tauto_engine_options options, c
 tauto_status check_close(const tauto_tensor *got, const tauto_tensor *expected, double tolerance) {
   TAUTO_REQUIRE(tauto_tensor_same_shape(got, expected), TAUTO_INTERNAL, "%s, expected %s", tauto_tensor_show(got).chars,
                 tauto_tensor_show(expected).chars);
+  if (!tauto_dtype_in(expected->dtype, TAUTO_FLOATS)) {
+    TAUTO_REQUIRE(tauto_tensor_equal(got, expected), TAUTO_INTERNAL, "%s differs", tauto_tensor_show(got).chars);
+    return TAUTO_OK;
+  }
   double largest = 1; /* the inputs' own size, for outputs that are small only through cancellation */
   for (int64_t i = 0; i < expected->count; i++)
     if (isfinite((float)tauto_get_real(expected, i))) largest = fmax(largest, fabs(tauto_get_real(expected, i)));
@@ -99,7 +119,7 @@ static tauto_status check_same_bits(const sample *s, tauto_engine_options option
 
 static tauto_tensor last_sample(tauto_tensor batch) {
   int64_t each = batch.count / batch.dims[0];
-  batch.data = (float *)batch.data + batch.count - each;
+  batch.data = (char *)batch.data + (size_t)(batch.count - each) * tauto_dtype_size(batch.dtype);
   batch.count = each;
   batch.dims[0] = 1;
   return batch;

@@ -5,7 +5,7 @@
 #include "engine/engine.h"
 #include "ops/ops.h"
 
-enum { MOST_INPUTS = 4 };
+enum { MOST_INPUTS = 10 };
 
 /* A graph under construction, with the tensors to feed it. */
 typedef struct sample {
@@ -39,13 +39,16 @@ void sample_free(sample *s);
 /* Both ends included. */
 int64_t sample_pick(sample *s, int64_t low, int64_t high);
 tauto_value *sample_input(sample *s, int rank, const int64_t *dims);
+/* Integers are mostly small, and now and then of any size or at an end of their range. */
+tauto_value *sample_typed_input(sample *s, tauto_dtype dtype, int rank, const int64_t *dims);
 tauto_value *sample_weights(sample *s, int rank, const int64_t *dims, double scale);
 void sample_finish(sample *s, tauto_value *output);
 
 /* Runs a graph with one output. */
 tauto_status run_graph(const tauto_graph *graph, tauto_engine_options options, const tauto_tensor *inputs,
                        tauto_tensor *output);
-/* Fails unless NaN and infinities agree, and the rest is within `tolerance` of the largest finite expected value. */
+/* Fails unless NaN and infinities agree, and the rest is within `tolerance` of the largest finite expected value.
+ * Integers must be equal. */
 tauto_status check_close(const tauto_tensor *got, const tauto_tensor *expected, double tolerance);
 
 /* Checks one seed: the kernels against the float64 reference, and for equal bits on every instruction set of this

@@ -5,7 +5,7 @@
 
 #include "base/numbers.h"
 #include "graph/tensor.h"
-#include "kernels/isa.h"
+#include "kernels/formula.h"
 #include "math/wide.h"
 #include "testing.h"
 
@@ -19,19 +19,20 @@ static float float_of(uint32_t bits) {
   return x;
 }
 
+static void check_within_4_ulp(float y, double expected, const char *name, float x, double second) {
+  double ulp = fmax(ldexp(FLT_EPSILON, expected == 0 || !isfinite(expected) ? -200 : ilogb(expected)), FLT_TRUE_MIN);
+  if (isnan(expected))
+    assert_memory_equal(&y, &(uint32_t){0x7FC00000}, sizeof y);
+  else if (y != (float)expected && !(fabs(y - expected) <= 4 * ulp))
+    fail_msg("at %.9g, %s %.9g gives %.9g, expected %.9g", x, name, second, y, expected);
+}
+
 static void check_float32(tauto_function_kind kind, double (*truth)(double), const float *x, int count) {
   const tauto_isa *isa;
   float y[4096];
   assert_ok(tauto_isa_find(NULL, &isa));
   isa->map((tauto_function){kind, 1}, x, y, 1, count, count);
-  for (int i = 0; i < count; i++) {
-    double expected = truth(x[i]),
-           ulp = fmax(ldexp(FLT_EPSILON, expected == 0 || !isfinite(expected) ? -200 : ilogb(expected)), FLT_TRUE_MIN);
-    if (isnan(expected))
-      assert_memory_equal(&y[i], &(uint32_t){0x7FC00000}, sizeof(float));
-    else if (y[i] != (float)expected && !(fabs(y[i] - expected) <= 4 * ulp))
-      fail_msg("function %d of %.9g is %.9g, expected %.9g", kind, x[i], y[i], expected);
-  }
+  for (int i = 0; i < count; i++) check_within_4_ulp(y[i], truth(x[i]), "function", x[i], kind);
 }
 
 static void float32_functions_are_within_4_ulp(void **state) {
@@ -87,12 +88,32 @@ static void circular_functions_keep_their_accuracy_at_any_size(void **state) {
   assert_true(signbit(tauto_sin(-0.0)) && signbit(tauto_atan(-0.0)) && signbit(tauto_sinh(-0.0)));
 }
 
+static void check_float32_pow(float x, float power) {
+  const tauto_isa *isa;
+  float y;
+  assert_ok(tauto_isa_find(NULL, &isa));
+  isa->calculate(&(tauto_instruction){TAUTO_POW, TAUTO_FLOAT32, .in = {0, 1}}, (void *[]){&x, &power}, &y, 1);
+  double expected = pow((double)x, (double)power);
+  check_within_4_ulp(y, expected, "the power", x, power);
+  if (!isnan(expected)) assert_int_equal(!signbit(y), !signbit(expected));
+}
+
+static void float32_pow_is_within_4_ulp_over_its_whole_range(void **state) {
+  uint64_t random = 3;
+  for (int i = 0; i < 100000; i++) {
+    uint64_t bits = tauto_random_bits(&random);
+    float x = float_of(i % 2 ? (uint32_t)bits >> 1 : 0x3F000000 + (uint32_t)bits % 0x1000000);
+    check_float32_pow(x, (float)((double)(int32_t)(bits >> 32) * 0x1p-31 * 160 / log2((double)x)));
+  }
+}
+
 static void pow_follows_c_in_its_special_cases(void **state) {
   static const double numbers[] = {0, -0.0, 1, -1, 2, -2, 3, -3, 0.5, -0.5, 2.75, 65, -65, INFINITY, -INFINITY, NAN};
   for (size_t i = 0; i < TAUTO_COUNT(numbers); i++)
     for (size_t j = 0; j < TAUTO_COUNT(numbers); j++) {
       double got = tauto_pow(numbers[i], numbers[j]), expected = pow(numbers[i], numbers[j]);
       check_float64(got, expected, 400, numbers[i]);
+      check_float32_pow((float)numbers[i], (float)numbers[j]);
       if (!isnan(expected)) assert_int_equal(!signbit(got), !signbit(expected));
     }
 }
@@ -141,6 +162,7 @@ int main(void) {
   const struct CMUnitTest tests[] = {cmocka_unit_test(float32_functions_are_within_4_ulp),
                                      cmocka_unit_test(float64_functions_are_within_8_ulp),
                                      cmocka_unit_test(circular_functions_keep_their_accuracy_at_any_size),
+                                     cmocka_unit_test(float32_pow_is_within_4_ulp_over_its_whole_range),
                                      cmocka_unit_test(pow_follows_c_in_its_special_cases),
                                      cmocka_unit_test(halves_round_to_nearest_even),
                                      cmocka_unit_test(casts_to_integers_saturate)};

@@ -1,95 +1,163 @@
+/* The instructions of a formula. Those that cannot round are plain loops, which the compiler vectorises. */
+#include "kernels/formula.h"
 #include "kernels/isa/loops.h"
 #include "math/elementary.h"
 
-TAUTO_INLINE vf elu(vf x, vf alpha) { return vf_select(x < 0, alpha * vf_expm1(vf_min(vf_splat(0), x)), x); }
-TAUTO_INLINE vf hard_sigmoid(vf x, vf alpha, vf beta) {
-  return vf_clamp(vf_fma(x, alpha, beta), vf_splat(0), vf_splat(1));
-}
+typedef struct {
+  const void *a, *b, *c;
+  void *y;
+  int64_t count;
+} arrays;
 
-TAUTO_INLINE vf gelu(vf x) {
-  vf tail = vf_positive_erfc(vf_abs(x) * (float)M_SQRT1_2) * 0.5F;
-  return x * vf_select(x < 0, tail, 1 - tail);
-}
-
-/* (1 + tanh u) / 2 is the sigmoid of 2u. */
-TAUTO_INLINE vf gelu_tanh(vf x) {
-  return x * vf_sigmoid(x * vf_fma(x * x, vf_splat((float)(0.044715 * M_2_SQRTPI * M_SQRT2)),
-                                   vf_splat((float)(M_2_SQRTPI * M_SQRT2))));
-}
-
-TAUTO_INLINE vf apply(tauto_function_kind kind, vf x, vf alpha, vf beta) {
-  switch (kind) {
-    case TAUTO_NO_FUNCTION: return x;
-    case TAUTO_FN_CLAMP: return vf_clamp(x, alpha, beta);
-    case TAUTO_FN_LEAKY_RELU: return vf_select(x < 0, alpha * x, x);
-    case TAUTO_FN_THRESHOLDED_RELU: return vf_select(x > alpha, x, vf_splat(0));
-    case TAUTO_FN_ELU: return elu(x, alpha);
-    case TAUTO_FN_SELU: return elu(x, alpha) * beta;
-    case TAUTO_FN_SIGMOID: return vf_sigmoid(x);
-    case TAUTO_FN_HARD_SIGMOID: return hard_sigmoid(x, alpha, beta);
-    case TAUTO_FN_TANH: return vf_tanh(x);
-    case TAUTO_FN_SOFTPLUS: return vf_softplus(x);
-    case TAUTO_FN_SOFTSIGN: return x / (vf_abs(x) + 1);
-    case TAUTO_FN_SWISH: return x * vf_sigmoid(x * alpha);
-    case TAUTO_FN_HARD_SWISH: return x * hard_sigmoid(x, vf_splat(1.0F / 6), vf_splat(0.5F));
-    case TAUTO_FN_MISH: return x * vf_tanh(vf_softplus(x));
-    case TAUTO_FN_GELU: return gelu(x);
-    case TAUTO_FN_GELU_TANH: return gelu_tanh(x);
-    case TAUTO_FN_NEG: return -x;
-    case TAUTO_FN_ABS: return vf_abs(x);
-    case TAUTO_FN_FLOOR: return vf_floor(x);
-    case TAUTO_FN_CEIL: return vf_ceil(x);
-    case TAUTO_FN_RECIPROCAL: return 1 / x;
-    case TAUTO_FN_SQUARE: return x * x;
-    case TAUTO_FN_SQRT: return vf_sqrt(x);
-    case TAUTO_FN_EXP: return vf_exp(x);
-    case TAUTO_FN_LOG: return vf_log(x);
-    case TAUTO_FN_ERF: return vf_erf(x);
-  }
-  return x;
-}
-
-/* The switch stays inside the loop, where it is always predicted, to keep the code small. */
-void TAUTO_OWN(map)(tauto_function function, const float *x, float *y, int64_t rows, int64_t columns, int64_t step) {
-  vf alpha = vf_splat(function.alpha), beta = vf_splat(function.beta);
-  if (step == columns) {
-    columns *= rows;
-    rows = 1;
-  }
-  for (int64_t row = 0; row < rows; row++)
-    for (int64_t at = row * step, left = columns; left > 0; at += TAUTO_LANES, left -= TAUTO_LANES)
-      vf_store_up_to(y + at, vf_canonical(apply(function.kind, vf_load_up_to(x + at, left), alpha, beta)), left);
-}
-
-TAUTO_INLINE vf join(tauto_combiner kind, vf a, vf b) {
-  switch (kind) {
+TAUTO_INLINE vf join(tauto_operation operation, vf a, vf b) {
+  switch (operation) {
     case TAUTO_ADD: return a + b;
     case TAUTO_SUB: return a - b;
     case TAUTO_MUL: return a * b;
     case TAUTO_DIV: return a / b;
     case TAUTO_MAX: return vf_max_or_nan(a, b);
     case TAUTO_MIN: return vf_min_or_nan(a, b);
-    default: return vf_select(a < 0, b * a, a);
+    case TAUTO_PRELU: return vf_select(a < 0, b * a, a);
+    default: return vf_pow(a, b);
   }
 }
 
-TAUTO_INLINE vf load_operand(tauto_operand operand, int64_t column, int64_t left) {
-  return operand.column_step ? vf_load_up_to(operand.data + column, left) : vf_splat(*operand.data);
+TAUTO_INLINE void join_all(tauto_operation operation, arrays v) {
+  const float *a = v.a, *b = v.b;
+  float *y = v.y;
+  int64_t at = 0;
+  for (; at + TAUTO_LANES <= v.count; at += TAUTO_LANES)
+    vf_store(y + at, vf_canonical(join(operation, vf_load(a + at), vf_load(b + at))));
+  int left = (int)(v.count - at);
+  if (left)
+    vf_store_some(y + at, vf_canonical(join(operation, vf_load_some(a + at, left), vf_load_some(b + at, left))), left);
 }
 
-TAUTO_INLINE void combine_as(tauto_combiner kind, tauto_operand a, tauto_operand b, float *y, int64_t rows,
-                             int64_t columns) {
-  for (int64_t row = 0; row < rows; row++, y += columns, a.data += a.row_step, b.data += b.row_step)
-    for (int64_t at = 0, left = columns; left > 0; at += TAUTO_LANES, left -= TAUTO_LANES)
-      vf_store_up_to(y + at, vf_canonical(join(kind, load_operand(a, at, left), load_operand(b, at, left))), left);
+#define JOIN(operation) \
+  case operation: join_all(operation, v); break
+
+/* A case that computes a formula of the elements a and b, of the type X, and stores it as a Y. */
+#define EACH(label, X, Y, formula)                                                \
+  case label:                                                                     \
+    _Pragma("omp simd") for (int64_t i = 0; i < v.count; i++) {                   \
+      __attribute__((unused)) X a = ((const X *)v.a)[i], b = ((const X *)v.b)[i]; \
+      ((Y *)v.y)[i] = (Y)(formula);                                               \
+    }                                                                             \
+    break
+
+#define COMPARISONS(X)                   \
+  EACH(TAUTO_EQUAL, X, uint8_t, a == b); \
+  EACH(TAUTO_LESS, X, uint8_t, a < b);   \
+  EACH(TAUTO_LESS_OR_EQUAL, X, uint8_t, a <= b)
+
+/* Where's condition is its third operand. */
+#define CHOSEN (((const uint8_t *)v.c)[i] ? a : b)
+
+TAUTO_INLINE float canonical(float x) { return isnan(x) ? NAN : x; }
+
+static void calculate_floats(tauto_operation operation, arrays v) {
+  switch (operation) {
+    JOIN(TAUTO_ADD);
+    JOIN(TAUTO_SUB);
+    JOIN(TAUTO_MUL);
+    JOIN(TAUTO_DIV);
+    JOIN(TAUTO_MAX);
+    JOIN(TAUTO_MIN);
+    JOIN(TAUTO_PRELU);
+    JOIN(TAUTO_POW);
+    COMPARISONS(float);
+    EACH(TAUTO_WHERE, float, float, canonical(CHOSEN));
+    default: break;
+  }
 }
 
-void TAUTO_OWN(combine)(tauto_combiner kind, tauto_operand a, tauto_operand b, float *y, int64_t rows,
-                        int64_t columns) {
-  if (kind == TAUTO_ADD)
-    combine_as(TAUTO_ADD, a, b, y, rows, columns);
-  else if (kind == TAUTO_MUL)
-    combine_as(TAUTO_MUL, a, b, y, rows, columns);
+static void calculate_booleans(tauto_operation operation, arrays v) {
+  switch (operation) {
+    EACH(TAUTO_NOT, uint8_t, uint8_t, !a);
+    EACH(TAUTO_AND, uint8_t, uint8_t, (a != 0) & (b != 0));
+    EACH(TAUTO_OR, uint8_t, uint8_t, (a | b) != 0);
+    EACH(TAUTO_XOR, uint8_t, uint8_t, !a != !b);
+    EACH(TAUTO_EQUAL, uint8_t, uint8_t, !a == !b);
+    EACH(TAUTO_WHERE, uint8_t, uint8_t, CHOSEN != 0);
+    default: break;
+  }
+}
+
+TAUTO_INLINE int64_t magnitude(int64_t a) { return a < 0 ? (int64_t)(0 - (uint64_t)a) : a; }
+TAUTO_INLINE int64_t quotient(int64_t a, int64_t b) { return b == -1 ? (int64_t)(0 - (uint64_t)a) : b ? a / b : 0; }
+
+/* U is the unsigned type of X's size, in which arithmetic wraps around. */
+#define INTEGER_ARITHMETIC(name, X, U)                    \
+  static void name(tauto_operation operation, arrays v) { \
+    switch (operation) {                                  \
+      EACH(TAUTO_ADD, U, U, a + b);                       \
+      EACH(TAUTO_SUB, U, U, a - b);                       \
+      EACH(TAUTO_MUL, U, U, (a) * (b));                   \
+      EACH(TAUTO_DIV, X, X, quotient(a, b));              \
+      EACH(TAUTO_MAX, X, X, b > a ? b : a);               \
+      EACH(TAUTO_MIN, X, X, b < a ? b : a);               \
+      EACH(TAUTO_NEGATE, U, U, 0 - a);                    \
+      EACH(TAUTO_MAGNITUDE, X, X, magnitude(a));          \
+      EACH(TAUTO_WHERE, X, X, CHOSEN);                    \
+      COMPARISONS(X);                                     \
+      default: break;                                     \
+    }                                                     \
+  }
+
+INTEGER_ARITHMETIC(calculate_uint8, uint8_t, uint8_t)
+INTEGER_ARITHMETIC(calculate_int32, int32_t, uint32_t)
+INTEGER_ARITHMETIC(calculate_int64, int64_t, uint64_t)
+
+#define INTEGER_CASTS(name, X, value)                        \
+  static void name(tauto_dtype to, arrays v) {               \
+    switch (to) {                                            \
+      EACH(TAUTO_FLOAT32, X, float, value);                  \
+      EACH(TAUTO_INT32, X, int32_t, value);                  \
+      EACH(TAUTO_INT64, X, int64_t, value);                  \
+      EACH(TAUTO_BOOL, X, uint8_t, a != 0);                  \
+      case TAUTO_INT8: EACH(TAUTO_UINT8, X, uint8_t, value); \
+      default: break;                                        \
+    }                                                        \
+  }
+
+INTEGER_CASTS(cast_booleans, uint8_t, a != 0)
+INTEGER_CASTS(cast_uint8, uint8_t, a)
+INTEGER_CASTS(cast_int8, int8_t, a) /* NOLINT(bugprone-signed-char-misuse): they are numbers */
+INTEGER_CASTS(cast_int32, int32_t, a)
+INTEGER_CASTS(cast_int64, int64_t, a)
+
+/* Between `low` and `high`, with 0 for NaN. */
+TAUTO_INLINE float within(float x, float low, float high) {
+  x = isnan(x) ? 0 : x;
+  x = x < low ? low : x;
+  return x > high ? high : x;
+}
+
+static void cast_floats(tauto_dtype to, arrays v) {
+  switch (to) {
+    EACH(TAUTO_FLOAT32, float, float, canonical(a));
+    EACH(TAUTO_BOOL, float, uint8_t, a != 0);
+    EACH(TAUTO_UINT8, float, uint8_t, within(a, 0, UINT8_MAX));
+    EACH(TAUTO_INT8, float, int8_t, within(a, INT8_MIN, INT8_MAX));
+    EACH(TAUTO_INT32, float, int32_t, a >= 0x1p31F ? INT32_MAX : (int32_t)within(a, -0x1p31F, 0x1p31F));
+    EACH(TAUTO_INT64, float, int64_t, a >= 0x1p63F ? INT64_MAX : (int64_t)within(a, -0x1p63F, 0x1p63F));
+    default: break;
+  }
+}
+
+void TAUTO_OWN(calculate)(const tauto_instruction *instruction, void *const *registers, void *y, int64_t count) {
+  static const struct {
+    void (*calculate)(tauto_operation, arrays);
+    void (*cast)(tauto_dtype, arrays);
+  } loops[] = {[TAUTO_FLOAT32] = {calculate_floats, cast_floats}, [TAUTO_BOOL] = {calculate_booleans, cast_booleans},
+               [TAUTO_UINT8] = {calculate_uint8, cast_uint8},     [TAUTO_INT8] = {NULL, cast_int8},
+               [TAUTO_INT32] = {calculate_int32, cast_int32},     [TAUTO_INT64] = {calculate_int64, cast_int64}};
+  const int *in = instruction->in;
+  arrays v = {registers[in[0]], registers[in[1]], registers[in[2]], y, count};
+  if (instruction->operation == TAUTO_APPLY)
+    TAUTO_OWN(map)(instruction->function, v.a, y, 1, count, count);
+  else if (instruction->operation == TAUTO_CAST)
+    loops[instruction->from].cast(instruction->to, v);
   else
-    combine_as(kind, a, b, y, rows, columns);
+    loops[instruction->from].calculate(instruction->operation, v);
 }

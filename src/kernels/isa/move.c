@@ -1,4 +1,6 @@
-/* Copying, transposing and interpolating. */
+/* Copying, transposing and picking. */
+#include "kernels/move.h"
+
 #include "kernels/isa/loops.h"
 
 void TAUTO_OWN(copy)(const float *x, int64_t x_step, float *y, int64_t y_step, int64_t rows, int64_t columns) {
@@ -30,6 +32,9 @@ TAUTO_INLINE void transpose_at(const float *x, int64_t x_step, float *y, int64_t
     transpose_square(x, x_step, y, y_step, rows, columns);
 }
 
+/* The last square overlaps the one before it, which is quicker than storing parts of vectors. */
+TAUTO_INLINE int64_t square_at(int64_t at, int64_t size) { return tauto_max(tauto_min(at, size - TAUTO_LANES), 0); }
+
 /* The side with the longer step is read or written in a few long streams, fetched some lines ahead: there are too many
  * of them, and they are too short, for the processor to see that coming. */
 void TAUTO_OWN(transpose)(const float *x, int64_t x_step, float *y, int64_t y_step, int64_t rows, int64_t columns) {
@@ -39,7 +44,8 @@ void TAUTO_OWN(transpose)(const float *x, int64_t x_step, float *y, int64_t y_st
   int64_t stream_step = reads_streams ? x_step : y_step;
   for (int64_t stream = 0; stream < streams; stream += TAUTO_LANES)
     for (int64_t at = 0; at < length; at += TAUTO_LANES) {
-      int64_t row = reads_streams ? at : stream, column = reads_streams ? stream : at;
+      int64_t row = square_at(reads_streams ? at : stream, rows),
+              column = square_at(reads_streams ? stream : at, columns);
       const float *from = x + column * x_step + row;
       float *to = y + row * y_step + column;
       const float *next = (reads_streams ? from : to) + AHEAD;
@@ -49,12 +55,99 @@ void TAUTO_OWN(transpose)(const float *x, int64_t x_step, float *y, int64_t y_st
     }
 }
 
-void TAUTO_OWN(blend)(const int64_t *index, const float *weights, int64_t taps, const float *x, int64_t step, float *y,
-                      int64_t count) {
-  for (int64_t at = 0, left = count; left > 0; at += TAUTO_LANES, left -= TAUTO_LANES) {
-    vf sum = vf_splat(0);
-    for (int64_t t = 0; t < taps && index[t] >= 0; t++)
-      sum = vf_fma(vf_splat(weights[t]), vf_load_up_to(x + index[t] * step + at, left), sum);
-    vf_store_up_to(y + at, vf_canonical(sum), left);
+enum { VECTOR = sizeof(vf), LONG_CELL = 2048 };
+
+/* In pieces of a constant size, of which the last may overlap the others. */
+TAUTO_INLINE void copy_pieces(char *y, const char *x, int64_t size, size_t piece) {
+  int64_t last = size - (int64_t)piece;
+  for (int64_t at = 0; at < last; at += (int64_t)piece) {
+    memcpy(y + at, x + at, piece);
+    __asm__(""); /* or the compiler turns the loop into a call */
   }
+  memcpy(y + last, x + last, piece);
+}
+
+TAUTO_INLINE void copy_cell(char *y, const char *x, int64_t size) {
+  if (__builtin_constant_p(size) || size >= LONG_CELL)
+    memcpy(y, x, (size_t)size);
+  else if (size >= VECTOR)
+    copy_pieces(y, x, size, VECTOR);
+  else if (size >= 16)
+    copy_pieces(y, x, size, 16);
+  else if (size >= 4)
+    copy_pieces(y, x, size, 4);
+  else
+    copy_pieces(y, x, size, 1);
+}
+
+/* Runs `loop`, in which `bytes` is the given size, and a constant if it is one of the usual small ones. */
+#define BY_SIZE(given, loop)        \
+  switch (given) {                  \
+    SIZE_CASE(case 1, 1, loop)      \
+    SIZE_CASE(case 2, 2, loop)      \
+    SIZE_CASE(case 4, 4, loop)      \
+    SIZE_CASE(case 8, 8, loop)      \
+    SIZE_CASE(case 12, 12, loop)    \
+    SIZE_CASE(case 16, 16, loop)    \
+    SIZE_CASE(default, given, loop) \
+  }
+#define SIZE_CASE(label, value, loop) \
+  label : {                           \
+    const int64_t bytes = (value);    \
+    loop;                             \
+    break;                            \
+  }
+
+TAUTO_INLINE void move_cells(tauto_cells c, int64_t size, const char *x, char *y) {
+  for (int64_t row = 0; row < c.rows; row++, x += c.x_row, y += c.y_row)
+    _Pragma("GCC unroll 2") for (int64_t i = 0; i < c.columns; i++)
+        copy_cell(y + i * c.y_column, x + i * c.x_column, size);
+}
+
+/* Each row of y, which is at least a vector long, repeats one cell of 1, 2, 4 or 8 bytes. */
+static void fill_rows(tauto_cells c, const char *x, char *y) {
+  typedef uint64_t words __attribute__((vector_size(VECTOR)));
+  static const uint64_t repeaters[] = {
+      [1] = 0x0101010101010101, [2] = 0x0001000100010001, [4] = 0x0000000100000001, [8] = 1};
+  int64_t last = c.columns * c.size - VECTOR;
+  for (int64_t row = 0; row < c.rows; row++, x += c.x_row, y += c.y_row) {
+    uint64_t cell = 0;
+    if (c.size == 8)
+      memcpy(&cell, x, 8);
+    else if (c.size == 4)
+      memcpy(&cell, x, 4);
+    else
+      memcpy(&cell, x, (size_t)c.size);
+    words pattern = cell * repeaters[c.size] + (words){0};
+    for (int64_t at = 0; at < last; at += VECTOR) memcpy(y + at, &pattern, VECTOR);
+    memcpy(y + last, &pattern, VECTOR);
+  }
+}
+
+TAUTO_INLINE tauto_cells turned(tauto_cells c) {
+  return (tauto_cells){c.size, c.columns, c.rows, c.x_column, c.x_row, c.y_column, c.y_row};
+}
+
+void TAUTO_OWN(move)(const tauto_cells *cells, const char *x, char *y) {
+  enum { SHORT = TAUTO_LANES < 8 ? TAUTO_LANES : 8, WORD = sizeof(float) };
+  tauto_cells c = *cells;
+  for (int i = 0; i < 2 && (c.columns == 1 || (c.x_column == c.size && c.y_column == c.size)); i++)
+    c = (tauto_cells){c.size * c.columns, 1, c.rows, 0, c.x_row, 0, c.y_row}; /* a whole row is one cell */
+  if (c.x_column == 0 && c.y_column == c.size && c.size <= 8 && !(c.size & (c.size - 1)) &&
+      c.columns * c.size >= VECTOR) {
+    fill_rows(c, x, y);
+    return;
+  }
+  if (c.y_row == WORD) c = turned(c);
+  bool aligned = ((uintptr_t)x | (uintptr_t)y | (uintptr_t)c.x_column | (uintptr_t)c.y_row) % WORD == 0;
+  if (aligned && c.size == WORD && c.x_row == WORD && c.y_column == WORD && tauto_min(c.rows, c.columns) >= SHORT) {
+    TAUTO_OWN(transpose)((const float *)x, c.x_column / WORD, (float *)y, c.y_row / WORD, c.rows, c.columns);
+    return;
+  }
+  if (c.columns < SHORT && c.rows > c.columns) c = turned(c);
+  BY_SIZE(c.size, move_cells(c, bytes, x, y))
+}
+
+void TAUTO_OWN(pick)(int64_t size, const int64_t *sources, int64_t count, const char *x, char *y) {
+  BY_SIZE(size, for (int64_t i = 0; i < count; i++) copy_cell(y + i * bytes, x + sources[i] * bytes, bytes))
 }

@@ -1,95 +1,215 @@
-/* Reductions over 16 virtual lanes, and the softmaxes. A line that is contiguous spreads its lanes across vectors;
- * lines that lie side by side give each lane a vector of their own. Both do the same arithmetic. */
+/* Reductions over 16 virtual lanes, and what is built on them. A line that is contiguous spreads its lanes across
+ * vectors; lines that lie side by side give each lane vectors of its own. Both do the same arithmetic. Short lines that
+ * would fill few lanes either way are first laid side by side. */
 #include "kernels/isa/loops.h"
+#include "kernels/move.h"
+#include "kernels/tensors.h"
 #include "math/elementary.h"
 
 enum { VIRTUAL_LANES = 16, BLOCK = VIRTUAL_LANES * TAUTO_CHAIN, LINE_VECTORS = VIRTUAL_LANES / TAUTO_LANES };
+enum { WIDTH = 64, VECTORS = WIDTH / TAUTO_LANES, SHORT_LINE = 32 };
 
-TAUTO_INLINE float neutral(tauto_reducer kind) {
-  return kind == TAUTO_SUM ? 0 : kind == TAUTO_LARGEST ? -INFINITY : INFINITY;
+/* Either one line, as a single row; or up to WIDTH lines, as the columns. */
+typedef struct {
+  bool along;
+  int64_t length, rows, columns, step;
+} panel;
+
+/* A number for each line of a panel. That of a single line fills the first vector. */
+typedef vf per_line[VECTORS];
+
+typedef enum { SUM, SQUARES, LARGEST, SMALLEST } fold;
+
+TAUTO_INLINE vf neutral(fold kind) { return vf_splat(kind == LARGEST ? -INFINITY : kind == SMALLEST ? INFINITY : 0); }
+TAUTO_INLINE vf term(fold kind, vf x, const vf *mean) { return kind == SQUARES ? (x - *mean) * (x - *mean) : x; }
+TAUTO_INLINE vf join(fold kind, vf a, vf b) {
+  return kind == LARGEST ? vf_max_or_nan(a, b) : kind == SMALLEST ? vf_min_or_nan(a, b) : a + b;
 }
 
-TAUTO_INLINE vf join(tauto_reducer kind, vf a, vf b) {
-  return kind == TAUTO_SUM ? a + b : kind == TAUTO_LARGEST ? vf_max_or_nan(a, b) : vf_min_or_nan(a, b);
+TAUTO_INLINE vf join_lanes(fold kind, vf *totals) {
+  TAUTO_UNROLL for (int half = LINE_VECTORS / 2; half; half /= 2) TAUTO_UNROLL for (int v = 0; v < half; v++)
+      totals[v] = join(kind, totals[v], totals[v + half]);
+  vf total = totals[0];
+  TAUTO_UNROLL for (int level = 1; level <= __builtin_ctz(TAUTO_LANES); level++) total =
+      join(kind, total, vf_swap_lanes(total, TAUTO_LANES >> level));
+  return vf_splat(total[0]);
 }
 
-TAUTO_INLINE vf tree(tauto_reducer kind, vf *lanes) {
-  for (int half = VIRTUAL_LANES / 2; half; half /= 2)
-    for (int j = 0; j < half; j++) lanes[j] = join(kind, lanes[j], lanes[j + half]);
-  return lanes[0];
-}
-
-/* Gives the result in every lane. */
-TAUTO_INLINE vf reduce_line(tauto_reducer kind, const float *x, int64_t length) {
-  vf start = vf_splat(neutral(kind)), totals[LINE_VECTORS], chains[LINE_VECTORS], lanes[VIRTUAL_LANES];
-  vi position = {0};
-  for (int lane = 0; lane < TAUTO_LANES; lane++) position[lane] = lane;
-  TAUTO_UNROLL for (int v = 0; v < LINE_VECTORS; v++) totals[v] = start;
-  for (int64_t block = 0; block < length; block += BLOCK) {
-    TAUTO_UNROLL for (int v = 0; v < LINE_VECTORS; v++) chains[v] = start;
-    for (int64_t i = block; i < tauto_min(block + BLOCK, length); i += VIRTUAL_LANES)
-      TAUTO_UNROLL for (int64_t v = 0; v < LINE_VECTORS; v++) {
-        int64_t at = i + v * TAUTO_LANES, left = length - at;
-        if (left >= TAUTO_LANES)
-          chains[v] = join(kind, chains[v], vf_load(x + at));
-        else if (left > 0)
-          chains[v] =
-              join(kind, chains[v], vf_select(position < (int32_t)left, vf_load_some(x + at, (int)left), start));
+TAUTO_INLINE void fold_along(fold kind, int64_t length, const float *x, const vf *mean, vf *result) {
+  vf totals[LINE_VECTORS], chains[LINE_VECTORS];
+  TAUTO_UNROLL for (int v = 0; v < LINE_VECTORS; v++) totals[v] = neutral(kind);
+  for (int64_t at = 0; at < length;) {
+    int64_t end = tauto_min(at + BLOCK, length);
+    TAUTO_UNROLL for (int v = 0; v < LINE_VECTORS; v++) chains[v] = neutral(kind);
+    while (at + VIRTUAL_LANES <= end)
+      TAUTO_UNROLL for (int v = 0; v < LINE_VECTORS; v++, at += TAUTO_LANES) chains[v] =
+          join(kind, chains[v], term(kind, vf_load(x + at), mean));
+    TAUTO_UNROLL for (int v = 0; v < LINE_VECTORS; v++) {
+      if (at < end) {
+        vf rest = term(kind, vf_load_up_to(x + at, end - at), mean);
+        chains[v] = join(kind, chains[v], vf_select(vi_lane_numbers() < (int32_t)(end - at), rest, neutral(kind)));
+        at += TAUTO_LANES;
       }
-    TAUTO_UNROLL for (int v = 0; v < LINE_VECTORS; v++) totals[v] = join(kind, totals[v], chains[v]);
-  }
-  for (int j = 0; j < VIRTUAL_LANES; j++) lanes[j] = vf_splat(totals[j / TAUTO_LANES][j % TAUTO_LANES]);
-  return tree(kind, lanes);
-}
-
-TAUTO_INLINE vf reduce_columns(tauto_reducer kind, const float *x, tauto_lines lines) {
-  vf start = vf_splat(neutral(kind)), totals[VIRTUAL_LANES], chains[VIRTUAL_LANES];
-  for (int j = 0; j < VIRTUAL_LANES; j++) totals[j] = start;
-  for (int64_t block = 0; block < lines.length; block += BLOCK) {
-    for (int j = 0; j < VIRTUAL_LANES; j++) chains[j] = start;
-    for (int64_t i = block; i < tauto_min(block + BLOCK, lines.length); i++) {
-      vf *chain = &chains[(uint64_t)i % VIRTUAL_LANES];
-      *chain = join(kind, *chain, vf_load_up_to(x + i * lines.step, lines.columns));
+      totals[v] = join(kind, totals[v], chains[v]);
     }
-    for (int j = 0; j < VIRTUAL_LANES; j++) totals[j] = join(kind, totals[j], chains[j]);
   }
-  return tree(kind, totals);
+  *result = join_lanes(kind, totals);
 }
 
-TAUTO_INLINE vf reduce_as(tauto_reducer kind, const float *x, tauto_lines lines) {
-  return lines.step == 1 ? reduce_line(kind, x, lines.length) : reduce_columns(kind, x, lines);
+TAUTO_INLINE void join_row(fold kind, bool first, int64_t columns, const float *x, const vf *mean, vf *chain) {
+  for (; columns >= TAUTO_LANES; columns -= TAUTO_LANES, x += TAUTO_LANES, mean++, chain++)
+    *chain = join(kind, first ? neutral(kind) : *chain, term(kind, vf_load(x), mean));
+  if (columns) *chain = join(kind, first ? neutral(kind) : *chain, term(kind, vf_load_some(x, (int)columns), mean));
 }
 
-static vf sum_of(const float *x, tauto_lines lines) { return reduce_as(TAUTO_SUM, x, lines); }
-static vf largest_of(const float *x, tauto_lines lines) { return reduce_as(TAUTO_LARGEST, x, lines); }
-static vf smallest_of(const float *x, tauto_lines lines) { return reduce_as(TAUTO_SMALLEST, x, lines); }
-
-static void softmax(bool logarithm, const float *x, float *y, tauto_lines lines) {
-  bool along = lines.step == 1; /* whether a vector runs along one line, or across several */
-  int64_t step = along ? TAUTO_LANES : lines.step, end = lines.length * lines.step;
-  vf top = largest_of(x, lines);
-  for (int64_t at = 0; at < end; at += step) {
-    int64_t left = along ? end - at : lines.columns;
-    vf_store_up_to(y + at, vf_exp(vf_load_up_to(x + at, left) - top), left);
-  }
-  vf sum = sum_of(y, lines);
-  if (logarithm) sum = vf_log(sum);
-  for (int64_t at = 0; at < end; at += step) {
-    int64_t left = along ? end - at : lines.columns;
-    vf result = logarithm ? vf_load_up_to(x + at, left) - top - sum : vf_load_up_to(y + at, left) / sum;
-    vf_store_up_to(y + at, vf_canonical(result), left);
-  }
-}
-
-void TAUTO_OWN(reduce)(tauto_reducer kind, tauto_lines lines, const float *x, float *y) {
-  for (; lines.columns > 0; lines.columns -= TAUTO_LANES, x += TAUTO_LANES, y += TAUTO_LANES) {
-    if (kind == TAUTO_SOFTMAX || kind == TAUTO_LOG_SOFTMAX) {
-      softmax(kind == TAUTO_LOG_SOFTMAX, x, y, lines);
-      continue;
+/* Lanes that get no element are left out, and so is the first addition to a total: neither changes a bit. */
+TAUTO_INLINE void fold_across(fold kind, panel p, const float *x, const vf *mean, vf *result) {
+  enum { CACHE_LINE = 16, AHEAD = 8 }; /* rows that lie far apart are fetched by hand */
+  per_line totals[VIRTUAL_LANES], later[VIRTUAL_LANES];
+  int64_t vectors = tauto_ceil_div(p.columns, TAUTO_LANES), used = tauto_min(p.length, VIRTUAL_LANES);
+  for (int64_t block = 0; block < p.length; block += BLOCK) {
+    per_line *chains = block ? later : totals;
+    int64_t count = tauto_min(BLOCK, p.length - block);
+    for (int64_t i = 0; i < count; i++, x += p.step) {
+      for (int64_t at = 0; p.step > WIDTH && at < p.columns; at += CACHE_LINE)
+        __builtin_prefetch(x + AHEAD * p.step + at);
+      if (i < VIRTUAL_LANES)
+        join_row(kind, true, p.columns, x, mean, chains[i]);
+      else
+        join_row(kind, false, p.columns, x, mean, chains[(uint64_t)i % VIRTUAL_LANES]);
     }
-    vf result = kind == TAUTO_LARGEST    ? largest_of(x, lines)
-                : kind == TAUTO_SMALLEST ? smallest_of(x, lines)
-                                         : sum_of(x, lines);
-    vf_store_up_to(y, vf_canonical(kind == TAUTO_MEAN ? result / (float)lines.length : result), lines.columns);
+    for (int64_t j = 0; block && j < tauto_min(count, VIRTUAL_LANES); j++)
+      for (int64_t v = 0; v < vectors; v++) totals[j][v] = join(kind, totals[j][v], later[j][v]);
+  }
+  for (int64_t half = VIRTUAL_LANES / 2; half; used = tauto_min(used, half), half /= 2)
+    for (int64_t j = 0; j + half < used; j++)
+      for (int64_t v = 0; v < vectors; v++) totals[j][v] = join(kind, totals[j][v], totals[j + half][v]);
+  memcpy(result, totals, sizeof(per_line));
+}
+
+/* For SQUARES, `result` brings the mean. */
+#define FOLD(name, kind)                                              \
+  static void name(const panel *p, const float *x, per_line result) { \
+    if (p->along)                                                     \
+      fold_along(kind, p->length, x, result, result);                 \
+    else                                                              \
+      fold_across(kind, *p, x, result, result);                       \
+  }
+
+FOLD(find_sums, SUM)
+FOLD(find_squares, SQUARES)
+FOLD(find_largest, LARGEST)
+FOLD(find_smallest, SMALLEST)
+
+TAUTO_INLINE int64_t line_count(const panel *p) { return p->along ? 1 : p->columns; }
+#define EACH_RESULT(p) for (int64_t v = 0; v * TAUTO_LANES < line_count(p); v++)
+
+typedef enum { SUBTRACT, DIVIDE, SUBTRACT_BOTH, SUBTRACT_AND_DIVIDE } adjustment;
+
+/* Changes each element by its line's numbers. */
+TAUTO_INLINE void adjust(adjustment how, panel p, const float *x, const vf *first, const vf *second, float *y) {
+  for (int64_t row = 0; row < p.rows; row++, x += p.step, y += p.step)
+    for (int64_t at = 0, v = 0; at < p.columns; at += TAUTO_LANES, v += !p.along) {
+      vf value = vf_load_up_to(x + at, p.columns - at);
+      if (how != DIVIDE) value -= first[v];
+      if (how != SUBTRACT) value = vf_canonical(how == SUBTRACT_BOTH ? value - second[v] : value / second[v]);
+      vf_store_up_to(y + at, value, p.columns - at);
+    }
+}
+
+static void softmax(bool logarithm, const panel *p, const float *x, float *y) {
+  per_line top, sum;
+  find_largest(p, x, top);
+  adjust(SUBTRACT, *p, x, top, NULL, y);
+  TAUTO_OWN(map)((tauto_function){TAUTO_FN_EXP}, y, y, p->rows, p->columns, p->step);
+  find_sums(p, y, sum);
+  if (!logarithm) {
+    adjust(DIVIDE, *p, y, NULL, sum, y);
+    return;
+  }
+  EACH_RESULT(p) sum[v] = vf_log(sum[v]);
+  adjust(SUBTRACT_BOTH, *p, x, top, sum, y);
+}
+
+static void standardize(float epsilon, const panel *p, const float *x, float *y) {
+  per_line mean, deviation;
+  find_sums(p, x, mean);
+  EACH_RESULT(p) deviation[v] = mean[v] /= (float)p->length;
+  find_squares(p, x, deviation);
+  EACH_RESULT(p) deviation[v] = vf_sqrt(deviation[v] / (float)p->length + epsilon);
+  adjust(SUBTRACT_AND_DIVIDE, *p, x, mean, deviation, y);
+}
+
+/* Where each line has its extreme, which is NaN if it has one. */
+static void locate(bool last, const panel *p, const float *x, const per_line extreme, int64_t *y) {
+  if (p->along) {
+    int64_t at = last ? p->length - 1 : 0;
+    for (float wanted = extreme[0][0]; x[at] != wanted && !isnan(x[at]);) at += last ? -1 : 1;
+    *y = at;
+    return;
+  }
+  EACH_RESULT(p) {
+    int64_t column = v * TAUTO_LANES, left = p->columns - column;
+    vi found = {0};
+    for (int64_t i = 0; i < p->length; i++) {
+      int64_t at = last ? i : p->length - 1 - i;
+      vf value = vf_load_up_to(x + at * p->step + column, left);
+      vi here = (value == extreme[v]) | vf_is_nan(value);
+      found = (here & (int32_t)at) | (~here & found);
+    }
+    for (int64_t lane = 0; lane < tauto_min(left, TAUTO_LANES); lane++) y[column + lane] = found[lane];
+  }
+}
+
+static void reduce_panel(const tauto_reduction *r, const panel *p, const float *x, void *y) {
+  per_line result;
+  switch (r->kind) {
+    case TAUTO_SOFTMAX:
+    case TAUTO_LOG_SOFTMAX: softmax(r->kind == TAUTO_LOG_SOFTMAX, p, x, y); return;
+    case TAUTO_STANDARDIZE: standardize(r->epsilon, p, x, y); return;
+    case TAUTO_LARGEST:
+    case TAUTO_FIND_LARGEST: find_largest(p, x, result); break;
+    case TAUTO_SMALLEST:
+    case TAUTO_FIND_SMALLEST: find_smallest(p, x, result); break;
+    default: find_sums(p, x, result);
+  }
+  if (tauto_finds(r->kind)) {
+    locate(r->last, p, x, result, y);
+    return;
+  }
+  EACH_RESULT(p) {
+    vf value = vf_canonical(r->kind == TAUTO_MEAN ? result[v] / (float)p->length : result[v]);
+    if (p->along)
+      *(float *)y = value[0];
+    else
+      vf_store_up_to((float *)y + v * TAUTO_LANES, value, p->columns - v * TAUTO_LANES);
+  }
+}
+
+/* The lines of `slabs` slabs, through a copy in which they lie side by side. */
+static void reduce_short_lines(const tauto_reduction *r, int64_t slabs, const float *x, void *y) {
+  _Alignas(vf) float in[SHORT_LINE * WIDTH], out[SHORT_LINE * WIDTH];
+  int64_t length = r->x_shape.length, columns = slabs * r->x_shape.inner;
+  int64_t cell = r->x_shape.inner * (int64_t)sizeof *x, slab = length * cell, row = WIDTH * sizeof *x;
+  bool keeps = tauto_keeps_lines(r->kind);
+  TAUTO_OWN(move)(&(tauto_cells){cell, length, slabs, cell, slab, row, cell}, (const char *)x, (char *)in);
+  reduce_panel(r, &(panel){false, length, length, columns, WIDTH}, in, keeps ? out : y);
+  if (keeps) TAUTO_OWN(move)(&(tauto_cells){cell, length, slabs, row, cell, cell, slab}, (const char *)out, y);
+}
+
+void TAUTO_OWN(reduce)(const tauto_reduction *reduction, int64_t outer, int64_t columns, const float *x, void *y) {
+  int64_t length = reduction->x_shape.length, inner = reduction->x_shape.inner;
+  bool is_short = length <= SHORT_LINE && inner < TAUTO_LANES && outer > 1;
+  for (int64_t slab = 0, slabs = is_short ? WIDTH / inner : 1; slab < outer; slab += slabs) {
+    const float *from = x + slab * length * inner;
+    void *to = tauto_reduced_at(reduction, y, slab, 0);
+    if (is_short)
+      reduce_short_lines(reduction, tauto_min(slabs, outer - slab), from, to);
+    else if (inner == 1)
+      reduce_panel(reduction, &(panel){true, length, 1, length, length}, from, to);
+    else
+      for (int64_t at = 0; at < columns; at += WIDTH)
+        reduce_panel(reduction, &(panel){false, length, length, tauto_min(WIDTH, columns - at), inner}, from + at,
+                     tauto_reduced_at(reduction, to, 0, at));
   }
 }

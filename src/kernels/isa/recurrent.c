@@ -1,0 +1,154 @@
+/* One step of a recurrent cell: the product of its state, and its gates. */
+#include "kernels/recurrent.h"
+
+#include "kernels/isa/loops.h"
+
+enum { WIDE_TILE = 8, NARROW_TILE = 3 };
+
+#define EACH_SAMPLE TAUTO_UNROLL for (int64_t m = 0; m < samples; m++)
+#define EACH_VECTOR TAUTO_UNROLL for (int64_t v = 0; v < vectors; v++)
+
+TAUTO_INLINE void tile(const tauto_projection *p, int64_t sample, int64_t vector, int64_t samples, int64_t vectors) {
+  const int64_t depth = p->depth, state_step = p->state_step, sum_step = p->sum_step;
+  const float *x = p->states + sample * state_step, *w = p->weights + vector * depth * TAUTO_LANES;
+  float *y = p->sums + sample * sum_step + vector * TAUTO_LANES;
+  for (int64_t first = 0; first < depth; first += TAUTO_CHAIN) {
+    vf chain[TAUTO_SAMPLE_GROUP][WIDE_TILE];
+    EACH_SAMPLE EACH_VECTOR chain[m][v] = vf_splat(0);
+    for (int64_t k = first, end = tauto_min(first + TAUTO_CHAIN, depth); k < end; k++)
+      EACH_SAMPLE EACH_VECTOR chain[m][v] =
+          vf_fma(vf_splat(x[m * state_step + k]), vf_load(w + (v * depth + k) * TAUTO_LANES), chain[m][v]);
+    EACH_SAMPLE EACH_VECTOR {
+      float *total = y + m * sum_step + v * TAUTO_LANES;
+      vf_store(total, (first ? vf_load(total) : vf_splat(0)) + chain[m][v]);
+    }
+  }
+}
+
+void TAUTO_OWN(project)(const tauto_projection *projection) {
+  const tauto_projection *p = projection;
+  int64_t grouped = p->samples - p->samples % TAUTO_SAMPLE_GROUP, v = 0;
+  for (; grouped && v + NARROW_TILE <= p->vectors; v += NARROW_TILE)
+    for (int64_t m = 0; m < grouped; m += TAUTO_SAMPLE_GROUP) tile(p, m, v, TAUTO_SAMPLE_GROUP, NARROW_TILE);
+  for (; grouped && v < p->vectors; v++)
+    for (int64_t m = 0; m < grouped; m += TAUTO_SAMPLE_GROUP) tile(p, m, v, TAUTO_SAMPLE_GROUP, 1);
+  for (v = 0; v + WIDE_TILE <= p->vectors; v += WIDE_TILE)
+    for (int64_t m = grouped; m < p->samples; m++) tile(p, m, v, 1, WIDE_TILE);
+  for (; v + NARROW_TILE <= p->vectors; v += NARROW_TILE)
+    for (int64_t m = grouped; m < p->samples; m++) tile(p, m, v, 1, NARROW_TILE);
+  for (; v < p->vectors; v++)
+    for (int64_t m = grouped; m < p->samples; m++) tile(p, m, v, 1, 1);
+}
+
+/* The gates work on a slice of the hidden units at a time, so that each function gets many vectors in one call. */
+enum { SLICE = 128, SLICE_VECTORS = SLICE / TAUTO_LANES, MOST_GATES = 4 };
+
+typedef struct {
+  const tauto_gates *g;
+  int64_t first, count, vectors;
+  vf *state, *memory;
+  vf values[MOST_GATES * SLICE_VECTORS]; /* [gate][vector] */
+} slice;
+
+#define EACH_IN(s) for (int64_t v = 0; v < (s)->vectors; v++)
+
+TAUTO_INLINE vf *values_of(slice *s, int64_t gate) { return s->values + gate * s->vectors; }
+
+TAUTO_INLINE vf load_given(const slice *s, const float *array, int64_t gate, int64_t v) {
+  int64_t at = v * TAUTO_LANES;
+  return array ? vf_load_up_to(array + gate * s->g->hidden + s->first + at, s->count - at) : vf_splat(0);
+}
+
+TAUTO_INLINE vf from_input(const slice *s, int64_t gate, int64_t v) {
+  return load_given(s, s->g->from_input, gate, v) + load_given(s, s->g->input_bias, gate, v);
+}
+
+TAUTO_INLINE vf from_state(const slice *s, int64_t gate, int64_t v) {
+  return vf_load(s->g->from_state + gate * s->g->padded + s->first + v * TAUTO_LANES) +
+         load_given(s, s->g->state_bias, gate, v);
+}
+
+TAUTO_INLINE void add_up(slice *s, int64_t first, int64_t end) {
+  for (int64_t gate = first; gate < end; gate++)
+    EACH_IN(s) values_of(s, gate)[v] = from_input(s, gate, v) + from_state(s, gate, v);
+}
+
+TAUTO_INLINE void apply(tauto_function function, vf *values, int64_t vectors) {
+  TAUTO_OWN(map)(function, (float *)values, (float *)values, 1, vectors * TAUTO_LANES, 0);
+}
+
+/* Turns the sums of the gates from `first` up to `end` into their values. */
+TAUTO_INLINE void activate(slice *s, int function, int64_t first, int64_t end) {
+  float clip = s->g->clip;
+  if (clip < INFINITY)
+    apply((tauto_function){TAUTO_FN_CLAMP, -clip, clip}, values_of(s, first), (end - first) * s->vectors);
+  apply(s->g->functions[function], values_of(s, first), (end - first) * s->vectors);
+}
+
+static void step_rnn(slice *s) {
+  add_up(s, 0, 1);
+  activate(s, 0, 0, 1);
+  EACH_IN(s) s->state[v] = s->values[v];
+}
+
+static void step_lstm(slice *s) {
+  enum { INPUT, OUTPUT, FORGET, CANDIDATE };
+  const float *peepholes = s->g->peepholes;
+  vf *input = values_of(s, INPUT), *output = values_of(s, OUTPUT), *forget = values_of(s, FORGET),
+     *candidate = values_of(s, CANDIDATE);
+  add_up(s, INPUT, CANDIDATE + 1);
+  if (peepholes) {
+    EACH_IN(s) {
+      input[v] += load_given(s, peepholes, INPUT, v) * s->memory[v];
+      forget[v] += load_given(s, peepholes, FORGET, v) * s->memory[v];
+    }
+    activate(s, 0, INPUT, INPUT + 1);
+  }
+  activate(s, 0, peepholes ? FORGET : INPUT, CANDIDATE);
+  activate(s, 1, CANDIDATE, CANDIDATE + 1);
+  EACH_IN(s) candidate[v] = s->memory[v] = vf_canonical(forget[v] * s->memory[v] + input[v] * candidate[v]);
+  if (peepholes) {
+    EACH_IN(s) output[v] += load_given(s, peepholes, OUTPUT, v) * s->memory[v];
+    activate(s, 0, OUTPUT, OUTPUT + 1);
+  }
+  apply(s->g->functions[2], candidate, s->vectors);
+  EACH_IN(s) s->state[v] = vf_canonical(output[v] * candidate[v]);
+}
+
+enum { UPDATE, RESET, CANDIDATE_STATE };
+
+static void reset_gru(slice *s) {
+  add_up(s, RESET, RESET + 1);
+  activate(s, 0, RESET, RESET + 1);
+  EACH_IN(s) s->memory[v] = values_of(s, RESET)[v] * s->state[v];
+}
+
+static void step_gru(slice *s, bool resets) {
+  vf *update = values_of(s, UPDATE), *reset = values_of(s, RESET), *candidate = values_of(s, CANDIDATE_STATE);
+  add_up(s, UPDATE, RESET + resets);
+  activate(s, 0, UPDATE, RESET + resets);
+  EACH_IN(s) {
+    vf recalled = from_state(s, CANDIDATE_STATE, v);
+    candidate[v] = from_input(s, CANDIDATE_STATE, v) + (resets ? recalled * reset[v] : recalled);
+  }
+  activate(s, 1, CANDIDATE_STATE, CANDIDATE_STATE + 1);
+  EACH_IN(s) s->state[v] = vf_canonical((1 - update[v]) * candidate[v] + update[v] * s->state[v]);
+}
+
+void TAUTO_OWN(gates)(const tauto_gates *gates) {
+  slice s;
+  s.g = gates;
+  for (s.first = 0; s.first < gates->hidden; s.first += SLICE) {
+    s.count = tauto_min(SLICE, gates->hidden - s.first);
+    s.vectors = tauto_ceil_div(s.count, TAUTO_LANES);
+    s.state = (vf *)(gates->state + s.first);
+    s.memory = (vf *)(gates->memory + s.first);
+    switch (gates->kind) {
+      case TAUTO_RNN_CELL: step_rnn(&s); break;
+      case TAUTO_LSTM_CELL: step_lstm(&s); break;
+      case TAUTO_GRU_EARLY_CELL: reset_gru(&s); continue;
+      default: step_gru(&s, gates->kind == TAUTO_GRU_CELL);
+    }
+    EACH_IN(&s) vf_store_up_to(gates->y + s.first + v * TAUTO_LANES, s.state[v], s.count - v * TAUTO_LANES);
+  }
+}

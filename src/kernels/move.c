@@ -1,0 +1,127 @@
+#include "kernels/move.h"
+
+#include <stdlib.h>
+
+#include "base/memory.h"
+#include "base/numbers.h"
+#include "kernels/blocks.h"
+
+enum { SOURCE, TARGET };
+/* In bytes. A block's cost counts words. */
+enum { WORD = 4, LARGEST_CELL = 1024 };
+
+typedef struct {
+  const tauto_isa *isa;
+  const void *shape;
+  const char *x;
+  char *y;
+} job;
+
+/* Makes `axis` the one before the last, and keeps the others in order. */
+static void use_as_rows(tauto_walk *walk, int axis) {
+  int64_t *lists[] = {walk->dims, walk->steps[SOURCE], walk->steps[TARGET]};
+  for (; axis < walk->rank - 2; axis++)
+    for (size_t i = 0; i < TAUTO_COUNT(lists); i++) {
+      int64_t kept = lists[i][axis];
+      lists[i][axis] = lists[i][axis + 1];
+      lists[i][axis + 1] = kept;
+    }
+}
+
+/* The columns follow the target. The rows follow the source, unless a matrix would be too small to be worth a call. */
+static int choose_rows(const tauto_walk *walk) {
+  enum { FEW_CELLS = 32 };
+  int columns = walk->rank - 1, rows = columns - 1;
+  for (int axis = 0; axis < columns; axis++) {
+    int64_t step = llabs(walk->steps[SOURCE][axis]);
+    if (step && step < llabs(walk->steps[SOURCE][columns]) && step < llabs(walk->steps[SOURCE][rows])) rows = axis;
+  }
+  for (int axis = columns - 1; axis >= 0 && walk->dims[rows] * walk->dims[columns] < FEW_CELLS; axis--)
+    if (walk->dims[axis] > walk->dims[rows]) rows = axis;
+  return rows;
+}
+
+void tauto_move_plan(tauto_move *move) {
+  tauto_walk *walk = &move->walk;
+  walk->operands = 2;
+  for (int axis = 0; axis < walk->rank; axis++)
+    for (int side = SOURCE; side <= TARGET; side++) walk->steps[side][axis] *= move->size;
+  tauto_walk_simplify(walk);
+  int last = walk->rank - 1;
+  if (walk->steps[SOURCE][last] == move->size && walk->steps[TARGET][last] == move->size &&
+      walk->dims[last] * move->size <= LARGEST_CELL) {
+    move->size *= walk->dims[last];
+    walk->dims[last] = 1;
+    tauto_walk_simplify(walk);
+  }
+  use_as_rows(walk, choose_rows(walk));
+}
+
+static void move_block(const void *context, tauto_block b) {
+  const job *j = context;
+  const tauto_move *move = j->shape;
+  const tauto_walk *walk = &move->walk;
+  int rows = walk->rank - 2;
+  const int64_t *from = walk->steps[SOURCE] + rows, *to = walk->steps[TARGET] + rows;
+  j->isa->move(&(tauto_cells){move->size, b.rows, b.columns, from[0], from[1], to[0], to[1]},
+               j->x + tauto_walk_offset(walk, SOURCE, 0, rows, b.matrix) + b.row * from[0] + b.column * from[1],
+               j->y + tauto_walk_offset(walk, TARGET, 0, rows, b.matrix) + b.row * to[0] + b.column * to[1]);
+}
+
+void tauto_run_move(tauto_device device, const tauto_move *move, const char *x, char *y) {
+  const tauto_walk *walk = &move->walk;
+  int rows = walk->rank - 2;
+  bool transposes = walk->steps[SOURCE][rows] == move->size && move->size < TAUTO_CACHE_LINE;
+  tauto_blocks blocks = {
+      tauto_product(walk->dims, rows),        walk->dims[rows], walk->dims[rows + 1], move->size / WORD,
+      transposes ? 2 * device.isa->lanes : 1, move_block};
+  tauto_for_blocks(device.threads, blocks, &(job){device.isa, move, x, y});
+}
+
+typedef struct {
+  int parts;
+  const int64_t *widths;
+  const char *const *x;
+  int64_t total;
+} concatenation;
+
+/* The block's columns are words, of which the last may be incomplete. */
+static void concat_block(const void *context, tauto_block b) {
+  const job *j = context;
+  const concatenation *c = j->shape;
+  for (int64_t part = 0, start = 0; part < c->parts; start += c->widths[part++]) {
+    int64_t width = c->widths[part], first = tauto_max(b.column * WORD, start),
+            end = tauto_min((b.column + b.columns) * WORD, start + width);
+    if (first < end)
+      j->isa->move(&(tauto_cells){end - first, 1, b.rows, .x_column = width, .y_column = c->total},
+                   c->x[part] + b.row * width + first - start, j->y + b.row * c->total + first);
+  }
+}
+
+void tauto_run_concat(tauto_device device, int64_t rows, int parts, const int64_t *widths, const char *const *x,
+                      char *y) {
+  concatenation c = {parts, widths, x, 0};
+  for (int part = 0; part < parts; part++) c.total += widths[part];
+  tauto_for_blocks(device.threads, (tauto_blocks){1, rows, tauto_ceil_div(c.total, WORD), .work = concat_block},
+                   &(job){device.isa, &c, .y = y});
+}
+
+static void remap_block(const void *context, tauto_block b) {
+  const job *j = context;
+  const tauto_remap *r = j->shape;
+  int last = r->rank - 1;
+  int64_t index[TAUTO_MAX_RANK];
+  tauto_index_of(b.row, r->dims, last, index);
+  for (int64_t row = b.row; row < b.row + b.rows; row++, tauto_next_index(index, r->dims, last)) {
+    const char *x = j->x;
+    for (int axis = 0; axis < last; axis++)
+      x += (r->sources[axis] ? r->sources[axis][index[axis]] : index[axis]) * r->steps[axis];
+    j->isa->pick(r->size, r->sources[last] + b.column, b.columns, x, j->y + (row * r->dims[last] + b.column) * r->size);
+  }
+}
+
+void tauto_run_remap(tauto_device device, const tauto_remap *remap, const char *x, char *y) {
+  tauto_blocks blocks = {1, tauto_product(remap->dims, remap->rank - 1), remap->dims[remap->rank - 1],
+                         remap->size / WORD, .work = remap_block};
+  tauto_for_blocks(device.threads, blocks, &(job){device.isa, remap, x, y});
+}
