@@ -35,7 +35,8 @@ typedef enum tauto_status {
   TAUTO_UNSUPPORTED = 4,  /* valid, but beyond what tauto does */
   TAUTO_IO_ERROR = 5,
   TAUTO_NO_MEMORY = 6,
-  TAUTO_INTERNAL = 7 /* a bug in tauto */
+  TAUTO_INTERNAL = 7,    /* a bug in tauto */
+  TAUTO_CHECK_FAILED = 8 /* a conversion found that its result differs, and wrote nothing */
 } tauto_status;
 
 /* Element types, numbered as in ONNX. */
@@ -169,6 +170,47 @@ TAUTO_API const tauto_port *tauto_model_outputs(const tauto_model *model, size_t
 /* Reports the format, the ports and every node with its shapes, parameters and FLOPs. */
 TAUTO_API tauto_status tauto_model_describe(const tauto_model *model, tauto_style style, char **report);
 
+/* ---- Verifying ---- */
+
+typedef enum tauto_verdict {
+  TAUTO_SAME = 0, /* up to rounding */
+  TAUTO_DIFFERENT = 1,
+  TAUTO_INCONCLUSIVE = 2
+} tauto_verdict;
+
+/* What counts as rounding. With TF32 only convolutions and matrix products are coarse. */
+typedef enum tauto_precision { TAUTO_AS_FLOAT32 = 0, TAUTO_AS_TF32 = 1, TAUTO_AS_FLOAT16 = 2 } tauto_precision;
+
+/* Called now and then, on the calling thread, with the share of the named stage that is done. */
+typedef void tauto_progress(void *context, const char *stage, double share);
+
+typedef struct tauto_verify_options {
+  size_t struct_size;
+  const tauto_array *inputs; /* one for each input of the first model; two models get made-up ones by default */
+  size_t input_count;
+  uint64_t seed; /* of the made-up inputs */
+  tauto_precision precision;
+  int threads;       /* by default one for each processor that the process may use */
+  const char *page;  /* the path of an HTML report to write */
+  tauto_style style; /* of `report` */
+  tauto_progress *progress;
+  void *progress_context;
+} tauto_verify_options;
+#define TAUTO_VERIFY_OPTIONS_INIT .struct_size = sizeof(tauto_verify_options)
+
+/* Whether two models compute the same function. A difference is no failure: it is the verdict, and the report names the
+ * first wrong node of `b`. `report` may be NULL. */
+TAUTO_API tauto_status tauto_model_verify(const tauto_model *a, const tauto_model *b,
+                                          const tauto_verify_options *options, tauto_verdict *verdict, char **report);
+
+/* Whether another engine's `results` for the options' inputs are what the model gives, up to rounding. They are named
+ * like its outputs, or like tensors within it. */
+TAUTO_API tauto_status tauto_model_verify_against(const tauto_model *model, const tauto_array *results, size_t count,
+                                                  const tauto_verify_options *options, tauto_verdict *verdict,
+                                                  char **report);
+
+/* ---- Converting ---- */
+
 typedef struct tauto_convert_options {
   size_t struct_size;
   const char *format; /* "onnx", the default */
@@ -180,6 +222,10 @@ typedef struct tauto_convert_options {
   bool external_data; /* put the weights into a file beside the model, as is done anyway above 2 GB */
   bool list_changes;  /* report the nodes before and after, by operator and by rule */
   const char *target; /* "tensorrt" rewrites what TensorRT's parser rejects, and refuses what cannot be rewritten */
+  bool no_verify;     /* do not read the result back and compare it with the model */
+  const tauto_verify_options *verify; /* for that check; any inputs are tried besides made-up ones; may be NULL */
+  const tauto_array *against;         /* what the source's own framework gives for those inputs, to be judged as well */
+  size_t against_count;
 } tauto_convert_options;
 #define TAUTO_CONVERT_OPTIONS_INIT .struct_size = sizeof(tauto_convert_options)
 

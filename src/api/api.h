@@ -42,6 +42,9 @@ struct tauto_model {
 /* Puts the model's file in front of a failure's message. */
 tauto_status tauto_model_blame(const tauto_model *model, tauto_status status);
 
+/* Gives the inputs and outputs the layouts that the options ask for. */
+tauto_status tauto_apply_layouts(tauto_graph *graph, const tauto_convert_options *options);
+
 struct tauto_session {
   tauto_engine *engine;
   tauto_interface interface;

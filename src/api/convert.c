@@ -3,6 +3,7 @@
 
 #include "api/api.h"
 #include "api/changes.h"
+#include "api/verdict.h"
 #include "base/cpu.h"
 #include "formats/onnx/onnx.h"
 #include "formats/tensorflow/write.h"
@@ -24,6 +25,9 @@ typedef struct {
   int64_t nodes_read;
   tauto_tally rules, operators;
   tauto_onnx_data data;
+  const char *path;
+  tauto_self_check *check;
+  char **report;
 } conversion;
 
 typedef struct {
@@ -44,7 +48,7 @@ static tauto_status split(tauto_arena *arena, const char *joined, names *list, c
   return TAUTO_OK;
 }
 
-static tauto_status relayout(tauto_graph *graph, const tauto_convert_options *options) {
+tauto_status tauto_apply_layouts(tauto_graph *graph, const tauto_convert_options *options) {
   const char *inputs[] = {options->inputs_as_nchw, options->inputs_as_nhwc};
   const char *outputs[] = {options->outputs_as_nchw, options->outputs_as_nhwc};
   names in[2] = {0}, out[2] = {0};
@@ -82,7 +86,7 @@ static tauto_status prepare(conversion *job, const tauto_convert_options *option
   TAUTO_TRY(tauto_choose_formulas(job->graph, means_the_same, job));
   job->nodes_read = job->graph->node_total;
   job->graph->changes = &job->rules;
-  TAUTO_TRY(relayout(job->graph, options));
+  TAUTO_TRY(tauto_apply_layouts(job->graph, options));
   TAUTO_TRY(
       tauto_optimize(job->graph, job->format == ONNX ? TAUTO_CHANNELS_FIRST : TAUTO_CHANNELS_LAST, options->exact));
   TAUTO_TRY(job->format == ONNX ? tauto_lower_for_onnx(job->graph, &job->opset) : lower_for_tensorflow(job));
@@ -94,30 +98,8 @@ static tauto_status write_onnx(FILE *file, const void *context) {
   return tauto_onnx_write(job->graph, &job->model->origin, job->opset, &job->data, file);
 }
 
-/* External data goes first, and goes again if the model cannot follow. */
-static tauto_status save_onnx(const conversion *job, const char *path) {
-  bool new_data = job->data.path && access(job->data.path, F_OK) != 0;
-  if (job->data.path) TAUTO_TRY(tauto_onnx_data_write(&job->data));
-  tauto_status status = tauto_file_replace(path, write_onnx, job);
-  if (status != TAUTO_OK && new_data) unlink(job->data.path);
-  TAUTO_TRY_IN(status, "%s", path);
-  return TAUTO_OK;
-}
-
 static tauto_status write_graph_def(FILE *file, const void *context) {
   return tauto_tf_write_graph_def(((const conversion *)context)->graph, file);
-}
-
-static tauto_status write_saved_model(const char *folder, const void *context) {
-  return tauto_tf_write_saved_model(((const conversion *)context)->graph, folder);
-}
-
-static tauto_status save_for_tensorflow(const conversion *job, const char *path) {
-  TAUTO_TRY_IN(job->format == GRAPH_DEF
-                   ? tauto_file_replace(path, write_graph_def, job)
-                   : tauto_folder_replace(path, &tauto_tf_saved_model_folder, write_saved_model, job),
-               "%s", path);
-  return TAUTO_OK;
 }
 
 /* A GraphDef has no signature, so its users need the names of its tensors. */
@@ -153,6 +135,7 @@ static void print_conversion(tauto_text *text, json_object *root) {
   json_object *tensors = json_object_object_get(root, "tensors"), *notes = json_object_object_get(root, "notes");
   for (size_t i = 0; tensors && i < json_object_array_length(tensors); i++)
     tauto_print_fields(text, json_object_array_get_idx(tensors, i), "{port} {name} is the tensor {node}:0\n");
+  tauto_print_self_check(text, root);
   for (size_t i = 0; i < json_object_array_length(notes); i++) {
     tauto_text_add(text, "note: ");
     tauto_text_add_escaped(text, json_object_get_string(json_object_array_get_idx(notes, i)), TAUTO_ESCAPE_CONTROLS);
@@ -176,17 +159,46 @@ static tauto_status describe_conversion(const conversion *job, const char *path,
   if (job->data.path) tauto_put_text(&report, report.root, "external_data", job->data.path);
   if (options->list_changes)
     tauto_put_changes(&report, &job->model->origin.operators, &job->operators, job->nodes_read, &job->rules);
+  tauto_put_self_check(&report, job->check);
   json_object *notes = tauto_put(&report, report.root, "notes", json_object_new_array());
   for (const tauto_note *note = job->model->origin.notes; note; note = note->next)
     tauto_put_text(&report, notes, NULL, note->text);
   return tauto_report_finish(&report, options->style, print_conversion, string);
 }
 
-/* The report is made first, so that nothing can fail once the file is in place. */
-static tauto_status convert(conversion *job, const char *path, const tauto_convert_options *options, char **report) {
+/* The report is made here too, so that nothing can fail once the file is in place. */
+static tauto_status check_written(const char *written, const void *context) {
+  const conversion *job = context;
+  TAUTO_TRY(tauto_self_check_run(job->check, written));
+  return describe_conversion(job, job->path, job->check->options, job->report);
+}
+
+/* External data goes first, and goes again if the model cannot follow. */
+static tauto_status save_onnx(const conversion *job, const char *path) {
+  bool new_data = job->data.path && access(job->data.path, F_OK) != 0;
+  if (job->data.path) TAUTO_TRY(tauto_onnx_data_write(&job->data));
+  tauto_status status = tauto_file_replace_checked(path, write_onnx, check_written, job);
+  if (status != TAUTO_OK && new_data) unlink(job->data.path);
+  TAUTO_TRY_IN(status, "%s", path);
+  return TAUTO_OK;
+}
+
+static tauto_status write_saved_model(const char *folder, const void *context) {
+  TAUTO_TRY(tauto_tf_write_saved_model(((const conversion *)context)->graph, folder));
+  return check_written(folder, context);
+}
+
+static tauto_status save_for_tensorflow(const conversion *job, const char *path) {
+  TAUTO_TRY_IN(job->format == GRAPH_DEF
+                   ? tauto_file_replace_checked(path, write_graph_def, check_written, job)
+                   : tauto_folder_replace(path, &tauto_tf_saved_model_folder, write_saved_model, job),
+               "%s", path);
+  return TAUTO_OK;
+}
+
+static tauto_status convert(conversion *job, const char *path, const tauto_convert_options *options) {
   TAUTO_TRY(tauto_model_blame(job->model, prepare(job, options)));
   if (job->format == ONNX) TAUTO_TRY(tauto_onnx_data_plan(job->graph, path, options->external_data, &job->data));
-  TAUTO_TRY(describe_conversion(job, path, options, report));
   return job->format == ONNX ? save_onnx(job, path) : save_for_tensorflow(job, path);
 }
 
@@ -208,9 +220,13 @@ tauto_status tauto_model_convert(const tauto_model *model, const char *path, con
   conversion job = {.model = model, .format = (target_format)format, .opset = chosen.opset};
   if (!job.opset && model->origin.opset) job.opset = (int)tauto_max(model->origin.opset, TAUTO_OLDEST_OPSET);
   char *made = NULL;
+  job.path = path;
+  job.check = &(tauto_self_check){model, &chosen};
+  job.report = report ? &made : NULL;
   uint64_t mode = tauto_float_mode_enter();
-  tauto_status status = convert(&job, path, &chosen, report ? &made : NULL);
+  tauto_status status = convert(&job, path, &chosen);
   tauto_float_mode_leave(mode);
+  tauto_self_check_free(job.check);
   tauto_graph_free(job.graph);
   tauto_tally_free(&job.rules);
   tauto_tally_free(&job.operators);

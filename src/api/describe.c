@@ -90,7 +90,7 @@ static void put_node(survey *s, json_object *row, const tauto_node *node, size_t
   tauto_put_number(report, row, "flops", flops);
   s->parameters += parameters;
   s->flops += flops;
-  tauto_node_print_attrs(&text, node);
+  tauto_node_print_attrs(&text, node, false);
   tauto_put_built(report, row, "attributes", &text);
 }
 

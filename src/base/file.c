@@ -84,10 +84,16 @@ static tauto_status write_and_close(FILE *file, bool durable, tauto_file_writer 
 }
 
 tauto_status tauto_file_replace(const char *path, tauto_file_writer *write, const void *context) {
+  return tauto_file_replace_checked(path, write, NULL, context);
+}
+
+tauto_status tauto_file_replace_checked(const char *path, tauto_file_writer *write, tauto_file_checker *check,
+                                        const void *context) {
   char target[PATH_MAX], temporary[PATH_MAX];
   struct stat old;
   bool exists = stat(path, &old) == 0;
   if (exists && !S_ISREG(old.st_mode)) { /* a device such as /dev/null must be written to, never replaced */
+    if (check) TAUTO_TRY(check(NULL, context));
     FILE *device = fopen(path, "we");
     return device ? write_and_close(device, false, write, context) : system_error("write");
   }
@@ -98,6 +104,7 @@ tauto_status tauto_file_replace(const char *path, tauto_file_writer *write, cons
   if (exists) fchmod(fileno(file), old.st_mode & ACCESSPERMS);
   /* Only a file that takes another's place is synced: a power cut could otherwise lose both. */
   tauto_status status = write_and_close(file, exists, write, context);
+  if (status == TAUTO_OK && check) status = check(temporary, context);
   if (status == TAUTO_OK && rename(temporary, path) != 0) status = system_error("write");
   if (status != TAUTO_OK) unlink(temporary);
   return status;

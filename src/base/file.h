@@ -26,3 +26,7 @@ void tauto_name_beside(const char *path, char *temporary);
 /* Calls `write` on a temporary file beside `path`, and renames that into place only if all went well. */
 typedef tauto_status tauto_file_writer(FILE *file, const void *context);
 tauto_status tauto_file_replace(const char *path, tauto_file_writer *write, const void *context);
+/* The same, with a look at the finished file before it is renamed. For a device `written` is NULL. */
+typedef tauto_status tauto_file_checker(const char *written, const void *context);
+tauto_status tauto_file_replace_checked(const char *path, tauto_file_writer *write, tauto_file_checker *check,
+                                        const void *context);

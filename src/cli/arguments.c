@@ -19,6 +19,12 @@ const cli_flag_facts cli_flags[FLAG_COUNT] = {
     [FLAG_OUTPUTS_AS_NCHW] = {"--outputs-as-nchw", NULL, "NAMES", "these outputs get their channels first"},
     [FLAG_INPUTS_AS_NHWC] = {"--inputs-as-nhwc", NULL, "NAMES", "these inputs get their channels last"},
     [FLAG_OUTPUTS_AS_NHWC] = {"--outputs-as-nhwc", NULL, "NAMES", "these outputs get their channels last"},
+    [FLAG_NO_VERIFY] = {"--no-verify", NULL, NULL, "do not read the result back and compare it with the source"},
+    [FLAG_AGAINST] = {"--against", NULL, "ARRAYS", "another engine's results for -i, named likewise; may be repeated",
+                      true},
+    [FLAG_PRECISION] = {"--precision", NULL, "NAME", "the rounding to accept: float32, the default, tf32 or float16"},
+    [FLAG_SEED] = {"--seed", NULL, "N", "of the made-up inputs (default 0)"},
+    [FLAG_REPORT] = {"--report", NULL, "FILE", "write the verdict, with a plot and a heat map, as an HTML page"},
     [FLAG_PROFILE] = {"--profile", NULL, NULL, "time every node as well"},
     [FLAG_SECONDS] = {"--seconds", NULL, "S", "how long to go on timing (default 1)"},
     [FLAG_WARMUP] = {"--warmup", NULL, "N", "runs before the timed ones (default 3)"},
@@ -39,8 +45,7 @@ const cli_flag_facts cli_flags[FLAG_COUNT] = {
 };
 
 /* Part of the command's design, but not built: these get a plainer answer than "unknown". */
-static const char *const reserved[] = {"verify",   "check",     "--external-data", "--no-verify",
-                                       "--target", "--against", "--device",        "--max-memory"};
+static const char *const reserved[] = {"check", "--target", "--device", "--max-memory"};
 
 #define misused(...) cli_fail(TAUTO_BAD_ARGUMENT, __VA_ARGS__)
 

@@ -19,6 +19,11 @@ typedef enum {
   FLAG_OUTPUTS_AS_NCHW,
   FLAG_INPUTS_AS_NHWC,
   FLAG_OUTPUTS_AS_NHWC,
+  FLAG_NO_VERIFY,
+  FLAG_AGAINST,
+  FLAG_PRECISION,
+  FLAG_SEED,
+  FLAG_REPORT,
   FLAG_PROFILE,
   FLAG_SECONDS,
   FLAG_WARMUP,
@@ -36,6 +41,7 @@ typedef enum {
   FLAG_COUNT
 } cli_flag;
 #define FLAG(name) (1U << FLAG_##name)
+_Static_assert(FLAG_COUNT <= 32, "a command's flags are the bits of an unsigned");
 
 typedef struct cli_flag_facts {
   const char *name, *letter;
@@ -87,20 +93,35 @@ typedef struct cli_file {
   tauto_arrays *arrays;
 } cli_file;
 
-/* The arrays of every -i. Starts zeroed, and is freed after a failure too. */
+/* The arrays of every -i, or of every --against. Starts zeroed, and is freed after a failure too. */
 typedef struct cli_inputs {
   cli_file *files;
   tauto_array *items;
   size_t file_count, count;
 } cli_inputs;
-bool cli_read_inputs(const cli_request *request, cli_inputs *inputs);
+bool cli_read_arrays(const cli_request *request, cli_flag flag, cli_inputs *inputs);
 void cli_inputs_free(cli_inputs *inputs);
+
+/* verify.c. Starts zeroed, and is closed after a failure too. */
+typedef struct cli_checking {
+  tauto_verify_options options;
+  cli_inputs inputs, results;
+  double next_progress;
+  bool shows_progress;
+} cli_checking;
+bool cli_checking_open(const cli_request *request, cli_checking *checking);
+/* Clears the line of progress, and passes the status on. */
+tauto_status cli_end_progress(cli_checking *checking, tauto_status status);
+void cli_checking_close(cli_checking *checking);
+bool cli_verify(const cli_request *request);
 
 /* help.c; `command` may be NULL */
 bool cli_help(const cli_command *command);
 
 /* output.c */
 extern tauto_style cli_style;
+enum { CLI_ANSWER_IS_NO = 1, CLI_REFUSED = 2, CLI_UNDECIDED = 3 };
+extern int cli_exit_status; /* set by a command whose answer is not yes, and by every failure */
 /* Reports a failure on stderr, and with --json on stdout too. The text is made printable. Both return false. */
 bool cli_fail(tauto_status status, const char *format, ...) __attribute__((format(printf, 2, 3)));
 bool cli_no_memory(void);

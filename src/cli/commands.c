@@ -34,8 +34,15 @@ static bool write_model(const cli_request *request, bool list_changes) {
                                    .outputs_as_nhwc = cli_value(request, FLAG_OUTPUTS_AS_NHWC)};
   tauto_model *model = NULL;
   char *report = NULL;
+  cli_checking checking = {0};
   bool ok = cli_count(request, FLAG_OPSET, 1, &options.opset) && (options.format || check_name_for_onnx(path)) &&
-            cli_read_model(request, &model) && cli_show(tauto_model_convert(model, path, &options, &report), &report);
+            cli_checking_open(request, &checking) && cli_read_model(request, &model);
+  options.no_verify = request->flags[FLAG_NO_VERIFY].count > 0;
+  options.verify = &checking.options;
+  options.against = checking.results.items;
+  options.against_count = checking.results.count;
+  ok = ok && cli_show(cli_end_progress(&checking, tauto_model_convert(model, path, &options, &report)), &report);
+  cli_checking_close(&checking);
   tauto_model_free(model);
   return ok;
 }
@@ -76,7 +83,7 @@ static bool run(const cli_request *request) {
   cli_inputs inputs = {0};
   tauto_arrays *outputs = NULL;
   bool ok = check_output_path(path, request->operands.items[0]) && open_session(request, &session) &&
-            cli_read_inputs(request, &inputs) &&
+            cli_read_arrays(request, FLAG_INPUT, &inputs) &&
             check_run(tauto_session_run(session, inputs.items, inputs.count, &outputs), request);
   cli_inputs_free(&inputs);
   tauto_session_free(session);
@@ -102,7 +109,7 @@ static bool bench(const cli_request *request) {
   char *report = NULL;
   bool ok = cli_duration(request, FLAG_SECONDS, &options.seconds) &&
             cli_count(request, FLAG_WARMUP, 1, &options.warmup) && open_session(request, &session) &&
-            cli_read_inputs(request, &inputs) &&
+            cli_read_arrays(request, FLAG_INPUT, &inputs) &&
             check_run(tauto_session_bench(session, inputs.items, inputs.count, &options, &report), request) &&
             cli_show(TAUTO_OK, &report);
   cli_inputs_free(&inputs);
@@ -119,6 +126,8 @@ static bool ops(const cli_request *request) {
 enum {
   LAYOUT_FLAGS = FLAG(INPUTS_AS_NCHW) | FLAG(OUTPUTS_AS_NCHW) | FLAG(INPUTS_AS_NHWC) | FLAG(OUTPUTS_AS_NHWC),
   READ_FLAGS = FLAG(SHAPE) | FLAG(SIGNATURE) | FLAG(TAG) | FLAG(WEIGHTS) | FLAG(INPUTS) | FLAG(OUTPUTS),
+  CHECK_FLAGS = FLAG(INPUT) | FLAG(AGAINST) | FLAG(PRECISION) | FLAG(REPORT) | FLAG(THREADS),
+  WRITE_FLAGS = READ_FLAGS | CHECK_FLAGS | FLAG(NO_VERIFY),
   SESSION_FLAGS = READ_FLAGS | FLAG(INPUT) | FLAG(THREADS) | FLAG(ISA) | FLAG(FLOAT64)
 };
 
@@ -133,19 +142,28 @@ const cli_command cli_commands[] = {
      "  tauto convert frozen.pb out.onnx --inputs x:0 --outputs y:0\n"
      "  tauto convert old.onnx new.onnx --exact\n"
      "  tauto convert resnet.onnx saved_model --to savedmodel --inputs-as-nhwc image\n",
-     2, 2, FLAG(TO) | FLAG(OPSET) | FLAG(EXACT) | FLAG(EXTERNAL_DATA) | LAYOUT_FLAGS | READ_FLAGS, convert},
+     2, 2, FLAG(TO) | FLAG(OPSET) | FLAG(EXACT) | FLAG(EXTERNAL_DATA) | LAYOUT_FLAGS | WRITE_FLAGS, convert},
     {"optimize", "IN.onnx OUT.onnx", "Simplify an ONNX model, and say what has changed.",
      "Names and metadata are kept. Operators that tauto does not know pass through untouched.\n",
      "  tauto optimize model.onnx small.onnx\n"
      "  tauto optimize model.onnx fixed.onnx --shape image=1,3,224,224\n"
      "  tauto optimize model.onnx backbone.onnx --outputs pool5\n",
-     2, 2, FLAG(OPSET) | FLAG(EXACT) | FLAG(EXTERNAL_DATA) | READ_FLAGS, optimize, true},
+     2, 2, FLAG(OPSET) | FLAG(EXACT) | FLAG(EXTERNAL_DATA) | WRITE_FLAGS, optimize, true},
     {"run", "MODEL -i IN.npz -o OUT.npz", "Run a model on NumPy arrays.",
      "Arrays are matched to inputs by name. The outputs have the same bits whatever --threads and --isa say.\n",
      "  tauto run unet.onnx -i image.npy -o mask.npy\n"
      "  tauto run stereo.keras -i left=l.npy -i right=r.npy -o out.npz --threads 4\n"
      "  tauto run unet.h5 -i in.npz -o truth.npz --float64\n",
      1, 1, SESSION_FLAGS | FLAG(OUTPUT), run},
+    {"verify", "A B | MODEL -i IN.npz --against OUT.npz", "Tell whether a difference is rounding or a bug, and where.",
+     "Compares two models of any formats, on made-up inputs unless -i gives some, and names the first wrong node of "
+     "B.\n"
+     "With --against it judges another engine's results: outputs and, if there are any, tensors from within.\n"
+     "The verdict is same, different or inconclusive, and the exit status 0, 1 or 3.\n",
+     "  tauto verify unet.keras unet.onnx\n"
+     "  tauto verify old.onnx new.onnx --report why.html\n"
+     "  tauto verify unet.onnx -i in.npz --against tensorrt.npz --precision tf32\n",
+     1, 2, READ_FLAGS | CHECK_FLAGS | FLAG(SEED), cli_verify},
     {"inspect", "MODEL", "Show a model's inputs, outputs and nodes, with shapes, parameters and FLOPs.",
      "Under \"reads\", #3 is what node 3 gives, [8,3] is a constant of that shape, and =[8,3] one of those values.\n",
      "  tauto inspect unet.keras\n"

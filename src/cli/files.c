@@ -90,8 +90,8 @@ static bool read_input(const char *word, cli_file *file, cli_inputs *inputs) {
   return true;
 }
 
-bool cli_read_inputs(const cli_request *request, cli_inputs *inputs) {
-  const cli_words *words = &request->flags[FLAG_INPUT];
+bool cli_read_arrays(const cli_request *request, cli_flag flag, cli_inputs *inputs) {
+  const cli_words *words = &request->flags[flag];
   if (!(inputs->files = calloc(words->count + 1, sizeof *inputs->files))) return cli_no_memory();
   inputs->file_count = words->count;
   for (size_t i = 0; i < words->count; i++)

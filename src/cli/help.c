@@ -17,7 +17,8 @@ static void print_overview(FILE *to) {
       "\nexamples:\n"
       "  tauto convert unet.keras unet.onnx\n"
       "  tauto run unet.onnx -i image.npy -o mask.npy\n\n"
-      "The exit status is 0 for success, and 2 for bad usage, bad input or something unsupported.\n",
+      "The exit status is 0 for success, 1 if the answer is no, as when models differ, 2 for bad usage, bad input or\n"
+      "something unsupported, and 3 if verify cannot decide.\n",
       to);
 }
 

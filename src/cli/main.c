@@ -5,8 +5,6 @@
 
 #include "cli/cli.h"
 
-enum { EXIT_REFUSED = 2 };
-
 static bool serve(const cli_request *request) {
   if (request->version)
     return cli_show_text("version", cli_style == TAUTO_AS_JSON ? TAUTO_VERSION : "tauto " TAUTO_VERSION "\n");
@@ -25,5 +23,5 @@ int main(int argc, char **argv) {
   cli_request request = {0};
   bool served = cli_parse(argc, argv, &request) && serve(&request);
   cli_request_free(&request);
-  return flush_output() && served ? 0 : EXIT_REFUSED;
+  return (flush_output() && served) || cli_exit_status ? cli_exit_status : CLI_REFUSED;
 }

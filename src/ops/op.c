@@ -23,10 +23,10 @@ bool tauto_attr_is_default(const tauto_attr *attr, const void *attrs) {
   }
 }
 
-void tauto_node_print_attrs(tauto_text *text, const tauto_node *node) {
+void tauto_node_print_attrs(tauto_text *text, const tauto_node *node, bool defaults_too) {
   if (node->op->traits & TAUTO_OP_WINDOW) tauto_window_print(text, node->attrs);
   for (const tauto_attr *attr = node->op->attrs; attr && attr->name; attr++) {
-    if (tauto_attr_is_default(attr, node->attrs)) continue;
+    if (!defaults_too && tauto_attr_is_default(attr, node->attrs)) continue;
     const void *field = (const char *)node->attrs + attr->offset;
     const tauto_ints *ints = field;
     tauto_text_add(text, "%s%s=", text->length ? " " : "", attr->name);

@@ -135,7 +135,7 @@ static inline bool tauto_is_operand(const tauto_op *op, int position) {
 
 void tauto_attrs_set_defaults(const tauto_op *op, void *attrs);
 bool tauto_attr_is_default(const tauto_attr *attr, const void *attrs);
-void tauto_node_print_attrs(tauto_text *text, const tauto_node *node);
+void tauto_node_print_attrs(tauto_text *text, const tauto_node *node, bool defaults_too);
 
 /* Checks the node's inputs and sets its outputs' types. May be repeated when inputs have become better known. */
 tauto_status tauto_node_infer(tauto_graph *graph, tauto_node *node);

@@ -13,8 +13,7 @@ static void follow_data(const tauto_node *node, tauto_role *roles) {
   for (int i = 0; i < node->out_count; i++) roles[node->out[i]->id] = own;
 }
 
-/* Whether the least change of an operand can change the result by a whole step. */
-static bool is_discrete(const tauto_node *node) {
+bool tauto_is_discrete(const tauto_node *node) {
   const tauto_op *op = node->op;
   return !tauto_is_float(node->out[0]) || op == &tauto_op_floor || op == &tauto_op_ceil || op == &tauto_op_round ||
          op == &tauto_op_mod || op == &tauto_op_sign;
@@ -26,7 +25,7 @@ static void follow_readers(const tauto_node *node, tauto_role *roles) {
     own.needed |= roles[node->out[i]->id].needed;
     own.typed |= roles[node->out[i]->id].typed;
   }
-  own.typed = !node->body_count && ((own.typed && !own.from_floats) || (!own.from_data && is_discrete(node)));
+  own.typed = !node->body_count && ((own.typed && !own.from_floats) || (!own.from_data && tauto_is_discrete(node)));
   for (int i = 0; i < node->out_count; i++) roles[node->out[i]->id] = own;
   for (int i = 0; i < node->in_count && own.needed; i++) {
     if (!node->in[i]) continue;

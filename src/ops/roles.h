@@ -15,6 +15,9 @@ typedef struct tauto_role {
 /* One for each value, by id; NULL when memory runs out. Free it with tauto_free. */
 tauto_role *tauto_roles_of(const tauto_graph *graph);
 
+/* Whether the least change of an operand can change the result by a whole step. */
+bool tauto_is_discrete(const tauto_node *node);
+
 static inline bool tauto_is_float(const tauto_value *value) {
   return value && tauto_dtype_in(value->type.dtype, TAUTO_FLOATS);
 }

@@ -1,0 +1,123 @@
+/* A conversion's check of itself: the source as it was read, before any pass, against the written bytes read back. */
+#include "api/verdict.h"
+#include "ops/foreign.h"
+
+static const char written_name[] = "the written model";
+
+static void give_up(tauto_diagnosis *diagnosis, const char *why, const char *detail) {
+  diagnosis->verdict = TAUTO_INCONCLUSIVE;
+  diagnosis->reason = tauto_diagnosis_say(diagnosis, "%s%s", why, detail);
+}
+
+static tauto_subject subject_of(const tauto_self_check *check, const tauto_diagnosis *diagnosis) {
+  bool written = diagnosis == &check->written;
+  return (tauto_subject){check->model->path ? check->model->path : "the source", written ? written_name : NULL,
+                         written ? TAUTO_AS_FLOAT32 : check->precision};
+}
+
+static tauto_status refuse(const tauto_self_check *check, const tauto_diagnosis *diagnosis) {
+  tauto_report report = tauto_report_new();
+  tauto_put_diagnosis(&report, report.root, diagnosis, subject_of(check, diagnosis));
+  char *lines;
+  TAUTO_TRY(tauto_report_finish(&report, TAUTO_AS_TEXT, tauto_print_diagnosis, &lines));
+  if (diagnosis == &check->written)
+    tauto_error_set(
+        "not written, as it (B) would differ from its source (A). That is a bug in tauto; --exact may avoid it");
+  else
+    tauto_error_set("not written, as the source, in tauto's reading, does not give the results to be matched");
+  for (char *rest = lines, *line; (line = strsep(&rest, "\n"));)
+    if (*line) tauto_error_add_line("%s", line);
+  tauto_free(lines);
+  return TAUTO_CHECK_FAILED;
+}
+
+static bool changes_layouts(const tauto_convert_options *o) {
+  return o->inputs_as_nchw || o->inputs_as_nhwc || o->outputs_as_nchw || o->outputs_as_nhwc;
+}
+
+/* The caller's inputs come after the made-up ones, and decide if those could not. */
+static tauto_status compare(tauto_self_check *check, tauto_question question) {
+  const tauto_convert_options *o = check->options;
+  size_t given = o->inputs_as_nchw || o->inputs_as_nhwc ? 0 : question.options.input_count;
+  question.options.input_count = 0;
+  question.options.precision = TAUTO_AS_FLOAT32;
+  TAUTO_TRY(tauto_answer(&question, &check->written));
+  if (!given || check->written.verdict == TAUTO_DIFFERENT) return TAUTO_OK;
+  tauto_diagnosis second = {0};
+  question.options.input_count = given;
+  tauto_status status = tauto_answer(&question, &second);
+  bool decides = second.verdict != TAUTO_INCONCLUSIVE;
+  second.probes += check->written.probes;
+  tauto_diagnosis_free(decides ? &check->written : &second);
+  if (decides) check->written = second;
+  return status;
+}
+
+static tauto_status check_written(tauto_self_check *check, const char *path, tauto_question question) {
+  if (tauto_refuse_foreign(question.a) != TAUTO_OK) {
+    give_up(&check->written, "the model has operators that tauto passes on but cannot run", "");
+    return TAUTO_OK;
+  }
+  tauto_model *written = NULL;
+  tauto_graph *moved = NULL;
+  tauto_status status = path ? tauto_model_read(path, NULL, &written) : TAUTO_OK;
+  if (!written) {
+    const char *cause = path ? strstr(tauto_last_error(), ": ") : NULL; /* what follows the temporary name */
+    give_up(&check->written, path ? "tauto cannot read back all that it wrote" : "a device cannot be read back",
+            cause ? tauto_diagnosis_say(&check->written, "%.*s", (int)strcspn(cause, "\n"), cause) : "");
+    return TAUTO_OK;
+  }
+  if (changes_layouts(check->options)) status = tauto_graph_copy(question.a, NULL, &moved);
+  if (moved) status = tauto_apply_layouts(moved, check->options);
+  question.a = moved ? moved : question.a;
+  question.b = written->graph;
+  if (status == TAUTO_OK) status = compare(check, question);
+  tauto_graph_free(moved);
+  tauto_model_free(written);
+  return status;
+}
+
+tauto_status tauto_self_check_run(tauto_self_check *check, const char *path) {
+  const tauto_convert_options *o = check->options;
+  tauto_question question = {check->model, check->model->graph, NULL, o->against, o->against_count, .light = true};
+  TAUTO_TRY(tauto_options_take(&question.options, sizeof question.options, o->verify));
+  check->precision = question.options.precision;
+  if (!o->no_verify) TAUTO_TRY(check_written(check, path, question));
+  bool judges = o->against_count && check->written.verdict != TAUTO_DIFFERENT;
+  if (judges) TAUTO_TRY(tauto_answer(&question, &check->against));
+  const tauto_diagnosis *last = judges ? &check->against : &check->written;
+  if (question.options.page && (judges || !o->no_verify))
+    TAUTO_TRY(tauto_write_page(question.options.page, last, subject_of(check, last)));
+  return last->verdict == TAUTO_DIFFERENT ? refuse(check, last) : TAUTO_OK;
+}
+
+void tauto_self_check_free(tauto_self_check *check) {
+  tauto_diagnosis_free(&check->written);
+  tauto_diagnosis_free(&check->against);
+}
+
+static void put_check(tauto_report *report, const char *key, const tauto_self_check *check,
+                      const tauto_diagnosis *diagnosis) {
+  json_object *object = tauto_put(report, report->root, key, json_object_new_object());
+  tauto_put_diagnosis(report, object, diagnosis, subject_of(check, diagnosis));
+}
+
+void tauto_put_self_check(tauto_report *report, const tauto_self_check *check) {
+  if (!check->options->no_verify) put_check(report, "check", check, &check->written);
+  if (check->options->against_count) put_check(report, "against", check, &check->against);
+}
+
+void tauto_print_self_check(tauto_text *text, json_object *root) {
+  json_object *check = json_object_object_get(root, "check"), *against = json_object_object_get(root, "against");
+  if (json_object_object_get(check, "reason"))
+    tauto_print_fields(text, check, "not checked (inconclusive): {reason}\n");
+  else if (check)
+    tauto_text_add(text, "checked: read back, it computes the same as the source does in tauto's reading\n");
+  if (against) {
+    tauto_text_add(text, "against the given results, ");
+    tauto_print_summary(text, against);
+  } else if (check) {
+    tauto_text_add(
+        text, "  TensorFlow or ONNX Runtime was not run; compare with its outputs by -i IN.npz --against OUT.npz\n");
+  }
+}

@@ -1,0 +1,113 @@
+/* The command verify, and the flags that it shares with the commands that check what they write. */
+#include <stdio.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "cli/cli.h"
+
+static double now(void) {
+  struct timespec time;
+  clock_gettime(CLOCK_MONOTONIC, &time);
+  return (double)time.tv_sec + 1e-9 * (double)time.tv_nsec;
+}
+
+/* A short check shows nothing. */
+static void show_progress(void *context, const char *stage, double share) {
+  cli_checking *checking = context;
+  if (now() < checking->next_progress) return;
+  checking->next_progress = now() + 0.1;
+  checking->shows_progress = true;
+  fprintf(stderr, "\r\033[Kverifying, %s: %.0f%%", stage, 100 * share);
+}
+
+tauto_status cli_end_progress(cli_checking *checking, tauto_status status) {
+  if (checking->shows_progress) fputs("\r\033[K", stderr);
+  checking->shows_progress = false;
+  return status;
+}
+
+static bool read_precision(const char *word, tauto_precision *precision) {
+  static const char *const words[] = {
+      [TAUTO_AS_FLOAT32] = "float32", [TAUTO_AS_TF32] = "tf32", [TAUTO_AS_FLOAT16] = "float16"};
+  for (size_t i = 0; word && i < CLI_COUNT(words); i++) {
+    *precision = (tauto_precision)i;
+    if (strcmp(word, words[i]) == 0) return true;
+  }
+  return !word || cli_fail(TAUTO_BAD_ARGUMENT, "--precision is float32, tf32 or float16, not \"%s\"", word);
+}
+
+static bool check_page_path(const cli_request *request, const char *page) {
+  struct stat a, b;
+  for (size_t i = 0; page && i < request->operands.count; i++) {
+    const char *model = request->operands.items[i];
+    if (strcmp(page, model) == 0 ||
+        (stat(page, &a) == 0 && stat(model, &b) == 0 && a.st_dev == b.st_dev && a.st_ino == b.st_ino))
+      return cli_fail(TAUTO_BAD_ARGUMENT, "%s: the report would replace a model", page);
+  }
+  return true;
+}
+
+bool cli_checking_open(const cli_request *request, cli_checking *checking) {
+  tauto_verify_options *options = &checking->options;
+  int seed = 0;
+  *options =
+      (tauto_verify_options){TAUTO_VERIFY_OPTIONS_INIT, .page = cli_value(request, FLAG_REPORT), .style = cli_style,
+                             .progress = isatty(STDERR_FILENO) ? show_progress : NULL, .progress_context = checking};
+  bool ok = cli_count(request, FLAG_SEED, 0, &seed) && cli_count(request, FLAG_THREADS, 0, &options->threads) &&
+            read_precision(cli_value(request, FLAG_PRECISION), &options->precision) &&
+            check_page_path(request, options->page) && cli_read_arrays(request, FLAG_INPUT, &checking->inputs) &&
+            cli_read_arrays(request, FLAG_AGAINST, &checking->results);
+  options->seed = (uint64_t)seed;
+  options->inputs = checking->inputs.items;
+  options->input_count = checking->inputs.count;
+  checking->next_progress = now() + 0.5;
+  return ok;
+}
+
+void cli_checking_close(cli_checking *checking) {
+  cli_inputs_free(&checking->inputs);
+  cli_inputs_free(&checking->results);
+}
+
+typedef struct {
+  const char *second_path; /* NULL if there is one model */
+  tauto_model *a, *b;
+} model_pair;
+
+/* The flags for reading go to each model that they suit, and have to suit one. */
+static tauto_status read_pair(const char *path, const tauto_read_options *options, void *context) {
+  model_pair *pair = context;
+  tauto_status first = tauto_model_read(path, options, &pair->a);
+  if (!pair->second_path || (first != TAUTO_OK && first != TAUTO_BAD_ARGUMENT)) return first;
+  tauto_status second = tauto_model_read(pair->second_path, options, &pair->b);
+  if (first == TAUTO_OK)
+    return second == TAUTO_BAD_ARGUMENT ? tauto_model_read(pair->second_path, NULL, &pair->b) : second;
+  if (second != TAUTO_OK && second != TAUTO_BAD_ARGUMENT) return second;
+  return tauto_model_read(path, second == TAUTO_OK ? NULL : options, &pair->a);
+}
+
+bool cli_verify(const cli_request *request) {
+  bool against = request->flags[FLAG_AGAINST].count > 0;
+  if (against == (request->operands.count == 2))
+    return cli_fail(TAUTO_BAD_ARGUMENT, "verify takes either two models, or one and --against OUT.npz");
+  cli_checking checking = {0};
+  model_pair pair = {against ? NULL : request->operands.items[1]};
+  tauto_verdict verdict = TAUTO_SAME;
+  char *report = NULL;
+  bool ok = cli_checking_open(request, &checking) && cli_use_model(request, read_pair, &pair);
+  if (ok) {
+    tauto_status status = against ? tauto_model_verify_against(pair.a, checking.results.items, checking.results.count,
+                                                               &checking.options, &verdict, &report)
+                                  : tauto_model_verify(pair.a, pair.b, &checking.options, &verdict, &report);
+    ok =
+        cli_check(cli_end_progress(&checking, status), status == TAUTO_BAD_INPUT ? request->operands.items[0] : NULL) &&
+        cli_show(status, &report);
+  }
+  if (ok && verdict != TAUTO_SAME) cli_exit_status = verdict == TAUTO_DIFFERENT ? CLI_ANSWER_IS_NO : CLI_UNDECIDED;
+  tauto_model_free(pair.a);
+  tauto_model_free(pair.b);
+  cli_checking_close(&checking);
+  return ok;
+}

@@ -1,0 +1,114 @@
+/* Describes a node as it ran, so that two can be read side by side. */
+#include <inttypes.h>
+#include <math.h>
+
+#include "ops/ops.h"
+#include "verify/explain.h"
+
+/* A rule of padding becomes the numbers that it gave, which is how two spellings of one window come to look alike. */
+static void print_window(tauto_text *text, const tauto_window *given, const tauto_tensor *x) {
+  tauto_window window = *given;
+  for (int axis = 0; x->rank == window.rank + 2 && axis < window.rank; axis++) {
+    tauto_dim size = tauto_dim_of(x->dims[tauto_layout_first_spatial(window.layout) + axis]);
+    tauto_extent extent = tauto_window_extent(NULL, given, axis, size);
+    window.begin[axis] = extent.begin.constant;
+    window.end[axis] = extent.end.constant;
+    window.output_padding[axis] = window.output_size[axis] = 0;
+    window.rule = TAUTO_PAD_EXPLICIT;
+  }
+  tauto_window_print(text, &window);
+}
+
+/* A few numbers that are not data are worth showing. A value that cannot be computed is shown as a question mark. */
+static tauto_status print_value(tauto_run *run, const tauto_value *value, tauto_text *text, tauto_tensor *shape) {
+  enum { MOST_SHOWN = 8 };
+  tauto_sample sample = {0};
+  tauto_status status = value ? tauto_run_get(run, value, false, &sample) : TAUTO_OK;
+  const tauto_tensor *x = &sample.plain;
+  if (text->length) tauto_text_add(text, ", ");
+  if (!value || status != TAUTO_OK) {
+    tauto_text_add(text, value ? "?" : "-");
+  } else if (!run->roles[value->id].from_data && x->rank < 2 && x->count <= (tauto_is_float(value) ? 4 : MOST_SHOWN)) {
+    tauto_text_add(text, x->rank ? "=[" : "=");
+    for (int64_t i = 0; i < x->count; i++) tauto_text_add(text, "%s%.7g", i ? "," : "", tauto_get_real(x, i));
+    tauto_text_add(text, "%s", x->rank ? "]" : "");
+  } else {
+    tauto_dims_print(text, x->dims, x->rank);
+  }
+  tauto_sample_release(&sample);
+  *shape = sample.plain;
+  return status == TAUTO_NO_MEMORY ? status : TAUTO_OK;
+}
+
+tauto_status tauto_describe_node(tauto_run *run, const tauto_node *node, tauto_diagnosis *found,
+                                 tauto_culprit *culprit) {
+  enum { MOST_LISTED = 8 };
+  tauto_text reads = {0}, gives = {0}, attributes = {0};
+  tauto_tensor first = {0}, other;
+  tauto_status status = TAUTO_OK;
+  for (int i = 0; i < node->in_count && i < MOST_LISTED && status == TAUTO_OK; i++)
+    status = print_value(run, node->in[i], &reads, i ? &other : &first);
+  for (int i = 0; i < node->out_count && i < MOST_LISTED && status == TAUTO_OK; i++)
+    status = print_value(run, node->out[i], &gives, &other);
+  if (node->op->traits & TAUTO_OP_WINDOW)
+    print_window(&attributes, node->attrs, &first);
+  else
+    tauto_node_print_attrs(&attributes, node, true);
+  *culprit = (tauto_culprit){tauto_diagnosis_say(found, "%s", node->source), node->op->name,
+                             tauto_diagnosis_keep(found, &attributes), tauto_diagnosis_keep(found, &reads),
+                             tauto_diagnosis_keep(found, &gives)};
+  return status;
+}
+
+static bool holds_only(const tauto_tensor *x, tauto_dtype dtype) {
+  uint16_t bits;
+  tauto_tensor rounded = {dtype, .count = 1, .data = &bits};
+  for (int64_t i = 0; i < x->count; i++) {
+    tauto_set_real(&rounded, 0, tauto_get_real(x, i));
+    if (tauto_get_real(&rounded, 0) != tauto_get_real(x, i)) return false;
+  }
+  return true;
+}
+
+/* Up to a factor for each kernel, since a normalisation may have been folded into one side. */
+static bool is_flipped(const tauto_tensor *a, const tauto_tensor *b) {
+  int64_t taps = a->rank > 2 ? tauto_product(a->dims + 2, a->rank - 2) : 1;
+  bool symmetric = true;
+  for (int64_t first = 0; taps > 1 && first < a->count; first += taps) {
+    double aa = 0, bb = 0, flipped = 0, plain = 0;
+    for (int64_t tap = 0; tap < taps; tap++) {
+      double x = tauto_get_real(a, first + tap), y = tauto_get_real(b, first + taps - 1 - tap);
+      aa += x * x, bb += y * y, flipped += x * y, plain += x * tauto_get_real(b, first + tap);
+    }
+    if (flipped * flipped < 0.9999 * aa * bb) return false;
+    symmetric &= plain * plain >= 0.9999 * aa * bb;
+  }
+  return !symmetric;
+}
+
+static const char *say_weights(const tauto_tensor *a, const tauto_tensor *b, tauto_diagnosis *found) {
+  int64_t differing = 0;
+  for (int64_t i = 0; i < a->count; i++)
+    differing += fabs(tauto_get_real(a, i) - tauto_get_real(b, i)) > 0x1p-20 * fabs(tauto_get_real(a, i));
+  if (!differing) return "the same in both";
+  if (differing * 4 <= a->count)
+    return tauto_diagnosis_say(found, "%" PRId64 " of %" PRId64 " differ", differing, a->count);
+  if (is_flipped(a, b)) return "B's kernel is A's flipped";
+  if (holds_only(b, TAUTO_BFLOAT16) && !holds_only(a, TAUTO_BFLOAT16)) return "B's have only the digits of bfloat16";
+  return holds_only(b, TAUTO_FLOAT16) && !holds_only(a, TAUTO_FLOAT16) ? "B's have only the digits of float16" : NULL;
+}
+
+tauto_status tauto_compare_weights(tauto_run *a_run, const tauto_node *a, tauto_run *b_run, const tauto_node *b,
+                                   tauto_diagnosis *diagnosis) {
+  if (a->op != b->op || !a->op->products || a_run->roles[a->in[1]->id].from_data ||
+      b_run->roles[b->in[1]->id].from_data)
+    return TAUTO_OK;
+  tauto_sample samples[2] = {0};
+  tauto_status status = tauto_run_get(a_run, a->in[1], false, &samples[0]);
+  if (status == TAUTO_OK) status = tauto_run_get(b_run, b->in[1], false, &samples[1]);
+  if (status == TAUTO_OK && tauto_tensor_same_shape(&samples[0].plain, &samples[1].plain))
+    diagnosis->weights = say_weights(&samples[0].plain, &samples[1].plain, diagnosis);
+  tauto_sample_release(&samples[0]);
+  tauto_sample_release(&samples[1]);
+  return status == TAUTO_NO_MEMORY ? status : TAUTO_OK;
+}

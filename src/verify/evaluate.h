@@ -1,0 +1,46 @@
+/* Evaluates single nodes in float64: plainly in lane 0, and shaken as rounding might in the other lanes. */
+#pragma once
+
+#include "verify/rounding.h"
+#include "verify/verify.h"
+
+/* Beyond these an evaluation fails with TAUTO_NO_MEMORY. Work is counted in nanoseconds of an imagined processor, so
+ * that a verdict never depends on a clock. */
+typedef struct tauto_limits {
+  double work;
+  int64_t elements, iterations;
+} tauto_limits;
+
+typedef struct tauto_evaluator {
+  const tauto_verify_settings *settings;
+  tauto_rounding rounding;
+  tauto_limits limits;
+  double work;
+  int64_t iterations;
+  const tauto_node *failed; /* the outermost node of the latest failure */
+
+  const char *stage;
+  double stage_start, stage_work;
+
+  tauto_threads *threads; /* started by the first node that is worth it */
+  tauto_stock *stock;
+  tauto_graph *scratch;
+  tauto_map roles; /* by graph */
+  TAUTO_LIST(tauto_role *) owned_roles;
+} tauto_evaluator;
+
+/* The evaluator starts zeroed but for its limits. Close it after a failure too. */
+tauto_status tauto_evaluator_open(tauto_evaluator *evaluator, const tauto_verify_settings *settings);
+void tauto_evaluator_close(tauto_evaluator *evaluator);
+/* NULL when memory runs out. The graph must outlive the evaluator. */
+const tauto_role *tauto_evaluator_roles(tauto_evaluator *evaluator, const tauto_graph *graph);
+/* Progress is reported as a share of the `work` that is expected from here on. */
+void tauto_evaluator_begin_stage(tauto_evaluator *evaluator, const char *stage, double work);
+
+/* Float tensors may have any float type, whatever the node declares. `out` starts zeroed. */
+tauto_status tauto_evaluate(tauto_evaluator *evaluator, const tauto_node *node, int lane, const tauto_tensor *in,
+                            tauto_tensor *out);
+/* The work of a node, with dynamic sizes taken as one. */
+double tauto_work_of(const tauto_node *node);
+
+void tauto_release_all(tauto_tensor *tensors, size_t count);

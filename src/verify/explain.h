@@ -1,0 +1,26 @@
+/* Says in words and pictures what a difference looks like, and what the node that made it was doing. */
+#pragma once
+
+#include "verify/run.h"
+#include "verify/verify.h"
+
+/* Two tensors of one shape. */
+typedef struct tauto_difference {
+  const tauto_tensor *want, *got;
+  const tauto_gap *gap;
+  int channel_axis; /* -1 if it is not known */
+} tauto_difference;
+
+/* Where the channels of a value are, going by the nodes just before it; -1 if they do not tell. */
+int tauto_channel_axis_of(const tauto_value *value);
+/* Whether `got` is `want` moved by whole cells; `shift` gets how many along each axis. */
+bool tauto_find_shift(const tauto_difference *difference, int64_t *shift);
+/* Sets the diagnosis's gap, pattern and heat map. */
+void tauto_explain_difference(const tauto_difference *difference, tauto_diagnosis *diagnosis);
+
+/* culprit.c */
+tauto_status tauto_describe_node(tauto_run *run, const tauto_node *node, tauto_diagnosis *diagnosis,
+                                 tauto_culprit *culprit);
+/* Says how the weights of two nodes differ, where that is plain. */
+tauto_status tauto_compare_weights(tauto_run *a_run, const tauto_node *a, tauto_run *b_run, const tauto_node *b,
+                                   tauto_diagnosis *diagnosis);

@@ -1,0 +1,165 @@
+#include "verify/measure.h"
+
+#include <float.h>
+#include <math.h>
+#include <string.h>
+
+#include "ops/reals.h"
+
+enum { PIECE = 512, EXPONENTS = 2048 };
+
+static bool is_finite(double x) { return fabs(x) <= FLT_MAX; }
+static bool are_alike(double x, double y) { return isnan(x) ? isnan(y) : !isnan(y) && !is_finite(y) && x * y > 0; }
+static double larger(double x, double y) { return x > y ? x : y; }
+
+tauto_summary tauto_summarize(const tauto_tensor *tensor) {
+  tauto_summary s = {tensor->count, .lowest = INFINITY, .highest = -INFINITY};
+  double sum = 0, squares = 0, x[PIECE];
+  for (int64_t first = 0; first < tensor->count; first += PIECE) {
+    int64_t count = tauto_min(tensor->count - first, PIECE);
+    tauto_load_reals(tensor, (tauto_line){first, 1, count}, x, 1);
+    for (int64_t i = 0; i < count; i++) {
+      if (!is_finite(x[i])) {
+        s.nans += isnan(x[i]) != 0;
+        continue;
+      }
+      s.finite++;
+      sum += x[i];
+      squares += x[i] * x[i];
+      if (x[i] < s.lowest) s.lowest = x[i], s.lowest_at = first + i;
+      if (x[i] > s.highest) s.highest = x[i], s.highest_at = first + i;
+    }
+  }
+  s.mean = sum / fmax((double)s.finite, 1);
+  s.rms = sqrt(squares / fmax((double)s.finite, 1));
+  return s;
+}
+
+double tauto_spread_of(const tauto_summary *s) { return sqrt(fmax(s->rms * s->rms - s->mean * s->mean, 0)); }
+
+double tauto_distance_of(const tauto_summary *x, const tauto_summary *y) {
+  if (x->count != y->count) return INFINITY;
+  if (!x->finite || !y->finite) return x->finite == y->finite ? 0 : 1;
+  double bulk = fabs(x->rms - y->rms) + fabs(x->mean - y->mean);
+  double ends = fabs(x->lowest - y->lowest) + fabs(x->highest - y->highest);
+  return bulk + ends == 0 ? 0
+                          : bulk / (x->rms + y->rms) + ends / (fmax(fabs(x->lowest), fabs(x->highest)) + y->rms) / 8;
+}
+
+void tauto_sample_release(tauto_sample *sample) {
+  tauto_tensor_release(&sample->plain);
+  while (sample->lane_count) tauto_tensor_release(&sample->lanes[--sample->lane_count]);
+}
+
+static double squared_change(double plain, double shaken) {
+  if (is_finite(plain) && is_finite(shaken)) return (shaken - plain) * (shaken - plain);
+  return !is_finite(plain) && are_alike(plain, shaken) ? 0 : INFINITY;
+}
+
+tauto_status tauto_variance_of(const tauto_sample *sample, tauto_tensor *variance, bool *unsettled) {
+  const tauto_tensor *plain = &sample->plain;
+  TAUTO_TRY(tauto_tensor_new(variance, TAUTO_FLOAT64, plain->rank, plain->dims));
+  double *sums = memset(variance->data, 0, tauto_tensor_bytes(variance)), x[PIECE], y[PIECE];
+  for (const tauto_tensor *lane = sample->lanes; lane < sample->lanes + sample->lane_count; lane++) {
+    bool comparable = tauto_tensor_same_shape(lane, plain);
+    *unsettled |= !comparable;
+    for (int64_t first = 0; comparable && first < plain->count; first += PIECE) {
+      tauto_line line = {first, 1, tauto_min(plain->count - first, PIECE)};
+      tauto_load_reals(plain, line, x, 1);
+      tauto_load_reals(lane, line, y, 1);
+      for (int64_t i = 0; i < line.count; i++) sums[first + i] += squared_change(x[i], y[i]) / sample->lane_count;
+    }
+  }
+  return TAUTO_OK;
+}
+
+static double noise_at(const tauto_yardstick *yardstick, double want, int64_t at) {
+  return (yardstick->variance ? sqrt(yardstick->variance[at]) : 0) + yardstick->unit * fabs(want - yardstick->centre);
+}
+
+static int exponent_of(double magnitude) {
+  uint64_t bits;
+  memcpy(&bits, &magnitude, sizeof bits);
+  return (int)(bits >> 52) % EXPONENTS;
+}
+
+/* A few lanes estimate an element's noise poorly, so each is granted the tensor's as well. A part that is far noisier
+ * than the rest, such as a mask of -1e9 or the elements that jump, must not lend it theirs. */
+static void find_floor(const double *want, const tauto_yardstick *yardstick, tauto_gap *gap) {
+  enum { QUIETEST_SHARE = 16, ALLOWED_EXPONENTS = 10 };
+  int64_t histogram[EXPONENTS] = {0}, counted = 0, finite = 0;
+  double noises = 0, squares = 0;
+  for (int64_t i = 0; i < gap->count; i++) {
+    double noise = noise_at(yardstick, want[i], i);
+    if (!is_finite(want[i]) || !is_finite(noise)) continue;
+    bool counts = noise > 0 || want[i] != yardstick->centre;
+    finite++;
+    noises += noise * noise;
+    squares += want[i] * want[i];
+    histogram[exponent_of(noise)] += counts;
+    counted += counts;
+  }
+  int quiet = 0;
+  for (int64_t below = histogram[0]; below * QUIETEST_SHARE < counted;) below += histogram[++quiet];
+  gap->scale = sqrt(squares / fmax((double)finite, 1));
+  gap->noise = sqrt(noises / fmax((double)finite, 1));
+  gap->floor = fmin(gap->noise, ldexp(1, quiet + 1 - DBL_MAX_EXP + ALLOWED_EXPONENTS));
+  gap->floor += 0x1p-44 * gap->scale + FLT_MIN; /* float64 rounds too, and engines may flush denormals */
+}
+
+static void measure_reals(const double *want, const double *got, const tauto_yardstick *yardstick, tauto_gap *gap) {
+  enum { FAR_APART = 64 };
+  double errors = 0, ratios = 0;
+  find_floor(want, yardstick, gap);
+  for (int64_t i = 0; i < gap->count; i++) {
+    if (!is_finite(want[i]) || !is_finite(got[i])) {
+      if (!is_finite(want[i]) && are_alike(want[i], got[i])) continue;
+      ++*(yardstick->variance && isinf(yardstick->variance[i]) ? &gap->undecided : &gap->unlike);
+      continue;
+    }
+    double error = fabs(got[i] - want[i]), ratio = error / larger(noise_at(yardstick, want[i], i), gap->floor);
+    gap->compared++;
+    gap->wrong += ratio > yardstick->most_worst;
+    gap->undecided += ratio <= yardstick->most_worst && error * FAR_APART > larger(fabs(want[i]), gap->scale) &&
+                      error > yardstick->most_worst * FLT_MIN;
+    gap->largest = larger(gap->largest, error);
+    gap->worst = larger(gap->worst, ratio);
+    errors += error * error;
+    ratios += ratio * ratio;
+  }
+  gap->error = sqrt(errors / fmax((double)gap->compared, 1));
+  gap->typical = sqrt(ratios / fmax((double)gap->compared, 1));
+  gap->rounding = !gap->wrong && gap->typical <= yardstick->most_typical;
+}
+
+static void measure_integers(const tauto_tensor *want, const tauto_tensor *got, const double *variance,
+                             tauto_gap *gap) {
+  double errors = 0;
+  for (int64_t i = 0; i < gap->count; i++) {
+    double error = fabs((double)(tauto_get_wide(got, i) - tauto_get_wide(want, i)));
+    if (error > 0) ++*(variance && variance[i] > 0 ? &gap->undecided : &gap->wrong);
+    gap->largest = larger(gap->largest, error);
+    errors += error * error;
+  }
+  gap->compared = gap->count;
+  gap->scale = tauto_summarize(want).rms;
+  gap->error = sqrt(errors / fmax((double)gap->count, 1));
+  gap->worst = gap->typical = gap->wrong ? INFINITY : 0;
+  gap->rounding = !gap->wrong;
+}
+
+tauto_status tauto_measure(const tauto_tensor *want, const tauto_tensor *got, tauto_yardstick yardstick,
+                           tauto_gap *gap) {
+  *gap = (tauto_gap){want->count};
+  if (!tauto_dtype_in(want->dtype, TAUTO_FLOATS) && !tauto_dtype_in(got->dtype, TAUTO_FLOATS)) {
+    measure_integers(want, got, yardstick.variance, gap);
+    return TAUTO_OK;
+  }
+  tauto_tensor wide[2] = {0};
+  tauto_status status = tauto_tensor_convert(want, TAUTO_FLOAT64, &wide[0]);
+  if (status == TAUTO_OK) status = tauto_tensor_convert(got, TAUTO_FLOAT64, &wide[1]);
+  if (status == TAUTO_OK) measure_reals(wide[0].data, wide[1].data, &yardstick, gap);
+  tauto_tensor_release(&wide[0]);
+  tauto_tensor_release(&wide[1]);
+  return status;
+}

@@ -1,0 +1,54 @@
+/* Statistics of one tensor, and the judging of a difference between two against their noise. */
+#pragma once
+
+#include "graph/tensor.h"
+
+/* Of the finite elements; none of it depends on their order. What float32 cannot hold counts as infinite. */
+typedef struct tauto_summary {
+  int64_t count, finite, nans, lowest_at, highest_at;
+  double mean, rms, lowest, highest;
+} tauto_summary;
+
+tauto_summary tauto_summarize(const tauto_tensor *tensor);
+double tauto_spread_of(const tauto_summary *summary);
+/* About the relative difference of two tensors that have these summaries; infinite if their counts differ. */
+double tauto_distance_of(const tauto_summary *x, const tauto_summary *y);
+
+enum { TAUTO_MOST_LANES = 12 };
+
+/* A value as it comes out plainly, and as it comes out when shaken. It has no lanes if nothing shakes it. */
+typedef struct tauto_sample {
+  tauto_tensor plain;
+  int lane_count;
+  tauto_tensor lanes[TAUTO_MOST_LANES];
+} tauto_sample;
+
+void tauto_sample_release(tauto_sample *sample);
+/* Each element's mean squared change over the lanes. `unsettled` is set if a lane has another shape. */
+tauto_status tauto_variance_of(const tauto_sample *sample, tauto_tensor *variance, bool *unsettled);
+
+/* An element's noise is the root of its variance, plus unit * |element - centre|. */
+typedef struct tauto_yardstick {
+  const double *variance; /* may be NULL */
+  double unit, centre;
+  double most_worst, most_typical; /* the multiples of the noise that still pass for rounding */
+} tauto_yardstick;
+
+typedef struct tauto_gap {
+  int64_t count, compared;    /* all elements, and those that are finite on both sides */
+  int64_t wrong;              /* beyond the yardstick */
+  int64_t undecided;          /* far apart, but rounding decides them, as near a tie */
+  int64_t unlike;             /* NaN or infinite on one side only */
+  double scale, error, noise; /* root mean squares of the wanted elements, the differences and the noise */
+  double largest, floor;      /* the largest difference, and the least noise that an element is granted */
+  double worst, typical;      /* the largest and the root mean square of difference / noise */
+  bool rounding;              /* the finite elements pass */
+} tauto_gap;
+
+static inline bool tauto_is_mostly_undecided(const tauto_gap *gap) {
+  return gap->undecided > 2 && gap->undecided * 4 > gap->count;
+}
+
+/* The tensors have as many elements, in one order. Integers have to be equal wherever they have no variance. */
+tauto_status tauto_measure(const tauto_tensor *want, const tauto_tensor *got, tauto_yardstick yardstick,
+                           tauto_gap *gap);

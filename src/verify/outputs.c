@@ -1,0 +1,118 @@
+/* The end of a walk: each output of A against its own in B, whatever else they may equal. */
+#include <math.h>
+
+#include "verify/walk.h"
+
+static tauto_status summarize_output(tauto_run *run, int position, tauto_summary *summary) {
+  tauto_sample sample = {0};
+  TAUTO_TRY(tauto_run_get(run, run->graph->results->in[position], false, &sample));
+  *summary = tauto_summarize(&sample.plain);
+  tauto_sample_release(&sample);
+  return TAUTO_OK;
+}
+
+/* An output that no name pairs gets the nearest in value of those that are left, and the first of equally near ones. */
+static tauto_status pair_by_value(tauto_walk *w, bool *taken, tauto_summary *summaries) {
+  int *partners = w->ports->outputs, a_count = w->a_graph->results->in_count, b_count = w->b_graph->results->in_count;
+  for (int i = 0; i < a_count; i++)
+    if (partners[i] >= 0) taken[partners[i]] = true;
+  for (int k = 0; k < b_count; k++)
+    if (!taken[k]) TAUTO_TRY(summarize_output(&w->b.run, k, &summaries[k]));
+  for (int i = 0; i < a_count; i++) {
+    if (partners[i] >= 0) continue;
+    tauto_summary own;
+    TAUTO_TRY(summarize_output(&w->a.run, i, &own));
+    double least = INFINITY;
+    for (int k = 0; k < b_count; k++) {
+      double distance = taken[k] ? INFINITY : tauto_distance_of(&own, &summaries[k]);
+      if (!taken[k] && (partners[i] < 0 || distance < least - 1e-9)) partners[i] = k, least = distance;
+    }
+    taken[partners[i]] = true;
+    if (partners[i] != i)
+      tauto_diagnosis_note(w->diagnosis,
+                           tauto_diagnosis_say(w->diagnosis, "A's output \"%s\" was taken to be B's \"%s\"",
+                                               w->a_graph->output_names[i], w->b_graph->output_names[partners[i]]));
+  }
+  return TAUTO_OK;
+}
+
+/* Shapes must be equal, unless they differ as channels first and last do. */
+static bool arrange_output(tauto_walk *w, const tauto_tensor *a, const tauto_tensor *b, tauto_pair *pair) {
+  if (tauto_tensor_same_shape(a, b)) return true;
+  for (int to_front = 0; to_front < 2 && !w->settings->light; to_front++) {
+    tauto_ints perm = tauto_channel_move(a->rank, to_front);
+    if (!tauto_has_shape_after(a, &perm, b)) continue;
+    pair->arrangement = tauto_transposition(a, &perm);
+    tauto_diagnosis_note(w->diagnosis,
+                         tauto_diagnosis_say(w->diagnosis, "output \"%s\" has its channels %s in B",
+                                             w->a_graph->output_names[w->output], to_front ? "first" : "last"));
+    return true;
+  }
+  return false;
+}
+
+static tauto_status rounding_decides_shape(tauto_run *run, const tauto_value *value, bool *decides) {
+  tauto_sample sample = {0};
+  tauto_status status = tauto_run_get(run, value, true, &sample);
+  for (int i = 0; i < sample.lane_count; i++) *decides |= !tauto_tensor_same_shape(&sample.plain, &sample.lanes[i]);
+  tauto_sample_release(&sample);
+  return status;
+}
+
+/* Where A meets NaN the probe is outside the model's domain, and correct rewrites need not spread NaN alike. */
+static tauto_outcome outcome_of(const tauto_walk *w, const tauto_pair *pair) {
+  const tauto_gap *gap = &pair->gap;
+  bool outside = w->a_has_nan || (gap->unlike && tauto_summarize(&pair->want).finite < gap->count);
+  if (gap->rounding && (outside || !gap->unlike))
+    return gap->count && !gap->compared     ? TAUTO_WALK_VOID
+           : tauto_is_mostly_undecided(gap) ? TAUTO_WALK_UNDECIDED
+                                            : TAUTO_WALK_AGREES;
+  if (pair->unsettled) return TAUTO_WALK_UNDECIDED;
+  return outside && !tauto_is_float(pair->a) ? TAUTO_WALK_VOID : TAUTO_WALK_DIFFERS;
+}
+
+static tauto_status judge_output(tauto_walk *w, tauto_pair *pair, tauto_sample samples[2]) {
+  TAUTO_TRY(tauto_run_get(pair->a_run, pair->a, false, &samples[0]));
+  TAUTO_TRY(tauto_run_get(pair->b_run, pair->b, false, &samples[1]));
+  if (!arrange_output(w, &samples[0].plain, &samples[1].plain, pair)) {
+    TAUTO_TRY(rounding_decides_shape(pair->a_run, pair->a, &pair->unsettled));
+    TAUTO_TRY(rounding_decides_shape(pair->b_run, pair->b, &pair->unsettled));
+    w->outcome = pair->unsettled ? TAUTO_WALK_UNDECIDED : TAUTO_WALK_SHAPE_DIFFERS;
+    return TAUTO_OK;
+  }
+  TAUTO_TRY(tauto_pair_judge(pair, TAUTO_DECIDE));
+  w->gap = pair->gap;
+  w->arrangement = pair->arrangement;
+  w->outcome = outcome_of(w, pair);
+  if (w->outcome == TAUTO_WALK_AGREES) tauto_walk_record(w, pair);
+  if (pair->a->type.dtype != pair->b->type.dtype)
+    tauto_diagnosis_note(
+        w->diagnosis,
+        tauto_diagnosis_say(w->diagnosis, "output \"%s\" is %s in A and %s in B", w->a_graph->output_names[w->output],
+                            tauto_dtype_name(pair->a->type.dtype), tauto_dtype_name(pair->b->type.dtype)));
+  return TAUTO_OK;
+}
+
+tauto_status tauto_judge_outputs(tauto_walk *w) {
+  size_t b_count = (size_t)w->b_graph->results->in_count;
+  bool *taken = tauto_arena_alloc(&w->arena, b_count, sizeof *taken);
+  tauto_summary *summaries = tauto_arena_alloc(&w->arena, b_count, sizeof *summaries);
+  TAUTO_NEED_MEMORY(taken && summaries);
+  TAUTO_TRY(pair_by_value(w, taken, summaries));
+  tauto_outcome doubt = TAUTO_WALK_AGREES;
+  int doubted = 0;
+  for (w->output = 0; w->output < w->a_graph->results->in_count; w->output++) {
+    tauto_pair pair = {&w->a.run, &w->b.run, w->a_graph->results->in[w->output],
+                       w->b_graph->results->in[w->ports->outputs[w->output]]};
+    tauto_sample samples[2] = {0};
+    tauto_status status = judge_output(w, &pair, samples);
+    tauto_sample_release(&samples[0]);
+    tauto_sample_release(&samples[1]);
+    tauto_pair_release(&pair);
+    if (status != TAUTO_OK || w->outcome == TAUTO_WALK_DIFFERS || w->outcome == TAUTO_WALK_SHAPE_DIFFERS) return status;
+    if (w->outcome != TAUTO_WALK_AGREES) doubt = w->outcome, doubted = w->output;
+  }
+  w->outcome = doubt;
+  w->output = doubted;
+  return TAUTO_OK;
+}

@@ -1,0 +1,76 @@
+/* Judges one value of B against one of A. Measuring their noise costs several evaluations, so it is put off. */
+#include <math.h>
+
+#include "verify/walk.h"
+
+/* Multiples of the noise. docs/verify.md has the measurements behind them. */
+enum { MOST_NOISES = 100, MOST_UNITS = 32, MOST_TYPICAL_UNITS = 4 };
+static const double most_units_worth_measuring = 0x1p14;
+
+bool tauto_is_alias(const tauto_node *node) {
+  return node && (node->op->traits & TAUTO_OP_RESHAPES || node->op == &tauto_op_transpose ||
+                  (node->op == &tauto_op_cast && tauto_is_float(node->in[0]) && tauto_is_float(node->out[0])));
+}
+
+/* A curve may have pressed a large error into the last digits, but these operators have not. */
+static bool is_linear(const tauto_value *value) {
+  enum { MOST_ALIASES = 8 };
+  for (int i = 0; i < MOST_ALIASES && tauto_is_alias(value->producer); i++) value = value->producer->in[0];
+  const tauto_op *op = value->producer ? value->producer->op : NULL;
+  return op && ((op->products && !tauto_gate_function_count(op)) || op == &tauto_op_batch_norm || op == &tauto_op_add ||
+                op == &tauto_op_mul);
+}
+
+static tauto_status variance_of(tauto_run *run, const tauto_value *value, tauto_tensor *variance, bool *unsettled) {
+  tauto_sample sample = {0};
+  tauto_status status = tauto_run_get(run, value, true, &sample);
+  if (status == TAUTO_OK) status = tauto_variance_of(&sample, variance, unsettled);
+  tauto_sample_release(&sample);
+  return status;
+}
+
+static tauto_status measure_with_noise(tauto_pair *pair, tauto_tensor variances[3]) {
+  TAUTO_TRY(variance_of(pair->a_run, pair->a, &variances[0], &pair->unsettled));
+  TAUTO_TRY(variance_of(pair->b_run, pair->b, &variances[1], &pair->unsettled));
+  TAUTO_TRY(tauto_arrange(&variances[0], &pair->arrangement, &variances[1], &variances[2]));
+  double *sums = variances[1].data;
+  for (int64_t i = 0; i < variances[1].count; i++) sums[i] += ((const double *)variances[2].data)[i];
+  tauto_yardstick yardstick = {sums, .most_worst = MOST_NOISES, .most_typical = MOST_NOISES};
+  return tauto_measure(&pair->want, &pair->got, yardstick, &pair->gap);
+}
+
+static tauto_status take_values(tauto_pair *pair) {
+  tauto_sample a = {0}, b = {0};
+  tauto_status status = tauto_run_get(pair->b_run, pair->b, false, &b);
+  if (status == TAUTO_OK) status = tauto_run_get(pair->a_run, pair->a, false, &a);
+  if (status == TAUTO_OK) status = tauto_arrange(&a.plain, &pair->arrangement, &b.plain, &pair->want);
+  pair->got = b.plain;
+  tauto_sample_release(&a);
+  return status;
+}
+
+tauto_status tauto_pair_judge(tauto_pair *pair, tauto_effort effort) {
+  const tauto_rounding *rounding = &pair->a_run->evaluator->rounding;
+  TAUTO_TRY(take_values(pair));
+  if (effort == TAUTO_GLANCE && tauto_tensor_equal(&pair->want, &pair->got)) {
+    pair->gap = (tauto_gap){pair->got.count, pair->got.count, .rounding = true};
+    return TAUTO_OK;
+  }
+  if (effort != TAUTO_MEASURE) {
+    tauto_yardstick sure = {.most_worst = MOST_UNITS, .most_typical = MOST_TYPICAL_UNITS};
+    if (is_linear(pair->b)) sure.unit = TAUTO_FLOAT32_UNIT, sure.centre = tauto_summarize(&pair->got).mean;
+    TAUTO_TRY(tauto_measure(&pair->want, &pair->got, sure, &pair->gap));
+    double reach = most_units_worth_measuring * fmax(rounding->product_unit, rounding->coarsest) * pair->gap.scale;
+    bool hopeless = tauto_is_float(pair->b) && pair->gap.error > reach;
+    if ((pair->gap.rounding && !pair->gap.unlike) || (effort == TAUTO_GLANCE && hopeless)) return TAUTO_OK;
+  }
+  tauto_tensor variances[3] = {0};
+  tauto_status status = measure_with_noise(pair, variances);
+  tauto_release_all(variances, TAUTO_COUNT(variances));
+  return status;
+}
+
+void tauto_pair_release(tauto_pair *pair) {
+  tauto_tensor_release(&pair->want);
+  tauto_tensor_release(&pair->got);
+}

@@ -1,0 +1,181 @@
+#include "verify/probe.h"
+
+#include <math.h>
+
+#include "ops/roles.h"
+
+static int64_t size_for(const tauto_ports *ports, size_t input, const tauto_type *type, int axis, tauto_sizing s) {
+  enum { COLOURS = 3 };
+  int before = 0, after = 0;
+  for (int other = 1; other < type->rank; other++)
+    if (other != axis && !tauto_dim_is_fixed(type->dims[other])) ++*(other < axis ? &before : &after);
+  if (s.kind == TAUTO_ALL_EQUAL) return s.size + s.extra;
+  if (s.kind == TAUTO_ONE_LONG) return input == 0 && !after ? s.size + s.extra : s.batch;
+  if (axis == 0 && (type->rank > 1 || ports->input_count > 1)) return s.batch;
+  if ((s.kind == TAUTO_IN_COLOUR && axis == 1) || (s.kind == TAUTO_IN_COLOUR_LAST && axis == type->rank - 1))
+    return COLOURS;
+  return (s.kind == TAUTO_SQUARE ? s.size : s.size + s.size / 2 * (before % 3)) + s.extra;
+}
+
+/* Sizes of one name get one number. */
+tauto_status tauto_size_inputs(const tauto_ports *ports, tauto_sizing sizing, tauto_type *types) {
+  tauto_map named = {0};
+  bool stored = true;
+  for (size_t i = 0; i < ports->input_count; i++) {
+    const tauto_type *given = &ports->inputs[i].type;
+    tauto_type open = given->rank < 0 ? tauto_type_unsized(given->dtype, sizing.rank) : *given;
+    types[i] = open;
+    for (int axis = 0; axis < open.rank; axis++) {
+      if (tauto_dim_is_fixed(open.dims[axis])) continue;
+      const char *name = sizing.kind < TAUTO_IN_COLOUR ? tauto_dim_name(open.dims[axis]) : NULL;
+      const tauto_dim *earlier = name && *name != '?' ? tauto_map_get(&named, name) : NULL;
+      types[i].dims[axis] = earlier ? *earlier : tauto_dim_of(size_for(ports, i, &open, axis, sizing));
+      if (name) stored &= tauto_map_set(&named, name, &types[i].dims[axis]);
+    }
+  }
+  tauto_map_free(&named);
+  TAUTO_NEED_MEMORY(stored);
+  return TAUTO_OK;
+}
+
+enum { MOST_FOLLOWED = 64, MOST_SPECIAL = 4 };
+
+/* What an input's readers ask of it. */
+typedef struct {
+  bool whole;
+  double low, high;
+  int special_count;
+  double special[MOST_SPECIAL]; /* numbers that it is compared with */
+} domain;
+
+static void confine(domain *d, double low, double high) {
+  d->whole = true;
+  d->low = fmax(d->low, low);
+  d->high = fmin(d->high, high);
+}
+
+static double size_of(const tauto_value *value, int64_t axis) {
+  int resolved = tauto_axis_of(axis, value->type.rank);
+  bool known = resolved >= 0 && resolved < value->type.rank && tauto_dim_is_fixed(value->type.dims[resolved]);
+  return known ? (double)value->type.dims[resolved].constant : 2;
+}
+
+static double smallest_indexed_size(const tauto_node *node) {
+  int64_t first = node->op == &tauto_op_gather_nd ? ((const tauto_gather_nd_attrs *)node->attrs)->batch_dims : 0;
+  double smallest = INFINITY;
+  for (int64_t axis = first; axis < first + (int64_t)size_of(node->in[1], -1); axis++)
+    smallest = fmin(smallest, size_of(node->in[0], axis));
+  return smallest;
+}
+
+static void heed_reader(domain *d, const tauto_node *node, int position) {
+  enum { LARGEST_SIZE = 4, MOST_TRIPS = 8 };
+  const tauto_op *op = node->op;
+  bool integer = !tauto_is_float(node->in[position]);
+  double number;
+  if ((op == &tauto_op_gather || op == &tauto_op_gather_elements) && position == 1)
+    confine(d, 0, size_of(node->in[0], ((const tauto_axis_attrs *)node->attrs)->axis) - 1);
+  else if ((op == &tauto_op_gather_nd || op == &tauto_op_scatter_nd) && position == 1)
+    confine(d, 0, smallest_indexed_size(node) - 1);
+  else if (op == &tauto_op_one_hot && position == 0 && tauto_scalar_of(node->in[1], &number))
+    confine(d, 0, number - 1);
+  else if (op == &tauto_op_reverse_sequence && position == 1)
+    confine(d, 1, size_of(node->in[0], ((const tauto_reverse_sequence_attrs *)node->attrs)->time_axis));
+  else if (tauto_gate_function_count(op) && position == TAUTO_RNN_LENGTHS)
+    confine(d, 1, size_of(node->in[0], 0));
+  else if (tauto_mask_has(op->shape_inputs, position))
+    confine(d, 1, LARGEST_SIZE);
+  else if (node->body_count && position == 0)
+    confine(d, 0, MOST_TRIPS);
+  else if (integer && (op == &tauto_op_div || op == &tauto_op_mod || op == &tauto_op_pow) && position == 1)
+    confine(d, 1, op == &tauto_op_pow ? LARGEST_SIZE : INFINITY);
+  else if (op == &tauto_op_equal && d->special_count < MOST_SPECIAL && tauto_scalar_of(node->in[!position], &number))
+    d->special[d->special_count++] = number;
+}
+
+/* Follows the input through the nodes that keep its elements as they are. */
+static domain domain_of(const tauto_value *input) {
+  domain d = {.low = -INFINITY, .high = INFINITY};
+  const tauto_value *followed[MOST_FOLLOWED] = {input};
+  for (int i = 0, count = 1; i < count; i++)
+    TAUTO_EACH_USE(use, followed[i]) {
+      const tauto_node *node = use->node;
+      int position = tauto_use_position(use);
+      if (!node->op) continue;
+      heed_reader(&d, node, position);
+      bool passes = node->op == &tauto_op_cast ||
+                    (node->op->traits & TAUTO_OP_MOVES_DATA && tauto_is_operand(node->op, position));
+      for (int k = 0; passes && k < node->out_count && count < MOST_FOLLOWED; k++) followed[count++] = node->out[k];
+    }
+  return d;
+}
+
+static double uniform(uint64_t *random) { return (double)(tauto_random_bits(random) >> 11) * 0x1p-53; }
+
+/* The sum of four uniform numbers is near enough, and needs no logarithm. */
+double tauto_random_normal(uint64_t *random) {
+  uint64_t bits = tauto_random_bits(random);
+  double sum = uniform(random);
+  for (int i = 0; i < 4; i++, bits >>= 16) sum += (double)(bits & 0xFFFF) * 0x1p-16;
+  return (sum - 2.5) * sqrt(12.0 / 5);
+}
+
+static void confine_to_type(domain *d, tauto_dtype dtype) {
+  if (tauto_dtype_in(dtype, TAUTO_FLOATS)) return;
+  if (dtype == TAUTO_BOOL || tauto_dtype_bits(dtype) == 8)
+    confine(d, dtype == TAUTO_INT8 ? INT8_MIN : 0,
+            dtype == TAUTO_BOOL   ? 1
+            : dtype == TAUTO_INT8 ? INT8_MAX
+                                  : UINT8_MAX);
+  else
+    confine(d, tauto_dtype_in(dtype, TAUTO_UNSIGNED) ? 0 : -INFINITY, INFINITY);
+}
+
+static void settle_range(domain *d, tauto_filling filling) {
+  static const double ranges[][2] = {[TAUTO_NORMAL] = {-9, 9},
+                                     [TAUTO_UNIFORM] = {0, 9},
+                                     [TAUTO_LARGE] = {0, 255},
+                                     [TAUTO_TAME] = {0, 1},
+                                     [TAUTO_ONES] = {1, 1}};
+  if (filling >= TAUTO_TAME) d->special_count = 0;
+  if (isfinite(d->high) && filling < TAUTO_TAME) return;
+  d->high = fmin(d->high, ranges[filling][1]);
+  d->low = fmin(fmax(d->low, ranges[filling][0]), d->high);
+}
+
+static double draw(const domain *d, tauto_filling filling, uint64_t *random) {
+  enum { LARGE_SPREAD = 16 };
+  if (d->whole) return d->low + floor(uniform(random) * (d->high - d->low + 1));
+  if (filling == TAUTO_NORMAL || filling == TAUTO_LARGE)
+    return tauto_random_normal(random) * (filling == TAUTO_LARGE ? LARGE_SPREAD : 1);
+  return uniform(random) + (filling == TAUTO_ONES);
+}
+
+tauto_status tauto_fill_input(const tauto_value *input, tauto_dtype twin, tauto_filling filling, size_t number,
+                              uint64_t *random, tauto_tensor *tensor, bool *whole) {
+  enum { SPECIAL_ONE_IN = 4 };
+  domain d = domain_of(input);
+  tauto_dtype dtype = input->type.dtype;
+  confine_to_type(&d, dtype);
+  confine_to_type(&d, twin);
+  settle_range(&d, filling);
+  *whole |= d.whole && dtype != TAUTO_BOOL;
+  TAUTO_TRY(tauto_type_describe(&input->type, tensor));
+  TAUTO_TRY(tauto_tensor_allocate(tensor));
+  if (tensor->count == 1 && dtype == TAUTO_BOOL) {
+    tauto_set_int(tensor, 0, filling >= TAUTO_TAME ? filling == TAUTO_ONES : number >> input->id % 3 & 1);
+    return TAUTO_OK;
+  }
+  for (int64_t i = 0; i < tensor->count; i++) {
+    uint64_t turn = tensor->count == 1 ? number : d.special_count ? tauto_random_bits(random) : 0;
+    bool special = d.special_count && turn % (tensor->count == 1 ? 2 : SPECIAL_ONE_IN) == 0;
+    double x = special ? d.special[turn / SPECIAL_ONE_IN % (uint64_t)d.special_count] : draw(&d, filling, random);
+    tauto_set_real(tensor, i, dtype == TAUTO_FLOAT64 ? (float)x : x);
+  }
+  return TAUTO_OK;
+}
+
+const char *tauto_filling_name(tauto_filling filling) {
+  static const char *const names[] = {"normal", "uniform", "large normal", "small positive", "positive"};
+  return names[filling];
+}

@@ -1,0 +1,35 @@
+/* Making up inputs: sizes that a graph accepts, and elements that are valid for it. */
+#pragma once
+
+#include "verify/ports.h"
+
+/* A way to give every dynamic axis a size. */
+typedef enum {
+  TAUTO_STAGGERED, /* a batch, and other axes that differ from each other */
+  TAUTO_SQUARE,    /* a batch, and other axes that are equal */
+  TAUTO_ALL_EQUAL, /* no batch */
+  TAUTO_ONE_LONG,  /* the first input's last dynamic axis, and a batch for all others */
+  TAUTO_IN_COLOUR, /* staggered, but the first or last axis after the batch is three channels */
+  TAUTO_IN_COLOUR_LAST,
+  TAUTO_SIZING_KINDS
+} tauto_sizing_kind;
+
+typedef struct tauto_sizing {
+  tauto_sizing_kind kind;
+  int64_t batch, size, extra; /* `extra` is added to the sizes that are not a batch */
+  int rank;                   /* for inputs that have none */
+} tauto_sizing;
+
+/* One fixed type for each of A's inputs. */
+tauto_status tauto_size_inputs(const tauto_ports *ports, tauto_sizing sizing, tauto_type *types);
+
+/* Never a constant, which would hide a flipped kernel. The last two are for models that reject the others. */
+typedef enum { TAUTO_NORMAL, TAUTO_UNIFORM, TAUTO_LARGE, TAUTO_TAME, TAUTO_ONES } tauto_filling;
+
+/* Elements for an input of a graph whose inputs have fixed sizes. `twin` is the type that the other graph takes it in.
+ * `number` counts probes, so that a lone flag takes each of its values in turn. `whole` is set if they are integers. */
+tauto_status tauto_fill_input(const tauto_value *input, tauto_dtype twin, tauto_filling filling, size_t number,
+                              uint64_t *random, tauto_tensor *tensor, bool *whole);
+const char *tauto_filling_name(tauto_filling filling);
+
+double tauto_random_normal(uint64_t *random);

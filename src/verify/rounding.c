@@ -1,0 +1,181 @@
+#include "verify/rounding.h"
+
+#include <float.h>
+#include <math.h>
+
+#include "ops/reals.h"
+#include "verify/measure.h"
+
+/* The fraction bits of a float64 that a float32 lacks, and those that 0.5, 6 and 255 lack. */
+static const uint64_t beyond_float32 = (1ULL << 29) - 1, beyond_a_byte = (1ULL << 45) - 1;
+
+#define IS_ONE_OF(op, ...) is_listed(op, (const tauto_op *const[]){__VA_ARGS__, NULL})
+static bool is_listed(const tauto_op *op, const tauto_op *const *list) {
+  while (*list && *list != op) list++;
+  return *list;
+}
+
+double tauto_unit_of(tauto_dtype dtype) {
+  return dtype == TAUTO_FLOAT16 ? 0x1p-12 : dtype == TAUTO_BFLOAT16 ? 0x1p-9 : TAUTO_FLOAT32_UNIT;
+}
+
+double tauto_coarsest_unit(const tauto_graph *graph, const tauto_role *roles) {
+  double unit = TAUTO_FLOAT32_UNIT;
+  TAUTO_EACH_NODE(node, graph)
+    if (roles[node->out[0]->id].from_data) unit = fmax(unit, tauto_unit_of(node->out[0]->type.dtype));
+  return unit;
+}
+
+static double declared_unit(const tauto_rounding *rounding, const tauto_value *value) {
+  return fmin(tauto_unit_of(value->type.dtype), rounding->coarsest);
+}
+
+static bool never_rounds(const tauto_node *node) {
+  if (node->op == &tauto_op_resize) return ((const tauto_resize_attrs *)node->attrs)->mode == TAUTO_NEAREST;
+  return node->op->traits & (TAUTO_OP_MOVES_DATA | TAUTO_OP_DYNAMIC) || tauto_is_discrete(node) ||
+         IS_ONE_OF(node->op, &tauto_op_relu, &tauto_op_clip, &tauto_op_thresholded_relu, &tauto_op_max, &tauto_op_min,
+                   &tauto_op_neg, &tauto_op_abs, &tauto_op_where, &tauto_op_max_pool, &tauto_op_reduce_max,
+                   &tauto_op_reduce_min, &tauto_op_top_k, &tauto_op_gather_elements, &tauto_op_one_hot);
+}
+
+static bool rounds_correctly(const tauto_op *op) {
+  return IS_ONE_OF(op, &tauto_op_add, &tauto_op_sub, &tauto_op_mul, &tauto_op_div, &tauto_op_cast, &tauto_op_sqrt,
+                   &tauto_op_reciprocal, &tauto_op_prelu, &tauto_op_leaky_relu, &tauto_op_scatter_nd,
+                   &tauto_op_dequantize_linear);
+}
+
+static bool has_real_attribute(const tauto_op *op) {
+  for (const tauto_attr *attr = op->attrs; attr && attr->name; attr++)
+    if (attr->kind == TAUTO_ATTR_FLOAT) return true;
+  return false;
+}
+
+static bool normalizes(const tauto_op *op) { return IS_ONE_OF(op, &tauto_op_layer_norm, &tauto_op_instance_norm); }
+
+static double longest_axis(const tauto_value *value) {
+  int64_t longest = 1;
+  for (int axis = 0; axis < value->type.rank; axis++) longest = tauto_max(longest, value->type.dims[axis].constant);
+  return (double)longest;
+}
+
+/* How many terms are summed for one element of the result. */
+static double terms_of(const tauto_node *sized) {
+  const tauto_op *op = sized->op;
+  if (op->products) return op->products(sized);
+  if (op->traits & TAUTO_OP_WINDOW) {
+    const tauto_window *window = sized->attrs;
+    return (double)tauto_product(window->kernel, window->rank);
+  }
+  if (normalizes(op) || op == &tauto_op_cum_sum) return longest_axis(sized->in[0]);
+  return fmax(tauto_type_elements(&sized->in[0]->type) / fmax(tauto_type_elements(&sized->out[0]->type), 1), 1);
+}
+
+/* The error of a sum grows with its length, though slowly beyond the length at which engines cut it into blocks. */
+static double growth_of(double terms) { return sqrt(1 + (fmin(terms, 256) + terms / 256) / 16); }
+
+/* Engines work out the coordinates of a Resize in float32, which is exact only where it doubles or halves. */
+static double coordinate_growth(const tauto_node *sized) {
+  bool corners = ((const tauto_resize_attrs *)sized->attrs)->coordinate_transformation_mode == TAUTO_ALIGN_CORNERS;
+  double growth = 1;
+  for (int axis = 0, exponent; axis < sized->in[0]->type.rank; axis++) {
+    double from = (double)sized->in[0]->type.dims[axis].constant, to = (double)sized->out[0]->type.dims[axis].constant;
+    if (from != to && (corners || frexp(to / from, &exponent) != 0.5)) growth = fmax(growth, from / 4);
+  }
+  return growth;
+}
+
+static double operand_growth(const tauto_node *sized) {
+  if (sized->op == &tauto_op_resize) return coordinate_growth(sized);
+  double growth = growth_of(terms_of(sized));
+  if (!normalizes(sized->op)) return growth;
+  /* Some engines take the variance as mean(x^2) - mean(x)^2. */
+  tauto_summary x = tauto_summarize(sized->in[0]->constant);
+  return growth * (1 + fmin(fabs(x.mean) / fmax(tauto_spread_of(&x), DBL_MIN), 0x1p12));
+}
+
+static uint64_t salt_of(const tauto_node *node, int position) { return node->out[0]->id << 8 | (position + 2U) % 256; }
+
+static double unit_for(const tauto_rounding *rounding, const tauto_node *node) {
+  return node->op->products ? rounding->product_unit : rounding->unit;
+}
+
+tauto_shake tauto_operand_shake(const tauto_rounding *rounding, const tauto_node *node, const tauto_node *sized,
+                                const tauto_role *roles, int position) {
+  const tauto_op *op = node->op;
+  const tauto_value *x = node->in[position];
+  tauto_role own = roles[node->out[0]->id];
+  if (!tauto_is_float(x) || own.typed || tauto_mask_has(op->shape_inputs, position) || tauto_is_discrete(node) ||
+      (op == &tauto_op_pow && position == 1) ||
+      (!own.from_data && (op->traits & TAUTO_OP_MOVES_DATA || op == &tauto_op_cast)))
+    return (tauto_shake){0};
+  bool constant = !roles[x->id].from_data;
+  double declared = declared_unit(rounding, x);
+  if (rounding->arithmetic && sized && !never_rounds(node) && !rounds_correctly(op)) {
+    if (constant && position > 0 && op->products) return (tauto_shake){0}; /* shaking the other factor is enough */
+    return (tauto_shake){fmax(unit_for(rounding, node) * operand_growth(sized), declared),
+                         .salt = salt_of(node, position)};
+  }
+  if (!constant) return (tauto_shake){0};
+  return (tauto_shake){fmax(unit_for(rounding, node), declared) / 2,
+                       .spared = declared > TAUTO_FLOAT32_UNIT ? 0 : beyond_a_byte};
+}
+
+/* Approximations of bounded curves err absolutely, and a gate's error is then multiplied by its operand. */
+static double absolute_error(const tauto_node *sized) {
+  const tauto_op *op = sized->op;
+  if (IS_ONE_OF(op, &tauto_op_gelu, &tauto_op_swish, &tauto_op_mish, &tauto_op_hard_swish))
+    return 1 + tauto_summarize(sized->in[0]->constant).rms;
+  bool curve = op->traits & TAUTO_OP_ELEMENTWISE && !IS_ONE_OF(op, &tauto_op_exp, &tauto_op_pow);
+  return curve || op == &tauto_op_log_softmax || tauto_gate_function_count(op);
+}
+
+tauto_shake tauto_result_shake(const tauto_rounding *rounding, const tauto_node *node, const tauto_node *sized,
+                               const tauto_role *roles) {
+  const tauto_op *op = node->op;
+  if (!sized || roles[node->out[0]->id].typed || never_rounds(node)) return (tauto_shake){0};
+  tauto_dtype dtype = node->out[0]->type.dtype;
+  double declared = declared_unit(rounding, node->out[0]), unit = unit_for(rounding, node);
+  tauto_shake shake = {fmax(unit, declared), .salt = salt_of(node, -1)};
+  if (!rounding->arithmetic) return has_real_attribute(op) ? shake : (tauto_shake){0};
+  shake.overflow = dtype == TAUTO_FLOAT16 ? 65504 : dtype == TAUTO_FLOAT64 ? 0 : FLT_MAX;
+  bool half = dtype == TAUTO_FLOAT16 || rounding->unit > TAUTO_FLOAT32_UNIT;
+  shake.absolute = half ? 0x1p-25 : 0;
+  if (rounds_correctly(op)) {
+    shake.spared = shake.relative > TAUTO_FLOAT32_UNIT ? beyond_a_byte : beyond_float32;
+    return shake;
+  }
+  /* The equal terms of a mean err alike, so there the error grows with their number and not with its root. */
+  double terms = terms_of(sized), drift = op->products || normalizes(op) ? 0 : terms / 128;
+  shake.absolute += shake.relative * absolute_error(sized);
+  shake.relative = fmax(unit * fmax(growth_of(terms), 2) + TAUTO_FLOAT32_UNIT * drift, declared);
+  return shake;
+}
+
+/* The direction and amount come from the value's float32 bits, since equal values round alike. */
+static double shaken(double x, const tauto_shake *shake) {
+  uint64_t bits;
+  memcpy(&bits, &x, sizeof bits);
+  if (shake->overflow != 0 && fabs(x) > shake->overflow) return x * INFINITY;
+  if (!isfinite(x) || (shake->spared && !(bits & shake->spared))) return x;
+  uint64_t state = (bits + beyond_float32 / 2) >> 29 ^ shake->salt, random = tauto_random_bits(&state);
+  double amount = 0.5 + (double)(int32_t)(random >> 40) * 0x1p-24, sign = (double)(int)(random & 2) - 1;
+  return x + sign * amount * (shake->relative * fabs(x) + shake->absolute);
+}
+
+static void shake_run(const tauto_call *call, const void *shake, int64_t first, int64_t end) {
+  double *y = call->out->data;
+  tauto_load_reals(call->in, (tauto_line){first, 1, end - first}, y + first, 1);
+  for (int64_t i = first; i < end; i++) y[i] = shaken(y[i], shake);
+}
+
+tauto_status tauto_shake_tensor(tauto_threads *threads, tauto_shake shake, int lane, tauto_tensor *tensor) {
+  if (shake.relative == 0 || !tauto_dtype_in(tensor->dtype, TAUTO_FLOATS)) return TAUTO_OK;
+  uint64_t state = shake.salt << 8 | (uint64_t)lane;
+  shake.salt = tauto_random_bits(&state);
+  tauto_tensor result;
+  TAUTO_TRY(tauto_tensor_new(&result, TAUTO_FLOAT64, tensor->rank, tensor->dims));
+  tauto_fill_in_runs(&(tauto_call){NULL, tensor, &result, threads}, shake_run, &shake);
+  tauto_tensor_release(tensor);
+  *tensor = result;
+  return TAUTO_OK;
+}

@@ -1,0 +1,36 @@
+/* What rounding can do to a node, imitated by shaking its operands and results in float64. */
+#pragma once
+
+#include "ops/roles.h"
+
+#define TAUTO_FLOAT32_UNIT 0x1p-24
+/* With the growth that long sums are allowed, this covers the ten fraction bits of TF32 and float16. */
+#define TAUTO_REDUCED_UNIT 0x1p-13
+
+typedef struct tauto_rounding {
+  /* Whether each node's arithmetic rounds, as in an engine, or only the stored constants, as between two models. */
+  bool arithmetic;
+  double unit, product_unit; /* relative; the second is for convolutions and matrix products */
+  double coarsest;           /* the most that a declared 16-bit type may raise the unit to */
+} tauto_rounding;
+
+/* A value x moves by about relative * |x| + absolute. */
+typedef struct tauto_shake {
+  double relative, absolute;
+  uint64_t spared; /* x stays if its float64 has none of these bits, and they are not zero */
+  double overflow; /* unless zero, what is larger becomes infinite */
+  uint64_t salt;   /* equal values with one salt move alike */
+} tauto_shake;
+
+double tauto_unit_of(tauto_dtype dtype);
+/* The coarsest unit among the types that the graph computes its data in. */
+double tauto_coarsest_unit(const tauto_graph *graph, const tauto_role *roles);
+
+/* `sized` is the node with the sizes and operands of this evaluation, or NULL if its operator is dynamic. */
+tauto_shake tauto_operand_shake(const tauto_rounding *rounding, const tauto_node *node, const tauto_node *sized,
+                                const tauto_role *roles, int position);
+tauto_shake tauto_result_shake(const tauto_rounding *rounding, const tauto_node *node, const tauto_node *sized,
+                               const tauto_role *roles);
+
+/* Replaces a tensor of floats by a shaken one in float64. Lanes count from one, and each shakes in its own way. */
+tauto_status tauto_shake_tensor(tauto_threads *threads, tauto_shake shake, int lane, tauto_tensor *tensor);
