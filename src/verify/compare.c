@@ -195,19 +195,20 @@ static void describe_probe(comparison *c, const char *values) {
   c->diagnosis->probe = tauto_diagnosis_keep(c->diagnosis, &text);
 }
 
-/* The charts show the first probe, or else the one that differs, which is walked again for them. */
+/* The charts show the first probe. One that differs is walked again if that was not it, or was walked in haste. */
 static tauto_status walk_inputs(comparison *c, const char *values, bool made_up_integers, bool *shown) {
   tauto_diagnosis *found = c->diagnosis;
   TAUTO_TRY(hand_to_b(c));
   size_t rows = found->rows.count;
   tauto_walk w = new_walk(c);
   w.charts = c->settings->charts && !found->probes;
+  w.hasty = c->settings->light && !w.charts;
   tauto_status status = tauto_walk_run(&w);
   bool differs = w.outcome >= TAUTO_WALK_B_FAILS && w.outcome <= TAUTO_WALK_DIFFERS;
-  if (status == TAUTO_OK && differs && c->settings->charts && !w.charts) {
+  if (status == TAUTO_OK && differs && (w.hasty || w.charts != c->settings->charts)) {
     tauto_walk_close(&w);
     w = new_walk(c);
-    w.charts = true;
+    w.charts = c->settings->charts;
     found->rows.count = rows = 0;
     status = tauto_walk_run(&w);
   }

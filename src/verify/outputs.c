@@ -103,7 +103,7 @@ tauto_status tauto_judge_outputs(tauto_walk *w) {
   int doubted = 0;
   for (w->output = 0; w->output < w->a_graph->results->in_count; w->output++) {
     tauto_pair pair = {&w->a.run, &w->b.run, w->a_graph->results->in[w->output],
-                       w->b_graph->results->in[w->ports->outputs[w->output]]};
+                       w->b_graph->results->in[w->ports->outputs[w->output]], .hasty = w->hasty};
     tauto_sample samples[2] = {0};
     tauto_status status = judge_output(w, &pair, samples);
     tauto_sample_release(&samples[0]);

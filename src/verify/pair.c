@@ -4,7 +4,7 @@
 #include "verify/walk.h"
 
 /* Multiples of the noise. docs/verify.md has the measurements behind them. */
-enum { MOST_NOISES = 100, MOST_UNITS = 32, MOST_TYPICAL_UNITS = 4 };
+enum { MOST_NOISES = 100, MOST_UNITS = 32, MOST_TYPICAL_UNITS = 4, HASTY_FACTOR = 32 };
 static const double most_units_worth_measuring = 0x1p14;
 
 bool tauto_is_alias(const tauto_node *node) {
@@ -49,6 +49,18 @@ static tauto_status take_values(tauto_pair *pair) {
   return status;
 }
 
+/* What surely passes for rounding. It goes by the distance from the mean, which sees through saturation. */
+static tauto_yardstick plain_yardstick(const tauto_pair *pair) {
+  enum { FLAT = 16 };
+  tauto_yardstick sure = {.most_worst = MOST_UNITS, .most_typical = MOST_TYPICAL_UNITS};
+  bool linear = is_linear(pair->b);
+  if (!linear && !pair->hasty) return sure;
+  tauto_summary got = tauto_summarize(&pair->got);
+  sure.unit = TAUTO_FLOAT32_UNIT * (pair->hasty ? HASTY_FACTOR : 1);
+  sure.centre = linear || tauto_spread_of(&got) * FLAT < got.rms ? got.mean : 0;
+  return sure;
+}
+
 tauto_status tauto_pair_judge(tauto_pair *pair, tauto_effort effort) {
   const tauto_rounding *rounding = &pair->a_run->evaluator->rounding;
   TAUTO_TRY(take_values(pair));
@@ -57,11 +69,9 @@ tauto_status tauto_pair_judge(tauto_pair *pair, tauto_effort effort) {
     return TAUTO_OK;
   }
   if (effort != TAUTO_MEASURE) {
-    tauto_yardstick sure = {.most_worst = MOST_UNITS, .most_typical = MOST_TYPICAL_UNITS};
-    if (is_linear(pair->b)) sure.unit = TAUTO_FLOAT32_UNIT, sure.centre = tauto_summarize(&pair->got).mean;
-    TAUTO_TRY(tauto_measure(&pair->want, &pair->got, sure, &pair->gap));
+    TAUTO_TRY(tauto_measure(&pair->want, &pair->got, plain_yardstick(pair), &pair->gap));
     double reach = most_units_worth_measuring * fmax(rounding->product_unit, rounding->coarsest) * pair->gap.scale;
-    bool hopeless = tauto_is_float(pair->b) && pair->gap.error > reach;
+    bool hopeless = pair->hasty || (tauto_is_float(pair->b) && pair->gap.error > reach);
     if ((pair->gap.rounding && !pair->gap.unlike) || (effort == TAUTO_GLANCE && hopeless)) return TAUTO_OK;
   }
   tauto_tensor variances[3] = {0};

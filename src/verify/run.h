@@ -31,6 +31,8 @@ void tauto_run_rewind(tauto_run *run);
 /* The sample starts zeroed, and gets lanes only if `shaken`. Release it after a failure too. */
 tauto_status tauto_run_get(tauto_run *run, const tauto_value *value, bool shaken, tauto_sample *sample);
 
+bool tauto_run_holds(const tauto_run *run, const tauto_value *value);
+
 /* Noise starts afresh at an anchored value. Unless `tensor` is NULL, later nodes read that in its place. */
 void tauto_run_anchor(tauto_run *run, const tauto_value *value, const tauto_tensor *tensor);
 /* Takes the anchor away, and with it whatever is held of the value. */

@@ -83,7 +83,8 @@ static tauto_status survey_a(tauto_walk *w) {
     for (int i = 0; i < node->out_count; i++) TAUTO_TRY(survey_in_a(w, node->out[i]));
   TAUTO_TRY(reach_outputs(&w->a.run));
   if (w->candidates.count) qsort_r(w->candidates.items, w->candidates.count, sizeof(tauto_value *), by_summary, &w->a);
-  tauto_run_rewind(&w->a.run);
+  w->hasty &= w->a.run.dropped;
+  if (!w->hasty) tauto_run_rewind(&w->a.run);
   return TAUTO_OK;
 }
 
@@ -119,7 +120,7 @@ static void find_candidates(const tauto_walk *w, const tauto_value *b, candidate
     const tauto_value *a = w->candidates.items[i];
     const tauto_fact *fact = tauto_fact_of(&w->a, a);
     double distance = tauto_distance_of(&fact->summary, summary);
-    if (distance <= 2 * near && tauto_is_float(a) == tauto_is_float(b))
+    if (distance <= 2 * near && tauto_is_float(a) == tauto_is_float(b) && (!w->hasty || tauto_run_holds(&w->a.run, a)))
       rank_candidate(best, (candidate){a, distance + (tauto_fact_of(&w->a, fact->root)->matched ? 1e-11 : 0)});
   }
 }
@@ -167,7 +168,7 @@ static tauto_status weigh(tauto_walk *w, tauto_pair *pair) {
 /* `fits` is set if A's value can be arranged to lie near B's. */
 static tauto_status try_candidate(tauto_walk *w, const tauto_value *a, const tauto_value *b, const tauto_tensor *got,
                                   bool *fits) {
-  tauto_pair pair = {&w->a.run, &w->b.run, a, b};
+  tauto_pair pair = {&w->a.run, &w->b.run, a, b, .hasty = w->hasty};
   tauto_summary summary = tauto_fact_of(&w->b, b)->summary;
   tauto_sample sample = {0};
   TAUTO_TRY(tauto_run_get(&w->a.run, a, false, &sample));

@@ -48,6 +48,9 @@ typedef struct tauto_walk {
   const tauto_verify_settings *settings;
   tauto_diagnosis *diagnosis;
   bool charts;
+  /* Rather than evaluate an A that is too large to keep a second time, makes do with its last tensors and with a plain
+   * tolerance for them. The walk clears this if it had no need to. */
+  bool hasty;
   const tauto_value *forced, *forced_partner; /* a value of B that is to become an anchor even if it is too far off */
 
   tauto_side a, b;
@@ -88,6 +91,7 @@ typedef struct tauto_pair {
   tauto_run *a_run, *b_run;
   const tauto_value *a, *b;
   tauto_arrangement arrangement;
+  bool hasty;
   tauto_tensor want, got; /* A's value in B's order, and B's; release them with tauto_pair_release */
   tauto_gap gap;
   bool unsettled; /* rounding changes the shape of one of them */

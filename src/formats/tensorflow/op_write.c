@@ -205,7 +205,7 @@ static tauto_value *refuse(const tf_form *f, const tf_op *of_other_types, const 
   if (of_other_types) return TF_CANNOT(f, "of %s", tauto_dtype_name(operand_type(f->node)));
   if (of_lower_rank) return TF_CANNOT(f, "over more than %d axes", of_lower_rank->most_rank);
   tauto_text attrs = {0};
-  tauto_node_print_attrs(&attrs, f->node);
+  tauto_node_print_attrs(&attrs, f->node, false);
   (void)TF_CANNOT(f, "%s%s", attrs.length ? "with " : "that tauto could write", tauto_text_chars(&attrs));
   tauto_text_free(&attrs);
   return NULL;
