@@ -199,6 +199,7 @@ static tauto_status save_for_tensorflow(const conversion *job, const char *path)
 static tauto_status convert(conversion *job, const char *path, const tauto_convert_options *options) {
   TAUTO_TRY(tauto_model_blame(job->model, prepare(job, options)));
   if (job->format == ONNX) TAUTO_TRY(tauto_onnx_data_plan(job->graph, path, options->external_data, &job->data));
+  if (job->format == GRAPH_DEF) job->check->port_nodes = job->port_nodes;
   return job->format == ONNX ? save_onnx(job, path) : save_for_tensorflow(job, path);
 }
 

@@ -53,6 +53,21 @@ static tauto_status compare(tauto_self_check *check, tauto_question question) {
   return status;
 }
 
+static tauto_status read_back(const tauto_self_check *check, const char *path, tauto_model **written) {
+  const tauto_interface *ports = &check->model->interface;
+  tauto_text lists[2] = {0};
+  for (size_t i = 0; check->port_nodes && i < ports->input_count + ports->output_count; i++) {
+    tauto_text *list = &lists[i >= ports->input_count];
+    tauto_text_add(list, "%s%s:0", list->length ? "," : "", check->port_nodes[i]);
+  }
+  tauto_read_options options = {TAUTO_READ_OPTIONS_INIT, .inputs = lists[0].chars, .outputs = lists[1].chars};
+  tauto_status status =
+      lists[0].failed || lists[1].failed ? tauto_no_memory() : tauto_model_read(path, &options, written);
+  tauto_text_free(&lists[0]);
+  tauto_text_free(&lists[1]);
+  return status;
+}
+
 static tauto_status check_written(tauto_self_check *check, const char *path, tauto_question question) {
   if (tauto_refuse_foreign(question.a) != TAUTO_OK) {
     give_up(&check->written, "the model has operators that tauto passes on but cannot run", "");
@@ -60,7 +75,7 @@ static tauto_status check_written(tauto_self_check *check, const char *path, tau
   }
   tauto_model *written = NULL;
   tauto_graph *moved = NULL;
-  tauto_status status = path ? tauto_model_read(path, NULL, &written) : TAUTO_OK;
+  tauto_status status = path ? read_back(check, path, &written) : TAUTO_OK;
   if (!written) {
     const char *cause = path ? strstr(tauto_last_error(), ": ") : NULL; /* what follows the temporary name */
     give_up(&check->written, path ? "tauto cannot read back all that it wrote" : "a device cannot be read back",
@@ -71,6 +86,7 @@ static tauto_status check_written(tauto_self_check *check, const char *path, tau
   if (moved) status = tauto_apply_layouts(moved, check->options);
   question.a = moved ? moved : question.a;
   question.b = written->graph;
+  question.by_order = check->port_nodes;
   if (status == TAUTO_OK) status = compare(check, question);
   tauto_graph_free(moved);
   tauto_model_free(written);

@@ -29,14 +29,15 @@ typedef struct tauto_question {
   const tauto_array *results;
   size_t result_count;
   tauto_verify_options options;
-  bool light;
+  bool light, by_order; /* as in tauto_verify_settings */
 } tauto_question;
 tauto_status tauto_answer(const tauto_question *question, tauto_diagnosis *diagnosis);
 
-/* self_check.c. Starts zeroed but for the first two fields. */
+/* self_check.c. Starts zeroed but for the first three fields. */
 typedef struct tauto_self_check {
   const tauto_model *model;
   const tauto_convert_options *options;
+  const char *const *port_nodes; /* for a GraphDef, which has no signature: the inputs and then the outputs */
   tauto_diagnosis written, against;
   tauto_precision precision;
 } tauto_self_check;

@@ -24,8 +24,8 @@ static tauto_status answer(const tauto_question *q, tauto_tensor *inputs, tauto_
                 "arrays are counted, but their list is NULL");
   bool given = o->input_count || !q->b;
   if (given) TAUTO_TRY(tauto_interface_bind(&q->model->interface, o->inputs, o->input_count, inputs));
-  tauto_verify_settings settings = {given ? inputs : NULL, o->seed,     o->precision,       o->threads, q->light,
-                                    o->page != NULL,       o->progress, o->progress_context};
+  tauto_verify_settings settings = {given ? inputs : NULL, o->seed,     o->precision, o->threads,         q->light,
+                                    o->page != NULL,       q->by_order, o->progress,  o->progress_context};
   if (q->b) return tauto_compare_graphs(q->a, q->b, &settings, diagnosis);
   TAUTO_TRY(view_results(q, results));
   return tauto_compare_results(q->a, results, q->result_count, &settings, diagnosis);

@@ -274,7 +274,7 @@ static tauto_status try_sizing(comparison *c, tauto_sizing sizing, double most_w
 /* First the largest sizes that are comfortable, then the smallest that work, and last those that leave tensors empty.
  */
 static tauto_status find_sizing(comparison *c, tauto_sizing *found, bool *shown) {
-  static const int64_t sizes[] = {16, 32, 64, 128, 256, 224, 512, 1024, 4096, 16384, 8, 4, 3, 2, 1};
+  static const int64_t sizes[] = {16, 32, 64, 128, 256, 224, 72, 120, 512, 1024, 4096, 16384, 8, 4, 3, 2, 1};
   static const int ranks[] = {4, 2, 3, 1, 5, 0};
   for (int64_t size = c->appetite->first_size; size >= sizes[0] && !*shown; size /= 2) {
     *found = (tauto_sizing){TAUTO_STAGGERED, 1, size, .rank = ranks[0]};
@@ -334,7 +334,7 @@ static tauto_status probe_as_given(comparison *c) {
 static tauto_status compare(comparison *c) {
   tauto_diagnosis *found = c->diagnosis;
   tauto_evaluator *e = &c->evaluator;
-  TAUTO_TRY(tauto_pair_ports(c->a, c->b, !c->settings->light, &c->ports, found));
+  TAUTO_TRY(tauto_pair_ports(c->a, c->b, c->settings, &c->ports, found));
   if (found->reason) return TAUTO_OK;
   TAUTO_TRY(tauto_evaluator_open(e, c->settings));
   const tauto_role *a_roles = tauto_evaluator_roles(e, c->a), *b_roles = tauto_evaluator_roles(e, c->b);

@@ -7,12 +7,13 @@ size_t tauto_stem_length(const char *name) {
   return length > 2 && strcmp(name + length - 2, ":0") == 0 ? length - 2 : length;
 }
 
-/* `partners` gets the position in `b` for each name in `a`, or -1. Whole names go before stems. */
+/* `partners` gets the position in `b` for each name in `a`, or -1. Whole names go before stems. Without `b` it is the
+ * same position. */
 static tauto_status pair_names(const char *const *a, size_t a_count, const char *const *b, size_t b_count,
                                int *partners, bool *taken) {
   bool stored = true;
-  for (size_t i = 0; i < a_count; i++) partners[i] = -1;
-  for (int stems = 0; stems < 2; stems++) {
+  for (size_t i = 0; i < a_count; i++) partners[i] = b ? -1 : (int)i;
+  for (int stems = 0; b && stems < 2; stems++) {
     tauto_map untaken = {0};
     for (size_t k = b_count; k-- > 0;)
       if (!taken[k])
@@ -91,15 +92,16 @@ static void conclude(tauto_diagnosis *diagnosis, tauto_verdict verdict, const ch
   diagnosis->reason = reason;
 }
 
-static tauto_status pair_inputs(const tauto_graph *a, const tauto_graph *b, bool may_relayout, tauto_ports *ports,
-                                tauto_diagnosis *found) {
+static tauto_status pair_inputs(const tauto_graph *a, const tauto_graph *b, const tauto_verify_settings *settings,
+                                tauto_ports *ports, tauto_diagnosis *found) {
+  bool may_relayout = !settings->light;
   size_t count = ports->input_count = a->inputs.count;
   const char **a_names = input_names(a, &ports->arena), **b_names = input_names(b, &ports->arena);
   int *partners = tauto_arena_alloc(&ports->arena, count, sizeof *partners);
   bool *taken = tauto_arena_alloc(&ports->arena, count, sizeof *taken);
   ports->inputs = tauto_arena_alloc(&ports->arena, count, sizeof *ports->inputs);
   TAUTO_NEED_MEMORY(a_names && b_names && partners && taken && ports->inputs);
-  TAUTO_TRY(pair_names(a_names, count, b_names, count, partners, taken));
+  TAUTO_TRY(pair_names(a_names, count, settings->by_order ? NULL : b_names, count, partners, taken));
   for (size_t i = 0; i < count && !found->reason; i++) {
     int k = partners[i] >= 0 ? partners[i] : next_input(b, a->inputs.items[i], may_relayout, taken);
     tauto_input_pair *pair = &ports->inputs[i];
@@ -129,8 +131,8 @@ static const tauto_value *first_incomparable(const tauto_graph *graph) {
   return NULL;
 }
 
-tauto_status tauto_pair_ports(const tauto_graph *a, const tauto_graph *b, bool may_relayout, tauto_ports *ports,
-                              tauto_diagnosis *found) {
+tauto_status tauto_pair_ports(const tauto_graph *a, const tauto_graph *b, const tauto_verify_settings *settings,
+                              tauto_ports *ports, tauto_diagnosis *found) {
   int a_outputs = a->results->in_count, b_outputs = b->results->in_count;
   const tauto_value *odd = first_incomparable(a) ? first_incomparable(a) : first_incomparable(b);
   if (odd)
@@ -148,6 +150,7 @@ tauto_status tauto_pair_ports(const tauto_graph *a, const tauto_graph *b, bool m
   if (a_outputs < b_outputs) tauto_diagnosis_note(found, "B has more outputs than A, and only A's were compared");
   bool *taken = tauto_arena_alloc(&ports->arena, (size_t)b_outputs, sizeof *taken);
   TAUTO_NEED_MEMORY(taken && (ports->outputs = tauto_arena_alloc(&ports->arena, (size_t)a_outputs, sizeof(int))));
-  TAUTO_TRY(pair_names(a->output_names, (size_t)a_outputs, b->output_names, (size_t)b_outputs, ports->outputs, taken));
-  return pair_inputs(a, b, may_relayout, ports, found);
+  TAUTO_TRY(pair_names(a->output_names, (size_t)a_outputs, settings->by_order ? NULL : b->output_names,
+                       (size_t)b_outputs, ports->outputs, taken));
+  return pair_inputs(a, b, settings, ports, found);
 }

@@ -24,5 +24,5 @@ size_t tauto_stem_length(const char *name);
 
 /* Pairs by name, and inputs that no name pairs by order. Gives the diagnosis a verdict if there can be no comparison.
  */
-tauto_status tauto_pair_ports(const tauto_graph *a, const tauto_graph *b, bool may_relayout, tauto_ports *ports,
-                              tauto_diagnosis *diagnosis);
+tauto_status tauto_pair_ports(const tauto_graph *a, const tauto_graph *b, const tauto_verify_settings *settings,
+                              tauto_ports *ports, tauto_diagnosis *diagnosis);

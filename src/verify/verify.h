@@ -10,8 +10,9 @@ typedef struct tauto_verify_settings {
   uint64_t seed;
   tauto_precision precision;
   int threads;
-  bool light;  /* a conversion's check of itself: few probes, and ports that must agree in layout */
-  bool charts; /* measure the noise of every tensor, for the diagnosis's rows */
+  bool light;    /* a conversion's check of itself: few probes, and ports that must agree in layout */
+  bool charts;   /* measure the noise of every tensor, for the diagnosis's rows */
+  bool by_order; /* pair inputs and outputs by their order, whatever their names */
   tauto_progress *progress;
   void *progress_context;
 } tauto_verify_settings;

@@ -57,11 +57,10 @@ def files(save):
 REFUSALS = [
     ("", "bad_argument", ["name a command"]),
     ("frobnicate", "bad_argument", ['unknown command "frobnicate"']),
-    ("verify m.onnx m.onnx", "unsupported", ["command verify is not supported"]),
     ("run m.onnx -i x.npy -o out.npz --device=cuda", "unsupported", ["--device is not supported"]),
     ("convert m.onnx out.onnx --outputs z", "bad_argument", ['no value named "z"']),
     ("convert m.onnx out.onnx --ops 13", "bad_argument", ['unknown flag "--ops"']),
-    ("convert m.onnx out.onnx --threads 2", "bad_argument", ["convert does not take --threads"]),
+    ("convert m.onnx out.onnx --isa avx2", "bad_argument", ["convert does not take --isa"]),
     ("convert m.onnx out.onnx --exact=no", "bad_argument", ["--exact takes no value"]),
     ("convert m.onnx out.onnx --opset", "bad_argument", ["--opset needs a value"]),
     ("convert m.onnx out.onnx --opset 13 --opset 14", "bad_argument", ["given twice"]),
