@@ -265,9 +265,10 @@ static tauto_value *affine_into_layer_norm(tauto_rewrite *rewrite, const tauto_n
   if (!norm || node->in[side] != norm->out[0] || !tauto_only_reader(norm->out[0]) || !operand->constant ||
       norm->out_count > 1)
     return NULL;
-  tauto_value *x = norm->in[0], *scale = norm->in[1], *shift = tauto_node_input(norm, 2);
+  tauto_value *x = norm->in[0], *scale = tauto_node_input(norm, 1), *shift = tauto_node_input(norm, 2);
   int axis = tauto_axis_of(((const tauto_norm_attrs *)norm->attrs)->axis, x->type.rank);
-  if (x->type.rank < 0 || !scale->constant || (shift && !shift->constant) || !broadcasts_into(operand, &x->type, axis))
+  if (x->type.rank < 0 || (scale && !scale->constant) || (shift && !shift->constant) ||
+      !broadcasts_into(operand, &x->type, axis))
     return NULL;
   for (int i = axis; i < x->type.rank; i++)
     if (x->type.dims[i].sum || x->type.dims[i].constant == 0) return NULL;
@@ -275,7 +276,7 @@ static tauto_value *affine_into_layer_norm(tauto_rewrite *rewrite, const tauto_n
   b->name = norm->name;
   b->source = norm->source;
   operand = over_axes(b, x, axis, operand);
-  if (node->op == &tauto_op_mul) scale = TAUTO_EMIT(b, mul, NULL, scale, operand);
+  if (node->op == &tauto_op_mul) scale = scale ? TAUTO_EMIT(b, mul, NULL, scale, operand) : operand;
   if (shift || node->op == &tauto_op_add)
     shift = shift ? tauto_emit_list(b, node->op, NULL, (tauto_value *[]){shift, operand}, 2) : operand;
   return TAUTO_EMIT(b, layer_norm, norm->attrs, x, scale, shift);

@@ -45,7 +45,7 @@ static tauto_value *unflatten_norm(tauto_rewrite *rewrite, const tauto_node *nod
     if (!tauto_dim_is_fixed(size) || size.constant < 1 || left % size.constant) return NULL;
     left /= end[-1 - count] = size.constant;
   }
-  tauto_value *in[] = {x, norm->in[1], tauto_node_input(norm, 2)};
+  tauto_value *in[] = {x, tauto_node_input(norm, 1), tauto_node_input(norm, 2)};
   for (int i = 1; i < 3; i++)
     if (left > 1 ||
         (in[i] && (!in[i]->constant || in[i]->type.rank > flat->rank - axis || in[i]->constant->count != row.constant)))

@@ -39,7 +39,8 @@ def test_normalisations(keras, tmp_path):
         layers += [layer(rms_scaling=True), kinds.RMSNormalization(), kinds.RMSNormalization([-2, -1], 0.1)]
     samples = [{"x": noise(2, height, 6, 4)} for height in (3, 5)]
     check(branches(keras, (None, 6, 4), layers), tmp_path, *samples)
-    check(branches(keras, (3, 6, 4), [layer([1, 3]), layer([1, 2, 3]), group(3, 1)]), tmp_path, samples[0])
+    bare = [group(1), lambda x: kinds.Rescaling(2.0, 1.0)(layer(center=False, scale=False)(x))]
+    check(branches(keras, (3, 6, 4), [*bare, layer([1, 3]), layer([1, 2, 3]), group(3, 1)]), tmp_path, samples[0])
 
 
 @both_versions

@@ -43,7 +43,7 @@ static tauto_status measure(const keras_call *call, patches *p) {
 /* Where in a flattened sample a tap of a place lies, or -1 if it is outside. */
 static int64_t source_of(const patches *p, int64_t place, int64_t tap) {
   int64_t source = 0, step = 1;
-  for (int axis = p->rank - 1; axis >= 0; axis--) {
+  for (int axis = p->rank; axis-- > 0;) {
     int64_t cell = place % p->out[axis] * p->stride[axis] + tap % p->size[axis] - p->before[axis];
     if (cell < 0 || cell >= p->in[axis]) return -1;
     source += cell * step;
