@@ -96,12 +96,8 @@ def attributes(each):
     return {attribute.name: helper.get_attribute_value(attribute) for attribute in each.attribute}
 
 
-def check(source, samples, oracle=by_onnxruntime, opsets=OPSETS, onnxruntime=True, tolerance=2e-5):
-    """Runs the model, typed and wide, and runs what it converts to in tauto and ONNX Runtime. Returns those by opset.
-
-    `oracle(source, inputs)` gives the outputs by name, or the one array `y`. With TAUTO_TEST_TARGET=tensorflow in the
-    environment the model is also converted to a SavedModel, which TensorFlow runs.
-    """
+def wanted_of(source, samples, oracle):
+    """The samples as a list, and the outputs for each. Gives the model's outputs their types."""
     samples = samples if isinstance(samples, list) else [samples]
     wanted = [oracle(source, inputs) for inputs in samples]
     wanted = [want if isinstance(want, dict) else {"y": np.asarray(want)} for want in wanted]
@@ -109,6 +105,16 @@ def check(source, samples, oracle=by_onnxruntime, opsets=OPSETS, onnxruntime=Tru
         if not output.HasField("type"):
             y = wanted[0][output.name]
             output.CopyFrom(port(output.name, y, [None] * y.ndim))
+    return samples, wanted
+
+
+def check(source, samples, oracle=by_onnxruntime, opsets=OPSETS, onnxruntime=True, tolerance=2e-5):
+    """Runs the model, typed and wide, and runs what it converts to in tauto and ONNX Runtime. Returns those by opset.
+
+    `oracle(source, inputs)` gives the outputs by name, or the one array `y`. With TAUTO_TEST_TARGET=tensorflow in the
+    environment the model is also converted to a SavedModel, which TensorFlow runs.
+    """
+    samples, wanted = wanted_of(source, samples, oracle)
     if os.environ.get("TAUTO_TEST_TARGET") == "tensorflow":
         with tempfile.TemporaryDirectory() as folder:
             check_saved_model(save(source, folder), samples, wanted, tolerance=tolerance)
