@@ -213,7 +213,7 @@ TAUTO_API tauto_status tauto_model_verify_against(const tauto_model *model, cons
 
 typedef struct tauto_convert_options {
   size_t struct_size;
-  const char *format; /* "onnx", the default */
+  const char *format; /* "onnx" (the default), "savedmodel" (a folder) or "graphdef" */
   int opset;          /* by default the source's own if it is ONNX, otherwise 17 or the first that suffices */
   bool exact;         /* keep to rewrites that change no bit */
   tauto_style style;  /* of the report */

@@ -87,6 +87,8 @@ static tauto_status prepare(conversion *job, const tauto_convert_options *option
   job->nodes_read = job->graph->node_total;
   job->graph->changes = &job->rules;
   TAUTO_TRY(tauto_apply_layouts(job->graph, options));
+  job->graph->keeps_roots =
+      options->exact && (job->format != ONNX || job->model->origin.format == &tauto_format_tensorflow);
   TAUTO_TRY(
       tauto_optimize(job->graph, job->format == ONNX ? TAUTO_CHANNELS_FIRST : TAUTO_CHANNELS_LAST, options->exact));
   TAUTO_TRY(job->format == ONNX ? tauto_lower_for_onnx(job->graph, &job->opset) : lower_for_tensorflow(job));

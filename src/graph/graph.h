@@ -63,7 +63,8 @@ struct tauto_graph {
   tauto_node *first;
   tauto_node *results; /* always last; its inputs are the graph's outputs */
   const char **output_names;
-  /* These two are kept by the outermost graph alone. */
+  /* These are kept by the outermost graph alone. */
+  bool keeps_roots;            /* no 1 / sqrt(constant) is folded, since TensorFlow rounds it in its own way */
   int64_t node_total;          /* with those in bodies */
   struct tauto_tally *changes; /* if set, passes count here how often each rule applied, and the nodes that it added */
 };

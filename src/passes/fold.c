@@ -47,6 +47,8 @@ tauto_value *tauto_fold_if_constant(tauto_rewrite *rewrite, const tauto_node *no
 }
 
 static tauto_value *fold_constants(tauto_rewrite *rewrite, const tauto_node *node) {
+  const tauto_node *reader = node->op == &tauto_op_sqrt ? tauto_only_reader(node->out[0]) : NULL;
+  if (reader && reader->op == &tauto_op_reciprocal && tauto_outermost(rewrite->builder.graph)->keeps_roots) return NULL;
   return node->op->traits & TAUTO_OP_KEPT_IN_FILES ? NULL : tauto_fold_if_constant(rewrite, node);
 }
 

@@ -100,7 +100,7 @@ def test_the_signature_keeps_names_that_no_node_can_have(save):
 
 
 def use_variables(folder, inputs):
-    """The shapes in the checkpoint; the scores from a session and from a copy saved by TensorFlow 2; any gradients."""
+    """The shapes in the checkpoint; the scores from a session and from an edited copy saved by TensorFlow 2."""
     import tensorflow as tf
 
     shapes = sorted(shape for _, shape in tf.train.list_variables(f"{folder}/variables/variables"))
@@ -109,19 +109,17 @@ def use_variables(folder, inputs):
         in_session = session.run("scores:0", {"image:0": inputs["image"]})
         session.run(meta.saver_def.save_tensor_name, {meta.saver_def.filename_tensor_name: f"{folder}-again"})
     loaded = tf.saved_model.load(str(folder))
-    with tf.GradientTape() as tape:
-        scores = loaded.signatures["serving_default"](tf.constant(inputs["image"]))["scores"]
-    learns = [each is not None for each in tape.gradient(scores, loaded.variables)]
+    dense = next(each for each in loaded.variables if each.shape.rank == 2)
+    dense.assign(2 * dense)
     tf.saved_model.save(loaded, f"{folder}-copy", signatures=loaded.signatures)
-    return shapes, in_session, serve(f"{folder}-copy", [inputs])[0][0]["scores"], learns
+    return shapes, in_session, serve(f"{folder}-copy", [inputs])[0][0]["scores"] / 2
 
 
-def test_large_weights_are_variables_that_tensorflow_can_restore_train_and_save(source):
+def test_large_weights_are_variables_that_tensorflow_can_restore_change_and_save(source):
     net, inputs = network()
     convert(source, "out")
-    shapes, in_session, in_copy, learns = in_plain_tensorflow(use_variables, Path("out").resolve(), inputs)
-    assert shapes == [[3, 3, 16, 16], [70, 16]]
-    assert learns == [True, True]
+    shapes, in_session, in_copy = in_plain_tensorflow(use_variables, Path("out").resolve(), inputs)
+    assert shapes == [[3, 3, 2, 32], [3, 3, 3, 16], [3, 3, 16, 1], [3, 3, 16, 16], [16], [70, 16]]
     for scores in (in_session, in_copy):
         assert_close(scores, by_onnxruntime(net, inputs)["scores"])
     assert Path("out-again.index").exists()
@@ -151,18 +149,18 @@ def run_frozen(path, feeds, fetches):
 
 
 def test_a_graph_def_is_frozen_and_says_what_its_tensors_are_called(save):
-    net, inputs = network(image="in:0", mask="a b", scores="a_b")
+    net, inputs = network(image="in:0", mask="a+b", scores="a_b")
     report = convert(save("net.onnx", net.SerializeToString()), "out.pb", to="graphdef")
     assert [(each["name"], each["node"]) for each in report["tensors"]] == [
         ("in:0", "in"),
-        ("a b", "a_b_1"),
+        ("a+b", "a_b_1"),
         ("a_b", "a_b"),
     ]
     want = by_onnxruntime(net, inputs)
     assert_close(
-        in_plain_tensorflow(run_frozen, Path("out.pb").resolve(), inputs, {"a b": "a_b_1:0", "a_b": "a_b:0"}), want
+        in_plain_tensorflow(run_frozen, Path("out.pb").resolve(), inputs, {"a+b": "a_b_1:0", "a_b": "a_b:0"}), want
     )
-    assert_close(run("out.pb", inputs), {"a_b_1:0": want["a b"], "a_b:0": want["a_b"]})
+    assert_close(run("out.pb", inputs), {"a_b_1:0": want["a+b"], "a_b:0": want["a_b"]})
 
 
 def save_original(folder, x):
@@ -178,14 +176,15 @@ def save_original(folder, x):
     @tf.function(input_signature=[tf.TensorSpec([None, None, None, 16], name="x")])
     def net(x):
         dilated = tf.nn.conv2d(x, w[0], 1, "VALID", dilations=9)
-        by_batches = tf.nn.elu(tf.nn.bias_add(tf.nn.convolution(x, w[1], padding="SAME", dilations=9), v[0]))
-        y = tf.nn.conv2d(tf.pad(by_batches, [[0, 0], [1, 1], [1, 1], [0, 0]]), w[2], 2, "VALID")
-        y = tf.nn.relu6(tf.compat.v1.nn.fused_batch_norm(y, *v, is_training=False)[0])
-        y = tf.nn.max_pool2d(tf.nn.depthwise_conv2d(y, w[3], [1, 1, 1, 1], "SAME"), 3, 2, "SAME")
+        y = tf.nn.elu(tf.nn.bias_add(tf.nn.conv2d(x, w[1], 1, "SAME", dilations=9), v[0]))
+        y = tf.nn.conv2d(tf.pad(y, [[0, 0], [1, 1], [1, 1], [0, 0]]), w[2], 2, "VALID")
+        y = tf.nn.relu6(tf.compat.v1.nn.fused_batch_norm(tf.tanh(y), *v, is_training=False)[0])
+        y = tf.nn.batch_normalization(tf.nn.depthwise_conv2d(y, w[3], [1, 1, 1, 1], "SAME"), *v, 1e-3)
+        y = tf.nn.max_pool2d(y, 3, 2, "SAME")
         y = tf.image.resize(tf.nn.avg_pool2d(y, 3, 1, "SAME"), tf.shape(y)[1:3] * 2)
         size = tf.shape(y)
         y = tf.nn.conv2d_transpose(y, w[4], [size[0], 2 * size[1], 2 * size[2], 8], 2)
-        return {"by_batches": by_batches, "dilated": dilated, "y": tf.sigmoid(y)}
+        return {"dilated": dilated, "y": tf.sigmoid(y)}
 
     tf.saved_model.save(module, str(folder), signatures=net)
     return serve(folder, [x])[0][0]

@@ -39,7 +39,6 @@ def seeds(count, *before):
         *repeated(recurrent, recurrent.test_random_layers, seeds(9)),
         *repeated(indexing, indexing.test_random_nodes, [(family, 0) for family in indexing.FAMILIES]),
         *repeated(types, types.test_operators_of_each_type, [(dtype, 17) for dtype in ("float16", "int8", "uint64")]),
-        *repeated(flow, flow.test_a_loop_carries_scans_and_stops, [()]),
         *repeated(flow, flow.test_non_max_suppression, [(0, "b s most"), (1, "b s most overlap least")]),
     ],
 )
@@ -182,6 +181,16 @@ def test_pixel_shuffle_costs_nothing_after_a_convolution(check):
     ]
     used = check(model(nodes, x, {"w": noise(rng, 12, 2, 1, 1), "b": noise(rng, 12)}, dynamic=(2, 3)), x)
     assert (used["DepthToSpace"], used["GatherV2"], used["Transpose"]) == (2, 1, 2)
+
+
+def test_a_loop_stops_on_its_count_or_its_condition(check):
+    rng = np.random.default_rng(7)
+    loop = node("Loop", "trips go h0 h0 w h0", "y z o u s", body=flow.recurrence())
+    samples = [
+        {"x": noise(rng, 9, 2, 3), "h0": noise(rng, 2, 3), "trips": np.array(trips), "limit": np.array(limit)}
+        for trips, limit in ((9, 99), (9, 3))
+    ]
+    check(model(loop, samples[0], {"w": noise(rng, 3, 3) / 2, "go": np.array(True)}, outputs="y z s"), samples)
 
 
 def test_weights_inside_bodies_are_variables_too(check):

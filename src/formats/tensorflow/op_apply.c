@@ -1,12 +1,13 @@
 /* Finds a TensorFlow operator, checks a node against it, and reads its attributes. */
 #include "formats/tensorflow/op_family.h"
 
+/* Where several rows write one operator, the earlier is asked first. */
 static const tf_op *const families[] = {
-    tauto_tf_arithmetic, tauto_tf_functions, tauto_tf_shapes,       tauto_tf_slices,     tauto_tf_pads,
-    tauto_tf_indexing,   tauto_tf_segments,  tauto_tf_matrices,     tauto_tf_reductions, tauto_tf_windows,
-    tauto_tf_networks,   tauto_tf_images,    tauto_tf_suppressions, tauto_tf_cells,      tauto_tf_colors,
-    tauto_tf_fused,      tauto_tf_patches,   tauto_tf_quantizers,   tauto_tf_resamplers, tauto_tf_searches,
-    tauto_tf_sparse,     tauto_tf_ragged,    tauto_tf_spectra};
+    tauto_tf_functions, tauto_tf_arithmetic, tauto_tf_shapes,       tauto_tf_slices,     tauto_tf_pads,
+    tauto_tf_indexing,  tauto_tf_segments,   tauto_tf_matrices,     tauto_tf_reductions, tauto_tf_windows,
+    tauto_tf_networks,  tauto_tf_images,     tauto_tf_suppressions, tauto_tf_cells,      tauto_tf_colors,
+    tauto_tf_fused,     tauto_tf_patches,    tauto_tf_quantizers,   tauto_tf_resamplers, tauto_tf_searches,
+    tauto_tf_sparse,    tauto_tf_ragged,     tauto_tf_spectra};
 
 /* These repeat what the inputs say, or steer only training or the choice of a kernel. */
 static const char irrelevant[] =
@@ -142,7 +143,8 @@ tauto_status tauto_tf_apply(const tauto_builder *builder, tauto_tf_node *node) {
   tauto_node *end = own.before ? own.before : own.graph->results, *last = end->previous;
   tauto_value *result = call.op->read(&call);
   if (!node->out && tauto_tf_outputs(&call, 1)) node->out[0] = result;
-  settle_small_results(&call, last ? last->next : own.graph->first, end);
+  bool is_root = strcmp(node->op, "Rsqrt") == 0; /* an exact conversion keeps it */
+  if (!is_root) settle_small_results(&call, last ? last->next : own.graph->first, end);
   return own.status;
 }
 

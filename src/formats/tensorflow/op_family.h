@@ -46,8 +46,9 @@ struct tf_op {
   /* Builds a node of `as` from this operator (tauto_tf_put), from other nodes that are written in their turn, or from
    * both. Returns NULL, having failed in nothing, to leave the node to the next row or to its own `expand`. */
   tauto_value *(*write)(const tf_form *form);
-  unsigned kernels; /* a bit for each type of operand that TensorFlow computes on a CPU; 0 for all */
-  int most_rank;    /* that its kernels take, if that is less than tauto's */
+  unsigned kernels;    /* a bit for each type of operand that TensorFlow computes on a CPU; 0 for all */
+  bool has_parameters; /* its constant inputs are a layer's weights */
+  int most_rank;       /* that its kernels take, if that is less than tauto's */
 };
 
 /* Each ends at a NULL name. */

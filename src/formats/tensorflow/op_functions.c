@@ -85,6 +85,11 @@ static tauto_value *leaky_relu(tf_call *c) {
 
 /* ---- Writing ---- */
 
+static tauto_value *write_rsqrt(const tf_form *f) {
+  const tauto_node *root = tauto_producer_if(f->in[0], &tauto_op_sqrt);
+  return root && tauto_only_reader(f->in[0]) ? TF_PUT(f, NULL, root->in[0]) : NULL;
+}
+
 /* TensorFlow's Elu and Selu have no attributes. */
 static tauto_value *write_if_usual(const tf_form *f) {
   for (const tauto_attr *attr = f->node->op->attrs; attr && attr->name; attr++)
@@ -151,7 +156,7 @@ const tf_op tauto_tf_functions[] = {
     {"Log1p", log1p_of, 1},
     {"Relu", relu, 1, TF_AS(relu), TF_WRITE(tauto_tf_write_direct, "T -> activations")},
     {"Relu6", relu6, 1, TF_AS(clip), TF_WRITE(write_relu6, "T -> activations")},
-    {"Rsqrt", rsqrt, 1},
+    {"Rsqrt", rsqrt, 1, TF_AS(reciprocal), TF_WRITE(write_rsqrt, "T -> y")},
     {"Xdivy", zero_where_x_is, 2, .variant = OVER_Y},
     {"Xlog1py", zero_where_x_is, 2, .variant = TIMES_LOG1P},
     {"Xlogy", zero_where_x_is, 2, .variant = TIMES_LOG},

@@ -136,11 +136,12 @@ static tauto_value *write_batch_norm(const tf_form *f) {
   batch_norm, 5, "epsilon exponential_avg_factor data_format is_training", .variant = (count), .outputs = STATISTICS
 const tf_op tauto_tf_networks[] = {
     {"BatchNormWithGlobalNormalization", first_batch_norm, 5, "variance_epsilon scale_after_normalization"},
-    {"BiasAdd", bias_add, 2, "data_format", .signature = "T T -> output"},
+    {"BiasAdd", bias_add, 2, "data_format", .signature = "T T -> output", .has_parameters = true},
     {"BiasAddV1", bias_add, 2},
     {"FusedBatchNorm", BATCH_NORM(5)},
     {"FusedBatchNormV2", BATCH_NORM(5)},
-    {"FusedBatchNormV3", BATCH_NORM(6), TF_AS(batch_norm), TF_WRITE(write_batch_norm, "T U U U U -> " STATISTICS)},
+    {"FusedBatchNormV3", BATCH_NORM(6), TF_AS(batch_norm), TF_WRITE(write_batch_norm, "T U U U U -> " STATISTICS),
+     .has_parameters = true},
     {"LRN", local_response, 1, "depth_radius bias alpha beta", .ranks = "4"},
     {"SoftmaxCrossEntropyWithLogits", cross_entropy, 2, .variant = DENSE, .outputs = "loss backprop"},
     {"SparseSoftmaxCrossEntropyWithLogits", cross_entropy, 2, "Tlabels", .variant = SPARSE, .outputs = "loss backprop"},

@@ -308,10 +308,10 @@ static tauto_value *write_range(const tf_form *f) {
 
 /* The mode CRD is TensorFlow's on channels in another order, which a convolution gives at no cost. */
 static tauto_value *with_cells_first(tauto_builder *b, tauto_value *x, int64_t cells) {
+  const tauto_node *conv = tauto_only_reader(x) ? tauto_producer_if(x, &tauto_op_conv) : NULL;
   tauto_value *order = tauto_tf_count(b, tauto_tf_size(b, x, 3));
   order = tauto_emit_reshape(b, order, (int64_t[]){-1, cells}, 2);
   order = tauto_tf_vector(b, tauto_emit_transpose(b, order, &(tauto_ints){2, {1, 0}}));
-  const tauto_node *conv = tauto_only_reader(x) ? tauto_producer_if(x, &tauto_op_conv) : NULL;
   if (!conv || !conv->in[1]->constant || ((const tauto_window *)conv->attrs)->groups > 1 ||
       tauto_window_channel_axis(conv) != 3)
     return tauto_tf_gather(b, x, order, 3);

@@ -279,8 +279,9 @@ static tauto_value *write_pool(const tf_form *f) {
 }
 
 enum { VOLUME_TYPES = TF_TYPE(FLOAT32) | TF_TYPE(BFLOAT16) };
-#define CONVOLVES TF_AS(conv), TF_WRITE(write_convolution, "T T -> output")
-#define CONVOLVES_BACK TF_AS(conv_transpose), TF_WRITE(write_convolution_back, "#_ T T -> output")
+#define CONVOLVES TF_AS(conv), TF_WRITE(write_convolution, "T T -> output"), .has_parameters = true
+#define CONVOLVES_BACK \
+  TF_AS(conv_transpose), TF_WRITE(write_convolution_back, "#_ T T -> output"), .has_parameters = true
 #define POOLS(types) TF_WRITE(write_pool, "T -> output"), .kernels = (types)
 #define CONV "strides padding explicit_paddings data_format dilations"
 #define POOL "ksize strides padding explicit_paddings data_format"

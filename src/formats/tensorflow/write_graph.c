@@ -48,10 +48,20 @@ static const char *output_name(tf_writer *w, const tf_sheet *sheet, const char *
   return TF_FORMAT(w, "%s:%.*s:%d", node, (int)strcspn(word.chars, ":"), word.chars, index);
 }
 
-/* TensorFlow keeps int32 on the host, where a variable of a GPU cannot be. */
+static bool is_parameter(const tauto_value *value) {
+  TAUTO_EACH_USE(use, value) {
+    const tf_op *op = use->node->op ? ((const tf_written *)use->node->attrs)->op : NULL;
+    if (op && op->has_parameters) return true;
+  }
+  return false;
+}
+
+/* A layer's parameters are variables however small they are, as in Keras: TensorFlow's optimiser rearranges the
+ * arithmetic around constant ones. It keeps int32 on the host, where a variable of a GPU cannot be. */
 static bool is_variable(const tf_writer *w, const tauto_value *value) {
-  return w->has_variables && value->constant && value->constant->count >= SMALLEST_VARIABLE &&
-         value->type.dtype != TAUTO_INT32;
+  if (!w->has_variables || !value->constant || value->type.dtype == TAUTO_INT32) return false;
+  return value->constant->count >= SMALLEST_VARIABLE ||
+         (value->type.rank > 0 && value->constant->count > 0 && is_parameter(value));
 }
 
 const char *tauto_tf_variable_reader(tf_writer *w, const char *variable) {
