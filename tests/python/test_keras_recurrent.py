@@ -2,6 +2,7 @@
 
 import h5py
 import pytest
+import tensorflow as tf
 from keras_models import (
     both_versions,
     check,
@@ -162,7 +163,8 @@ def test_time_distributed(keras, tmp_path):
 
 
 @both_versions
-def test_layers_with_inner_weights_in_a_nested_model(keras, tmp_path):
+def test_layers_with_inner_weights_in_a_nested_model(keras, tmp_path, monkeypatch):
+    monkeypatch.setattr(tf.compat.v2, "keras", keras)  # Keras 2 builds SpectralNormalization only as tf.keras
     layers = keras.layers
     inner = keras.Sequential(
         [
