@@ -3,6 +3,7 @@
 # make test    runs the C tests, the Python tests and the other architecture's kernels
 # make lint    checks formatting, lints and types
 # make sanitize  runs the C tests and the tests of bad input under ASan and UBSan
+# make bench   races ONNX Runtime and, if it is installed in .venv, OpenVINO; BENCH_FLAGS=--help lists the options
 # Each installs the Debian packages that it lacks. CMAKE_FLAGS adds to the configuration of every build.
 
 PYTHON ?= python3
@@ -11,14 +12,14 @@ BIN := $(CURDIR)/.venv/bin
 OTHER_ARCH := $(if $(filter aarch64,$(shell uname -m)),x86_64,aarch64)
 EMULATED_SEEDS := 40
 C_FILES = $(shell find include src tests -name '*.[ch]' | sort)
-PYTHON_FOLDERS := python tests examples
+PYTHON_FOLDERS := bench python tests examples
 
 # The release build has the C tests if a goal needs them. One call of apt serves all goals, as two cannot run at once.
 TESTING := $(filter-out all demo install release clean,$(MAKECMDGOALS))
 GROUPS := build $(if $(TESTING),test) $(if $(filter lint%,$(MAKECMDGOALS)),lint)
 configure = cmake -S . -B build/$(1) -G Ninja --log-level=WARNING $(CMAKE_FLAGS) $(2)
 
-.PHONY: all packages configured release install demo clean package test test-c test-python test-cross sanitize \
+.PHONY: all packages configured release install demo bench clean package test test-c test-python test-cross sanitize \
         lint lint-c lint-python
 
 all: release
@@ -52,6 +53,9 @@ package: .venv/ready
 	$(BIN)/pip install --quiet --disable-pip-version-check --no-deps --no-build-isolation --force-reinstall \
 	    --config-settings build-dir=build/wheel .
 
+bench: package
+	TAUTO=$(BIN)/tauto $(BIN)/python bench/race.py $(BENCH_FLAGS)
+
 test: test-python test-c test-cross
 
 test-c: release
@@ -80,7 +84,7 @@ lint: lint-c lint-python
 
 # clang-tidy reads the headers that the build generates.
 lint-c: release
-	@clang-format --dry-run --Werror $(C_FILES)
+	@clang-format --dry-run --Werror $(C_FILES) bench/*.c
 	@printf '%s\n' $(filter %.c,$(C_FILES)) | xargs -n 8 -P $$(nproc) clang-tidy -p build/release --quiet
 
 lint-python: .venv/ready

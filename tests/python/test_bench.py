@@ -1,0 +1,37 @@
+"""The benchmark in bench/."""
+
+import importlib
+import subprocess
+import sys
+from xml.etree import ElementTree
+
+import numpy as np
+import pytest
+from support import ROOT
+
+
+def test_the_race_reports_consistent_figures_and_draws_them(tmp_path):
+    example, chart = ROOT / "examples/unet", tmp_path / "chart.svg"
+    model = tmp_path / "a<b.keras"
+    model.symlink_to(example / "unet.keras")
+    np.savez(tmp_path / "in.npz", image=np.load(example / "sample.npy"))
+    flags = ["--peer", "onnxruntime", "--threads", "1", "--rounds", "1", "--seconds", "0.01", "--chart", chart]
+    command = [sys.executable, ROOT / "bench/race.py", "autoencoder", "--model", model, tmp_path / "in.npz", *flags]
+    lines = subprocess.run(command, stdout=subprocess.PIPE, text=True, check=True).stdout.splitlines()
+    rows = [line.strip("| ").split(" | ") for line in lines[2:4]]
+    assert [row[0] for row in rows] == ["autoencoder", "a<b"]
+    for _, own, peer, ratio, _, memory, first in rows:
+        assert float(ratio) == pytest.approx(float(peer) / float(own), rel=0.002, abs=0.01)
+        assert all(10 < float(megabytes) < 1000 for megabytes in memory.split(" / "))
+        assert float(first.split(" / ")[0]) > 0
+    labels = {element.text for element in ElementTree.parse(chart).iter()}
+    assert {"autoencoder", "a<b", "as ONNX Runtime"} <= labels
+
+
+def test_outputs_that_differ_are_noticed(monkeypatch):
+    monkeypatch.syspath_prepend(ROOT / "bench")
+    probe = importlib.import_module("engines").Probe.of
+    truth = np.array([[1, np.inf, np.nan, -100]], np.float32)
+    assert probe(truth + 1e-3).agrees_with(probe(truth))
+    for wrong in truth + 0.1, truth[0], np.where(truth == 1, np.nan, truth):
+        assert not probe(wrong).agrees_with(probe(truth))
