@@ -26,6 +26,8 @@ static const struct {
                  {&tauto_op_round, TAUTO_FN_ROUND},
                  {&tauto_op_sign, TAUTO_FN_SIGN},
                  {&tauto_op_reciprocal, TAUTO_FN_RECIPROCAL},
+                 {&tauto_op_sin, TAUTO_FN_SIN},
+                 {&tauto_op_cos, TAUTO_FN_COS},
                  {&tauto_op_sqrt, TAUTO_FN_SQRT},
                  {&tauto_op_exp, TAUTO_FN_EXP},
                  {&tauto_op_log, TAUTO_FN_LOG},
@@ -52,6 +54,7 @@ static const struct {
                   {&tauto_op_greater, TAUTO_LESS, {1, 0}},
                   {&tauto_op_less_or_equal, TAUTO_LESS_OR_EQUAL, {0, 1}},
                   {&tauto_op_greater_or_equal, TAUTO_LESS_OR_EQUAL, {1, 0}},
+                  {&tauto_op_is_nan, TAUTO_IS_NAN},
                   {&tauto_op_not, TAUTO_NOT},
                   {&tauto_op_and, TAUTO_AND, {0, 1}},
                   {&tauto_op_or, TAUTO_OR, {0, 1}},
@@ -80,7 +83,8 @@ static tauto_function function_of(const tauto_node *node) {
     return (tauto_function){TAUTO_NO_FUNCTION};
   if (op == &tauto_op_clip) return (tauto_function){TAUTO_FN_CLAMP, (float)first, (float)second};
   if (op == &tauto_op_prelu) return (tauto_function){TAUTO_FN_LEAKY_RELU, (float)first};
-  if (op == &tauto_op_pow && first == 2) return (tauto_function){TAUTO_FN_SQUARE};
+  if (op == &tauto_op_pow && first == (float)first)
+    return (tauto_function){first == 2 ? TAUTO_FN_SQUARE : first == 3 ? TAUTO_FN_CUBE : TAUTO_FN_POWER, (float)first};
   if (op == &tauto_op_gelu)
     return (tauto_function){((const tauto_gelu_attrs *)node->attrs)->approximate ? TAUTO_FN_GELU_TANH : TAUTO_FN_GELU};
   bool sloped = op->attrs_size == sizeof(tauto_slope_attrs);

@@ -6,13 +6,17 @@
 
 static bool is_integer(tauto_dtype type) { return type == TAUTO_INT32 || type == TAUTO_INT64 || type == TAUTO_UINT8; }
 static bool is_known(tauto_dtype type) { return is_integer(type) || type == TAUTO_FLOAT32 || type == TAUTO_BOOL; }
+static bool is_other_float(tauto_dtype type) { return type == TAUTO_FLOAT16 || type == TAUTO_FLOAT64; }
 
 bool tauto_can_calculate(const tauto_instruction *instruction) {
   tauto_dtype type = instruction->from;
   switch (instruction->operation) {
     case TAUTO_CAST:
+      if (is_other_float(type) || is_other_float(instruction->to))
+        return type == TAUTO_FLOAT32 || instruction->to == TAUTO_FLOAT32;
       return (is_known(type) || type == TAUTO_INT8) && (is_known(instruction->to) || instruction->to == TAUTO_INT8);
     case TAUTO_APPLY:
+    case TAUTO_IS_NAN:
     case TAUTO_PRELU:
     case TAUTO_POW: return type == TAUTO_FLOAT32;
     case TAUTO_NEGATE:

@@ -2,7 +2,13 @@
  * NaN gives some NaN; the caller makes it canonical. */
 #pragma once
 
+#include <stdbool.h>
+
 #include "math/vector.h"
+#include "math/wide.h"
+
+/* For arithmetic within one function only: it fills two registers. */
+typedef double vd __attribute__((vector_size(8 * TAUTO_LANES)));
 
 /* ln 2 in two parts; the first has 16 bits, so its product with an exponent is exact. */
 #define TAUTO_LN2_HIGH 0x1.62e4p-1F
@@ -67,16 +73,14 @@ TAUTO_INLINE vf vf_log(vf x) {
 
 /* 2^(y log2 x) for x >= 0. The exponent is worked out in float64, since its whole part takes up to eight bits. */
 TAUTO_INLINE vf vf_positive_pow(vf x, vf y) {
-  typedef double wide __attribute__((vector_size(8 * TAUTO_LANES)));
   vf whole, mantissa = vf_mantissa(x, &whole);
   whole = vf_select(x == 0, vf_splat(-INFINITY), vf_select(x < INFINITY, whole, x));
-  wide m = __builtin_convertvector(mantissa, wide), s = (m - 1) / (m + 1), z = s * s, series = z * (1.0 / 13);
+  vd m = __builtin_convertvector(mantissa, vd), s = (m - 1) / (m + 1), z = s * s, series = z * (1.0 / 13);
   TAUTO_UNROLL for (int odd = 11; odd > 1; odd -= 2) series = (series + 1.0 / odd) * z;
-  wide power =
-      ((series + 1) * s * (2 * M_LOG2E) + __builtin_convertvector(whole, wide)) * __builtin_convertvector(y, wide);
+  vd power = ((series + 1) * s * (2 * M_LOG2E) + __builtin_convertvector(whole, vd)) * __builtin_convertvector(y, vd);
   const vf rounder = vf_splat(0x1.8p23F);
   vf shifted = vf_clamp(__builtin_convertvector(power, vf), vf_splat(-200), vf_splat(200)) + rounder;
-  vf rest = __builtin_convertvector((power - __builtin_convertvector(shifted - rounder, wide)) * M_LN2, vf);
+  vf rest = __builtin_convertvector((power - __builtin_convertvector(shifted - rounder, vd)) * M_LN2, vf);
   vi k = (vi)((vu)shifted - (vu)rounder), half = k >> 1;
   return vf_exp(rest) * vf_power_of_two(half) * vf_power_of_two((vi)((vu)k - (vu)half));
 }
@@ -88,6 +92,20 @@ TAUTO_INLINE vf vf_pow(vf x, vf y) {
   result = vf_select((y == 0) | (size == 1), vf_splat(1), result);
   result = vf_select(odd, vf_with_sign(result, x), result);
   return vf_select((x < 0) & (size < INFINITY) & ~whole, vf_splat(NAN), result);
+}
+
+/* The sine or cosine. The first part of pi / 2 has 33 bits, so its product with up to 2^20 quarter turns is exact. */
+static inline vf vf_sine(vf x, bool cosine) {
+  vi near = vf_abs(x) <= 0x1p20F;
+  vd angle = __builtin_convertvector(vf_select(near, x, vf_splat(0)), vd), turns = angle * M_2_PI + 0x1.8p52 - 0x1.8p52;
+  vf r = __builtin_convertvector(angle - turns * 0x1.921fb544p0 - turns * 0x1.0b4611a626331p-34, vf), z = r * r;
+  vu quarter = (vu) __builtin_convertvector(turns, vi) + (uint32_t)cosine;
+  vf odd = r * VF_POLYNOMIAL(z, 1.0F / 362880, -1.0F / 5040, 1.0F / 120, -1.0F / 6, 1);
+  vf even = VF_POLYNOMIAL(z, -1.0F / 3628800, 1.0F / 40320, -1.0F / 720, 1.0F / 24, -0.5F, 1);
+  vf y = (vf)((vu)vf_select((quarter & 1) != 0, even, odd) ^ (quarter & 2) << 30);
+  for (int lane = 0; lane < TAUTO_LANES; lane++)
+    if (!near[lane]) y[lane] = (float)(cosine ? tauto_cos(x[lane]) : tauto_sin(x[lane]));
+  return y;
 }
 
 TAUTO_INLINE vf vf_tanh(vf x) {

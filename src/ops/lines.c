@@ -132,12 +132,18 @@ static int compare_ranked(const void *left, const void *right) {
 static tauto_status take_top(const tauto_call *call, line l, void *scratch) {
   const tauto_top_k_attrs *attrs = call->node->attrs;
   ranked *all = scratch;
-  for (int64_t i = 0; i < l.length; i++) {
-    uint64_t key = tauto_order_key(call->in, cell_of(l, i));
-    all[i] = (ranked){attrs->largest ? ~key : key, i};
-  }
-  qsort(all, (size_t)l.length, sizeof *all, compare_ranked);
   line top = with_length(l, call->out->dims[tauto_axis_of(attrs->axis, call->out->rank)]);
+  /* Whenever the candidates have doubled, the best of them set the mark that later ones must beat. */
+  int64_t count = 0;
+  bool marked = false;
+  for (int64_t i = 0, at = cell_of(l, 0); i < l.length; i++, at += l.step) {
+    uint64_t key = attrs->largest ? ~tauto_order_key(call->in, at) : tauto_order_key(call->in, at);
+    if (!marked || key < all[top.length - 1].key) all[count++] = (ranked){key, i};
+    if (count < 2 * top.length && i + 1 < l.length) continue;
+    qsort(all, (size_t)count, sizeof *all, compare_ranked);
+    count = top.length;
+    marked = true;
+  }
   for (int64_t i = 0; i < top.length; i++) {
     copy_cell(call, cell_of(top, i), cell_of(l, all[i].index));
     tauto_set_int(&call->out[1], cell_of(top, i), all[i].index);

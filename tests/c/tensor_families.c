@@ -38,10 +38,10 @@ tauto_value *random_function(sample *s) {
                                         &tauto_op_abs,          &tauto_op_floor,      &tauto_op_ceil,
                                         &tauto_op_reciprocal,   &tauto_op_sqrt,       &tauto_op_exp,
                                         &tauto_op_log,          &tauto_op_erf,        &tauto_op_round,
-                                        &tauto_op_sign};
+                                        &tauto_op_sign,         &tauto_op_sin,        &tauto_op_cos};
   tauto_value *x = random_tensor(s, TAUTO_FLOAT32, 0);
   if (chance(s, 24)) return TAUTO_EMIT(&s->builder, gelu, &(tauto_gelu_attrs){1}, x);
-  if (chance(s, 24)) return tauto_emit_with(&s->builder, &tauto_op_pow, x, 2);
+  if (chance(s, 12)) return tauto_emit_with(&s->builder, &tauto_op_pow, x, (double)sample_pick(s, 3, 6) / 2);
   return tauto_emit_list(&s->builder, ONE_OF(s, ops), NULL, &x, 1);
 }
 
@@ -88,6 +88,8 @@ static tauto_value *random_logic(sample *s, tauto_value **operands, tauto_tensor
   static const tauto_op *const connectives[] = {&tauto_op_and, &tauto_op_or, &tauto_op_xor, &tauto_op_equal};
   tauto_builder *b = &s->builder;
   tauto_value *truth = tauto_emit_list(b, ONE_OF(s, comparisons), NULL, operands, 2);
+  if (operands[0]->type.dtype == TAUTO_FLOAT32 && chance(s, 3))
+    truth = TAUTO_EMIT(b, xor, NULL, truth, TAUTO_EMIT(b, is_nan, NULL, operands[0]));
   if (chance(s, 3)) truth = TAUTO_EMIT(b, not, NULL, truth);
   tauto_value *other = random_operand(s, TAUTO_BOOL, shape);
   if (chance(s, 2)) truth = tauto_emit_list(b, ONE_OF(s, connectives), NULL, (tauto_value *[]){truth, other}, 2);

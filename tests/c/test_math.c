@@ -39,8 +39,9 @@ static void float32_functions_are_within_4_ulp(void **state) {
   static const struct {
     tauto_function_kind kind;
     double (*truth)(double);
-  } all[] = {{TAUTO_FN_EXP, exp},         {TAUTO_FN_LOG, log},           {TAUTO_FN_TANH, tanh}, {TAUTO_FN_ERF, erf},
-             {TAUTO_FN_SIGMOID, sigmoid}, {TAUTO_FN_SOFTPLUS, softplus}, {TAUTO_FN_ELU, elu}};
+  } all[] = {{TAUTO_FN_EXP, exp}, {TAUTO_FN_LOG, log},         {TAUTO_FN_TANH, tanh},
+             {TAUTO_FN_ERF, erf}, {TAUTO_FN_SIGMOID, sigmoid}, {TAUTO_FN_SOFTPLUS, softplus},
+             {TAUTO_FN_ELU, elu}, {TAUTO_FN_SIN, sin},         {TAUTO_FN_COS, cos}};
   static const float edges[] = {0,       -0.0F,        INFINITY, -INFINITY, NAN,     FLT_MAX, -FLT_MAX,
                                 FLT_MIN, FLT_TRUE_MIN, 88.72F,   88.73F,    -103.9F, 1};
   for (size_t f = 0; f < TAUTO_COUNT(all); f++) {
@@ -140,6 +141,27 @@ static void halves_round_to_nearest_even(void **state) {
   }
 }
 
+static void check_cast(tauto_dtype from, void *x, tauto_dtype to) {
+  const tauto_isa *isa;
+  uint64_t got = 0, expected = 0;
+  assert_ok(tauto_isa_find(NULL, &isa));
+  isa->calculate(&(tauto_instruction){TAUTO_CAST, from, to}, &x, &got, 1);
+  tauto_set_real(&(tauto_tensor){to, .data = &expected}, 0, tauto_get_real(&(tauto_tensor){from, .data = x}, 0));
+  assert_int_equal(got, expected);
+}
+
+static void the_kernels_cast_between_floats_like_the_reference(void **state) {
+  for (uint32_t bits = 0; bits <= UINT16_MAX; bits++)
+    check_cast(TAUTO_FLOAT16, &(uint16_t){(uint16_t)bits}, TAUTO_FLOAT32);
+  for (uint32_t high = 0; high < 1 << 20; high++) { /* the ties of halves, and their neighbours */
+    float x = float_of((high << 12) + (high % 5 < 3 ? 0 : high % 5 * 2 - 7));
+    check_cast(TAUTO_FLOAT32, &x, TAUTO_FLOAT16);
+    if (high % 61) continue;
+    check_cast(TAUTO_FLOAT32, &x, TAUTO_FLOAT64);
+    check_cast(TAUTO_FLOAT64, &(double){x * M_PI}, TAUTO_FLOAT32);
+  }
+}
+
 static void casts_to_integers_saturate(void **state) {
   static const struct {
     tauto_dtype dtype;
@@ -165,6 +187,7 @@ int main(void) {
                                      cmocka_unit_test(float32_pow_is_within_4_ulp_over_its_whole_range),
                                      cmocka_unit_test(pow_follows_c_in_its_special_cases),
                                      cmocka_unit_test(halves_round_to_nearest_even),
+                                     cmocka_unit_test(the_kernels_cast_between_floats_like_the_reference),
                                      cmocka_unit_test(casts_to_integers_saturate)};
   return cmocka_run_group_tests(tests, NULL, NULL);
 }

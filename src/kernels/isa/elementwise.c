@@ -66,6 +66,7 @@ static void calculate_floats(tauto_operation operation, arrays v) {
     JOIN(TAUTO_PRELU);
     JOIN(TAUTO_POW);
     COMPARISONS(float);
+    EACH(TAUTO_IS_NAN, float, uint8_t, isnan(a) != 0);
     EACH(TAUTO_WHERE, float, float, canonical(CHOSEN));
     default: break;
   }
@@ -133,9 +134,44 @@ TAUTO_INLINE float within(float x, float low, float high) {
   return x > high ? high : x;
 }
 
+typedef union {
+  float real;
+  uint32_t bits;
+} word;
+
+/* Without branches, so that the loops can be vectorised. */
+TAUTO_INLINE uint32_t either(bool condition, uint32_t yes, uint32_t no) { return no ^ ((yes ^ no) & (0U - condition)); }
+
+/* The last place of 0.5 is that of a denormal half, so adding it rounds those. */
+TAUTO_INLINE uint32_t to_half(float x) {
+  uint32_t bits = (word){x}.bits, size = bits & INT32_MAX, denormal = (word){fabsf(x) + 0.5F}.bits - 0x3F000000;
+  uint32_t normal = (size - 0x38000000 + 0xFFF + (size >> 13 & 1)) >> 13;
+  uint32_t half = either(size < 0x38800000, denormal, either(size < 0x477FF000, normal, 0x7C00));
+  return either(size > 0x7F800000, 0x7E00, half | (bits >> 16 & 0x8000));
+}
+
+TAUTO_INLINE float from_half(uint32_t half) {
+  uint32_t size = half & 0x7FFF, denormal = (word){(float)(int32_t)size * 0x1p-24F}.bits;
+  uint32_t bits = either(size < 0x400, denormal, either(size < 0x7C00, (size << 13) + 0x38000000, 0x7F800000));
+  return (word){.bits = either(size > 0x7C00, 0x7FC00000, bits | (half & 0x8000) << 16)}.real;
+}
+
+#define CAST_TO_FLOAT32(name, X, value)        \
+  static void name(tauto_dtype to, arrays v) { \
+    switch (to) {                              \
+      EACH(TAUTO_FLOAT32, X, float, value);    \
+      default: break;                          \
+    }                                          \
+  }
+
+CAST_TO_FLOAT32(cast_halves, uint16_t, from_half(a))
+CAST_TO_FLOAT32(cast_doubles, double, canonical((float)a))
+
 static void cast_floats(tauto_dtype to, arrays v) {
   switch (to) {
     EACH(TAUTO_FLOAT32, float, float, canonical(a));
+    EACH(TAUTO_FLOAT16, float, uint16_t, to_half(a));
+    EACH(TAUTO_FLOAT64, float, double, canonical(a));
     EACH(TAUTO_BOOL, float, uint8_t, a != 0);
     EACH(TAUTO_UINT8, float, uint8_t, within(a, 0, UINT8_MAX));
     EACH(TAUTO_INT8, float, int8_t, within(a, INT8_MIN, INT8_MAX));
@@ -149,9 +185,14 @@ void TAUTO_OWN(calculate)(const tauto_instruction *instruction, void *const *reg
   static const struct {
     void (*calculate)(tauto_operation, arrays);
     void (*cast)(tauto_dtype, arrays);
-  } loops[] = {[TAUTO_FLOAT32] = {calculate_floats, cast_floats}, [TAUTO_BOOL] = {calculate_booleans, cast_booleans},
-               [TAUTO_UINT8] = {calculate_uint8, cast_uint8},     [TAUTO_INT8] = {NULL, cast_int8},
-               [TAUTO_INT32] = {calculate_int32, cast_int32},     [TAUTO_INT64] = {calculate_int64, cast_int64}};
+  } loops[] = {[TAUTO_FLOAT32] = {calculate_floats, cast_floats},
+               [TAUTO_BOOL] = {calculate_booleans, cast_booleans},
+               [TAUTO_UINT8] = {calculate_uint8, cast_uint8},
+               [TAUTO_INT8] = {NULL, cast_int8},
+               [TAUTO_INT32] = {calculate_int32, cast_int32},
+               [TAUTO_INT64] = {calculate_int64, cast_int64},
+               [TAUTO_FLOAT16] = {NULL, cast_halves},
+               [TAUTO_FLOAT64] = {NULL, cast_doubles}};
   const int *in = instruction->in;
   arrays v = {registers[in[0]], registers[in[1]], registers[in[2]], y, count};
   if (instruction->operation == TAUTO_APPLY)

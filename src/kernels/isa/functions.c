@@ -50,6 +50,10 @@ TAUTO_INLINE vf apply(tauto_function_kind kind, vf x, vf alpha, vf beta) {
     case TAUTO_FN_SIGN: return vf_select(x > 0, vf_splat(1), vf_select(x < 0, vf_splat(-1), vf_abs(x)));
     case TAUTO_FN_RECIPROCAL: return 1 / x;
     case TAUTO_FN_SQUARE: return x * x;
+    case TAUTO_FN_CUBE: return x * x * x;
+    case TAUTO_FN_POWER: return vf_pow(x, alpha);
+    case TAUTO_FN_SIN: return vf_sine(x, false);
+    case TAUTO_FN_COS: return vf_sine(x, true);
     case TAUTO_FN_SQRT: return vf_sqrt(x);
     case TAUTO_FN_EXP: return vf_exp(x);
     case TAUTO_FN_LOG: return vf_log(x);
@@ -71,30 +75,52 @@ TAUTO_INLINE void map_singly(tauto_function_kind kind, mapping m) {
       vf_store_up_to(m.y + at, vf_canonical(apply(kind, vf_load_up_to(m.x + at, left), m.alpha, m.beta)), left);
 }
 
-/* Several vectors at a time, since the long formulas wait for their own results. At the end the last vector repeats. */
-TAUTO_INLINE void map_together(tauto_function_kind kind, mapping m) {
-  enum { TOGETHER = 4 };
-  for (int64_t row = 0, column = 0; row < m.rows;) {
-    int64_t at[TOGETHER], left[TOGETHER];
+enum { TOGETHER = 4, GROUP = TOGETHER * TAUTO_LANES };
+
+TAUTO_INLINE void map_groups(tauto_function_kind kind, vf alpha, vf beta, const float *x, float *y, int64_t groups) {
+  for (; groups > 0; groups--, x += GROUP, y += GROUP) {
     vf value[TOGETHER];
-    TAUTO_UNROLL for (int i = 0; i < TOGETHER; i++) {
-      bool repeats = i > 0 && row >= m.rows;
-      at[i] = repeats ? at[0] : row * m.step + column;
-      left[i] = repeats ? left[0] : m.columns - column;
-      value[i] = vf_load_up_to(m.x + at[i], left[i]);
-      column += TAUTO_LANES;
-      if (column < m.columns) continue;
-      column = 0;
-      row++;
-    }
-    TAUTO_UNROLL for (int i = 0; i < TOGETHER; i++) value[i] = vf_canonical(apply(kind, value[i], m.alpha, m.beta));
-    __asm__("" : : "m"(value)); /* or the compiler moves each formula down to the branch of its store */
-    TAUTO_UNROLL for (int i = 0; i < TOGETHER; i++) vf_store_up_to(m.y + at[i], value[i], left[i]);
+    TAUTO_UNROLL for (int64_t i = 0; i < TOGETHER; i++) value[i] =
+        apply(kind, vf_load(x + i * TAUTO_LANES), alpha, beta);
+    TAUTO_UNROLL for (int64_t i = 0; i < TOGETHER; i++) vf_store(y + i * TAUTO_LANES, vf_canonical(value[i]));
   }
 }
 
-#define OWN_LOOP(loop, kind) \
-  case kind: loop(kind, m); return
+typedef void group_mapper(const mapping *m, const float *x, float *y, int64_t groups);
+
+/* A long formula waits for its own results, so it takes several vectors at a time. What is left of each row is
+ * collected into such groups. */
+static void map_together(group_mapper *mapper, const mapping *m) {
+  int64_t groups = m->columns / GROUP, left[TOGETHER];
+  float rest[GROUP] = {0}, *places[TOGETHER];
+  for (int64_t row = 0, count = 0; row < m->rows; row++) {
+    const float *x = m->x + row * m->step;
+    float *y = m->y + row * m->step;
+    if (groups) mapper(m, x, y, groups);
+    for (int64_t at = groups * GROUP; at < m->columns; at += TAUTO_LANES) {
+      places[count] = y + at;
+      left[count] = m->columns - at;
+      vf_store(rest + count * TAUTO_LANES, vf_load_up_to(x + at, left[count]));
+      if (++count < TOGETHER && (row + 1 < m->rows || at + TAUTO_LANES < m->columns)) continue;
+      mapper(m, rest, rest, 1);
+      for (int64_t i = 0; i < count; i++) vf_store_up_to(places[i], vf_load(rest + i * TAUTO_LANES), left[i]);
+      count = 0;
+    }
+  }
+}
+
+#define GROUP_MAPPER(name, kind)                                                 \
+  static void name(const mapping *m, const float *x, float *y, int64_t groups) { \
+    map_groups(kind, m->alpha, m->beta, x, y, groups);                           \
+  }
+
+GROUP_MAPPER(map_elu, TAUTO_FN_ELU)
+GROUP_MAPPER(map_sigmoid, TAUTO_FN_SIGMOID)
+GROUP_MAPPER(map_tanh, TAUTO_FN_TANH)
+GROUP_MAPPER(map_swish, TAUTO_FN_SWISH)
+GROUP_MAPPER(map_gelu, TAUTO_FN_GELU)
+GROUP_MAPPER(map_gelu_tanh, TAUTO_FN_GELU_TANH)
+GROUP_MAPPER(map_exp, TAUTO_FN_EXP)
 
 void TAUTO_OWN(map)(tauto_function function, const float *x, float *y, int64_t rows, int64_t columns, int64_t step) {
   mapping m = {vf_splat(function.alpha), vf_splat(function.beta), x, y, rows, columns, step};
@@ -103,16 +129,16 @@ void TAUTO_OWN(map)(tauto_function function, const float *x, float *y, int64_t r
     m.rows = 1;
   }
   switch (function.kind) {
-    OWN_LOOP(map_singly, TAUTO_FN_CLAMP);
-    OWN_LOOP(map_singly, TAUTO_FN_LEAKY_RELU);
-    OWN_LOOP(map_singly, TAUTO_FN_HARD_SWISH);
-    OWN_LOOP(map_together, TAUTO_FN_ELU);
-    OWN_LOOP(map_together, TAUTO_FN_SIGMOID);
-    OWN_LOOP(map_together, TAUTO_FN_TANH);
-    OWN_LOOP(map_together, TAUTO_FN_SWISH);
-    OWN_LOOP(map_together, TAUTO_FN_GELU);
-    OWN_LOOP(map_together, TAUTO_FN_GELU_TANH);
-    OWN_LOOP(map_together, TAUTO_FN_EXP);
+    case TAUTO_FN_CLAMP: map_singly(TAUTO_FN_CLAMP, m); break;
+    case TAUTO_FN_LEAKY_RELU: map_singly(TAUTO_FN_LEAKY_RELU, m); break;
+    case TAUTO_FN_HARD_SWISH: map_singly(TAUTO_FN_HARD_SWISH, m); break;
+    case TAUTO_FN_ELU: map_together(map_elu, &m); break;
+    case TAUTO_FN_SIGMOID: map_together(map_sigmoid, &m); break;
+    case TAUTO_FN_TANH: map_together(map_tanh, &m); break;
+    case TAUTO_FN_SWISH: map_together(map_swish, &m); break;
+    case TAUTO_FN_GELU: map_together(map_gelu, &m); break;
+    case TAUTO_FN_GELU_TANH: map_together(map_gelu_tanh, &m); break;
+    case TAUTO_FN_EXP: map_together(map_exp, &m); break;
     default: map_singly(function.kind, m); /* with the switch inside the loop, to keep the code small */
   }
 }

@@ -64,18 +64,18 @@ TAUTO_INLINE void pool_row(bool largest, bool count_padding, const tauto_geometr
                            const int64_t *at, int64_t count) {
   int64_t channels = g->in.channels, gap = g->stride[2] * g->in.step[2];
   window win = {span_at(g, 0, at[0], count_padding), span_at(g, 1, at[1], count_padding), .end = y + count * channels};
-  int64_t reach = (TOGETHER - 1) * g->stride[2] + (g->kernel[2] - 1) * g->dilation[2];
-  for (int64_t pixel = 0; pixel < count;) {
-    int64_t start = (at[2] + pixel) * g->stride[2] - g->begin[2];
+  /* The pixels before this one have no tap beyond the end. */
+  int64_t inside = g->in.size[2] + g->begin[2] - (g->kernel[2] - 1) * g->dilation[2];
+  inside = tauto_min(tauto_ceil_div(inside, g->stride[2]) - at[2], count);
+  for (int64_t pixel = 0, alike; pixel < count; pixel += alike, y += alike * channels) {
+    alike = (at[2] + pixel) * g->stride[2] < g->begin[2] ? 1 : tauto_max(inside - pixel, 1);
     win.w = span_at(g, 2, at[2] + pixel, count_padding);
     const float *corner = x + win.d.offset + win.h.offset + win.w.offset;
-    if (pixel + TOGETHER <= count && start >= 0 && start + reach < g->in.size[2]) {
-      pool_pixels(largest, &win, corner, gap, y + pixel * channels, channels, TOGETHER);
-      pixel += TOGETHER;
-    } else {
-      pool_pixels(largest, &win, corner, gap, y + pixel * channels, channels, 1);
-      pixel++;
-    }
+    if (gap != channels) alike = alike >= TOGETHER ? TOGETHER : 1;
+    if (gap != channels && alike > 1)
+      pool_pixels(largest, &win, corner, gap, y, channels, TOGETHER);
+    else /* neighbours at a stride of one are like one pixel with all their channels */
+      pool_pixels(largest, &win, corner, gap, y, alike * channels, 1);
   }
 }
 

@@ -25,19 +25,23 @@ TAUTO_INLINE void tile(const tauto_projection *p, int64_t sample, int64_t vector
   }
 }
 
-void TAUTO_OWN(project)(const tauto_projection *projection) {
-  const tauto_projection *p = projection;
-  int64_t grouped = p->samples - p->samples % TAUTO_SAMPLE_GROUP, v = 0;
-  for (; grouped && v + NARROW_TILE <= p->vectors; v += NARROW_TILE)
-    for (int64_t m = 0; m < grouped; m += TAUTO_SAMPLE_GROUP) tile(p, m, v, TAUTO_SAMPLE_GROUP, NARROW_TILE);
-  for (; grouped && v < p->vectors; v++)
-    for (int64_t m = 0; m < grouped; m += TAUTO_SAMPLE_GROUP) tile(p, m, v, TAUTO_SAMPLE_GROUP, 1);
-  for (v = 0; v + WIDE_TILE <= p->vectors; v += WIDE_TILE)
-    for (int64_t m = grouped; m < p->samples; m++) tile(p, m, v, 1, WIDE_TILE);
+/* The samples from `first` up to `end`, in tiles of `samples` by `vectors`, and then narrower. */
+TAUTO_INLINE void tiles(const tauto_projection *p, int64_t first, int64_t end, int64_t samples, int64_t vectors) {
+  int64_t v = 0;
+  if (first == end) return;
+  for (; vectors > NARROW_TILE && v + vectors <= p->vectors; v += vectors)
+    for (int64_t m = first; m < end; m += samples) tile(p, m, v, samples, vectors);
   for (; v + NARROW_TILE <= p->vectors; v += NARROW_TILE)
-    for (int64_t m = grouped; m < p->samples; m++) tile(p, m, v, 1, NARROW_TILE);
+    for (int64_t m = first; m < end; m += samples) tile(p, m, v, samples, NARROW_TILE);
   for (; v < p->vectors; v++)
-    for (int64_t m = grouped; m < p->samples; m++) tile(p, m, v, 1, 1);
+    for (int64_t m = first; m < end; m += samples) tile(p, m, v, samples, 1);
+}
+
+void TAUTO_OWN(project)(const tauto_projection *projection) {
+  int64_t all = projection->samples, grouped = all - all % TAUTO_SAMPLE_GROUP, paired = all - all % 2;
+  tiles(projection, 0, grouped, TAUTO_SAMPLE_GROUP, NARROW_TILE);
+  tiles(projection, grouped, paired, 2, WIDE_TILE / 2);
+  tiles(projection, paired, all, 1, WIDE_TILE);
 }
 
 /* The gates work on a slice of the hidden units at a time, so that each function gets many vectors in one call. */

@@ -7,15 +7,15 @@
 #include "math/elementary.h"
 
 enum { VIRTUAL_LANES = 16, BLOCK = VIRTUAL_LANES * TAUTO_CHAIN, LINE_VECTORS = VIRTUAL_LANES / TAUTO_LANES };
-enum { WIDTH = 64, VECTORS = WIDTH / TAUTO_LANES, SHORT_LINE = 32 };
+enum { WIDTH = 64, VECTORS = WIDTH / TAUTO_LANES, SHORT_LINE = 32, IN_CACHE = 2048 };
 
-/* Either one line, as a single row; or up to WIDTH lines, as the columns. */
+/* Either up to VECTORS lines as the rows, or up to WIDTH as the columns. */
 typedef struct {
   bool along;
   int64_t length, rows, columns, step;
 } panel;
 
-/* A number for each line of a panel. That of a single line fills the first vector. */
+/* A number for each line of a panel. That of a row fills a vector. */
 typedef vf per_line[VECTORS];
 
 typedef enum { SUM, SQUARES, LARGEST, SMALLEST } fold;
@@ -88,12 +88,11 @@ TAUTO_INLINE void fold_across(fold kind, panel p, const float *x, const vf *mean
 }
 
 /* For SQUARES, `result` brings the mean. */
-#define FOLD(name, kind)                                              \
-  static void name(const panel *p, const float *x, per_line result) { \
-    if (p->along)                                                     \
-      fold_along(kind, p->length, x, result, result);                 \
-    else                                                              \
-      fold_across(kind, *p, x, result, result);                       \
+#define FOLD(name, kind)                                                          \
+  static void name(const panel *p, const float *x, per_line result) {             \
+    if (!p->along) fold_across(kind, *p, x, result, result);                      \
+    for (int64_t row = 0; p->along && row < p->rows; row++)                       \
+      fold_along(kind, p->length, x + row * p->step, result + row, result + row); \
   }
 
 FOLD(find_sums, SUM)
@@ -101,30 +100,36 @@ FOLD(find_squares, SQUARES)
 FOLD(find_largest, LARGEST)
 FOLD(find_smallest, SMALLEST)
 
-TAUTO_INLINE int64_t line_count(const panel *p) { return p->along ? 1 : p->columns; }
-#define EACH_RESULT(p) for (int64_t v = 0; v * TAUTO_LANES < line_count(p); v++)
+#define EACH_RESULT(p) for (int64_t v = 0; (p)->along ? v < (p)->rows : v * TAUTO_LANES < (p)->columns; v++)
 
 typedef enum { SUBTRACT, DIVIDE, SUBTRACT_BOTH, SUBTRACT_AND_DIVIDE } adjustment;
 
+TAUTO_INLINE vf adjusted(adjustment how, vf x, vf first, vf second) {
+  if (how == SUBTRACT) return x - first;
+  return vf_canonical(how == DIVIDE ? x / second : how == SUBTRACT_BOTH ? x - first - second : (x - first) / second);
+}
+
 /* Changes each element by its line's numbers. */
 TAUTO_INLINE void adjust(adjustment how, panel p, const float *x, const vf *first, const vf *second, float *y) {
-  for (int64_t row = 0; row < p.rows; row++, x += p.step, y += p.step)
-    for (int64_t at = 0, v = 0; at < p.columns; at += TAUTO_LANES, v += !p.along) {
-      vf value = vf_load_up_to(x + at, p.columns - at);
-      if (how != DIVIDE) value -= first[v];
-      if (how != SUBTRACT) value = vf_canonical(how == SUBTRACT_BOTH ? value - second[v] : value / second[v]);
-      vf_store_up_to(y + at, value, p.columns - at);
-    }
+  for (int64_t row = 0; row < p.rows; row++, x += p.step, y += p.step) {
+    int64_t at = 0, v = p.along ? row : 0, whole = p.columns - p.columns % TAUTO_LANES;
+    if (p.along)
+      for (vf a = first[v], b = second[v]; at < whole; at += TAUTO_LANES)
+        vf_store(y + at, adjusted(how, vf_load(x + at), a, b));
+    for (; at < whole; at += TAUTO_LANES, v++) vf_store(y + at, adjusted(how, vf_load(x + at), first[v], second[v]));
+    int left = (int)(p.columns - whole);
+    if (left) vf_store_some(y + at, adjusted(how, vf_load_some(x + at, left), first[v], second[v]), left);
+  }
 }
 
 static void softmax(bool logarithm, const panel *p, const float *x, float *y) {
   per_line top, sum;
   find_largest(p, x, top);
-  adjust(SUBTRACT, *p, x, top, NULL, y);
+  adjust(SUBTRACT, *p, x, top, top, y);
   TAUTO_OWN(map)((tauto_function){TAUTO_FN_EXP}, y, y, p->rows, p->columns, p->step);
   find_sums(p, y, sum);
   if (!logarithm) {
-    adjust(DIVIDE, *p, y, NULL, sum, y);
+    adjust(DIVIDE, *p, y, sum, sum, y);
     return;
   }
   EACH_RESULT(p) sum[v] = vf_log(sum[v]);
@@ -142,12 +147,12 @@ static void standardize(float epsilon, const panel *p, const float *x, float *y)
 
 /* Where each line has its extreme, which is NaN if it has one. */
 static void locate(bool last, const panel *p, const float *x, const per_line extreme, int64_t *y) {
-  if (p->along) {
+  for (int64_t row = 0; p->along && row < p->rows; row++, x += p->step) {
     int64_t at = last ? p->length - 1 : 0;
-    for (float wanted = extreme[0][0]; x[at] != wanted && !isnan(x[at]);) at += last ? -1 : 1;
-    *y = at;
-    return;
+    for (float wanted = extreme[row][0]; x[at] != wanted && !isnan(x[at]);) at += last ? -1 : 1;
+    y[row] = at;
   }
+  if (p->along) return;
   EACH_RESULT(p) {
     int64_t column = v * TAUTO_LANES, left = p->columns - column;
     vi found = {0};
@@ -180,7 +185,7 @@ static void reduce_panel(const tauto_reduction *r, const panel *p, const float *
   EACH_RESULT(p) {
     vf value = vf_canonical(r->kind == TAUTO_MEAN ? result[v] / (float)p->length : result[v]);
     if (p->along)
-      *(float *)y = value[0];
+      ((float *)y)[v] = value[0];
     else
       vf_store_up_to((float *)y + v * TAUTO_LANES, value, p->columns - v * TAUTO_LANES);
   }
@@ -200,13 +205,15 @@ static void reduce_short_lines(const tauto_reduction *r, int64_t slabs, const fl
 void TAUTO_OWN(reduce)(const tauto_reduction *reduction, int64_t outer, int64_t columns, const float *x, void *y) {
   int64_t length = reduction->x_shape.length, inner = reduction->x_shape.inner;
   bool is_short = length <= SHORT_LINE && inner < TAUTO_LANES && outer > 1;
-  for (int64_t slab = 0, slabs = is_short ? WIDTH / inner : 1; slab < outer; slab += slabs) {
+  int64_t most = is_short ? WIDTH / inner : inner == 1 ? tauto_clamp(IN_CACHE / length, 1, VECTORS) : 1;
+  for (int64_t slab = 0, slabs; slab < outer; slab += slabs) {
+    slabs = tauto_min(most, outer - slab);
     const float *from = x + slab * length * inner;
     void *to = tauto_reduced_at(reduction, y, slab, 0);
     if (is_short)
-      reduce_short_lines(reduction, tauto_min(slabs, outer - slab), from, to);
+      reduce_short_lines(reduction, slabs, from, to);
     else if (inner == 1)
-      reduce_panel(reduction, &(panel){true, length, 1, length, length}, from, to);
+      reduce_panel(reduction, &(panel){true, length, slabs, length, length}, from, to);
     else
       for (int64_t at = 0; at < columns; at += WIDTH)
         reduce_panel(reduction, &(panel){false, length, length, tauto_min(WIDTH, columns - at), inner}, from + at,
