@@ -39,6 +39,9 @@ struct tauto_model {
   tauto_interface interface;
 };
 
+/* tauto_model_read, with `findings` for the source. */
+tauto_status tauto_model_read_checking(const char *path, const tauto_read_options *options, tauto_findings *findings,
+                                       tauto_model **model);
 /* Puts the model's file in front of a failure's message. */
 tauto_status tauto_model_blame(const tauto_model *model, tauto_status status);
 

@@ -1,15 +1,13 @@
 /* Optimising a model and writing it in another format. */
 #include <unistd.h>
 
-#include "api/api.h"
 #include "api/changes.h"
+#include "api/onnx_target.h"
 #include "api/verdict.h"
 #include "base/cpu.h"
 #include "formats/onnx/onnx.h"
 #include "formats/tensorflow/write.h"
 #include "ops/foreign.h"
-#include "ops/opsets.h"
-#include "passes/lower_onnx.h"
 #include "passes/passes.h"
 #include "passes/spell.h"
 
@@ -20,7 +18,7 @@ typedef struct {
   const tauto_model *model;
   tauto_graph *graph;
   target_format format;
-  int opset;
+  tauto_onnx_target onnx;
   const char **port_nodes; /* in a TensorFlow graph */
   int64_t nodes_read;
   tauto_tally rules, operators;
@@ -61,43 +59,42 @@ tauto_status tauto_apply_layouts(tauto_graph *graph, const tauto_convert_options
   return TAUTO_OK;
 }
 
-static bool means_the_same(const tauto_foreign *foreign, const void *context) {
-  const conversion *job = context;
-  return job->format == ONNX && job->opset >= foreign->first_opset && job->opset <= foreign->last_opset;
-}
-
 static tauto_status count_operators(conversion *job, const tauto_graph *graph) {
   TAUTO_EACH_NODE(node, graph) {
-    const char *name = job->format == ONNX ? tauto_onnx_op_type(node, job->opset) : tauto_tf_operator_of(node);
+    const char *name = job->format == ONNX ? tauto_onnx_op_type(node, job->onnx.opset) : tauto_tf_operator_of(node);
     TAUTO_TRY(tauto_tally_add(&job->operators, name, 1));
   }
   TAUTO_EACH_BODY(body, graph) TAUTO_TRY(count_operators(job, *body));
   return TAUTO_OK;
 }
 
-static tauto_status lower_for_tensorflow(conversion *job) {
+static tauto_status lower_for_onnx(conversion *job, bool exact) {
+  TAUTO_TRY(tauto_onnx_target_lower(&job->onnx, &job->model->origin, exact, job->graph));
+  return tauto_onnx_target_accept(&job->onnx, job->graph);
+}
+
+static tauto_status lower_for_tensorflow(conversion *job, bool exact) {
+  TAUTO_TRY(tauto_optimize(job->graph, TAUTO_CHANNELS_LAST, exact));
   TAUTO_TRY(tauto_refuse_foreign(job->graph));
   TAUTO_TRY(tauto_spell_out(job->graph, &(tauto_spelling){&tauto_tf_written, tauto_tf_spell}));
   return tauto_tf_port_nodes(job->graph, &job->port_nodes);
 }
 
 static tauto_status prepare(conversion *job, const tauto_convert_options *options) {
-  TAUTO_TRY(tauto_graph_copy(job->model->sized, NULL, &job->graph));
-  TAUTO_TRY(tauto_choose_formulas(job->graph, means_the_same, job));
+  TAUTO_TRY(job->format == ONNX ? tauto_onnx_target_copy(&job->onnx, job->model, &job->graph)
+                                : tauto_graph_copy(job->model->graph, NULL, &job->graph));
   job->nodes_read = job->graph->node_total;
   job->graph->changes = &job->rules;
   TAUTO_TRY(tauto_apply_layouts(job->graph, options));
   job->graph->keeps_roots =
       options->exact && (job->format != ONNX || job->model->origin.format == &tauto_format_tensorflow);
-  TAUTO_TRY(
-      tauto_optimize(job->graph, job->format == ONNX ? TAUTO_CHANNELS_FIRST : TAUTO_CHANNELS_LAST, options->exact));
-  TAUTO_TRY(job->format == ONNX ? tauto_lower_for_onnx(job->graph, &job->opset) : lower_for_tensorflow(job));
+  TAUTO_TRY((job->format == ONNX ? lower_for_onnx : lower_for_tensorflow)(job, options->exact));
   return count_operators(job, job->graph);
 }
 
 static tauto_status write_onnx(FILE *file, const void *context) {
   const conversion *job = context;
-  return tauto_onnx_write(job->graph, &job->model->origin, job->opset, &job->data, file);
+  return tauto_onnx_write(job->graph, &job->model->origin, job->onnx.opset, &job->data, file);
 }
 
 static tauto_status write_graph_def(FILE *file, const void *context) {
@@ -151,7 +148,7 @@ static tauto_status describe_conversion(const conversion *job, const char *path,
   tauto_put_text(&report, report.root, "source", job->model->origin.description);
   tauto_put_text(&report, report.root, "output", path);
   tauto_put_text(&report, report.root, "format", format_names[job->format]);
-  if (job->format == ONNX) tauto_put_number(&report, report.root, "opset", job->opset);
+  if (job->format == ONNX) tauto_put_number(&report, report.root, "opset", job->onnx.opset);
   if (job->format == GRAPH_DEF) put_tensors(&report, job);
   tauto_put_number(&report, report.root, "nodes", (double)tauto_tally_total(&job->operators));
   json_object *counts = tauto_put(&report, report.root, "operators", json_object_new_object());
@@ -220,8 +217,8 @@ tauto_status tauto_model_convert(const tauto_model *model, const char *path, con
   TAUTO_REQUIRE(!chosen.list_changes || model->origin.format == &tauto_format_onnx, TAUTO_BAD_ARGUMENT,
                 "this is a model in the %s format: optimize takes ONNX, and convert optimises any format",
                 model->origin.format->name);
-  conversion job = {.model = model, .format = (target_format)format, .opset = chosen.opset};
-  if (!job.opset && model->origin.opset) job.opset = (int)tauto_max(model->origin.opset, TAUTO_OLDEST_OPSET);
+  conversion job = {.model = model, .format = (target_format)format};
+  TAUTO_TRY(tauto_onnx_target_choose(chosen.target, chosen.opset, &model->origin, &job.onnx));
   char *made = NULL;
   job.path = path;
   job.check = &(tauto_self_check){model, &chosen};

@@ -122,11 +122,15 @@ static tauto_status find_in_folder(const char *folder, char file[PATH_MAX], cons
   return tauto_fail(TAUTO_IO_ERROR, "is a folder with neither saved_model.pb nor a Keras config.json in it");
 }
 
-static tauto_status read_path(const char *path, const tauto_read_options *options, tauto_model **model) {
+static tauto_status read_path(const char *path, const tauto_read_options *options, tauto_findings *findings,
+                              tauto_model **model) {
   struct stat about;
   char file[PATH_MAX];
   const tauto_format *format = NULL;
-  tauto_source source = {.path = path, .folder = stat(path, &about) == 0 && S_ISDIR(about.st_mode), .options = options};
+  tauto_source source = {.path = path,
+                         .folder = stat(path, &about) == 0 && S_ISDIR(about.st_mode),
+                         .options = options,
+                         .findings = findings};
   if (source.folder) {
     TAUTO_TRY(find_in_folder(path, file, &format));
     source.path = file;
@@ -139,11 +143,16 @@ static tauto_status read_path(const char *path, const tauto_read_options *option
   return status;
 }
 
+tauto_status tauto_model_read_checking(const char *path, const tauto_read_options *options, tauto_findings *findings,
+                                       tauto_model **model) {
+  TAUTO_TRY_IN(read_path(path, options, findings, model), "%s", path);
+  return TAUTO_OK;
+}
+
 tauto_status tauto_model_read(const char *path, const tauto_read_options *options, tauto_model **model) {
   TAUTO_NEED_ARGUMENT(path);
   TAUTO_NEED_ARGUMENT(model);
-  TAUTO_TRY_IN(read_path(path, options, model), "%s", path);
-  return TAUTO_OK;
+  return tauto_model_read_checking(path, options, NULL, model);
 }
 
 tauto_status tauto_model_read_bytes(const void *bytes, size_t size, const tauto_read_options *options,

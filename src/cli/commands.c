@@ -93,6 +93,24 @@ static bool run(const cli_request *request) {
   return ok;
 }
 
+typedef struct {
+  tauto_check_options options;
+  bool passed;
+  char *report;
+} checkup;
+
+static tauto_status check_file(const char *path, const tauto_read_options *options, void *context) {
+  checkup *c = context;
+  return tauto_check(path, options, &c->options, &c->passed, &c->report);
+}
+
+static bool check(const cli_request *request) {
+  checkup c = {{TAUTO_CHECK_OPTIONS_INIT, .target = cli_value(request, FLAG_TARGET), .style = cli_style}};
+  bool ok = cli_use_model(request, check_file, &c) && cli_show(TAUTO_OK, &c.report);
+  if (ok && !c.passed) cli_exit_status = CLI_ANSWER_IS_NO;
+  return ok;
+}
+
 static bool inspect(const cli_request *request) {
   tauto_model *model = NULL;
   char *report = NULL;
@@ -141,14 +159,16 @@ const cli_command cli_commands[] = {
      "  tauto convert saved_model out.onnx --signature decode\n"
      "  tauto convert frozen.pb out.onnx --inputs x:0 --outputs y:0\n"
      "  tauto convert old.onnx new.onnx --exact\n"
+     "  tauto convert unet.keras unet.onnx --target tensorrt\n"
      "  tauto convert resnet.onnx saved_model --to savedmodel --inputs-as-nhwc image\n",
-     2, 2, FLAG(TO) | FLAG(OPSET) | FLAG(EXACT) | FLAG(EXTERNAL_DATA) | LAYOUT_FLAGS | WRITE_FLAGS, convert},
+     2, 2, FLAG(TO) | FLAG(OPSET) | FLAG(EXACT) | FLAG(EXTERNAL_DATA) | FLAG(TARGET) | LAYOUT_FLAGS | WRITE_FLAGS,
+     convert},
     {"optimize", "IN.onnx OUT.onnx", "Simplify an ONNX model, and say what has changed.",
      "Names and metadata are kept. Operators that tauto does not know pass through untouched.\n",
      "  tauto optimize model.onnx small.onnx\n"
      "  tauto optimize model.onnx fixed.onnx --shape image=1,3,224,224\n"
      "  tauto optimize model.onnx backbone.onnx --outputs pool5\n",
-     2, 2, FLAG(OPSET) | FLAG(EXACT) | FLAG(EXTERNAL_DATA) | WRITE_FLAGS, optimize, true},
+     2, 2, FLAG(OPSET) | FLAG(EXACT) | FLAG(EXTERNAL_DATA) | FLAG(TARGET) | WRITE_FLAGS, optimize, true},
     {"run", "MODEL -i IN.npz -o OUT.npz", "Run a model on NumPy arrays.",
      "Arrays are matched to inputs by name. The outputs have the same bits whatever --threads and --isa say.\n",
      "  tauto run unet.onnx -i image.npy -o mask.npy\n"
@@ -164,6 +184,12 @@ const cli_command cli_commands[] = {
      "  tauto verify old.onnx new.onnx --report why.html\n"
      "  tauto verify unet.onnx -i in.npz --against tensorrt.npz --precision tf32\n",
      1, 2, READ_FLAGS | CHECK_FLAGS | FLAG(SEED), cli_verify},
+    {"check", "MODEL", "Find what is invalid in a model, or goes wrong in runtimes.",
+     "An ONNX file is judged as it is, and any other as it would be converted. Errors and hazards give the exit status "
+     "1.\n",
+     "  tauto check model.onnx\n"
+     "  tauto check model.onnx --target tensorrt\n",
+     1, 1, READ_FLAGS | FLAG(TARGET), check},
     {"inspect", "MODEL", "Show a model's inputs, outputs and nodes, with shapes, parameters and FLOPs.",
      "Under \"reads\", #3 is what node 3 gives, [8,3] is a constant of that shape, and =[8,3] one of those values.\n",
      "  tauto inspect unet.keras\n"

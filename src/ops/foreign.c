@@ -104,7 +104,7 @@ static tauto_status choose(tauto_graph *graph, tauto_foreign_test *stays, const 
   TAUTO_EACH_NODE(node, graph) {
     const tauto_foreign *foreign = tauto_foreign_of(node);
     if (foreign && !foreign->outputs)
-      TAUTO_TRY(resolve(graph, node, stays && !foldable[node->out[0]->id] && stays(foreign, context)));
+      TAUTO_TRY(resolve(graph, node, stays && stays(node, foldable[node->out[0]->id], context)));
   }
   tauto_graph_prune_all(graph);
   TAUTO_EACH_BODY(body, graph) TAUTO_TRY(tauto_choose_formulas(*body, stays, context));

@@ -15,6 +15,7 @@ typedef struct tauto_foreign {
   tauto_bytes spelling;        /* the packed node */
   int first_opset, last_opset; /* in which it means the same */
   int own_inputs;
+  bool custom;                                /* of a domain other than the standard's */
   const struct tauto_foreign_output *outputs; /* NULL while it has its formula */
 } tauto_foreign;
 
@@ -26,9 +27,9 @@ const tauto_foreign *tauto_foreign_of(const tauto_node *node);
 tauto_node *tauto_emit_foreign(tauto_builder *builder, tauto_foreign facts, tauto_value *const *in,
                                const tauto_type *types, int out_count);
 
-/* Leaves each node that has a formula either to that, or without it. `stays` may be NULL to take all formulas. One
- * that folds to small constants is always taken. */
-typedef bool tauto_foreign_test(const tauto_foreign *foreign, const void *context);
+/* Leaves each node that has a formula either to that, or without it. `stays` may be NULL to take all formulas. It is
+ * told whether the formula folds to small constants. */
+typedef bool tauto_foreign_test(const tauto_node *node, bool folds, const void *context);
 tauto_status tauto_choose_formulas(tauto_graph *graph, tauto_foreign_test *stays, const void *context);
 
 /* Fails, naming them all, if the graph has nodes that cannot be run. */

@@ -15,16 +15,24 @@ static const tauto_rule leftover_rules[] = {
   tauto_fold_rules, tauto_simplify_rules, tauto_flow_rules, tauto_sequence_rules, tauto_row_rules, tauto_fuse_rules, \
       tauto_absorb_rules, tauto_recognize_rules
 
-tauto_status tauto_optimize(tauto_graph *graph, tauto_layout layout, bool exact_only) {
+static tauto_status optimize(tauto_graph *graph, tauto_layout layout, bool exact_only, const int *opset) {
   static const tauto_rule *const first[] = {USUAL_RULES, NULL};
   static const tauto_rule *const leftovers[] = {leftover_rules, NULL};
   static const tauto_rule *const last[] = {USUAL_RULES, tauto_reorder_rules, NULL};
-  TAUTO_TRY(tauto_apply_rules(graph, first, exact_only, NULL));
+  TAUTO_TRY(tauto_apply_rules(graph, first, exact_only, opset));
   /* Formulas are recognised only where equal pieces are one value. */
   TAUTO_TRY(tauto_share_duplicates(graph));
-  TAUTO_TRY(tauto_apply_rules(graph, leftovers, exact_only, NULL));
-  TAUTO_TRY(tauto_apply_rules(graph, first, exact_only, NULL));
+  TAUTO_TRY(tauto_apply_rules(graph, leftovers, exact_only, opset));
+  TAUTO_TRY(tauto_apply_rules(graph, first, exact_only, opset));
   TAUTO_TRY(tauto_change_layout(graph, layout));
-  TAUTO_TRY(tauto_apply_rules(graph, last, exact_only, NULL));
+  TAUTO_TRY(tauto_apply_rules(graph, last, exact_only, opset));
   return tauto_share_duplicates(graph);
+}
+
+tauto_status tauto_optimize(tauto_graph *graph, tauto_layout layout, bool exact_only) {
+  return optimize(graph, layout, exact_only, NULL);
+}
+
+tauto_status tauto_optimize_within(tauto_graph *graph, int opset, bool exact_only) {
+  return optimize(graph, TAUTO_CHANNELS_FIRST, exact_only, &opset);
 }

@@ -9,7 +9,7 @@ extern const tauto_rule tauto_fold_rules[], tauto_simplify_rules[];
 extern const tauto_rule tauto_fuse_rules[];
 /* Takes padding, dilation spelt with SpaceToBatch, added axes and scales into a window. */
 extern const tauto_rule tauto_absorb_rules[];
-/* Recognises GELU, LayerNormalization, PRelu and the like from their pieces. */
+/* Recognises GELU, LayerNormalization, PRelu and the like from their pieces. A context points to an opset. */
 extern const tauto_rule tauto_recognize_rules[];
 /* Drops the reshapes around a dense layer or a LayerNormalization. */
 extern const tauto_rule tauto_row_rules[];
@@ -33,6 +33,10 @@ tauto_status tauto_share_duplicates(tauto_graph *graph);
 
 /* All of the above. */
 tauto_status tauto_optimize(tauto_graph *graph, tauto_layout layout, bool exact_only);
+
+/* The same for a graph that goes from ONNX to ONNX. What `opset` could only spell out again is not recognised, since
+ * runtimes know the source's spelling. */
+tauto_status tauto_optimize_within(tauto_graph *graph, int opset, bool exact_only);
 
 /* Makes the graph compute in float64 and return it. Arithmetic that only decides shapes keeps its types. */
 tauto_status tauto_widen(tauto_graph *graph);

@@ -2,6 +2,7 @@
  * plain arithmetic, its core. The arithmetic before and after the core is multiplied out and compared. */
 #include <math.h>
 
+#include "ops/opsets.h"
 #include "passes/passes.h"
 #include "passes/polynomial.h"
 
@@ -186,10 +187,17 @@ static const struct {
                    {&tauto_op_sigmoid, swish}, {&tauto_op_hard_sigmoid, hard_swish}, {&tauto_op_clip, hard_sigmoid},
                    {&tauto_op_relu, prelu}};
 
-static tauto_value *match_around(tauto_builder *b, tauto_value *y, tauto_value *core) {
+static bool is_wanted(const tauto_rewrite *rewrite, const tauto_op *op) {
+  return !rewrite->context || tauto_opset_has_type(*(const int *)rewrite->context, op, TAUTO_FLOAT32);
+}
+
+static tauto_value *match_around(tauto_rewrite *rewrite, tauto_value *y, tauto_value *core) {
+  tauto_builder *b = &rewrite->builder;
   tauto_value *found = NULL;
   for (size_t kind = 0; kind < TAUTO_COUNT(activations) && !found; kind++) {
     if (!tauto_producer_if(core, activations[kind].core)) continue;
+    bool is_gelu = activations[kind].match == gelu || activations[kind].match == gelu_by_tanh;
+    if (is_gelu && !is_wanted(rewrite, &tauto_op_gelu)) continue;
     tauto_value *argument = core->producer->in[0];
     values candidates = ancestors(argument);
     for (int i = 0; i < candidates.count && !found; i++) {
@@ -210,8 +218,9 @@ static tauto_value *recognize_formula(tauto_rewrite *rewrite, const tauto_node *
   if ((!tauto_is_arithmetic(node) && node->op != &tauto_op_clip) || y->type.dtype != TAUTO_FLOAT32) return NULL;
   values cores = ancestors(y);
   for (int i = 0; i < cores.count && !found; i++) {
-    found = match_around(&rewrite->builder, y, cores.at[i]);
-    for (int k = 0; tauto_producer_if(cores.at[i], &tauto_op_sqrt) && k < cores.count && !found; k++)
+    found = match_around(rewrite, y, cores.at[i]);
+    bool normalizes = tauto_producer_if(cores.at[i], &tauto_op_sqrt) && is_wanted(rewrite, &tauto_op_layer_norm);
+    for (int k = 0; normalizes && k < cores.count && !found; k++)
       found = layer_norm(&rewrite->builder, y, cores.at[i], cores.at[k]);
   }
   return found;

@@ -27,6 +27,7 @@ static tauto_value *lift_unique(tauto_onnx_node *node) {
 const tauto_onnx_special tauto_onnx_indexers[] = {
     {"Compress", lift_compress, NULL, 2, 2, 9, 9},
     {"EyeLike", lift_eye_like, NULL, 1, 1, 9, 9},
+    {"ScatterElements", tauto_onnx_lift_plain, &tauto_op_scatter_elements, 3, 3, TAUTO_OPSET_SCATTER_ELEMENTS},
     {"Scatter", tauto_onnx_lift_plain, &tauto_op_scatter_elements, 3, 3, 9},
     {"Unique", lift_unique, &tauto_op_unique, 1, 1},
     {0}};

@@ -70,6 +70,7 @@ static tauto_status pack_details(tauto_onnx_scope *scope, onnx_model model, taut
 
 static tauto_status read_model(tauto_onnx_scope *scope, const onnx_model *model) {
   tauto_origin *origin = scope->file->origin;
+  tauto_findings *findings = scope->file->source->findings;
   tauto_arena *arena = &scope->graph->arena;
   TAUTO_VALID(scope->proto = model->graph, "the model has no graph: the file may be truncated");
   TAUTO_TRY(read_opsets(scope, model));
@@ -77,6 +78,7 @@ static tauto_status read_model(tauto_onnx_scope *scope, const onnx_model *model)
   origin->opset = scope->opset;
   origin->description = tauto_arena_format(arena, "ONNX, IR version %" PRId64, model->ir_version);
   TAUTO_NEED_MEMORY((origin->details = details) && origin->description);
+  if (findings) TAUTO_TRY(tauto_onnx_check_model(findings, model));
   TAUTO_TRY(tauto_onnx_index_functions(scope->file, model));
   TAUTO_TRY(tauto_onnx_read_main(scope));
   TAUTO_TRY(count_operators(model->graph, &origin->operators));
@@ -102,6 +104,8 @@ static tauto_status read_file(const tauto_source *source, tauto_graph *graph, ta
   origin->format = &tauto_format_onnx;
   tauto_status status = tauto_protobuf_unpack(&unpacked, &tauto_onnx__model__descriptor, source->bytes);
   if (status == TAUTO_OK) status = read_model(&scope, unpacked.message);
+  if (status == TAUTO_BAD_MODEL && unpacked.message)
+    tauto_find(source->findings, TAUTO_ERROR, NULL, "%s; the check ends here", tauto_last_error());
   if (status == TAUTO_OK && file.lenient && !options->keep_unknown) status = tauto_refuse_foreign(graph);
   tauto_onnx_close_scope(&scope);
   tauto_protobuf_free(&unpacked);

@@ -69,11 +69,14 @@ static tauto_status spell(tauto_onnx_scope *r, const onnx_node *proto, tauto_for
 }
 
 static tauto_foreign facts_of(const tauto_onnx_node *node, size_t own_inputs) {
-  tauto_foreign facts = {
-      .refusal = node->refusal, .first_opset = node->opset, .last_opset = node->opset, .own_inputs = (int)own_inputs};
+  tauto_foreign facts = {.refusal = node->refusal,
+                         .first_opset = node->opset,
+                         .last_opset = node->opset,
+                         .own_inputs = (int)own_inputs,
+                         .custom = !tauto_onnx_is_standard(node->proto->domain)};
   if (!node->refusal && node->opset >= node->kept_since) facts.last_opset = TAUTO_NEWEST_OPSET;
   if (!node->refusal && node->unspellable) facts.first_opset = (int)tauto_min(node->kept_since, node->opset);
-  if (!tauto_onnx_is_standard(node->proto->domain) && !tauto_onnx_subgraph(node->proto, 0)) {
+  if (facts.custom && !tauto_onnx_subgraph(node->proto, 0)) {
     facts.first_opset = 0;
     facts.last_opset = TAUTO_NEWEST_OPSET;
   }

@@ -17,6 +17,12 @@ typedef struct tauto_onnx_step {
 tauto_status tauto_onnx_define(reader *r, const char *name, slot meaning) {
   TAUTO_VALID(*name, "an input or initializer has no name");
   TAUTO_VALID(!tauto_map_get(&r->slots, name), "the value \"%s\" is defined twice", name);
+  for (const reader *around = r->outer; around && meaning.maker && r->file->source->findings; around = around->outer) {
+    const slot *hidden = tauto_map_get(&around->slots, name);
+    if (hidden && (hidden->value || !hidden->maker))
+      tauto_find(r->file->source->findings, TAUTO_ERROR, name,
+                 "a subgraph defines a value that the graph around it has");
+  }
   slot *own = tauto_arena_copy(&r->scratch, &meaning, 1, sizeof meaning);
   TAUTO_NEED_MEMORY(own && tauto_map_set(&r->slots, name, own));
   return TAUTO_OK;
@@ -55,7 +61,7 @@ static tauto_status read_initializer(reader *r, const char *name, slot *found) {
   return name_value(r, found->value, name);
 }
 
-/* Initializers are read only when something needs them. */
+/* Initializers are read only when something needs them, or for a check. */
 tauto_status tauto_onnx_value_of(reader *r, const char *name, tauto_value **value) {
   r = scope_of(r, name);
   slot *found = tauto_map_get(&r->slots, name);
@@ -179,6 +185,8 @@ tauto_status tauto_onnx_read_nodes(reader *r) {
   for (size_t i = 0; i < g->n_node; i++)
     TAUTO_TRY_IN(find_needs(r, &r->steps[i]), "node \"%s\"", tauto_onnx_node_name(g->node[i]));
   for (size_t i = 0; i < g->n_node; i++) TAUTO_TRY(read_in_order(r, &r->steps[i]));
+  for (size_t i = 0; i < g->n_initializer && r->file->source->findings; i++)
+    TAUTO_TRY(tauto_onnx_value_of(r, g->initializer[i]->name, &(tauto_value *){NULL}));
   return TAUTO_OK;
 }
 

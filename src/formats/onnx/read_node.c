@@ -12,7 +12,9 @@ static tauto_status note_stop(tauto_onnx_node *node, tauto_status status) {
   bool fault = status == TAUTO_BAD_MODEL && file->source->findings;
   if (!fault && !(status == TAUTO_UNSUPPORTED && file->lenient))
     return tauto_refusals_note(&file->refusals, status, "node", node->name);
-  if (fault) tauto_find(file->source->findings, TAUTO_ERROR, node->name, "%s", tauto_last_error());
+  if (!node->refusal || fault)
+    tauto_find(file->source->findings, fault ? TAUTO_ERROR : TAUTO_WARNING, node->name, "%s%s",
+               fault ? "" : "not checked: ", tauto_last_error());
   if (!node->refusal)
     TAUTO_NEED_MEMORY(node->refusal =
                           tauto_arena_string(&tauto_outermost(node->scope->graph)->arena, tauto_last_error()));
@@ -32,6 +34,12 @@ bool tauto_onnx_settle(tauto_onnx_node *node) {
 }
 
 /* ---- Attributes ---- */
+
+/* What tauto does not know of a standard operator may be new, so it is refused. A check holds the file to its opset. */
+static tauto_status unknown_status(const tauto_onnx_node *node) {
+  return node->scope->file->source->findings ? TAUTO_BAD_MODEL : TAUTO_UNSUPPORTED;
+}
+#define UNKNOWN(node, ...) TAUTO_ONNX_CHECK(node, tauto_fail(unknown_status(node), __VA_ARGS__))
 
 const onnx_attribute *tauto_onnx_take(tauto_onnx_node *node, const char *name, onnx_attribute_type type) {
   const onnx_attribute *found = NULL;
@@ -87,8 +95,8 @@ int tauto_onnx_word(tauto_onnx_node *node, const char *name, const char *const *
   ProtobufCBinaryData word = attribute->s;
   for (int i = 0; words[i]; i++)
     if (strlen(words[i]) == word.len && memcmp(words[i], word.data, word.len) == 0) return i;
-  TAUTO_ONNX_REFUSE(node, "%s with %s=\"%.*s\" is not supported", node->proto->op_type, name,
-                    (int)tauto_min_size(word.len, 100), (const char *)word.data);
+  UNKNOWN(node, "%s with %s=\"%.*s\" is not supported", node->proto->op_type, name, (int)tauto_min_size(word.len, 100),
+          (const char *)word.data);
   return 0;
 }
 
@@ -244,10 +252,11 @@ static tauto_status check_arity(const tauto_onnx_node *node, const tauto_onnx_sp
 
 static void refuse_leftovers(tauto_onnx_node *node) {
   const char *op_type = node->proto->op_type;
+  if (node->refusal) return;
   for (size_t i = 0; i < node->proto->n_attribute; i++)
     if (!node->taken[i])
-      TAUTO_ONNX_REFUSE(node, "the attribute %s is not known for %s in opset %d", node->proto->attribute[i]->name,
-                        op_type, node->opset);
+      UNKNOWN(node, "the attribute %s is not known for %s in opset %d", node->proto->attribute[i]->name, op_type,
+              node->opset);
   for (int i = 0; i < node->out_count && tauto_onnx_settle(node) && !node->stopped; i++)
     if (node->wanted[i] && !node->out[i]) TAUTO_ONNX_REJECT(node, "%s has no output %d", op_type, i);
 }
@@ -294,6 +303,7 @@ tauto_status tauto_onnx_read_node(tauto_onnx_node *node) {
   const onnx_function *function = tauto_onnx_function_of(file, node->proto);
   tauto_onnx_special row = find_operator(node->proto);
   if (node->stopped) node->builder->status = TAUTO_UNSUPPORTED;
+  if (file->source->findings) tauto_onnx_check_operator(node, &row);
   if (row.name) {
     lift(node, &row);
   } else if (function) {
@@ -303,6 +313,7 @@ tauto_status tauto_onnx_read_node(tauto_onnx_node *node) {
     if (!file->lenient) TAUTO_TRY(refuse_within(file, node->proto));
   }
   TAUTO_TRY(node->status);
+  if (file->source->findings) tauto_onnx_check_node(node);
   if (file->refusals.causes.count || !(node->refusal || is_worth_keeping(node, earlier))) return TAUTO_OK;
   file->keeps_subgraphs |= function != NULL;
   return tauto_onnx_keep(node);

@@ -193,3 +193,10 @@ tauto_onnx_lift tauto_onnx_lift_if, tauto_onnx_lift_loop, tauto_onnx_lift_scan, 
 tauto_onnx_lift tauto_onnx_lift_recurrent;
 tauto_onnx_lift tauto_onnx_lift_reduction, tauto_onnx_lift_log_sum_exp, tauto_onnx_lift_einsum, tauto_onnx_lift_trilu,
     tauto_onnx_lift_size, tauto_onnx_lift_one_hot, tauto_onnx_lift_layer_norm;
+
+/* ---- check.c: for a source with findings ---- */
+
+tauto_status tauto_onnx_check_model(tauto_findings *findings, const onnx_model *model);
+/* Before the node is lifted, and after. The row has no name if the operator is not known. */
+void tauto_onnx_check_operator(const tauto_onnx_node *node, const tauto_onnx_special *row);
+void tauto_onnx_check_node(tauto_onnx_node *node);

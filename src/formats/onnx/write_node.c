@@ -136,12 +136,13 @@ static void add_old_attrs(speller *s, const tauto_node *node) {
   }
 }
 
-/* Runtimes have these for float32 and float16, and are faster at them than at a reduction. */
+/* Runtimes have these for float32 and float16, and are faster at them than at a reduction. Over one axis it is likelier
+ * to be part of a normalisation, which runtimes recognise by its ReduceMean. */
 static const char *global_pool_name(const tauto_node *node) {
   if (!node->in_count || !node->in[0]) return NULL;
   const tauto_type *x = &node->in[0]->type;
   unsigned axes;
-  if ((node->op != &tauto_op_reduce_mean && node->op != &tauto_op_reduce_max) || x->rank < 3 ||
+  if ((node->op != &tauto_op_reduce_mean && node->op != &tauto_op_reduce_max) || x->rank < 4 ||
       x->rank > TAUTO_SPATIAL + 2 || (x->dtype != TAUTO_FLOAT32 && x->dtype != TAUTO_FLOAT16) ||
       !((const tauto_reduce_attrs *)node->attrs)->keepdims || !tauto_reduced_axes(node, &axes) ||
       axes != (1U << x->rank) - 4 || tauto_type_elements(x) == 0)

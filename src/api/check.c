@@ -1,0 +1,115 @@
+/* Checking a model. An ONNX file is judged as it is, and any other as it would be converted. */
+#include "api/onnx_target.h"
+#include "api/report.h"
+#include "base/cpu.h"
+#include "ops/foreign.h"
+#include "passes/tensorrt.h"
+
+static const char *const severities[TAUTO_SEVERITIES] = {"error", "hazard", "warning"};
+
+static bool always(const tauto_node *node, bool folds, const void *context) { return true; }
+
+static tauto_status examine(const tauto_model *model, tauto_onnx_target target, tauto_graph **graph,
+                            tauto_findings *findings) {
+  if (model->origin.opset && !target.tensorrt) return TAUTO_OK;
+  if (model->origin.opset) {
+    TAUTO_TRY(tauto_graph_copy(model->sized, NULL, graph));
+    TAUTO_TRY(tauto_choose_formulas(*graph, always, NULL));
+    target.opset = model->origin.opset;
+  } else {
+    TAUTO_TRY(tauto_onnx_target_copy(&target, model, graph));
+    tauto_status status = tauto_onnx_target_lower(&target, &model->origin, false, *graph);
+    if (status != TAUTO_OK && status != TAUTO_UNSUPPORTED) return status;
+    if (status != TAUTO_OK)
+      tauto_find(findings, TAUTO_ERROR, NULL, "it cannot be written as ONNX: %s", tauto_last_error());
+  }
+  if (target.tensorrt) tauto_check_for_tensorrt(*graph, target.opset, findings);
+  return TAUTO_OK;
+}
+
+static size_t count_of(const tauto_findings *findings, tauto_severity severity) {
+  size_t count = 0;
+  for (size_t i = 0; i < findings->list.count; i++) count += findings->list.items[i]->severity == severity;
+  return count;
+}
+
+static tauto_status collect(const char *path, const tauto_read_options *options, tauto_onnx_target target,
+                            tauto_findings *findings) {
+  tauto_model *model = NULL;
+  tauto_graph *graph = NULL;
+  tauto_status status = tauto_model_read_checking(path, options, findings, &model);
+  if (status == TAUTO_BAD_MODEL && count_of(findings, TAUTO_ERROR)) return TAUTO_OK;
+  TAUTO_TRY(status);
+  uint64_t mode = tauto_float_mode_enter();
+  status = tauto_model_blame(model, examine(model, target, &graph, findings));
+  tauto_float_mode_leave(mode);
+  tauto_graph_free(graph);
+  tauto_model_free(model);
+  return status;
+}
+
+static void print_findings(tauto_text *text, json_object *root) {
+  enum { MOST_PLACES = 5 };
+  json_object *list = json_object_object_get(root, "findings");
+  for (size_t i = 0; i < json_object_array_length(list); i++) {
+    json_object *finding = json_object_array_get_idx(list, i), *places = json_object_object_get(finding, "places");
+    size_t count = json_object_array_length(places);
+    tauto_print_fields(text, finding, "{severity}: {message}");
+    for (size_t k = 0; k < tauto_min_size(count, MOST_PLACES); k++) {
+      tauto_text_add(text, k ? ", \"" : "\n  at \"");
+      tauto_text_add_escaped(text, json_object_get_string(json_object_array_get_idx(places, k)), TAUTO_ESCAPE_CONTROLS);
+      tauto_text_add(text, "\"");
+    }
+    if (count > MOST_PLACES) tauto_text_add(text, " and %zu more", count - MOST_PLACES);
+    tauto_text_add(text, "\n");
+  }
+  bool passed = json_object_get_boolean(json_object_object_get(root, "passed"));
+  tauto_print_fields(text, root, passed ? "{model} passes" : "{model} fails");
+  tauto_print_fields(text, root,
+                     " the check for {target} (errors: {errors}, hazards: {hazards}, warnings: {warnings})\n");
+}
+
+static tauto_status describe(const char *path, bool tensorrt, const tauto_findings *findings, bool passed,
+                             tauto_style style, char **string) {
+  static const char *const totals[TAUTO_SEVERITIES] = {"errors", "hazards", "warnings"};
+  tauto_report report = tauto_report_new();
+  tauto_put_text(&report, report.root, "model", path);
+  tauto_put_text(&report, report.root, "target", tensorrt ? "tensorrt" : "onnx");
+  tauto_put(&report, report.root, "passed", json_object_new_boolean(passed));
+  json_object *list = tauto_put(&report, report.root, "findings", json_object_new_array());
+  for (tauto_severity severity = 0; severity < TAUTO_SEVERITIES; severity++) {
+    tauto_put_number(&report, report.root, totals[severity], (double)count_of(findings, severity));
+    for (size_t i = 0; i < findings->list.count; i++) {
+      const tauto_finding *finding = findings->list.items[i];
+      if (finding->severity != severity) continue;
+      json_object *row = tauto_put(&report, list, NULL, json_object_new_object());
+      tauto_put_text(&report, row, "severity", severities[severity]);
+      tauto_put_text(&report, row, "message", finding->cause);
+      json_object *places = tauto_put(&report, row, "places", json_object_new_array());
+      for (size_t k = 0; k < finding->places.count; k++)
+        tauto_put_text(&report, places, NULL, finding->places.items[k]);
+    }
+  }
+  return tauto_report_finish(&report, style, print_findings, string);
+}
+
+tauto_status tauto_check(const char *path, const tauto_read_options *read_options, const tauto_check_options *options,
+                         bool *passed, char **report) {
+  TAUTO_NEED_ARGUMENT(path);
+  TAUTO_NEED_ARGUMENT(passed);
+  tauto_read_options reading = {TAUTO_READ_OPTIONS_INIT};
+  tauto_check_options chosen = {0};
+  tauto_onnx_target target;
+  TAUTO_TRY(tauto_options_take(&reading, sizeof reading, read_options));
+  TAUTO_TRY(tauto_options_take(&chosen, sizeof chosen, options));
+  TAUTO_TRY(tauto_onnx_target_choose(chosen.target, 0, NULL, &target));
+  reading.struct_size = sizeof reading;
+  reading.keep_unknown = true;
+  tauto_findings findings = {0};
+  tauto_status status = collect(path, &reading, target, &findings);
+  if (status == TAUTO_OK && findings.failed) status = tauto_no_memory();
+  *passed = status == TAUTO_OK && !count_of(&findings, TAUTO_ERROR) && !count_of(&findings, TAUTO_HAZARD);
+  if (status == TAUTO_OK) status = describe(path, target.tensorrt, &findings, *passed, chosen.style, report);
+  tauto_findings_free(&findings);
+  return status;
+}
