@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "base/cpu.h"
+#include "base/file.h"
 #include "ops/flow.h"
 #include "ops/reals.h"
 
@@ -173,11 +174,16 @@ static tauto_status compute(step *s) {
 }
 
 static tauto_status evaluate_sized(step *s) {
+  enum { FEWEST_EVICTED = 1 << 18 };
   size_t count = (size_t)s->node->in_count + (size_t)s->node->out_count;
   tauto_value *values = tauto_alloc(count, sizeof *values), **links = tauto_alloc(count, sizeof(tauto_value *));
   void *attrs = tauto_alloc(1, s->node->op->attrs_size);
   tauto_status status = values && links && attrs ? size_node(s, values, links, attrs) : tauto_no_memory();
   if (status == TAUTO_OK) status = compute(s);
+  /* Both models' mapped weights would otherwise stay in memory. */
+  for (int i = 0; i < s->node->in_count; i++)
+    if (s->in[i].count >= FEWEST_EVICTED)
+      tauto_file_evict(s->in[i].blob, (tauto_bytes){s->in[i].data, tauto_tensor_bytes(&s->in[i])});
   tauto_free(attrs);
   tauto_free(links);
   tauto_free(values);
