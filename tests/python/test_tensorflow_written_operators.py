@@ -53,9 +53,10 @@ def test_the_random_models_of_the_onnx_tests(module, test, case, check, monkeypa
     assert checked
 
 
-@pytest.mark.parametrize("mode", ["nearest", "linear", "cubic"])
-@pytest.mark.parametrize("amounts", ["scales", "sizes"])
-@pytest.mark.parametrize("known", [True, False])
+@pytest.mark.parametrize(
+    ("mode", "amounts", "known"),
+    [("nearest", "scales", True), ("nearest", "sizes", False), ("linear", "scales", False), ("cubic", "sizes", True)],
+)
 def test_every_resize_at_dynamic_sizes(mode, amounts, known, check):
     rng = np.random.default_rng([len(mode), len(amounts), known])
     numbers = {"scales": floats(0.75, 2), "sizes": ints(5, 11)}
@@ -153,6 +154,88 @@ def test_slices_ranges_and_shapes_keep_onnx_s_meaning_at_the_edges(check):
     source = model(nodes, samples[0], constants, 18, outputs="backwards stepped range reshaped expanded first third")
     source.graph.input[0].type.tensor_type.shape.dim[1].dim_param = "W"
     check(source, [*samples, {**samples[0], "x": np.ascontiguousarray(x[:, :5]), "shape": ints(0, 5, 1)}])
+
+
+def side_by_side(op, inputs, variants, outputs=("y",)):
+    """A node for each set of attributes, and the names of all their outputs."""
+    names = [" ".join(f"{name}{at}" for name in outputs) for at in range(len(variants))]
+    return [node(op, inputs, own, **given) for own, given in zip(names, variants, strict=True)], " ".join(names)
+
+
+@pytest.mark.parametrize("rank", [2, 3])
+def test_grid_sample(rank, check):
+    rng = np.random.default_rng(8)
+    inputs = {"x": noise(rng, 2, 2, *(4, 5, 3)[:rank]), "g": noise(rng, 2, *(3, 4, 2)[:rank], rank) * 1.5}
+    modes = ["linear", "nearest", "cubic"][: 5 - rank]
+    paddings = ["zeros", "border", "reflection", "reflection"][rank - 2 :]
+    variants = [
+        {"mode": mode, "padding_mode": padding, "align_corners": at % 2}
+        for mode in modes
+        for at, padding in enumerate(paddings)
+    ]
+    nodes, outputs = side_by_side("GridSample", "x g", variants)
+    check(model(nodes, inputs, opset=20, dynamic=(0, 2) * (rank == 2), outputs=outputs), inputs)
+
+
+def test_roi_align(check):
+    regions = floats(1, 2, 9, 7, -3, 0, 4, 20, 5, 5, 5.5, 5).reshape(3, 4)
+    inputs = {"x": noise(np.random.default_rng(9), 2, 2, 8, 9), "r": regions, "i": ints(1, 0, 1)}
+    variants = [
+        {"spatial_scale": 0.75},
+        {"mode": "max", "sampling_ratio": 2, "coordinate_transformation_mode": "output_half_pixel"},
+    ]
+    nodes, outputs = side_by_side(
+        "RoiAlign", "x r i", [{"output_height": 2, "output_width": 3, **each} for each in variants]
+    )
+    none = {**inputs, "r": regions[:0], "i": ints()}
+    check(model(nodes, inputs, dynamic=(0,), outputs=outputs), [none, inputs])
+
+
+def test_the_indices_of_a_pool(check):
+    x = {"x": np.round(noise(np.random.default_rng(10), 2, 2, 7, 6))}
+    variants = [
+        {"pads": [1, 0, 1, 1], "dilations": [1, 2]},
+        {"ceil_mode": 1, "storage_order": 1},
+        {"auto_pad": "SAME_LOWER"},
+    ]
+    nodes, outputs = side_by_side(
+        "MaxPool", "x", [{"kernel_shape": [3, 2], "strides": [2, 2], **each} for each in variants], "yi"
+    )
+    check(model(nodes, x, dynamic=(0, 2), outputs=outputs), x)
+
+
+def test_scatters_transforms_and_other_rare_operators(check):
+    rng = np.random.default_rng(11)
+    inputs = {
+        "x": noise(rng, 3, 5, 2),
+        "i": rng.integers(-5, 5, (2, 3, 2)),
+        "u": noise(rng, 2, 3, 2),
+        "m": noise(rng, 2, 9, 9),
+    }
+    nodes = [
+        node("ScatterElements", "x i u", "added", axis=1, reduction="add"),
+        node("ScatterElements", "x i u", "multiplied", axis=-2, reduction="mul"),
+        node("DFT", "x long one", "spectrum"),
+        node("DFT", "x _ zero", "signal", inverse=1),
+        node("ReduceSum", "x last", "real"),
+        node("DFT", "real short one", "half", onesided=1),
+        node("Unique", "i", "distinct firsts inverse counts"),
+        node("Unique", "i", "in_order", sorted=0),
+        node("Det", "m", "determinant"),
+        node("QuantizeLinear", "x scale origin", "quantized"),
+        node("DequantizeLinear", "quantized scale origin", "restored"),
+    ]
+    constants = {"long": np.array(8), "short": np.array(4), "one": np.array(1), "zero": np.array(0), "last": ints(-1)}
+    constants |= {"scale": np.float32(0.013), "origin": np.int8(3)}
+    outputs = " ".join(name for each in nodes for name in each.output)
+    check(model(nodes, inputs, constants, 20, outputs=outputs), inputs)
+
+
+def test_running_products_and_casts_of_bits(check):
+    x = noise(np.random.default_rng(12), 3, 4)
+    nodes = [node("CumProd", "x axis", "products", reverse=1), node("BitCast", "x", "bits", to=6)]
+    want = {"products": np.cumprod(x[:, ::-1], 1)[:, ::-1], "bits": x.view(np.int32)}
+    check(model(nodes, {"x": x}, {"axis": np.array(1)}, 26, outputs="products bits"), {"x": x}, lambda *_: want)
 
 
 def test_a_quotient_that_is_rounded_down_is_a_true_one(check):

@@ -170,6 +170,20 @@ def covered():
     return set()
 
 
+def test_spectra_buckets_and_distinct_values(path, covered):
+    def signals(x, labels):
+        spectrum = tf.signal.stft(x, 16, 8)
+        buckets = tf.raw_ops.Bucketize(input=x, boundaries=[-1.0, 0.25, 0.5])
+        parts = [tf.abs(spectrum), tf.math.real(spectrum), tf.math.imag(spectrum)]
+        return [*parts, buckets, *tf.unique(labels), tf.bitcast(labels, tf.uint32)]
+
+    convert(path, signals, spec(2, 40), spec(6, dtype=tf.int32))
+    check(path, [normal(2, 40), ints(4, -1, 4, 0, -1, 7)])
+    covered |= operators_of(path)
+    convert(path, lambda x: tf.signal.rfft(x), spec(2, 8))
+    assert "complex outputs are not supported" in tauto("inspect", path, status=2).stderr
+
+
 def test_windows_at_dynamic_sizes(path, covered):
     convert(path, windows, spec(None, None, None, 4))
     check(path, [normal(2, 8, 9, 4)], [normal(1, 7, 10, 4)])

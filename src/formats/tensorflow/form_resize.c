@@ -144,7 +144,7 @@ static tauto_value *cubic(tauto_builder *b, tauto_value *d, const double *factor
   return y;
 }
 
-static tauto_value *filter(tauto_builder *b, const tauto_resize_attrs *attrs, tauto_value *d) {
+tauto_value *tauto_tf_filter(tauto_builder *b, const tauto_resize_attrs *attrs, tauto_value *d) {
   double a = attrs->cubic_coeff_a;
   if (attrs->mode == TAUTO_LINEAR) return TF_WITH(b, max, tauto_tf_from(b, 1, d), 0);
   tauto_value *near = cubic(b, d, (double[]){a + 2, -a - 3, 0, 1}),
@@ -164,7 +164,8 @@ static tauto_value *interpolate(tauto_builder *b, const tauto_node *node, tauto_
   taps = TF_OP(b, sub, real(b, taps), TF_OP(b, sub, reach, one));
   places = tauto_tf_trail(b, places, 1);
   tauto_value *cells = TF_OP(b, add, TF_OP(b, floor, places), taps);
-  tauto_value *weights = filter(b, attrs, TF_OP(b, mul, TF_OP(b, abs, TF_OP(b, sub, cells, places)), narrowing));
+  tauto_value *weights =
+      tauto_tf_filter(b, attrs, TF_OP(b, mul, TF_OP(b, abs, TF_OP(b, sub, cells, places)), narrowing));
   if (attrs->exclude_outside) weights = tauto_tf_or_else(b, TF_OP(b, equal, cells, held(b, s, cells)), weights, 0);
   if (attrs->exclude_outside || attrs->antialias)
     weights = TF_OP(b, div, weights, tauto_tf_reduce(b, &tauto_op_reduce_sum, weights, TAUTO_CONST_INTS(b, 1), true));

@@ -3,6 +3,7 @@
 
 #include "formats/tensorflow/forms.h"
 #include "ops/padding.h"
+#include "ops/special.h"
 
 static const tauto_window *window_of(const tauto_node *node) { return node->attrs; }
 
@@ -171,4 +172,48 @@ tauto_value *tauto_tf_window_turned_forward(tauto_builder *b, const tauto_node *
   }
   w.transposed = false;
   return TAUTO_EMIT(b, conv, &w, x, turned_weights(b, node->in[1], &w));
+}
+
+/* The position of each cell in the whole tensor, with the spatial axes counted in order or in reverse. */
+static tauto_value *positions_in(tauto_builder *b, tauto_value *x, bool reversed) {
+  tauto_ints order = tauto_ints_range(x->type.rank);
+  for (int axis = 2; reversed && axis < order.count; axis++) order.at[axis] = order.count + 1 - axis;
+  tauto_value *all = tauto_tf_count(b, tauto_emit_size(b, x, 0, x->type.rank));
+  return tauto_emit_transpose(b, tauto_tf_reshape(b, all, tauto_emit_pick(b, TF_OP(b, shape, x), &order)), &order);
+}
+
+static tauto_value *seen_by_tap(tauto_builder *b, tauto_value *x, const tauto_window *w, const int64_t *tap) {
+  int64_t starts[TAUTO_SPATIAL], ends[TAUTO_SPATIAL];
+  for (int axis = 0; axis < w->rank; axis++) {
+    starts[axis] = tap[axis] * w->dilation[axis];
+    ends[axis] = tap[axis] + 1 < w->kernel[axis] ? starts[axis] + 1 - tauto_window_span(w, axis) : INT32_MAX;
+  }
+  return TF_OP(b, slice, x, tauto_const_ints(b, starts, w->rank), tauto_const_ints(b, ends, w->rank),
+               tauto_const_ints(b, (int64_t[]){2, 3, 4}, w->rank), tauto_const_ints(b, w->stride, w->rank));
+}
+
+tauto_value *tauto_tf_find_maxima(const tf_form *f) {
+  enum { MOST_TAPS = 1024 };
+  tauto_builder *b = f->b;
+  const tauto_pool_indices_attrs *attrs = f->node->attrs;
+  tauto_window w = attrs->window;
+  tauto_value *x = f->in[0], *best = NULL, *found = NULL;
+  if (!tauto_tf_needs_rank(f, x)) return NULL;
+  if ((double)w.kernel[0] * (double)w.kernel[1] * (double)w.kernel[2] > MOST_TAPS)
+    return TF_CANNOT(f, "of more than %d taps", MOST_TAPS);
+  for (int axis = 0; w.ceil_mode && w.rule == TAUTO_PAD_EXPLICIT && axis < w.rank; axis++)
+    w.end[axis] = tauto_window_end_without_ceil(&attrs->window, axis, tauto_window_input_size(f->node, axis));
+  tauto_value *pads =
+      tauto_window_fix_padding(b->graph->symbols, f->node, &w) ? constant_pads(b, &w) : tauto_emit_same_pads(b, x, &w);
+  tauto_value *places = TF_OP(b, pad, positions_in(b, x, attrs->storage_order), pads, tauto_tf_scalar(b, -1));
+  x = TF_OP(b, pad, x, pads, tauto_const_like(b, x, -INFINITY));
+  int64_t tap[TAUTO_SPATIAL] = {0};
+  do {
+    tauto_value *value = seen_by_tap(b, x, &w, tap), *place = seen_by_tap(b, places, &w, tap);
+    found =
+        best ? TF_OP(b, where, TF_OP(b, or, TF_OP(b, greater, value, best), TF_WITH(b, less, found, 0)), place, found)
+             : place;
+    best = best ? TF_OP(b, max, best, value) : value;
+  } while (tauto_next_index(tap, w.kernel, w.rank));
+  return found;
 }

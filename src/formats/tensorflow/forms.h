@@ -19,6 +19,8 @@ tauto_value *tauto_tf_window_by_groups(tauto_builder *b, const tauto_node *node)
 tauto_value *tauto_tf_window_cropped_after(tauto_builder *b, const tauto_node *node);
 /* A transposed convolution as an ordinary one, with zeros between the cells of its input. */
 tauto_value *tauto_tf_window_turned_forward(tauto_builder *b, const tauto_node *node);
+/* The second output of a MaxPool, by comparing a slice for each tap. */
+tauto_value *tauto_tf_find_maxima(const tf_form *form);
 
 /* ---- form_resize.c ---- */
 
@@ -27,10 +29,23 @@ bool tauto_tf_resizes_by_ratio(const tauto_node *node, int axis);
 /* The output's size, as a scalar. */
 tauto_value *tauto_tf_resized_size(tauto_builder *b, const tauto_node *node, int axis);
 tauto_value *tauto_tf_resize_by_gather(const tf_form *form);
+/* The linear or cubic weight of a cell at the distance `d`. */
+tauto_value *tauto_tf_filter(tauto_builder *b, const tauto_resize_attrs *attrs, tauto_value *d);
 
-/* ---- Loops and branches ---- */
+/* ---- form_sampling.c ---- */
 
+tauto_value *tauto_tf_sample_grid(const tf_form *form);
+tauto_value *tauto_tf_align_regions(const tf_form *form);
+
+/* ---- Beside the operators that they are made of ---- */
+
+tauto_value *tauto_tf_scatter_elements(const tf_form *form);
 tauto_value *tauto_tf_scatter_products(const tf_form *form);
+tauto_value *tauto_tf_find_distinct(const tf_form *form);
+tauto_value *tauto_tf_transform_by_products(const tf_form *form);
+
+/* ---- form_recurrent.c and form_flow.c ---- */
+
 tauto_value *tauto_tf_recur_in_loop(const tf_form *form);
 tauto_value *tauto_tf_write_if(const tf_form *form);
 tauto_value *tauto_tf_write_loop(const tf_form *form);

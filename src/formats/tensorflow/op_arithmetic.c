@@ -2,6 +2,7 @@
 #include <math.h>
 
 #include "formats/tensorflow/op_family.h"
+#include "ops/special.h"
 
 enum { PLAIN, NEGATED };
 
@@ -122,6 +123,14 @@ static tauto_value *cast(tf_call *c) {
   return tauto_emit_cast(c->b, c->in[0], to);
 }
 
+static tauto_value *bit_cast(tf_call *c) {
+  tauto_dtype from = c->in[0]->type.dtype, to = tauto_tf_type(c, "type", TAUTO_UNDEFINED);
+  if (tauto_dtype_size(to) != tauto_dtype_size(from)) return TF_REFUSE(c, "to a type of another width");
+  if (tauto_dtype_in(from, TAUTO_INTEGERS) && tauto_dtype_in(to, TAUTO_INTEGERS))
+    return tauto_emit_cast(c->b, c->in[0], to);
+  return TAUTO_EMIT(c->b, bit_cast, (&(tauto_bit_cast_attrs){to, from}), c->in[0]);
+}
+
 /* ---- Writing ---- */
 
 static bool is_rounded_next(const tauto_value *x) {
@@ -174,6 +183,10 @@ static tauto_value *write_shift(const tf_form *f) {
   return TF_OP(b, where, TF_OP(b, equal, count, tauto_tf_clamp(b, count, 0, most)), y, x);
 }
 
+static tauto_value *write_bit_cast(const tf_form *f) {
+  return f->node->out[0]->type.dtype == TAUTO_BOOL ? NULL : tauto_tf_write_direct(f);
+}
+
 #define UNARY(types) TF_WRITE(tauto_tf_write_direct, "T -> y"), .kernels = (types)
 #define BINARY_BY(function, types) TF_WRITE(function, "T T -> z"), .kernels = (types)
 #define BINARY(types) BINARY_BY(tauto_tf_write_broadcast, types)
@@ -184,6 +197,8 @@ const tf_op tauto_tf_arithmetic[] = {
     {"AddN", add_n, .inputs = TF_ANY_COUNT},
     {"AddV2", direct, 2, TF_AS(add), BINARY(TF_NUMBERS)},
     {"ApproximateEqual", approximately_equal, 2, .attrs = "tolerance"},
+    {"Bitcast", bit_cast, 1, "type", TF_AS(bit_cast), TF_WRITE(write_bit_cast, "T -> output:type"),
+     .kernels = TF_NUMBERS},
     {"BitwiseAnd", direct, 2, TF_AS(bitwise_and), BINARY(TF_INTEGERS)},
     {"BitwiseOr", direct, 2, TF_AS(bitwise_or), BINARY(TF_INTEGERS)},
     {"BitwiseXor", direct, 2, TF_AS(bitwise_xor), BINARY(TF_INTEGERS)},

@@ -209,7 +209,8 @@ tauto_value *tauto_tf_same_margin(tauto_builder *b, const tauto_window *window, 
 enum { TF_CUBIC_STEPS = 1024 };
 tauto_value *tauto_tf_resize_by_table(tf_call *call);
 
-/* Of op_spectra.c. */
+/* Of op_spectra.c. The first reads any node, and one that moves complex numbers once for each of their parts. */
+tauto_value *tauto_tf_read_by_parts(tf_call *call);
 tauto_value *tauto_tf_as_complex(tauto_builder *b, tauto_value *x, tauto_dtype dtype);
 
 #define TF_PI 3.14159265358979323846

@@ -1,6 +1,7 @@
 /* Gathering and scattering. */
 #include "formats/tensorflow/forms.h"
 #include "ops/flow.h"
+#include "ops/special.h"
 
 /* GatherND wants the axis right after the batch, so those between step aside and come back. */
 static tauto_value *gather_batched(tf_call *c, int64_t wanted_axis, int64_t wanted_batch) {
@@ -151,6 +152,23 @@ static tauto_value *write_scatter(const tf_form *f) {
     updates = tauto_tf_unsqueeze(f->b, updates, 0);
   }
   return TF_PUT(f, NULL, f->in[0], indices, updates);
+}
+
+tauto_value *tauto_tf_scatter_elements(const tf_form *f) {
+  tauto_builder *b = f->b;
+  const tauto_scatter_elements_attrs *attrs = f->node->attrs;
+  if (!tauto_tf_needs_rank(f, f->in[0]) || !tauto_tf_needs_rank(f, f->in[1])) return NULL;
+  int rank = f->in[0]->type.rank;
+  tauto_value *indices = tauto_tf_wide(b, f->in[1]), *shape = TF_OP(b, shape, indices), *coordinates[TAUTO_MAX_RANK];
+  for (int axis = 0; axis < rank; axis++) {
+    tauto_value *own =
+        axis == tauto_axis_of(attrs->axis, rank)
+            ? indices
+            : TF_OP(b, expand, tauto_emit_counter(b, tauto_emit_size(b, indices, axis, 1), axis, rank), shape);
+    coordinates[axis] = tauto_tf_trail(b, own, 1);
+  }
+  indices = tauto_emit_list(b, &tauto_op_concat, &(tauto_axis_attrs){rank}, coordinates, rank);
+  return TAUTO_EMIT(b, scatter_nd, &(tauto_scatter_attrs){attrs->reduction}, f->in[0], indices, f->in[2]);
 }
 
 /* TensorFlow has no scatter that multiplies, so a loop takes the updates one by one. */

@@ -1,5 +1,6 @@
 /* Matrix products, bands, diagonals and small inverses. */
 #include "formats/tensorflow/op_family.h"
+#include "ops/special.h"
 
 static tauto_value *swapped_if(tf_call *c, tauto_value *x, const char *flag, int rank) {
   if (!tauto_tf_int(c, flag, 0) || (rank < 2 && !tauto_tf_has_rank(c, x, 2, TAUTO_MAX_RANK))) return x;
@@ -125,7 +126,8 @@ static tauto_value *solve(tf_call *c) {
   if (!tauto_tf_has_rank(c, c->in[0], 2, TAUTO_MAX_RANK)) return NULL;
   tauto_dim side = c->in[0]->type.dims[c->in[0]->type.rank - 1];
   if (!tauto_dim_is_fixed(side) || side.constant < 1 || side.constant > LARGEST_SOLVED)
-    return TF_REFUSE(c, "of matrices whose size is dynamic or above %d", LARGEST_SOLVED);
+    return c->op->as ? tauto_tf_direct(c)
+                     : TF_REFUSE(c, "of matrices whose size is dynamic or above %d", LARGEST_SOLVED);
   tauto_value *m = c->in[0], *count = tauto_tf_scalar(b, side.constant), *determinant = tauto_const_like(b, m, 1);
   if (c->op->variant == INVERSE) {
     tauto_value *unit = tauto_emit_cast(b, TF_WITH(b, equal, heights(b, count, count), 0), m->type.dtype);
@@ -176,26 +178,28 @@ static tauto_value *write_batch_matmul(const tf_form *f) {
                    left, right);
 }
 
-const tf_op tauto_tf_matrices[] = {{"BatchMatMul", matmul, 2, "adj_x adj_y"},
-                                   {"BatchMatMulV2", matmul, 2, "adj_x adj_y", TF_AS(matmul),
-                                    TF_WRITE(write_batch_matmul, "T T -> output"), .kernels = TF_REALS | TF_INDICES},
-                                   {"BatchMatMulV3", matmul, 2, "adj_x adj_y Ta Tb Tout"},
-                                   {"Cross", cross, 2},
-                                   {"Diag", tensor_diag, 1, .ranked = TAUTO_IN(0), .variant = 1},
-                                   {"DiagPart", tensor_diag, 1, .ranked = TAUTO_IN(0), .variant = 2},
-                                   {"Einsum", einsum, TF_ANY_COUNT, "equation", TAUTO_ALL_INPUTS},
-                                   {"MatMul", matmul, 2, "transpose_a transpose_b", .variant = 2, TF_AS(gemm),
-                                    TF_WRITE(write_matmul, "T T -> product"), .has_parameters = true},
-                                   {"MatrixBandPart", band_part, 3, "Tindex"},
-                                   {"MatrixDeterminant", solve, 1, .variant = DETERMINANT},
-                                   {"MatrixDiag", diag, 1},
-                                   {"MatrixDiagPart", diag_part, 1},
-                                   {"MatrixDiagPartV2", diag_part, 3},
-                                   {"MatrixDiagPartV3", diag_part, 3, "align"},
-                                   {"MatrixDiagV2", diag, 5},
-                                   {"MatrixDiagV3", diag, 5, "align"},
-                                   {"MatrixInverse", solve, 1, "adjoint", .variant = INVERSE},
-                                   {"MatrixSetDiag", set_diag, 2},
-                                   {"MatrixSetDiagV2", set_diag, 3},
-                                   {"MatrixSetDiagV3", set_diag, 3, "align"},
-                                   {0}};
+const tf_op tauto_tf_matrices[] = {
+    {"BatchMatMul", matmul, 2, "adj_x adj_y"},
+    {"BatchMatMulV2", matmul, 2, "adj_x adj_y", TF_AS(matmul), TF_WRITE(write_batch_matmul, "T T -> output"),
+     .kernels = TF_REALS | TF_INDICES},
+    {"BatchMatMulV3", matmul, 2, "adj_x adj_y Ta Tb Tout"},
+    {"Cross", cross, 2},
+    {"Diag", tensor_diag, 1, .ranked = TAUTO_IN(0), .variant = 1},
+    {"DiagPart", tensor_diag, 1, .ranked = TAUTO_IN(0), .variant = 2},
+    {"Einsum", einsum, TF_ANY_COUNT, "equation", TAUTO_ALL_INPUTS},
+    {"MatMul", matmul, 2, "transpose_a transpose_b", .variant = 2, TF_AS(gemm),
+     TF_WRITE(write_matmul, "T T -> product"), .has_parameters = true},
+    {"MatrixBandPart", band_part, 3, "Tindex"},
+    {"MatrixDeterminant", solve, 1, TF_AS(det), DETERMINANT, TF_WRITE(tauto_tf_write_direct, "T -> output"),
+     .kernels = TF_WIDE_NUMBERS & TF_REALS},
+    {"MatrixDiag", diag, 1},
+    {"MatrixDiagPart", diag_part, 1},
+    {"MatrixDiagPartV2", diag_part, 3},
+    {"MatrixDiagPartV3", diag_part, 3, "align"},
+    {"MatrixDiagV2", diag, 5},
+    {"MatrixDiagV3", diag, 5, "align"},
+    {"MatrixInverse", solve, 1, "adjoint", .variant = INVERSE},
+    {"MatrixSetDiag", set_diag, 2},
+    {"MatrixSetDiagV2", set_diag, 3},
+    {"MatrixSetDiagV3", set_diag, 3, "align"},
+    {0}};

@@ -1,6 +1,7 @@
 /* Reductions, and operators that work along one axis. */
 #include "formats/tensorflow/op_family.h"
 #include "ops/flow.h"
+#include "ops/special.h"
 
 /* An empty list of axes reduces nothing. */
 static tauto_value *reduce_with(tf_call *c, const tauto_op *op, tauto_value *x) {
@@ -131,7 +132,7 @@ static tauto_value *write_arg_extreme(const tf_form *f) {
   return attrs.keepdims ? tauto_tf_unsqueeze(b, y, attrs.axis) : y;
 }
 
-static tauto_value *write_cumsum(const tf_form *f) {
+static tauto_value *write_running(const tf_form *f) {
   const tauto_cum_sum_attrs *attrs = f->node->attrs;
   return TF_PUT(f, TAUTO_TF_ATTRS(TF_FLAG("exclusive", attrs->exclusive), TF_FLAG("reverse", attrs->reverse)), f->in[0],
                 tauto_emit_scalar(f->b, f->in[1]));
@@ -171,8 +172,9 @@ const tf_op tauto_tf_reductions[] = {
     {"Any", any, 2, "keep_dims", TF_AS(reduce_max), REDUCES_FLAGS},
     {"ArgMax", arg_extreme, 2, "output_type", TF_AS(arg_max), FINDS},
     {"ArgMin", arg_extreme, 2, "output_type", TF_AS(arg_min), FINDS},
-    {"Cumprod", cumprod, 2, "exclusive reverse", TAUTO_IN(0)},
-    {"Cumsum", cumsum, 2, "exclusive reverse", TF_AS(cum_sum), TF_WRITE(write_cumsum, "T #Tidx -> out")},
+    {"Cumprod", cumprod, 2, "exclusive reverse", TAUTO_IN(0), TF_AS(cum_prod),
+     TF_WRITE(write_running, "T #Tidx -> out")},
+    {"Cumsum", cumsum, 2, "exclusive reverse", TF_AS(cum_sum), TF_WRITE(write_running, "T #Tidx -> out")},
     {"EuclideanNorm", euclidean_norm, 2, "keep_dims"},
     {"L2Loss", l2_loss, 1},
     {"Max", reduce, 2, "keep_dims", TF_AS(reduce_max), REDUCES(TF_NUMBERS)},

@@ -1,5 +1,6 @@
 /* Finding values among others. */
-#include "formats/tensorflow/op_family.h"
+#include "formats/tensorflow/forms.h"
+#include "ops/special.h"
 
 static tauto_value *as_index(tf_call *c, tauto_value *x) {
   return tauto_emit_cast(c->b, x, tauto_tf_type(c, "out_idx", tauto_tf_type(c, "out_type", TAUTO_INT32)));
@@ -86,6 +87,29 @@ static tauto_value *nth_element(tf_call *c) {
   tauto_value *const *sorted = tauto_tf_sort(c->b, c->in[0]), *at = tauto_tf_wide(c->b, c->in[1]);
   if (tauto_tf_int(c, "reverse", 0)) at = tauto_tf_from(c->b, -1, at);
   return sorted ? tauto_tf_gather(c->b, sorted[0], at, -1) : NULL;
+}
+
+/* ---- Writing ---- */
+
+/* TensorFlow lists the distinct elements as they occur, and does not say where. */
+tauto_value *tauto_tf_find_distinct(const tf_form *f) {
+  enum { DISTINCT, FIRSTS, INVERSE, COUNTS };
+  tauto_builder *b = f->b;
+  const tauto_unique_attrs *attrs = f->node->attrs;
+  if (attrs->axis != TAUTO_NO_AXIS && f->in[0]->type.rank != 1) return TF_CANNOT(f, "of whole slices");
+  tauto_value *x = tauto_emit_reshape(b, f->in[0], &(int64_t){-1}, 1), **out = f->results;
+  tauto_tf_node counted = {"UniqueWithCounts", &x, 1, TAUTO_TF_ATTRS({"out_idx", TAUTO_TF_TYPE, TAUTO_INT64}), 1};
+  if (!tauto_builder_check(b, tauto_tf_apply(b, &counted))) return NULL;
+  out[DISTINCT] = counted.out[0], out[INVERSE] = counted.out[1], out[COUNTS] = counted.out[2];
+  tauto_value *cells = tauto_tf_count(b, tauto_tf_size(b, x, 0)), *shape = TF_OP(b, shape, out[COUNTS]);
+  out[FIRSTS] = TAUTO_EMIT(b, scatter_nd, &(tauto_scatter_attrs){TAUTO_SCATTER_MIN},
+                           tauto_tf_full(b, cells, INT32_MAX, shape), tauto_tf_trail(b, out[INVERSE], 1), cells);
+  tauto_value *const *sorted = attrs->sorted ? tauto_tf_sort(b, out[DISTINCT]) : NULL;
+  if (!sorted) return out[DISTINCT];
+  out[FIRSTS] = tauto_tf_gather(b, out[FIRSTS], sorted[1], 0);
+  out[COUNTS] = tauto_tf_gather(b, out[COUNTS], sorted[1], 0);
+  out[INVERSE] = tauto_tf_gather(b, TAUTO_TF_EMIT(b, "InvertPermutation", NULL, sorted[1]), out[INVERSE], 0);
+  return sorted[0];
 }
 
 const tf_op tauto_tf_searches[] = {

@@ -4,7 +4,8 @@
  * through, so that it is dead by the time the graph has been read. */
 #include <math.h>
 
-#include "formats/tensorflow/op_family.h"
+#include "formats/tensorflow/forms.h"
+#include "ops/special.h"
 
 typedef struct {
   tauto_value *real, *imaginary; /* the second is NULL for zero */
@@ -47,6 +48,19 @@ static tauto_value *make_complex(tf_call *c) {
   tauto_builder *b = c->b;
   tauto_value *real = TF_OP(b, expand, c->in[0], TF_OP(b, shape, c->in[1]));
   return paired(b, (parts){real, TF_OP(b, expand, c->in[1], TF_OP(b, shape, real))});
+}
+
+tauto_value *tauto_tf_read_by_parts(tf_call *c) {
+  static const char *const movers[] = {"ExpandDims", "Reshape", "Slice", "Squeeze", "StridedSlice", "Transpose", NULL};
+  const tauto_node *pair = tauto_producer_if(c->in[0], &pair_op);
+  tauto_value *in[4], *moved[2] = {0};
+  if (!pair || tauto_word_index(movers, c->op->name) < 0) return c->op->read(c);
+  memcpy(in, c->in, (size_t)c->in_count * sizeof(tauto_value *));
+  for (int i = 0; i < pair->in_count; i++) {
+    in[0] = pair->in[i];
+    moved[i] = tauto_tf_delegate(c, c->op->name, in, c->in_count);
+  }
+  return paired(c->b, (parts){moved[0], moved[1]});
 }
 
 static tauto_value *real_part(tf_call *c) { return parts_of(c).real; }
@@ -124,6 +138,37 @@ static tauto_value *transform(tf_call *c) {
   if (kind & PLANAR) z = swap_last(c, transform_last(c, swap_last(c, z), kind & INVERSE, lengths.at[0]));
   if (kind & INVERSE) z = transform_last(c, z, kind, lengths.at[axes - 1]);
   return kind & REAL_SIGNAL && kind & INVERSE ? z.real : paired(c->b, z);
+}
+
+/* ---- Writing ---- */
+
+/* ONNX's DFT is written as the same products, since the graph has no complex numbers for TensorFlow's own. */
+tauto_value *tauto_tf_transform_by_products(const tf_form *f) {
+  tauto_builder *b = f->b;
+  const tauto_dft_attrs *attrs = f->node->attrs;
+  tauto_value *x = f->in[0], *halves[2] = {0};
+  tauto_ints axis, given;
+  if (!tauto_tf_needs_rank(f, x) || !tauto_tf_needs_ints(f, tauto_node_input(f->node, TAUTO_DFT_AXIS), "axes", &axis) ||
+      !tauto_tf_needs_ints(f, tauto_node_input(f->node, TAUTO_DFT_LENGTH), "lengths", &given))
+    return NULL;
+  int last = x->type.rank - 2, along = tauto_axis_of(axis.count ? axis.at[0] : -2, x->type.rank);
+  int kind = (attrs->inverse ? INVERSE : 0) | (attrs->onesided ? REAL_SIGNAL : 0);
+  tauto_dim size = x->type.dims[along], count = x->type.dims[last + 1];
+  int64_t length = given.count                       ? given.at[0]
+                   : kind == (INVERSE | REAL_SIGNAL) ? 2 * (size.constant - 1)
+                                                     : size.constant;
+  if (count.sum || (size.sum && !given.count) || length > LONGEST)
+    return TF_CANNOT(f, "of a length that is dynamic or above %d", LONGEST);
+  tauto_ints there = tauto_perm_moving(last + 1, along, last), back = tauto_ints_inverse(&there);
+  tauto_value *lacking = TF_WITH(b, max, tauto_tf_from(b, (double)length, tauto_emit_size(b, x, along, 1)), 0);
+  x = TF_OP(b, pad, x, TF_JOIN(b, TAUTO_CONST_INTS(b, 0), lacking), NULL, TAUTO_CONST_INTS(b, along));
+  for (int i = 0; i < count.constant; i++)
+    halves[i] = tauto_emit_transpose(b, tauto_tf_gather(b, x, tauto_tf_scalar(b, i), last + 1), &there);
+  parts z = transform_last(&(tf_call){b, tauto_tf_row("FFT")}, (parts){halves[0], halves[1]}, kind, length);
+  tauto_value *real = tauto_tf_trail(b, tauto_emit_transpose(b, z.real, &back), 1);
+  if (kind == (INVERSE | REAL_SIGNAL)) return real;
+  tauto_value *imaginary = tauto_tf_trail(b, tauto_emit_transpose(b, z.imaginary, &back), 1);
+  return TAUTO_EMIT(b, concat, &(tauto_axis_attrs){last + 1}, real, imaginary);
 }
 
 #define TRANSFORM(name, kind) \

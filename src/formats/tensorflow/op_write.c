@@ -3,6 +3,7 @@
 #include "formats/tensorflow/forms.h"
 #include "formats/tensorflow/write.h"
 #include "ops/flow.h"
+#include "ops/special.h"
 
 const tauto_op tauto_tf_written = {.name = "TensorFlow", .attrs_size = sizeof(tf_written)};
 
@@ -141,15 +142,21 @@ static tauto_value *dequantize(const tf_form *f) {
 
 static const tf_op compositions[] = {{TF_AS(abs), .write = unsigned_abs_or_sign},
                                      {TF_AS(dequantize_linear), .write = dequantize},
+                                     {TF_AS(dft), .write = tauto_tf_transform_by_products},
                                      {TF_AS(flatten), .write = flatten},
+                                     {TF_AS(grid_sample), .write = tauto_tf_sample_grid},
                                      {TF_AS(gru), .write = tauto_tf_recur_in_loop},
                                      {TF_AS(if), .write = tauto_tf_write_if},
                                      {TF_AS(loop), .write = tauto_tf_write_loop},
                                      {TF_AS(lstm), .write = tauto_tf_recur_in_loop},
+                                     {TF_AS(max_pool_indices), .write = tauto_tf_find_maxima},
                                      {TF_AS(resize), .write = tauto_tf_resize_by_gather},
                                      {TF_AS(rnn), .write = tauto_tf_recur_in_loop},
+                                     {TF_AS(roi_align), .write = tauto_tf_align_regions},
+                                     {TF_AS(scatter_elements), .write = tauto_tf_scatter_elements},
                                      {TF_AS(scatter_nd), .write = tauto_tf_scatter_products},
                                      {TF_AS(sign), .write = unsigned_abs_or_sign},
+                                     {TF_AS(unique), .write = tauto_tf_find_distinct},
                                      {TF_AS(xor), .write = differ}};
 
 /* ---- Choosing ---- */

@@ -119,6 +119,21 @@ static tauto_value *gelu(lite_call *c) {
   return TAUTO_EMIT(c->b, gelu, &(tauto_gelu_attrs){lite_byte(c, 0) != 0}, c->in[0]);
 }
 
+static tauto_value *bit_cast(lite_call *c) {
+  tauto_tf_attr type = {"type", TAUTO_TF_TYPE, c->out_type};
+  return tauto_lite_apply(c, (tauto_tf_node){c->op->twin, c->in, c->in_count, &type, 1});
+}
+
+static tauto_value *bucketize(lite_call *c) {
+  tauto_flat_vector list = tauto_flat_list(c->options, 0, 4);
+  float *bounds = tauto_arena_alloc(&c->r->arena, list.count, sizeof *bounds);
+  if (!bounds) return tauto_builder_fail(c->b, TAUTO_NO_MEMORY, "out of memory");
+  for (size_t i = 0; i < list.count; i++)
+    memcpy(&bounds[i], &(int32_t){(int32_t)tauto_flat_int_at(list, i)}, sizeof *bounds);
+  tauto_tf_attr attr = {"boundaries", TAUTO_TF_FLOATS, (int64_t)list.count, .reals = bounds};
+  return tauto_lite_apply(c, (tauto_tf_node){c->op->twin, c->in, c->in_count, &attr, 1});
+}
+
 static tauto_value *suppress(lite_call *c) {
   tauto_tf_attr padded = {"pad_to_max_output_size", .integer = 1};
   return tauto_lite_apply(c, (tauto_tf_node){c->op->twin, c->in, c->in_count, &padded, 1});
@@ -264,7 +279,7 @@ static const lite_op built_in[] = {
     [100] = {"MIRROR_PAD", "MirrorPad", mirror_pad, OPTIONS(77, 1)},
     [101] = {"ABS", "Abs"},
     [102] = {"SPLIT_V", "SplitV", OPTIONS(79, 1), {{"num_split"}}},
-    [103] = {"UNIQUE"},
+    [103] = {"UNIQUE", "Unique"},
     [104] = {"CEIL", "Ceil"},
     [105] = {"REVERSE_V2", "ReverseV2"},
     [106] = {"ADD_N", "AddN"},
@@ -290,11 +305,11 @@ static const lite_op built_in[] = {
     [126] = {"BATCH_MATMUL", "BatchMatMulV2", OPTIONS(101, 3), {FLAG("adj_x"), FLAG("adj_y")}},
     [128] = {"CUMSUM", "Cumsum", OPTIONS(102, 2), {FLAG("exclusive"), FLAG("reverse")}},
     [130] = {"BROADCAST_TO", "BroadcastTo"},
-    [131] = {"RFFT2D"},
+    [131] = {"RFFT2D", "RFFT2D"},
     [132] = {"CONV_3D", "Conv3D", tauto_lite_conv_3d, 2, OPTIONS(106, 8)},
-    [133] = {"IMAG"},
-    [134] = {"REAL"},
-    [135] = {"COMPLEX_ABS"},
+    [133] = {"IMAG", "Imag"},
+    [134] = {"REAL", "Real"},
+    [135] = {"COMPLEX_ABS", "ComplexAbs"},
     [136] = {"HASHTABLE"},
     [137] = {"HASHTABLE_FIND"},
     [139] = {"HASHTABLE_SIZE"},
@@ -304,7 +319,7 @@ static const lite_op built_in[] = {
     [143] = {"READ_VARIABLE"},
     [145] = {"BROADCAST_ARGS", "BroadcastArgs"},
     [146] = {"RANDOM_STANDARD_NORMAL"},
-    [147] = {"BUCKETIZE"},
+    [147] = {"BUCKETIZE", "Bucketize", bucketize, OPTIONS(115, 1)},
     [148] = {"RANDOM_UNIFORM"},
     [149] = {"MULTINOMIAL"},
     [150] = {"GELU", NULL, gelu, 1, OPTIONS(116, 1)},
@@ -316,7 +331,7 @@ static const lite_op built_in[] = {
     [156] = {"ATAN2", "Atan2"},
     [157] = {"UNSORTED_SEGMENT_MIN", "UnsortedSegmentMin"},
     [158] = {"SIGN", "Sign"},
-    [159] = {"BITCAST"},
+    [159] = {"BITCAST", "Bitcast", bit_cast},
     [160] = {"BITWISE_XOR", "BitwiseXor"},
     [161] = {"RIGHT_SHIFT", "RightShift"},
     [206] = {"STABLEHLO_COMPOSITE", NULL, tauto_lite_composite}};

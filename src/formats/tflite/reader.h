@@ -83,6 +83,7 @@ static inline tauto_value *tauto_lite_clip(tauto_builder *b, tauto_value *x, dou
 /* tensors.c */
 /* In the graph's arena; NULL when memory runs out. */
 const char *tauto_lite_text(lite_reader *r, tauto_flat_table table, size_t field);
+tauto_dtype tauto_lite_dtype(tauto_flat_table tensor);
 tauto_status tauto_lite_type(tauto_flat_table tensor, tauto_type *type);
 bool tauto_lite_is_quantized(tauto_flat_table tensor);
 /* What the file stores for a tensor that nothing computes. */

@@ -55,6 +55,7 @@ static tauto_value *operand(const walk *w, lite_call *c, size_t index) {
   tauto_value *value = s->computed ? s->value : tauto_lite_constant(w->r, c->b, tensor);
   if (tauto_flat_int(tensor, LITE_IS_VARIABLE, 1, 0))
     note(c, "TFLite keeps this model's state from one run to the next; tauto starts every run from zeros");
+  if (value && value->type.dtype == TAUTO_COMPLEX64 && !c->op->twin) return LITE_REFUSE(c, "of complex numbers");
   if (!value || s->real || !tauto_lite_is_quantized(tensor)) return value;
   if (c->op->read != tauto_lite_dequantized) {
     note(c, "TFLite also rounds the inputs of layers with 8-bit weights to 8 bits; tauto computes them in float32");
@@ -81,8 +82,8 @@ static tauto_status check_results(const walk *w, lite_call *c, lite_ports in, li
   bool looks_up =
       c->op->read == tauto_lite_gather && in.count && in.tensors[0] != SIZE_MAX && !w->slots[in.tensors[0]].computed;
   for (size_t i = out.count; i-- > 0;) {
-    tauto_type type;
-    TAUTO_TRY(tauto_lite_type(tensor_at(w, out.tensors[i]), &type));
+    tauto_type type = {.dtype = tauto_lite_dtype(tensor_at(w, out.tensors[i]))};
+    if (type.dtype != TAUTO_COMPLEX64 || !c->op->twin) TAUTO_TRY(tauto_lite_type(tensor_at(w, out.tensors[i]), &type));
     TAUTO_REQUIRE(looks_up || !tauto_lite_is_quantized(tensor_at(w, out.tensors[i])), TAUTO_UNSUPPORTED,
                   "fully quantised layers are not supported; convert the model with float activations");
     c->out_type = type.dtype;
@@ -96,15 +97,14 @@ static tauto_status store_results(const walk *w, lite_call *c, lite_ports out) {
     tauto_flat_table tensor = tensor_at(w, out.tensors[i]);
     slot *s = &w->slots[out.tensors[i]];
     tauto_value *value = c->out[i];
-    tauto_type type;
+    tauto_dtype dtype = tauto_lite_dtype(tensor);
     TAUTO_VALID(value, "%s cannot have %zu outputs", c->op->name, out.count);
-    TAUTO_TRY(tauto_lite_type(tensor, &type));
     s->real = tauto_lite_is_quantized(tensor);
-    if (tauto_dtype_in(type.dtype, TAUTO_INTEGERS) && tauto_dtype_in(value->type.dtype, TAUTO_INTEGERS))
-      value = tauto_emit_cast(c->b, value, type.dtype);
+    if (tauto_dtype_in(dtype, TAUTO_INTEGERS) && tauto_dtype_in(value->type.dtype, TAUTO_INTEGERS))
+      value = tauto_emit_cast(c->b, value, dtype);
     TAUTO_TRY(c->b->status);
-    TAUTO_VALID(s->real || value->type.dtype == type.dtype, "%s gives %s, but the file declares %s", c->op->name,
-                tauto_dtype_name(value->type.dtype), tauto_dtype_name(type.dtype));
+    TAUTO_VALID(s->real || value->type.dtype == dtype, "%s gives %s, but the file declares %s", c->op->name,
+                tauto_dtype_name(value->type.dtype), tauto_dtype_name(dtype));
     if (!value->name) value->name = i ? tauto_lite_text(w->r, tensor, LITE_NAME) : c->b->source;
     s->value = value;
   }
@@ -182,6 +182,8 @@ tauto_status tauto_lite_evaluate(lite_reader *r, const tauto_builder *b, tauto_f
   for (size_t i = 0; i < outputs.count; i++) {
     const slot *s = &w.slots[outputs.tensors[i]];
     TAUTO_REQUIRE(!s->real, TAUTO_UNSUPPORTED, "quantised outputs are not supported");
+    TAUTO_REQUIRE(!s->value || s->value->type.dtype != TAUTO_COMPLEX64, TAUTO_UNSUPPORTED,
+                  "complex outputs are not supported");
     results[i] = s->computed ? s->value : tauto_lite_constant(r, &own, tensor_at(&w, outputs.tensors[i]));
   }
   return own.status;

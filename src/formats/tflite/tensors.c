@@ -12,13 +12,17 @@ const char *tauto_lite_text(lite_reader *r, tauto_flat_table table, size_t field
   return tauto_arena_format(&r->graph->arena, "%.*s", (int)tauto_min_size(text.size, LONGEST), (const char *)text.data);
 }
 
-static tauto_status sized_by(tauto_flat_table tensor, size_t field, tauto_type *type) {
+tauto_dtype tauto_lite_dtype(tauto_flat_table tensor) {
   static const tauto_dtype dtypes[] = {TAUTO_FLOAT32, TAUTO_FLOAT16,    TAUTO_INT32,  TAUTO_UINT8,     TAUTO_INT64,
                                        TAUTO_STRING,  TAUTO_BOOL,       TAUTO_INT16,  TAUTO_COMPLEX64, TAUTO_INT8,
                                        TAUTO_FLOAT64, TAUTO_COMPLEX128, TAUTO_UINT64, TAUTO_UNDEFINED, TAUTO_UNDEFINED,
                                        TAUTO_UINT32,  TAUTO_UINT16,     TAUTO_INT4,   TAUTO_BFLOAT16};
   size_t code = (size_t)tauto_flat_int(tensor, LITE_TYPE, 1, 0);
-  tauto_dtype dtype = code < TAUTO_COUNT(dtypes) ? dtypes[code] : TAUTO_UNDEFINED;
+  return code < TAUTO_COUNT(dtypes) ? dtypes[code] : TAUTO_UNDEFINED;
+}
+
+static tauto_status sized_by(tauto_flat_table tensor, size_t field, tauto_type *type) {
+  tauto_dtype dtype = tauto_lite_dtype(tensor);
   TAUTO_REQUIRE(tauto_dtype_in(dtype, TAUTO_COMPUTABLE), TAUTO_UNSUPPORTED, "tensors of %s are not supported",
                 dtype ? tauto_dtype_name(dtype) : "resources, lists and newer types");
   tauto_flat_vector shape = tauto_flat_list(tensor, field, 4);
