@@ -102,6 +102,9 @@ static tauto_status infer_loop(tauto_symbols *symbols, tauto_node *node) {
   TAUTO_TRY(check_scalar(node->in[TAUTO_LOOP_CONDITION], TAUTO_BOOL, "condition"));
   TAUTO_TRY(infer_carried(symbols, node));
   TAUTO_TRY(check_scalar(results->in[0], TAUTO_BOOL, "condition"));
+  /* As in ONNX, what an iteration always fills is not optional after the loop. */
+  for (int i = 0; i < tauto_loop_carried_count(node); i++)
+    node->out[i]->type.containers &= results->in[1 + i]->type.containers | TAUTO_SEQUENCE;
   for (int i = tauto_loop_carried_count(node); i < node->out_count; i++) {
     const tauto_type *item = &results->in[1 + i]->type;
     TAUTO_VALID(!item->containers, "a scan output must be a tensor, not %s", tauto_type_show(item).chars);

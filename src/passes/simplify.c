@@ -1,4 +1,6 @@
 /* Rules that remove or merge nodes which move data needlessly. */
+#include <math.h>
+
 #include "passes/passes.h"
 
 static bool all_ints_are(const tauto_value *value, int64_t number) {
@@ -51,6 +53,20 @@ static tauto_value *drop_neutral_operand(tauto_rewrite *rewrite, const tauto_nod
       return node->in[kept];
   }
   return NULL;
+}
+
+/* x * a * b as x * (a * b), for a number a and a constant b whose product neither overflows nor vanishes. */
+static tauto_value *merge_factors(tauto_rewrite *rewrite, const tauto_node *node) {
+  const tauto_node *inner = tauto_producer_if(node->in[0], &tauto_op_mul);
+  const tauto_tensor *second = node->in[1]->constant;
+  double first;
+  if (!inner || !second || inner->in[0]->constant || second->dtype != TAUTO_FLOAT32 ||
+      !tauto_only_reader(node->in[0]) || !tauto_scalar_of(inner->in[1], &first) || !tauto_only_reader(node->in[1]))
+    return NULL;
+  for (int64_t i = 0; i < second->count; i++)
+    if (!isnormal((float)(first * tauto_get_real(second, i)))) return NULL;
+  tauto_builder *b = &rewrite->builder;
+  return TAUTO_EMIT(b, mul, NULL, inner->in[0], TAUTO_EMIT(b, mul, NULL, inner->in[1], node->in[1]));
 }
 
 tauto_value *tauto_transposed(tauto_builder *builder, tauto_value *x, tauto_ints perm) {
@@ -117,6 +133,7 @@ static tauto_value *shape_before_transpose(tauto_rewrite *rewrite, const tauto_n
 const tauto_rule tauto_simplify_rules[] = {
     {"drop-no-op", NULL, true, drop_no_op},
     {"drop-neutral-operand", NULL, false, drop_neutral_operand},
+    {"merge-factors", &tauto_op_mul, false, merge_factors},
     {"merge-transposes", &tauto_op_transpose, true, merge_transposes},
     {"transpose-quantized-weights", &tauto_op_transpose, true, transpose_quantized_weights},
     {"simplify-reshape", NULL, true, simplify_reshape},

@@ -87,15 +87,15 @@ def test_strings_and_narrow_floats_pass_through(tmp_path):
 
 
 def test_the_subgraph_of_an_unknown_operator_follows_renamed_values(tmp_path):
-    body = helper.make_graph(
-        [node("Add", "same_x w", "inner")], "body", [], [helper.make_empty_tensor_value_info("inner")]
-    )
+    ports = [[helper.make_empty_tensor_value_info(name)] for name in ("x", "inner")]
+    body = helper.make_graph([node("Sum", "same_x w x", "inner")], "body", *ports)
     source = network([node("Identity", "x", "same_x"), node("Repeat", "", "r", domain="com.microsoft", body=body)], "r")
     tauto("optimize", save(source, tmp_path), tmp_path / "out.onnx")
     written = onnx.load(tmp_path / "out.onnx")
-    first, second = attributes(written.graph.node[0])["body"].node[0].input
+    body = attributes(written.graph.node[0])["body"]
+    first, second, own = body.node[0].input
     weights = {tensor.name: numpy_helper.to_array(tensor) for tensor in written.graph.initializer}
-    assert first == "x"
+    assert first == "x" != own == body.input[0].name
     np.testing.assert_array_equal(weights[second], WEIGHTS["w"])
 
 

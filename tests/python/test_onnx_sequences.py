@@ -135,6 +135,7 @@ def test_scan_along_any_axis_in_either_direction():
     )
     inputs = {"h": noise(rng, 3), "x": noise(rng, 3, 4), "z": noise(rng, 4, 3), "g": noise(rng, 3)}
     source = model([node("Identity", "g", "gain"), scan], inputs, dynamic=[0, 1], outputs="last y")
-    written = check(source, inputs, by_onnxruntime, (11, 17))
+    written = check(source, inputs, by_onnxruntime, (11, 17, 21))
     assert "Loop" in operators(written[11])
+    assert "Loop" in operators(written[21])
     assert operators(written[17]) == ["Scan"]

@@ -74,9 +74,10 @@ static tauto_foreign facts_of(const tauto_onnx_node *node, size_t own_inputs) {
                          .last_opset = node->opset,
                          .own_inputs = (int)own_inputs,
                          .custom = !tauto_onnx_is_standard(node->proto->domain)};
+  if (tauto_onnx_subgraph(node->proto, 0)) return facts; /* whose nodes may mean something else in another opset */
   if (!node->refusal && node->opset >= node->kept_since) facts.last_opset = TAUTO_NEWEST_OPSET;
   if (!node->refusal && node->unspellable) facts.first_opset = (int)tauto_min(node->kept_since, node->opset);
-  if (facts.custom && !tauto_onnx_subgraph(node->proto, 0)) {
+  if (facts.custom) {
     facts.first_opset = 0;
     facts.last_opset = TAUTO_NEWEST_OPSET;
   }

@@ -18,13 +18,13 @@ static tauto_status note_name(tauto_map *seen, const char *name, tauto_onnx_name
   return TAUTO_OK;
 }
 
-static tauto_status note_own_names(const onnx_graph *g, tauto_map *seen) {
-  for (size_t i = 0; i < g->n_input; i++) TAUTO_TRY(note_name(seen, g->input[i]->name, NULL));
-  for (size_t i = 0; i < g->n_initializer; i++) TAUTO_TRY(note_name(seen, g->initializer[i]->name, NULL));
+static tauto_status note_own_names(const onnx_graph *g, tauto_map *seen, tauto_onnx_names *names) {
+  for (size_t i = 0; i < g->n_input; i++) TAUTO_TRY(note_name(seen, g->input[i]->name, names));
+  for (size_t i = 0; i < g->n_initializer; i++) TAUTO_TRY(note_name(seen, g->initializer[i]->name, names));
   for (size_t i = 0; i < g->n_sparse_initializer; i++)
-    if (g->sparse_initializer[i]->values) TAUTO_TRY(note_name(seen, g->sparse_initializer[i]->values->name, NULL));
+    if (g->sparse_initializer[i]->values) TAUTO_TRY(note_name(seen, g->sparse_initializer[i]->values->name, names));
   for (size_t i = 0; i < g->n_node; i++)
-    for (size_t k = 0; k < g->node[i]->n_output; k++) TAUTO_TRY(note_name(seen, g->node[i]->output[k], NULL));
+    for (size_t k = 0; k < g->node[i]->n_output; k++) TAUTO_TRY(note_name(seen, g->node[i]->output[k], names));
   return TAUTO_OK;
 }
 
@@ -40,7 +40,7 @@ static tauto_status list_used_names(const onnx_graph *g, tauto_onnx_names *used)
 static tauto_status list_free_names(const onnx_graph *g, tauto_map *listed, tauto_onnx_names *names) {
   tauto_map own = {0};
   tauto_onnx_names used = {0};
-  tauto_status status = note_own_names(g, &own);
+  tauto_status status = note_own_names(g, &own, NULL);
   if (status == TAUTO_OK) status = list_used_names(g, &used);
   for (size_t i = 0; status == TAUTO_OK && i < used.count; i++)
     if (!tauto_map_get(&own, used.items[i])) status = note_name(listed, used.items[i], names);
@@ -59,18 +59,44 @@ tauto_status tauto_onnx_list_captures(const onnx_node *node, tauto_onnx_names *n
   return status;
 }
 
+static tauto_status note_definitions(const onnx_node *node, tauto_map *seen, tauto_onnx_names *names) {
+  const onnx_graph *g;
+  for (size_t i = 0; (g = tauto_onnx_subgraph(node, i)); i++) {
+    TAUTO_TRY(note_own_names(g, seen, names));
+    for (size_t k = 0; k < g->n_node; k++) TAUTO_TRY(note_definitions(g->node[k], seen, names));
+  }
+  return TAUTO_OK;
+}
+
+tauto_status tauto_onnx_list_definitions(const onnx_node *node, tauto_onnx_names *names) {
+  tauto_map seen = {0};
+  tauto_status status = note_definitions(node, &seen, names);
+  tauto_map_free(&seen);
+  return status;
+}
+
 static void rename_one(char **name, const tauto_map *renamed) {
   char *other = tauto_map_get(renamed, *name);
   if (other) *name = other;
 }
 
+static void rename_within(onnx_graph *g, const tauto_map *renamed) {
+  for (size_t i = 0; i < g->n_input; i++) rename_one(&g->input[i]->name, renamed);
+  for (size_t i = 0; i < g->n_output; i++) rename_one(&g->output[i]->name, renamed);
+  for (size_t i = 0; i < g->n_value_info; i++) rename_one(&g->value_info[i]->name, renamed);
+  for (size_t i = 0; i < g->n_initializer; i++) rename_one(&g->initializer[i]->name, renamed);
+  for (size_t i = 0; i < g->n_sparse_initializer; i++)
+    if (g->sparse_initializer[i]->values) rename_one(&g->sparse_initializer[i]->values->name, renamed);
+  for (size_t i = 0; i < g->n_node; i++) {
+    tauto_onnx_rename(g->node[i], renamed);
+    for (size_t k = 0; k < g->node[i]->n_output; k++) rename_one(&g->node[i]->output[k], renamed);
+  }
+}
+
 void tauto_onnx_rename(onnx_node *node, const tauto_map *renamed) {
   for (size_t i = 0; i < node->n_input; i++) rename_one(&node->input[i], renamed);
   onnx_graph *g;
-  for (size_t i = 0; (g = tauto_onnx_subgraph(node, i)); i++) {
-    for (size_t k = 0; k < g->n_node; k++) tauto_onnx_rename(g->node[k], renamed);
-    for (size_t k = 0; k < g->n_output; k++) rename_one(&g->output[k]->name, renamed);
-  }
+  for (size_t i = 0; (g = tauto_onnx_subgraph(node, i)); i++) rename_within(g, renamed);
 }
 
 const TautoOnnx__TensorType *tauto_onnx_tensor_type(const onnx_type *type, unsigned *containers) {

@@ -44,7 +44,9 @@ bool tauto_onnx_is_standard(const char *domain);
 onnx_graph *tauto_onnx_subgraph(const onnx_node *node, size_t position);
 /* Adds the names that a node's subgraphs use but do not define, each once. */
 tauto_status tauto_onnx_list_captures(const onnx_node *node, tauto_onnx_names *names);
-/* Makes the node, and everything in its subgraphs, read other names in place of those that `renamed` has. */
+/* Adds the names that a node's subgraphs, and theirs, define. */
+tauto_status tauto_onnx_list_definitions(const onnx_node *node, tauto_onnx_names *names);
+/* Puts other names in place of those that `renamed` has, among the node's inputs and throughout its subgraphs. */
 void tauto_onnx_rename(onnx_node *node, const tauto_map *renamed);
 /* The tensor type within any sequence or optional, or NULL. `containers` gets what lies around it. */
 const TautoOnnx__TensorType *tauto_onnx_tensor_type(const onnx_type *type, unsigned *containers);

@@ -110,16 +110,23 @@ static char *value_name(writer *w, const tauto_value *value, const onnx_node *no
 
 static void add_bodies(writer *w, const tauto_node *node, onnx_node *proto);
 
-static tauto_status rename_captures(writer *w, const tauto_node *node, onnx_node *proto) {
-  tauto_onnx_names captures = {0};
+/* What a subgraph captures may have got another name, and what it defines must not hide that. */
+static tauto_status rename_in_subgraphs(writer *w, const tauto_node *node, onnx_node *proto) {
+  tauto_onnx_names names = {0};
   tauto_map renamed = {0};
-  tauto_status status = tauto_onnx_list_captures(proto, &captures);
-  for (size_t i = 0; status == TAUTO_OK && i < captures.count; i++)
-    if (!tauto_map_set(&renamed, captures.items[i], value_name(w, node->in[proto->n_input + i], proto)))
+  tauto_status status = tauto_onnx_list_captures(proto, &names);
+  size_t captures = names.count;
+  if (status == TAUTO_OK) status = tauto_onnx_list_definitions(proto, &names);
+  for (size_t i = 0; status == TAUTO_OK && i < names.count; i++) {
+    const char *old = names.items[i];
+    if (tauto_map_get(&renamed, old)) continue;
+    char *name = i < captures ? value_name(w, node->in[proto->n_input + i], proto) : claim(w, &w->value_names, old);
+    if (!tauto_map_set(&renamed, old, name ? name : numbered(w, &w->value_names, proto->name, old)))
       status = tauto_no_memory();
+  }
   tauto_onnx_rename(proto, &renamed);
   tauto_map_free(&renamed);
-  tauto_free(captures.items);
+  tauto_free(names.items);
   return status;
 }
 
@@ -138,7 +145,7 @@ static tauto_status fill_foreign(writer *w, const tauto_node *node, onnx_node *p
   char *name = proto->name;
   *proto = *(const onnx_node *)spelt->message;
   proto->name = name;
-  TAUTO_TRY(rename_captures(w, node, proto));
+  TAUTO_TRY(rename_in_subgraphs(w, node, proto));
   for (size_t i = 0; i < proto->n_input; i++) proto->input[i] = value_name(w, node->in[i], proto);
   for (size_t i = 0; i < proto->n_output; i++) {
     if (!*proto->output[i]) continue;
