@@ -35,8 +35,9 @@ typedef enum tauto_status {
   TAUTO_UNSUPPORTED = 4,  /* valid, but beyond what tauto does */
   TAUTO_IO_ERROR = 5,
   TAUTO_NO_MEMORY = 6,
-  TAUTO_INTERNAL = 7,    /* a bug in tauto */
-  TAUTO_CHECK_FAILED = 8 /* a conversion found that its result differs, and wrote nothing */
+  TAUTO_INTERNAL = 7,     /* a bug in tauto */
+  TAUTO_CHECK_FAILED = 8, /* a conversion found that its result differs, and wrote nothing */
+  TAUTO_DEVICE_ERROR = 10 /* the GPU or its module is missing, or has failed */
 } tauto_status;
 
 /* Element types, numbered as in ONNX. */
@@ -252,9 +253,10 @@ typedef struct tauto_session tauto_session;
 
 typedef struct tauto_session_options {
   size_t struct_size;
-  int threads;     /* by default one for each processor that the process may use */
-  const char *isa; /* "avx512", "avx2", "neon" or "portable"; by default the widest that the CPU has */
-  bool float64;    /* evaluate with plain loops in float64, and return float64 */
+  int threads;        /* by default one for each processor that the process may use */
+  const char *isa;    /* "avx512", "avx2", "neon" or "portable"; by default the widest that the CPU has */
+  bool float64;       /* evaluate with plain loops in float64, and return float64 */
+  const char *device; /* "cpu", the default, or "cuda", which loads libtauto_cuda.so */
 } tauto_session_options;
 #define TAUTO_SESSION_OPTIONS_INIT .struct_size = sizeof(tauto_session_options)
 

@@ -1,8 +1,25 @@
 /* Running a model on a caller's arrays. */
+#include <dlfcn.h>
+
 #include "api/api.h"
 #include "base/threads.h"
+#include "kernels/gpu/module.h"
 
 enum { MOST_IDLE_LISTS = 16 };
+
+/* The module is never unloaded, since CUDA's runtime has threads of its own. */
+static tauto_status find_device(const tauto_session_options *options, const tauto_gpu_module **module) {
+  if (!options->device || strcmp(options->device, "cpu") == 0) return TAUTO_OK;
+  TAUTO_REQUIRE(strcmp(options->device, "cuda") == 0, TAUTO_BAD_ARGUMENT,
+                "the device is \"%s\", and must be cpu or cuda", options->device);
+  TAUTO_REQUIRE(!options->float64, TAUTO_BAD_ARGUMENT, "float64 is computed only on the CPU");
+  void *library = dlopen("libtauto_cuda.so", RTLD_NOW);
+  __typeof__(&tauto_cuda_module) entry = library ? dlsym(library, "tauto_cuda_module") : NULL;
+  TAUTO_REQUIRE(entry, TAUTO_DEVICE_ERROR, "the CUDA module is missing; build tauto with -DTAUTO_CUDA=ON (%s)",
+                dlerror());
+  *module = entry();
+  return TAUTO_OK;
+}
 
 static tauto_status fill_session(tauto_session *session, const tauto_model *model, const tauto_session_options *given) {
   tauto_session_options options = {0};
@@ -12,8 +29,9 @@ static tauto_status fill_session(tauto_session *session, const tauto_model *mode
   TAUTO_NEED_MEMORY(session->bookkeeping = tauto_stock_new(MOST_IDLE_LISTS));
   TAUTO_TRY(tauto_interface_of(model->graph, &session->interface));
   tauto_engine_options engine = {options.threads, options.isa, options.float64 ? TAUTO_RUN_WIDE : TAUTO_RUN_KERNELS};
+  TAUTO_TRY(find_device(&options, &engine.gpu));
   tauto_status status = tauto_engine_new(model->graph, &engine, &session->engine);
-  return status == TAUTO_BAD_ARGUMENT ? status : tauto_model_blame(model, status);
+  return status == TAUTO_BAD_ARGUMENT || status == TAUTO_DEVICE_ERROR ? status : tauto_model_blame(model, status);
 }
 
 tauto_status tauto_session_create(const tauto_model *model, const tauto_session_options *options,

@@ -31,6 +31,7 @@ const cli_flag_facts cli_flags[FLAG_COUNT] = {
     [FLAG_WARMUP] = {"--warmup", NULL, "N", "runs before the timed ones (default 3)"},
     [FLAG_THREADS] = {"--threads", NULL, "N", "by default, or with 0, one for each processor"},
     [FLAG_ISA] = {"--isa", NULL, "NAME", "avx512, avx2, neon or portable; by default the widest that the CPU has"},
+    [FLAG_DEVICE] = {"--device", NULL, "NAME", "cpu, the default, or cuda"},
     [FLAG_FLOAT64] = {"--float64", NULL, NULL, "compute with plain loops in float64, and give float64"},
     [FLAG_SHAPE] = {"--shape", NULL, "NAME=SIZES",
                     "pin an input's sizes, as in x=1,64,64,3; ? keeps one; may be repeated", true},

@@ -52,6 +52,7 @@ static bool optimize(const cli_request *request) { return write_model(request, t
 
 static bool open_session(const cli_request *request, tauto_session **session) {
   tauto_session_options options = {TAUTO_SESSION_OPTIONS_INIT, .isa = cli_value(request, FLAG_ISA),
+                                   .device = cli_value(request, FLAG_DEVICE),
                                    .float64 = request->flags[FLAG_FLOAT64].count > 0};
   tauto_model *model = NULL;
   bool ok = cli_count(request, FLAG_THREADS, 0, &options.threads) && cli_read_model(request, &model) &&
@@ -146,7 +147,7 @@ enum {
   READ_FLAGS = FLAG(SHAPE) | FLAG(SIGNATURE) | FLAG(TAG) | FLAG(WEIGHTS) | FLAG(INPUTS) | FLAG(OUTPUTS),
   CHECK_FLAGS = FLAG(INPUT) | FLAG(AGAINST) | FLAG(PRECISION) | FLAG(REPORT) | FLAG(THREADS),
   WRITE_FLAGS = READ_FLAGS | CHECK_FLAGS | FLAG(NO_VERIFY),
-  SESSION_FLAGS = READ_FLAGS | FLAG(INPUT) | FLAG(THREADS) | FLAG(ISA) | FLAG(FLOAT64)
+  SESSION_FLAGS = READ_FLAGS | FLAG(INPUT) | FLAG(THREADS) | FLAG(ISA) | FLAG(DEVICE) | FLAG(FLOAT64)
 };
 
 const cli_command cli_commands[] = {
@@ -170,7 +171,8 @@ const cli_command cli_commands[] = {
      "  tauto optimize model.onnx backbone.onnx --outputs pool5\n",
      2, 2, FLAG(OPSET) | FLAG(EXACT) | FLAG(EXTERNAL_DATA) | FLAG(TARGET) | WRITE_FLAGS, optimize, true},
     {"run", "MODEL -i IN.npz -o OUT.npz", "Run a model on NumPy arrays.",
-     "Arrays are matched to inputs by name. The outputs have the same bits whatever --threads and --isa say.\n",
+     "Arrays are matched to inputs by name. The outputs have the same bits whatever --threads, --isa and --device "
+     "say.\n",
      "  tauto run unet.onnx -i image.npy -o mask.npy\n"
      "  tauto run stereo.keras -i left=l.npy -i right=r.npy -o out.npz --threads 4\n"
      "  tauto run unet.h5 -i in.npz -o truth.npz --float64\n",

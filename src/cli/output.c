@@ -33,9 +33,9 @@ static bool print_json(json_object *root) {
 
 static bool report_failure(tauto_status status, const char *message) {
   static const char *const kinds[] = {
-      [TAUTO_BAD_ARGUMENT] = "bad_argument", [TAUTO_BAD_MODEL] = "bad_model",      [TAUTO_BAD_INPUT] = "bad_input",
-      [TAUTO_UNSUPPORTED] = "unsupported",   [TAUTO_IO_ERROR] = "io_error",        [TAUTO_NO_MEMORY] = "no_memory",
-      [TAUTO_INTERNAL] = "internal",         [TAUTO_CHECK_FAILED] = "check_failed"};
+      [TAUTO_BAD_ARGUMENT] = "bad_argument", [TAUTO_BAD_MODEL] = "bad_model", [TAUTO_BAD_INPUT] = "bad_input",
+      [TAUTO_UNSUPPORTED] = "unsupported",   [TAUTO_IO_ERROR] = "io_error",   [TAUTO_NO_MEMORY] = "no_memory",
+      [TAUTO_DEVICE_ERROR] = "device_error", [TAUTO_INTERNAL] = "internal",   [TAUTO_CHECK_FAILED] = "check_failed"};
   cli_exit_status = status == TAUTO_CHECK_FAILED ? CLI_ANSWER_IS_NO : CLI_REFUSED;
   fprintf(stderr, "tauto: %s\n", message);
   if (cli_style == TAUTO_AS_JSON)

@@ -3,6 +3,7 @@
 #include "base/cpu.h"
 #include "engine/prepare.h"
 #include "engine/program.h"
+#include "kernels/gpu/queue.h"
 #include "ops/foreign.h"
 #include "passes/passes.h"
 
@@ -26,6 +27,7 @@ static tauto_status set_up(tauto_engine *e, const tauto_graph *graph, const taut
   if (options->mode == TAUTO_RUN_WIDE) TAUTO_TRY(tauto_widen(e->graph));
   if (options->mode == TAUTO_RUN_KERNELS) {
     e->runtime.device.isa = isa;
+    if (options->gpu) TAUTO_TRY(tauto_gpu_open(options->gpu, &e->runtime.device.gpu));
     TAUTO_TRY(tauto_prepare(e->graph, e->runtime.device, &e->packed));
   }
   TAUTO_TRY(tauto_program_init(&e->program, e->graph, &e->runtime));
@@ -51,6 +53,7 @@ tauto_status tauto_engine_new(const tauto_graph *graph, const tauto_engine_optio
 void tauto_engine_free(tauto_engine *engine) {
   if (!engine) return;
   tauto_program_free(&engine->program);
+  tauto_gpu_close(engine->runtime.device.gpu);
   tauto_stock_close(engine->runtime.stock);
   tauto_packed_free(&engine->packed);
   tauto_threads_free(engine->runtime.device.threads);
@@ -60,6 +63,7 @@ void tauto_engine_free(tauto_engine *engine) {
 }
 
 const char *tauto_engine_isa(const tauto_engine *engine) {
+  if (engine->runtime.device.gpu) return "cuda";
   return engine->runtime.device.isa ? engine->runtime.device.isa->name : "reference";
 }
 int tauto_engine_threads(const tauto_engine *engine) { return tauto_threads_count(engine->runtime.device.threads); }

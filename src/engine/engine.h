@@ -15,6 +15,7 @@ typedef struct tauto_engine_options {
   int threads;     /* 0 for one on each processor */
   const char *isa; /* NULL for the widest; an unknown or absent one is TAUTO_BAD_ARGUMENT */
   tauto_run_mode mode;
+  const struct tauto_gpu_module *gpu; /* NULL for the CPU */
 } tauto_engine_options;
 
 /* The engine works on its own copy of the graph. */

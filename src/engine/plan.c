@@ -56,7 +56,8 @@ static tauto_status build(tauto_plan *plan, const bool *planned, const tauto_ten
   TAUTO_TRY(add_outputs(plan->segment, &b, copies));
   tauto_graph_prune_all(plan->graph);
   TAUTO_TRY(tauto_plan_steps(plan));
-  return tauto_plan_memory(plan);
+  TAUTO_TRY(tauto_plan_memory(plan));
+  return plan->device.gpu ? tauto_plan_gpu(plan) : TAUTO_OK;
 }
 
 tauto_status tauto_plan_new(const tauto_graph *graph, const tauto_segments *segments, size_t which, tauto_device device,
@@ -76,6 +77,7 @@ tauto_status tauto_plan_new(const tauto_graph *graph, const tauto_segments *segm
 
 void tauto_plan_release(tauto_plan *plan) {
   if (!plan || --plan->references) return;
+  tauto_gpu_plan_free(plan->gpu);
   tauto_free(plan->steps.items);
   tauto_graph_free(plan->graph);
   tauto_free(plan);
@@ -96,19 +98,26 @@ void *tauto_frame_data(const tauto_frame *frame, const tauto_value *value) {
   switch (place->home) {
     case TAUTO_IN_WORKSPACE: return frame->workspace + place->at;
     case TAUTO_IN_SLOT: return frame->slots[place->at].data;
-    default: return place->root->constant->data;
+    default: return frame->constants ? frame->constants[place->root->id] : place->root->constant->data;
   }
 }
 
+void tauto_step_tell(const tauto_step *step, double seconds, const tauto_observer *observer) {
+  observer->step(observer->context, &(tauto_step_report){step->node->source, step->ops, step->kernel,
+                                                         &step->out[0]->type, step->flops, seconds});
+}
+
+tauto_status tauto_step_run(const tauto_step *step, const tauto_frame *frame, const tauto_observer *observer) {
+  double start = observer ? tauto_now() : 0;
+  TAUTO_TRY_IN(step->run(step, frame), "node \"%s\"", step->node->source);
+  if (observer) tauto_step_tell(step, tauto_now() - start, observer);
+  return TAUTO_OK;
+}
+
 static tauto_status run_steps(const tauto_frame *frame, const tauto_observer *observer) {
-  for (size_t i = 0; i < frame->plan->steps.count; i++) {
-    const tauto_step *step = &frame->plan->steps.items[i];
-    double start = observer ? tauto_now() : 0;
-    TAUTO_TRY_IN(step->run(step, frame), "node \"%s\"", step->node->source);
-    if (observer)
-      observer->step(observer->context, &(tauto_step_report){step->node->source, step->ops, step->kernel,
-                                                             &step->out[0]->type, step->flops, tauto_now() - start});
-  }
+  if (frame->plan->gpu) return tauto_gpu_plan_run(frame, observer);
+  for (size_t i = 0; i < frame->plan->steps.count; i++)
+    TAUTO_TRY(tauto_step_run(&frame->plan->steps.items[i], frame, observer));
   return TAUTO_OK;
 }
 

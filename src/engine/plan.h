@@ -12,6 +12,7 @@ typedef struct tauto_frame {
   const tauto_plan *plan;
   const tauto_tensor *slots;
   char *workspace, *temporary, *scratch;
+  void *const *constants; /* by id, if they are not where the graph has them */
 } tauto_frame;
 
 /* One call of a kernel, for one node or several fused ones. */
@@ -26,6 +27,7 @@ typedef struct tauto_step {
   size_t temporary_size, scratch_size; /* bytes for the step, and for each worker */
   const char *ops;
   double flops;
+  bool suits_gpu;
 } tauto_step;
 
 typedef enum { TAUTO_IN_WORKSPACE, TAUTO_IN_SLOT, TAUTO_IN_CONSTANT } tauto_home;
@@ -45,6 +47,7 @@ struct tauto_plan {
   tauto_place *places;
   TAUTO_LIST(tauto_step) steps;
   size_t tensors_size, temporary_size, scratch_size;
+  struct tauto_gpu_plan *gpu;
 };
 
 /* Without an instruction set in `device`, every node runs on the reference. The plan starts with one reference. */
@@ -60,6 +63,13 @@ tauto_status tauto_plan_run(const tauto_plan *plan, tauto_tensor *slots, tauto_s
 /* Where a value's elements are during this execution; NULL for NULL. */
 void *tauto_frame_data(const tauto_frame *frame, const tauto_value *value);
 
+tauto_status tauto_step_run(const tauto_step *step, const tauto_frame *frame, const tauto_observer *observer);
+void tauto_step_tell(const tauto_step *step, double seconds, const tauto_observer *observer);
+
 /* The stages of planning that have files of their own. */
 tauto_status tauto_plan_steps(tauto_plan *plan);
 tauto_status tauto_plan_memory(tauto_plan *plan);
+tauto_status tauto_plan_gpu(tauto_plan *plan);
+
+tauto_status tauto_gpu_plan_run(const tauto_frame *frame, const tauto_observer *observer);
+void tauto_gpu_plan_free(struct tauto_gpu_plan *gpu);

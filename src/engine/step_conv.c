@@ -2,7 +2,7 @@
 #include <math.h>
 
 #include "engine/steps.h"
-#include "kernels/winograd.h"
+#include "kernels/gpu/queue.h"
 #include "passes/linear.h"
 #include "passes/passes.h"
 
@@ -23,11 +23,16 @@ static tauto_status run_direct(const tauto_step *step, const tauto_frame *frame)
   const tauto_conv *conv = step->state;
   const tauto_filter *filter = conv->filter;
   tauto_threads *threads = frame->plan->device.threads;
+  tauto_conv_operands operands = operands_of(step, frame, filter);
+  if (frame->plan->device.queue) {
+    operands.weights = tauto_frame_data(frame, step->in[WEIGHTS]);
+    tauto_record_conv(frame->plan->device.queue, conv, &operands);
+    return TAUTO_OK;
+  }
   if (!filter->weights)
     tauto_filter_pack(filter, tauto_frame_data(frame, step->in[WEIGHTS]),
                       (tauto_weight_layout){filter->depth * filter->width, 1, filter->width}, (float *)frame->temporary,
                       threads);
-  tauto_conv_operands operands = operands_of(step, frame, filter);
   tauto_conv_run(conv, &operands, threads);
   return TAUTO_OK;
 }
@@ -35,7 +40,10 @@ static tauto_status run_direct(const tauto_step *step, const tauto_frame *frame)
 static tauto_status run_winograd(const tauto_step *step, const tauto_frame *frame) {
   const tauto_winograd *winograd = step->state;
   tauto_conv_operands operands = operands_of(step, frame, winograd->direct.filter);
-  tauto_winograd_run(winograd, &operands, frame->plan->device.threads);
+  if (frame->plan->device.queue)
+    tauto_record_winograd(frame->plan->device.queue, winograd, &operands);
+  else
+    tauto_winograd_run(winograd, &operands, frame->plan->device.threads);
   return TAUTO_OK;
 }
 
@@ -163,6 +171,7 @@ static tauto_status finish(tauto_planner *planner, tauto_step *step, tauto_conv 
   in[WEIGHTS] = conv->filter->weights ? NULL : step->in[1];
   memcpy(in + FIRST_PART, parts, (size_t)conv->parts.count * sizeof(tauto_value *));
   step->in = in;
+  step->suits_gpu = true;
   step->in_count = FIRST_PART + conv->parts.count;
   int threads = tauto_threads_count(planner->plan->device.threads);
   bool pays = tauto_winograd_pays(conv);
@@ -171,10 +180,11 @@ static tauto_status finish(tauto_planner *planner, tauto_step *step, tauto_conv 
     tauto_winograd winograd;
     TAUTO_TRY(tauto_winograd_plan(&winograd, conv, threads, planner->arena));
     step->scratch_size = winograd.scratch_size;
-    step->temporary_size = winograd.temporary_size;
+    step->temporary_size =
+        planner->plan->device.gpu ? tauto_gpu_winograd_temporary(&winograd) : winograd.temporary_size;
     return tauto_step_set(planner, step, "winograd", run_winograd, &winograd, sizeof winograd);
   }
-  TAUTO_TRY(absorb_depthwise(planner, step, conv));
+  if (!planner->plan->device.gpu) TAUTO_TRY(absorb_depthwise(planner, step, conv));
   TAUTO_TRY(tauto_conv_plan(conv, threads, planner->arena));
   if (conv->expansion || conv->planar) kernel = conv->planar ? "planar" : "expanding";
   step->scratch_size = conv->scratch_size;

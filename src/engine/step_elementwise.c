@@ -2,7 +2,7 @@
 #include <math.h>
 
 #include "engine/steps.h"
-#include "kernels/formula.h"
+#include "kernels/gpu/queue.h"
 
 static const struct {
   const tauto_op *op;
@@ -94,6 +94,7 @@ static tauto_function function_of(const tauto_node *node) {
 tauto_function tauto_step_absorb_activation(tauto_planner *planner, tauto_step *step) {
   const tauto_node *follower = tauto_step_follower(step);
   tauto_function function = follower ? function_of(follower) : (tauto_function){TAUTO_NO_FUNCTION};
+  if (planner->plan->device.gpu && !tauto_gpu_can_apply(function)) function.kind = TAUTO_NO_FUNCTION;
   if (function.kind) tauto_step_absorb(planner, step);
   return function;
 }
@@ -214,6 +215,7 @@ tauto_status tauto_step_elementwise(tauto_planner *planner, const tauto_node *no
   add_readers(planner, step, &c);
   TAUTO_TRY(list_tensors(planner, step, &c));
   tauto_formula_plan(&c.formula);
+  step->suits_gpu = tauto_gpu_can_calculate(&c.formula);
   step->scratch_size = c.formula.scratch_size;
   return tauto_step_set(planner, step, "formula", run_formula, &c, sizeof c);
 }

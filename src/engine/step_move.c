@@ -1,6 +1,6 @@
 /* Steps for operators that move elements of any size, and for interpolation in float32. */
 #include "engine/steps.h"
-#include "kernels/move.h"
+#include "kernels/gpu/queue.h"
 
 /* In bytes; 0 for elements that are not a whole number of them. */
 static int64_t element_size(const tauto_node *node) {
@@ -27,6 +27,8 @@ static void make_copies(const copies *list, const tauto_frame *frame) {
   for (int i = 0; i < list->count; i++) {
     const copy *c = &list->items[i];
     const char *x = c->source ? tauto_frame_data(frame, c->source) : (const void *)list->filling;
+    if (!c->source && frame->plan->device.queue)
+      x = tauto_gpu_table(frame->plan->device.queue, x, sizeof list->filling);
     tauto_run_move(frame->plan->device, &c->move, x + c->from, (char *)tauto_frame_data(frame, c->target) + c->to);
   }
 }
@@ -60,7 +62,7 @@ tauto_status tauto_step_view(tauto_planner *planner, const tauto_node *node, tau
     tauto_dense_strides(view.dims, view.rank, dense);
     add_copy(&list, node->in[0], &view, node->out[i], 0, dense);
   }
-  return tauto_step_set(planner, step, "copy", run_copies, &list, sizeof list);
+  return tauto_step_set_anywhere(planner, step, "copy", run_copies, &list, sizeof list);
 }
 
 /* ---- Concat ---- */
@@ -68,7 +70,7 @@ tauto_status tauto_step_view(tauto_planner *planner, const tauto_node *node, tau
 /* The state is the width of each part, then the number of rows. */
 static tauto_status run_concat(const tauto_step *step, const tauto_frame *frame) {
   const int64_t *widths = step->state;
-  const char **parts = (const char **)frame->temporary;
+  const char **parts = (const char **)frame->scratch;
   for (int i = 0; i < step->in_count; i++) parts[i] = tauto_frame_data(frame, step->in[i]);
   tauto_run_concat(frame->plan->device, widths[step->in_count], step->in_count, widths, parts,
                    tauto_frame_data(frame, step->out[0]));
@@ -84,8 +86,8 @@ tauto_status tauto_step_concat(tauto_planner *planner, const tauto_node *node, t
   int64_t rows = widths[node->in_count] =
       tauto_product(y.dims, tauto_axis_of(((const tauto_axis_attrs *)node->attrs)->axis, y.rank));
   for (int i = 0; i < node->in_count; i++) widths[i] = tauto_shape_of(node->in[i]).count / rows * element_size(node);
-  step->temporary_size = (size_t)node->in_count * sizeof(char *);
-  return tauto_step_set(planner, step, "concat", run_concat, widths, size);
+  step->scratch_size = (size_t)node->in_count * sizeof(char *);
+  return tauto_step_set_anywhere(planner, step, "concat", run_concat, widths, size);
 }
 
 /* ---- Gather ---- */
@@ -184,7 +186,7 @@ static tauto_status set_remap(tauto_planner *planner, tauto_step *step, remappin
   tauto_dense_strides(x.dims, x.rank, r->remap.steps);
   for (int axis = 0; axis < rank; axis++) r->remap.steps[axis] *= element_size(step->node);
   r->remap.size = r->remap.steps[rank - 1];
-  return tauto_step_set(planner, step, "remap", run_remap, r, sizeof *r);
+  return tauto_step_set_anywhere(planner, step, "remap", run_remap, r, sizeof *r);
 }
 
 static tauto_status pad_with_constant(tauto_planner *planner, tauto_step *step, const int64_t *const *sources) {
@@ -202,7 +204,7 @@ static tauto_status pad_with_constant(tauto_planner *planner, tauto_step *step, 
   tauto_dense_strides(y.dims, y.rank, steps);
   TAUTO_TRY(fill_margins(planner, tauto_node_input(step->node, 2), step->out[0], &inside, &list));
   add_copy(&list, step->in[0], &kept, step->out[0], tauto_offset_of(inside.first, steps, y.rank), steps);
-  return tauto_step_set(planner, step, "copy", run_copies, &list, sizeof list);
+  return tauto_step_set_anywhere(planner, step, "copy", run_copies, &list, sizeof list);
 }
 
 tauto_status tauto_step_pad(tauto_planner *planner, const tauto_node *node, tauto_step *step) {
@@ -258,7 +260,7 @@ static tauto_status set_blends(tauto_planner *planner, tauto_step *step, const t
     TAUTO_TRY(tauto_tensor_describe(&shape, shape.dtype, shape.rank, shape.dims));
   }
   step->temporary_size = (state.count > 2 ? 2 : 1) * state.half * sizeof(float);
-  return tauto_step_set(planner, step, "blend", run_blends, &state, sizeof state);
+  return tauto_step_set_anywhere(planner, step, "blend", run_blends, &state, sizeof state);
 }
 
 tauto_status tauto_step_resize(tauto_planner *planner, const tauto_node *node, tauto_step *step) {

@@ -22,7 +22,7 @@ tauto_status tauto_step_pool(tauto_planner *planner, const tauto_node *node, tau
   tauto_pool_kind mean =
       ((const tauto_window *)node->attrs)->count_padding ? TAUTO_POOL_MEAN_WITH_PADDING : TAUTO_POOL_MEAN;
   pooling p = {node->op == &tauto_op_max_pool ? TAUTO_POOL_MAX : mean, tauto_window_geometry(node)};
-  return tauto_step_set(planner, step, "pool", run_pool, &p, sizeof p);
+  return tauto_step_set_anywhere(planner, step, "pool", run_pool, &p, sizeof p);
 }
 
 static unsigned axes_between(int first, int end) { return (1U << end) - (1U << first); }
@@ -119,5 +119,5 @@ tauto_status tauto_step_reduce(tauto_planner *planner, const tauto_node *node, t
     step->temporary_size = tauto_tensor_bytes(&x);
   }
   r.reduction.x_shape = tauto_split_at(&x, first, end - 1);
-  return tauto_step_set(planner, step, "reduce", run_reduce, &r, sizeof r);
+  return tauto_step_set_anywhere(planner, step, "reduce", run_reduce, &r, sizeof r);
 }

@@ -21,6 +21,13 @@ tauto_step_maker tauto_step_conv, tauto_step_matmul, tauto_step_elementwise, tau
 tauto_status tauto_step_set(tauto_planner *planner, tauto_step *step, const char *kernel,
                             tauto_status (*run)(const tauto_step *, const tauto_frame *), const void *state,
                             size_t size);
+/* The same for a kernel that the GPU has too. `run` must then leave the tensors and the temporary to tauto_run_*. */
+static inline tauto_status tauto_step_set_anywhere(tauto_planner *planner, tauto_step *step, const char *kernel,
+                                                   tauto_status (*run)(const tauto_step *, const tauto_frame *),
+                                                   const void *state, size_t size) {
+  step->suits_gpu = true;
+  return tauto_step_set(planner, step, kernel, run, state, size);
+}
 /* The node that alone reads the step's output so far, or NULL. */
 static inline const tauto_node *tauto_step_follower(const tauto_step *step) { return tauto_only_reader(step->out[0]); }
 /* Counts a later node as part of the step, whose inputs and outputs are left to the caller. */

@@ -4,7 +4,12 @@
 #include "base/threads.h"
 #include "kernels/isa.h"
 
+typedef struct tauto_gpu tauto_gpu;
+typedef struct tauto_gpu_queue tauto_gpu_queue;
+
 typedef struct tauto_device {
   const tauto_isa *isa;
   tauto_threads *threads;
+  tauto_gpu *gpu;         /* NULL unless plans go to one */
+  tauto_gpu_queue *queue; /* while a plan is recorded for it; see gpu/queue.h */
 } tauto_device;

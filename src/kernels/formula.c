@@ -2,6 +2,7 @@
 
 #include "base/memory.h"
 #include "base/numbers.h"
+#include "kernels/gpu/queue.h"
 #include "kernels/move.h"
 
 static bool is_integer(tauto_dtype type) { return type == TAUTO_INT32 || type == TAUTO_INT64 || type == TAUTO_UINT8; }
@@ -107,6 +108,7 @@ static void run_task(const void *context, int64_t task, int worker) {
 
 void tauto_run_formula(tauto_device device, const tauto_formula *formula, char *const *tensors, char *scratch,
                        size_t scratch_step) {
+  TAUTO_RECORD_INSTEAD(device, formula, formula, tensors);
   tauto_parallel_for(device.threads, tauto_ceil_div(formula->chunks, formula->chunks_per_task), run_task,
                      &(job){device.isa, formula, tensors, scratch, scratch_step});
 }

@@ -5,6 +5,7 @@
 #include "base/memory.h"
 #include "base/numbers.h"
 #include "kernels/blocks.h"
+#include "kernels/gpu/queue.h"
 
 enum { SOURCE, TARGET };
 /* In bytes. A block's cost counts words. */
@@ -69,6 +70,7 @@ static void move_block(const void *context, tauto_block b) {
 }
 
 void tauto_run_move(tauto_device device, const tauto_move *move, const char *x, char *y) {
+  TAUTO_RECORD_INSTEAD(device, move, move, x, y);
   const tauto_walk *walk = &move->walk;
   int rows = walk->rank - 2;
   bool transposes = walk->steps[SOURCE][rows] == move->size && move->size < TAUTO_CACHE_LINE;
@@ -100,6 +102,7 @@ static void concat_block(const void *context, tauto_block b) {
 
 void tauto_run_concat(tauto_device device, int64_t rows, int parts, const int64_t *widths, const char *const *x,
                       char *y) {
+  TAUTO_RECORD_INSTEAD(device, concat, rows, parts, widths, x, y);
   concatenation c = {parts, widths, x, 0};
   for (int part = 0; part < parts; part++) c.total += widths[part];
   tauto_for_blocks(device.threads, (tauto_blocks){1, rows, tauto_ceil_div(c.total, WORD), .work = concat_block},
@@ -121,6 +124,7 @@ static void remap_block(const void *context, tauto_block b) {
 }
 
 void tauto_run_remap(tauto_device device, const tauto_remap *remap, const char *x, char *y) {
+  TAUTO_RECORD_INSTEAD(device, remap, remap, x, y);
   tauto_blocks blocks = {1, tauto_product(remap->dims, remap->rank - 1), remap->dims[remap->rank - 1],
                          remap->size / WORD, .work = remap_block};
   tauto_for_blocks(device.threads, blocks, &(job){device.isa, remap, x, y});

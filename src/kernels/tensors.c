@@ -2,6 +2,7 @@
 
 #include "base/numbers.h"
 #include "kernels/blocks.h"
+#include "kernels/gpu/queue.h"
 
 /* What a block's worker needs. */
 typedef struct {
@@ -23,6 +24,7 @@ static void pool_block(const void *context, tauto_block b) {
 }
 
 void tauto_run_pool(tauto_device device, tauto_pool_kind kind, const tauto_geometry *g, const float *x, float *y) {
+  TAUTO_RECORD_INSTEAD(device, pool, kind, g, x, y);
   int64_t cost = g->in.channels;
   for (int axis = 0; axis < TAUTO_SPATIAL; axis++) cost *= tauto_min(g->kernel[axis], g->in.size[axis]);
   tauto_blocks blocks = {g->batch, g->out.size[0] * g->out.size[1], g->out.size[2], cost, .work = pool_block};
@@ -38,6 +40,7 @@ static void reduce_block(const void *context, tauto_block b) {
 
 void tauto_run_reduce(tauto_device device, const tauto_reduction *reduction, const float *x, void *y) {
   enum { TWO_CACHE_LINES = 32 };
+  TAUTO_RECORD_INSTEAD(device, reduce, reduction, x, y);
   const tauto_axis_split *s = &reduction->x_shape;
   bool plenty = s->outer * s->inner >= 4 * TWO_CACHE_LINES * tauto_threads_count(device.threads);
   tauto_blocks blocks = {
@@ -54,6 +57,7 @@ static void blend_block(const void *context, tauto_block b) {
 }
 
 void tauto_run_blend(tauto_device device, const tauto_blend *blend, const float *x, float *y) {
+  TAUTO_RECORD_INSTEAD(device, blend, blend, x, y);
   tauto_blocks blocks = {blend->x_shape.outer, blend->length, blend->x_shape.inner, blend->taps, .work = blend_block};
   tauto_for_blocks(device.threads, blocks, &(job){device.isa, blend, x, y});
 }

@@ -40,6 +40,10 @@ bool tauto_winograd_pays(const tauto_conv *conv);
 tauto_status tauto_winograd_plan(tauto_winograd *winograd, const tauto_conv *conv, int threads, tauto_arena *arena);
 void tauto_winograd_run(const tauto_winograd *winograd, const tauto_conv_operands *operands, tauto_threads *threads);
 
+static inline int tauto_winograd_tap_count(const tauto_winograd *w) {
+  return w->taps * (w->rank > 1 ? w->taps : 1) * (w->rank > 2 ? 3 : 1);
+}
+
 /* Weights are transformed for one pair of rows of points at a time. */
 static inline int tauto_winograd_pairs(const tauto_winograd *w) {
   return TAUTO_POINTS / 2 * (w->rank == 3 ? TAUTO_PLANES : 1);

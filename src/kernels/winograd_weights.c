@@ -14,16 +14,14 @@ tauto_slab tauto_slab_at(const job *j, int64_t index) {
   return s;
 }
 
-static int tap_count(const tauto_winograd *w) { return w->taps * (w->rank > 1 ? w->taps : 1) * (w->rank > 2 ? 3 : 1); }
-
 /* Finds each tap's weights from one of the slab's terms on, and returns for how many terms they run on. */
 static int64_t find_taps(const job *j, tauto_slab s, int64_t term, const float **taps) {
   static const float zeros[CHAIN * MOST_COLUMNS];
   const tauto_conv_phase *phase = &j->w->direct.phases[s.phase];
   int64_t depth = j->filter->depth, channel = (s.term + term) % depth;
-  const int64_t *rows = j->w->tap_at + (s.phase + (s.term + term) / depth) * tap_count(j->w);
+  const int64_t *rows = j->w->tap_at + (s.phase + (s.term + term) / depth) * tauto_winograd_tap_count(j->w);
   const float *panel = j->operands->weights + phase->weights_at + s.column * phase->terms;
-  for (int tap = 0; tap < tap_count(j->w); tap++)
+  for (int tap = 0; tap < tauto_winograd_tap_count(j->w); tap++)
     taps[tap] = rows[tap] < 0 ? zeros : panel + (rows[tap] + channel) * s.rounded;
   return tauto_min(depth - channel, s.terms - term);
 }
@@ -40,5 +38,6 @@ void tauto_transform_slab(const job *j, tauto_slab s, int pair, float *to) {
 void tauto_wish_weights(const job *j, tauto_slab s, tauto_wishes *wanted) {
   const float *taps[MOST_TAPS];
   int64_t terms = find_taps(j, s, 0, taps);
-  for (int tap = 0; tap < tap_count(j->w); tap++) tauto_wish(wanted, taps[tap], terms, s.rounded, s.rounded);
+  for (int tap = 0; tap < tauto_winograd_tap_count(j->w); tap++)
+    tauto_wish(wanted, taps[tap], terms, s.rounded, s.rounded);
 }

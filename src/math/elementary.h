@@ -8,7 +8,6 @@
 #include "math/wide.h"
 
 /* For arithmetic within one function only: it fills two registers. */
-typedef double vd __attribute__((vector_size(8 * TAUTO_LANES)));
 
 /* ln 2 in two parts; the first has 16 bits, so its product with an exponent is exact. */
 #define TAUTO_LN2_HIGH 0x1.62e4p-1F
@@ -20,16 +19,19 @@ TAUTO_INLINE vf vf_horner(vf x, const float *coefficients, int count) {
   TAUTO_UNROLL for (int i = 1; i < count; i++) sum = vf_fma(sum, x, vf_splat(coefficients[i]));
   return sum;
 }
-#define VF_POLYNOMIAL(x, ...) \
-  vf_horner(x, (const float[]){__VA_ARGS__}, (int)(sizeof((const float[]){__VA_ARGS__}) / sizeof(float)))
+#define VF_POLYNOMIAL(x, ...)                                    \
+  ({                                                             \
+    const float listed[] = {__VA_ARGS__};                        \
+    vf_horner(x, listed, (int)(sizeof listed / sizeof *listed)); \
+  })
 
-TAUTO_INLINE vf vf_power_of_two(vi exponent) { return (vf)(((vu)exponent + 127) << 23); }
+TAUTO_INLINE vf vf_power_of_two(vi exponent) { return vf_of_bits(((vu)exponent + 127) << 23); }
 
 /* Writes x as k ln 2 + r, and returns exp(r) - 1 by Taylor's series. */
 TAUTO_INLINE vf vf_reduced_expm1(vf x, vi *k) {
   const vf rounder = vf_splat(0x1.8p23F); /* adding it leaves the nearest integer in the low bits */
   vf shifted = vf_fma(x, vf_splat((float)M_LOG2E), rounder), whole = shifted - rounder;
-  *k = (vi)((vu)shifted - (vu)rounder);
+  *k = (vi)(vf_bits(shifted) - vf_bits(rounder));
   vf r = vf_fma(whole, vf_splat(-TAUTO_LN2_LOW), vf_fma(whole, vf_splat(-TAUTO_LN2_HIGH), x));
   return vf_fma(r * r, VF_POLYNOMIAL(r, 1.0F / 5040, 1.0F / 720, 1.0F / 120, 1.0F / 24, 1.0F / 6, 0.5F), r);
 }
@@ -58,10 +60,10 @@ TAUTO_INLINE vf vf_small_log1p(vf x) {
 /* Writes a positive x as mantissa * 2^exponent, and returns the mantissa, which lies between the roots of 1/2 and 2. */
 TAUTO_INLINE vf vf_mantissa(vf x, vf *exponent) {
   vi denormal = x < 0x1p-126F;
-  vu bits = (vu)vf_select(denormal, x * 0x1p24F, x);
-  vi shift = (vi)(bits - (vu)vf_splat((float)M_SQRT1_2)) >> 23;
-  *exponent = __builtin_convertvector(shift - (denormal & 24), vf);
-  return (vf)(bits - ((vu)shift << 23));
+  vu bits = vf_bits(vf_select(denormal, x * 0x1p24F, x));
+  vi shift = (vi)(bits - vf_bits(vf_splat((float)M_SQRT1_2))) >> 23;
+  *exponent = TAUTO_CONVERT(shift, vf) - vf_select(denormal, vf_splat(24), vf_splat(0));
+  return vf_of_bits(bits - ((vu)shift << 23));
 }
 
 TAUTO_INLINE vf vf_log(vf x) {
@@ -75,13 +77,13 @@ TAUTO_INLINE vf vf_log(vf x) {
 TAUTO_INLINE vf vf_positive_pow(vf x, vf y) {
   vf whole, mantissa = vf_mantissa(x, &whole);
   whole = vf_select(x == 0, vf_splat(-INFINITY), vf_select(x < INFINITY, whole, x));
-  vd m = __builtin_convertvector(mantissa, vd), s = (m - 1) / (m + 1), z = s * s, series = z * (1.0 / 13);
+  vd m = TAUTO_CONVERT(mantissa, vd), s = (m - 1) / (m + 1), z = s * s, series = z * (1.0 / 13);
   TAUTO_UNROLL for (int odd = 11; odd > 1; odd -= 2) series = (series + 1.0 / odd) * z;
-  vd power = ((series + 1) * s * (2 * M_LOG2E) + __builtin_convertvector(whole, vd)) * __builtin_convertvector(y, vd);
+  vd power = ((series + 1) * s * (2 * M_LOG2E) + TAUTO_CONVERT(whole, vd)) * TAUTO_CONVERT(y, vd);
   const vf rounder = vf_splat(0x1.8p23F);
-  vf shifted = vf_clamp(__builtin_convertvector(power, vf), vf_splat(-200), vf_splat(200)) + rounder;
-  vf rest = __builtin_convertvector((power - __builtin_convertvector(shifted - rounder, vd)) * M_LN2, vf);
-  vi k = (vi)((vu)shifted - (vu)rounder), half = k >> 1;
+  vf shifted = vf_clamp(TAUTO_CONVERT(power, vf), vf_splat(-200), vf_splat(200)) + rounder;
+  vf rest = TAUTO_CONVERT((power - TAUTO_CONVERT(shifted - rounder, vd)) * M_LN2, vf);
+  vi k = (vi)(vf_bits(shifted) - vf_bits(rounder)), half = k >> 1;
   return vf_exp(rest) * vf_power_of_two(half) * vf_power_of_two((vi)((vu)k - (vu)half));
 }
 
@@ -94,12 +96,13 @@ TAUTO_INLINE vf vf_pow(vf x, vf y) {
   return vf_select((x < 0) & (size < INFINITY) & ~whole, vf_splat(NAN), result);
 }
 
+#ifndef TAUTO_FOR_CUDA /* huge angles go to the host's float64 functions */
 /* The sine or cosine. The first part of pi / 2 has 33 bits, so its product with up to 2^20 quarter turns is exact. */
 static inline vf vf_sine(vf x, bool cosine) {
   vi near = vf_abs(x) <= 0x1p20F;
-  vd angle = __builtin_convertvector(vf_select(near, x, vf_splat(0)), vd), turns = angle * M_2_PI + 0x1.8p52 - 0x1.8p52;
-  vf r = __builtin_convertvector(angle - turns * 0x1.921fb544p0 - turns * 0x1.0b4611a626331p-34, vf), z = r * r;
-  vu quarter = (vu) __builtin_convertvector(turns, vi) + (uint32_t)cosine;
+  vd angle = TAUTO_CONVERT(vf_select(near, x, vf_splat(0)), vd), turns = angle * M_2_PI + 0x1.8p52 - 0x1.8p52;
+  vf r = TAUTO_CONVERT(angle - turns * 0x1.921fb544p0 - turns * 0x1.0b4611a626331p-34, vf), z = r * r;
+  vu quarter = (vu)TAUTO_CONVERT(turns, vi) + (uint32_t)cosine;
   vf odd = r * VF_POLYNOMIAL(z, 1.0F / 362880, -1.0F / 5040, 1.0F / 120, -1.0F / 6, 1);
   vf even = VF_POLYNOMIAL(z, -1.0F / 3628800, 1.0F / 40320, -1.0F / 720, 1.0F / 24, -0.5F, 1);
   vf y = (vf)((vu)vf_select((quarter & 1) != 0, even, odd) ^ (quarter & 2) << 30);
@@ -107,6 +110,7 @@ static inline vf vf_sine(vf x, bool cosine) {
     if (!near[lane]) y[lane] = (float)(cosine ? tauto_cos(x[lane]) : tauto_sin(x[lane]));
   return y;
 }
+#endif
 
 TAUTO_INLINE vf vf_tanh(vf x) {
   vf e = vf_expm1(vf_min(vf_splat(20), vf_abs(x) * 2));

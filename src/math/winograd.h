@@ -4,10 +4,16 @@
  * differences. The outputs take in those factors times `winograd_gain`, their least common denominator. */
 #pragma once
 
+#include <stdbool.h>
+
 #include "math/vector.h"
 
 static const float winograd_a = 5.0F / 8, winograd_b = 3.0F / 2;
 static const double winograd_gain = 225.0 * 119 / 32768;
+
+TAUTO_INLINE float winograd_scale(bool two_axes) {
+  return (float)(two_axes ? 1 / (winograd_gain * winograd_gain) : 1 / winograd_gain);
+}
 
 TAUTO_INLINE vf vf_madd(float factor, vf x, vf addend) { return vf_fma(vf_splat(factor), x, addend); }
 
@@ -46,7 +52,7 @@ TAUTO_INLINE void winograd_outputs(const vf *sums, int count, vf *y) {
 
 /* A third axis has F(2, 3), since six points there too would double the error. Its four planes of inputs are each one
  * plane plus or minus another. */
-static const struct {
+TAUTO_TABLE struct {
   int first, second;
   float sign;
 } winograd_planes[] = {{0, 2, -1}, {1, 2, 1}, {2, 1, -1}, {1, 3, -1}};

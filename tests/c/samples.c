@@ -145,10 +145,15 @@ static tauto_status check_sample(const sample *s, tauto_tensor *got, tauto_tenso
   return check_same_bits(s, (tauto_engine_options){.threads = 1}, alone, &expected);
 }
 
-tauto_status check_family(const family *f, uint64_t seed, tally *so_far) {
+sample sample_of(const family *f, uint64_t seed) {
   sample s = sample_new(tauto_hash(seed, f->name, strlen(f->name)));
   s.poisoned = seed % 4 == 3;
   sample_finish(&s, f->build(&s));
+  return s;
+}
+
+tauto_status check_family(const family *f, uint64_t seed, tally *so_far) {
+  sample s = sample_of(f, seed);
   tauto_tensor got = {0}, truth = {0};
   kernels_seen seen = {f->kernel};
   tauto_status status = check_sample(&s, &got, &truth, &seen);

@@ -35,6 +35,7 @@ typedef struct tally {
 extern const family families[];
 
 sample sample_new(uint64_t seed);
+sample sample_of(const family *f, uint64_t seed);
 void sample_free(sample *s);
 /* Both ends included. */
 int64_t sample_pick(sample *s, int64_t low, int64_t high);

@@ -1,7 +1,6 @@
 /* The instructions of a formula. Those that cannot round are plain loops, which the compiler vectorises. */
-#include "kernels/formula.h"
+#include "kernels/functions.h"
 #include "kernels/isa/loops.h"
-#include "math/elementary.h"
 
 typedef struct {
   const void *a, *b, *c;
@@ -9,28 +8,16 @@ typedef struct {
   int64_t count;
 } arrays;
 
-TAUTO_INLINE vf join(tauto_operation operation, vf a, vf b) {
-  switch (operation) {
-    case TAUTO_ADD: return a + b;
-    case TAUTO_SUB: return a - b;
-    case TAUTO_MUL: return a * b;
-    case TAUTO_DIV: return a / b;
-    case TAUTO_MAX: return vf_max_or_nan(a, b);
-    case TAUTO_MIN: return vf_min_or_nan(a, b);
-    case TAUTO_PRELU: return vf_select(a < 0, b * a, a);
-    default: return vf_pow(a, b);
-  }
-}
-
 TAUTO_INLINE void join_all(tauto_operation operation, arrays v) {
   const float *a = v.a, *b = v.b;
   float *y = v.y;
   int64_t at = 0;
   for (; at + TAUTO_LANES <= v.count; at += TAUTO_LANES)
-    vf_store(y + at, vf_canonical(join(operation, vf_load(a + at), vf_load(b + at))));
+    vf_store(y + at, vf_canonical(vf_combine(operation, vf_load(a + at), vf_load(b + at))));
   int left = (int)(v.count - at);
   if (left)
-    vf_store_some(y + at, vf_canonical(join(operation, vf_load_some(a + at, left), vf_load_some(b + at, left))), left);
+    vf_store_some(y + at, vf_canonical(vf_combine(operation, vf_load_some(a + at, left), vf_load_some(b + at, left))),
+                  left);
 }
 
 #define JOIN(operation) \

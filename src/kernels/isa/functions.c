@@ -1,66 +1,7 @@
 /* Functions of one float. */
+#include "kernels/functions.h"
+
 #include "kernels/isa/loops.h"
-#include "math/elementary.h"
-
-TAUTO_INLINE vf elu(vf x, vf alpha) { return vf_select(x < 0, alpha * vf_expm1(vf_min(vf_splat(0), x)), x); }
-TAUTO_INLINE vf hard_sigmoid(vf x, vf alpha, vf beta) {
-  return vf_clamp(vf_fma(x, alpha, beta), vf_splat(0), vf_splat(1));
-}
-
-TAUTO_INLINE vf gelu(vf x) {
-  vf tail = vf_positive_erfc(vf_abs(x) * (float)M_SQRT1_2) * 0.5F;
-  return x * vf_select(x < 0, tail, 1 - tail);
-}
-
-/* (1 + tanh u) / 2 is the sigmoid of 2u. */
-TAUTO_INLINE vf gelu_tanh(vf x) {
-  return x * vf_sigmoid(x * vf_fma(x * x, vf_splat((float)(0.044715 * M_2_SQRTPI * M_SQRT2)),
-                                   vf_splat((float)(M_2_SQRTPI * M_SQRT2))));
-}
-
-/* From 2^23 on every float is whole, so adding that much rounds. */
-TAUTO_INLINE vf round_to_even(vf x) {
-  vf size = vf_abs(x);
-  return vf_select(size < 0x1p23F, vf_with_sign(size + 0x1p23F - 0x1p23F, x), x);
-}
-
-TAUTO_INLINE vf apply(tauto_function_kind kind, vf x, vf alpha, vf beta) {
-  switch (kind) {
-    case TAUTO_NO_FUNCTION: return x;
-    case TAUTO_FN_CLAMP: return vf_clamp(x, alpha, beta);
-    case TAUTO_FN_LEAKY_RELU: return vf_select(x < 0, alpha * x, x);
-    case TAUTO_FN_THRESHOLDED_RELU: return vf_select(x > alpha, x, vf_splat(0));
-    case TAUTO_FN_ELU: return elu(x, alpha);
-    case TAUTO_FN_SELU: return elu(x, alpha) * beta;
-    case TAUTO_FN_SIGMOID: return vf_sigmoid(x);
-    case TAUTO_FN_HARD_SIGMOID: return hard_sigmoid(x, alpha, beta);
-    case TAUTO_FN_TANH: return vf_tanh(x);
-    case TAUTO_FN_SOFTPLUS: return vf_softplus(x);
-    case TAUTO_FN_SOFTSIGN: return x / (vf_abs(x) + 1);
-    case TAUTO_FN_SWISH: return x * vf_sigmoid(x * alpha);
-    case TAUTO_FN_HARD_SWISH: return x * hard_sigmoid(x, vf_splat(1.0F / 6), vf_splat(0.5F));
-    case TAUTO_FN_MISH: return x * vf_tanh(vf_softplus(x));
-    case TAUTO_FN_GELU: return gelu(x);
-    case TAUTO_FN_GELU_TANH: return gelu_tanh(x);
-    case TAUTO_FN_NEG: return -x;
-    case TAUTO_FN_ABS: return vf_abs(x);
-    case TAUTO_FN_FLOOR: return vf_floor(x);
-    case TAUTO_FN_CEIL: return vf_ceil(x);
-    case TAUTO_FN_ROUND: return round_to_even(x);
-    case TAUTO_FN_SIGN: return vf_select(x > 0, vf_splat(1), vf_select(x < 0, vf_splat(-1), vf_abs(x)));
-    case TAUTO_FN_RECIPROCAL: return 1 / x;
-    case TAUTO_FN_SQUARE: return x * x;
-    case TAUTO_FN_CUBE: return x * x * x;
-    case TAUTO_FN_POWER: return vf_pow(x, alpha);
-    case TAUTO_FN_SIN: return vf_sine(x, false);
-    case TAUTO_FN_COS: return vf_sine(x, true);
-    case TAUTO_FN_SQRT: return vf_sqrt(x);
-    case TAUTO_FN_EXP: return vf_exp(x);
-    case TAUTO_FN_LOG: return vf_log(x);
-    case TAUTO_FN_ERF: return vf_erf(x);
-  }
-  return x;
-}
 
 typedef struct {
   vf alpha, beta;
@@ -72,7 +13,7 @@ typedef struct {
 TAUTO_INLINE void map_singly(tauto_function_kind kind, mapping m) {
   for (; m.rows > 0; m.rows--, m.x += m.step, m.y += m.step)
     for (int64_t at = 0, left = m.columns; left > 0; at += TAUTO_LANES, left -= TAUTO_LANES)
-      vf_store_up_to(m.y + at, vf_canonical(apply(kind, vf_load_up_to(m.x + at, left), m.alpha, m.beta)), left);
+      vf_store_up_to(m.y + at, vf_canonical(vf_apply(kind, vf_load_up_to(m.x + at, left), m.alpha, m.beta)), left);
 }
 
 enum { TOGETHER = 4, GROUP = TOGETHER * TAUTO_LANES };
@@ -81,7 +22,7 @@ TAUTO_INLINE void map_groups(tauto_function_kind kind, vf alpha, vf beta, const 
   for (; groups > 0; groups--, x += GROUP, y += GROUP) {
     vf value[TOGETHER];
     TAUTO_UNROLL for (int64_t i = 0; i < TOGETHER; i++) value[i] =
-        apply(kind, vf_load(x + i * TAUTO_LANES), alpha, beta);
+        vf_apply(kind, vf_load(x + i * TAUTO_LANES), alpha, beta);
     TAUTO_UNROLL for (int64_t i = 0; i < TOGETHER; i++) vf_store(y + i * TAUTO_LANES, vf_canonical(value[i]));
   }
 }

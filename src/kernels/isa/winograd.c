@@ -253,8 +253,7 @@ TAUTO_INLINE vf output_tile(const tauto_tile_row *row, const finisher *f, const 
 
 TAUTO_INLINE vf output_row(const tauto_tile_row *row, const float *sums, int64_t point_step,
                            const tauto_tile_target *target, int cells) {
-  double gain = row->rank == 1 ? winograd_gain : winograd_gain * winograd_gain;
-  finisher f = {vf_splat((float)(1 / gain)),
+  finisher f = {vf_splat(winograd_scale(row->rank > 1)),
                 .low = vf_splat(target->low),
                 .high = vf_splat(target->high),
                 .residual = target->residual,

@@ -1,0 +1,219 @@
+/* Launches for convolutions and matrix products, direct and by Winograd's algorithm. */
+#include "kernels/gpu/queue.h"
+
+static tauto_gpu_term channel_term(const tauto_conv *c, int64_t channel) {
+  int part = 0;
+  for (; c->parts.count > 1 && channel >= c->parts.channels[part]; part++) channel -= c->parts.channels[part];
+  return (tauto_gpu_term){channel * c->geometry.in.channel_step, .part = part};
+}
+
+static tauto_gpu_term *list_terms(const tauto_conv *c, const int64_t *phase, tauto_gpu_term *term) {
+  tauto_taps taps[TAUTO_SPATIAL];
+  int64_t counts[TAUTO_SPATIAL], tap[TAUTO_SPATIAL] = {0};
+  for (int axis = 0; axis < TAUTO_SPATIAL; axis++) {
+    taps[axis] = tauto_filter_taps(c->filter, axis, phase[axis]);
+    counts[axis] = taps[axis].count;
+  }
+  do {
+    for (int64_t channel = 0; channel < c->filter->depth; channel++, term++) {
+      *term = channel_term(c, channel);
+      for (int axis = 0; axis < TAUTO_SPATIAL; axis++) {
+        term->shift[axis] = (int)tauto_conv_shift(c, axis, tauto_taps_at(taps[axis], tap[axis]));
+        term->offset += term->shift[axis] * c->geometry.in.step[axis] * tauto_part_scale(&c->parts, term->part);
+      }
+    }
+  } while (tauto_next_index(tap, counts, TAUTO_SPATIAL));
+  return term;
+}
+
+/* Uploads a list that was made for the purpose, and frees it. */
+static const void *hand_over(tauto_gpu_queue *queue, void *list, size_t size) {
+  if (!list && queue->status == TAUTO_OK) queue->status = tauto_no_memory();
+  const void *uploaded = tauto_gpu_table(queue, list, size);
+  tauto_free(list);
+  return uploaded;
+}
+
+static void add_tables(tauto_gpu_queue *queue, const tauto_conv *c, tauto_gpu_conv *own) {
+  size_t count = (size_t)(c->filter->depth * tauto_product(c->filter->kernel, TAUTO_SPATIAL));
+  tauto_gpu_term *terms = tauto_alloc(count, sizeof *terms), *next = terms;
+  tauto_gpu_phase *phases = tauto_alloc((size_t)c->phase_count, sizeof *phases);
+  int64_t index[TAUTO_SPATIAL] = {0};
+  for (int64_t i = 0; terms && phases && i < c->phase_count; i++) {
+    const tauto_conv_phase *p = &c->phases[i];
+    phases[i] = (tauto_gpu_phase){
+        next - terms, p->terms, p->weights_at, {(int)p->origin[0], (int)p->origin[1], (int)p->origin[2]}};
+    next = list_terms(c, index, next);
+    tauto_next_index(index, c->filter->phases, TAUTO_SPATIAL);
+  }
+  own->terms = hand_over(queue, terms, count * sizeof *terms);
+  own->phases = hand_over(queue, phases, (size_t)c->phase_count * sizeof *phases);
+  own->group_input_at = tauto_gpu_table(queue, c->group_input_at, (size_t)own->groups * sizeof(int64_t));
+  own->group_filter = tauto_gpu_table(queue, c->group_filter, (size_t)own->groups * sizeof(int64_t));
+}
+
+static tauto_gpu_output output_of(tauto_gpu_queue *queue, const tauto_conv *c, const tauto_conv_operands *operands) {
+  const tauto_epilogue *e = &c->epilogue;
+  size_t size = (size_t)(c->filter->groups * c->filter->rounded_width) * sizeof(float);
+  tauto_gpu_output out = {c->geometry.out,
+                          operands->y,
+                          .residual = operands->residual,
+                          .residual_step = {c->natural_step[0], c->natural_step[1], c->natural_step[2]},
+                          c->natural_sample_step,
+                          e->low,
+                          e->high,
+                          e->function};
+  out.bias = tauto_gpu_table(queue, e->bias, size);
+  out.slopes = tauto_gpu_table(queue, e->slopes, size);
+  return out;
+}
+
+/* Positions along an axis have 32 bits on the GPU. */
+static bool fits(const tauto_conv *c, int axis) {
+  const tauto_conv_axis *a = &c->axes[axis];
+  int64_t reach = tauto_max(a->grid * tauto_max(a->in_stride, a->out_stride), c->geometry.in.size[axis]);
+  return tauto_max(reach, tauto_max(-a->lowest, a->highest)) < INT32_MAX / 2;
+}
+
+static tauto_gpu_conv describe(tauto_gpu_queue *queue, const tauto_conv *c, const tauto_conv_operands *operands,
+                               int64_t batch) {
+  const tauto_filter *f = c->filter;
+  tauto_gpu_conv own = {{c->geometry.in},
+                        output_of(queue, c, operands),
+                        {operands->weights, f->width, f->width, f->depth * f->width},
+                        .phase_count = c->phase_count,
+                        .groups = c->geometry.groups,
+                        .width = f->width,
+                        .multiplier = f->multiplier,
+                        .chain = TAUTO_CHAIN,
+                        .cells = batch,
+                        .group_input_step = f->depth * c->geometry.in.channel_step,
+                        .group_output_step = c->group_filter ? c->group_output_step : f->width};
+  if (f->weights)
+    own.weights = (tauto_gpu_weights){tauto_gpu_weights_of(queue, f), f->isa->panel, f->rounded_width,
+                                      (int64_t)f->size / f->groups};
+  own.out.bias_step = f->rounded_width;
+  for (int part = 0; part < c->parts.count; part++) {
+    own.in.parts[part] = operands->x[part];
+    own.in.scales[part] = tauto_part_scale(&c->parts, part);
+  }
+  for (int axis = 0; axis < TAUTO_SPATIAL; axis++) {
+    if (!fits(c, axis) && queue->status == TAUTO_OK)
+      queue->status = tauto_fail(TAUTO_UNSUPPORTED, "an axis is too long for the GPU");
+    own.cells *= own.grid[axis] = (int)c->axes[axis].grid;
+    own.in_stride[axis] = (int)c->axes[axis].in_stride;
+    own.out_stride[axis] = (int)c->axes[axis].out_stride;
+  }
+  if (queue->status == TAUTO_OK) add_tables(queue, c, &own);
+  return own;
+}
+
+static int64_t block_count(const tauto_gpu_conv *c, tauto_gpu_kernel kernel) {
+  static const int64_t shapes[][2] = {TAUTO_GPU_TILE_SHAPES};
+  return tauto_ceil_div(c->cells, shapes[kernel][0]) * tauto_ceil_div(c->width, shapes[kernel][1]) * c->phase_count *
+         c->groups;
+}
+
+/* The shape of the tiles changes no bit. */
+static void add_products(tauto_gpu_queue *queue, const tauto_gpu_conv *c) {
+  enum { ENOUGH_BLOCKS = 256 }; /* for a large GPU */
+  tauto_gpu_kernel kernel = c->width <= 4    ? TAUTO_GPU_THIN_TILES
+                            : c->width <= 32 ? TAUTO_GPU_NARROW_TILES
+                                             : TAUTO_GPU_LARGE_TILES;
+  if (kernel == TAUTO_GPU_LARGE_TILES && (c->cells <= 64 || block_count(c, kernel) < ENOUGH_BLOCKS))
+    kernel = TAUTO_GPU_LOW_TILES;
+  tauto_gpu_add(queue, &(tauto_gpu_launch){kernel, block_count(c, kernel) * TAUTO_GPU_THREADS, .conv = *c});
+}
+
+void tauto_record_conv(tauto_gpu_queue *queue, const tauto_conv *conv, const tauto_conv_operands *operands) {
+  const tauto_geometry *g = &conv->geometry;
+  tauto_gpu_conv own = describe(queue, conv, operands, g->batch);
+  int64_t outputs = g->batch * tauto_product(g->out.size, TAUTO_SPATIAL) * g->out.channels;
+  if (conv->sparse) tauto_gpu_add(queue, &(tauto_gpu_launch){TAUTO_GPU_BIAS, outputs, .conv = own});
+  if (own.multiplier)
+    tauto_gpu_add(queue,
+                  &(tauto_gpu_launch){TAUTO_GPU_DEPTHWISE, own.cells * own.phase_count * own.width, .conv = own});
+  else
+    add_products(queue, &own);
+}
+
+/* ---- Winograd's algorithm. The temporary holds the samples' flags, the transformed inputs and the sums. ---- */
+
+static int64_t tile_count(const tauto_winograd *w) { return w->rows * w->tiles[2]; }
+
+size_t tauto_gpu_winograd_temporary(const tauto_winograd *w) {
+  int64_t columns = w->out_phases * w->direct.filter->width;
+  return (size_t)(w->geometry.batch + w->points * tile_count(w) * (w->terms + columns)) * sizeof(float);
+}
+
+static tauto_gpu_tile_axis upload_axis(tauto_gpu_queue *queue, const tauto_tile_axis *axis, int64_t tiles) {
+  return (tauto_gpu_tile_axis){tauto_gpu_table(queue, axis->firsts, (size_t)tiles * sizeof(int64_t)), axis->pitch,
+                               axis->phases};
+}
+
+static tauto_gpu_winograd describe_tiles(tauto_gpu_queue *queue, const tauto_winograd *w, const tauto_gpu_conv *direct,
+                                         char *temporary) {
+  tauto_gpu_winograd own = {direct->in,
+                            direct->out,
+                            direct->weights,
+                            .phases = direct->phases,
+                            .tiles = tile_count(w),
+                            w->terms,
+                            w->out_phases * direct->width,
+                            w->rank,
+                            w->taps};
+  own.spoilt = (int *)temporary;
+  own.inputs = (float *)temporary + w->geometry.batch;
+  own.sums = own.inputs + w->points * own.tiles * own.terms;
+  own.transformed = tauto_gpu_memory(queue, (size_t)(w->points * own.terms * own.columns) * sizeof(float));
+  for (int axis = 0; axis < TAUTO_SPATIAL; axis++) {
+    own.tiles_along[axis] = w->tiles[axis];
+    own.in_axes[axis] = upload_axis(queue, &w->in[axis], w->tiles[axis]);
+    own.out_axes[axis] = upload_axis(queue, &w->out[axis], w->tiles[axis]);
+  }
+  size_t depth = (size_t)w->direct.filter->depth;
+  size_t taps = (size_t)(w->in_phases * w->out_phases * tauto_winograd_tap_count(w));
+  tauto_gpu_term *channels = tauto_alloc(depth, sizeof *channels);
+  for (size_t i = 0; channels && i < depth; i++) channels[i] = channel_term(&w->direct, (int64_t)i);
+  own.channels = hand_over(queue, channels, depth * sizeof *channels);
+  own.tap_at = tauto_gpu_table(queue, w->tap_at, taps * sizeof *w->tap_at);
+  return own;
+}
+
+/* Each point is a group of a matrix product. */
+static tauto_gpu_conv products_of(tauto_gpu_queue *queue, const tauto_gpu_winograd *w, int64_t points) {
+  tauto_gpu_term *terms = tauto_alloc((size_t)w->terms, sizeof *terms);
+  for (int64_t i = 0; terms && i < w->terms; i++) terms[i].offset = i;
+  tauto_gpu_conv own = {{{w->terms, {1, 1, 1}, w->terms, 1}, {w->inputs}, {1}},
+                        {{w->columns, {1, 1, 1}, w->columns, 1}, w->sums},
+                        {w->transformed, w->columns, w->columns, w->terms * w->columns},
+                        .phase_count = 1,
+                        .groups = points,
+                        .width = w->columns,
+                        .chain = TAUTO_WINOGRAD_CHAIN,
+                        .cells = w->tiles,
+                        .grid = {1, 1, 1},
+                        .group_input_step = w->tiles * w->terms,
+                        .group_output_step = w->tiles * w->columns};
+  own.terms = hand_over(queue, terms, (size_t)w->terms * sizeof *terms);
+  own.phases = tauto_gpu_table(queue, &(tauto_gpu_phase){.terms = w->terms}, sizeof(tauto_gpu_phase));
+  return own;
+}
+
+void tauto_record_winograd(tauto_gpu_queue *queue, const tauto_winograd *w, const tauto_conv_operands *operands) {
+  tauto_gpu_conv direct = describe(queue, &w->direct, operands, w->geometry.batch);
+  tauto_gpu_winograd own = describe_tiles(queue, w, &direct, operands->temporary);
+  tauto_gpu_conv products = products_of(queue, &own, w->points);
+  if (queue->status != TAUTO_OK) return;
+  int64_t planes = w->in[0].cells;
+  /* A GPU has the memory and the bandwidth to keep the weights transformed. */
+  tauto_gpu_launch once = {TAUTO_GPU_WINOGRAD_WEIGHTS, planes * own.terms * own.columns, .winograd = own};
+  queue->status = tauto_gpu_check(queue->gpu->module->time(queue->gpu->stream, &once, 1, &(double){0}));
+  tauto_gpu_add(queue, &(tauto_gpu_launch){TAUTO_GPU_WINOGRAD_RESET, w->geometry.batch, .winograd = own});
+  tauto_gpu_add(queue, &(tauto_gpu_launch){TAUTO_GPU_WINOGRAD_INPUTS, planes * own.tiles * own.terms, .winograd = own});
+  add_products(queue, &products);
+  tauto_gpu_add(queue, &(tauto_gpu_launch){TAUTO_GPU_WINOGRAD_OUTPUTS, w->out[0].cells * own.tiles * own.columns,
+                                           .winograd = own});
+  direct.wanted = own.spoilt;
+  add_products(queue, &direct);
+}

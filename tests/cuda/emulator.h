@@ -1,0 +1,19 @@
+/* What a test may see and change of the emulated GPU. */
+#pragma once
+
+#include <stddef.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+typedef struct emulator_settings {
+  size_t memory, allocated; /* in bytes */
+  long failing_call;        /* counts down with each call that may fail, and the one that brings it to 0 does */
+} emulator_settings;
+
+extern emulator_settings emulator;
+
+#ifdef __cplusplus
+}
+#endif
