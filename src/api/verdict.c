@@ -106,10 +106,8 @@ static void print_times(tauto_text *text, json_object *error, const char *key) {
   double times = number_of(error, key);
   if (times < 1000)
     tauto_text_add(text, times < 10 ? "%.2g" : "%.0f", times);
-  else if (times < 1e6)
-    tauto_text_add(text, "%.0f,000", times / 1000);
   else
-    tauto_text_add(text, times < 1e9 ? "%.0f million" : "over a billion", times / 1e6);
+    tauto_text_add(text, times < 999500 ? "%.0f,000" : "over a million", times / 1000);
 }
 
 static void print_error(tauto_text *text, json_object *object) {
@@ -120,12 +118,16 @@ static void print_error(tauto_text *text, json_object *object) {
     return;
   }
   if (number_of(error, "largest") == 0) return;
-  tauto_text_add(text, "  error: up to %.2g in values of about %.2g; typically ", number_of(error, "largest"),
+  tauto_text_add(text, "  error: up to %.2g in values of about %.2g; that is ", number_of(error, "largest"),
                  number_of(error, "rms_of_values"));
   print_times(text, error, "times_noise");
-  tauto_text_add(text, " times what rounding is expected to do, at worst ");
-  print_times(text, error, "times_noise_at_worst");
-  tauto_text_add(text, " times\n");
+  tauto_text_add(text, " times what rounding is expected to do");
+  if (number_of(error, "times_noise") < 1e5) {
+    tauto_text_add(text, ", at worst ");
+    print_times(text, error, "times_noise_at_worst");
+    tauto_text_add(text, " times");
+  }
+  tauto_text_add(text, "\n");
 }
 
 static void print_same(tauto_text *text, json_object *object) {
@@ -162,8 +164,8 @@ static void print_different(tauto_text *text, json_object *object) {
   if (!has(object, "reduced_precision_explains")) return;
   if (number_of(object, "reduced_precision_explains") != 0)
     tauto_text_add(text,
-                   "  TF32 or float16 arithmetic would explain it, but so would a mild bug. If the engine uses\n"
-                   "  either, turn that off and compare again, or accept it with --precision tf32 or float16\n");
+                   "  TF32 or float16 arithmetic would explain it, but so would a mild bug\n"
+"  if the engine uses either, turn it off and compare again, or accept it with --precision\n");
   else
     tauto_text_add(text, "  TF32 or float16 arithmetic would not explain it either\n");
 }

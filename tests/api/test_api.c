@@ -217,6 +217,26 @@ static void each_thread_has_its_own_error(void **state) {
   assert_fails(ours, TAUTO_IO_ERROR, "gone\\x0a: cannot open");
 }
 
+static void verdicts_come_through_the_api(void **state) {
+  tauto_model *model = NULL;
+  tauto_verdict verdict = TAUTO_INCONCLUSIVE;
+  const tauto_array *want = tauto_arrays_items(expected);
+  tauto_verify_options options = {TAUTO_VERIFY_OPTIONS_INIT, tauto_arrays_items(sample), 1};
+  assert_int_equal(tauto_model_read("unet.keras", NULL, &model), TAUTO_OK);
+  assert_int_equal(tauto_model_verify(model, model, &options, &verdict, NULL), TAUTO_OK);
+  assert_int_equal(verdict, TAUTO_SAME);
+  for (tauto_verdict right = TAUTO_SAME; right <= TAUTO_DIFFERENT; right++) {
+    float *first = want->data, kept = *first;
+    *first += right == TAUTO_DIFFERENT ? 1e-3F : 0;
+    assert_int_equal(tauto_model_verify_against(model, want, 1, &options, &verdict, NULL), TAUTO_OK);
+    assert_int_equal(verdict, right);
+    *first = kept;
+  }
+  assert_fails(tauto_model_verify(model, NULL, NULL, &verdict, NULL), TAUTO_BAD_ARGUMENT, "`b` is NULL");
+  assert_fails(tauto_model_verify_against(model, want, 1, NULL, &verdict, NULL), TAUTO_BAD_INPUT, "is missing");
+  tauto_model_free(model);
+}
+
 int main(int argc, char **argv) {
   const struct CMUnitTest tests[] = {cmocka_unit_test(outputs_outlive_their_session_and_go_through_a_file),
                                      cmocka_unit_test(a_warm_run_allocates_nothing),
@@ -225,6 +245,7 @@ int main(int argc, char **argv) {
                                      cmocka_unit_test(the_callers_rounding_mode_is_kept_and_changes_no_bit),
                                      cmocka_unit_test(options_of_other_releases_are_understood),
                                      cmocka_unit_test(wrong_calls_are_errors),
+cmocka_unit_test(verdicts_come_through_the_api),
                                      cmocka_unit_test(each_thread_has_its_own_error)};
   return argc != 2 || chdir(argv[1]) != 0 || cmocka_run_group_tests(tests, set_up, tear_down) != 0;
 }
