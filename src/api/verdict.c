@@ -165,7 +165,7 @@ static void print_different(tauto_text *text, json_object *object) {
   if (number_of(object, "reduced_precision_explains") != 0)
     tauto_text_add(text,
                    "  TF32 or float16 arithmetic would explain it, but so would a mild bug\n"
-"  if the engine uses either, turn it off and compare again, or accept it with --precision\n");
+                   "  if the engine uses either, turn it off and compare again, or accept it with --precision\n");
   else
     tauto_text_add(text, "  TF32 or float16 arithmetic would not explain it either\n");
 }

@@ -145,7 +145,6 @@ static tauto_status judge(const tauto_graph *graph, const tauto_claims *claims, 
   tauto_diagnosis_free(diagnosis);
   tauto_status status = tauto_evaluator_open(&evaluator, settings);
   evaluator.rounding.arithmetic = true;
-  evaluator.rounding.coarsest = 1;
   tauto_evaluator_begin_stage(&evaluator, "evaluating in float64", (1 + lanes) * claims->work);
   if (status == TAUTO_OK) status = sweep(&j);
   tauto_run_close(&j.run);
@@ -165,7 +164,7 @@ static tauto_status judge_fully(const tauto_graph *graph, const tauto_claims *cl
   TAUTO_TRY(judge(graph, claims, settings, FEW_LANES, diagnosis));
   /* Among many elements a few lanes are bound to underrate the noise of some. */
   if (might_pass(diagnosis, 1)) TAUTO_TRY(judge(graph, claims, settings, TAUTO_MOST_LANES, diagnosis));
-  if (settings->precision != TAUTO_AS_FLOAT32 || !might_pass(diagnosis, 4 * TAUTO_REDUCED_UNIT / TAUTO_FLOAT32_UNIT))
+  if (settings->precision != TAUTO_AS_FLOAT32 || !might_pass(diagnosis, 1.5 * TAUTO_REDUCED_UNIT / TAUTO_FLOAT32_UNIT))
     return TAUTO_OK;
   tauto_verify_settings reduced = *settings;
   reduced.precision = TAUTO_AS_FLOAT16;

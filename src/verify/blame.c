@@ -83,7 +83,7 @@ static bool arrange_pair(const tauto_walk *w, tauto_pair *pair) {
   tauto_sample samples[2] = {0};
   bool found = tauto_run_get(pair->a_run, pair->a, false, &samples[0]) == TAUTO_OK &&
                tauto_run_get(pair->b_run, pair->b, false, &samples[1]) == TAUTO_OK &&
-               tauto_find_arrangement(&samples[0].plain, &samples[1].plain, &b->summary, &pair->arrangement) < 0.3;
+               tauto_find_arrangement(&samples[0].plain, &samples[1].plain, &b->summary, &pair->arrangement) < 0.05;
   tauto_sample_release(&samples[0]);
   tauto_sample_release(&samples[1]);
   if (found) return true;
@@ -110,9 +110,18 @@ static tauto_status rate_pair(const tauto_walk *w, tauto_pair *pair, double *bad
   return TAUTO_OK;
 }
 
+/* Whether a bias, scale or normalisation follows, which the other graph may have folded in. */
+static bool is_unfinished(const tauto_side *side, const tauto_value *value) {
+  do value = next_behind(side, value);
+  while (value && tauto_is_alias(value->producer));
+  const tauto_node *next = value ? value->producer : NULL;
+  return next && (next->op == &tauto_op_batch_norm || next->op == &tauto_op_add || next->op == &tauto_op_mul) &&
+         !(tauto_run_is_data(&side->run, next->in[0]) && tauto_run_is_data(&side->run, next->in[1]));
+}
+
 /* The two nodes may stop at different points of a fused layer, so a few of the values after each are tried too. */
 static tauto_status choose_pair(tauto_walk *w, const tauto_node *a_node, const tauto_node *b_node, tauto_pair *best) {
-  enum { MOST_STEPS = 5 };
+  enum { MOST_STEPS = 5, OUT_OF_STEP = 16 };
   double least = INFINITY;
   const tauto_value *b = b_node->out[0];
   for (int b_step = 0; b && b_step < MOST_STEPS && least > 0; b_step++, b = next_behind(&w->b, b)) {
@@ -123,6 +132,7 @@ static tauto_status choose_pair(tauto_walk *w, const tauto_node *a_node, const t
       tauto_status status = arrange_pair(w, &pair) ? rate_pair(w, &pair, &badness) : TAUTO_OK;
       tauto_pair_release(&pair);
       TAUTO_TRY(status);
+      if (is_unfinished(&w->a, a) != is_unfinished(&w->b, b)) badness *= OUT_OF_STEP;
       if (badness < least / (b_step ? 8 : 2)) *best = pair, least = badness;
     }
   }

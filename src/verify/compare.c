@@ -195,6 +195,18 @@ static void describe_probe(comparison *c, const char *values) {
   c->diagnosis->probe = tauto_diagnosis_keep(c->diagnosis, &text);
 }
 
+/* A false anchor would make a gross difference out of nothing, so that has to show without anchors too. A conversion is
+ * refused only for a difference that does. */
+static tauto_status confirm(comparison *c, tauto_walk *w) {
+  if (w->outcome != TAUTO_WALK_DIFFERS || (!c->settings->light && w->gap.error < 0.01 * w->gap.scale)) return TAUTO_OK;
+  tauto_walk adrift = new_walk(c);
+  adrift.adrift = true;
+  tauto_status status = tauto_walk_run(&adrift);
+  if (status == TAUTO_OK && adrift.outcome == TAUTO_WALK_AGREES) w->outcome = TAUTO_WALK_AGREES;
+  tauto_walk_close(&adrift);
+  return status == TAUTO_NO_MEMORY ? TAUTO_OK : status;
+}
+
 /* The charts show the first probe. One that differs is walked again if that was not it, or was walked in haste. */
 static tauto_status walk_inputs(comparison *c, const char *values, bool made_up_integers, bool *shown) {
   tauto_diagnosis *found = c->diagnosis;
@@ -212,6 +224,7 @@ static tauto_status walk_inputs(comparison *c, const char *values, bool made_up_
     found->rows.count = rows = 0;
     status = tauto_walk_run(&w);
   }
+  if (status == TAUTO_OK) status = confirm(c, &w);
   if (status == TAUTO_OK) status = conclude_walk(c, &w, made_up_integers, shown);
   tauto_walk_close(&w);
   if (found->verdict == TAUTO_DIFFERENT) describe_probe(c, values);
@@ -342,7 +355,10 @@ static tauto_status compare(comparison *c) {
   c->a_inputs = tauto_arena_alloc(&c->ports.arena, c->ports.input_count, sizeof *c->a_inputs);
   c->b_inputs = tauto_arena_alloc(&c->ports.arena, c->ports.input_count, sizeof *c->b_inputs);
   TAUTO_NEED_MEMORY(a_roles && b_roles && c->types && c->a_inputs && c->b_inputs);
-  e->rounding.coarsest = fmin(tauto_coarsest_unit(c->a, a_roles), tauto_coarsest_unit(c->b, b_roles));
+  /* Where both compute in 16 bits, any constant may have been rounded to that, whatever type it is stored in. */
+  double shared_unit = fmin(tauto_coarsest_unit(c->a, a_roles), tauto_coarsest_unit(c->b, b_roles));
+  e->rounding.unit = fmax(e->rounding.unit, shared_unit);
+  e->rounding.product_unit = fmax(e->rounding.product_unit, shared_unit);
   TAUTO_TRY(c->settings->inputs ? probe_as_given(c) : probe_at_random(c));
   if (found->verdict == TAUTO_DIFFERENT || found->probes) return TAUTO_OK;
   found->verdict = TAUTO_INCONCLUSIVE;

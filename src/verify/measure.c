@@ -7,6 +7,7 @@
 #include "ops/reals.h"
 
 enum { PIECE = 512, EXPONENTS = 2048 };
+static const double float64_noise = 0x1p-44;
 
 static bool is_finite(double x) { return fabs(x) <= FLT_MAX; }
 static bool are_alike(double x, double y) { return isnan(x) ? isnan(y) : !isnan(y) && !is_finite(y) && x * y > 0; }
@@ -74,37 +75,51 @@ tauto_status tauto_variance_of(const tauto_sample *sample, tauto_tensor *varianc
 }
 
 static double noise_at(const tauto_yardstick *yardstick, double want, int64_t at) {
-  return (yardstick->variance ? sqrt(yardstick->variance[at]) : 0) + yardstick->unit * fabs(want - yardstick->centre);
+  double size = fabs(want), distance = fabs(want - yardstick->centre);
+  return (yardstick->variance ? sqrt(yardstick->variance[at]) : 0) +
+         yardstick->unit * (size < distance ? size : distance);
 }
 
-static int exponent_of(double magnitude) {
+/* Magnitudes, counted by their exponents. */
+typedef struct {
+  int64_t total, counts[EXPONENTS];
+} histogram;
+
+static void tally(histogram *h, double magnitude, bool counts) {
   uint64_t bits;
   memcpy(&bits, &magnitude, sizeof bits);
-  return (int)(bits >> 52) % EXPONENTS;
+  h->counts[(bits >> 52) % EXPONENTS] += counts;
+  h->total += counts;
+}
+
+/* The power of two under which one in `share` of the magnitudes lies, or nearly. */
+static double quantile_of(const histogram *h, int share) {
+  int exponent = 0;
+  for (int64_t below = h->counts[0]; below * share < h->total;) below += h->counts[++exponent];
+  return ldexp(1, exponent + 1 - DBL_MAX_EXP);
 }
 
 /* A few lanes estimate an element's noise poorly, so each is granted the tensor's as well. A part that is far noisier
  * than the rest, such as a mask of -1e9 or the elements that jump, must not lend it theirs. */
 static void find_floor(const double *want, const tauto_yardstick *yardstick, tauto_gap *gap) {
-  enum { QUIETEST_SHARE = 16, ALLOWED_EXPONENTS = 10 };
-  int64_t histogram[EXPONENTS] = {0}, counted = 0, finite = 0;
+  enum { QUIETEST_SHARE = 16, MOST_OVER_QUIETEST = 1024 };
+  histogram by_noise = {0}, by_size = {0};
+  int64_t finite = 0;
   double noises = 0, squares = 0;
   for (int64_t i = 0; i < gap->count; i++) {
     double noise = noise_at(yardstick, want[i], i);
     if (!is_finite(want[i]) || !is_finite(noise)) continue;
-    bool counts = noise > 0 || want[i] != yardstick->centre;
     finite++;
     noises += noise * noise;
     squares += want[i] * want[i];
-    histogram[exponent_of(noise)] += counts;
-    counted += counts;
+    tally(&by_noise, noise, noise > 0 || want[i] != 0);
+    tally(&by_size, fabs(want[i]), want[i] != 0);
   }
-  int quiet = 0;
-  for (int64_t below = histogram[0]; below * QUIETEST_SHARE < counted;) below += histogram[++quiet];
   gap->scale = sqrt(squares / fmax((double)finite, 1));
   gap->noise = sqrt(noises / fmax((double)finite, 1));
-  gap->floor = fmin(gap->noise, ldexp(1, quiet + 1 - DBL_MAX_EXP + ALLOWED_EXPONENTS));
-  gap->floor += 0x1p-44 * gap->scale + FLT_MIN; /* float64 rounds too, and engines may flush denormals */
+  gap->floor = fmin(gap->noise, MOST_OVER_QUIETEST * quantile_of(&by_noise, QUIETEST_SHARE));
+  double size = yardstick->strict ? fmin(gap->scale, MOST_OVER_QUIETEST * quantile_of(&by_size, 2)) : gap->scale;
+  gap->floor += float64_noise * size + FLT_MIN; /* engines may flush denormals */
 }
 
 static void measure_reals(const double *want, const double *got, const tauto_yardstick *yardstick, tauto_gap *gap) {
@@ -117,7 +132,8 @@ static void measure_reals(const double *want, const double *got, const tauto_yar
       ++*(yardstick->variance && isinf(yardstick->variance[i]) ? &gap->undecided : &gap->unlike);
       continue;
     }
-    double error = fabs(got[i] - want[i]), ratio = error / larger(noise_at(yardstick, want[i], i), gap->floor);
+    double error = fabs(got[i] - want[i]), noise = noise_at(yardstick, want[i], i) + float64_noise * fabs(want[i]);
+    double ratio = error / larger(noise, gap->floor);
     gap->compared++;
     gap->wrong += ratio > yardstick->most_worst;
     gap->undecided += ratio <= yardstick->most_worst && error * FAR_APART > larger(fabs(want[i]), gap->scale) &&

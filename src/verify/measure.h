@@ -27,11 +27,13 @@ void tauto_sample_release(tauto_sample *sample);
 /* Each element's mean squared change over the lanes. `unsettled` is set if a lane has another shape. */
 tauto_status tauto_variance_of(const tauto_sample *sample, tauto_tensor *variance, bool *unsettled);
 
-/* An element's noise is the root of its variance, plus unit * |element - centre|. */
+/* An element's noise is the root of its variance, plus `unit` times its distance from the centre or from zero,
+ * whichever is less. */
 typedef struct tauto_yardstick {
   const double *variance; /* may be NULL */
   double unit, centre;
   double most_worst, most_typical; /* the multiples of the noise that still pass for rounding */
+  bool strict; /* a few huge elements do not excuse the others from the rounding of float64 either */
 } tauto_yardstick;
 
 typedef struct tauto_gap {

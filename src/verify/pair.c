@@ -35,7 +35,8 @@ static tauto_status measure_with_noise(tauto_pair *pair, tauto_tensor variances[
   TAUTO_TRY(tauto_arrange(&variances[0], &pair->arrangement, &variances[1], &variances[2]));
   double *sums = variances[1].data;
   for (int64_t i = 0; i < variances[1].count; i++) sums[i] += ((const double *)variances[2].data)[i];
-  tauto_yardstick yardstick = {sums, .most_worst = MOST_NOISES, .most_typical = MOST_NOISES};
+  tauto_yardstick yardstick = {sums, .most_worst = MOST_NOISES, .most_typical = MOST_NOISES,
+                               .strict = pair->for_anchor};
   return tauto_measure(&pair->want, &pair->got, yardstick, &pair->gap);
 }
 
@@ -52,7 +53,7 @@ static tauto_status take_values(tauto_pair *pair) {
 /* What surely passes for rounding. It goes by the distance from the mean, which sees through saturation. */
 static tauto_yardstick plain_yardstick(const tauto_pair *pair) {
   enum { FLAT = 16 };
-  tauto_yardstick sure = {.most_worst = MOST_UNITS, .most_typical = MOST_TYPICAL_UNITS};
+  tauto_yardstick sure = {.most_worst = MOST_UNITS, .most_typical = MOST_TYPICAL_UNITS, .strict = pair->for_anchor};
   bool linear = is_linear(pair->b);
   if (!linear && !pair->hasty) return sure;
   tauto_summary got = tauto_summarize(&pair->got);
@@ -70,7 +71,7 @@ tauto_status tauto_pair_judge(tauto_pair *pair, tauto_effort effort) {
   }
   if (effort != TAUTO_MEASURE) {
     TAUTO_TRY(tauto_measure(&pair->want, &pair->got, plain_yardstick(pair), &pair->gap));
-    double reach = most_units_worth_measuring * fmax(rounding->product_unit, rounding->coarsest) * pair->gap.scale;
+    double reach = most_units_worth_measuring * rounding->product_unit * pair->gap.scale;
     bool hopeless = pair->hasty || (tauto_is_float(pair->b) && pair->gap.error > reach);
     if ((pair->gap.rounding && !pair->gap.unlike) || (effort == TAUTO_GLANCE && hopeless)) return TAUTO_OK;
   }

@@ -27,7 +27,7 @@ double tauto_coarsest_unit(const tauto_graph *graph, const tauto_role *roles) {
 }
 
 static double declared_unit(const tauto_rounding *rounding, const tauto_value *value) {
-  return fmin(tauto_unit_of(value->type.dtype), rounding->coarsest);
+  return rounding->arithmetic ? tauto_unit_of(value->type.dtype) : TAUTO_FLOAT32_UNIT;
 }
 
 static bool never_rounds(const tauto_node *node) {
@@ -108,16 +108,15 @@ tauto_shake tauto_operand_shake(const tauto_rounding *rounding, const tauto_node
       (op == &tauto_op_pow && position == 1) ||
       (!own.from_data && (op->traits & TAUTO_OP_MOVES_DATA || op == &tauto_op_cast)))
     return (tauto_shake){0};
-  bool constant = !roles[x->id].from_data;
+  /* The error of a long sum goes to the data alone, since every cell shares the weights. */
+  bool constant = !roles[x->id].from_data, weights = constant && position > 0 && op->products;
   double declared = declared_unit(rounding, x);
-  if (rounding->arithmetic && sized && !never_rounds(node) && !rounds_correctly(op)) {
-    if (constant && position > 0 && op->products) return (tauto_shake){0}; /* shaking the other factor is enough */
+  if (rounding->arithmetic && sized && !never_rounds(node) && !rounds_correctly(op) && !weights)
     return (tauto_shake){fmax(unit_for(rounding, node) * operand_growth(sized), declared),
                          .salt = salt_of(node, position)};
-  }
   if (!constant) return (tauto_shake){0};
-  return (tauto_shake){fmax(unit_for(rounding, node), declared) / 2,
-                       .spared = declared > TAUTO_FLOAT32_UNIT ? 0 : beyond_a_byte};
+  double unit = fmax(unit_for(rounding, node), declared);
+  return (tauto_shake){unit / 2, .spared = unit > TAUTO_REDUCED_UNIT ? 0 : beyond_a_byte};
 }
 
 /* Approximations of bounded curves err absolutely, and a gate's error is then multiplied by its operand. */
@@ -156,6 +155,7 @@ static double shaken(double x, const tauto_shake *shake) {
   uint64_t bits;
   memcpy(&bits, &x, sizeof bits);
   if (shake->overflow != 0 && fabs(x) > shake->overflow) return x * INFINITY;
+  if (shake->overflow != 0 && fabs(x) < FLT_MIN && shake->absolute == 0) return 0;
   if (!isfinite(x) || (shake->spared && !(bits & shake->spared))) return x;
   uint64_t state = (bits + beyond_float32 / 2) >> 29 ^ shake->salt, random = tauto_random_bits(&state);
   double amount = 0.5 + (double)(int32_t)(random >> 40) * 0x1p-24, sign = (double)(int)(random & 2) - 1;

@@ -11,14 +11,13 @@ typedef struct tauto_rounding {
   /* Whether each node's arithmetic rounds, as in an engine, or only the stored constants, as between two models. */
   bool arithmetic;
   double unit, product_unit; /* relative; the second is for convolutions and matrix products */
-  double coarsest;           /* the most that a declared 16-bit type may raise the unit to */
 } tauto_rounding;
 
 /* A value x moves by about relative * |x| + absolute. */
 typedef struct tauto_shake {
   double relative, absolute;
   uint64_t spared; /* x stays if its float64 has none of these bits, and they are not zero */
-  double overflow; /* unless zero, what is larger becomes infinite */
+  double overflow; /* unless zero, what is larger becomes infinite, and a denormal zero */
   uint64_t salt;   /* equal values with one salt move alike */
 } tauto_shake;
 

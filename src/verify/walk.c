@@ -168,7 +168,7 @@ static tauto_status weigh(tauto_walk *w, tauto_pair *pair) {
 /* `fits` is set if A's value can be arranged to lie near B's. */
 static tauto_status try_candidate(tauto_walk *w, const tauto_value *a, const tauto_value *b, const tauto_tensor *got,
                                   bool *fits) {
-  tauto_pair pair = {&w->a.run, &w->b.run, a, b, .hasty = w->hasty};
+  tauto_pair pair = {&w->a.run, &w->b.run, a, b, .hasty = w->hasty, .for_anchor = true};
   tauto_summary summary = tauto_fact_of(&w->b, b)->summary;
   tauto_sample sample = {0};
   TAUTO_TRY(tauto_run_get(&w->a.run, a, false, &sample));
@@ -201,7 +201,8 @@ static tauto_status follow(tauto_walk *w, const tauto_value *b) {
   tauto_status status = survey(&w->b, b, &sample);
   const tauto_fact *fact = tauto_fact_of(&w->b, b);
   /* An alias may find the partner that its root could not, but gains nothing where that lay near one. */
-  if (status == TAUTO_OK && !fact->matched && (fact->root == b || !tauto_fact_of(&w->b, fact->root)->partner))
+  if (status == TAUTO_OK && !w->adrift && !fact->matched &&
+      (fact->root == b || !tauto_fact_of(&w->b, fact->root)->partner))
     status = seek_partner(w, b, &sample.plain);
   tauto_sample_release(&sample);
   return status;

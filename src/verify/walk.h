@@ -47,7 +47,7 @@ typedef struct tauto_walk {
   const tauto_tensor *a_inputs, *b_inputs;
   const tauto_verify_settings *settings;
   tauto_diagnosis *diagnosis;
-  bool charts;
+  bool charts, adrift; /* the second: without anchors */
   /* Rather than evaluate an A that is too large to keep a second time, makes do with its last tensors and with a plain
    * tolerance for them. The walk clears this if it had no need to. */
   bool hasty;
@@ -91,7 +91,7 @@ typedef struct tauto_pair {
   tauto_run *a_run, *b_run;
   const tauto_value *a, *b;
   tauto_arrangement arrangement;
-  bool hasty;
+  bool hasty, for_anchor; /* B is to go on from A's value, which must not mend any element of its own */
   tauto_tensor want, got; /* A's value in B's order, and B's; release them with tauto_pair_release */
   tauto_gap gap;
   bool unsettled; /* rounding changes the shape of one of them */

@@ -245,7 +245,7 @@ int main(int argc, char **argv) {
                                      cmocka_unit_test(the_callers_rounding_mode_is_kept_and_changes_no_bit),
                                      cmocka_unit_test(options_of_other_releases_are_understood),
                                      cmocka_unit_test(wrong_calls_are_errors),
-cmocka_unit_test(verdicts_come_through_the_api),
+                                     cmocka_unit_test(verdicts_come_through_the_api),
                                      cmocka_unit_test(each_thread_has_its_own_error)};
   return argc != 2 || chdir(argv[1]) != 0 || cmocka_run_group_tests(tests, set_up, tear_down) != 0;
 }

@@ -59,7 +59,11 @@ def test_attributes_stand_side_by_side(save):
 
 @pytest.mark.parametrize(
     ("kernel", "words"),
-    [(KERNEL[:, :, ::-1, ::-1], "flipped"), (KERNEL.astype(np.float16), "float16"), (KERNEL + (KERNEL > 0.5), "differ")],
+    [
+        (KERNEL[:, :, ::-1, ::-1], "flipped"),
+        (KERNEL.astype(np.float16), "float16"),
+        (KERNEL + (KERNEL > 0.5), "differ"),
+    ],
 )
 def test_weights_are_compared(kernel, words):
     a, b = (Net(x=IMAGE).add("Conv", "y", np.array(w, np.float32)).done() for w in (KERNEL, kernel))
@@ -141,6 +145,12 @@ def test_a_bug_behind_a_saturated_sigmoid():
     assert blame(a.done(), b.done())["node"] == "conv"
 
 
+def test_huge_elements_do_not_make_two_tensors_equal():
+    a = Net(x=IMAGE).add("Exp", "p").add("Elu", "q", of="x")
+    b = Net(x=IMAGE).add("Exp", "p").add("Sub", "less", floats(1)).add("Min", "low", floats(0))
+    assert_same(a.done("p q"), b.add("Relu", "high", of="x").add("Add", "q", "low").done("p q"))
+
+
 def test_a_huge_mask_does_not_hide_a_bug():
     def attention(weights):
         mask = np.where(np.arange(10) < 7, -1e9, 0).astype(np.float32)
@@ -157,7 +167,11 @@ def test_choices_after_a_rewrite(choice):
             net.constants["k"] = ints(3)
             net.nodes.append(node("TopK", f"{net.last} k", "values y"))
             return net.done("y values")
-        return (net.add("Relu", "positive") if choice == "NonZero" else net).add(choice, "y").done()
+        return (
+            (net.add("Relu", "positive") if choice == "NonZero" else net)
+            .add(choice, "y", axis=-1 if choice == "ArgMax" else None)
+            .done()
+        )
 
     def scaled(factor):
         return choosing(Net(x=IMAGE).add("MatMul", "product", DENSE * factor))

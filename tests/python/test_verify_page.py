@@ -55,7 +55,10 @@ def test_the_page_in_a_browser(tmp_path):
 def test_every_verdict_has_a_plot_and_a_difference_a_heat_map(tmp_path, bug):
     page, inputs = Path(tmp_path, "report.html"), {"x": noise(np.random.default_rng(0), 1, 6, 12, 12)}
     a, b = network(0).done(), network(0, rewritten=True, bug=bug, at=2).done()
-    for judge in (lambda *flags: verify(a, b, *flags), lambda *flags: against(a, inputs, by_onnxruntime(b, inputs), *flags)):
+    for judge in (
+        lambda *flags: verify(a, b, *flags),
+        lambda *flags: against(a, inputs, by_onnxruntime(b, inputs), *flags),
+    ):
         assert judge("--report", page)["verdict"] == ("different" if bug else "same")
         text = page.read_text()
         assert text.count('<rect class="noise"') >= 5
