@@ -22,7 +22,8 @@ onload = () => {
   document.querySelector("pre").textContent = JSON.stringify({
     title: page.title, heading: all("h1")[0].textContent, foreign: all("script, img, link, [src], [href]").length,
     differs: all(".differs th").map((each) => each.textContent), width: page.documentElement.scrollWidth,
-    right: all("#plot circle.right").map((each) => box(each).y), wrong: all("#plot circle.wrong").map((each) => box(each).y),
+    right: all("#plot circle.right").map((each) => box(each).y),
+    wrong: all("#plot circle.wrong").map((each) => box(each).y),
     cells: all("#heat rect:not(.frame)").map((each) => cell(each).map(Math.round)),
   });
 };
