@@ -70,7 +70,8 @@ def test_the_error_says_that_the_module_is_missing(tmp_path, monkeypatch):
 def test_python_asks_for_the_gpu_by_its_provider(emulated):
     program = f"""if True:
         import numpy, tauto
-        sessions = [tauto.InferenceSession("{UNET}", providers=[f"{{kind}}ExecutionProvider"]) for kind in ("CUDA", "CPU")]
+        sessions = [tauto.InferenceSession("{UNET}", providers=[each]) for each in
+                    ("CUDAExecutionProvider", "CPUExecutionProvider")]
         x = {{sessions[0].get_inputs()[0].name: numpy.load("{UNET.with_name("sample.npy")}")[:, :16, :16]}}
         print(sessions[0].get_providers()[0], len({{session.run(None, x)[0].tobytes() for session in sessions}}))"""
     assert subprocess.check_output([sys.executable, "-c", program], text=True) == "CUDAExecutionProvider 1\n"

@@ -42,11 +42,12 @@ TAUTO_INLINE bool is_any_wanted(const tauto_gpu_conv &c, int64_t first, int64_t 
   return false;
 }
 
+constexpr int SHAPES[][2] = {TAUTO_GPU_TILE_SHAPES};
+
 /* A block's tile, of which each thread sums OWN_ROWS by 4 in registers. While DEPTH terms are multiplied in shared
  * memory, the next are on their way from global memory. */
 template <int KERNEL_NUMBER>
 struct tile {
-  static constexpr int SHAPES[][2] = {TAUTO_GPU_TILE_SHAPES};
   static constexpr int ROWS = SHAPES[KERNEL_NUMBER][0], COLUMNS = SHAPES[KERNEL_NUMBER][1], DEPTH = 16, OWN_COLUMNS = 4;
   static constexpr int ACROSS = COLUMNS / OWN_COLUMNS, OWN_ROWS = ROWS * ACROSS / TAUTO_GPU_THREADS;
   /* A thread fetches one term of several rows, and several terms of one column. */
