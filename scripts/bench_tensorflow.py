@@ -92,11 +92,23 @@ def race(path: Path, work: Path, rounds: int, clock: Callable[[], float]) -> boo
     import tf_keras
 
     graph = onnx.load(str(path)).graph
-    first = np.random.default_rng(0).standard_normal([dim.dim_value for dim in graph.input[0].type.tensor_type.shape.dim])
+    first = np.random.default_rng(0).standard_normal(
+        [dim.dim_value for dim in graph.input[0].type.tensor_type.shape.dim]
+    )
     first = first.astype(np.float32)
     last = np.ascontiguousarray(np.moveaxis(first, 1, -1))
-    command = [os.environ.get("TAUTO", "tauto"), "convert", str(path), str(work / "tauto"), "--to", "savedmodel", "--json"]
-    transposes = json.loads(subprocess.run(command, check=True, capture_output=True).stdout)["operators"].get("Transpose", 0)
+    command = [
+        os.environ.get("TAUTO", "tauto"),
+        "convert",
+        str(path),
+        str(work / "tauto"),
+        "--to",
+        "savedmodel",
+        "--json",
+    ]
+    transposes = json.loads(subprocess.run(command, check=True, capture_output=True).stdout)["operators"].get(
+        "Transpose", 0
+    )
     nets = {"tauto": opened(work / "tauto", first)}
     for name, module in {"Keras 2": tf_keras, "Keras 3": keras}.items():
         save_native(module, graph, last.shape, work / name)

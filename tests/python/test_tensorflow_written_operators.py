@@ -310,9 +310,10 @@ def test_all_that_cannot_be_written_is_named_at_once():
     nodes = [
         node("MaxPool", "x", "pool", kernel_shape=[2] * 3),
         node("Unsqueeze", "x axes", "grown"),
-        node("Add", "wide tall", "sum"),
+        node("Div", "wide three", "third"),
+        node("Add", "third tall", "sum"),
     ]
-    message = refusal(model(nodes, inputs, outputs="pool grown sum"), "--to", "savedmodel")
+    message = refusal(model(nodes, inputs, {"three": np.array(3.0)}, outputs="pool grown sum"), "--to", "savedmodel")
     assert 'TensorFlow has no MaxPool of float64 (node "pool")' in message
     assert 'Unsqueeze whose axes are known only when the model runs (node "grown")' in message
     assert 'Add that broadcasts in turns over more than 5 axes (node "sum")' in message

@@ -142,7 +142,8 @@ tauto_status tauto_tf_apply(const tauto_builder *builder, tauto_tf_node *node) {
   node->out = NULL;
   tauto_node *end = own.before ? own.before : own.graph->results, *last = end->previous;
   tauto_value *result = call.in_count ? tauto_tf_read_by_parts(&call) : call.op->read(&call);
-  if (!node->out && tauto_tf_outputs(&call, 1)) node->out[0] = result;
+  tauto_value **only = node->out ? NULL : tauto_tf_outputs(&call, 1);
+  if (only) *only = result;
   bool is_root = strcmp(node->op, "Rsqrt") == 0; /* an exact conversion keeps it */
   if (!is_root) settle_small_results(&call, last ? last->next : own.graph->first, end);
   return own.status;

@@ -135,7 +135,8 @@ static tauto_value *bit_cast(tf_call *c) {
 
 static bool is_rounded_next(const tauto_value *x) {
   TAUTO_EACH_USE(use, x) {
-    const tauto_op *op = use->node->op ? ((const tf_written *)use->node->attrs)->op->as : NULL;
+    const tf_op *reader = tauto_tf_row_of(use->node);
+    const tauto_op *op = reader ? reader->as : NULL;
     if (op == &tauto_op_floor || op == &tauto_op_ceil || op == &tauto_op_round || op == &tauto_op_cast) return true;
   }
   return false;

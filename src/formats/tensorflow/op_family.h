@@ -190,12 +190,14 @@ typedef struct tf_written {
   int attr_count;
 } tf_written;
 
+/* The row of such a node; NULL for any other. */
+const tf_op *tauto_tf_row_of(const tauto_node *node);
 /* The word of the signature for one of `count` inputs, and for one output. `*index` counts within that output. */
 tf_word tauto_tf_input_word(const tf_op *op, int position, int count);
 tf_word tauto_tf_output_word(const tf_op *op, int position, int *index);
 
 /* Of op_windows.c. The row's variant is the number of spatial axes. */
-tauto_window tauto_tf_window(tf_call *call, tauto_ints strides, const char *dilations);
+tauto_window tauto_tf_window(tf_call *call, tauto_ints strides, const char *rates);
 /* Sets the kernel from a list that has a number for every axis. */
 void tauto_tf_window_kernel(tf_call *call, tauto_window *window, tauto_ints sizes);
 /* Whether a node, which may be NULL, may be written as a Conv2D with groups. TensorFlow's optimiser would fuse a

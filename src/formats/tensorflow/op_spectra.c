@@ -101,7 +101,7 @@ static tauto_value *waves(tauto_builder *b, tauto_dtype dtype, int kind, int64_t
 /* Along the last axis, whose surplus is cut off. A `length` of -1 is that of the axis. */
 static parts transform_last(tf_call *c, parts z, int kind, int64_t length) {
   tauto_builder *b = c->b;
-  if (!tauto_tf_has_rank(c, z.real, 1, TAUTO_MAX_RANK)) return z;
+  if (!z.real || !tauto_tf_has_rank(c, z.real, 1, TAUTO_MAX_RANK)) return z;
   tauto_dim size = z.real->type.dims[z.real->type.rank - 1];
   if (length == -1 && tauto_dim_is_fixed(size)) length = size.constant;
   if (length < 1 || length > LONGEST) return (parts){TF_REFUSE(c, "of a length that is dynamic or above %d", LONGEST)};
@@ -120,7 +120,7 @@ static parts transform_last(tf_call *c, parts z, int kind, int64_t length) {
 }
 
 static parts swap_last(tf_call *c, parts z) {
-  if (!tauto_tf_has_rank(c, z.real, 2, TAUTO_MAX_RANK)) return z;
+  if (!z.real || !tauto_tf_has_rank(c, z.real, 2, TAUTO_MAX_RANK)) return z;
   int rank = z.real->type.rank;
   tauto_ints perm = tauto_perm_moving(rank, rank - 1, rank - 2);
   z.real = tauto_emit_transpose(c->b, z.real, &perm);

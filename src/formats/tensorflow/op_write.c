@@ -7,6 +7,10 @@
 
 const tauto_op tauto_tf_written = {.name = "TensorFlow", .attrs_size = sizeof(tf_written)};
 
+const tf_op *tauto_tf_row_of(const tauto_node *node) {
+  return node->op == &tauto_tf_written ? ((const tf_written *)node->attrs)->op : NULL;
+}
+
 const char *tauto_tf_operator_of(const tauto_node *node) { return ((const tf_written *)node->attrs)->op->name; }
 
 /* ---- Nodes of TensorFlow's own ---- */

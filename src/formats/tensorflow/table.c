@@ -4,7 +4,7 @@
 #include "ops/op.h"
 
 enum { FOOTER = 48, TRAILER = 5, LONGEST_KEY = 4096, STRIDE = 8 };
-static const char magic[] = "\x57\xFB\x80\x8B\x24\x75\x47\xDB";
+static const unsigned char magic[] = {0x57, 0xFB, 0x80, 0x8B, 0x24, 0x75, 0x47, 0xDB};
 
 static uint32_t word_at(const unsigned char *bytes) {
   uint32_t word;

@@ -50,7 +50,7 @@ static const char *output_name(tf_writer *w, const tf_sheet *sheet, const char *
 
 static bool is_parameter(const tauto_value *value) {
   TAUTO_EACH_USE(use, value) {
-    const tf_op *op = use->node->op ? ((const tf_written *)use->node->attrs)->op : NULL;
+    const tf_op *op = tauto_tf_row_of(use->node);
     if (op && op->has_parameters) return true;
   }
   return false;
