@@ -9,11 +9,17 @@ static tauto_value *fold_kept(tauto_rewrite *rewrite, const tauto_node *node) {
   return node->op->traits & TAUTO_OP_KEPT_IN_FILES ? tauto_fold_if_constant(rewrite, node) : NULL;
 }
 
+static tauto_value *expand_of_integers(tauto_rewrite *rewrite, const tauto_node *node) {
+  return tauto_dtype_in(node->out[0]->type.dtype, TAUTO_INTEGERS) ? tauto_expand_node(rewrite, node) : NULL;
+}
+
 static tauto_status lower(tauto_graph *graph) {
   static const tauto_rule batch_norms[] = {{"expand-batch-norm", &tauto_op_batch_norm, false, tauto_expand_node}, {0}};
   static const tauto_rule composites[] = {{"expand-gemm", &tauto_op_gemm, true, tauto_expand_node},
                                           {"split-layer-norm", &tauto_op_layer_norm, false, tauto_split_norm},
                                           {"split-instance-norm", &tauto_op_instance_norm, false, tauto_split_norm},
+                                          {"look-up-rows", &tauto_op_matmul, true, tauto_look_up_rows},
+                                          {"expand-integer-clip", &tauto_op_clip, true, expand_of_integers},
                                           {"project-inputs", NULL, false, tauto_project_inputs},
                                           {0}};
   static const tauto_rule weights[] = {{"fold-weights", NULL, true, fold_kept}, {0}};

@@ -189,12 +189,13 @@ static tauto_status set_remap(tauto_planner *planner, tauto_step *step, remappin
   return tauto_step_set_anywhere(planner, step, "remap", run_remap, r, sizeof *r);
 }
 
-static tauto_status pad_with_constant(tauto_planner *planner, tauto_step *step, const int64_t *const *sources) {
+static tauto_status pad_with_constant(tauto_planner *planner, tauto_step *step, const int64_t *const *sources,
+                                      int rank) {
   tauto_tensor x = tauto_shape_of(step->in[0]), y = tauto_shape_of(step->out[0]);
   box inside = {0};
-  tauto_view kept = {y.rank};
-  tauto_dense_strides(x.dims, x.rank, kept.strides);
-  for (int axis = 0; axis < y.rank; axis++) {
+  tauto_view kept = {rank};
+  tauto_dense_strides(x.dims, rank, kept.strides);
+  for (int axis = 0; axis < rank; axis++) {
     find_inside(sources[axis], y.dims[axis], 1, axis, &inside);
     kept.dims[axis] = inside.count[axis];
     kept.offset += sources[axis][inside.first[axis]] * kept.strides[axis];
@@ -217,7 +218,7 @@ tauto_status tauto_step_pad(tauto_planner *planner, const tauto_node *node, taut
     tauto_pad_sources(node, axis, sources);
   }
   return ((const tauto_pad_attrs *)node->attrs)->mode == TAUTO_FILL_CONSTANT
-             ? pad_with_constant(planner, step, r.remap.sources)
+             ? pad_with_constant(planner, step, r.remap.sources, y.rank)
              : set_remap(planner, step, &r);
 }
 

@@ -223,6 +223,7 @@ const family families[] = {{"convolution", convolution, 300},
                            {"reduction", random_reduction, 400},
                            {"normalisation", random_normalization, 150},
                            {"movement", random_movement, 600},
+                           {"one-hot product", random_lookup, 100, "remap"},
                            {"recurrence", random_recurrence, 200},
                            {"resize", resize, 150},
                            {0}};

@@ -110,6 +110,9 @@ tauto_value *random_exact_formula(sample *s) {
     const tauto_op *op = ONE_OF(s, ops);
     y = dtype == TAUTO_FLOAT32 || chance(s, 3) ? random_logic(s, operands, shape)
                                                : tauto_emit_list(&s->builder, op, NULL, operands, op->most_inputs);
+    if (y && y->type.dtype == TAUTO_INT32 && chance(s, 4))
+      y = TAUTO_EMIT(&s->builder, clip, NULL, y, tauto_const_like(&s->builder, y, -1),
+                     tauto_const_like(&s->builder, y, 2));
   } else if (dtype == TAUTO_FLOAT32) { /* to the ends of the integers' ranges, and beyond */
     y = tauto_emit_with(&s->builder, &tauto_op_mul, y, ldexp(1, (int)(1 << sample_pick(s, 3, 6)) - 1));
   }
@@ -206,6 +209,26 @@ tauto_value *random_movement(sample *s) {
       return split ? TAUTO_EMIT(b, concat, &(tauto_axis_attrs){axis}, split->out[1], x, split->out[0]) : NULL;
     }
   }
+}
+
+/* Now and then the rows are not quite one-hot, or a weight is infinite. */
+tauto_value *random_lookup(sample *s) {
+  tauto_builder *b = &s->builder;
+  int64_t dims[] = {sample_pick(s, 1, 5), 0}, rows[] = {2, 0, 1};
+  dims[1] = sample_pick(s, 1, 40);
+  rows[1] = sample_pick(s, 1, 30);
+  int64_t flaw = sample_pick(s, 0, 9);
+  s->batched = true;
+  tauto_value *index = sample_typed_input(s, TAUTO_INT64, 3, rows), *classes = tauto_const_range(b, dims[0]);
+  tauto_value *weights = sample_weights(s, 2, dims, 1);
+  if (b->status != TAUTO_OK) return NULL;
+  if (flaw == 0) tauto_set_int(classes->constant, 0, -2);
+  if (flaw == 1) tauto_set_real(weights->constant, 0, INFINITY);
+  tauto_value *hot =
+      chance(s, 2) ? TAUTO_EMIT(b, equal, NULL, index, classes) : TAUTO_EMIT(b, equal, NULL, classes, index);
+  tauto_value *on = tauto_const_like(b, weights, flaw == 2 ? 2 : 1), *off = tauto_const_like(b, weights, flaw == 3);
+  hot = flaw > 6 ? tauto_emit_cast(b, hot, TAUTO_FLOAT32) : TAUTO_EMIT(b, where, NULL, hot, on, off);
+  return TAUTO_EMIT(b, matmul, NULL, hot, weights);
 }
 
 static tauto_recurrent_attrs random_cell(sample *s, const tauto_op *op) {

@@ -184,8 +184,8 @@ void TAUTO_OWN(calculate)(const tauto_instruction *instruction, void *const *reg
   arrays v = {registers[in[0]], registers[in[1]], registers[in[2]], y, count};
   if (instruction->operation == TAUTO_APPLY)
     TAUTO_OWN(map)(instruction->function, v.a, y, 1, count, count);
-  else if (instruction->operation == TAUTO_CAST)
+  else if (instruction->operation == TAUTO_CAST && loops[instruction->from].cast)
     loops[instruction->from].cast(instruction->to, v);
-  else
+  else if (loops[instruction->from].calculate)
     loops[instruction->from].calculate(instruction->operation, v);
 }

@@ -137,7 +137,7 @@ static void softmax(bool logarithm, const panel *p, const float *x, float *y) {
 }
 
 static void standardize(float epsilon, const panel *p, const float *x, float *y) {
-  per_line mean, deviation;
+  per_line mean = {0}, deviation;
   find_sums(p, x, mean);
   EACH_RESULT(p) deviation[v] = mean[v] /= (float)p->length;
   find_squares(p, x, deviation);
@@ -167,7 +167,7 @@ static void locate(bool last, const panel *p, const float *x, const per_line ext
 }
 
 static void reduce_panel(const tauto_reduction *r, const panel *p, const float *x, void *y) {
-  per_line result;
+  per_line result = {0};
   switch (r->kind) {
     case TAUTO_SOFTMAX:
     case TAUTO_LOG_SOFTMAX: softmax(r->kind == TAUTO_LOG_SOFTMAX, p, x, y); return;
