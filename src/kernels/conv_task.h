@@ -20,9 +20,12 @@ typedef struct tauto_conv_task {
 void tauto_conv_fill_window(const tauto_conv_task *task, bool first_panel);
 
 static inline void tauto_make_table(int64_t *table, const int64_t *counts, const int64_t *steps) {
+  int64_t count = counts[2], step = steps[2];
   for (int64_t i = 0; i < counts[0]; i++)
-    for (int64_t j = 0; j < counts[1]; j++)
-      for (int64_t k = 0, at = i * steps[0] + j * steps[1]; k < counts[2]; k++, at += steps[2]) *table++ = at;
+    for (int64_t j = 0; j < counts[1]; j++, table += count) {
+      int64_t first = i * steps[0] + j * steps[1];
+      _Pragma("GCC unroll 4") for (int64_t k = 0; k < count; k++) table[k] = first + k * step;
+    }
 }
 
 /* `at` is the panel's place among the epilogue's channels. */

@@ -84,13 +84,17 @@ TAUTO_INLINE void finish(const tauto_tiles *t, int64_t pixel, sums sum, int64_t 
       EACH_VECTOR sum[m][v] += vf_load_up_to(residual + v * TAUTO_LANES, v + 1 < vectors ? TAUTO_LANES : tail);
     }
   if (t->slopes) EACH_VECTOR EACH_ROW sum[m][v] = vf_leak(sum[m][v], vf_load(t->slopes + v * TAUTO_LANES));
-  vf low = vf_splat(t->low), high = vf_splat(t->high);
+  if (t->low != -INFINITY || t->high != INFINITY)
+    EACH_ROW EACH_VECTOR sum[m][v] = vf_clamp(sum[m][v], vf_splat(t->low), vf_splat(t->high));
+  vf all[TAUTO_TILE_VECTORS]; /* adding is the cheapest way to look for a NaN */
+  EACH_ROW EACH_VECTOR all[v] = m ? all[v] + sum[m][v] : sum[m][v];
+  EACH_VECTOR all[0] = v ? all[0] + all[v] : all[0];
+  if (__builtin_expect(vf_has_nan(all[0]), 0)) EACH_ROW EACH_VECTOR sum[m][v] = vf_canonical(sum[m][v]);
   float *target = t->target;
   const int64_t *target_at = t->target_at + pixel;
   EACH_ROW {
     float *y = target + target_at[m];
-    EACH_VECTOR vf_store_up_to(y + v * TAUTO_LANES, vf_canonical(vf_clamp(sum[m][v], low, high)),
-                               v + 1 < vectors ? TAUTO_LANES : tail);
+    EACH_VECTOR vf_store_up_to(y + v * TAUTO_LANES, sum[m][v], v + 1 < vectors ? TAUTO_LANES : tail);
   }
 }
 
