@@ -137,6 +137,7 @@ static tauto_status check_sample(const sample *s, tauto_tensor *got, tauto_tenso
   for (size_t i = 0; i < TAUTO_COUNT(instruction_sets); i++) {
     const tauto_isa *isa;
     if (tauto_isa_find(instruction_sets[i], &isa) != TAUTO_OK) continue;
+    if (s->hurried && strcmp(isa->name, "portable") == 0) continue;
     TAUTO_TRY(check_same_bits(s, (tauto_engine_options){.threads = 2 + (int)i % 2, .isa = isa->name}, s->inputs, got));
   }
   if (!s->batched) return TAUTO_OK;
@@ -148,6 +149,7 @@ static tauto_status check_sample(const sample *s, tauto_tensor *got, tauto_tenso
 sample sample_of(const family *f, uint64_t seed) {
   sample s = sample_new(tauto_hash(seed, f->name, strlen(f->name)));
   s.poisoned = seed % 4 == 3;
+  s.hurried = seed % 5 != 0;
   sample_finish(&s, f->build(&s));
   return s;
 }

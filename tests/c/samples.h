@@ -15,6 +15,7 @@ typedef struct sample {
   int input_count;
   bool poisoned; /* inputs get a few NaNs, infinities, denormals and negative zeros */
   bool batched;  /* the first axis of every input and output is a batch of independent samples */
+  bool hurried;  /* leaves out the portable kernels, which are thirty times slower */
   bool roomy;    /* images are as large as they may be */
 } sample;
 
