@@ -163,6 +163,21 @@ def test_a_graph_def_is_frozen_and_says_what_its_tensors_are_called(save):
     assert_close(run("out.pb", inputs), {"a_b_1:0": want["a+b"], "a_b:0": want["a_b"]})
 
 
+@pytest.mark.parametrize("to", ["savedmodel", "graphdef"])
+def test_ports_may_be_idle_constant_repeated_or_passed_through(to, save):
+    inputs = {"x": floats(1, -2), "idle": np.array(True)}
+    net = model(node("Relu", "x"), inputs, {"c": floats(3)}, outputs="y x c y")
+    report = convert(save("net.onnx", net.SerializeToString()), "out", to=to)
+    assert report["check"]["verdict"] == "same"
+    want = {"c": floats(3), "x": inputs["x"], "y": floats(1, 0)}
+    if to == "savedmodel":
+        (got,), _ = in_plain_tensorflow(serve, Path("out").resolve(), [inputs])
+    else:
+        fetches = {each["name"]: f"{each['node']}:0" for each in report["tensors"] if each["port"] == "output"}
+        got = in_plain_tensorflow(run_frozen, Path("out").resolve(), {"x:0": inputs["x"]}, fetches)
+    assert_close(in_order(got), want)
+
+
 def save_original(folder, x):
     import tensorflow as tf
 
