@@ -68,6 +68,25 @@ static tauto_status read_back(const tauto_self_check *check, const char *path, t
   return status;
 }
 
+/* A signature has an output only once, however often the source lists it. */
+static tauto_status drop_repeated_outputs(tauto_graph *graph) {
+  tauto_node *results = graph->results;
+  tauto_value **kept = tauto_arena_alloc(&graph->arena, (size_t)results->in_count, sizeof(tauto_value *));
+  const char **names = graph->output_names;
+  tauto_map seen = {0};
+  bool stored = kept;
+  int count = 0;
+  for (int i = 0; stored && i < results->in_count; i++) {
+    if (tauto_map_get(&seen, names[i])) continue;
+    stored = tauto_map_set(&seen, names[i], names[i]);
+    kept[count] = results->in[i];
+    names[count++] = names[i];
+  }
+  tauto_map_free(&seen);
+  TAUTO_NEED_MEMORY(stored);
+  return tauto_graph_set_outputs(graph, kept, names, count);
+}
+
 static tauto_status check_written(tauto_self_check *check, const char *path, tauto_question question) {
   if (tauto_refuse_foreign(question.a) != TAUTO_OK) {
     give_up(&check->written, "the model has operators that tauto passes on but cannot run", "");
@@ -82,8 +101,10 @@ static tauto_status check_written(tauto_self_check *check, const char *path, tau
             cause ? tauto_diagnosis_say(&check->written, "%.*s", (int)strcspn(cause, "\n"), cause) : "");
     return TAUTO_OK;
   }
-  if (changes_layouts(check->options)) status = tauto_graph_copy(question.a, NULL, &moved);
+  bool fewer = written->graph->results->in_count < question.a->results->in_count;
+  if (fewer || changes_layouts(check->options)) status = tauto_graph_copy(question.a, NULL, &moved);
   if (moved) status = tauto_apply_layouts(moved, check->options);
+  if (moved && fewer && status == TAUTO_OK) status = drop_repeated_outputs(moved);
   question.a = moved ? moved : question.a;
   question.b = written->graph;
   question.by_order = check->port_nodes;
