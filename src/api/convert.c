@@ -168,6 +168,8 @@ static tauto_status describe_conversion(const conversion *job, const char *path,
 /* The report is made here too, so that nothing can fail once the file is in place. */
 static tauto_status check_written(const char *written, const void *context) {
   const conversion *job = context;
+  for (size_t i = 0; i < job->graph->values.count; i++) /* its weights make room for those that are read back */
+    if (job->graph->values.items[i]->constant) tauto_tensor_release(job->graph->values.items[i]->constant);
   TAUTO_TRY(tauto_self_check_run(job->check, written));
   return describe_conversion(job, job->path, job->check->options, job->report);
 }

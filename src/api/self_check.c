@@ -95,6 +95,7 @@ static tauto_status check_written(tauto_self_check *check, const char *path, tau
   tauto_model *written = NULL;
   tauto_graph *moved = NULL;
   tauto_status status = path ? read_back(check, path, &written) : TAUTO_OK;
+  if (status != TAUTO_NO_MEMORY && !tauto_is_rejection(status)) TAUTO_TRY(status);
   if (!written) {
     const char *cause = path ? strstr(tauto_last_error(), ": ") : NULL; /* what follows the temporary name */
     give_up(&check->written, path ? "tauto cannot read back all that it wrote" : "a device cannot be read back",

@@ -53,10 +53,13 @@ tauto_blob *tauto_file_share(tauto_bytes bytes) {
   return blob;
 }
 
-void tauto_file_evict(const tauto_blob *blob, tauto_bytes part) {
-  if (!blob || blob->finish != unmap_shared) return;
+void tauto_file_page_out(tauto_bytes part) {
   size_t before = (uintptr_t)part.data % (size_t)sysconf(_SC_PAGESIZE);
   madvise((void *)(part.data - before), part.size + before, MADV_DONTNEED);
+}
+
+void tauto_file_evict(const tauto_blob *blob, tauto_bytes part) {
+  if (blob && blob->finish == unmap_shared) tauto_file_page_out(part);
 }
 
 void tauto_name_beside(const char *path, char *temporary) {

@@ -17,7 +17,9 @@ tauto_status tauto_file_map(const char *path, tauto_bytes *bytes);
 void tauto_file_unmap(tauto_bytes bytes);
 /* Hands a mapping over to a blob, whose own bytes are the tauto_bytes. If that fails, the file is unmapped. */
 tauto_blob *tauto_file_share(tauto_bytes bytes);
-/* If `blob`, which may be NULL, is such a one, frees the memory behind `part`. The file gives it back on demand. */
+/* Frees the memory behind a part of a mapped file, which gives it back on demand. */
+void tauto_file_page_out(tauto_bytes part);
+/* The same if `blob`, which may be NULL, holds a mapping. */
 void tauto_file_evict(const tauto_blob *blob, tauto_bytes part);
 
 /* A new hidden name in the folder of `path`. `temporary` has room for PATH_MAX bytes. */

@@ -28,7 +28,7 @@ static tauto_status print_value(tauto_run *run, const tauto_value *value, tauto_
   if (text->length) tauto_text_add(text, ", ");
   if (!value || status != TAUTO_OK) {
     tauto_text_add(text, value ? "?" : "-");
-  } else if (!run->roles[value->id].from_data && x->rank < 2 && x->count <= (tauto_is_float(value) ? 4 : MOST_SHOWN)) {
+  } else if (!run->roles[value->id].from_data && x->rank < 2 && x->count <= (tauto_is_float(value) ? 1 : MOST_SHOWN)) {
     tauto_text_add(text, x->rank ? "=[" : "=");
     for (int64_t i = 0; i < x->count; i++) tauto_text_add(text, "%s%.7g", i ? "," : "", tauto_get_real(x, i));
     tauto_text_add(text, "%s", x->rank ? "]" : "");
@@ -37,7 +37,7 @@ static tauto_status print_value(tauto_run *run, const tauto_value *value, tauto_
   }
   tauto_sample_release(&sample);
   *shape = sample.plain;
-  return status == TAUTO_NO_MEMORY ? status : TAUTO_OK;
+  return tauto_is_rejection(status) ? TAUTO_OK : status;
 }
 
 tauto_status tauto_describe_node(tauto_run *run, const tauto_node *node, tauto_diagnosis *found,
@@ -110,5 +110,5 @@ tauto_status tauto_compare_weights(tauto_run *a_run, const tauto_node *a, tauto_
     diagnosis->weights = say_weights(&samples[0].plain, &samples[1].plain, diagnosis);
   tauto_sample_release(&samples[0]);
   tauto_sample_release(&samples[1]);
-  return status == TAUTO_NO_MEMORY ? status : TAUTO_OK;
+  return tauto_is_rejection(status) ? TAUTO_OK : status;
 }

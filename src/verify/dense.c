@@ -99,5 +99,5 @@ tauto_status tauto_check_regions(tauto_walk *walk, uint64_t seed) {
   tauto_run_close(&r.a);
   tauto_run_close(&r.b);
   tauto_free(weighted);
-  return status == TAUTO_NO_MEMORY ? status : TAUTO_OK;
+  return tauto_is_rejection(status) ? TAUTO_OK : status;
 }

@@ -6,6 +6,7 @@
 #include "base/file.h"
 #include "ops/flow.h"
 #include "ops/reals.h"
+#include "ops/special.h"
 
 enum { MOST_IDLE_BLOBS = 8, SMALLEST_STOCKED = 1 << 16 };
 static const double work_worth_threads = 1e6;
@@ -48,7 +49,7 @@ void tauto_release_all(tauto_tensor *tensors, size_t count) {
 }
 
 double tauto_work_of(const tauto_node *node) {
-  enum { FOR_A_NODE = 1000, FOR_AN_ELEMENT = 4, FLOPS_AT_ONCE = 16 };
+  enum { FOR_A_NODE = 1000, FOR_AN_ELEMENT = 12, FLOPS_AT_ONCE = 16 };
   if (node->op->traits & (TAUTO_OP_RESHAPES | TAUTO_OP_DYNAMIC)) return FOR_A_NODE;
   return FOR_A_NODE + FOR_AN_ELEMENT * tauto_type_elements(&node->out[0]->type) +
          tauto_node_flops(node) / (node->op->products ? FLOPS_AT_ONCE : 1);
@@ -89,7 +90,9 @@ static tauto_dtype operand_type(const step *s, int position, tauto_dtype given) 
   const tauto_value *value = s->node->in[position];
   if (!tauto_is_float(value) || value->type.containers || op->traits & TAUTO_OP_READS_SHAPE || s->node->body_count)
     return given;
-  if (role_of(s).typed || tauto_mask_has(op->shape_inputs, position)) return value->type.dtype;
+  if (s->node->out[0]->type.containers) return TAUTO_FLOAT64; /* the items of a sequence have one type */
+  if (role_of(s).typed || tauto_mask_has(op->shape_inputs, position) || op == &tauto_op_bit_cast)
+    return value->type.dtype;
   bool only_moved = op->traits & TAUTO_OP_MOVES_DATA && !op->operands && position == 0;
   return only_moved && (!s->lane || !role_of(s).from_data) ? given : TAUTO_FLOAT64;
 }
@@ -245,7 +248,9 @@ static tauto_status evaluate_dynamic(const step *s) {
   if (op == &tauto_op_if || op == &tauto_op_loop)
     return tauto_run_flow(s->node, &(tauto_body_runner){run_body, s}, s->in, s->out);
   TAUTO_REQUIRE(op->evaluate, TAUTO_UNSUPPORTED, "tauto cannot run its operator");
-  return op->evaluate(s->node, s->in, s->out);
+  TAUTO_TRY(op->evaluate(s->node, s->in, s->out));
+  if (s->node->out[0]->type.containers && tauto_dtype_in(s->out->dtype, TAUTO_FLOATS)) s->out->dtype = TAUTO_FLOAT64;
+  return TAUTO_OK;
 }
 
 tauto_status tauto_evaluate(tauto_evaluator *e, const tauto_node *node, int lane, const tauto_tensor *in,

@@ -4,6 +4,7 @@
 #include <math.h>
 
 #include "ops/reals.h"
+#include "ops/special.h"
 #include "verify/measure.h"
 
 /* The fraction bits of a float64 that a float32 lacks, and those that 0.5, 6 and 255 lack. */
@@ -104,8 +105,8 @@ tauto_shake tauto_operand_shake(const tauto_rounding *rounding, const tauto_node
   const tauto_op *op = node->op;
   const tauto_value *x = node->in[position];
   tauto_role own = roles[node->out[0]->id];
-  if (!tauto_is_float(x) || own.typed || tauto_mask_has(op->shape_inputs, position) || tauto_is_discrete(node) ||
-      (op == &tauto_op_pow && position == 1) ||
+  if (!tauto_is_float(x) || x->type.containers || op == &tauto_op_bit_cast || own.typed ||
+      tauto_mask_has(op->shape_inputs, position) || tauto_is_discrete(node) || (op == &tauto_op_pow && position == 1) ||
       (!own.from_data && (op->traits & TAUTO_OP_MOVES_DATA || op == &tauto_op_cast)))
     return (tauto_shake){0};
   /* The error of a long sum goes to the data alone, since every cell shares the weights. */

@@ -164,7 +164,7 @@ static tauto_status evaluate_lane(tauto_run *run, const tauto_node *node, int la
   if (status == TAUTO_OK) status = tauto_evaluate(run->evaluator, node, lane, in, out);
   tauto_release_all(in, (size_t)node->in_count);
   /* Shaken operands may be invalid, as an index that has moved out of range is. That lane then shows no change. */
-  if (status != TAUTO_OK && (!lane || status == TAUTO_NO_MEMORY)) return status;
+  if (status != TAUTO_OK && (!lane || !tauto_is_rejection(status))) return status;
   for (int i = 0; i < node->out_count; i++) {
     slot *s = slot_of(run, node->out[i]);
     if (lane && s->lanes)

@@ -67,6 +67,11 @@ void tauto_diagnosis_add_row(tauto_diagnosis *diagnosis, const tauto_value *valu
 /* What a user calls the value. */
 const char *tauto_name_of(const tauto_value *value);
 
+/* Whether a failure tells of the model and its inputs, and not of memory or the caller. */
+static inline bool tauto_is_rejection(tauto_status status) {
+  return status == TAUTO_BAD_MODEL || status == TAUTO_BAD_INPUT || status == TAUTO_UNSUPPORTED;
+}
+
 tauto_status tauto_compare_graphs(const tauto_graph *a, const tauto_graph *b, const tauto_verify_settings *settings,
                                   tauto_diagnosis *diagnosis);
 

@@ -247,12 +247,12 @@ tauto_status tauto_walk_run(tauto_walk *w) {
   TAUTO_TRY(open_side(w, &w->b, w->b_graph, w->b_inputs));
   w->outcome = TAUTO_WALK_A_FAILS;
   tauto_status status = survey_a(w);
-  if (status != TAUTO_OK) return status == TAUTO_NO_MEMORY ? status : TAUTO_OK;
+  if (status != TAUTO_OK) return tauto_is_rejection(status) ? TAUTO_OK : status;
   w->outcome = TAUTO_WALK_B_FAILS;
   status = follow_b(w);
   trace_sources(w, &w->a);
   trace_sources(w, &w->b);
-  if (status != TAUTO_OK) return status == TAUTO_NO_MEMORY ? status : TAUTO_OK;
+  if (status != TAUTO_OK) return tauto_is_rejection(status) ? TAUTO_OK : status;
   return tauto_judge_outputs(w);
 }
 

@@ -246,6 +246,14 @@ def test_inputs_that_cannot_be_made_up(save):
     assert verify(always_nan, always_nan)["verdict"] == "inconclusive"
 
 
+@pytest.mark.sanitized
+def test_a_sequence_within():
+    nodes = [node("Tanh", "x", "t"), node("SequenceConstruct", "x t", "s"), node("ConcatFromSequence", "s", axis=0)]
+    listed = model(nodes, {"x": DENSE})
+    assert_same(listed, Net(x=DENSE).add("Tanh", "t").add("Concat", "y", "t", of="x", axis=0).done())
+    blame(listed, Net(x=DENSE).add("Tanh", "t").add("Concat", "y", "x", axis=0).done())
+
+
 def test_a_long_chain():
     def chain(bad):
         net = Net(x=DENSE[:2])

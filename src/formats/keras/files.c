@@ -218,5 +218,6 @@ tauto_status tauto_keras_open(const tauto_source *source, keras_files *files) {
             : tauto_hdf5_claims(source->bytes)                ? open_hdf5_model(files, source)
                                                               : open_json_model(files, source));
   if (weights) TAUTO_TRY_IN(open_given_weights(files, weights), "%s", weights);
+  if (source->path && files->place.zip) tauto_file_page_out(source->bytes); /* the weights have been copied out */
   return TAUTO_OK;
 }

@@ -1,0 +1,43 @@
+/* A comparison of two graphs, shared by the choice of probes and their walking. */
+#pragma once
+
+#include "verify/walk.h"
+
+/* Work is in the evaluator's nanoseconds, and for one plain evaluation of A unless it says otherwise. */
+typedef struct {
+  int64_t first_size;
+  double comfortable_work; /* larger sizes are preferred up to this */
+  double most_work;
+  double work_for_more; /* probes beyond the fewest are made until all of them have taken this much */
+  size_t fewest_probes, most_probes;
+  int64_t elements, iterations;
+} tauto_appetite;
+
+/* The search for a probe ends after so many that showed nothing. */
+enum { TAUTO_MOST_FAILURES = 24 };
+
+typedef struct {
+  const tauto_graph *a, *b;
+  const tauto_verify_settings *settings;
+  const tauto_appetite *appetite;
+  tauto_diagnosis *diagnosis;
+  tauto_evaluator evaluator;
+  tauto_ports ports;
+  tauto_type *types;
+  tauto_graph *sized; /* A with those types */
+  double work;        /* of that */
+  tauto_tensor *a_inputs, *b_inputs;
+  tauto_map seen; /* sizes, by their hash */
+  uint64_t random;
+  int failures;
+  const char *obstacle; /* why the first probe that showed nothing did not */
+} tauto_comparison;
+
+/* compare.c. Walks `a_inputs`, which are described as `values`; `shown` is set if they agree or differ. */
+tauto_status tauto_walk_inputs(tauto_comparison *c, const char *values, bool made_up_integers, bool *shown);
+void tauto_release_inputs(const tauto_comparison *c);
+void tauto_note_obstacle(tauto_comparison *c, const char *obstacle);
+
+/* search.c */
+tauto_status tauto_probe_at_random(tauto_comparison *c);
+tauto_status tauto_probe_as_given(tauto_comparison *c);

@@ -1,0 +1,141 @@
+/* Searches for inputs that the first graph accepts, and then varies their sizes and values. */
+#include <math.h>
+
+#include "ops/builder.h"
+#include "verify/compare.h"
+#include "verify/probe.h"
+
+/* How each probe varies the sizes that were found to work. */
+static const struct {
+  int64_t batch, extra;
+  tauto_filling filling;
+} variations[] = {
+    {1, 0, TAUTO_NORMAL}, {3, 1, TAUTO_UNIFORM}, {2, 0, TAUTO_LARGE}, {1, 3, TAUTO_NORMAL}, {2, 2, TAUTO_NORMAL}};
+
+/* Leaves `sized` NULL if A rejects the types. */
+static tauto_status size_a(tauto_comparison *c, bool *has_empty) {
+  tauto_graph_free(c->sized);
+  c->sized = NULL;
+  tauto_status status = tauto_graph_copy(c->a, c->types, &c->sized);
+  if (status != TAUTO_OK) return tauto_is_rejection(status) ? TAUTO_OK : status;
+  c->work = 0;
+  for (size_t i = 0; i < c->ports.input_count; i++) c->work += 16 * tauto_type_elements(&c->types[i]);
+  TAUTO_EACH_NODE(node, c->sized) {
+    c->work += tauto_work_of(node);
+    *has_empty |= node->out[0]->type.rank > 1 && tauto_type_elements(&node->out[0]->type) == 0;
+  }
+  return TAUTO_OK;
+}
+
+static uint64_t hash_of_types(const tauto_comparison *c) {
+  uint64_t hash = 0;
+  for (size_t i = 0; i < c->ports.input_count; i++)
+    for (int axis = 0; axis < c->types[i].rank; axis++)
+      hash = tauto_hash(hash + i, &c->types[i].dims[axis].constant, sizeof(int64_t));
+  return hash;
+}
+
+static tauto_status walk_filling(tauto_comparison *c, tauto_filling filling, size_t number, bool *shown) {
+  bool whole = false;
+  tauto_release_inputs(c);
+  for (size_t i = 0; i < c->ports.input_count; i++)
+    TAUTO_TRY(tauto_fill_input(c->sized->inputs.items[i], c->ports.inputs[i].b->type.dtype, filling, number, &c->random,
+                               &c->a_inputs[i], &whole));
+  return tauto_walk_inputs(c, tauto_diagnosis_say(c->diagnosis, "%s random numbers", tauto_filling_name(filling)),
+                           whole, shown);
+}
+
+/* `seen` maps sizes to their work, which is infinite once they have proved useless. */
+static tauto_status assess(tauto_comparison *c, tauto_sizing sizing, double **work) {
+  TAUTO_TRY(tauto_size_inputs(&c->ports, sizing, c->types));
+  uint64_t hash = hash_of_types(c);
+  if ((*work = tauto_map_get_bytes(&c->seen, &hash, sizeof hash))) return TAUTO_OK;
+  bool has_empty = false;
+  TAUTO_TRY(size_a(c, &has_empty));
+  if (!c->sized) tauto_note_obstacle(c, tauto_last_error());
+  if (c->sized && c->work > c->appetite->most_work)
+    tauto_note_obstacle(c, "the model is too large to evaluate in float64");
+  TAUTO_NEED_MEMORY(*work = tauto_arena_alloc(&c->ports.arena, 1, sizeof **work));
+  TAUTO_NEED_MEMORY(tauto_map_set_bytes(&c->seen, &hash, sizeof hash, *work));
+  **work = !c->sized || c->work > c->appetite->most_work ? INFINITY : has_empty ? 2 * c->appetite->most_work : c->work;
+  return TAUTO_OK;
+}
+
+static bool has_sized_as_typed(const tauto_comparison *c) {
+  for (size_t i = 0; c->sized && i < c->ports.input_count; i++)
+    if (!tauto_type_same_shape(&c->sized->inputs.items[i]->type, &c->types[i])) return false;
+  return c->sized;
+}
+
+/* The first probe falls back on tamer values, since they may be all that the model takes. */
+static tauto_status try_sizing(tauto_comparison *c, tauto_sizing sizing, double most_work, size_t number, bool *shown) {
+  double *work;
+  TAUTO_TRY(assess(c, sizing, &work));
+  if (*work > most_work || c->failures >= TAUTO_MOST_FAILURES) return TAUTO_OK;
+  if (!has_sized_as_typed(c)) TAUTO_TRY(size_a(c, &(bool){false}));
+  TAUTO_TRY(walk_filling(c, variations[number % TAUTO_COUNT(variations)].filling, number, shown));
+  for (tauto_filling filling = TAUTO_TAME; !number && !*shown && filling <= TAUTO_ONES; filling++)
+    TAUTO_TRY(walk_filling(c, filling, number, shown));
+  if (!number && !*shown) *work = INFINITY;
+  return TAUTO_OK;
+}
+
+/* First the largest sizes that are comfortable, then the smallest that work, and last those that leave tensors empty.
+ */
+static tauto_status find_sizing(tauto_comparison *c, tauto_sizing *found, bool *shown) {
+  static const int64_t sizes[] = {16, 32, 64, 128, 256, 224, 72, 120, 512, 1024, 4096, 16384, 8, 4, 3, 2, 1};
+  static const int ranks[] = {4, 2, 3, 1, 5, 0};
+  for (int64_t size = c->appetite->first_size; size >= sizes[0] && !*shown; size /= 2) {
+    *found = (tauto_sizing){TAUTO_STAGGERED, 1, size, .rank = ranks[0]};
+    TAUTO_TRY(try_sizing(c, *found, c->appetite->comfortable_work, 0, shown));
+  }
+  int64_t choices[] = {2, TAUTO_COUNT(sizes), TAUTO_COUNT(ranks), TAUTO_SIZING_KINDS}, at[TAUTO_COUNT(choices)] = {0};
+  for (bool more = true; more && !*shown; more = tauto_next_index(at, choices, TAUTO_COUNT(choices))) {
+    *found = (tauto_sizing){(tauto_sizing_kind)at[3], 1, sizes[at[1]], .rank = ranks[at[2]]};
+    TAUTO_TRY(try_sizing(c, *found, (double)(1 + at[0]) * c->appetite->most_work, 0, shown));
+  }
+  return TAUTO_OK;
+}
+
+/* A variation that the model rejects is tried with the known sizes, and then with the known batch too. */
+static tauto_status vary_sizing(tauto_comparison *c, tauto_sizing known, size_t number) {
+  tauto_sizing varied = known;
+  double *known_work;
+  TAUTO_TRY(assess(c, known, &known_work));
+  double most_work = fmax(4 * c->appetite->comfortable_work, 1.5 * *known_work);
+  bool shown = false;
+  for (int retreat = 0; retreat < 4 && !shown; retreat++) {
+    varied.batch = retreat & 1 ? known.batch : variations[number % TAUTO_COUNT(variations)].batch;
+    varied.extra = retreat & 2 ? known.extra : variations[number % TAUTO_COUNT(variations)].extra;
+    TAUTO_TRY(try_sizing(c, varied, most_work, number, &shown));
+  }
+  return TAUTO_OK;
+}
+
+tauto_status tauto_probe_at_random(tauto_comparison *c) {
+  tauto_sizing sizing = {0};
+  bool shown = false;
+  TAUTO_TRY(find_sizing(c, &sizing, &shown));
+  for (size_t number = 1; shown && number < c->appetite->most_probes && c->diagnosis->verdict != TAUTO_DIFFERENT;
+       number++)
+    if (number < c->appetite->fewest_probes || c->evaluator.work < c->appetite->work_for_more)
+      TAUTO_TRY(vary_sizing(c, sizing, number));
+  return TAUTO_OK;
+}
+
+tauto_status tauto_probe_as_given(tauto_comparison *c) {
+  for (size_t i = 0; i < c->ports.input_count; i++) {
+    c->a_inputs[i] = tauto_tensor_share(&c->settings->inputs[i]);
+    c->types[i] = tauto_type_of(&c->a_inputs[i]);
+    const tauto_type *both = &c->ports.inputs[i].type;
+    bool suits = both->rank < 0 || both->rank == c->types[i].rank;
+    for (int axis = 0; suits && axis < both->rank; axis++)
+      suits = !tauto_dim_differs(both->dims[axis], c->types[i].dims[axis]);
+    TAUTO_REQUIRE(suits, TAUTO_BAD_INPUT, "input \"%s\" is %s, but the second model takes %s",
+                  tauto_name_of(c->a->inputs.items[i]), tauto_type_show(&c->types[i]).chars,
+                  tauto_type_show(&c->ports.inputs[i].b->type).chars);
+  }
+  TAUTO_TRY(size_a(c, &(bool){false}));
+  TAUTO_REQUIRE(c->sized, TAUTO_BAD_INPUT, "%s", tauto_diagnosis_say(c->diagnosis, "%s", tauto_last_error()));
+  return tauto_walk_inputs(c, "the given inputs", false, &(bool){false});
+}
