@@ -44,8 +44,8 @@ static void put_attributes(tauto_report *report, json_object *rows, const tauto_
   }
 }
 
-static void put_nodes(tauto_report *report, json_object *object, const tauto_diagnosis *found) {
-  const tauto_culprit *a = &found->counterpart, *b = &found->node;
+static void put_nodes(tauto_report *report, json_object *object, const tauto_diagnosis *diagnosis) {
+  const tauto_culprit *a = &diagnosis->counterpart, *b = &diagnosis->node;
   if (!b->name) return;
   tauto_put_text(report, object, "node", b->name);
   tauto_put_text(report, object, "operator", b->op);
@@ -71,26 +71,27 @@ static void put_gap(tauto_report *report, json_object *object, const tauto_gap *
   tauto_put_number(report, error, "elements", (double)gap->count);
 }
 
-void tauto_put_diagnosis(tauto_report *report, json_object *object, const tauto_diagnosis *found,
+void tauto_put_diagnosis(tauto_report *report, json_object *object, const tauto_diagnosis *diagnosis,
                          tauto_subject subject) {
-  tauto_put_text(report, object, "verdict", verdicts[found->verdict]);
-  put_nodes(report, object, found);
-  put_if_said(report, object, "tensor", found->tensor);
-  put_if_said(report, object, "reason", found->reason);
-  put_if_said(report, object, "pattern", found->pattern);
-  put_if_said(report, object, "weights", found->weights);
-  put_if_said(report, object, "probe", found->probe);
-  put_gap(report, object, &found->gap);
+  tauto_put_text(report, object, "verdict", verdicts[diagnosis->verdict]);
+  put_nodes(report, object, diagnosis);
+  put_if_said(report, object, "tensor", diagnosis->tensor);
+  put_if_said(report, object, "reason", diagnosis->reason);
+  put_if_said(report, object, "pattern", diagnosis->pattern);
+  put_if_said(report, object, "weights", diagnosis->weights);
+  put_if_said(report, object, "probe", diagnosis->probe);
+  put_gap(report, object, &diagnosis->gap);
   tauto_put_text(report, object, "a", subject.a);
   put_if_said(report, object, "b", subject.b);
   tauto_put_text(report, object, "precision", precisions[subject.precision]);
-  if (subject.b) tauto_put_number(report, object, "probes", (double)found->probes);
-  if (!subject.b && found->verdict == TAUTO_DIFFERENT && subject.precision == TAUTO_AS_FLOAT32)
-    tauto_put(report, object, "reduced_precision_explains", json_object_new_boolean(found->reduced_precision_explains));
-  tauto_put_number(report, object, "tensors", (double)found->tensors);
-  tauto_put_number(report, object, "undecided", (double)found->undecided);
+  if (subject.b) tauto_put_number(report, object, "probes", (double)diagnosis->probes);
+  if (!subject.b && diagnosis->verdict == TAUTO_DIFFERENT && subject.precision == TAUTO_AS_FLOAT32)
+    tauto_put(report, object, "reduced_precision_explains",
+              json_object_new_boolean(diagnosis->reduced_precision_explains));
+  tauto_put_number(report, object, "tensors", (double)diagnosis->tensors);
+  tauto_put_number(report, object, "undecided", (double)diagnosis->undecided);
   json_object *notes = tauto_put(report, object, "notes", json_object_new_array());
-  for (size_t i = 0; i < found->notes.count; i++) tauto_put_text(report, notes, NULL, found->notes.items[i]);
+  for (size_t i = 0; i < diagnosis->notes.count; i++) tauto_put_text(report, notes, NULL, diagnosis->notes.items[i]);
 }
 
 static bool has(json_object *object, const char *key) { return json_object_object_get(object, key); }

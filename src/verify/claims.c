@@ -103,14 +103,14 @@ tauto_status tauto_claims_find(const tauto_graph *graph, const tauto_tensor *inp
   return status == TAUTO_OK ? estimate_work(graph, inputs, claims) : status;
 }
 
-void tauto_claims_note(const tauto_claims *claims, tauto_diagnosis *found) {
-  found->failed |= claims->unknown.failed || claims->missing.failed;
+void tauto_claims_note(const tauto_claims *claims, tauto_diagnosis *diagnosis) {
+  diagnosis->failed |= claims->unknown.failed || claims->missing.failed;
   if (claims->unknown.length)
-    tauto_diagnosis_note(
-        found, tauto_diagnosis_say(found, "not judged, as the model has no such tensor: %s", claims->unknown.chars));
+    tauto_diagnosis_note(diagnosis, tauto_diagnosis_say(diagnosis, "not judged, as the model has no such tensor: %s",
+                                                        claims->unknown.chars));
   if (claims->missing.length)
-    tauto_diagnosis_note(found,
-                         tauto_diagnosis_say(found, "not judged, as no array was given: %s", claims->missing.chars));
+    tauto_diagnosis_note(
+        diagnosis, tauto_diagnosis_say(diagnosis, "not judged, as no array was given: %s", claims->missing.chars));
 }
 
 void tauto_claims_free(tauto_claims *claims) {

@@ -40,7 +40,7 @@ static tauto_status print_value(tauto_run *run, const tauto_value *value, tauto_
   return tauto_is_rejection(status) ? TAUTO_OK : status;
 }
 
-tauto_status tauto_describe_node(tauto_run *run, const tauto_node *node, tauto_diagnosis *found,
+tauto_status tauto_describe_node(tauto_run *run, const tauto_node *node, tauto_diagnosis *diagnosis,
                                  tauto_culprit *culprit) {
   enum { MOST_LISTED = 8 };
   tauto_text reads = {0}, gives = {0}, attributes = {0};
@@ -54,9 +54,9 @@ tauto_status tauto_describe_node(tauto_run *run, const tauto_node *node, tauto_d
     print_window(&attributes, node->attrs, &first);
   else
     tauto_node_print_attrs(&attributes, node, true);
-  *culprit = (tauto_culprit){tauto_diagnosis_say(found, "%s", node->source), node->op->name,
-                             tauto_diagnosis_keep(found, &attributes), tauto_diagnosis_keep(found, &reads),
-                             tauto_diagnosis_keep(found, &gives)};
+  *culprit = (tauto_culprit){tauto_diagnosis_say(diagnosis, "%s", node->source), node->op->name,
+                             tauto_diagnosis_keep(diagnosis, &attributes), tauto_diagnosis_keep(diagnosis, &reads),
+                             tauto_diagnosis_keep(diagnosis, &gives)};
   return status;
 }
 
@@ -86,13 +86,13 @@ static bool is_flipped(const tauto_tensor *a, const tauto_tensor *b) {
   return !symmetric;
 }
 
-static const char *say_weights(const tauto_tensor *a, const tauto_tensor *b, tauto_diagnosis *found) {
+static const char *say_weights(const tauto_tensor *a, const tauto_tensor *b, tauto_diagnosis *diagnosis) {
   int64_t differing = 0;
   for (int64_t i = 0; i < a->count; i++)
     differing += fabs(tauto_get_real(a, i) - tauto_get_real(b, i)) > 0x1p-20 * fabs(tauto_get_real(a, i));
   if (!differing) return "the same in both";
   if (differing * 4 <= a->count)
-    return tauto_diagnosis_say(found, "%" PRId64 " of %" PRId64 " differ", differing, a->count);
+    return tauto_diagnosis_say(diagnosis, "%" PRId64 " of %" PRId64 " differ", differing, a->count);
   if (is_flipped(a, b)) return "B's kernel is A's flipped";
   if (holds_only(b, TAUTO_BFLOAT16) && !holds_only(a, TAUTO_BFLOAT16)) return "B's have only the digits of bfloat16";
   return holds_only(b, TAUTO_FLOAT16) && !holds_only(a, TAUTO_FLOAT16) ? "B's have only the digits of float16" : NULL;

@@ -93,7 +93,7 @@ static void conclude(tauto_diagnosis *diagnosis, tauto_verdict verdict, const ch
 }
 
 static tauto_status pair_inputs(const tauto_graph *a, const tauto_graph *b, const tauto_verify_settings *settings,
-                                tauto_ports *ports, tauto_diagnosis *found) {
+                                tauto_ports *ports, tauto_diagnosis *diagnosis) {
   bool may_relayout = !settings->light;
   size_t count = ports->input_count = a->inputs.count;
   const char **a_names = input_names(a, &ports->arena), **b_names = input_names(b, &ports->arena);
@@ -102,22 +102,23 @@ static tauto_status pair_inputs(const tauto_graph *a, const tauto_graph *b, cons
   ports->inputs = tauto_arena_alloc(&ports->arena, count, sizeof *ports->inputs);
   TAUTO_NEED_MEMORY(a_names && b_names && partners && taken && ports->inputs);
   TAUTO_TRY(pair_names(a_names, count, settings->by_order ? NULL : b_names, count, partners, taken));
-  for (size_t i = 0; i < count && !found->reason; i++) {
+  for (size_t i = 0; i < count && !diagnosis->reason; i++) {
     int k = partners[i] >= 0 ? partners[i] : next_input(b, a->inputs.items[i], may_relayout, taken);
     tauto_input_pair *pair = &ports->inputs[i];
     taken[k] = true;
     *pair = (tauto_input_pair){a->inputs.items[i], b->inputs.items[k], (size_t)k};
     if (partners[i] < 0 && count > 1)
-      tauto_diagnosis_note(
-          found, tauto_diagnosis_say(found, "A's input \"%s\" was taken to be B's \"%s\"", a_names[i], b_names[k]));
+      tauto_diagnosis_note(diagnosis, tauto_diagnosis_say(diagnosis, "A's input \"%s\" was taken to be B's \"%s\"",
+                                                          a_names[i], b_names[k]));
     if (!merge_layouts(pair, may_relayout))
-      conclude(found, TAUTO_DIFFERENT,
-               tauto_diagnosis_say(found, "input \"%s\" is %s in A, but %s in B", a_names[i],
+      conclude(diagnosis, TAUTO_DIFFERENT,
+               tauto_diagnosis_say(diagnosis, "input \"%s\" is %s in A, but %s in B", a_names[i],
                                    tauto_type_show(&pair->a->type).chars, tauto_type_show(&pair->b->type).chars));
     else if (pair->perm.count || pair->a->type.dtype != pair->b->type.dtype)
       tauto_diagnosis_note(
-          found, tauto_diagnosis_say(found, "input \"%s\" is %s in A and %s in B, and was converted", a_names[i],
-                                     tauto_type_show(&pair->a->type).chars, tauto_type_show(&pair->b->type).chars));
+          diagnosis,
+          tauto_diagnosis_say(diagnosis, "input \"%s\" is %s in A and %s in B, and was converted", a_names[i],
+                              tauto_type_show(&pair->a->type).chars, tauto_type_show(&pair->b->type).chars));
   }
   return TAUTO_OK;
 }
@@ -132,25 +133,25 @@ static const tauto_value *first_incomparable(const tauto_graph *graph) {
 }
 
 tauto_status tauto_pair_ports(const tauto_graph *a, const tauto_graph *b, const tauto_verify_settings *settings,
-                              tauto_ports *ports, tauto_diagnosis *found) {
+                              tauto_ports *ports, tauto_diagnosis *diagnosis) {
   int a_outputs = a->results->in_count, b_outputs = b->results->in_count;
   const tauto_value *odd = first_incomparable(a) ? first_incomparable(a) : first_incomparable(b);
   if (odd)
-    conclude(found, TAUTO_INCONCLUSIVE,
-             tauto_diagnosis_say(found, "only tensors of numbers can be compared, and an input or output is %s",
+    conclude(diagnosis, TAUTO_INCONCLUSIVE,
+             tauto_diagnosis_say(diagnosis, "only tensors of numbers can be compared, and an input or output is %s",
                                  tauto_type_show(&odd->type).chars));
   else if (a->inputs.count != b->inputs.count)
-    conclude(
-        found, TAUTO_DIFFERENT,
-        tauto_diagnosis_say(found, "the number of inputs is %zu in A, but %zu in B", a->inputs.count, b->inputs.count));
+    conclude(diagnosis, TAUTO_DIFFERENT,
+             tauto_diagnosis_say(diagnosis, "the number of inputs is %zu in A, but %zu in B", a->inputs.count,
+                                 b->inputs.count));
   else if (a_outputs > b_outputs)
-    conclude(found, TAUTO_DIFFERENT,
-             tauto_diagnosis_say(found, "the number of outputs is %d in A, but %d in B", a_outputs, b_outputs));
-  if (found->reason) return TAUTO_OK;
-  if (a_outputs < b_outputs) tauto_diagnosis_note(found, "B has more outputs than A, and only A's were compared");
+    conclude(diagnosis, TAUTO_DIFFERENT,
+             tauto_diagnosis_say(diagnosis, "the number of outputs is %d in A, but %d in B", a_outputs, b_outputs));
+  if (diagnosis->reason) return TAUTO_OK;
+  if (a_outputs < b_outputs) tauto_diagnosis_note(diagnosis, "B has more outputs than A, and only A's were compared");
   bool *taken = tauto_arena_alloc(&ports->arena, (size_t)b_outputs, sizeof *taken);
   TAUTO_NEED_MEMORY(taken && (ports->outputs = tauto_arena_alloc(&ports->arena, (size_t)a_outputs, sizeof(int))));
   TAUTO_TRY(pair_names(a->output_names, (size_t)a_outputs, settings->by_order ? NULL : b->output_names,
                        (size_t)b_outputs, ports->outputs, taken));
-  return pair_inputs(a, b, settings, ports, found);
+  return pair_inputs(a, b, settings, ports, diagnosis);
 }
