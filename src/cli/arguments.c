@@ -47,7 +47,7 @@ const cli_flag_facts cli_flags[FLAG_COUNT] = {
 };
 
 /* Part of the command's design, but not built: these get a plainer answer than "unknown". */
-static const char *const reserved[] = {"--device", "--max-memory"};
+static const char *const reserved[] = {"--max-memory"};
 
 #define misused(...) cli_fail(TAUTO_BAD_ARGUMENT, __VA_ARGS__)
 

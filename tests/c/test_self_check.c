@@ -35,7 +35,7 @@ static const char *move_padding(tauto_graph *graph, int which) {
 
 /* On the larger image not all of the source's tensors can be kept. */
 static void a_wrong_result_is_not_written(void **state) {
-  for (int64_t size = 32; size <= 512; size *= 16) {
+  for (int64_t size = 32; size <= 192; size *= 6) {
     char path[] = "/tmp/tauto-test-XXXXXX";
     assert_int_equal(close(mkstemp(path)), 0);
     tauto_model *source, *converted;

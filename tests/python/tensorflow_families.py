@@ -18,6 +18,8 @@ def arithmetic(g):
         getattr(g, op)(i, j)
         getattr(g, op)(wide, g.operand([[7], [-7]], tf.int64))
     g.TruncateMod(i, j)
+    g.Bitcast(i, tf.uint32)
+    g.Bitcast(halves, tf.int32)
     g.FloorMod(halves, g.operand([[0.5], [-1.5]]))
     g.FloorDiv(g.whole(0, 255, 5, dtype=np.uint8), g.operand(7, tf.uint8))
     g.FloorDiv(tf.shape(x) - 3, 2)

@@ -182,7 +182,9 @@ def resizing(g):
 
 
 def resampling(g):
-    for case, kernel in enumerate(("lanczos1", "lanczos3", "lanczos5", "gaussian", "box", "triangle", "keyscubic", "mitchellcubic")):
+    for case, kernel in enumerate(
+        ("lanczos1", "lanczos3", "lanczos5", "gaussian", "box", "triangle", "keyscubic", "mitchellcubic")
+    ):
         before, after = g.rng.integers(2, 15, (2, 2))
         x, size, scale = g.real(2, *before, 2), g.operand(after.tolist()), g.operand(after / before, tf.float32)
         g.ResizeArea(x, size, case % 2 == 1)
@@ -197,7 +199,9 @@ def images(g):
         g.CropAndResize(x, boxes, g.operand([1, 0, 0, 1]), g.operand(size), method, 0.5)
     g.CropAndResize(x, g.real(0, 4), g.feed([], tf.int32), [2, 2])
     g.AdjustContrastv2(x, g.operand(1.7))
-    colors = g.feed(np.array([*g.rng.random((30, 3)), *itertools.product((0, 0.5), repeat=3)]), tf.float32, keep=[1])[None, None]
+    colors = g.feed(np.array([*g.rng.random((30, 3)), *itertools.product((0, 0.5), repeat=3)]), tf.float32, keep=[1])[
+        None, None
+    ]
     g.RGBToHSV(colors)
     g.HSVToRGB(colors)
     for amount in (-0.3, 0.8):
@@ -227,4 +231,17 @@ def suppressions(g):
         g.CombinedNonMaxSuppression(boxes(2, 8, shared), g.real(2, 8, 3), *settings)
 
 
-FAMILIES = [convolutions, transposed_convolutions, pools, patches, networks, retired, cells, fusions, resizing, resampling, images, suppressions]
+FAMILIES = [
+    convolutions,
+    transposed_convolutions,
+    pools,
+    patches,
+    networks,
+    retired,
+    cells,
+    fusions,
+    resizing,
+    resampling,
+    images,
+    suppressions,
+]

@@ -88,7 +88,11 @@ class Graph:
 
 def internal(op, **arguments):
     """An operator that only TensorFlow's own optimisers make, and that tf.raw_ops therefore lacks."""
-    defaults = {attr.name: None for attr in op_def_registry.get(op).attr if attr.name[0].islower() and not attr.name.startswith("num_") and attr.HasField("default_value")}
+    defaults = {
+        attr.name: None
+        for attr in op_def_registry.get(op).attr
+        if attr.name[0].islower() and not attr.name.startswith("num_") and attr.HasField("default_value")
+    }
     return op_def_library.apply_op(op, "fused", **defaults | arguments)
 
 

@@ -57,7 +57,7 @@ def files(save):
 REFUSALS = [
     ("", "bad_argument", ["name a command"]),
     ("frobnicate", "bad_argument", ['unknown command "frobnicate"']),
-    ("run m.onnx -i x.npy -o out.npz --device=cuda", "unsupported", ["--device is not supported"]),
+    ("run m.onnx -i x.npy -o out.npz --device=tpu", "bad_argument", ["must be cpu or cuda"]),
     ("convert m.onnx out.onnx --outputs z", "bad_argument", ['no value named "z"']),
     ("convert m.onnx out.onnx --ops 13", "bad_argument", ['unknown flag "--ops"']),
     ("convert m.onnx out.onnx --isa avx2", "bad_argument", ["convert does not take --isa"]),

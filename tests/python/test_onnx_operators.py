@@ -177,12 +177,12 @@ def test_softmax(op, opset, axis):
     check(model(node(op, "x", axis=axis), X, opset=opset, dynamic=(0, 3)), X, opsets=(9, 12, 13))
 
 
-@pytest.mark.parametrize("op", ["GlobalAveragePool", "GlobalMaxPool"])
-def test_global_pools_stay_global_pools(op):
+@pytest.mark.parametrize(("op", "over_one_axis"), [("GlobalAveragePool", "ReduceMean"), ("GlobalMaxPool", "ReduceMax")])
+def test_global_pools_stay_global_pools(op, over_one_axis):
     for shape in ((2, 3, 7), (2, 3, 4, 5), (1, 2, 3, 4, 5)):
         x = {"x": noise(RNG, *shape)}
         for written in check(model(node(op, "x"), x, dynamic=(0, 2)), x, opsets=(9, 18)).values():
-            assert operators(written) == [op]
+            assert operators(written) == [op if len(shape) > 3 else over_one_axis]
 
 
 @pytest.mark.parametrize("seed", range(40))

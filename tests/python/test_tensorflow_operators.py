@@ -24,7 +24,7 @@ def test_every_operator_has_a_case():
     listed = set(tauto("ops", "tensorflow").stdout.split()) & set(re.findall(r'"(\w+)"', sources))
     built = {node.op for family in FAMILIES for node in Graph(family, "fixed").definition.node}
     assert len(listed) > 250
-    assert not listed - built
+    assert sorted(listed - built) == []
 
 
 def written(family, mode, folder):
