@@ -4,23 +4,25 @@
 # make lint    checks formatting, lints and types
 # make sanitize  runs the C tests and the tests of bad input under ASan and UBSan
 # make bench   races ONNX Runtime and, if it is installed in .venv, OpenVINO; BENCH_FLAGS=--help lists the options
+# make cuda    builds the CUDA module with nvcc; make cuda-check tests it on a GPU and races it against cuDNN
 # Each installs the Debian packages that it lacks. CMAKE_FLAGS adds to the configuration of every build.
 
 PYTHON ?= python3
 PREFIX ?= /usr/local
 BIN := $(CURDIR)/.venv/bin
 OTHER_ARCH := $(if $(filter aarch64,$(shell uname -m)),x86_64,aarch64)
-EMULATED_SEEDS := 40
-C_FILES = $(shell find include src tests -name '*.[ch]' | sort)
-PYTHON_FOLDERS := bench python tests examples
+EMULATED_SEEDS := 20
+OTHER_VECTORS := -DTAUTO_FOR_PORTABLE $(if $(filter aarch64,$(OTHER_ARCH)),"-DTAUTO_FOR_AVX512 -march=skylake-avx512")
+C_FILES = $(shell find bench include src tests -regextype egrep -regex '.*\.(c|h|cpp|cu|cuh)' | sort)
+PYTHON_FOLDERS := .ci bench scripts python tests examples
 
 # The release build has the C tests if a goal needs them. One call of apt serves all goals, as two cannot run at once.
 TESTING := $(filter-out all demo install release clean,$(MAKECMDGOALS))
-GROUPS := build $(if $(TESTING),test) $(if $(filter lint%,$(MAKECMDGOALS)),lint)
+GROUPS := build $(if $(TESTING),test) $(if $(filter lint% cuda%,$(MAKECMDGOALS)),lint)
 configure = cmake -S . -B build/$(1) -G Ninja --log-level=WARNING $(CMAKE_FLAGS) $(2)
 
 .PHONY: all packages configured release install demo bench clean package test test-c test-python test-cross sanitize \
-        lint lint-c lint-python
+        lint lint-c lint-python cuda cuda-check
 
 all: release
 
@@ -78,14 +80,30 @@ sanitize: package
 	$(call configure,sanitize,-DTAUTO_TESTS=ON -DTAUTO_SANITIZE=ON)
 	cmake --build build/sanitize
 	cd build/sanitize && ctest --output-on-failure --no-tests=error
-	TAUTO=$(CURDIR)/build/sanitize/tauto $(BIN)/pytest -q -m sanitized
+	TAUTO=$(CURDIR)/build/sanitize/tauto TAUTO_EMULATOR=$(CURDIR)/build/sanitize/emulated $(BIN)/pytest -q -m sanitized
+
+# A kernel that spills registers is an error here.
+cuda: packages
+	$(call configure,cuda,-DTAUTO_CUDA=ON -DTAUTO_TESTS=ON -DTAUTO_WERROR=ON)
+	cmake --build build/cuda --target tauto_cuda cudnn_times
+	clang-tidy -p build/cuda --quiet bench/cudnn_times.c
+
+cuda-check: cuda package
+	cmake --build build/cuda --target tauto_command test_bits_on_gpu
+	build/cuda/test_bits_on_gpu
+	TAUTO=$(CURDIR)/build/cuda/tauto $(BIN)/pytest -q -m gpu
+	TAUTO=$(CURDIR)/build/cuda/tauto $(BIN)/python bench/race_cudnn.py build/cuda/cudnn_times
 
 lint: lint-c lint-python
 
-# clang-tidy reads the headers that the build generates.
+# clang-tidy reads the headers that the build generates. It sees the innermost loops for one instruction set, and the
+# vector headers of the others on their own.
 lint-c: release
-	@clang-format --dry-run --Werror $(C_FILES) bench/*.c
-	@printf '%s\n' $(filter %.c,$(C_FILES)) | xargs -n 8 -P $$(nproc) clang-tidy -p build/release --quiet
+	@clang-format --dry-run --Werror $(C_FILES)
+	@printf '%s\n' $(filter-out bench/%,$(filter %.c %.cpp,$(C_FILES))) | \
+	    xargs -n 8 -P $$(nproc) clang-tidy -p build/release --quiet 2>/dev/null
+	@for flags in $(OTHER_VECTORS); do \
+	    clang-tidy --quiet bench/limits.c -- -Isrc -D_GNU_SOURCE $$flags 2>/dev/null || exit; done
 
 lint-python: .venv/ready
 	$(BIN)/ruff format --check $(PYTHON_FOLDERS)

@@ -27,4 +27,7 @@ foreach(isa ${instruction_sets})
   target_compile_definitions(tauto_${isa} PRIVATE TAUTO_FOR_${name})
   target_compile_options(tauto_${isa} PRIVATE ${flags_${isa}} -fopenmp-simd)
   target_sources(tauto_core PRIVATE $<TARGET_OBJECTS:tauto_${isa}>)
+  if(NOT isa MATCHES "avx2|neon")  # or clang-tidy would check each file again
+    set_target_properties(tauto_${isa} PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
+  endif()
 endforeach()

@@ -2,7 +2,11 @@
 #pragma once
 
 #define TAUTO_INLINE static inline __attribute__((always_inline))
+#ifdef TAUTO_FOR_PORTABLE
+#define TAUTO_UNROLL /* it would only slow the compiler */
+#else
 #define TAUTO_UNROLL _Pragma("GCC unroll 16")
+#endif
 #define TAUTO_TABLE static const
 #define TAUTO_CONVERT(x, type) __builtin_convertvector(x, type)
 
