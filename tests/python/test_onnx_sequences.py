@@ -2,12 +2,11 @@
 
 import numpy as np
 import pytest
+import tauto
 from onnx import TensorProto, helper
 from onnx_support import by_onnxruntime, check, convert, ints, model, node, noise, operators, refusal, run_model, save
 from support import assert_close, open_onnxruntime
 from support import tauto as command
-
-import tauto
 
 FLOAT = TensorProto.FLOAT
 rng = np.random.default_rng(3)

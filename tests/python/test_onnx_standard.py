@@ -4,6 +4,7 @@ import itertools
 
 import numpy as np
 import pytest
+import tauto
 from onnx import TensorProto, helper
 from onnx_support import (
     by_onnxruntime,
@@ -20,8 +21,6 @@ from onnx_support import (
     run_model,
 )
 from support import assert_close
-
-import tauto
 
 rng = np.random.default_rng(7)
 

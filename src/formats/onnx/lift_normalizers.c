@@ -53,6 +53,7 @@ static tauto_value *lift_group_norm(tauto_onnx_node *node) {
 static tauto_value *lift_mean_variance_norm(tauto_onnx_node *node) {
   tauto_builder *b = node->builder;
   tauto_ints list = tauto_onnx_ints(node, "axes");
+  if (!list.count) node->kept_since = 0; /* onnx.checker fails on the default */
   tauto_value *x = working_input(node),
               *axes = list.count ? tauto_const_ints(b, list.at, (int)list.count) : INTS(0, 2, 3);
   tauto_value *centred = OP(sub, x, OP(reduce_mean, x, axes));
