@@ -1,0 +1,32 @@
+# Plays the cases of cases.txt and checks the contracts, where a folder `shared` lies beside the project.
+SHARED := ../shared
+CASES := $(addprefix $(SHARED)/cases/,$(shell grep -v '^\#' .ci/cases.txt))
+# These take minutes together on the portable kernels and in float64, so they are only run.
+HEAVY := $(addprefix $(SHARED)/cases/wild/,deepbrain-unet3d-pb deeplab-portrait-pb dnsmos-onnx fast-srgan-h5)
+JUDGES := judge-to-tf judge-to-onnx judge-run judge-bits judge-against
+SHARED_PYTHON := TAUTO=$(BIN)/tauto $(BIN)/python -B
+
+.PHONY: shared contracts pairs conformance gpu-bytes $(JUDGES)
+
+shared: $(if $(wildcard $(SHARED)/judge.py),$(JUDGES) contracts pairs conformance gpu-bytes)
+
+# The float64 truth of the other models takes minutes.
+contracts: package
+	$(SHARED_PYTHON) $(SHARED)/bench/contracts.py autoencoder deconv2d-bias mobilenet-v2 resnet50
+
+# None of ONNX's own cases may be wrong, and none that conformance.txt lists may be refused.
+conformance: package
+	@$(SHARED_PYTHON) $(SHARED)/conformance.py --verbose --least $$(wc -l < .ci/conformance.txt) > build/conformance.log; \
+	    status=$$?; grep -v '^refused ' build/conformance.log; \
+	    ! grep -Fwf .ci/conformance.txt build/conformance.log && exit $$status
+
+# As a prerequisite, a listed case that has gone is an error.
+$(JUDGES): judge-%: package $(CASES:=/case.json)
+	@$(SHARED_PYTHON) $(SHARED)/judge.py $* $(filter-out $(if $(filter run,$*),,$(HEAVY)),$(CASES))
+
+pairs: package
+	@$(SHARED_PYTHON) $(SHARED)/judge.py pairs $(SHARED)/pairs
+
+gpu-bytes: package release
+	@LD_LIBRARY_PATH=$(CURDIR)/build/release/emulated $(SHARED_PYTHON) .ci/same_bytes_on_gpu.py \
+	    $(filter $(SHARED)/cases/core/%,$(CASES))
