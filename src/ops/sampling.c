@@ -228,7 +228,7 @@ static void bin_cells(const tauto_call *call, int64_t region, int axis, int64_t 
   for (int i = 0; i < 2; i++)
     ends[i] = round(rounded(regions, tauto_get_real(regions, 5 * region + 2 * i + 2 - axis) * scale));
   double step = (float)(fmax(ends[1] - ends[0] + 1, 1) / (double)call->out->dims[2 + axis]);
-  double bounds[] = {floor((float)((double)bin * step)), ceil((float)((double)(bin + 1) * step))};
+  double bounds[] = {floorf((float)((double)bin * step)), ceilf((float)((double)(bin + 1) * step))};
   for (int i = 0; i < 2; i++) cells[i] = (int64_t)fmin(fmax(ends[0] + bounds[i], 0), (double)call->in->dims[2 + axis]);
 }
 

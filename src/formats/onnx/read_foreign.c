@@ -18,26 +18,26 @@ static tauto_dtype known_dtype(const tauto_onnx_slot *slot) {
   return number > 0 && number <= TAUTO_INT2 ? (tauto_dtype)number : TAUTO_UNDEFINED;
 }
 
-void tauto_onnx_expect_types(tauto_onnx_scope *r) {
-  for (size_t n = r->proto->n_node; n-- > 0;) {
-    const onnx_node *node = r->proto->node[n];
+void tauto_onnx_expect_types(tauto_onnx_scope *scope) {
+  for (size_t n = scope->proto->n_node; n-- > 0;) {
+    const onnx_node *node = scope->proto->node[n];
     const tauto_op *op = tauto_onnx_namesake(node);
     if (!keeps_type(op) || !node->n_output) continue;
-    tauto_dtype dtype = known_dtype(tauto_map_get(&r->slots, node->output[0]));
+    tauto_dtype dtype = known_dtype(tauto_map_get(&scope->slots, node->output[0]));
     for (size_t i = 0; i < node->n_input && !dtype; i++)
-      if (tauto_is_operand(op, (int)i)) dtype = known_dtype(tauto_map_get(&r->slots, node->input[i]));
+      if (tauto_is_operand(op, (int)i)) dtype = known_dtype(tauto_map_get(&scope->slots, node->input[i]));
     for (size_t i = 0; i < node->n_input && dtype; i++) {
-      tauto_onnx_slot *slot = tauto_map_get(&r->slots, node->input[i]);
+      tauto_onnx_slot *slot = tauto_map_get(&scope->slots, node->input[i]);
       if (slot && tauto_is_operand(op, (int)i)) slot->expected = dtype;
     }
   }
 }
 
 /* Declared sizes are not believed: they often date from before the model's inputs were made dynamic. */
-static tauto_type unknown_output_type(const tauto_onnx_scope *r, const char *name) {
-  const tauto_onnx_slot *slot = tauto_map_get(&r->slots, name);
+static tauto_type unknown_output_type(const tauto_onnx_scope *scope, const char *name) {
+  const tauto_onnx_slot *slot = tauto_map_get(&scope->slots, name);
   tauto_type declared;
-  if (!slot || !slot->declared || tauto_onnx_read_type(r->file, slot->declared->type, NULL, &declared) != TAUTO_OK)
+  if (!slot || !slot->declared || tauto_onnx_read_type(scope->file, slot->declared->type, NULL, &declared) != TAUTO_OK)
     return tauto_type_unsized(known_dtype(slot), TAUTO_UNKNOWN_RANK);
   tauto_type type = tauto_type_unsized(declared.dtype, declared.rank);
   type.containers = declared.containers;
@@ -57,14 +57,14 @@ static bool has_external_data(const onnx_node *node) {
   return found;
 }
 
-static tauto_status spell(tauto_onnx_scope *r, const onnx_node *proto, tauto_foreign *facts) {
-  tauto_arena *arena = &tauto_outermost(r->graph)->arena;
+static tauto_status spell(tauto_onnx_scope *scope, const onnx_node *proto, tauto_foreign *facts) {
+  tauto_arena *arena = &tauto_outermost(scope->graph)->arena;
   TAUTO_REQUIRE(!has_external_data(proto), TAUTO_UNSUPPORTED, "%s, and it holds external data", facts->refusal);
   char name[256];
   tauto_escape(name, sizeof name, proto->op_type, TAUTO_ESCAPE_MALFORMED);
   TAUTO_NEED_MEMORY(facts->op.name = tauto_arena_string(arena, name));
   TAUTO_NEED_MEMORY(tauto_onnx_pack(arena, &proto->base, &facts->spelling));
-  r->file->keeps_subgraphs |= tauto_onnx_subgraph(proto, 0) != NULL;
+  scope->file->keeps_subgraphs |= tauto_onnx_subgraph(proto, 0) != NULL;
   return TAUTO_OK;
 }
 
@@ -86,26 +86,26 @@ static tauto_foreign facts_of(const tauto_onnx_node *node, size_t own_inputs) {
 
 /* `names` are the node's inputs, and then what its subgraphs capture. */
 static tauto_status keep(tauto_onnx_node *node, tauto_onnx_names *names) {
-  tauto_onnx_scope *r = node->scope;
+  tauto_onnx_scope *scope = node->scope;
   const onnx_node *proto = node->proto;
   for (size_t i = 0; i < proto->n_input; i++) TAUTO_NEED_MEMORY(TAUTO_PUSH(*names, proto->input[i]));
   TAUTO_TRY(tauto_onnx_list_captures(proto, names));
-  tauto_value **in = tauto_arena_alloc(&r->scratch, names->count + proto->n_output, sizeof(tauto_value *));
-  tauto_type *types = tauto_arena_alloc(&r->scratch, proto->n_output, sizeof *types);
+  tauto_value **in = tauto_arena_alloc(&scope->scratch, names->count + proto->n_output, sizeof(tauto_value *));
+  tauto_type *types = tauto_arena_alloc(&scope->scratch, proto->n_output, sizeof *types);
   TAUTO_NEED_MEMORY(in && types);
   for (size_t i = 0; i < names->count; i++)
-    if (*names->items[i]) TAUTO_TRY(tauto_onnx_value_of(r, names->items[i], &in[i]));
+    if (*names->items[i]) TAUTO_TRY(tauto_onnx_value_of(scope, names->items[i], &in[i]));
   for (size_t i = 0; i < proto->n_output; i++) {
-    if (node->refusal) types[i] = unknown_output_type(r, proto->output[i]);
+    if (node->refusal) types[i] = unknown_output_type(scope, proto->output[i]);
     if (node->wanted[i]) in[names->count + i] = node->out[i];
   }
   tauto_foreign facts = facts_of(node, names->count);
-  TAUTO_TRY(spell(r, proto, &facts));
+  TAUTO_TRY(spell(scope, proto, &facts));
   node->builder->status = TAUTO_OK;
   const tauto_node *made =
       tauto_emit_foreign(node->builder, facts, in, node->refusal ? types : NULL, (int)proto->n_output);
   for (int i = 0; made && i < made->out_count; i++) node->out[i] = made->out[i];
-  r->file->origin->has_formulas |= !node->refusal;
+  scope->file->origin->has_formulas |= !node->refusal;
   node->stopped = false;
   return node->builder->status;
 }
@@ -119,7 +119,7 @@ tauto_status tauto_onnx_keep(tauto_onnx_node *node) {
   return TAUTO_OK;
 }
 
-tauto_status tauto_onnx_keep_tensor(tauto_onnx_scope *r, const onnx_tensor *proto, tauto_value **value) {
+tauto_status tauto_onnx_keep_tensor(tauto_onnx_scope *scope, const onnx_tensor *proto, tauto_value **value) {
   onnx_attribute attribute = TAUTO_ONNX__ATTRIBUTE__INIT, *attributes = &attribute;
   attribute.name = "value";
   attribute.t = (onnx_tensor *)proto;
@@ -130,11 +130,11 @@ tauto_status tauto_onnx_keep_tensor(tauto_onnx_scope *r, const onnx_tensor *prot
   constant.n_attribute = constant.n_output = 1;
   constant.attribute = &attributes;
   constant.output = (char **)&proto->name;
-  tauto_foreign facts = {.refusal = tauto_arena_string(&tauto_outermost(r->graph)->arena, tauto_last_error()),
+  tauto_foreign facts = {.refusal = tauto_arena_string(&tauto_outermost(scope->graph)->arena, tauto_last_error()),
                          .last_opset = TAUTO_NEWEST_OPSET};
   TAUTO_NEED_MEMORY(facts.refusal);
-  TAUTO_TRY_IN(spell(r, &constant, &facts), "tensor \"%s\"", proto->name);
-  tauto_builder b = {.graph = r->graph, .before = r->graph->first};
+  TAUTO_TRY_IN(spell(scope, &constant, &facts), "tensor \"%s\"", proto->name);
+  tauto_builder b = {.graph = scope->graph, .before = scope->graph->first};
   tauto_builder_name(&b, proto->name);
   tauto_type type = tauto_type_unsized(known_dtype(&(tauto_onnx_slot){.dense = proto}), TAUTO_UNKNOWN_RANK);
   const tauto_node *made = tauto_emit_foreign(&b, facts, NULL, &type, 1);

@@ -27,15 +27,16 @@ tauto_status tauto_onnx_read_type(const tauto_onnx_file *file, const onnx_type *
   return tauto_tensor_describe(&(tauto_tensor){0}, type->dtype, type->rank, least);
 }
 
-tauto_status tauto_onnx_read_input(tauto_onnx_scope *r, const onnx_port *port) {
-  const tauto_onnx_slot *earlier = tauto_map_get(&r->slots, port->name);
+tauto_status tauto_onnx_read_input(tauto_onnx_scope *scope, const onnx_port *port) {
+  const tauto_onnx_slot *earlier = tauto_map_get(&scope->slots, port->name);
   if (earlier && !earlier->value) return TAUTO_OK; /* old files list their initializers as inputs */
   tauto_type type;
-  tauto_status status = tauto_onnx_read_type(r->file, port->type, r->graph->symbols, &type);
-  TAUTO_TRY(tauto_refusals_note(&r->file->refusals, status, "input", port->name));
-  tauto_value *value = status == TAUTO_OK ? tauto_graph_add_input(r->graph, port->name, &type) : &r->file->refused;
+  tauto_status status = tauto_onnx_read_type(scope->file, port->type, scope->graph->symbols, &type);
+  TAUTO_TRY(tauto_refusals_note(&scope->file->refusals, status, "input", port->name));
+  tauto_value *value =
+      status == TAUTO_OK ? tauto_graph_add_input(scope->graph, port->name, &type) : &scope->file->refused;
   TAUTO_NEED_MEMORY(value);
-  return tauto_onnx_define(r, port->name, (tauto_onnx_slot){value});
+  return tauto_onnx_define(scope, port->name, (tauto_onnx_slot){value});
 }
 
 static tauto_status check_output(const tauto_onnx_file *file, const onnx_port *port, const tauto_type *type) {
@@ -52,18 +53,18 @@ static tauto_status check_output(const tauto_onnx_file *file, const onnx_port *p
   return TAUTO_OK;
 }
 
-static tauto_status read_outputs(tauto_onnx_scope *r) {
-  size_t count = r->proto->n_output;
+static tauto_status read_outputs(tauto_onnx_scope *scope) {
+  size_t count = scope->proto->n_output;
   TAUTO_VALID(count, "the graph has no outputs");
-  tauto_value **values = tauto_arena_alloc(&r->scratch, count, sizeof(tauto_value *));
-  const char **names = tauto_arena_alloc(&r->scratch, count, sizeof *names);
+  tauto_value **values = tauto_arena_alloc(&scope->scratch, count, sizeof(tauto_value *));
+  const char **names = tauto_arena_alloc(&scope->scratch, count, sizeof *names);
   TAUTO_NEED_MEMORY(values && names);
   for (size_t i = 0; i < count; i++)
-    TAUTO_TRY(tauto_onnx_value_of(r, names[i] = r->proto->output[i]->name, &values[i]));
-  if (r->file->refusals.causes.count) return TAUTO_OK;
+    TAUTO_TRY(tauto_onnx_value_of(scope, names[i] = scope->proto->output[i]->name, &values[i]));
+  if (scope->file->refusals.causes.count) return TAUTO_OK;
   for (size_t i = 0; i < count; i++)
-    TAUTO_TRY_IN(check_output(r->file, r->proto->output[i], &values[i]->type), "output \"%s\"", names[i]);
-  return tauto_graph_set_outputs(r->graph, values, names, (int)count);
+    TAUTO_TRY_IN(check_output(scope->file, scope->proto->output[i], &values[i]->type), "output \"%s\"", names[i]);
+  return tauto_graph_set_outputs(scope->graph, values, names, (int)count);
 }
 
 /* ---- Cutting ---- */
@@ -74,41 +75,41 @@ typedef struct {
 } port_list;
 
 /* Ports that have nothing but the names, each of which must stand for a value. */
-static tauto_status list_ports(tauto_onnx_scope *r, const char *flag, const char *joined, port_list *ports) {
+static tauto_status list_ports(tauto_onnx_scope *scope, const char *flag, const char *joined, port_list *ports) {
   if (!joined) return TAUTO_OK;
-  char *rest = tauto_arena_string(&r->scratch, joined);
-  TAUTO_NEED_MEMORY(rest && (ports->items = tauto_arena_alloc(&r->scratch, strlen(rest) + 1, sizeof(onnx_port *))));
+  char *rest = tauto_arena_string(&scope->scratch, joined);
+  TAUTO_NEED_MEMORY(rest && (ports->items = tauto_arena_alloc(&scope->scratch, strlen(rest) + 1, sizeof(onnx_port *))));
   while (rest) {
     onnx_port port = TAUTO_ONNX__PORT__INIT;
     port.name = strsep(&rest, ",");
-    TAUTO_REQUIRE(tauto_map_get(&r->slots, port.name), TAUTO_BAD_ARGUMENT, "--%s: the graph has no value named \"%s\"",
-                  flag, port.name);
+    TAUTO_REQUIRE(tauto_map_get(&scope->slots, port.name), TAUTO_BAD_ARGUMENT,
+                  "--%s: the graph has no value named \"%s\"", flag, port.name);
     for (size_t i = 0; i < ports->count; i++)
       TAUTO_REQUIRE(strcmp(ports->items[i]->name, port.name) != 0, TAUTO_BAD_ARGUMENT, "--%s: \"%s\" is listed twice",
                     flag, port.name);
-    TAUTO_NEED_MEMORY(ports->items[ports->count++] = tauto_arena_copy(&r->scratch, &port, 1, sizeof port));
+    TAUTO_NEED_MEMORY(ports->items[ports->count++] = tauto_arena_copy(&scope->scratch, &port, 1, sizeof port));
   }
   return TAUTO_OK;
 }
 
-tauto_status tauto_onnx_cut(tauto_onnx_scope *r, const char *name, tauto_onnx_slot *slot) {
+tauto_status tauto_onnx_cut(tauto_onnx_scope *scope, const char *name, tauto_onnx_slot *slot) {
   tauto_type type = slot->value->type;
   slot->cut = false;
   TAUTO_REQUIRE(type.dtype, TAUTO_UNSUPPORTED, "\"%s\" cannot become an input, since its type is not known", name);
   for (int axis = 0; axis < type.rank; axis++)
     if (!tauto_dim_is_fixed(type.dims[axis]))
-      type.dims[axis] = tauto_dim_symbol(r->graph->symbols, tauto_dim_name(type.dims[axis]));
-  TAUTO_NEED_MEMORY(slot->value = tauto_graph_add_input(r->graph, name, &type));
+      type.dims[axis] = tauto_dim_symbol(scope->graph->symbols, tauto_dim_name(type.dims[axis]));
+  TAUTO_NEED_MEMORY(slot->value = tauto_graph_add_input(scope->graph, name, &type));
   return TAUTO_OK;
 }
 
 /* Those that were named come first, and then the file's own that are still needed. */
-static tauto_status order_inputs(tauto_onnx_scope *r, port_list named, size_t own_count) {
-  tauto_graph *graph = r->graph;
-  tauto_value **ordered = tauto_arena_alloc(&r->scratch, named.count + own_count, sizeof(tauto_value *));
+static tauto_status order_inputs(tauto_onnx_scope *scope, port_list named, size_t own_count) {
+  tauto_graph *graph = scope->graph;
+  tauto_value **ordered = tauto_arena_alloc(&scope->scratch, named.count + own_count, sizeof(tauto_value *));
   TAUTO_NEED_MEMORY(ordered);
   size_t count = 0;
-  for (; count < named.count; count++) TAUTO_TRY(tauto_onnx_value_of(r, named.items[count]->name, &ordered[count]));
+  for (; count < named.count; count++) TAUTO_TRY(tauto_onnx_value_of(scope, named.items[count]->name, &ordered[count]));
   tauto_graph_prune_all(graph);
   for (size_t i = 0; i < own_count; i++)
     if (graph->inputs.items[i]->uses) ordered[count++] = graph->inputs.items[i];
@@ -117,28 +118,28 @@ static tauto_status order_inputs(tauto_onnx_scope *r, port_list named, size_t ow
   return TAUTO_OK;
 }
 
-tauto_status tauto_onnx_read_main(tauto_onnx_scope *r) {
-  const tauto_read_options *options = r->file->source->options;
+tauto_status tauto_onnx_read_main(tauto_onnx_scope *scope) {
+  const tauto_read_options *options = scope->file->source->options;
   port_list inputs = {0}, outputs = {0};
-  TAUTO_TRY(tauto_onnx_open_scope(r, NULL));
-  size_t own_inputs = r->graph->inputs.count;
-  TAUTO_TRY(list_ports(r, "inputs", options->inputs, &inputs));
-  TAUTO_TRY(list_ports(r, "outputs", options->outputs, &outputs));
+  TAUTO_TRY(tauto_onnx_open_scope(scope, NULL));
+  size_t own_inputs = scope->graph->inputs.count;
+  TAUTO_TRY(list_ports(scope, "inputs", options->inputs, &inputs));
+  TAUTO_TRY(list_ports(scope, "outputs", options->outputs, &outputs));
   for (size_t i = 0; i < inputs.count; i++) {
-    tauto_onnx_slot *slot = tauto_map_get(&r->slots, inputs.items[i]->name);
+    tauto_onnx_slot *slot = tauto_map_get(&scope->slots, inputs.items[i]->name);
     slot->cut = slot->wanted = true;
   }
   if (outputs.count) {
-    onnx_graph *part = tauto_arena_copy(&r->scratch, r->proto, 1, sizeof *part);
-    TAUTO_NEED_MEMORY(r->proto = part);
+    onnx_graph *part = tauto_arena_copy(&scope->scratch, scope->proto, 1, sizeof *part);
+    TAUTO_NEED_MEMORY(scope->proto = part);
     part->output = outputs.items;
     part->n_output = outputs.count;
   }
-  TAUTO_TRY(tauto_onnx_read_nodes(r));
-  TAUTO_TRY(read_outputs(r));
-  if (r->file->refusals.causes.count) return TAUTO_OK;
-  if (inputs.count || outputs.count) return order_inputs(r, inputs, own_inputs);
+  TAUTO_TRY(tauto_onnx_read_nodes(scope));
+  TAUTO_TRY(read_outputs(scope));
+  if (scope->file->refusals.causes.count) return TAUTO_OK;
+  if (inputs.count || outputs.count) return order_inputs(scope, inputs, own_inputs);
   /* A node that was stopped may have left others half made. */
-  if (r->file->lenient) tauto_graph_prune_all(r->graph);
+  if (scope->file->lenient) tauto_graph_prune_all(scope->graph);
   return TAUTO_OK;
 }
