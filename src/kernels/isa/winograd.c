@@ -200,11 +200,11 @@ typedef struct {
 /* Finishes a row of outputs. Zero times anything that is not finite is NaN, and stays so in `check`. */
 TAUTO_INLINE vf store_line(const finisher *f, const vf *sums, int cells, patch p, bool whole, vf check) {
   int64_t lanes = whole ? TAUTO_LANES : p.lanes;
-  vf y[MOST_TAPS], own;
+  vf y[MOST_TAPS], own = vf_splat(0);
   winograd_outputs(sums, cells, y);
   EACH(j, cells) {
     y[j] = vf_fma(y[j], f->scale, f->bias);
-    own = j ? vf_madd(0, y[j], own) : y[j] * 0;
+    own = vf_madd(0, y[j], own);
   }
 #define EACH_OUTPUT EACH(j, cells) if (whole || p.columns >> j & 1)
   if (f->residual)
