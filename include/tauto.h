@@ -7,6 +7,7 @@
  * _free function. Objects may be freed in any order, and every _free function accepts NULL.
  *
  * Threads. Every function may be called from any thread. Models and sessions may be shared by threads until freed.
+ * They also work in a forked child, where a session computes on the calling thread alone.
  *
  * Options. Start from the struct's _INIT macro: zero is the default for every other field, and NULL stands for all
  * defaults. `struct_size` lets later releases add fields without breaking compiled programs. */
@@ -37,6 +38,7 @@ typedef enum tauto_status {
   TAUTO_NO_MEMORY = 6,
   TAUTO_INTERNAL = 7,     /* a bug in tauto */
   TAUTO_CHECK_FAILED = 8, /* a conversion found that its result differs, and wrote nothing */
+  TAUTO_INTERRUPTED = 9,  /* see tauto_interrupt_when */
   TAUTO_DEVICE_ERROR = 10 /* the GPU or its module is missing, or has failed */
 } tauto_status;
 
@@ -85,7 +87,14 @@ TAUTO_API void tauto_string_free(char *string);
 /* A copy of `string` that is safe to show: control characters and malformed UTF-8 are spelt \xNN. */
 TAUTO_API tauto_status tauto_printable(const char *string, char **printable);
 
-typedef enum tauto_style { TAUTO_AS_TEXT = 0, TAUTO_AS_JSON = 1 } tauto_style;
+/* Lets this thread's runs, verifications and conversions be stopped: they call `interrupt` about twenty times a second,
+ * on this thread. Once it has returned true they fail with TAUTO_INTERRUPTED, until this is called again. Models and
+ * sessions are none the worse. NULL ends the asking. */
+typedef bool tauto_interrupt(void *context);
+TAUTO_API void tauto_interrupt_when(tauto_interrupt *interrupt, void *context);
+
+/* The form of a report. TAUTO_AS_BOTH is JSON that also has the text, under the key "text". */
+typedef enum tauto_style { TAUTO_AS_TEXT = 0, TAUTO_AS_JSON = 1, TAUTO_AS_BOTH = 2 } tauto_style;
 
 /* Lists the operators or layers that tauto reads in `format` ("keras", "tensorflow", "tflite" or "onnx"; NULL for all).
  */
@@ -154,6 +163,10 @@ typedef struct tauto_read_options {
   const char *inputs;    /* comma-separated tensors at which a TensorFlow or ONNX graph is cut, such as "x:0" */
   const char *outputs;
   bool keep_unknown; /* ONNX nodes that tauto cannot run are not refused, and are written as they were read */
+  /* New names for the inputs and the outputs, comma-separated and in their order; an empty one keeps the old name.
+   * `shapes` go by the old names, and everything that is done with the model by the new. */
+  const char *rename_inputs, *rename_outputs;
+  const char *label; /* what messages and reports call the model; by default its path */
 } tauto_read_options;
 #define TAUTO_READ_OPTIONS_INIT .struct_size = sizeof(tauto_read_options)
 
@@ -167,6 +180,10 @@ TAUTO_API void tauto_model_free(tauto_model *model);
 /* The ports live as long as the model. */
 TAUTO_API const tauto_port *tauto_model_inputs(const tauto_model *model, size_t *count);
 TAUTO_API const tauto_port *tauto_model_outputs(const tauto_model *model, size_t *count);
+
+/* The paths of all files that the model was read from, which are what another machine needs. They live as long as the
+ * model. */
+TAUTO_API const char *const *tauto_model_files(const tauto_model *model, size_t *count);
 
 /* Reports the format, the ports and every node with its shapes, parameters and FLOPs. */
 TAUTO_API tauto_status tauto_model_describe(const tauto_model *model, tauto_style style, char **report);
@@ -282,6 +299,34 @@ typedef struct tauto_bench_options {
 /* Times the session on `inputs` or, if there are none, on seeded random ones with a dynamic batch taken as 1. */
 TAUTO_API tauto_status tauto_session_bench(tauto_session *session, const tauto_array *inputs, size_t count,
                                            const tauto_bench_options *options, char **report);
+
+/* ---- Tiles ---- */
+
+/* `count` cells of a tile's output, from `from` on, are those of the whole output from `to` on. */
+typedef struct tauto_piece {
+  int64_t from, to, count;
+} tauto_piece;
+
+typedef struct tauto_tile {
+  int64_t start, length;     /* the cells of every input to run the model on */
+  const tauto_piece *pieces; /* one for each output */
+} tauto_tile;
+
+typedef struct tauto_tiling {
+  int64_t step; /* the model's total stride, at whose multiples the tiles start */
+  size_t tile_count, output_count;
+  const tauto_tile *tiles;
+  const tauto_shape *outputs; /* of the whole */
+  const int *output_axes;     /* where each output has the axis that is cut */
+} tauto_tiling;
+
+/* Cuts inputs of the given `shapes` along `axis` into tiles, whose outputs' pieces make up those of the whole, up to
+ * rounding. Each tile stands for about `length` cells, and overlaps its neighbours by the model's receptive field.
+ * Tilings of different axes may be combined. Fails with TAUTO_UNSUPPORTED, naming the node, if a cell depends on more
+ * than its neighbourhood. If `length` covers the axis there are no tiles, and only `outputs` is of use. */
+TAUTO_API tauto_status tauto_model_tile(const tauto_model *model, const tauto_shape *shapes, size_t count, int axis,
+                                        int64_t length, tauto_tiling **tiling);
+TAUTO_API void tauto_tiling_free(tauto_tiling *tiling);
 
 #ifdef __cplusplus
 }

@@ -1,21 +1,46 @@
-"""Runs Keras, TensorFlow and ONNX models with the same bits everywhere, through an interface like onnxruntime's."""
+"""Converts and verifies Keras, TensorFlow and ONNX models, and runs them with the same bits everywhere."""
 
 from . import _library
-from ._errors import ArgumentError, Error, FileError, InputError, InternalError, ModelError, UnsupportedError
-from ._session import InferenceSession, NodeArg, SessionOptions, get_available_providers
+from ._commands import convert, inspect, optimize, verify
+from ._errors import (
+    ArgumentError,
+    CheckError,
+    DeviceError,
+    Error,
+    FileError,
+    InputError,
+    InternalError,
+    ModelError,
+    UnsupportedError,
+)
+from ._load import ModelLike, ReadOptions
+from ._model import NodeArg
+from ._results import Conversion, Report, Verification
+from ._session import InferenceSession, SessionOptions, get_available_providers
 
 __version__: str = _library.version().decode()
 
 __all__ = [
     "ArgumentError",
+    "CheckError",
+    "Conversion",
+    "DeviceError",
     "Error",
     "FileError",
     "InferenceSession",
     "InputError",
     "InternalError",
     "ModelError",
+    "ModelLike",
     "NodeArg",
+    "ReadOptions",
+    "Report",
     "SessionOptions",
     "UnsupportedError",
+    "Verification",
+    "convert",
     "get_available_providers",
+    "inspect",
+    "optimize",
+    "verify",
 ]

@@ -1,7 +1,9 @@
 """NumPy arrays as the library's arrays and back, without copying."""
 
+import ctypes
 import functools
 import importlib
+from collections.abc import Mapping, Sequence
 from ctypes import POINTER, addressof, c_int64, cast
 from typing import Any, NamedTuple
 
@@ -82,6 +84,19 @@ def lend_input(name: bytes, value: object, port: Kind | None, keep: list[object]
     items = (_library.Array * len(arrays))(*[lend(None, array) for array in arrays])
     keep += arrays, items
     return _library.Array(name, code, 1, (c_int64 * 1)(len(arrays)), addressof(items), _SEQUENCE)
+
+
+def lend_all(
+    feed: Mapping[str, object], kinds: Mapping[str, Kind], keep: list[object]
+) -> "ctypes.Array[_library.Array]":
+    arrays = [lend_input(_library.encode(name), value, kinds.get(name), keep) for name, value in feed.items()]
+    return (_library.Array * len(arrays))(*arrays)
+
+
+def made_up(shape: Sequence[int], dtype: np.dtype[Any]) -> NDArray[Any]:
+    """Seeded numbers that most models can take: from 0 to 1, which for integers are valid indices."""
+    numbers = np.random.default_rng(shape).random(shape, np.float32)
+    return np.asarray(numbers > 0.5 if dtype.kind in "biu" else numbers).astype(dtype, copy=False)
 
 
 class _Memory:

@@ -25,6 +25,14 @@ class FileError(Error, OSError):
     """A file cannot be read or written."""
 
 
+class CheckError(Error):
+    """A conversion found that its result differs from the source, and wrote nothing."""
+
+
+class DeviceError(Error):
+    """The GPU or its module is missing, or has failed."""
+
+
 class InternalError(Error):
     """A bug in tauto."""
 
@@ -36,4 +44,6 @@ BY_STATUS: dict[int, type[Exception]] = {
     4: UnsupportedError,
     5: FileError,
     6: MemoryError,
+    8: CheckError,
+    10: DeviceError,
 }

@@ -1,13 +1,16 @@
 """The part of tauto.h that the package uses. ctypes releases the GIL during every call."""
 
 import ctypes
+import json
+import numbers
 import os
 from collections.abc import Callable
-from ctypes import POINTER, c_bool, c_char_p, c_int, c_int64, c_size_t, c_void_p
+from ctypes import POINTER, c_bool, c_char_p, c_int, c_int64, c_size_t, c_uint64, c_void_p
 from pathlib import Path
 from typing import Any
 
-from ._errors import BY_STATUS, InternalError
+from ._errors import BY_STATUS, ArgumentError, InternalError
+from ._signals import Signals
 
 
 class Array(ctypes.Structure):
@@ -33,22 +36,90 @@ class Port(ctypes.Structure):
     )
 
 
-class ReadOptions(ctypes.Structure):
+class Shape(ctypes.Structure):
+    _fields_ = (("name", c_char_p), ("rank", c_int), ("dims", POINTER(c_int64)))
+
+
+class Piece(ctypes.Structure):
+    _fields_ = (("source", c_int64), ("to", c_int64), ("count", c_int64))
+
+
+class Tile(ctypes.Structure):
+    _fields_ = (("start", c_int64), ("length", c_int64), ("pieces", POINTER(Piece)))
+
+
+class Tiling(ctypes.Structure):
     _fields_ = (
-        ("struct_size", c_size_t),
-        ("shapes", c_void_p),
-        ("shape_count", c_size_t),
-        ("signature", c_char_p),
-        ("tag", c_char_p),
-        ("weights", c_char_p),
-        ("inputs", c_char_p),
-        ("outputs", c_char_p),
+        ("step", c_int64),
+        ("tile_count", c_size_t),
+        ("output_count", c_size_t),
+        ("tiles", POINTER(Tile)),
+        ("outputs", POINTER(Shape)),
+        ("output_axes", POINTER(c_int)),
     )
 
 
-class SessionOptions(ctypes.Structure):
-    _fields_ = (("struct_size", c_size_t), ("threads", c_int), ("isa", c_char_p), ("float64", c_bool))
+class _Options(ctypes.Structure):
+    """Takes strings and paths for its text, and refuses the integers that ctypes would cut silently."""
 
+    _fields_ = (("struct_size", c_size_t),)
+
+    def __init__(self, **fields: object) -> None:
+        super().__init__()
+        self.struct_size = ctypes.sizeof(self)
+        for name, value in fields.items():
+            setattr(self, name, encode(value) if isinstance(value, (str, os.PathLike)) else value)
+            if isinstance(value, numbers.Integral) and getattr(self, name) != value:
+                raise ArgumentError(f"{name} cannot be {value}")
+
+
+class ReadOptions(_Options):
+    _fields_ = (
+        ("shapes", POINTER(Shape)),
+        ("shape_count", c_size_t),
+        *((name, c_char_p) for name in ("signature", "tag", "weights", "inputs", "outputs")),
+        ("keep_unknown", c_bool),
+        *((name, c_char_p) for name in ("rename_inputs", "rename_outputs", "label")),
+    )
+
+
+class SessionOptions(_Options):
+    _fields_ = (("threads", c_int), ("isa", c_char_p), ("float64", c_bool), ("device", c_char_p))
+
+
+class VerifyOptions(_Options):
+    _fields_ = (
+        ("inputs", POINTER(Array)),
+        ("input_count", c_size_t),
+        ("seed", c_uint64),
+        ("precision", c_int),
+        ("threads", c_int),
+        ("page", c_char_p),
+        ("style", c_int),
+        ("progress", c_void_p),
+        ("progress_context", c_void_p),
+    )
+
+
+class ConvertOptions(_Options):
+    _fields_ = (
+        ("format", c_char_p),
+        ("opset", c_int),
+        ("exact", c_bool),
+        ("style", c_int),
+        *((name, c_char_p) for name in ("inputs_as_nchw", "outputs_as_nchw", "inputs_as_nhwc", "outputs_as_nhwc")),
+        ("external_data", c_bool),
+        ("list_changes", c_bool),
+        ("target", c_char_p),
+        ("no_verify", c_bool),
+        ("verify", POINTER(VerifyOptions)),
+        ("against", POINTER(Array)),
+        ("against_count", c_size_t),
+    )
+
+
+AS_BOTH = 2
+Interrupt = ctypes.CFUNCTYPE(c_bool, c_void_p)
 
 _shared = ctypes.CDLL(os.environ.get("TAUTO_LIBRARY") or str(Path(__file__).with_name("libtauto.so")))
 
@@ -57,34 +128,64 @@ def _declare(name: str, result: Any, *arguments: Any) -> Callable[..., Any]:
     return ctypes.CFUNCTYPE(result, *arguments)((f"tauto_{name}", _shared))
 
 
+_OUT, _COUNT, _VERDICT = POINTER(c_void_p), POINTER(c_size_t), POINTER(c_int)
+
 version = _declare("version", c_char_p)
 last_error = _declare("last_error", c_char_p)
 dtype_name = _declare("dtype_name", c_char_p, c_int)
+string_free = _declare("string_free", None, c_void_p)
+interrupt_when = _declare("interrupt_when", None, c_void_p, c_void_p)
 arrays_items = _declare("arrays_items", POINTER(Array), c_void_p)
 arrays_free = _declare("arrays_free", None, c_void_p)
-model_read = _declare("model_read", c_int, c_char_p, POINTER(ReadOptions), POINTER(c_void_p))
-model_read_bytes = _declare("model_read_bytes", c_int, c_void_p, c_size_t, POINTER(ReadOptions), POINTER(c_void_p))
+model_read = _declare("model_read", c_int, c_char_p, POINTER(ReadOptions), _OUT)
+model_read_bytes = _declare("model_read_bytes", c_int, c_void_p, c_size_t, POINTER(ReadOptions), _OUT)
 model_free = _declare("model_free", None, c_void_p)
-model_inputs = _declare("model_inputs", POINTER(Port), c_void_p, POINTER(c_size_t))
-model_outputs = _declare("model_outputs", POINTER(Port), c_void_p, POINTER(c_size_t))
-session_create = _declare("session_create", c_int, c_void_p, POINTER(SessionOptions), POINTER(c_void_p))
+model_inputs = _declare("model_inputs", POINTER(Port), c_void_p, _COUNT)
+model_outputs = _declare("model_outputs", POINTER(Port), c_void_p, _COUNT)
+model_files = _declare("model_files", POINTER(c_char_p), c_void_p, _COUNT)
+model_describe = _declare("model_describe", c_int, c_void_p, c_int, _OUT)
+model_convert = _declare("model_convert", c_int, c_void_p, c_char_p, POINTER(ConvertOptions), _OUT)
+model_verify = _declare("model_verify", c_int, c_void_p, c_void_p, POINTER(VerifyOptions), _VERDICT, _OUT)
+model_verify_against = _declare(
+    "model_verify_against", c_int, c_void_p, POINTER(Array), c_size_t, POINTER(VerifyOptions), _VERDICT, _OUT
+)
+model_tile = _declare("model_tile", c_int, c_void_p, POINTER(Shape), c_size_t, c_int, c_int64, _OUT)
+tiling_free = _declare("tiling_free", None, c_void_p)
+session_create = _declare("session_create", c_int, c_void_p, POINTER(SessionOptions), _OUT)
 session_free = _declare("session_free", None, c_void_p)
-session_run = _declare("session_run", c_int, c_void_p, POINTER(Array), c_size_t, POINTER(c_void_p))
+session_run = _declare("session_run", c_int, c_void_p, POINTER(Array), c_size_t, _OUT)
+
+
+def encode(text: str | os.PathLike[str]) -> bytes:
+    if not isinstance(text, (str, os.PathLike)) or "\0" in os.fspath(text):
+        raise ArgumentError(f"{text!r} cannot be a name or a path")
+    return text.encode(errors="surrogateescape") if isinstance(text, str) else os.fsencode(text)
+
+
+def decode(text: bytes) -> str:
+    return text.decode(errors="surrogateescape")
+
+
+_signals = Signals(interrupt_when, Interrupt)
 
 
 class Handle:
-    """Owns an object of the library, which `make` hands back through its last argument."""
+    """Owns an object of the library, which `make` hands back through its last argument. Ctrl-C stops `make`."""
 
     __slots__ = ("_as_parameter_", "_free")
 
     def __init__(self, free: Callable[..., Any], make: Callable[..., Any], *arguments: object) -> None:
         self._free = free
         self._as_parameter_ = c_void_p()
-        if status := make(*arguments, self._as_parameter_):
+        if status := _signals.call(make, *arguments, self._as_parameter_):
             raise BY_STATUS.get(status, InternalError)(last_error().decode(errors="replace"))
 
     def __del__(self) -> None:
         self._free(self._as_parameter_)
 
-    def __reduce__(self) -> str:
-        raise TypeError("a tauto session cannot be pickled or copied; open the model again instead")
+
+def report_of(make: Callable[..., Any], *arguments: object) -> dict[str, Any]:
+    """The report that a function makes in the style AS_BOTH."""
+    string = Handle(string_free, make, *arguments)
+    report: dict[str, Any] = json.loads(decode(ctypes.string_at(string._as_parameter_)))
+    return report

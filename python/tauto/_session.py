@@ -1,28 +1,35 @@
 """Sessions, shaped like onnxruntime's."""
 
-import ctypes
+from __future__ import annotations
+
 import dataclasses
 import operator
-import os
 import warnings
-from collections.abc import Callable, Mapping, Sequence
-from typing import Any
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Any
 
-import numpy as np
 from numpy.typing import ArrayLike
 
 from . import _arrays, _library
-from ._errors import ArgumentError, UnsupportedError
+from ._errors import ArgumentError, DeviceError, UnsupportedError
+from ._load import ModelLike, ReadOptions, load
+from ._model import Model, NodeArg, Source
 
-_CPU = "CPUExecutionProvider"
-_ONNX_TYPE_NAMES = {"float32": "float", "float64": "double"}
+if TYPE_CHECKING:
+    from typing_extensions import Unpack
 
-Model = str | os.PathLike[str] | bytes | bytearray | memoryview
+_CPU, _CUDA = "CPUExecutionProvider", "CUDAExecutionProvider"
+_SMALLEST_MODEL = bytes.fromhex("0808 3a1a 5a0b0a017812060a0408011200 620b0a017812060a0408011200 42021011")
+"""An ONNX model whose output is its input."""
 Provider = str | tuple[str, Mapping[str, object]]
 
 
 def get_available_providers() -> list[str]:
-    return [_CPU]
+    """The providers with which a session can be made on this machine."""
+    try:
+        return InferenceSession(_SMALLEST_MODEL, SessionOptions(1), [_CUDA]).get_providers()
+    except DeviceError:
+        return [_CPU]
 
 
 @dataclasses.dataclass(slots=True)
@@ -33,117 +40,60 @@ class SessionOptions:
     """0 gives one thread for each processor that the process may use. The results never depend on it."""
 
 
-@dataclasses.dataclass(frozen=True)
-class NodeArg:
-    """An input or output. A dynamic size is a name or formula, or None; an unknown rank gives an empty shape."""
-
-    name: str
-    type: str
-    shape: list[int | str | None]
-
-
-def _decode(name: bytes) -> str:
-    return name.decode(errors="surrogateescape")
-
-
-def _encode(name: str) -> bytes:
-    if not isinstance(name, str) or "\0" in name:
-        raise ArgumentError(f"{name!r} cannot be the name of an input")
-    return name.encode(errors="surrogateescape")
-
-
-def _describe(port: _library.Port) -> NodeArg:
-    element = _library.dtype_name(port.dtype).decode()
-    shape = [
-        port.dims[axis] if port.dims[axis] >= 0 else port.dim_names[axis] and _decode(port.dim_names[axis])
-        for axis in range(port.rank)
-    ]
-    kind = f"tensor({_ONNX_TYPE_NAMES.get(element, element)})"
-    kind = f"seq({kind})" if port.sequence else kind
-    return NodeArg(_decode(port.name), f"optional({kind})" if port.optional else kind, shape)
-
-
-def _ports(model: _library.Handle, listing: Callable[..., Any]) -> list[_library.Port]:
-    count = ctypes.c_size_t()
-    return list(listing(model, count)[: count.value])
-
-
-def _option(value: str | os.PathLike[str] | Sequence[str] | None) -> bytes | None:
-    if value is None:
-        return None
-    encoded = os.fsencode(value if isinstance(value, (str, os.PathLike)) else ",".join(value))
-    if b"\0" in encoded:
-        raise ArgumentError(f"{value!r} cannot be a name or a path")
-    return encoded
-
-
-def _read(model: Model, options: _library.ReadOptions) -> _library.Handle:
-    if isinstance(model, (bytes, bytearray, memoryview)):
-        content = np.frombuffer(model, np.uint8)
-        return _library.Handle(
-            _library.model_free, _library.model_read_bytes, content.ctypes.data, content.size, options
-        )
-    if not isinstance(model, (str, os.PathLike)):
-        raise TypeError(f"a model is a path or the bytes of a file, not {type(model).__name__}")
-    path = os.fsencode(model)
-    if b"\0" in path:
-        raise ArgumentError(f"{model!r} cannot be a path")
-    return _library.Handle(_library.model_free, _library.model_read, path, options)
-
-
-def _check_providers(providers: Sequence[Provider], options: Sequence[Mapping[str, object]]) -> None:
+def _choose_provider(providers: Sequence[Provider], options: Sequence[Mapping[str, object]]) -> str:
     if isinstance(providers, str):
         raise TypeError(f"providers is a list, such as [{providers!r}]")
-    pairs = [(provider, {}) if isinstance(provider, str) else provider for provider in providers]
+    pairs = [(provider, {}) if isinstance(provider, str) else provider for provider in providers or [_CPU]]
     names = [name for name, _ in pairs]
-    if others := ", ".join(name for name in names if name != _CPU):
-        if _CPU not in names:
-            raise UnsupportedError(f"tauto has only {_CPU}, not {others}")
-        warnings.warn(f"tauto does not have {others}, and runs on {_CPU}", RuntimeWarning, stacklevel=3)
-    if any(settings for name, settings in (*pairs, *zip(names or [_CPU], options, strict=False)) if name == _CPU):
-        raise UnsupportedError(f"tauto's {_CPU} takes no options")
-
-
-def _native_options(options: SessionOptions) -> _library.SessionOptions:
-    if not isinstance(options, SessionOptions):
-        raise TypeError(f"sess_options must be a tauto.SessionOptions, not {type(options)}")
-    threads = operator.index(options.intra_op_num_threads)
-    if ctypes.c_int(threads).value != threads:
-        raise ArgumentError(f"{threads} cannot be a number of threads")
-    return _library.SessionOptions(ctypes.sizeof(_library.SessionOptions), threads)
+    chosen = next((name for name in names if name in (_CPU, _CUDA)), None)
+    others = ", ".join(name for name in names if name not in (_CPU, _CUDA))
+    if not chosen:
+        raise UnsupportedError(f"tauto has only {_CPU} and {_CUDA}, not {others}")
+    if others:
+        warnings.warn(f"tauto does not have {others}, and runs on {chosen}", RuntimeWarning, stacklevel=3)
+    if any(settings for name, settings in (*pairs, *zip(names, options, strict=False)) if name == chosen):
+        raise UnsupportedError(f"tauto's {chosen} takes no options")
+    return chosen
 
 
 class InferenceSession:
-    """A model, given as a path or as the file's bytes, made ready to run. Threads may share it.
-
-    The keyword-only arguments are the command's flags of the same names.
-    """
+    """A model made ready to run. Threads may share it, and it can be pickled for other processes and machines."""
 
     def __init__(
         self,
-        path_or_bytes: Model,
+        path_or_bytes: ModelLike,
         sess_options: SessionOptions | None = None,
         providers: Sequence[Provider] | None = None,
         provider_options: Sequence[Mapping[str, object]] | None = None,
-        *,
-        signature: str | None = None,
-        tag: str | Sequence[str] | None = None,
-        weights: str | os.PathLike[str] | None = None,
-        inputs: str | Sequence[str] | None = None,
-        outputs: str | Sequence[str] | None = None,
+        **read: Unpack[ReadOptions],
     ) -> None:
-        _check_providers(providers or (), provider_options or ())
-        options = _native_options(SessionOptions() if sess_options is None else sess_options)
-        choices = map(_option, (signature, tag, weights, inputs, outputs))
-        model = _read(path_or_bytes, _library.ReadOptions(ctypes.sizeof(_library.ReadOptions), None, 0, *choices))
-        ports = _ports(model, _library.model_inputs)
-        self._inputs = [_describe(port) for port in ports]
-        self._outputs = [_describe(port) for port in _ports(model, _library.model_outputs)]
-        self._input_kinds = {
-            _decode(port.name): _arrays.Kind(port.dtype, port.sequence, port.optional) for port in ports
-        }
+        device = "cuda" if _choose_provider(providers or (), provider_options or ()) == _CUDA else None
+        options = SessionOptions() if sess_options is None else sess_options
+        if not isinstance(options, SessionOptions):
+            raise TypeError(f"sess_options must be a tauto.SessionOptions, not {type(options)}")
+        self._start(
+            load(path_or_bytes, read), {"threads": operator.index(options.intra_op_num_threads), "device": device}
+        )
+
+    def _start(self, model: Model, options: Mapping[str, object]) -> None:
+        self._source, self._options = model.source, options
+        self._inputs, self._outputs, self._input_kinds = model.inputs, model.outputs, model.input_kinds
         self._positions = {output.name: position for position, output in enumerate(self._outputs)}
-        self._session = _library.Handle(_library.session_free, _library.session_create, model, options)
+        native = _library.SessionOptions(**options)
+        self._session = _library.Handle(_library.session_free, _library.session_create, model.handle, native)
+
+    def __getstate__(self) -> tuple[Source, Mapping[str, object]]:
+        return self._source.portable(), self._options
+
+    def __setstate__(self, state: tuple[Source, Mapping[str, object]]) -> None:
+        self._start(Model(state[0]), state[1])
+
+    def __repr__(self) -> str:
+        inputs, outputs = (
+            ", ".join(f"{port.name!r}: {port.type}{port.shape}" for port in ports)
+            for ports in (self._inputs, self._outputs)
+        )
+        return f"<tauto.InferenceSession {inputs} -> {outputs}>"
 
     def get_inputs(self) -> list[NodeArg]:
         return list(self._inputs)
@@ -152,7 +102,7 @@ class InferenceSession:
         return list(self._outputs)
 
     def get_providers(self) -> list[str]:
-        return [_CPU]
+        return [_CUDA, _CPU] if self._options["device"] else [_CPU]
 
     def run(
         self, output_names: Sequence[str] | None, input_feed: Mapping[str, ArrayLike | None], run_options: None = None
@@ -166,11 +116,8 @@ class InferenceSession:
             raise UnsupportedError("tauto takes no run_options")
         positions = self._find(output_names) if output_names else range(len(self._outputs))
         keep: list[object] = []
-        arrays = [
-            _arrays.lend_input(_encode(name), x, self._input_kinds.get(name), keep) for name, x in input_feed.items()
-        ]
-        inputs = (_library.Array * len(arrays))(*arrays)
-        outputs = _library.Handle(_library.arrays_free, _library.session_run, self._session, inputs, len(arrays))
+        inputs = _arrays.lend_all(input_feed, self._input_kinds, keep)
+        outputs = _library.Handle(_library.arrays_free, _library.session_run, self._session, inputs, len(inputs))
         items = _library.arrays_items(outputs)
         return [_arrays.adopt(outputs, items[position]) for position in positions]
 

@@ -31,17 +31,20 @@ tauto_status tauto_interface_bind(const tauto_interface *interface, const tauto_
 tauto_shown tauto_port_show(const tauto_port *port);
 
 struct tauto_model {
-  const char *path;   /* NULL if it came from memory */
+  const char *path;   /* or its label; NULL if it came from memory without one */
   tauto_graph *read;  /* as the file has it; owns the path and what `origin` points to */
   tauto_graph *sized; /* the same graph, or a copy with the caller's shapes */
   tauto_graph *graph; /* the same again, or a copy in which formulas have taken the place of foreign nodes */
   tauto_origin origin;
   tauto_interface interface;
+  tauto_file_log files;
 };
 
 /* tauto_model_read, with `findings` for the source. */
 tauto_status tauto_model_read_checking(const char *path, const tauto_read_options *options, tauto_findings *findings,
                                        tauto_model **model);
+/* The type of each input, with the sizes that `shapes` give. */
+tauto_status tauto_pin_inputs(const tauto_model *model, const tauto_shape *shapes, size_t count, tauto_type *types);
 /* Puts the model's file in front of a failure's message. */
 tauto_status tauto_model_blame(const tauto_model *model, tauto_status status);
 

@@ -30,31 +30,84 @@ static tauto_status pin_sizes(const tauto_shape *shape, tauto_type *type) {
   return !tauto_type_is_fixed(type) || tauto_type_describe(type, &whole) == TAUTO_OK ? TAUTO_OK : TAUTO_BAD_ARGUMENT;
 }
 
-static tauto_status pin_inputs(const tauto_model *model, const tauto_read_options *options, tauto_type *types) {
-  const tauto_interface *interface = &model->interface;
-  bool *pinned = tauto_arena_alloc(&model->read->arena, interface->input_count, sizeof *pinned);
-  TAUTO_NEED_MEMORY(pinned);
-  for (size_t i = 0; i < interface->input_count; i++) types[i] = model->read->inputs.items[i]->type;
-  for (size_t i = 0, at = 0; i < options->shape_count; i++) {
-    TAUTO_TRY(tauto_interface_find(interface, options->shapes[i].name, TAUTO_BAD_ARGUMENT, &at));
-    const char *name = interface->inputs[at].name;
-    TAUTO_REQUIRE(!pinned[at], TAUTO_BAD_ARGUMENT, "the shape of \"%s\" is given twice", name);
-    TAUTO_TRY_IN(pin_sizes(&options->shapes[i], &types[at]), "the shape given for \"%s\"", name);
-    pinned[at] = true;
-  }
+static tauto_status pin_input(const tauto_interface *interface, const tauto_shape *shape, bool *pinned,
+                              tauto_type *types) {
+  size_t at = 0;
+  TAUTO_TRY(tauto_interface_find(interface, shape->name, TAUTO_BAD_ARGUMENT, &at));
+  const char *name = interface->inputs[at].name;
+  TAUTO_REQUIRE(!pinned[at], TAUTO_BAD_ARGUMENT, "the shape of \"%s\" is given twice", name);
+  TAUTO_TRY_IN(pin_sizes(shape, &types[at]), "the shape given for \"%s\"", name);
+  pinned[at] = true;
   return TAUTO_OK;
+}
+
+tauto_status tauto_pin_inputs(const tauto_model *model, const tauto_shape *shapes, size_t count, tauto_type *types) {
+  bool *pinned = tauto_alloc(model->interface.input_count, sizeof *pinned);
+  TAUTO_NEED_MEMORY(pinned);
+  for (size_t i = 0; i < model->interface.input_count; i++) types[i] = model->graph->inputs.items[i]->type;
+  tauto_status status = TAUTO_OK;
+  for (size_t i = 0; i < count && status == TAUTO_OK; i++)
+    status = pin_input(&model->interface, &shapes[i], pinned, types);
+  tauto_free(pinned);
+  return status;
+}
+
+static tauto_status renew_interface(tauto_model *model) {
+  tauto_interface_free(&model->interface);
+  model->interface = (tauto_interface){0};
+  return tauto_interface_of(model->graph, &model->interface);
 }
 
 static tauto_status apply_shapes(tauto_model *model, const tauto_read_options *options) {
   TAUTO_REQUIRE(options->shapes, TAUTO_BAD_ARGUMENT, "the options count shapes, but `shapes` is NULL");
   tauto_type *types = tauto_arena_alloc(&model->read->arena, model->interface.input_count, sizeof *types);
   TAUTO_NEED_MEMORY(types);
-  TAUTO_TRY(pin_inputs(model, options, types));
+  TAUTO_TRY(tauto_pin_inputs(model, options->shapes, options->shape_count, types));
   tauto_status status = tauto_graph_copy(model->read, types, &model->sized);
   TAUTO_TRY_IN(status == TAUTO_BAD_MODEL ? TAUTO_BAD_ARGUMENT : status, "with the shapes given");
-  tauto_interface_free(&model->interface);
-  model->interface = (tauto_interface){0};
-  return tauto_interface_of(model->graph = model->sized, &model->interface);
+  model->graph = model->sized;
+  return renew_interface(model);
+}
+
+static const char **port_name(tauto_graph *graph, size_t at) {
+  return at < graph->inputs.count ? &graph->inputs.items[at]->name : &graph->output_names[at - graph->inputs.count];
+}
+
+/* The ports are numbered through, inputs first. */
+static tauto_status rename_ports(tauto_graph *graph, const char *names, size_t first, size_t count) {
+  char *rest = tauto_arena_string(&graph->arena, names);
+  TAUTO_NEED_MEMORY(rest || !names);
+  for (size_t i = 0; rest; i++) {
+    TAUTO_REQUIRE(i < count, TAUTO_BAD_ARGUMENT, "\"%s\" has more names than the %zu to be replaced", names, count);
+    const char *name = strsep(&rest, ",");
+    if (*name) *port_name(graph, first + i) = name;
+  }
+  return TAUTO_OK;
+}
+
+/* A file may give an output its input's name, so only new names are held to be unique. */
+static tauto_status check_new_names(tauto_model *model, tauto_map *seen) {
+  const tauto_interface *old = &model->interface;
+  for (int renamed = 0; renamed < 2; renamed++)
+    for (size_t at = 0; at < old->input_count + old->output_count; at++) {
+      const tauto_port *port = at < old->input_count ? &old->inputs[at] : &old->outputs[at - old->input_count];
+      const char *name = *port_name(model->graph, at);
+      if (!name || (strcmp(name, port->name) != 0) != renamed) continue;
+      TAUTO_REQUIRE(!renamed || !tauto_map_get(seen, name), TAUTO_BAD_ARGUMENT, "two ports would be named \"%s\"",
+                    name);
+      TAUTO_NEED_MEMORY(tauto_map_set(seen, name, model));
+    }
+  return TAUTO_OK;
+}
+
+static tauto_status apply_names(tauto_model *model, const tauto_read_options *options) {
+  size_t inputs = model->interface.input_count;
+  TAUTO_TRY(rename_ports(model->graph, options->rename_inputs, 0, inputs));
+  TAUTO_TRY(rename_ports(model->graph, options->rename_outputs, inputs, model->interface.output_count));
+  tauto_map seen = {0};
+  tauto_status status = check_new_names(model, &seen);
+  tauto_map_free(&seen);
+  return status == TAUTO_OK ? renew_interface(model) : status;
 }
 
 static tauto_status take_formulas(tauto_model *model) {
@@ -88,12 +141,14 @@ static tauto_status fill_model(tauto_model *model, tauto_source source, const ta
                 "not a model in a format that tauto reads (Keras, TensorFlow, TFLite or ONNX)");
   TAUTO_TRY(check_options(format, &options));
   TAUTO_NEED_MEMORY(model->graph = model->sized = model->read = tauto_graph_new(NULL));
+  if (options.label) path = options.label;
   model->path = tauto_arena_string(&model->read->arena, path);
   TAUTO_NEED_MEMORY(model->path || !path);
   model->origin.format = format;
   TAUTO_TRY(format->read(&source, model->read, &model->origin));
   TAUTO_TRY(tauto_interface_of(model->graph, &model->interface));
   if (options.shape_count) TAUTO_TRY(apply_shapes(model, &options));
+  if (options.rename_inputs || options.rename_outputs) TAUTO_TRY(apply_names(model, &options));
   return model->origin.has_formulas ? take_formulas(model) : TAUTO_OK;
 }
 
@@ -145,7 +200,17 @@ static tauto_status read_path(const char *path, const tauto_read_options *option
 
 tauto_status tauto_model_read_checking(const char *path, const tauto_read_options *options, tauto_findings *findings,
                                        tauto_model **model) {
-  TAUTO_TRY_IN(read_path(path, options, findings, model), "%s", path);
+  tauto_read_options chosen = {0};
+  TAUTO_TRY(tauto_options_take(&chosen, sizeof chosen, options));
+  tauto_file_log files = {0};
+  tauto_file_log_to(&files);
+  tauto_status status = read_path(path, options, findings, model);
+  tauto_file_log_to(NULL);
+  if (status == TAUTO_OK)
+    (*model)->files = files;
+  else
+    tauto_file_log_free(&files);
+  TAUTO_TRY_IN(status, "%s", chosen.label ? chosen.label : path);
   return TAUTO_OK;
 }
 
@@ -167,6 +232,7 @@ void tauto_model_free(tauto_model *model) {
   if (!model) return;
   tauto_interface_free(&model->interface);
   tauto_tally_free(&model->origin.operators);
+  tauto_file_log_free(&model->files);
   if (model->graph != model->sized) tauto_graph_free(model->graph);
   if (model->sized != model->read) tauto_graph_free(model->sized);
   tauto_graph_free(model->read);
@@ -181,4 +247,9 @@ const tauto_port *tauto_model_inputs(const tauto_model *model, size_t *count) {
 const tauto_port *tauto_model_outputs(const tauto_model *model, size_t *count) {
   if (count) *count = model ? model->interface.output_count : 0;
   return model ? model->interface.outputs : NULL;
+}
+
+const char *const *tauto_model_files(const tauto_model *model, size_t *count) {
+  if (count) *count = model ? model->files.paths.count : 0;
+  return model ? model->files.paths.items : NULL;
 }

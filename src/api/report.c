@@ -53,7 +53,12 @@ void tauto_put_number(tauto_report *report, json_object *parent, const char *key
 
 tauto_status tauto_report_finish(tauto_report *report, tauto_style style, tauto_report_printer *print, char **string) {
   tauto_text text = {.failed = report->failed};
-  if (string && !report->failed && style == TAUTO_AS_JSON) {
+  if (string && !report->failed && style == TAUTO_AS_BOTH) {
+    print(&text, report->root);
+    tauto_put_built(report, report->root, "text", &text);
+    text.failed = report->failed;
+  }
+  if (string && !report->failed && style != TAUTO_AS_TEXT) {
     const char *json = json_object_to_json_string_ext(
         report->root, JSON_C_TO_STRING_PRETTY | JSON_C_TO_STRING_SPACED | JSON_C_TO_STRING_NOSLASHESCAPE);
     text.failed = !json;

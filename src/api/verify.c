@@ -1,5 +1,6 @@
 /* Whether two models, or a model and another engine's results, differ by more than rounding. */
 #include "api/verdict.h"
+#include "base/interrupt.h"
 #include "base/threads.h"
 
 static tauto_status view_results(const tauto_question *q, tauto_named_tensor *results) {
@@ -37,6 +38,7 @@ tauto_status tauto_answer(const tauto_question *q, tauto_diagnosis *diagnosis) {
   tauto_status status = inputs && results ? answer(q, inputs->tensors, results, diagnosis) : tauto_no_memory();
   tauto_free(results);
   tauto_arrays_free(inputs);
+  TAUTO_TRY(tauto_interrupt_check()); /* a comparison takes an evaluation that was stopped for an obstacle */
   return status;
 }
 

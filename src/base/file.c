@@ -30,10 +30,28 @@ static tauto_status map_descriptor(int descriptor, tauto_bytes *bytes) {
   return TAUTO_OK;
 }
 
+static _Thread_local tauto_file_log *file_log;
+
+void tauto_file_log_to(tauto_file_log *log) { file_log = log; }
+
+static tauto_status log_file(const char *path) {
+  if (!file_log || tauto_map_get(&file_log->seen, path)) return TAUTO_OK;
+  char *copy = tauto_arena_string(&file_log->arena, path);
+  TAUTO_NEED_MEMORY(copy && tauto_map_set(&file_log->seen, copy, copy) && TAUTO_PUSH(file_log->paths, copy));
+  return TAUTO_OK;
+}
+
+void tauto_file_log_free(tauto_file_log *log) {
+  tauto_free(log->paths.items);
+  tauto_map_free(&log->seen);
+  tauto_arena_free(&log->arena);
+}
+
 tauto_status tauto_file_map(const char *path, tauto_bytes *bytes) {
   int descriptor = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK); /* opening a pipe must not wait */
   if (descriptor < 0) return system_error("open");
-  tauto_status status = map_descriptor(descriptor, bytes);
+  tauto_status status = log_file(path);
+  if (status == TAUTO_OK) status = map_descriptor(descriptor, bytes);
   close(descriptor);
   return status;
 }

@@ -4,6 +4,7 @@
 #include <stdio.h>
 
 #include "base/error.h"
+#include "base/map.h"
 #include "base/memory.h"
 
 typedef struct tauto_bytes {
@@ -15,6 +16,18 @@ bool tauto_bytes_start_with(tauto_bytes bytes, const char *magic);
 
 tauto_status tauto_file_map(const char *path, tauto_bytes *bytes);
 void tauto_file_unmap(tauto_bytes bytes);
+
+/* The files that a thread has mapped, each once. Starts zeroed. */
+typedef struct tauto_file_log {
+  TAUTO_LIST(const char *) paths;
+  tauto_map seen;
+  tauto_arena arena;
+} tauto_file_log;
+
+/* NULL ends the logging. */
+void tauto_file_log_to(tauto_file_log *log);
+void tauto_file_log_free(tauto_file_log *log);
+
 /* Hands a mapping over to a blob, whose own bytes are the tauto_bytes. If that fails, the file is unmapped. */
 tauto_blob *tauto_file_share(tauto_bytes bytes);
 /* Frees the memory behind a part of a mapped file, which gives it back on demand. */

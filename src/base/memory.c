@@ -1,6 +1,5 @@
 #include "base/memory.h"
 
-#include <pthread.h>
 #include <stdarg.h>
 #include <stdint.h>
 #include <stdio.h>
@@ -8,6 +7,7 @@
 #include <string.h>
 #include <sys/mman.h>
 
+#include "base/lock.h"
 #include "base/numbers.h"
 
 enum { CHUNK_SIZE = 32768, ARENA_ALIGNMENT = 16, HUGE_PAGE = 2 << 20, PAGE = 65536 };
@@ -158,14 +158,14 @@ static tauto_blob *remove_idle(tauto_stock *stock, size_t at) {
 
 static void leave_and_unlock(tauto_stock *stock) {
   bool last = --stock->users == 0;
-  pthread_mutex_unlock(&stock->lock);
+  tauto_unlock(&stock->lock);
   if (!last) return;
   pthread_mutex_destroy(&stock->lock);
   tauto_free(stock);
 }
 
 tauto_blob *tauto_stock_take(tauto_stock *stock, size_t size) {
-  pthread_mutex_lock(&stock->lock);
+  tauto_lock(&stock->lock);
   size_t best = stock->count;
   for (size_t i = 0; i < stock->count; i++) {
     size_t held = stock->idle[i]->size;
@@ -177,13 +177,13 @@ tauto_blob *tauto_stock_take(tauto_stock *stock, size_t size) {
     blob->stock = stock;
     stock->users++;
   }
-  pthread_mutex_unlock(&stock->lock);
+  tauto_unlock(&stock->lock);
   return blob;
 }
 
 void tauto_stock_close(tauto_stock *stock) {
   if (!stock) return;
-  pthread_mutex_lock(&stock->lock);
+  tauto_lock(&stock->lock);
   while (stock->count) destroy_blob(stock->idle[--stock->count]);
   stock->most = 0;
   leave_and_unlock(stock);
@@ -193,7 +193,7 @@ void tauto_blob_release(tauto_blob *blob) {
   if (!blob || atomic_fetch_sub_explicit(&blob->references, 1, memory_order_acq_rel) > 1) return;
   tauto_stock *stock = blob->stock;
   if (stock) {
-    pthread_mutex_lock(&stock->lock);
+    tauto_lock(&stock->lock);
     tauto_blob *evicted = !stock->most ? blob : stock->count == stock->most ? remove_idle(stock, 0) : NULL;
     if (stock->most) stock->idle[stock->count++] = blob;
     leave_and_unlock(stock);

@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "base/cpu.h"
+#include "base/interrupt.h"
 #include "base/memory.h"
 
 /* Long enough to bridge the gap between two nodes or two runs in a row. */
@@ -37,12 +38,17 @@ static atomic_uint forks;
 static void count_fork(void) { forks++; }
 static void watch_forks(void) { pthread_atfork(NULL, NULL, count_fork); }
 
+static void abandon(tauto_threads *pool) {
+  for (int i = 0; i < pool->count; i++) pool->workers[i].next = pool->workers[i].end;
+}
+
 static void work(tauto_threads *pool, int self) {
   for (int i = 0; i < pool->count; i++) {
     worker *share = &pool->workers[(self + i) % pool->count];
     while (atomic_load_explicit(&share->next, memory_order_relaxed) < share->end) {
       int64_t index = atomic_fetch_add_explicit(&share->next, 1, memory_order_relaxed);
       if (index < share->end) pool->task(pool->context, index, self);
+      if (self == 0 && tauto_interrupt_abandons()) abandon(pool);
     }
   }
 }
@@ -86,7 +92,7 @@ static void announce(tauto_threads *pool, unsigned step) {
 void tauto_parallel_for(tauto_threads *pool, int64_t count, tauto_task *task, const void *context) {
   if (!pool || pool->count == 1 || count <= 1 || pool->forks_at_start != forks ||
       atomic_exchange(&pool->claimed, true)) {
-    for (int64_t index = 0; index < count; index++) task(context, index, 0);
+    for (int64_t index = 0; index < count && !(index && tauto_interrupt_abandons()); index++) task(context, index, 0);
     return;
   }
   pool->task = task;

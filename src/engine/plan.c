@@ -2,6 +2,7 @@
 #include "engine/plan.h"
 
 #include "base/cpu.h"
+#include "base/interrupt.h"
 #include "passes/passes.h"
 
 static tauto_status add_inputs(tauto_plan *plan, tauto_builder *b, const tauto_tensor *slots, tauto_value **copies) {
@@ -102,6 +103,14 @@ void *tauto_frame_data(const tauto_frame *frame, const tauto_value *value) {
   }
 }
 
+static tauto_status run_stoppably(const tauto_step *step, const tauto_frame *frame) {
+  tauto_interrupt_allow_abandoning(true);
+  tauto_status status = step->run(step, frame);
+  tauto_interrupt_allow_abandoning(false);
+  TAUTO_TRY(tauto_interrupt_check());
+  return status;
+}
+
 void tauto_step_tell(const tauto_step *step, double seconds, const tauto_observer *observer) {
   observer->step(observer->context, &(tauto_step_report){step->node->source, step->ops, step->kernel,
                                                          &step->out[0]->type, step->flops, seconds});
@@ -109,7 +118,7 @@ void tauto_step_tell(const tauto_step *step, double seconds, const tauto_observe
 
 tauto_status tauto_step_run(const tauto_step *step, const tauto_frame *frame, const tauto_observer *observer) {
   double start = observer ? tauto_now() : 0;
-  TAUTO_TRY_IN(step->run(step, frame), "node \"%s\"", step->node->source);
+  TAUTO_TRY_IN(run_stoppably(step, frame), "node \"%s\"", step->node->source);
   if (observer) tauto_step_tell(step, tauto_now() - start, observer);
   return TAUTO_OK;
 }

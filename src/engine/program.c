@@ -1,6 +1,7 @@
 #include "engine/program.h"
 
 #include "base/cpu.h"
+#include "base/lock.h"
 #include "ops/flow.h"
 
 enum { CACHED_PLANS = 8, MOST_BODIES = 2 };
@@ -64,9 +65,9 @@ static tauto_status find_plan(const tauto_program *p, size_t segment, const taut
 static tauto_status run_planned(const tauto_program *p, size_t segment, tauto_tensor *slots,
                                 const tauto_observer *observer) {
   tauto_plan *plan = NULL;
-  pthread_mutex_lock(&p->runtime->lock);
+  tauto_lock(&p->runtime->lock);
   tauto_status status = find_plan(p, segment, slots, &plan);
-  pthread_mutex_unlock(&p->runtime->lock);
+  tauto_unlock(&p->runtime->lock);
   if (status == TAUTO_OK) status = tauto_plan_run(plan, slots, p->runtime->stock, observer);
   tauto_plan_release(plan);
   return status;

@@ -4,6 +4,7 @@
 
 #include "base/cpu.h"
 #include "base/file.h"
+#include "base/interrupt.h"
 #include "ops/flow.h"
 #include "ops/reals.h"
 #include "ops/special.h"
@@ -59,6 +60,7 @@ static tauto_status spend(tauto_evaluator *e, double work) {
   const tauto_verify_settings *settings = e->settings;
   if (settings->progress && work >= work_worth_threads / 10)
     settings->progress(settings->progress_context, e->stage, fmin((e->work - e->stage_start) / e->stage_work, 1));
+  TAUTO_TRY(tauto_interrupt_check());
   TAUTO_REQUIRE(e->work + work <= e->limits.work, TAUTO_NO_MEMORY, "the evaluation would take too long");
   e->work += work;
   if (work < work_worth_threads || e->threads) return TAUTO_OK;

@@ -1,11 +1,9 @@
 """The Python package, beside onnxruntime."""
 
-import copy
 import gc
 import json
 import multiprocessing
 import os
-import pickle
 import re
 import subprocess
 import tracemalloc
@@ -154,11 +152,11 @@ def test_a_session_works_and_ends_in_a_forked_child():
 
 
 def test_other_providers_are_never_ignored_silently():
-    with pytest.warns(RuntimeWarning, match="CUDAExecutionProvider"):
-        providers = [("CUDAExecutionProvider", {"device_id": 0}), "CPUExecutionProvider"]
+    with pytest.warns(RuntimeWarning, match="TensorrtExecutionProvider"):
+        providers = [("TensorrtExecutionProvider", {"device_id": 0}), "CPUExecutionProvider"]
         assert tauto.InferenceSession(two_by_two(), None, providers).get_providers() == ["CPUExecutionProvider"]
-    with pytest.raises(tauto.UnsupportedError, match="CUDAExecutionProvider"):
-        tauto.InferenceSession(two_by_two(), providers=["CUDAExecutionProvider"])
+    with pytest.raises(tauto.UnsupportedError, match="TensorrtExecutionProvider"):
+        tauto.InferenceSession(two_by_two(), providers=["TensorrtExecutionProvider"])
     with pytest.raises(tauto.UnsupportedError, match="no options"):
         tauto.InferenceSession(two_by_two(), providers=["CPUExecutionProvider"], provider_options=[{"arena": 1}])
 
@@ -211,9 +209,3 @@ def test_a_bad_run_raises_and_the_session_goes_on(names, feed, error, words):
     with pytest.raises(error, match=words):
         session.run(names, feed)
     assert session.run(["y"], {"x": [3, 4]})[0].tolist() == [3, 4]
-
-
-@pytest.mark.parametrize("duplicate", [pickle.dumps, copy.deepcopy])
-def test_a_session_refuses_to_be_duplicated(duplicate):
-    with pytest.raises(TypeError, match="cannot be pickled"):
-        duplicate(tauto.InferenceSession(two_by_two()))

@@ -1,8 +1,9 @@
 #include "formats/keras/hdf5.h"
 
 #include <hdf5.h>
-#include <pthread.h>
 #include <string.h>
+
+#include "base/lock.h"
 
 /* Just above what deflate can reach. */
 enum { MOST_COMPRESSION = 1100 };
@@ -74,7 +75,7 @@ static tauto_status open_image(tauto_hdf5 *file, tauto_bytes bytes) {
 }
 
 static tauto_status begin(tauto_hdf5 *file) {
-  pthread_mutex_lock(&lock);
+  tauto_lock(&lock);
   H5Eget_auto2(H5E_DEFAULT, &file->printer, &file->printer_data);
   H5Eset_auto2(H5E_DEFAULT, NULL, NULL);
   H5PLget_loading_state(&file->plugins);
@@ -100,7 +101,7 @@ void tauto_hdf5_close(tauto_hdf5 *file) {
   H5Eclear2(H5E_DEFAULT);
   H5PLset_loading_state(file->plugins);
   H5Eset_auto2(H5E_DEFAULT, file->printer, file->printer_data);
-  pthread_mutex_unlock(&lock);
+  tauto_unlock(&lock);
   tauto_arena_free(&file->arena);
   tauto_free(file);
 }

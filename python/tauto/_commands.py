@@ -1,0 +1,160 @@
+"""The commands as functions. Their keyword arguments are named after its flags."""
+
+from __future__ import annotations
+
+import ctypes
+import os
+import tempfile
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Literal
+
+from . import _library
+from ._errors import ArgumentError
+from ._evidence import Arrays, Evidence
+from ._load import ModelLike, ReadOptions, load
+from ._model import Model, Names, join
+from ._results import Conversion, Report, Verification
+
+if TYPE_CHECKING:
+    from typing_extensions import Unpack
+
+FilePath = str | os.PathLike[str]
+Precision = Literal["float32", "tf32", "float16"]
+
+
+def write(
+    model: Model,
+    path: FilePath | None,
+    evidence: Evidence,
+    seed: int = 0,
+    report: FilePath | None = None,
+    **fields: Any,
+) -> Conversion:
+    """`fields` are those of tauto_convert_options."""
+    if path is None and (fields.get("format") == "savedmodel" or fields.get("external_data")):
+        raise ArgumentError("a model of several files needs a path")
+    if not fields.get("no_verify"):
+        evidence.ask_the_original()
+    results, checking = evidence.results(), ctypes.pointer(evidence.options(seed=seed, page=report))
+    options = _library.ConvertOptions(
+        style=_library.AS_BOTH, verify=checking, against=results, against_count=len(results), **fields
+    )
+    if path is not None:
+        data = _library.report_of(_library.model_convert, model.handle, _library.encode(path), options)
+        return Conversion(data, os.path.abspath(path), None)
+    with tempfile.TemporaryDirectory(prefix="tauto-") as folder:
+        file = Path(folder, "model")
+        data = _library.report_of(_library.model_convert, model.handle, _library.encode(file), options)
+        if "external_data" in data:
+            raise ArgumentError("a model of more than 2 GB needs a path")
+        data |= {"output": None, "text": data["text"].replace(f"wrote {file}", "in memory")}
+        return Conversion(data, None, file.read_bytes())
+
+
+def convert(
+    model: ModelLike,
+    path: FilePath | None = None,
+    *,
+    to: Literal["onnx", "savedmodel", "graphdef"] = "onnx",
+    opset: int | None = None,
+    exact: bool = False,
+    external_data: bool = False,
+    target: Literal["tensorrt"] | None = None,
+    inputs_as_nchw: Names | None = None,
+    outputs_as_nchw: Names | None = None,
+    inputs_as_nhwc: Names | None = None,
+    outputs_as_nhwc: Names | None = None,
+    verify: bool = True,
+    feed: Arrays | None = None,
+    against: Arrays | None = None,
+    precision: Precision | None = None,
+    seed: int = 0,
+    report: FilePath | None = None,
+    **read: Unpack[ReadOptions],
+) -> Conversion:
+    """Optimises a model and writes it to `path`, or without one keeps it in memory.
+
+    Unless `verify` is off, the result is read back and compared with the source. A live model is also run, on `feed` or
+    on made-up inputs, and its outputs must be matched; for a file, `against` gives such outputs. A difference beyond
+    rounding raises CheckError, and nothing is written.
+    """
+    loaded = load(model, read)
+    return write(
+        loaded,
+        path,
+        Evidence(loaded, feed, against, precision),
+        seed,
+        report,
+        format=to,
+        opset=opset or 0,
+        exact=exact,
+        external_data=external_data,
+        target=target,
+        inputs_as_nchw=join(inputs_as_nchw),
+        outputs_as_nchw=join(outputs_as_nchw),
+        inputs_as_nhwc=join(inputs_as_nhwc),
+        outputs_as_nhwc=join(outputs_as_nhwc),
+        no_verify=not verify,
+    )
+
+
+def optimize(
+    model: ModelLike,
+    path: FilePath | None = None,
+    *,
+    opset: int | None = None,
+    exact: bool = False,
+    external_data: bool = False,
+    verify: bool = True,
+    feed: Arrays | None = None,
+    **read: Unpack[ReadOptions],
+) -> Conversion:
+    """Simplifies an ONNX model and reports what has changed. Unknown operators pass through.
+
+    A model of another format is converted to ONNX, which optimises it too.
+    """
+    loaded = load(model, read, keep_unknown=True)
+    is_onnx = not loaded.original and describe(loaded)["format"] == "onnx"
+    fields = {"opset": opset or 0, "exact": exact, "external_data": external_data, "no_verify": not verify}
+    return write(loaded, path, Evidence(loaded, feed, None, None), 0, None, list_changes=is_onnx, **fields)
+
+
+def verify(
+    a: ModelLike,
+    b: ModelLike | None = None,
+    *,
+    feed: Arrays | None = None,
+    against: Arrays | None = None,
+    precision: Precision | None = None,
+    seed: int = 0,
+    report: FilePath | None = None,
+    **read: Unpack[ReadOptions],
+) -> Verification:
+    """Whether `b`, or another engine's results `against` for the inputs `feed`, differ from `a` by more than rounding.
+
+    A live model alone is compared with its own real outputs. The options for reading apply to `a`, and `report` is the
+    path of an HTML page to write. A difference is no exception, but the verdict.
+    """
+    if b is not None and against is not None:
+        raise ArgumentError("give a second model or `against`, not both")
+    first, verdict = load(a, read), ctypes.c_int()
+    evidence = Evidence(first, feed, against, precision)
+    if b is not None:
+        options = evidence.options(seed=seed, page=report)
+        second = load(b, {})
+        return Verification(_library.report_of(_library.model_verify, first.handle, second.handle, options, verdict))
+    evidence.ask_the_original()
+    results, options = evidence.results(), evidence.options(seed=seed, page=report)
+    if not results:
+        raise ArgumentError("there is nothing to compare with: give a second model, or `feed` and `against`")
+    arguments = first.handle, results, len(results), options, verdict
+    return Verification(_library.report_of(_library.model_verify_against, *arguments))
+
+
+def describe(model: Model) -> Report:
+    return Report(_library.report_of(_library.model_describe, model.handle, _library.AS_BOTH))
+
+
+def inspect(model: ModelLike, **read: Unpack[ReadOptions]) -> Report:
+    """A model's inputs, outputs and nodes, with shapes, parameters and FLOPs."""
+    return describe(load(model, read))

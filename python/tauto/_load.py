@@ -1,0 +1,76 @@
+"""Reading whatever a user may pass as a model."""
+
+import dataclasses
+import os
+from collections.abc import Mapping
+from typing import Any, Protocol, TypedDict
+
+from . import _keras, _tracing
+from ._errors import ArgumentError
+from ._model import Model, Names, Shapes, Sizes, Source, join
+from ._results import Conversion
+
+
+class _Message(Protocol):
+    def SerializeToString(self) -> bytes: ...
+
+
+class _Live(Protocol):
+    def __call__(self, *args: Any, **kwargs: Any) -> Any: ...
+
+
+ModelLike = str | os.PathLike[str] | bytes | bytearray | memoryview | Conversion | _Message | _Live
+"""A path, a file's bytes, a conversion's result, a ModelProto or GraphDef, a Keras model or a tf.function."""
+
+
+class ReadOptions(TypedDict, total=False):
+    """How to read a model. All but `input_signature` and the renamings are the command's flags of the same names."""
+
+    shape: Mapping[str, Sizes] | Sizes | None
+    """Pins dynamic sizes, by the input's name or for the only input. None keeps a size."""
+    signature: str | None
+    tag: Names | None
+    weights: str | os.PathLike[str] | None
+    inputs: Names | None
+    outputs: Names | None
+    rename_inputs: Names | None
+    """New names, in order. An empty one keeps the old name."""
+    rename_outputs: Names | None
+    input_signature: Any
+    """The arguments of a live model: tf.TensorSpecs, or arrays that stand for their type and shape."""
+
+
+def _settings(read: ReadOptions) -> Source:
+    if unknown := sorted(read.keys() - ReadOptions.__annotations__):
+        raise TypeError(f"unexpected keyword argument {unknown[0]!r}")
+    given: dict[str, Any] = {name: value for name, value in read.items() if value is not None}
+    given.pop("input_signature", None)
+    shape = given.pop("shape", {})
+    shapes: Shapes = dict(shape) if isinstance(shape, Mapping) else {None: shape}
+    options = {name: os.fspath(value) if name == "weights" else join(value) for name, value in given.items()}
+    return Source(b"", options, shapes)
+
+
+def _content(model: object) -> str | bytes:
+    if isinstance(model, Conversion):
+        return model.path or model.to_bytes()
+    if isinstance(model, (str, os.PathLike)):
+        return os.fspath(model)
+    if isinstance(model, (bytes, bytearray, memoryview)):
+        return bytes(model)
+    if hasattr(model, "SerializeToString"):
+        return bytes(model.SerializeToString())
+    raise TypeError(
+        f"a model is a path, bytes, a ModelProto, a Keras model or a tf.function, not {type(model).__name__}"
+    )
+
+
+def load(model: ModelLike, read: ReadOptions, keep_unknown: bool = False) -> Model:
+    settings, input_signature = _settings(read), read.get("input_signature")
+    if _keras.is_model(model) or _tracing.is_function(model):
+        if for_files := sorted(settings.options.keys() - {"rename_inputs", "rename_outputs"}):
+            raise ArgumentError(f"{for_files[0]} means nothing for a live model")
+        return (_keras.read if _keras.is_model(model) else _tracing.read)(model, input_signature, settings)
+    if input_signature is not None:
+        raise ArgumentError("input_signature is for live models; pin the sizes of a file's inputs with shape")
+    return Model(dataclasses.replace(settings.but(keep_unknown=keep_unknown), content=_content(model)))

@@ -1,0 +1,159 @@
+"""A model that the library has read, and what it takes to read it again, here or on another machine."""
+
+import contextlib
+import ctypes
+import dataclasses
+import operator
+import os
+import tempfile
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from . import _arrays, _library
+from ._errors import ArgumentError, FileError
+
+_ONNX_TYPE_NAMES = {"float32": "float", "float64": "double"}
+
+Names = str | Sequence[str]
+Sizes = Sequence[int | None]
+Shapes = Mapping[str | None, Sizes]
+
+
+def join(names: Names | None) -> str | None:
+    """Names as the library takes them, which is with commas between."""
+    if names is None or isinstance(names, str):
+        return names
+    if any("," in name for name in names):
+        raise ArgumentError(f"a name in {list(names)} has a comma")
+    return ",".join(names) if names else None
+
+
+def native_shapes(shapes: Shapes) -> "ctypes.Array[_library.Shape]":
+    def native(name: str | None, sizes: Sizes) -> _library.Shape:
+        dims = [-1 if size is None else operator.index(size) for size in sizes]
+        if any(abs(size) >> 63 for size in dims):
+            raise ArgumentError(f"{dims} cannot be a shape")
+        return _library.Shape(name and _library.encode(name), len(dims), (ctypes.c_int64 * len(dims))(*dims))
+
+    return (_library.Shape * len(shapes))(*[native(*pair) for pair in shapes.items()])
+
+
+@dataclasses.dataclass(frozen=True)
+class NodeArg:
+    """An input or output. A dynamic size is a name or formula, or None; an unknown rank gives an empty shape."""
+
+    name: str
+    type: str
+    shape: list[int | str | None]
+
+
+def _describe(port: _library.Port) -> NodeArg:
+    element = _library.dtype_name(port.dtype).decode()
+    shape = [
+        port.dims[axis] if port.dims[axis] >= 0 else port.dim_names[axis] and _library.decode(port.dim_names[axis])
+        for axis in range(port.rank)
+    ]
+    kind = f"tensor({_ONNX_TYPE_NAMES.get(element, element)})"
+    kind = f"seq({kind})" if port.sequence else kind
+    return NodeArg(_library.decode(port.name), f"optional({kind})" if port.optional else kind, shape)
+
+
+def _stamp(path: str) -> tuple[int, ...] | None:
+    try:
+        about = os.stat(path)
+    except OSError:
+        return None
+    return about.st_ino, about.st_size, about.st_mtime_ns
+
+
+@dataclasses.dataclass(frozen=True)
+class Source:
+    """A file's bytes or a path, with the fields of tauto_read_options. The paths lead into `files`, if it has any."""
+
+    content: bytes | str
+    options: Mapping[str, Any] = dataclasses.field(default_factory=dict)
+    shapes: Shapes = dataclasses.field(default_factory=dict)
+    files: Mapping[str, bytes] | None = None
+    stamps: Mapping[str, tuple[int, ...] | None] = dataclasses.field(default_factory=dict)
+    """Of the files on this machine, as they were when it was read."""
+
+    def but(self, **options: object) -> "Source":
+        return dataclasses.replace(self, options={**self.options, **options})
+
+    def _moved(self, move: Callable[[str], str], **changes: Any) -> "Source":
+        content = move(self.content) if isinstance(self.content, str) else self.content
+        moved = self.but(weights=move(self.options["weights"])) if self.options.get("weights") else self
+        return dataclasses.replace(moved, content=content, **changes)
+
+    def pinned(self, files: Sequence[str]) -> "Source":
+        """Refers to these very files, whatever becomes of the working folder."""
+        if self.files is not None or not files:
+            return self
+        labelled = (
+            self.but(label=self.content) if isinstance(self.content, str) and "label" not in self.options else self
+        )
+        return labelled._moved(os.path.abspath, stamps={os.path.abspath(path): _stamp(path) for path in files})
+
+    def _require_unchanged(self) -> None:
+        for path, stamp in self.stamps.items():
+            if _stamp(path) != stamp:
+                raise FileError(f"{path} is needed again, but has changed or gone since the model was read")
+
+    def portable(self) -> "Source":
+        """The same, carrying its files."""
+        self._require_unchanged()
+        if not self.stamps:
+            return self
+        if list(self.stamps) == [self.content]:
+            return dataclasses.replace(self, content=Path(*self.stamps).read_bytes(), stamps={})
+        root = os.path.commonpath([os.path.dirname(path) for path in self.stamps])
+        files = {os.path.relpath(path, root): Path(path).read_bytes() for path in self.stamps}
+        return self._moved(lambda path: os.path.relpath(path, root), files=files, stamps={})
+
+    @contextlib.contextmanager
+    def unpacked(self) -> Iterator["Source"]:
+        self._require_unchanged()
+        if self.files is None:
+            yield self
+            return
+        with tempfile.TemporaryDirectory(prefix="tauto-") as folder:
+            for name, content in self.files.items():
+                Path(folder, name).parent.mkdir(parents=True, exist_ok=True)
+                Path(folder, name).write_bytes(content)
+            yield self._moved(lambda path: os.path.join(folder, path), files=None)
+
+
+def _read(source: Source) -> _library.Handle:
+    options = _library.ReadOptions(
+        shapes=native_shapes(source.shapes), shape_count=len(source.shapes), **source.options
+    )
+    if isinstance(content := source.content, str):
+        return _library.Handle(_library.model_free, _library.model_read, _library.encode(content), options)
+    return _library.Handle(_library.model_free, _library.model_read_bytes, content, len(content), options)
+
+
+@dataclasses.dataclass(frozen=True)
+class Original:
+    """The live object that a model was made from. `run` takes and gives arrays in the order of the model's ports."""
+
+    run: Callable[[Sequence[Any]], Sequence[Any]]
+    precision: str
+
+
+class Model:
+    def __init__(self, source: Source, original: Original | None = None) -> None:
+        with source.unpacked() as local:
+            self.handle = _read(local)
+        self.source = source.pinned([os.fsdecode(path) for path in self._list(_library.model_files)])
+        self.original = original
+        inputs = self._list(_library.model_inputs)
+        self.inputs = [_describe(port) for port in inputs]
+        self.outputs = [_describe(port) for port in self._list(_library.model_outputs)]
+        self.input_kinds = {
+            _library.decode(port.name): _arrays.Kind(port.dtype, port.sequence, port.optional) for port in inputs
+        }
+
+    def _list(self, listing: Callable[..., Any]) -> list[Any]:
+        count = ctypes.c_size_t()
+        return list(listing(self.handle, count)[: count.value])

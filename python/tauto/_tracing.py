@@ -1,0 +1,150 @@
+"""Live TensorFlow code, which the user's own TensorFlow traces into a SavedModel."""
+
+import dataclasses
+import importlib
+import itertools
+import tempfile
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from ._errors import ArgumentError, UnsupportedError
+from ._model import Model, Original, Source, join
+
+
+def tensorflow() -> Any:
+    try:
+        return importlib.import_module("tensorflow")
+    except ImportError as error:
+        raise UnsupportedError("this needs TensorFlow, which cannot be imported") from error
+
+
+def is_function(model: object) -> bool:
+    """Whether it is a tf.function, or one trace of it."""
+    return hasattr(model, "get_concrete_function") or hasattr(model, "structured_input_signature")
+
+
+def specs_of(input_signature: Any) -> list[Any]:
+    """One nest for each argument, in which arrays have become TensorSpecs."""
+    tf = tensorflow()
+
+    def spec(leaf: Any) -> Any:
+        return tf.TensorSpec(leaf.shape, leaf.dtype) if isinstance(leaf, np.ndarray) or tf.is_tensor(leaf) else leaf
+
+    arguments = input_signature if isinstance(input_signature, (list, tuple)) else [input_signature]
+    return [tf.nest.map_structure(spec, argument) for argument in arguments]
+
+
+def precision() -> str:
+    tf = tensorflow()
+    coarse = tf.config.get_visible_devices("GPU") and tf.config.experimental.tensor_float_32_execution_enabled()
+    return "tf32" if coarse else "float32"
+
+
+def distinct(names: Iterable[str]) -> list[str]:
+    taken: dict[str, None] = {}
+    for name in names:
+        numbered = (f"{name}_{number}" if number else name for number in itertools.count())
+        taken[next(candidate for candidate in numbered if candidate not in taken)] = None
+    return list(taken)
+
+
+def renamed(names: Sequence[str], wishes: str | None) -> str | None:
+    """The user's new names over ours."""
+    pairs = itertools.zip_longest(wishes.split(",") if wishes else (), names, fillvalue="")
+    return join([wish or name for wish, name in pairs])
+
+
+@dataclasses.dataclass(frozen=True)
+class Code:
+    """A function from a list of tensors to any nest of them."""
+
+    label: str
+    call: Callable[[Sequence[Any]], Any]
+    specs: Sequence[Any]
+    input_names: Sequence[str]
+    name_outputs: Callable[[Any], Sequence[str]]
+
+
+def keys_or(result: Any, pattern: str, first: int) -> list[str]:
+    """Names for the tensors of a result: its keys if it is a flat dictionary, and otherwise numbered."""
+    count = sum(leaf is not None for leaf in tensorflow().nest.flatten(result))
+    if isinstance(result, Mapping) and len(result) == count:
+        return [str(key) for key in sorted(result)]
+    return [pattern.format(first + position) for position in range(count)]
+
+
+def _key(role: str, position: int) -> str:
+    """A signature's ports are read in the order of their keys."""
+    return f"{role}_{position:06}"
+
+
+def trace(code: Code, settings: Source, precision: str) -> Model:
+    tf = tensorflow()
+    output_names: list[str] = []
+
+    def flat(result: Any) -> list[Any]:
+        return [leaf for leaf in tf.nest.flatten(result) if leaf is not None]
+
+    @tf.autograph.experimental.do_not_convert  # type: ignore[untyped-decorator]
+    def by_key(result: Any) -> dict[str, Any]:
+        output_names[:] = code.name_outputs(result)
+        return {_key("output", position): tensor for position, tensor in enumerate(flat(result))}
+
+    def serve(*tensors: Any) -> Any:
+        return by_key(code.call(tensors))
+
+    keys = [_key("input", position) for position in range(len(code.specs))]
+    specs = [tf.TensorSpec(spec.shape, spec.dtype, key) for spec, key in zip(code.specs, keys, strict=True)]
+    function = tf.function(serve).get_concrete_function(*specs)
+    holder = tf.Module()
+    holder.captured = list(function.variables)
+    with tempfile.TemporaryDirectory(prefix="tauto-") as folder:
+        tf.saved_model.save(holder, folder, function, tf.saved_model.SaveOptions(experimental_custom_gradients=False))
+        files = {str(path.relative_to(folder)): path.read_bytes() for path in Path(folder).rglob("*") if path.is_file()}
+
+    names = distinct([*code.input_names, *output_names])
+    key_of: dict[str | None, str | None] = {None: None, **dict(zip(names, keys, strict=False))}
+    if unknown := [name for name in settings.shapes if name not in key_of]:
+        raise ArgumentError(f"the model has no input named {unknown[0]!r}, only {names[: len(keys)]}")
+    options = {
+        "label": code.label,
+        "rename_inputs": renamed(names[: len(keys)], settings.options.get("rename_inputs")),
+        "rename_outputs": renamed(names[len(keys) :], settings.options.get("rename_outputs")),
+    }
+    shapes = {key_of[name]: sizes for name, sizes in settings.shapes.items()}
+    original = Original(lambda arrays: flat(code.call([tf.constant(array) for array in arrays])), precision)
+    return Model(Source(".", options, shapes, files), original)
+
+
+def _concrete(function: Any, input_signature: Any) -> Any:
+    if not hasattr(function, "get_concrete_function"):
+        if input_signature is not None:
+            raise ArgumentError("a concrete function has its input_signature already")
+        return function
+    if input_signature is None and function.input_signature is None:
+        raise ArgumentError("the function needs an input_signature, such as [tf.TensorSpec([None, 28, 28, 1])]")
+    return function.get_concrete_function(*specs_of(() if input_signature is None else input_signature))
+
+
+def read(function: Any, input_signature: Any, settings: Source) -> Model:
+    tf = tensorflow()
+    concrete = _concrete(function, input_signature)
+    arguments = concrete.structured_input_signature
+    leaves = tf.nest.flatten(arguments)
+    specs = [leaf for leaf in leaves if isinstance(leaf, tf.TypeSpec)]
+    if others := [spec for spec in specs if not isinstance(spec, tf.TensorSpec)]:
+        raise UnsupportedError(f"the inputs must be dense tensors, not {others[0]}")
+
+    def call(tensors: Sequence[Any]) -> Any:
+        rest = iter(tensors)
+        args, kwargs = tf.nest.pack_sequence_as(
+            arguments, [next(rest) if isinstance(leaf, tf.TensorSpec) else leaf for leaf in leaves]
+        )
+        return concrete(*args, **kwargs)
+
+    names = [spec.name or tensor.op.name for spec, tensor in zip(specs, concrete.inputs, strict=False)]
+    label = f'tf.function "{concrete.graph.name}"'
+    return trace(Code(label, call, specs, names, lambda result: keys_or(result, "output_{}", 0)), settings, precision())

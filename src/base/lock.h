@@ -1,0 +1,7 @@
+/* Mutexes that a fork waits for, so that no child inherits one that another thread holds. */
+#pragma once
+
+#include <pthread.h>
+
+void tauto_lock(pthread_mutex_t *mutex);
+void tauto_unlock(pthread_mutex_t *mutex);
