@@ -4,6 +4,12 @@ file(STRINGS include/tauto.h version_line REGEX "define TAUTO_VERSION")
 string(REGEX MATCH "[0-9]+\\.[0-9]+\\.[0-9]+" version "${version_line}")
 project(tauto VERSION ${version} LANGUAGES C)
 
+set(TAUTO_PREBUILT "" CACHE PATH "A finished build, whose library and command the Python package is to take")
+if(TAUTO_PREBUILT)
+  include(cmake/prebuilt.cmake)
+  return()
+endif()
+
 option(TAUTO_CUDA "Build the CUDA module, with nvcc" OFF)
 option(TAUTO_TESTS "Build the C tests" OFF)
 option(TAUTO_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)

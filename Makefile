@@ -1,5 +1,6 @@
 # make         builds the command and the library in build/release
 # make demo    converts and runs a small U-Net; needs no Python
+# make wheel   builds a wheel with its C libraries inside, in dist; needs micromamba
 # make test    runs the C tests, the Python tests and the other architecture's kernels
 # make lint    checks formatting, lints and types
 # make sanitize  runs the C tests and the tests of bad input under ASan and UBSan
@@ -17,12 +18,12 @@ C_FILES = $(shell find bench include src tests -regextype egrep -regex '.*\.(c|h
 PYTHON_FOLDERS := .ci bench scripts python tests examples
 
 # The release build has the C tests if a goal needs them. One call of apt serves all goals, as two cannot run at once.
-TESTING := $(filter-out all demo install release clean,$(MAKECMDGOALS))
+TESTING := $(filter-out all demo install release wheel clean,$(MAKECMDGOALS))
 GROUPS := build $(if $(TESTING),test) $(if $(filter lint% cuda%,$(MAKECMDGOALS)),lint)
 configure = cmake -S . -B build/$(1) -G Ninja --log-level=WARNING $(CMAKE_FLAGS) $(2)
 
 .PHONY: all packages configured release install demo bench clean package test test-c test-python test-cross sanitize \
-        lint lint-c lint-python cuda cuda-check
+        wheel test-install lint lint-c lint-python cuda cuda-check
 
 all: release
 
@@ -51,14 +52,20 @@ clean:
 	$(BIN)/pip install --quiet --disable-pip-version-check --no-deps --no-compile -r $<
 	touch $@
 
-package: .venv/ready
+package: .venv/ready release
 	$(BIN)/pip install --quiet --disable-pip-version-check --no-deps --no-build-isolation --force-reinstall \
-	    --config-settings build-dir=build/wheel .
+	    --config-settings cmake.define.TAUTO_PREBUILT=$(CURDIR)/build/release .
+
+wheel: packages
+	PYTHON=$(PYTHON) scripts/build-wheel
 
 bench: package
 	TAUTO=$(BIN)/tauto $(BIN)/python bench/race.py $(BENCH_FLAGS)
 
-test: test-python test-c test-cross
+test: test-python test-c test-cross test-install
+
+test-install: release
+	tests/install/check-library build/release
 
 test-c: release
 	cd build/release && ctest --output-on-failure --no-tests=error

@@ -106,7 +106,7 @@ class _Keras:
 
 def _narrows(spec: Any, tensor: Any) -> bool:
     tf = _tracing.tensorflow()
-    return spec.dtype == tf.as_dtype(tensor.dtype) and spec.shape.is_subtype_of(tf.TensorShape(tensor.shape))
+    return bool(spec.is_subtype_of(tf.TensorSpec(tensor.shape, tensor.dtype, spec.name)))
 
 
 def _read_file(keras: _Keras, specs: Sequence[Any] | None, settings: Source) -> Model | None:
@@ -121,7 +121,7 @@ def _read_file(keras: _Keras, specs: Sequence[Any] | None, settings: Source) -> 
     names = [port.name for port in Model(Source(source.content, {"label": keras.label})).inputs]
     old: dict[str | None, str] = {spec.name: name for spec, name in zip(specs, names, strict=True) if spec.name}
     old[None] = names[0] if len(names) == 1 else ""
-    shapes = {name: spec.shape.as_list() for name, spec in zip(names, specs, strict=True)}
+    shapes: dict[str | None, Any] = {name: spec.shape.as_list() for name, spec in zip(names, specs, strict=True)}
     shapes |= {old.get(name) or name: sizes for name, sizes in settings.shapes.items()}
     wishes = _tracing.renamed([spec.name or "" for spec in specs], settings.options.get("rename_inputs"))
     return Model(dataclasses.replace(source.but(rename_inputs=wishes), shapes=shapes), original)

@@ -7,7 +7,7 @@ import os
 from collections.abc import Callable
 from ctypes import POINTER, c_bool, c_char_p, c_int, c_int64, c_size_t, c_uint64, c_void_p
 from pathlib import Path
-from typing import Any
+from typing import Any, ClassVar
 
 from ._errors import BY_STATUS, ArgumentError, InternalError
 from ._signals import Signals
@@ -62,7 +62,7 @@ class Tiling(ctypes.Structure):
 class _Options(ctypes.Structure):
     """Takes strings and paths for its text, and refuses the integers that ctypes would cut silently."""
 
-    _fields_ = (("struct_size", c_size_t),)
+    _fields_: ClassVar[Any] = (("struct_size", c_size_t),)
 
     def __init__(self, **fields: object) -> None:
         super().__init__()

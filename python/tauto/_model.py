@@ -147,9 +147,10 @@ class Model:
             self.handle = _read(local)
         self.source = source.pinned([os.fsdecode(path) for path in self._list(_library.model_files)])
         self.original = original
-        inputs = self._list(_library.model_inputs)
+        inputs, outputs = self._list(_library.model_inputs), self._list(_library.model_outputs)
         self.inputs = [_describe(port) for port in inputs]
-        self.outputs = [_describe(port) for port in self._list(_library.model_outputs)]
+        self.outputs = [_describe(port) for port in outputs]
+        self.output_codes: list[int] = [port.dtype for port in outputs]
         self.input_kinds = {
             _library.decode(port.name): _arrays.Kind(port.dtype, port.sequence, port.optional) for port in inputs
         }

@@ -115,7 +115,8 @@ static tauto_status confirm(const tauto_node *node, const tauto_node *whole, con
                             const tauto_cut *cuts, int64_t dropped) {
   const tauto_cut *cut = &cuts[node->out[0]->id];
   TAUTO_TRY(require_sizes(tile));
-  for (int i = 0; i < node->in_count; i++) {
+  /* The sizes of a reshape say all that it does. */
+  for (int i = 0; i < node->in_count && !(node->op->traits & TAUTO_OP_RESHAPES); i++) {
     tauto_reach a, b;
     if (is_reached(cuts, node->in[i])) {
       TAUTO_TRY(tauto_reach_of(whole, i, cuts[node->in[i]->id].axis, &a));

@@ -82,7 +82,8 @@ static tauto_status of_slice(const tauto_node *node, int axis, tauto_reach *r) {
   tauto_tensor x = tauto_shape_of(node->in[0]);
   tauto_view view;
   node->op->view(node, 0, &view);
-  int64_t inner = tauto_product(x.dims + axis + 1, x.rank - axis - 1), step = view.strides[axis] / inner;
+  int64_t inner = tauto_product(x.dims + axis + 1, x.rank - axis - 1);
+  int64_t step = x.dims[axis] > 1 ? view.strides[axis] / inner : 1;
   LOCAL(step > 0, "it reverses the axis");
   slide(r, false, step, 1, -(view.offset / inner % x.dims[axis]));
   return TAUTO_OK;
@@ -92,6 +93,7 @@ static tauto_status of_slice(const tauto_node *node, int axis, tauto_reach *r) {
 static tauto_status of_reshape(const tauto_node *node, int axis, tauto_reach *r) {
   tauto_tensor x = tauto_shape_of(node->in[0]), y = tauto_shape_of(node->out[0]);
   int64_t outer = tauto_product(x.dims, axis);
+  LOCAL(x.dims[axis] > 1, "only one cell of that axis is left");
   int to = 0;
   while (to < y.rank && tauto_product(y.dims, to + 1) <= outer) to++;
   LOCAL(to < y.rank && tauto_product(y.dims, to) == outer, "it merges that axis with an earlier one");
@@ -158,7 +160,6 @@ static tauto_status of_first_operand(const tauto_node *node, int axis, tauto_rea
 
 tauto_status tauto_reach_of(const tauto_node *node, int position, int axis, tauto_reach *reach) {
   *reach = (tauto_reach){axis, 1, 1, 1};
-  LOCAL(size_of(node->in[position], axis) > 1, "only one cell of that axis is left");
   if (node->op->traits & TAUTO_OP_ELEMENTWISE) {
     reach->axis += node->out[0]->type.rank - node->in[position]->type.rank;
     return TAUTO_OK;

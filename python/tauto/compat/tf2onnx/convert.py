@@ -1,0 +1,165 @@
+"""tf2onnx's functions, and with `python -m` its command. Each function returns the ModelProto and its external data."""
+
+from __future__ import annotations
+
+import os
+import sys
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Any
+
+from ... import _tracing
+from ..._errors import ArgumentError
+from ..._load import load
+from .._refusals import refuse
+from . import _common
+from ._command import main
+from ._common import ExternalTensorStorage, Words
+
+if TYPE_CHECKING:
+    import onnx
+
+    Result = tuple[onnx.ModelProto, ExternalTensorStorage | None]
+
+__all__ = ["from_function", "from_graph_def", "from_keras", "from_tflite", "main"]
+
+Shapes = Mapping[str, Sequence[int | None]] | None
+OutputPath = str | os.PathLike[str] | None
+
+
+def _finish(converted: _common.Converted, output_path: OutputPath) -> Result:
+    import onnx
+
+    if output_path:
+        _common.save(converted, output_path)
+    return onnx.load_from_string(converted.content), converted.storage
+
+
+def from_keras(
+    model: Any,
+    input_signature: Any = None,
+    opset: int | None = None,
+    custom_ops: Any = None,
+    custom_op_handlers: Any = None,
+    custom_rewriter: Any = None,
+    inputs_as_nchw: Words = None,
+    outputs_as_nchw: Words = None,
+    extra_opset: Any = None,
+    shape_override: Shapes = None,
+    target: Words = None,
+    large_model: bool = False,
+    output_path: OutputPath = None,
+    optimizers: Any = None,
+) -> Result:
+    """The inputs of an `input_signature` that have no name become args_0, args_1 and so on."""
+    refuse(
+        custom_ops=custom_ops,
+        custom_op_handlers=custom_op_handlers,
+        custom_rewriter=custom_rewriter,
+        extra_opset=extra_opset,
+        optimizers=optimizers is not None,
+    )
+    specs = (
+        _tracing.tensorflow().nest.flatten(_tracing.specs_of(input_signature)) if input_signature is not None else []
+    )
+    names = [spec.name or f"args_{position}" for position, spec in enumerate(specs)]
+    loaded = _common.pinned(load(model, {"input_signature": input_signature, "rename_inputs": names}), shape_override)
+    return _finish(_common.convert(loaded, opset, inputs_as_nchw, outputs_as_nchw, target, large_model), output_path)
+
+
+def from_function(
+    function: Any,
+    input_signature: Any = None,
+    opset: int | None = None,
+    custom_ops: Any = None,
+    custom_op_handlers: Any = None,
+    custom_rewriter: Any = None,
+    inputs_as_nchw: Words = None,
+    outputs_as_nchw: Words = None,
+    extra_opset: Any = None,
+    shape_override: Shapes = None,
+    target: Words = None,
+    large_model: bool = False,
+    output_path: OutputPath = None,
+) -> Result:
+    """Outputs are named by their keys if the function returns a dictionary, and otherwise as its graph's tensors."""
+    refuse(
+        custom_ops=custom_ops,
+        custom_op_handlers=custom_op_handlers,
+        custom_rewriter=custom_rewriter,
+        extra_opset=extra_opset,
+    )
+    if input_signature is None:
+        raise ArgumentError("from_function requires input_signature")
+    concrete = function.get_concrete_function(*_tracing.specs_of(input_signature))
+    names = [] if isinstance(concrete.structured_outputs, Mapping) else [tensor.name for tensor in concrete.outputs]
+    loaded = _common.pinned(load(concrete, {"rename_outputs": names}), shape_override)
+    return _finish(_common.convert(loaded, opset, inputs_as_nchw, outputs_as_nchw, target, large_model), output_path)
+
+
+def from_graph_def(
+    graph_def: Any,
+    name: str | None = None,
+    input_names: Sequence[str] | None = None,
+    output_names: Sequence[str] | None = None,
+    opset: int | None = None,
+    custom_ops: Any = None,
+    custom_op_handlers: Any = None,
+    custom_rewriter: Any = None,
+    inputs_as_nchw: Words = None,
+    outputs_as_nchw: Words = None,
+    extra_opset: Any = None,
+    shape_override: Shapes = None,
+    target: Words = None,
+    large_model: bool = False,
+    tensors_to_rename: Mapping[str, str] | None = None,
+    output_path: OutputPath = None,
+) -> Result:
+    refuse(
+        custom_ops=custom_ops,
+        custom_op_handlers=custom_op_handlers,
+        custom_rewriter=custom_rewriter,
+        extra_opset=extra_opset,
+    )
+    if not input_names or not output_names:
+        raise ArgumentError("input_names and output_names need to be provided")
+    loaded = load(graph_def, {"inputs": input_names, "outputs": output_names, "shape": shape_override})
+    renaming = dict(tensors_to_rename or {})
+    inputs, outputs = ([renaming.pop(old, "") for old in names] for names in (input_names, output_names))
+    if renaming:
+        raise ArgumentError(f"only inputs and outputs can be renamed, not {list(renaming)}")
+    converted = _common.convert(loaded, opset, inputs_as_nchw, outputs_as_nchw, target, large_model, inputs, outputs)
+    proto, storage = _finish(converted, output_path)
+    proto.graph.doc_string = f"converted from {name or 'unknown'}"
+    return proto, storage
+
+
+def from_tflite(
+    tflite_path: str | os.PathLike[str],
+    input_names: Sequence[str] | None = None,
+    output_names: Sequence[str] | None = None,
+    opset: int | None = None,
+    custom_ops: Any = None,
+    custom_op_handlers: Any = None,
+    custom_rewriter: Any = None,
+    inputs_as_nchw: Words = None,
+    outputs_as_nchw: Words = None,
+    extra_opset: Any = None,
+    shape_override: Shapes = None,
+    target: Words = None,
+    large_model: bool = False,
+    output_path: OutputPath = None,
+) -> Result:
+    refuse(
+        custom_ops=custom_ops,
+        custom_op_handlers=custom_op_handlers,
+        custom_rewriter=custom_rewriter,
+        extra_opset=extra_opset,
+    )
+    if not tflite_path:
+        raise ArgumentError("tflite_path needs to be provided")
+    loaded = _common.pinned(_common.uncut(load(tflite_path, {}), input_names, output_names), shape_override)
+    return _finish(_common.convert(loaded, opset, inputs_as_nchw, outputs_as_nchw, target, large_model), output_path)
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,48 @@
+"""The manual's examples, run page by page as a reader would. tests/install/check-library runs those in C."""
+
+import re
+import shlex
+import subprocess
+import sys
+
+import pytest
+import support
+from support import ROOT
+
+PAGES = ["README.md", *(f"docs/{name}.md" for name in ("convert", "dask", "python", "switching"))]
+
+
+def run_line(line):
+    program, *arguments = shlex.split(line, comments=True)
+    if program == "tauto":
+        support.tauto(*arguments)
+    elif program == "python":
+        subprocess.run([sys.executable, *arguments], check=True)
+    else:
+        assert program in ("make", "pip"), "only installing is left to other checks"
+
+
+@pytest.mark.parametrize("page", PAGES)
+def test_the_examples_run(page, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "examples").symlink_to(ROOT / "examples")
+    blocks = re.findall(r"^```(python|sh)\n(.*?)^```", (ROOT / page).read_text(), re.MULTILINE | re.DOTALL)
+    assert blocks
+    variables = {"__name__": "__main__"}
+    for number, (language, code) in enumerate(blocks):
+        if language == "sh":
+            for line in code.splitlines():
+                run_line(line)
+        else:
+            (script := tmp_path / f"block{number}.py").write_text(code)  # TensorFlow reads a function's source
+            exec(compile(code, script, "exec"), variables)
+
+
+@pytest.mark.parametrize("page", [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))], ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    for path, anchor in re.findall(r"\]\((?!https:)([^)#]*)#?([^)]*)\)", page.read_text()):
+        target = page.parent / path if path else page
+        assert target.exists()
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", target.read_text(), re.MULTILINE)
+            assert anchor in [re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings]
