@@ -64,20 +64,24 @@ def test_an_elu_autoencoder(k, tmp_path):
     assert_model(first, 17, {"x": x.transpose(0, 3, 1, 2)}, {"y": model(x)})
 
 
-@pytest.mark.parametrize("k", [tf_keras, keras, None], ids=["keras2", "keras3", "plain"])
+@both
 def test_a_dilated_convolution_comes_back_with_tensorflows_bits(k, tmp_path):
-    x, weights = noise(1, 40, 40, 8), noise(3, 3, 8, 8)
-    layer = k and k.layers.Conv2D(8, 3, padding="same", dilation_rate=9, bias_initializer="glorot_normal")
-    function = tf.function(lambda image: layer(image) if k else tf.nn.conv2d(image, weights, 1, "SAME", dilations=9))
+    x, layer = noise(1, 40, 40, 8), k.layers.Conv2D(8, 3, padding="same", dilation_rate=9, use_bias=False)
+    layer.build(x.shape)
+    function = tf.function(lambda image: tf.nn.conv2d(image, layer.kernel, 1, "SAME", dilations=9))
     want = function(x).numpy()
     proto, _ = tf2onnx.convert.from_function(function, [tf.TensorSpec(x.shape)], opset=11)
     assert_model(proto, 11, {"image": x}, {"Identity:0": want})
     prepared = prepare(proto)
     assert prepared.run(x)[0].tobytes() == want.tobytes()
-    if not k:
-        prepared.export_graph(str(tmp_path / "out"))
-        served = tf.saved_model.load(tmp_path / "out").signatures["serving_default"](image=tf.constant(x))
-        assert served["Identity:0"].numpy().tobytes() == want.tobytes()
+    prepared.export_graph(str(tmp_path / "out"))
+    served = tf.saved_model.load(tmp_path / "out").signatures["serving_default"](image=tf.constant(x))
+    assert served["Identity:0"].numpy().tobytes() == want.tobytes()
+
+    # The layer itself spells its dilation with SpaceToBatchND, which oneDNN rounds differently from one Conv2D.
+    proto, _ = tf2onnx.convert.from_function(tf.function(lambda image: layer(image)), [x], opset=11)
+    assert prepare(proto).run(x)[0].tobytes() == want.tobytes()
+    assert_close(want, layer(x).numpy())
 
 
 def test_prepared_models_keep_onnxs_order():

@@ -143,6 +143,8 @@ def test_a_subclassed_model_is_traced_with_its_python(k):
     with pytest.raises(tauto.ArgumentError, match="input_signature"):
         tauto.convert(model)
     want = model(x)
+    if k is keras:  # which notes the shape only of a model that it can call on symbols
+        model.build(x.shape)
     assert_converts(model, {"input_1": x}, {"output_1": want})
     session = tauto.InferenceSession(model, input_signature=[tf.TensorSpec([None, 3], name="x")])
     assert_close(pickle.loads(pickle.dumps(session)).run(None, {"x": -x})[0], np.asarray(model(-x)))
