@@ -226,3 +226,16 @@ def test_on_a_cluster_of_processes():
     assert tauto.verify(UNET, feed=picture, against=tiles)
     assert_close(tiles, unet.run(None, {"image": picture})[0])
     assert_close(cubes, open_onnxruntime(volumes).run(None, {"x": volume})[0], 5e-6)
+
+
+def test_keras_layers_that_change_the_scale():
+    import keras
+
+    layers = keras.layers
+    x = keras.Input([None, None, 2])
+    y = layers.SeparableConv2D(4, 3, 2, "same")(layers.ZeroPadding2D([[1, 2], [0, 3]])(x))
+    y = layers.UpSampling2D(2, interpolation="bilinear")(layers.LayerNormalization()(layers.AveragePooling2D()(y)))
+    y = layers.Cropping2D(1)(layers.Conv2DTranspose(3, 3, 2, "same")(layers.Dense(3, "gelu")(y)))
+    model = keras.Model(x, layers.UpSampling2D(3)(layers.Conv2D(2, 3, padding="same", dilation_rate=2)(y)))
+    image = noise(2, 71, 90, 2)
+    assert_close(tauto.dask.run(model, da.from_array(image, (1, 30, 40, 2))).compute(), model(image).numpy())

@@ -127,6 +127,8 @@ def test_a_subclassed_model_is_traced_with_its_python(k):
             self.factor = self.add_weight(shape=shape[-1:], initializer="glorot_normal", name="factor")
 
         def call(self, x):
+            if k is keras:  # which, unlike Keras 2, gives a layer's Python no AutoGraph
+                return tf.cond(tf.reduce_sum(x) > 0, lambda: x * self.factor, lambda: -x)
             if tf.reduce_sum(x) > 0:
                 return x * self.factor
             return -x
@@ -143,8 +145,6 @@ def test_a_subclassed_model_is_traced_with_its_python(k):
     with pytest.raises(tauto.ArgumentError, match="input_signature"):
         tauto.convert(model)
     want = model(x)
-    if k is keras:  # which notes the shape only of a model that it can call on symbols
-        model.build(x.shape)
     assert_converts(model, {"input_1": x}, {"output_1": want})
     session = tauto.InferenceSession(model, input_signature=[tf.TensorSpec([None, 3], name="x")])
     assert_close(pickle.loads(pickle.dumps(session)).run(None, {"x": -x})[0], np.asarray(model(-x)))
