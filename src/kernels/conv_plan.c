@@ -147,6 +147,7 @@ static bool shrink(tauto_conv *c) {
 
 static bool fits_cache(const tauto_conv *c) {
   box_size size = measure(c);
+  if (c->streamed) size.outputs /= 8; /* few of the stage's rows are ever touched */
   if (size.outputs > output_budget && !c->expansion) return false;
   if (c->expansion)
     return size.window / (double)c->window_channels * (double)(c->window_channels + c->expansion->depth) <=

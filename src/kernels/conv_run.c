@@ -61,26 +61,27 @@ static void run_chains(const task *t, const tauto_conv_phase *phase, const float
 
 /* Each slice of the box is one long row of the window's pixels. What lands on its padding is left behind. */
 static void run_planar(const task *t, const tauto_conv_phase *phase, const int64_t *counts, const int64_t *steps,
-                       const float *weights, tauto_tiles tiles) {
+                       const float *weights, tauto_tiles *tiles) {
   const tauto_conv_axis *axes = t->conv->axes;
   int64_t pixel_step = axes[2].out_stride * steps[2], width = counts[2];
-  tiles.pixels = (counts[1] - 1) * axes[1].step + width;
-  for (int64_t i = 0; i < counts[0]; i++, tiles.source += axes[0].step_per_cell) {
-    run_chains(t, phase, weights, &tiles);
+  tiles->pixels = (counts[1] - 1) * axes[1].step + width;
+  for (int64_t i = 0; i < counts[0]; i++) {
+    tiles->source = (const float *)t->scratch + i * axes[0].step_per_cell;
+    run_chains(t, phase, weights, tiles);
     for (int64_t j = 0; j < counts[1]; j++)
       for (int64_t column = 0; column < t->columns; column++) {
-        const float *from = tiles.totals + column * tauto_planar_step(tiles.pixels) + j * axes[1].step;
-        float *to = tiles.target + i * axes[0].out_stride * steps[0] + j * axes[1].out_stride * steps[1] + column;
+        const float *from = tiles->totals + column * tauto_planar_step(tiles->pixels) + j * axes[1].step;
+        float *to = tiles->target + i * axes[0].out_stride * steps[0] + j * axes[1].out_stride * steps[1] + column;
         if (pixel_step == 1)
           memcpy(to, from, (size_t)width * sizeof *to);
         else
-          _Pragma("GCC unroll 4") for (int64_t k = 0; k < width; k++) to[k * pixel_step] = from[k];
+          _Pragma("GCC unroll 8") for (int64_t k = 0; k < width; k++) to[k * pixel_step] = from[k];
       }
   }
 }
 
 static void run_phase(task *t, const tauto_conv_phase *phase, const destination *to, const float *weights,
-                      tauto_tiles tiles) {
+                      tauto_tiles *tiles) {
   const tauto_conv *c = t->conv;
   int64_t counts[TAUTO_SPATIAL];
   for (int axis = 0; axis < TAUTO_SPATIAL; axis++) {
@@ -88,15 +89,15 @@ static void run_phase(task *t, const tauto_conv_phase *phase, const destination 
     counts[axis] = t->count[axis] - (reached <= (t->count[axis] - 1) * stride);
     if (reached <= 0) return;
   }
-  tiles.target = to->target + tauto_offset_of(phase->origin, to->step, TAUTO_SPATIAL);
+  tiles->target = to->target + tauto_offset_of(phase->origin, to->step, TAUTO_SPATIAL);
   if (c->planar) {
     run_planar(t, phase, counts, to->step, weights, tiles);
     return;
   }
-  tiles.pixels = tauto_product(counts, TAUTO_SPATIAL);
-  set_tables(t, counts, to, &tiles);
-  if (to->residual) tiles.residual = to->residual + tauto_offset_of(phase->origin, c->natural_step, TAUTO_SPATIAL);
-  run_chains(t, phase, weights, &tiles);
+  tiles->pixels = tauto_product(counts, TAUTO_SPATIAL);
+  set_tables(t, counts, to, tiles);
+  if (to->residual) tiles->residual = to->residual + tauto_offset_of(phase->origin, c->natural_step, TAUTO_SPATIAL);
+  run_chains(t, phase, weights, tiles);
 }
 
 /* ---- The output ---- */
@@ -166,7 +167,7 @@ static void run_panel(task *t, const float *source) {
   tiles.totals = (float *)(t->scratch + c->totals_at);
   float *untouched = c->sparse ? fill_with_bias(t, &to, &tiles) : NULL;
   const float *weights = operands->weights + own * ((int64_t)f->size / f->groups);
-  for (int64_t phase = 0; phase < c->phase_count; phase++) run_phase(t, &c->phases[phase], &to, weights, tiles);
+  for (int64_t phase = 0; phase < c->phase_count; phase++) run_phase(t, &c->phases[phase], &to, weights, &tiles);
   finish_rows(t, &to, untouched, y);
 }
 

@@ -49,7 +49,7 @@ void TAUTO_OWN(transpose)(const float *x, int64_t x_step, float *y, int64_t y_st
       const float *from = x + column * x_step + row;
       float *to = y + row * y_step + column;
       const float *next = (reads_streams ? from : to) + AHEAD;
-      for (int64_t i = 0; i < tauto_min(TAUTO_LANES, streams - stream); i++)
+      for (int64_t i = 0; at % TAUTO_LINE == 0 && i < tauto_min(TAUTO_LANES, streams - stream); i++)
         __builtin_prefetch(next + i * stream_step, 0, 2);
       transpose_at(from, x_step, to, y_step, rows - row, columns - column);
     }

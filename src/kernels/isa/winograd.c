@@ -30,35 +30,28 @@ TAUTO_INLINE bool is_whole(patch p, int cells) {
 
 /* ---- Inputs ---- */
 
-typedef enum { RAGGED, WHOLE, TWO_WHOLE } plane_kind;
-
 typedef struct {
-  const float *x, *second; /* for TWO_WHOLE, the cells are x + sign * second */
-  float sign;
+  const float *x;
   float *to;
   int64_t point_step, room; /* `room` is how many lanes may be stored */
 } transform;
 
-TAUTO_INLINE vf load_cell(const float *x, patch p, int64_t i, int64_t j) {
-  return p.rows >> i & p.columns >> j & 1 ? vf_load_up_to(x + (p.offset + i * p.row_step + j * p.column_step), p.lanes)
-                                          : vf_splat(0);
+TAUTO_INLINE vf load_cell(const float *x, patch p, int64_t i, int64_t j, bool whole) {
+  if (!whole && !(p.rows >> i & p.columns >> j & 1)) return vf_splat(0);
+  return vf_load_up_to(x + (p.offset + i * p.row_step + j * p.column_step), whole ? TAUTO_LANES : p.lanes);
 }
 
-TAUTO_INLINE void input_line(const transform *t, patch p, int64_t i, plane_kind kind, vf *to) {
+TAUTO_INLINE void input_line(const transform *t, patch p, int64_t i, bool whole, vf *to) {
   vf cells[POINTS];
-  EACH(j, POINTS) {
-    int64_t at = p.offset + i * p.row_step + j * p.column_step;
-    cells[j] = kind == RAGGED ? load_cell(t->x, p, i, j) : vf_load(t->x + at);
-    if (kind == TWO_WHOLE) cells[j] = vf_madd(t->sign, vf_load(t->second + at), cells[j]);
-  }
+  EACH(j, POINTS) cells[j] = load_cell(t->x, p, i, j, whole);
   winograd_inputs(cells, to);
 }
 
-TAUTO_INLINE void input_plane(const transform *t, patch p, plane_kind kind) {
+TAUTO_INLINE void input_plane(const transform *t, patch p, bool whole) {
   vf lines[POINTS][POINTS];
   float *to = t->to;
-  int64_t step = t->point_step, room = kind == RAGGED ? t->room : TAUTO_LANES;
-  _Pragma("GCC unroll 1") for (int64_t i = 0; i < POINTS; i++) input_line(t, p, i, kind, lines[i]);
+  int64_t step = t->point_step, room = whole ? TAUTO_LANES : t->room;
+  _Pragma("GCC unroll 1") for (int64_t i = 0; i < POINTS; i++) input_line(t, p, i, whole, lines[i]);
   _Pragma("GCC unroll 1") for (int64_t j = 0; j < POINTS; j++, to += step) {
     vf column[POINTS], points[POINTS];
     EACH(i, POINTS) column[i] = lines[i][j];
@@ -67,27 +60,34 @@ TAUTO_INLINE void input_plane(const transform *t, patch p, plane_kind kind) {
   }
 }
 
+TAUTO_INLINE void mix_planes(const tauto_tile_row *row, const float *x, patch p, bool whole, vf (*to)[PLANE]) {
+  for (int64_t i = 0; i < POINTS; i++) EACH(j, POINTS) {
+      vf cells[TAUTO_PLANES];
+      EACH(plane, TAUTO_PLANES) {
+        patch own = p;
+        own.offset += plane * row->step[0];
+        cells[plane] = whole || row->inside[0] >> plane & 1 ? load_cell(x, own, i, j, whole) : vf_splat(0);
+      }
+      EACH(plane, TAUTO_PLANES)
+      to[plane][i * POINTS + j] = vf_madd(winograd_planes[plane].sign, cells[winograd_planes[plane].second],
+                                          cells[winograd_planes[plane].first]);
+    }
+}
+
+/* Each cell is read just once, since the rows and planes of a volume tend to compete for one set of the cache. */
 TAUTO_INLINE void input_planes(const tauto_tile_row *row, transform t, patch p) {
-  const float *x = t.x;
+  vf planes[TAUTO_PLANES][PLANE];
+  if (is_whole(p, POINTS) && row->inside[0] == all_of(TAUTO_PLANES))
+    mix_planes(row, t.x, p, true, planes);
+  else
+    mix_planes(row, t.x, p, false, planes);
   for (int plane = 0; plane < TAUTO_PLANES; plane++, t.to += PLANE * t.point_step) {
-    patch both[] = {p, p};
-    int which[] = {winograd_planes[plane].first, winograd_planes[plane].second};
-    EACH(i, 2) {
-      both[i].offset += which[i] * row->step[0];
-      if (!(row->inside[0] >> which[i] & 1)) both[i].rows = 0;
-    }
-    t.sign = winograd_planes[plane].sign;
-    if (is_whole(both[0], POINTS) && both[1].rows) {
-      t.x = x + both[0].offset;
-      t.second = x + both[1].offset;
-      input_plane(&t, (patch){0, p.row_step, p.column_step}, TWO_WHOLE);
-      continue;
-    }
-    vf cells[PLANE];
-    for (int64_t i = 0; i < POINTS; i++)
-      EACH(j, POINTS) cells[i * POINTS + j] = vf_madd(t.sign, load_cell(x, both[1], i, j), load_cell(x, both[0], i, j));
-    t.x = (const float *)cells;
-    input_plane(&t, (patch){0, (int64_t)POINTS * TAUTO_LANES, TAUTO_LANES, ~0U, ~0U, TAUTO_LANES}, RAGGED);
+    t.x = (const float *)planes[plane];
+    patch all = {0, (int64_t)POINTS * TAUTO_LANES, TAUTO_LANES, ~0U, ~0U, TAUTO_LANES};
+    if (t.room == TAUTO_LANES)
+      input_plane(&t, all, true);
+    else
+      input_plane(&t, all, false);
   }
 }
 
@@ -102,14 +102,14 @@ void TAUTO_OWN(transform_inputs)(const tauto_tile_row *row, const float *x, int6
                      .point_step = point_step, .room = (int64_t)(TAUTO_LANES - at % TAUTO_LANES)};
       p.lanes = tauto_min(t.room, (int64_t)(end - at));
       if (row->rank == 2 && is_whole(p, POINTS)) {
-        input_plane(&t, p, WHOLE);
+        input_plane(&t, p, true);
       } else if (row->rank == 2) {
-        input_plane(&t, p, RAGGED);
+        input_plane(&t, p, false);
       } else if (row->rank == 3) {
         input_planes(row, t, p);
       } else {
         vf points[POINTS];
-        input_line(&t, p, 0, RAGGED, points);
+        input_line(&t, p, 0, false, points);
         EACH(i, POINTS) vf_store_up_to(t.to + i * point_step, points[i], t.room);
       }
       p.offset += p.lanes;
