@@ -167,6 +167,17 @@ def test_the_commands_flags(files, monkeypatch, flags, feed, output):
     assert (shape_of(proto.graph.input[0])[0] == 1) == ("[1," in flags)
 
 
+def test_the_command_chooses_a_trace_of_a_saved_model(save):
+    module = tf.Module()
+    module.__call__ = tf.function(lambda x: x * 2)
+    for shape in ([2], [3, 3]):
+        module.__call__.get_concrete_function(tf.TensorSpec(shape))
+    tf.saved_model.save(module, "saved")
+    for number, trace in enumerate(tf.saved_model.load("saved").__call__.concrete_functions):
+        assert tf2onnx.convert.main(f"--saved-model saved --concrete_function {number} --output m.onnx".split()) == 0
+        assert shape_of(onnx.load("m.onnx").graph.input[0]) == trace.inputs[0].shape
+
+
 def test_the_command_runs_as_a_module(save):
     unet = ROOT / "examples/unet"
     flags = ["--keras", unet / "unet.keras", "--output", "m.onnx", "--outputs-as-nchw", "classes"]

@@ -234,7 +234,7 @@ def test_keras_layers_that_change_the_scale():
     layers = keras.layers
     x = keras.Input([None, None, 2])
     y = layers.SeparableConv2D(4, 3, 2, "same")(layers.ZeroPadding2D([[1, 2], [0, 3]])(x))
-    y = layers.UpSampling2D(2, interpolation="bilinear")(layers.LayerNormalization()(layers.AveragePooling2D()(y)))
+    y = layers.UpSampling2D(2, interpolation="bilinear")(layers.LayerNormalization()(layers.AveragePooling2D(2)(y)))
     y = layers.Cropping2D(1)(layers.Conv2DTranspose(3, 3, 2, "same")(layers.Dense(3, "gelu")(y)))
     model = keras.Model(x, layers.UpSampling2D(3)(layers.Conv2D(2, 3, padding="same", dilation_rate=2)(y)))
     image = noise(2, 71, 90, 2)

@@ -110,6 +110,7 @@ def convert(
         )
         if not large_model:
             return Converted(report, named, report.to_bytes())
+        report.text = report.text.replace(f"{folder}/", "")
         files = {file.name: file.read_bytes() for file in Path(folder).iterdir()}
         return Converted(report, named, files.pop(ZIPPED_MODEL), ExternalTensorStorage(files))
 
