@@ -87,6 +87,10 @@ TAUTO_API void tauto_string_free(char *string);
 /* A copy of `string` that is safe to show: control characters and malformed UTF-8 are spelt \xNN. */
 TAUTO_API tauto_status tauto_printable(const char *string, char **printable);
 
+/* Limits the memory that tauto holds at one time, in the whole process. A call that needs more fails with
+ * TAUTO_NO_MEMORY. Mapped files do not count. Zero restores the default, which is the machine's memory and swap. */
+TAUTO_API void tauto_limit_memory(size_t bytes);
+
 /* Lets this thread's runs, verifications and conversions be stopped: they call `interrupt` about twenty times a second,
  * on this thread. Once it has returned true they fail with TAUTO_INTERRUPTED, until this is called again. Models and
  * sessions are none the worse. NULL ends the asking. */

@@ -5,6 +5,7 @@
 #include "api/onnx_target.h"
 #include "api/verdict.h"
 #include "base/cpu.h"
+#include "base/shortage.h"
 #include "formats/onnx/onnx.h"
 #include "formats/tensorflow/write.h"
 #include "ops/foreign.h"
@@ -168,7 +169,8 @@ static tauto_status describe_conversion(const conversion *job, const char *path,
 /* The report is made here too, so that nothing can fail once the file is in place. */
 static tauto_status check_written(const char *written, const void *context) {
   const conversion *job = context;
-  for (size_t i = 0; i < job->graph->values.count; i++) /* its weights make room for those that are read back */
+  /* The weights make room for those that are read back. A device has yet to be written. */
+  for (size_t i = 0; written && i < job->graph->values.count; i++)
     if (job->graph->values.items[i]->constant) tauto_tensor_release(job->graph->values.items[i]->constant);
   TAUTO_TRY(tauto_self_check_run(job->check, written));
   return describe_conversion(job, job->path, job->check->options, job->report);
@@ -198,7 +200,8 @@ static tauto_status save_for_tensorflow(const conversion *job, const char *path)
 }
 
 static tauto_status convert(conversion *job, const char *path, const tauto_convert_options *options) {
-  TAUTO_TRY(tauto_model_blame(job->model, prepare(job, options)));
+  size_t shortages = tauto_shortages();
+  TAUTO_TRY(tauto_model_blame(job->model, tauto_unless_short(prepare(job, options), shortages)));
   if (job->format == ONNX) TAUTO_TRY(tauto_onnx_data_plan(job->graph, path, options->external_data, &job->data));
   if (job->format == GRAPH_DEF) job->check->port_nodes = job->port_nodes;
   return job->format == ONNX ? save_onnx(job, path) : save_for_tensorflow(job, path);

@@ -5,6 +5,8 @@
 
 #include "api/api.h"
 #include "base/cpu.h"
+#include "base/shortage.h"
+#include "formats/strangers.h"
 #include "ops/foreign.h"
 
 tauto_status tauto_model_blame(const tauto_model *model, tauto_status status) {
@@ -137,8 +139,7 @@ static tauto_status fill_model(tauto_model *model, tauto_source source, const ta
   source.options = &options;
   for (const tauto_format *const *known = tauto_formats; !format && *known; known++)
     if ((*known)->claims(source.bytes)) format = *known;
-  TAUTO_REQUIRE(format, TAUTO_BAD_MODEL,
-                "not a model in a format that tauto reads (Keras, TensorFlow, TFLite or ONNX)");
+  if (!format) return tauto_refuse_stranger(source.bytes);
   TAUTO_TRY(check_options(format, &options));
   TAUTO_NEED_MEMORY(model->graph = model->sized = model->read = tauto_graph_new(NULL));
   if (options.label) path = options.label;
@@ -157,7 +158,8 @@ static tauto_status read_model(const tauto_source *source, const tauto_format *f
   tauto_model *made = tauto_alloc(1, sizeof *made);
   TAUTO_NEED_MEMORY(made);
   uint64_t mode = tauto_float_mode_enter();
-  tauto_status status = fill_model(made, *source, format, path);
+  size_t shortages = tauto_shortages();
+  tauto_status status = tauto_unless_short(fill_model(made, *source, format, path), shortages);
   tauto_float_mode_leave(mode);
   if (status == TAUTO_OK)
     *model = made;
@@ -174,7 +176,9 @@ static tauto_status find_in_folder(const char *folder, char file[PATH_MAX], cons
         lstat(file, &about) == 0)
       return TAUTO_OK;
   }
-  return tauto_fail(TAUTO_IO_ERROR, "is a folder with neither saved_model.pb nor a Keras config.json in it");
+  return tauto_fail(
+      TAUTO_IO_ERROR,
+      "is a folder with neither saved_model.pb nor a Keras config.json in it: name the model's own file or folder");
 }
 
 static tauto_status read_path(const char *path, const tauto_read_options *options, tauto_findings *findings,

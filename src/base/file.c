@@ -26,7 +26,12 @@ static tauto_status map_descriptor(int descriptor, tauto_bytes *bytes) {
   TAUTO_REQUIRE(about.st_size > 0, TAUTO_IO_ERROR, "the file is empty");
   void *data = mmap(NULL, (size_t)about.st_size, PROT_READ, MAP_PRIVATE, descriptor, 0);
   if (data == MAP_FAILED) return system_error("read");
-  *bytes = (tauto_bytes){data, (size_t)about.st_size};
+  tauto_bytes mapped = {data, (size_t)about.st_size};
+  if (tauto_bytes_start_with(mapped, TAUTO_LFS_POINTER)) {
+    tauto_file_unmap(mapped);
+    return tauto_fail(TAUTO_IO_ERROR, "the file is " TAUTO_LFS_ADVICE);
+  }
+  *bytes = mapped;
   return TAUTO_OK;
 }
 

@@ -14,6 +14,10 @@ typedef struct tauto_bytes {
 
 bool tauto_bytes_start_with(tauto_bytes bytes, const char *magic);
 
+#define TAUTO_LFS_POINTER "version https://git-lfs"
+#define TAUTO_LFS_ADVICE "only a Git LFS pointer: fetch the real one with git lfs pull"
+
+/* Refuses what cannot be meant: a folder, a device, an empty file or such a pointer. */
 tauto_status tauto_file_map(const char *path, tauto_bytes *bytes);
 void tauto_file_unmap(tauto_bytes bytes);
 

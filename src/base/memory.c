@@ -1,36 +1,77 @@
 #include "base/memory.h"
 
+#include <malloc.h>
 #include <stdarg.h>
 #include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/sysinfo.h>
 
 #include "base/lock.h"
 #include "base/numbers.h"
+#include "base/shortage.h"
 
 enum { CHUNK_SIZE = 32768, ARENA_ALIGNMENT = 16, HUGE_PAGE = 2 << 20, PAGE = 65536 };
 
 /* No machine holds this much, and below it no rounding of a size can overflow. */
 static const size_t largest_block = (size_t)1 << 46;
 
-void *tauto_alloc(size_t count, size_t size) {
-  size_t bytes;
-  if (!tauto_mul_size(count, size, &bytes) || bytes > largest_block) return NULL;
-  return calloc(1, bytes ? bytes : 1);
+static atomic_size_t limit, in_use;
+
+void tauto_limit_memory(size_t bytes) { limit = tauto_min_size(bytes, largest_block); }
+
+/* Linux lends more than it has, and kills the process that takes it up on that. */
+static size_t current_limit(void) {
+  size_t unset = 0;
+  struct sysinfo machine;
+  if (!limit)
+    atomic_compare_exchange_strong(
+        &limit, &unset, sysinfo(&machine) ? largest_block : (machine.totalram + machine.totalswap) * machine.mem_unit);
+  return unset ? unset : limit;
 }
 
-void tauto_free(void *memory) { free(memory); }
+size_t tauto_memory_left(void) {
+  size_t most = current_limit();
+  return most - tauto_min_size(atomic_load_explicit(&in_use, memory_order_relaxed), most);
+}
+
+static _Thread_local size_t shortages;
+
+size_t tauto_shortages(void) { return shortages; }
+
+static void *refused(void) {
+  shortages++;
+  return NULL;
+}
+
+static void *counted(void *memory) {
+  in_use += malloc_usable_size(memory);
+  return memory ? memory : refused();
+}
+
+void *tauto_alloc(size_t count, size_t size) {
+  size_t bytes;
+  if (!tauto_mul_size(count, size, &bytes) || bytes > tauto_memory_left()) return refused();
+  return counted(calloc(1, bytes ? bytes : 1));
+}
+
+void tauto_free(void *memory) {
+  in_use -= malloc_usable_size(memory);
+  free(memory);
+}
 
 bool tauto_reserve(void *items_pointer, size_t *room, size_t needed, size_t size) {
   if (needed <= *room) return true;
   size_t wanted = tauto_max_size(needed, 2 * *room + 8), bytes;
-  if (!tauto_mul_size(wanted, size, &bytes) || bytes > largest_block) return false;
+  if (!tauto_mul_size(wanted, size, &bytes) || bytes > tauto_memory_left()) return refused();
   void *items;
   memcpy(&items, items_pointer, sizeof items);
-  items = realloc(items, bytes);
+  size_t before = malloc_usable_size(items);
+  items = counted(realloc(items, bytes));
   if (!items) return false;
+  in_use -= before;
   memcpy(items_pointer, &items, sizeof items);
   *room = wanted;
   return true;
@@ -100,6 +141,7 @@ static void *map_aligned(size_t length) {
   if (before) munmap(start, before);
   munmap(start + before + length, HUGE_PAGE - before);
   madvise(start + before, length, MADV_HUGEPAGE);
+  in_use += length;
   return start + before;
 }
 
@@ -110,23 +152,26 @@ static const size_t smallest_mapping = HUGE_PAGE / 2;
 #endif
 
 tauto_blob *tauto_blob_new(size_t size) {
-  if (size > largest_block) return NULL;
+  if (size > tauto_memory_left()) return refused();
   size_t mapped = size >= smallest_mapping ? tauto_round_up(size + TAUTO_CACHE_LINE, PAGE) : 0;
   void *memory = NULL;
   if (mapped)
     memory = map_aligned(mapped);
-  else if (posix_memalign(&memory, TAUTO_CACHE_LINE, size + TAUTO_CACHE_LINE) != 0)
-    return NULL;
-  if (memory) *(tauto_blob *)memory = (tauto_blob){.references = 1, .size = size, .mapped = mapped};
+  else if (posix_memalign(&memory, TAUTO_CACHE_LINE, size + TAUTO_CACHE_LINE) == 0)
+    counted(memory);
+  if (!memory) return refused();
+  *(tauto_blob *)memory = (tauto_blob){.references = 1, .size = size, .mapped = mapped};
   return memory;
 }
 
 static void destroy_blob(tauto_blob *blob) {
   if (blob && blob->finish) blob->finish(blob);
-  if (blob && blob->mapped)
+  if (blob && blob->mapped) {
+    in_use -= blob->mapped;
     munmap(blob, blob->mapped);
-  else
-    free(blob);
+  } else {
+    tauto_free(blob);
+  }
 }
 
 tauto_blob *tauto_blob_retain(tauto_blob *blob) {

@@ -7,6 +7,9 @@
 
 enum { TAUTO_CACHE_LINE = 64 };
 
+/* What tauto_limit_memory still allows, for those who let another library allocate. */
+size_t tauto_memory_left(void);
+
 /* Zeroed memory for `count` items. */
 void *tauto_alloc(size_t count, size_t size);
 void tauto_free(void *memory);

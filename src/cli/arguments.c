@@ -1,8 +1,10 @@
 /* Reading the command line. Flags are never abbreviated, so that a new one cannot change what a script means. */
+#include <ctype.h>
 #include <limits.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
+#include <strings.h>
 
 #include "cli/cli.h"
 
@@ -42,12 +44,11 @@ const cli_flag_facts cli_flags[FLAG_COUNT] = {
     [FLAG_INPUTS] = {"--inputs", NULL, "NAMES",
                      "the tensors of a TensorFlow or ONNX graph to feed, as in x:0,training:0"},
     [FLAG_OUTPUTS] = {"--outputs", NULL, "NAMES", "the tensors of a TensorFlow or ONNX graph to compute"},
+    [FLAG_MAX_MEMORY] = {"--max-memory", NULL, "SIZE",
+                         "fail rather than hold more, as in 512M or 4G; by default the machine's"},
     [FLAG_JSON] = {"--json", NULL, NULL, "print JSON, for errors too", true},
     [FLAG_HELP] = {"--help", "-h", NULL, "show this help", true},
 };
-
-/* Part of the command's design, but not built: these get a plainer answer than "unknown". */
-static const char *const reserved[] = {"--max-memory"};
 
 #define misused(...) cli_fail(TAUTO_BAD_ARGUMENT, __VA_ARGS__)
 
@@ -56,9 +57,6 @@ static bool spells(const char *word, size_t length, const char *name) {
 }
 
 static bool refuse_word(const char *word, size_t length, const char *kind) {
-  for (size_t i = 0; i < CLI_COUNT(reserved); i++)
-    if (spells(word, length, reserved[i]))
-      return cli_fail(TAUTO_UNSUPPORTED, "the %s %s is not supported by tauto " TAUTO_VERSION, kind, reserved[i]);
   return misused("unknown %s \"%.*s\"; see tauto --help", kind, (int)length, word);
 }
 
@@ -94,7 +92,7 @@ static bool take_operand(cli_request *request, char *word) {
 }
 
 bool cli_takes(const cli_command *command, cli_flag flag) {
-  return (command->flags | FLAG(JSON) | FLAG(HELP)) >> flag & 1;
+  return flag >= FLAG_MAX_MEMORY || command->flags >> flag & 1;
 }
 
 static bool check_request(const cli_request *request) {
@@ -154,4 +152,19 @@ bool cli_duration(const cli_request *request, cli_flag flag, double *seconds) {
   *seconds = strtod(value, &end);
   return (!*end && *seconds > 0 && isfinite(*seconds)) ||
          misused("%s takes a positive number, not \"%s\"", cli_flags[flag].name, value);
+}
+
+bool cli_bytes(const cli_request *request, cli_flag flag, size_t *bytes) {
+  static const char units[] = "KMGT";
+  const char *value = cli_value(request, flag);
+  if (!value) return true;
+  char *end;
+  double number = strtod(value, &end);
+  const char *unit = *end ? strchr(units, toupper((unsigned char)*end)) : NULL;
+  if (unit) number = ldexp(number, 10 * (int)(unit + 1 - units));
+  end += unit != NULL;
+  if (!(number >= 1 && number < 0x1p63) || (*end && strcasecmp(end, "B") != 0 && strcasecmp(end, "iB") != 0))
+    return misused("%s takes a size such as 512M or 4G, not \"%s\"", cli_flags[flag].name, value);
+  *bytes = (size_t)number;
+  return true;
 }

@@ -37,12 +37,13 @@ typedef enum {
   FLAG_WEIGHTS,
   FLAG_INPUTS,
   FLAG_OUTPUTS,
+  FLAG_MAX_MEMORY, /* every command takes the flags from here on */
   FLAG_JSON,
   FLAG_HELP,
   FLAG_COUNT
 } cli_flag;
 #define FLAG(name) (1U << FLAG_##name)
-_Static_assert(FLAG_COUNT <= 32, "a command's flags are the bits of an unsigned");
+_Static_assert(FLAG_MAX_MEMORY <= 32, "a command's flags are the bits of an unsigned");
 
 typedef struct cli_flag_facts {
   const char *name, *letter;
@@ -67,7 +68,7 @@ typedef struct cli_request {
 typedef struct cli_command {
   const char *name, *usage, *summary, *details, *examples;
   size_t fewest_operands, most_operands;
-  unsigned flags; /* besides --json and --help */
+  unsigned flags; /* besides those that every command takes */
   bool (*run)(const cli_request *request);
   bool keeps_unknown; /* operators, where others refuse them */
 } cli_command;
@@ -79,9 +80,10 @@ void cli_request_free(cli_request *request);
 bool cli_takes(const cli_command *command, cli_flag flag);
 /* NULL if the flag is absent. */
 const char *cli_value(const cli_request *request, cli_flag flag);
-/* These two leave the number alone if the flag is absent. */
+/* These three leave the number alone if the flag is absent. */
 bool cli_count(const cli_request *request, cli_flag flag, int least, int *count);
 bool cli_duration(const cli_request *request, cli_flag flag, double *seconds);
+bool cli_bytes(const cli_request *request, cli_flag flag, size_t *bytes);
 
 /* files.c */
 /* Calls `use` on the path of the model and the options for reading it. */
@@ -121,6 +123,7 @@ bool cli_help(const cli_command *command);
 
 /* output.c */
 extern tauto_style cli_style;
+extern const char *cli_memory_limit; /* as it was given, if it was */
 enum { CLI_ANSWER_IS_NO = 1, CLI_REFUSED = 2, CLI_UNDECIDED = 3 };
 extern int cli_exit_status; /* set by a command whose answer is not yes, and by every failure */
 /* Reports a failure on stderr, and with --json on stdout too. The text is made printable. Both return false. */

@@ -9,6 +9,10 @@ static bool serve(const cli_request *request) {
   if (request->version)
     return cli_show_text("version", cli_style == TAUTO_AS_JSON ? TAUTO_VERSION : "tauto " TAUTO_VERSION "\n");
   if (request->flags[FLAG_HELP].count) return cli_help(request->command);
+  size_t most_bytes = 0;
+  if (!cli_bytes(request, FLAG_MAX_MEMORY, &most_bytes)) return false;
+  tauto_limit_memory(most_bytes);
+  cli_memory_limit = cli_value(request, FLAG_MAX_MEMORY);
   return request->command->run(request);
 }
 

@@ -6,6 +6,7 @@
 
 #include "cli/cli.h"
 
+const char *cli_memory_limit;
 tauto_style cli_style = TAUTO_AS_TEXT;
 int cli_exit_status;
 
@@ -38,6 +39,7 @@ static bool report_failure(tauto_status status, const char *message) {
       [TAUTO_DEVICE_ERROR] = "device_error", [TAUTO_INTERNAL] = "internal",   [TAUTO_CHECK_FAILED] = "check_failed"};
   cli_exit_status = status == TAUTO_CHECK_FAILED ? CLI_ANSWER_IS_NO : CLI_REFUSED;
   fprintf(stderr, "tauto: %s\n", message);
+  if (status == TAUTO_NO_MEMORY && cli_memory_limit) fprintf(stderr, "  --max-memory is %s\n", cli_memory_limit);
   if (cli_style == TAUTO_AS_JSON)
     print_json(
         with(object_of("error", json_object_new_string(message)), "kind", json_object_new_string(kinds[status])));

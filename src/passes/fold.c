@@ -4,6 +4,8 @@
 /* A result may have this many elements more than its operands. Anything that grows more is cheaper to compute than to
  * store, and a small file must not fold into a huge one. */
 static const double most_growth = 65536;
+/* No run could hold such a constant either. */
+static const double most_elements = 0x1p36;
 
 static tauto_status evaluate(const tauto_node *node, tauto_tensor *in, tauto_tensor *out) {
   bool empty = true;
@@ -43,6 +45,10 @@ tauto_value *tauto_fold_if_constant(tauto_rewrite *rewrite, const tauto_node *no
     if (!tauto_type_is_fixed(&node->out[i]->type)) return NULL;
     growth += tauto_type_elements(&node->out[i]->type);
   }
+  if (growth > most_elements)
+    return tauto_builder_fail(&rewrite->builder, TAUTO_UNSUPPORTED,
+                              "%s makes the constant %s, beyond the limit of 2^36 elements", node->op->name,
+                              tauto_type_show(&node->out[0]->type).chars);
   return growth <= most_growth && !(node->op->traits & TAUTO_OP_DYNAMIC) ? tauto_fold_node(rewrite, node) : NULL;
 }
 

@@ -4,9 +4,24 @@
 
 enum { MOST_JSON_BYTES = 256 << 20, MOST_JSON_DEPTH = 200 };
 
+static const size_t most_json_memory = (size_t)2 << 30;
+
+/* About what json-c allocates, which no limit can stop once it has begun. */
+static size_t memory_needed(tauto_bytes text) {
+  enum { DICT = 800, LIST = 400, ITEM = 100 };
+  size_t needed = text.size;
+  for (const unsigned char *c = text.data; c < text.data + text.size; c++)
+    needed += *c == '{' ? DICT : *c == '[' ? LIST : *c == ',' ? ITEM : 0;
+  return needed;
+}
+
 tauto_status tauto_json_parse(tauto_bytes text, json_object **json) {
   TAUTO_REQUIRE(text.size <= MOST_JSON_BYTES, TAUTO_UNSUPPORTED, "it is larger than the limit of %d MiB",
                 MOST_JSON_BYTES >> 20);
+  size_t needed = memory_needed(text);
+  TAUTO_REQUIRE(needed <= most_json_memory, TAUTO_UNSUPPORTED,
+                "the JSON would take more than the limit of %zu GiB of memory", most_json_memory >> 30);
+  TAUTO_NEED_MEMORY(needed <= tauto_memory_left());
   json_tokener *tokener = json_tokener_new_ex(MOST_JSON_DEPTH);
   TAUTO_NEED_MEMORY(tokener);
   *json = json_tokener_parse_ex(tokener, (const char *)text.data, (int)text.size);

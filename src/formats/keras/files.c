@@ -1,14 +1,31 @@
 #include "formats/keras/files.h"
 
+#include <ctype.h>
+
 #include "formats/keras/config.h"
+#include "formats/strangers.h"
 
 static const char weights_only[] =
     "the file holds only weights: save the model with model.save(), or give its JSON and this file as --weights";
 
-static bool is_json(tauto_bytes bytes) { return tauto_bytes_start_with(bytes, "{"); }
+/* Editors on Windows put a byte order mark first. */
+static tauto_bytes trimmed(tauto_bytes text) {
+  static const char mark[] = "\xef\xbb\xbf";
+  size_t start = tauto_bytes_start_with(text, mark) ? strlen(mark) : 0;
+  while (start < text.size && isspace(text.data[start])) start++;
+  return (tauto_bytes){text.data + start, text.size - start};
+}
+
+/* A GraphDef can start with a line end and a brace too, but soon has a control character. */
+static bool is_json(tauto_bytes bytes) {
+  enum { LOOKED_AT = 128 };
+  for (size_t i = 0; i < tauto_min_size(bytes.size, LOOKED_AT); i++)
+    if (bytes.data[i] < ' ' && !isspace(bytes.data[i])) return false;
+  return tauto_bytes_start_with(trimmed(bytes), "{");
+}
 
 /* What json.dump() makes of the string from to_json(). */
-static bool is_quoted_json(tauto_bytes bytes) { return tauto_bytes_start_with(bytes, "\"{"); }
+static bool is_quoted_json(tauto_bytes bytes) { return tauto_bytes_start_with(trimmed(bytes), "\"{"); }
 
 bool tauto_keras_claims(tauto_bytes bytes) {
   return tauto_hdf5_claims(bytes) || tauto_zip_claims(bytes) || is_json(bytes) || is_quoted_json(bytes);
@@ -24,7 +41,7 @@ static tauto_status hold_mapping(keras_files *files, tauto_bytes bytes) {
 
 static tauto_status parse(keras_files *files, tauto_bytes text, json_object **json) {
   TAUTO_NEED_MEMORY(TAUTO_PUSH(files->parsed, NULL));
-  TAUTO_TRY(tauto_json_parse(text, json));
+  TAUTO_TRY(tauto_json_parse(trimmed(text), json));
   files->parsed.items[files->parsed.count - 1] = *json;
   return TAUTO_OK;
 }
@@ -38,7 +55,7 @@ static tauto_status open_archive(keras_files *files, tauto_bytes bytes, keras_pl
   tauto_zip **zip = &files->archives.items[files->archives.count - 1];
   TAUTO_TRY(tauto_zip_open(bytes, TAUTO_BAD_MODEL, zip));
   *where = (keras_place){*zip};
-  return TAUTO_OK;
+  return tauto_refuse_strange_archive(*zip);
 }
 
 static tauto_status fetch(keras_files *files, keras_place where, const char *name, tauto_bytes *bytes) {
@@ -114,7 +131,9 @@ static tauto_status open_archived_weights(keras_files *files, keras_place where)
   TAUTO_REQUIRE(!where.zip || !tauto_zip_find(where.zip, "model.weights.npz", &entry), TAUTO_UNSUPPORTED,
                 "weights that are stored as .npz are not supported");
   tauto_bytes text;
-  if (fetch(files, where, "model.weights.json", &text) != TAUTO_OK) return fetch_hdf5(files, where, "model.weights.h5");
+  tauto_status status = fetch(files, where, "model.weights.json", &text);
+  if (status == TAUTO_NO_MEMORY) return status;
+  if (status != TAUTO_OK) return fetch_hdf5(files, where, "model.weights.h5");
   TAUTO_TRY_IN(parse(files, text, &index), "model.weights.json");
   return open_sharded(files, where, index);
 }
@@ -193,6 +212,8 @@ static tauto_status open_archived_model(keras_files *files, const tauto_source *
   if (!source->folder) TAUTO_TRY(open_archive(files, source->bytes, &where));
   files->place = where;
   TAUTO_TRY(fetch_json(files, where, "config.json", &files->config));
+  TAUTO_VALID(!tauto_json_get(files->config, "model_type"),
+              "this is a Hugging Face model, whose config.json holds no layers: export it as ONNX");
   TAUTO_TRY(fetch_json(files, where, "metadata.json", &metadata));
   take_release(files, metadata);
   TAUTO_VALID(files->release[0], "the file does not say which Keras saved it");

@@ -1,4 +1,5 @@
-/* Reading an HDF5 file that lies in memory, without ever touching another file. */
+/* Reading an HDF5 file that lies in memory, without ever touching another file. libhdf5 crashes or spins on some
+ * damaged files, so it runs in a confined child. */
 #pragma once
 
 #include "base/file.h"
@@ -13,9 +14,8 @@ typedef struct tauto_strings {
 
 bool tauto_hdf5_claims(tauto_bytes bytes);
 
-/* Holds a lock until the file is closed, since libhdf5 need not be thread-safe. `bytes` must live as long.
- * If `*file` is open already, the bytes are added to it as a shard: an object is looked for in each, in turn. Close
- * the file after a failure too. */
+/* `bytes` must live until the file is closed. If `*file` is open already, they are added to it as a shard: an object is
+ * looked for in each, in turn. Close the file after a failure too. */
 tauto_status tauto_hdf5_open(tauto_bytes bytes, tauto_hdf5 **file);
 void tauto_hdf5_close(tauto_hdf5 *file);
 

@@ -43,7 +43,10 @@ static tauto_status open_index(tf_checkpoint *c) {
   TAUTO_VALID(!c->index.data, "the checkpoint %s cannot be read", c->prefix);
   if (open_file(c, ".index", &c->index) != TAUTO_OK) {
     c->is_old = open_file(c, "", &c->index) == TAUTO_OK;
-    if (!c->is_old) TAUTO_TRY(open_file(c, ".index", &c->index)); /* for its message */
+    tauto_status status = c->is_old ? TAUTO_OK : open_file(c, ".index", &c->index); /* for its message */
+    if (status == TAUTO_IO_ERROR && c->source)
+      tauto_error_add_line("the weights are missing: copy the whole folder, or name a checkpoint with --weights");
+    TAUTO_TRY(status);
   }
   TAUTO_TRY_IN(read_header(c), "%s%s", c->prefix, c->is_old ? "" : ".index");
   c->is_open = true;

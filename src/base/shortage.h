@@ -1,0 +1,12 @@
+/* Some code makes do when memory runs out: a symbolic size becomes unknown, say. Its result must not count. */
+#pragma once
+
+#include "base/error.h"
+
+/* How many of this thread's allocations have failed. */
+size_t tauto_shortages(void);
+
+/* `status`, unless that number has risen since `before`. */
+static inline tauto_status tauto_unless_short(tauto_status status, size_t before) {
+  return status == TAUTO_NO_MEMORY || tauto_shortages() == before ? status : tauto_no_memory();
+}

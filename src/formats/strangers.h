@@ -1,0 +1,10 @@
+/* Files that people take for a model that tauto reads. */
+#pragma once
+
+#include "base/file.h"
+#include "formats/container/zip.h"
+
+/* Always fails: with what the file is and what to do, if that can be told. */
+tauto_status tauto_refuse_stranger(tauto_bytes bytes);
+/* Fails likewise if the archive is of a known kind that is no Keras model. */
+tauto_status tauto_refuse_strange_archive(const tauto_zip *zip);
