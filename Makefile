@@ -4,6 +4,7 @@
 # make test    runs the C tests, the Python tests and the other architecture's kernels
 # make lint    checks formatting, lints and types
 # make sanitize  runs the C tests and the tests of bad input under ASan and UBSan
+# make races, faults, damage, fuzz  the long runs of docs/reliability.md, which CI leaves out
 # make bench   races ONNX Runtime and, if it is installed in .venv, OpenVINO; BENCH_FLAGS=--help lists the options
 # make cuda    builds the CUDA module with nvcc; make cuda-check tests it on a GPU and races it against cuDNN
 # Each installs the Debian packages that it lacks. CMAKE_FLAGS adds to the configuration of every build.
@@ -19,11 +20,12 @@ PYTHON_FOLDERS := .ci bench scripts python tests examples
 
 # The release build has the C tests if a goal needs them. One call of apt serves all goals, as two cannot run at once.
 TESTING := $(filter-out all demo install release wheel clean,$(MAKECMDGOALS))
-GROUPS := build $(if $(TESTING),test) $(if $(filter lint% cuda%,$(MAKECMDGOALS)),lint)
+GROUPS := build $(if $(TESTING),test) $(if $(filter lint% cuda%,$(MAKECMDGOALS)),lint) \
+          $(filter fuzz,$(MAKECMDGOALS))
 configure = cmake -S . -B build/$(1) -G Ninja --log-level=WARNING $(CMAKE_FLAGS) $(2)
 
 .PHONY: all packages configured release install demo bench clean package test test-c test-python test-cross sanitize \
-        wheel test-install lint lint-c lint-python cuda cuda-check
+        wheel test-install lint lint-c lint-python cuda cuda-check races faults damage fuzz
 
 all: release
 
@@ -116,3 +118,17 @@ lint-python: .venv/ready
 	$(BIN)/ruff format --check $(PYTHON_FOLDERS)
 	$(BIN)/ruff check $(PYTHON_FOLDERS)
 	$(BIN)/mypy
+
+races: packages
+	$(call configure,races,-DTAUTO_TESTS=ON -DTAUTO_RACES=ON)
+	cmake --build build/races --target test_threads
+	build/races/test_threads
+
+faults: release
+	TAUTO_EVERY_FAULT=1 build/release/test_faults
+
+damage: release
+	TAUTO=build/release/tauto $(PYTHON) scripts/damage
+
+fuzz: packages
+	scripts/fuzz

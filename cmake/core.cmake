@@ -9,8 +9,8 @@ target_include_directories(tauto_core PUBLIC include src)
 target_link_libraries(tauto_core PUBLIC Threads::Threads m)
 
 # The innermost loops are built once for each instruction set, and chosen at run time.
-set(flags_avx512 -mavx512f -mavx512dq -mfma)
-set(flags_avx2 -mavx2 -mfma)
+set(flags_avx512 -mavx512f -mavx512dq -mfma ${flags_wide})
+set(flags_avx2 -mavx2 -mfma ${flags_wide})
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|AMD64)$")
   set(instruction_sets avx512 avx2 portable)
 else()

@@ -14,4 +14,19 @@ if(NOT TAUTO_CORE_ONLY)
     add_test(NAME ${name} COMMAND ${name} WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
   endforeach()
   target_link_options(test_engine PRIVATE LINKER:--wrap=calloc,--wrap=realloc,--wrap=posix_memalign)
+  target_link_options(test_faults PRIVATE LINKER:--wrap=calloc,--wrap=realloc,--wrap=posix_memalign,--wrap=mmap
+                      LINKER:--wrap=fwrite,--wrap=fflush,--wrap=fsync,--wrap=mkdir
+                      LINKER:--wrap=rename,--wrap=renameat2)
+
+  add_library(tauto_fuzz_targets STATIC tests/fuzz/readers.c tests/fuzz/graphs.c)
+  target_link_libraries(tauto_fuzz_targets PUBLIC tauto_samples tauto_formats)
+  target_link_libraries(test_corpus PRIVATE tauto_fuzz_targets)
+  # Other builds compile it too, so that it is linted and cannot rot.
+  add_library(tauto_fuzzer OBJECT tests/fuzz/fuzzer.c)
+  target_link_libraries(tauto_fuzzer PUBLIC tauto_fuzz_targets)
+  if(TAUTO_FUZZ)
+    add_executable(fuzzer)
+    target_link_libraries(fuzzer PRIVATE tauto_fuzzer tauto_api)
+    target_link_options(fuzzer PRIVATE -fsanitize=fuzzer)
+  endif()
 endif()
