@@ -179,9 +179,10 @@ static tauto_status finish(tauto_planner *planner, tauto_step *step, tauto_conv 
   if (pays) {
     tauto_winograd winograd;
     TAUTO_TRY(tauto_winograd_plan(&winograd, conv, threads, planner->arena));
+    tauto_device device = planner->plan->device;
+    if (!device.gpu) TAUTO_TRY(tauto_winograd_keep_weights(&winograd, &planner->room, planner->arena, device.threads));
     step->scratch_size = winograd.scratch_size;
-    step->temporary_size =
-        planner->plan->device.gpu ? tauto_gpu_winograd_temporary(&winograd) : winograd.temporary_size;
+    step->temporary_size = device.gpu ? tauto_gpu_winograd_temporary(&winograd) : winograd.temporary_size;
     return tauto_step_set(planner, step, "winograd", run_winograd, &winograd, sizeof winograd);
   }
   if (!planner->plan->device.gpu) TAUTO_TRY(absorb_depthwise(planner, step, conv));

@@ -57,6 +57,7 @@ typedef struct tauto_conv {
   bool windowed, staged;          /* the input is copied; the output is assembled channels-last and then moved */
   bool sparse;                    /* some outputs are reached by no tap */
   bool streamed;                  /* the staged output goes past the caches */
+  bool maps_last;                 /* a task is so small that the function waits for all its panels */
   bool planar;                    /* vectors hold pixels instead of output channels */
   int64_t window_channels, plane; /* a window has its channels last or, if `plane` is not 0, that far apart */
   int64_t natural_step[TAUTO_SPATIAL], natural_sample_step; /* of the output if it were channels-last */

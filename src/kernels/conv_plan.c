@@ -217,6 +217,7 @@ static void choose_steps(tauto_conv *c) {
     window *= c->windowed ? a->cells : 1;
     natural *= g->out.size[axis];
     stage *= tauto_min(a->extent * a->out_stride, g->out.size[axis]);
+    if (c->streamed) stage += TAUTO_LINE; /* spreads the rows over the cache's sets */
   }
   c->natural_sample_step = natural;
   /* Planes lie an odd number of cache lines apart, which spreads them over the cache's sets. */
@@ -305,6 +306,7 @@ tauto_status tauto_conv_plan(tauto_conv *c, int threads, tauto_arena *arena) {
   cut(c, threads);
   TAUTO_NEED_MEMORY(!c->windowed || measure(c).window < 0x1p44);
   choose_steps(c);
+  c->maps_last = !c->staged && measure(c).cells * (double)(c->panels_per_task * c->filter->isa->panel) <= output_budget;
   TAUTO_TRY(list_phases(c, arena));
   for (int axis = 0; c->sparse && axis < 2; axis++) TAUTO_TRY(mark_reached(c, axis, arena));
   return TAUTO_OK;

@@ -168,7 +168,11 @@ static void run_panel(task *t, const float *source) {
   float *untouched = c->sparse ? fill_with_bias(t, &to, &tiles) : NULL;
   const float *weights = operands->weights + own * ((int64_t)f->size / f->groups);
   for (int64_t phase = 0; phase < c->phase_count; phase++) run_phase(t, &c->phases[phase], &to, weights, &tiles);
-  finish_rows(t, &to, untouched, y);
+  if (!c->maps_last) finish_rows(t, &to, untouched, y);
+  if (!c->maps_last || t->column + t->columns < t->end_column) return;
+  to.target -= t->column - t->first_column;
+  t->columns = t->end_column - t->first_column;
+  finish_rows(t, &to, NULL, to.target);
 }
 
 static void run_task(const void *context, int64_t index, int worker) {
@@ -192,10 +196,11 @@ static void run_task(const void *context, int64_t index, int worker) {
   t.sample = index;
   t.origin = t.sample * g->in.sample_step +
              (c->group_filter ? c->group_input_at[t.group] : t.group * c->filter->depth * g->in.channel_step);
-  for (int64_t panel = first_panel; panel < tauto_min(first_panel + c->panels_per_task, c->panels); panel++) {
-    t.column = panel * t.isa->panel;
-    t.columns = tauto_min(t.isa->panel, c->filter->width - t.column);
-    if (c->windowed) tauto_conv_fill_window(&t, panel == first_panel);
+  t.first_column = first_panel * t.isa->panel;
+  t.end_column = tauto_min(t.first_column + c->panels_per_task * t.isa->panel, c->filter->width);
+  for (t.column = t.first_column; t.column < t.end_column; t.column += t.isa->panel) {
+    t.columns = tauto_min(t.isa->panel, t.end_column - t.column);
+    if (c->windowed) tauto_conv_fill_window(&t, t.column == t.first_column);
     run_panel(&t, c->windowed ? (const float *)t.scratch : operands->x[0] + t.origin + corner);
   }
 }

@@ -10,6 +10,7 @@ typedef struct tauto_conv_task {
   const tauto_isa *isa;
   char *scratch;
   int64_t sample, group, column, columns;             /* the last two: the current panel */
+  int64_t first_column, end_column;                   /* of all its panels */
   int64_t origin;                                     /* the input's offset for the sample and the group */
   int64_t first[TAUTO_SPATIAL], count[TAUTO_SPATIAL]; /* grid cells */
   int64_t out_first[TAUTO_SPATIAL], out_count[TAUTO_SPATIAL];

@@ -30,6 +30,7 @@ typedef struct tauto_winograd {
   int64_t blocks, panels, panels_per_task;  /* a task has one block of tiles */
   int64_t window_width, stage_width;        /* in pixels */
   int64_t input_step, block_step, sum_step; /* in floats, as in tauto_products */
+  float *kept;                              /* the weights, if they were transformed once for all runs */
   size_t ahead_at, temporary_size;          /* bytes; the temporary starts with a flag for each sample */
   size_t own_at, edge_at, scratch_size;     /* bytes into each worker's scratch, after the sums */
 } tauto_winograd;
@@ -38,6 +39,10 @@ typedef struct tauto_winograd {
 bool tauto_winograd_pays(const tauto_conv *conv);
 /* `conv` holds what the caller sets. The output must not share memory with the residual. */
 tauto_status tauto_winograd_plan(tauto_winograd *winograd, const tauto_conv *conv, int threads, tauto_arena *arena);
+/* Keeps the weights transformed in `arena`, if they are transformed ahead and fit in `*room` bytes, which it lessens.
+ */
+tauto_status tauto_winograd_keep_weights(tauto_winograd *winograd, size_t *room, tauto_arena *arena,
+                                         tauto_threads *threads);
 void tauto_winograd_run(const tauto_winograd *winograd, const tauto_conv_operands *operands, tauto_threads *threads);
 
 static inline int tauto_winograd_tap_count(const tauto_winograd *w) {

@@ -112,13 +112,33 @@ static void run_directly(const tauto_winograd *w, tauto_conv_operands operands, 
   tauto_conv_run(&w->direct, &operands, threads);
 }
 
+static void transform_all_weights(const job *j, tauto_threads *threads) {
+  const tauto_winograd *w = j->w;
+  tauto_parallel_for(threads, tauto_winograd_pairs(w) * w->panels * w->out_phases * tauto_chain_count(w),
+                     transform_weights_ahead, j);
+}
+
+tauto_status tauto_winograd_keep_weights(tauto_winograd *w, size_t *room, tauto_arena *arena, tauto_threads *threads) {
+  size_t size = w->temporary_size - w->ahead_at;
+  if (!w->weights_ahead || size > *room / 2) return TAUTO_OK;
+  char *memory = tauto_arena_alloc(arena, 1, size + TAUTO_CACHE_LINE);
+  TAUTO_NEED_MEMORY(memory);
+  *room -= size;
+  w->kept = (float *)(memory + -(uintptr_t)memory % TAUTO_CACHE_LINE);
+  w->temporary_size = w->ahead_at;
+  const tauto_filter *filter = w->direct.filter;
+  transform_all_weights(&(job){w, &(tauto_conv_operands){.weights = filter->weights}, filter, NULL, w->kept}, threads);
+  return TAUTO_OK;
+}
+
 void tauto_winograd_run(const tauto_winograd *w, const tauto_conv_operands *operands, tauto_threads *threads) {
   job j = {w, operands, w->direct.filter, (atomic_bool *)operands->temporary,
            (float *)(operands->temporary + w->ahead_at)};
   memset(operands->temporary, 0, w->ahead_at);
-  if (w->weights_ahead)
-    tauto_parallel_for(threads, tauto_winograd_pairs(w) * w->panels * w->out_phases * tauto_chain_count(w),
-                       transform_weights_ahead, &j);
+  if (w->kept)
+    j.ahead = w->kept;
+  else if (w->weights_ahead)
+    transform_all_weights(&j, threads);
   else
     tauto_parallel_for(threads, w->blocks * w->rows_per_task, transform_inputs_ahead, &j);
   tauto_parallel_for(threads, w->blocks * (w->panels / w->panels_per_task), run_task, &j);
