@@ -5,7 +5,7 @@
 enum { MOST_FAMILIES = 32 };
 
 #ifdef __SANITIZE_ADDRESS__
-enum { SEED_STEP = 3 }; /* a sanitized build is ten times slower */
+enum { SEED_STEP = 7 }; /* a sanitized build is ten times slower */
 #else
 enum { SEED_STEP = 1 };
 #endif

@@ -82,9 +82,9 @@ struct tile {
 
   __device__ __forceinline__ void multiply(const operands &from) {
     int row = (int)threadIdx.x / ACROSS * OWN_ROWS, column = (int)threadIdx.x % ACROSS * OWN_COLUMNS;
-    EACH(k, DEPTH)
-    EACH(m, OWN_ROWS) EACH(n, OWN_COLUMNS) chain[m][n] =
-        fmaf(from.inputs[k][row + m], from.weights[k][column + n], chain[m][n]);
+    EACH(k, DEPTH) EACH(m, OWN_ROWS) EACH(n, OWN_COLUMNS) {
+      chain[m][n] = fmaf(from.inputs[k][row + m], from.weights[k][column + n], chain[m][n]);
+    }
   }
 
   __device__ __forceinline__ void end_chain() {
