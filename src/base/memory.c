@@ -69,7 +69,7 @@ bool tauto_reserve(void *items_pointer, size_t *room, size_t needed, size_t size
   void *items;
   memcpy(&items, items_pointer, sizeof items);
   size_t before = malloc_usable_size(items);
-  items = counted(realloc(items, bytes));
+  items = counted(realloc(items, bytes ? bytes : 1));
   if (!items) return false;
   in_use -= before;
   memcpy(items_pointer, &items, sizeof items);
