@@ -15,7 +15,7 @@ if(NOT TAUTO_CORE_ONLY)
   endforeach()
   target_link_options(test_engine PRIVATE LINKER:--wrap=calloc,--wrap=realloc,--wrap=posix_memalign)
   target_link_options(test_faults PRIVATE LINKER:--wrap=calloc,--wrap=realloc,--wrap=posix_memalign,--wrap=mmap
-                      LINKER:--wrap=fwrite,--wrap=fflush,--wrap=fsync,--wrap=mkdir
+                      LINKER:--wrap=fwrite,--wrap=fputs,--wrap=fflush,--wrap=fsync,--wrap=mkdir
                       LINKER:--wrap=rename,--wrap=renameat2)
 
   add_library(tauto_fuzz_targets STATIC tests/fuzz/readers.c tests/fuzz/graphs.c)

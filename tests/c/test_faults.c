@@ -50,6 +50,7 @@ WRAP(void *, mmap, (void *at, size_t size, int access, int flags, int file, off_
      (at, size, access, flags, file, offset), strikes(NO_MEMORY), ENOMEM, MAP_FAILED)
 WRAP(size_t, fwrite, (const void *data, size_t size, size_t count, FILE *file), (data, size, count, file),
      write_fails(file), EIO, 0)
+WRAP(int, fputs, (const char *text, FILE *file), (text, file), write_fails(file), EIO, EOF)
 WRAP(int, fflush, (FILE * file), (file), file &&write_fails(NULL), EIO, EOF)
 WRAP(int, fsync, (int file), (file), write_fails(NULL), EIO, -1)
 WRAP(int, mkdir, (const char *path, mode_t mode), (path, mode), write_fails(NULL), EIO, -1)
