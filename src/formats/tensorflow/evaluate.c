@@ -208,7 +208,8 @@ tf_value *tauto_tf_call(tf_step *s, const tf_routine *routine, tauto_graph *grap
   tf_scope *scope = NULL;
   if (count != routine->parameter_count)
     TF_REJECT(s, "it passes %d values to a function that takes %d", count, routine->parameter_count);
-  if (s->b.status != TAUTO_OK || !tauto_builder_check(&s->b, open_scope(s, routine, graph, arguments, &scope)))
+  if (s->b.status != TAUTO_OK || !tauto_builder_check(&s->b, open_scope(s, routine, graph, arguments, &scope)) ||
+      !scope)
     return NULL;
   tf_value *results = tauto_tf_alloc(s->r, (size_t)routine->result_count, sizeof *results);
   for (int i = 0; results && i < routine->result_count && tauto_tf_spend(s->r); i++)
