@@ -119,10 +119,11 @@ lint-python: .venv/ready
 	$(BIN)/ruff check $(PYTHON_FOLDERS)
 	$(BIN)/mypy
 
+# Without TZ, the mktime that libzip calls frees memory under a lock of glibc's that ThreadSanitizer cannot see.
 races: packages
 	$(call configure,races,-DTAUTO_TESTS=ON -DTAUTO_RACES=ON)
 	cmake --build build/races --target test_threads
-	build/races/test_threads
+	TZ=UTC build/races/test_threads
 
 faults: release
 	TAUTO_EVERY_FAULT=1 build/release/test_faults
