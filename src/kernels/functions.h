@@ -30,7 +30,7 @@ TAUTO_INLINE vf vf_apply(tauto_function_kind kind, vf x, vf alpha, vf beta) {
   switch (kind) {
     case TAUTO_NO_FUNCTION: return x;
     case TAUTO_FN_CLAMP: return vf_clamp(x, alpha, beta);
-    case TAUTO_FN_LEAKY_RELU: return vf_select(x < 0, alpha * x, x);
+    case TAUTO_FN_LEAKY_RELU: return vf_leak(x, alpha);
     case TAUTO_FN_THRESHOLDED_RELU: return vf_select(x > alpha, x, vf_splat(0));
     case TAUTO_FN_ELU: return vf_elu(x, alpha);
     case TAUTO_FN_SELU: return vf_elu(x, alpha) * beta;
@@ -76,7 +76,7 @@ TAUTO_INLINE vf vf_combine(tauto_operation operation, vf a, vf b) {
     case TAUTO_DIV: return a / b;
     case TAUTO_MAX: return vf_max_or_nan(a, b);
     case TAUTO_MIN: return vf_min_or_nan(a, b);
-    case TAUTO_PRELU: return vf_select(a < 0, b * a, a);
+    case TAUTO_PRELU: return vf_leak(a, b);
     default: return vf_pow(a, b);
   }
 }
