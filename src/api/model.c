@@ -147,6 +147,7 @@ static tauto_status fill_model(tauto_model *model, tauto_source source, const ta
   TAUTO_NEED_MEMORY(model->path || !path);
   model->origin.format = format;
   TAUTO_TRY(format->read(&source, model->read, &model->origin));
+  model->read->given_elements = tauto_graph_constant_elements(model->read);
   TAUTO_TRY(tauto_interface_of(model->graph, &model->interface));
   if (options.shape_count) TAUTO_TRY(apply_shapes(model, &options));
   if (options.rename_inputs || options.rename_outputs) TAUTO_TRY(apply_names(model, &options));

@@ -1,5 +1,7 @@
 #include "base/map.h"
 
+#include <sys/auxv.h>
+
 #include "base/numbers.h"
 
 struct tauto_map_entry {
@@ -20,6 +22,13 @@ uint64_t tauto_hash(uint64_t seed, const void *bytes, size_t size) {
   return hash;
 }
 
+/* The seed is the process's own, so that no file can choose names which all collide. Nothing shows a map's order. */
+static uint64_t hash_of(const void *key, size_t size) {
+  static _Atomic uint64_t seed;
+  if (!seed) seed = tauto_hash(0, (const void *)getauxval(AT_RANDOM), 16); /* NOLINT(performance-no-int-to-ptr) */
+  return tauto_hash(seed, key, size);
+}
+
 static struct tauto_map_entry *slot_for(const tauto_map *map, const void *key, size_t size, uint64_t hash) {
   for (size_t at = hash;; at++) {
     struct tauto_map_entry *entry = &map->entries[at & (map->room - 1)];
@@ -28,7 +37,7 @@ static struct tauto_map_entry *slot_for(const tauto_map *map, const void *key, s
 }
 
 void *tauto_map_get_bytes(const tauto_map *map, const void *key, size_t size) {
-  return map->room ? slot_for(map, key, size, tauto_hash(0, key, size))->value : NULL;
+  return map->room ? slot_for(map, key, size, hash_of(key, size))->value : NULL;
 }
 
 static bool grow(tauto_map *map) {
@@ -46,7 +55,7 @@ static bool grow(tauto_map *map) {
 
 bool tauto_map_set_bytes(tauto_map *map, const void *key, size_t size, const void *value) {
   if (2 * map->count >= map->room && !grow(map)) return false;
-  uint64_t hash = tauto_hash(0, key, size);
+  uint64_t hash = hash_of(key, size);
   struct tauto_map_entry *entry = slot_for(map, key, size, hash);
   if (!entry->key) {
     *entry = (struct tauto_map_entry){tauto_arena_copy(&map->keys, key, size, 1), size, hash, NULL};

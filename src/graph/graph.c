@@ -88,14 +88,16 @@ tauto_value *tauto_graph_add_constant(tauto_graph *graph, tauto_tensor tensor) {
 }
 
 tauto_value *tauto_graph_capture(tauto_graph *graph, tauto_value *value) {
-  if (value->graph == graph) return value;
+  if (value && value->graph != graph && graph->outer && !value->constant)
+    value = tauto_graph_capture(graph->outer, value);
+  if (!value || value->graph == graph) return value;
   tauto_value *inside = tauto_map_get_bytes(&graph->captured, &value, sizeof(tauto_value *));
   if (inside || !graph->outer) return inside;
   if (value->constant) {
     inside = tauto_graph_add_constant(graph, tauto_tensor_share(value->constant));
   } else {
-    tauto_capture capture = {tauto_graph_capture(graph->outer, value), new_value(graph, value->type)};
-    if (!capture.outside || !capture.inside || !TAUTO_PUSH(graph->captures, capture)) return NULL;
+    tauto_capture capture = {value, new_value(graph, value->type)};
+    if (!capture.inside || !TAUTO_PUSH(graph->captures, capture)) return NULL;
     inside = capture.inside;
     inside->contents = value->contents;
   }
@@ -213,5 +215,13 @@ void tauto_graph_prune_all(tauto_graph *graph) {
 size_t tauto_graph_node_count(const tauto_graph *graph) {
   size_t count = 0;
   TAUTO_EACH_NODE(node, graph) count++;
+  return count;
+}
+
+double tauto_graph_constant_elements(const tauto_graph *graph) {
+  double count = 0;
+  for (size_t i = 0; i < graph->values.count; i++)
+    if (graph->values.items[i]->constant) count += (double)graph->values.items[i]->constant->count;
+  TAUTO_EACH_BODY(body, graph) count += tauto_graph_constant_elements(*body);
   return count;
 }

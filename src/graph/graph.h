@@ -27,6 +27,7 @@ typedef struct tauto_value {
   tauto_node *producer;   /* NULL for inputs and constants */
   tauto_tensor *constant; /* NULL unless it is one */
   tauto_dim *contents;    /* the elements of a small integer tensor that was computed from shapes */
+  bool from_constants;    /* it is computed, and from nothing else */
   tauto_use *uses;
 } tauto_value;
 
@@ -67,6 +68,9 @@ struct tauto_graph {
   bool keeps_roots;            /* no 1 / sqrt(constant) is folded, since TensorFlow rounds it in its own way */
   int64_t node_total;          /* with those in bodies */
   struct tauto_tally *changes; /* if set, passes count here how often each rule applied, and the nodes that it added */
+  double given_elements;       /* of the constants that its file held */
+  double folding_effort;       /* spent so far, which those bound */
+  int64_t typings_left;        /* of the nodes within the Loop that is being typed; 0 while none is */
 };
 
 static inline tauto_graph *tauto_outermost(tauto_graph *graph) {
@@ -121,3 +125,5 @@ void tauto_value_replace(tauto_value *old, tauto_value *new);
 void tauto_graph_prune(tauto_graph *graph, tauto_node *node);
 void tauto_graph_prune_all(tauto_graph *graph);
 size_t tauto_graph_node_count(const tauto_graph *graph);
+/* With those of its bodies. */
+double tauto_graph_constant_elements(const tauto_graph *graph);

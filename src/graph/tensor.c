@@ -4,8 +4,6 @@
 #include <math.h>
 #include <string.h>
 
-#include "base/file.h"
-
 typedef struct {
   const char *name;
   int bits;
@@ -41,9 +39,6 @@ static const dtype_facts dtypes[] = {
     [TAUTO_FLOAT4_E2M1] = {"float4e2m1", 4, 0},
 };
 
-/* Far above any memory, and low enough that sums of a few sizes in bytes cannot overflow. */
-static const int64_t most_elements = (int64_t)1 << 48;
-
 static dtype_facts facts(tauto_dtype dtype) {
   return (size_t)dtype < TAUTO_COUNT(dtypes) && dtypes[dtype].name ? dtypes[dtype] : (dtype_facts){"undefined", 0, 0};
 }
@@ -59,7 +54,7 @@ tauto_status tauto_tensor_describe(tauto_tensor *tensor, tauto_dtype dtype, int 
   int64_t bound = 1;
   for (int axis = 0; axis < rank; axis++) {
     TAUTO_REQUIRE(dims[axis] >= 0, TAUTO_BAD_MODEL, "a tensor has the negative size %" PRId64, dims[axis]);
-    TAUTO_REQUIRE(tauto_mul(bound, tauto_max(dims[axis], 1), &bound) && bound <= most_elements, TAUTO_BAD_MODEL,
+    TAUTO_REQUIRE(tauto_mul(bound, tauto_max(dims[axis], 1), &bound) && bound <= TAUTO_MOST_ELEMENTS, TAUTO_BAD_MODEL,
                   "a tensor is too large: it has more than 2^48 elements");
     described.dims[axis] = dims[axis];
   }
@@ -96,7 +91,7 @@ void tauto_tensor_release(tauto_tensor *tensor) {
 }
 
 void tauto_tensor_retire(tauto_tensor *tensor) {
-  tauto_file_evict(tensor->blob, (tauto_bytes){tensor->data, tauto_tensor_bytes(tensor)});
+  tauto_file_evict(tensor->blob, tauto_tensor_memory(tensor));
   tauto_tensor_release(tensor);
 }
 

@@ -1,7 +1,7 @@
 /* Element types and dense tensors. */
 #pragma once
 
-#include "base/memory.h"
+#include "base/file.h"
 #include "base/numbers.h"
 #include "base/text.h"
 
@@ -21,6 +21,9 @@ bool tauto_dtype_in(tauto_dtype dtype, unsigned classes);
 int tauto_dtype_bits(tauto_dtype dtype);
 static inline size_t tauto_dtype_size(tauto_dtype dtype) { return (size_t)tauto_dtype_bits(dtype) / 8; }
 
+/* Far above any memory, and low enough that sums of a few sizes in bytes cannot overflow. */
+#define TAUTO_MOST_ELEMENTS ((int64_t)1 << 48)
+
 /* Row-major. A copy of the struct is a view; tauto_tensor_share makes another owner. */
 typedef struct tauto_tensor {
   tauto_dtype dtype;
@@ -37,6 +40,9 @@ tauto_status tauto_tensor_describe(tauto_tensor *tensor, tauto_dtype dtype, int 
 tauto_status tauto_tensor_allocate(tauto_tensor *tensor);
 tauto_status tauto_tensor_new(tauto_tensor *tensor, tauto_dtype dtype, int rank, const int64_t *dims);
 size_t tauto_tensor_bytes(const tauto_tensor *tensor);
+static inline tauto_bytes tauto_tensor_memory(const tauto_tensor *tensor) {
+  return (tauto_bytes){tensor->data, tauto_tensor_bytes(tensor)};
+}
 tauto_tensor tauto_tensor_share(const tauto_tensor *tensor);
 void tauto_tensor_release(tauto_tensor *tensor);
 /* The same for weights that have served. If they are mapped from a file, they leave memory whoever else holds them. */

@@ -27,6 +27,15 @@ double tauto_type_elements(const tauto_type *type) {
   return count;
 }
 
+tauto_status tauto_type_check_size(const tauto_type *type) {
+  int64_t bound = 1;
+  for (int axis = 0; axis < type->rank; axis++)
+    TAUTO_REQUIRE(tauto_mul(bound, type->dims[axis].sum ? 1 : tauto_max(type->dims[axis].constant, 1), &bound) &&
+                      bound <= TAUTO_MOST_ELEMENTS,
+                  TAUTO_BAD_MODEL, "%s is too large: it has more than 2^48 elements", tauto_type_show(type).chars);
+  return TAUTO_OK;
+}
+
 tauto_status tauto_type_describe(const tauto_type *type, tauto_tensor *tensor) {
   TAUTO_REQUIRE(tauto_type_is_fixed(type), TAUTO_BAD_MODEL, "a size of %s overflows or cannot be determined",
                 tauto_type_show(type).chars);

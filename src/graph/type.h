@@ -22,6 +22,8 @@ tauto_type tauto_type_unsized(tauto_dtype dtype, int rank);
 bool tauto_type_is_fixed(const tauto_type *type);
 /* The number of elements, with dynamic sizes taken as one. */
 double tauto_type_elements(const tauto_type *type);
+/* Fails if its fixed sizes alone are too large for a tensor. After this they can be multiplied freely. */
+tauto_status tauto_type_check_size(const tauto_type *type);
 /* Describes a tensor of this type; fails unless every size is fixed. */
 tauto_status tauto_type_describe(const tauto_type *type, tauto_tensor *tensor);
 /* Holds only where it is certain. */

@@ -217,6 +217,7 @@ static tauto_status copy_into(tauto_graph *copy, const tauto_graph *graph, const
 tauto_status tauto_graph_copy(const tauto_graph *graph, const tauto_type *input_types, tauto_graph **copy) {
   tauto_graph *made = tauto_graph_new(NULL);
   TAUTO_NEED_MEMORY(made);
+  made->given_elements = graph->given_elements;
   tauto_status status = copy_into(made, graph, input_types);
   if (status == TAUTO_OK)
     *copy = made;

@@ -1,6 +1,7 @@
 /* Det, by Gaussian elimination with partial pivoting. */
 #include <math.h>
 
+#include "base/interrupt.h"
 #include "ops/special.h"
 
 static tauto_status infer(tauto_symbols *symbols, tauto_node *node) {
@@ -14,7 +15,7 @@ static tauto_status infer(tauto_symbols *symbols, tauto_node *node) {
 
 static double eliminate(double *m, int64_t n) {
   double product = 1;
-  for (int64_t k = 0; k < n; k++) {
+  for (int64_t k = 0; k < n && tauto_interrupt_check() == TAUTO_OK; k++) {
     int64_t pivot = k;
     for (int64_t row = k + 1; row < n; row++)
       if (fabs(m[row * n + k]) > fabs(m[pivot * n + k]) || isnan(m[row * n + k])) pivot = row;
@@ -40,8 +41,19 @@ static tauto_status det(const tauto_call *call) {
     tauto_set_real(call->out, to, eliminate(matrix, n));
   }
   tauto_free(matrix);
-  return TAUTO_OK;
+  return tauto_interrupt_check();
 }
 
-const tauto_op tauto_op_det = {
-    .name = "Det", .least_inputs = 1, .most_inputs = 1, .dtypes = TAUTO_FLOATS, .infer = infer, .reference = det};
+static double steps(const tauto_node *node) {
+  const tauto_type *x = &node->in[0]->type;
+  double n = x->rank >= 2 && tauto_dim_is_fixed(x->dims[x->rank - 1]) ? (double)x->dims[x->rank - 1].constant : 1;
+  return n * n * n;
+}
+
+const tauto_op tauto_op_det = {.name = "Det",
+                               .least_inputs = 1,
+                               .most_inputs = 1,
+                               .dtypes = TAUTO_FLOATS,
+                               .infer = infer,
+                               .reference = det,
+                               .steps = steps};

@@ -11,7 +11,9 @@ static tauto_status infer_body(const tauto_node *node, tauto_graph *body) {
     inside->type = node->in[node->in_count - back]->type;
     inside->contents = node->in[node->in_count - back]->contents;
   }
+  int64_t *left = &tauto_outermost(body)->typings_left;
   TAUTO_EACH_NODE(inner, body) {
+    TAUTO_REQUIRE(!*left || --*left, TAUTO_UNSUPPORTED, "the sizes within its loops take too long to settle");
     inner->out[0]->type.rank = TAUTO_UNKNOWN_RANK;
     inner->out[0]->contents = NULL;
     TAUTO_TRY_IN(tauto_node_infer(body, inner), "node \"%s\"", inner->source);
@@ -87,6 +89,17 @@ static tauto_status infer_carried(tauto_symbols *symbols, tauto_node *node) {
   return TAUTO_OK;
 }
 
+/* Nested loops multiply their rounds, so the outermost sets a limit for all. */
+static tauto_status infer_carried_in_time(tauto_symbols *symbols, tauto_node *node) {
+  enum { LEAST_TYPINGS = 50000, TYPINGS_FOR_NODE = 64 };
+  tauto_graph *whole = tauto_outermost(node->bodies[0]);
+  bool outermost = !whole->typings_left;
+  if (outermost) whole->typings_left = LEAST_TYPINGS + TYPINGS_FOR_NODE * whole->node_total;
+  tauto_status status = infer_carried(symbols, node);
+  if (outermost) whole->typings_left = 0;
+  return status;
+}
+
 /* A symbol made inside the body means nothing outside it. */
 static tauto_dim seen_from_outside(const tauto_node *node, tauto_dim size) {
   for (int i = 0; i < node->in_count; i++)
@@ -100,7 +113,7 @@ static tauto_status infer_loop(tauto_symbols *symbols, tauto_node *node) {
   TAUTO_VALID(node->in[TAUTO_LOOP_TRIPS] || node->in[TAUTO_LOOP_CONDITION], "the Loop never ends");
   TAUTO_TRY(check_scalar(node->in[TAUTO_LOOP_TRIPS], TAUTO_INT64, "trip count"));
   TAUTO_TRY(check_scalar(node->in[TAUTO_LOOP_CONDITION], TAUTO_BOOL, "condition"));
-  TAUTO_TRY(infer_carried(symbols, node));
+  TAUTO_TRY(infer_carried_in_time(symbols, node));
   TAUTO_TRY(check_scalar(results->in[0], TAUTO_BOOL, "condition"));
   /* As in ONNX, what an iteration always fills is not optional after the loop. */
   for (int i = 0; i < tauto_loop_carried_count(node); i++)
@@ -157,9 +170,7 @@ void tauto_body_finish(tauto_builder *outer, tauto_builder *body, tauto_value *c
 typedef TAUTO_LIST(tauto_value *) value_list;
 
 static tauto_value *inside_of(const tauto_graph *body, const tauto_value *outside) {
-  for (size_t i = 0; i < body->captures.count; i++)
-    if (body->captures.items[i].outside == outside) return body->captures.items[i].inside;
-  return NULL;
+  return tauto_map_get_bytes(&body->captured, &outside, sizeof(tauto_value *));
 }
 
 /* Adds what any body still captures to the node's inputs, and to every body's. */

@@ -1,6 +1,7 @@
 /* The discrete Fourier transform. The last axis holds a real part, and perhaps an imaginary one. */
 #include <math.h>
 
+#include "base/interrupt.h"
 #include "math/wide.h"
 #include "ops/special.h"
 
@@ -61,6 +62,7 @@ static int64_t least_factor(int64_t n) {
 
 /* Cooley and Tukey's recursion, over the prime factors of the count. */
 static void transform_part(const transform *t, const complex_number *from, int64_t count, complex_number *to) {
+  enum { LONG_RADIX = 64 };
   int64_t step = t->length / count, radix = least_factor(count), rest = count / radix;
   for (int64_t r = 0; r < radix; r++)
     if (rest == 1)
@@ -70,6 +72,7 @@ static void transform_part(const transform *t, const complex_number *from, int64
   for (int64_t k = 0; k < rest; k++) {
     for (int64_t r = 0; r < radix; r++) t->spare[r] = to[r * rest + k];
     for (int64_t bin = k; bin < count; bin += rest) {
+      if (radix > LONG_RADIX && tauto_interrupt_check() != TAUTO_OK) return;
       complex_number sum = t->spare[0];
       for (int64_t r = 1, turn = bin; r < radix; r++, turn += turn + bin < count ? bin : bin - count) {
         complex_number x = t->spare[r], root = t->roots[turn * step];
@@ -122,7 +125,19 @@ static tauto_status dft(const tauto_call *call) {
   }
   transform_lines(call, &t, axis);
   tauto_free(memory);
-  return TAUTO_OK;
+  return tauto_interrupt_check();
+}
+
+/* Each prime factor of the length costs as many steps as it is large. */
+static double steps(const tauto_node *node) {
+  enum { LONGEST_FACTORED = 1 << 30 };
+  int axis = -1;
+  if (node->out[0]->type.rank < 0 || find_axis(node, &axis) != TAUTO_OK || axis < 0) return 1;
+  tauto_dim size = node->out[0]->type.dims[axis];
+  int64_t length = size.sum ? 1 : length_of(node->out[0]->graph->symbols, node, axis).constant, sum = 1;
+  if (length > LONGEST_FACTORED) return (double)length;
+  for (int64_t factor; length > 1; length /= factor) sum += factor = least_factor(length);
+  return (double)sum;
 }
 
 const tauto_op tauto_op_dft = {
@@ -133,4 +148,5 @@ const tauto_op tauto_op_dft = {
     .shape_inputs = TAUTO_IN(TAUTO_DFT_LENGTH) | TAUTO_IN(TAUTO_DFT_AXIS),
     TAUTO_ATTRS(tauto_dft_attrs, TAUTO_INT(tauto_dft_attrs, inverse, 0), TAUTO_INT(tauto_dft_attrs, onesided, 0)),
     .infer = infer,
-    .reference = dft};
+    .reference = dft,
+    .steps = steps};

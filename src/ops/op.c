@@ -2,6 +2,7 @@
 #include "ops/op.h"
 
 #include <inttypes.h>
+#include <math.h>
 
 #include "ops/ops.h"
 
@@ -76,20 +77,27 @@ static tauto_status settle_sizes(tauto_symbols *symbols, tauto_type *type, const
       *dim = earlier->rank == type->rank ? earlier->dims[axis] : tauto_dim_symbol(symbols, NULL);
     TAUTO_VALID(dim->sum || dim->constant >= 0, "the output would be %s", tauto_type_show(type).chars);
   }
-  return TAUTO_OK;
+  return tauto_type_check_size(type);
 }
 
 tauto_status tauto_node_infer(tauto_graph *graph, tauto_node *node) {
   tauto_dtype dtype = TAUTO_UNDEFINED;
-  bool ranked = true;
+  bool ranked = true, from_constants = true;
+  for (int i = 0; i < node->in_count; i++) {
+    const tauto_value *in = node->in[i];
+    if (in && !in->producer && !in->constant) TAUTO_TRY(tauto_type_check_size(&in->type));
+    from_constants &= !in || in->constant || in->from_constants;
+  }
   if (!node->body_count) TAUTO_TRY(check_inputs(node, &dtype, &ranked));
   tauto_type earlier = node->out[0]->type, none = {.rank = TAUTO_UNKNOWN_RANK};
   for (int i = 0; i < node->out_count; i++)
     node->out[i]->type =
         tauto_type_unsized(node->op->traits & TAUTO_OP_GIVES_BOOL ? TAUTO_BOOL : dtype, TAUTO_UNKNOWN_RANK);
   if (ranked || node->op->traits & TAUTO_OP_ANY_RANK) TAUTO_TRY(node->op->infer(graph->symbols, node));
-  for (int i = 0; i < node->out_count; i++)
+  for (int i = 0; i < node->out_count; i++) {
+    node->out[i]->from_constants = from_constants;
     TAUTO_TRY(settle_sizes(graph->symbols, &node->out[i]->type, i == 0 ? &earlier : &none));
+  }
   return tauto_follow_contents(graph, node);
 }
 
@@ -115,5 +123,5 @@ double tauto_node_flops(const tauto_node *node) {
   const tauto_op *op = node->op;
   if (op->traits & (TAUTO_OP_MOVES_DATA | TAUTO_OP_READS_SHAPE | TAUTO_OP_OPAQUE) || node->body_count) return 0;
   double output = tauto_type_elements(&node->out[0]->type), input = tauto_type_elements(&node->in[0]->type);
-  return op->products ? 2 * op->products(node) * output : input > output ? input : output;
+  return op->products ? 2 * op->products(node) * output : fmax(input, output * (op->steps ? op->steps(node) : 1));
 }

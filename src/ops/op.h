@@ -127,6 +127,8 @@ struct tauto_op {
   int (*channel_axis)(const tauto_node *node);
   /* Multiply-adds for each output element. */
   double (*products)(const tauto_node *node);
+  /* For another operator whose work can far exceed the size of its tensors: the most steps for each output element. */
+  double (*steps)(const tauto_node *node);
 };
 
 static inline bool tauto_is_operand(const tauto_op *op, int position) {

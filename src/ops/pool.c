@@ -5,38 +5,72 @@
 
 static tauto_status infer(tauto_symbols *symbols, tauto_node *node) { return tauto_window_infer(symbols, node, NULL); }
 
+/* The taps of one window that meet the input, however large the kernel is. */
+typedef struct {
+  int64_t first, count, taps[TAUTO_SPATIAL], steps[TAUTO_SPATIAL], at[TAUTO_SPATIAL];
+} reach;
+
+/* How many of an axis's taps lie before `cell` of the input. */
+static int64_t taps_before(const tauto_geometry *g, int axis, int64_t at, int64_t cell) {
+  return tauto_clamp(tauto_ceil_div(cell + g->begin[axis] - at * g->stride[axis], g->dilation[axis]), 0,
+                     g->kernel[axis]);
+}
+
+static reach reach_of(const tauto_geometry *g, const int64_t *at) {
+  reach r = {.count = 1};
+  for (int axis = 0; axis < TAUTO_SPATIAL; axis++) {
+    int64_t skipped = taps_before(g, axis, at[axis], 0);
+    r.count *= r.taps[axis] = taps_before(g, axis, at[axis], g->in.size[axis]) - skipped;
+    if (!r.count) break;
+    r.first += (at[axis] * g->stride[axis] + skipped * g->dilation[axis] - g->begin[axis]) * g->in.step[axis];
+    r.steps[axis] = r.taps[axis] > 1 ? g->dilation[axis] * g->in.step[axis] : 0;
+  }
+  return r;
+}
+
+/* Within one channel of the input. */
+static int64_t next_source(reach *r) {
+  int64_t source = r->first + tauto_offset_of(r->at, r->steps, TAUTO_SPATIAL);
+  tauto_next_index(r->at, r->taps, TAUTO_SPATIAL);
+  return source;
+}
+
+static double steps(const tauto_node *node) {
+  const tauto_window *window = node->attrs;
+  double taps = 1;
+  for (int axis = 0; axis < window->rank; axis++) {
+    tauto_dim size = tauto_window_input_size(node, axis);
+    taps *= (double)(size.sum ? window->kernel[axis] : tauto_min(window->kernel[axis], size.constant));
+  }
+  return taps;
+}
+
 static double largest(const tauto_call *call, const tauto_geometry *g, int64_t sample, int64_t channel,
                       const int64_t *at) {
-  int64_t tap[TAUTO_SPATIAL] = {0}, image = sample * g->in.sample_step + channel * g->in.channel_step;
+  int64_t image = sample * g->in.sample_step + channel * g->in.channel_step;
   double best = -INFINITY;
-  do {
-    int64_t source = tauto_geometry_source(g, at, tap);
-    double x = source < 0 ? best : tauto_get_real(call->in, image + source);
+  for (reach r = reach_of(g, at); r.count--;) {
+    double x = tauto_get_real(call->in, image + next_source(&r));
     if (x > best || isnan(x)) best = x;
-  } while (tauto_next_index(tap, g->kernel, TAUTO_SPATIAL));
+  }
   return best;
 }
 
 /* What hangs over the padding under ceil_mode is never counted. */
-static bool within_padding(const tauto_geometry *g, const int64_t *at, const int64_t *tap) {
+static double taps_with_padding(const tauto_geometry *g, const int64_t *at) {
+  double count = 1;
   for (int axis = 0; axis < TAUTO_SPATIAL; axis++)
-    if (at[axis] * g->stride[axis] + tap[axis] * g->dilation[axis] >=
-        g->begin[axis] + g->in.size[axis] + tauto_max(g->end[axis], 0))
-      return false;
-  return true;
+    count *= (double)taps_before(g, axis, at[axis], g->in.size[axis] + tauto_max(g->end[axis], 0));
+  return count;
 }
 
 static double mean(const tauto_call *call, const tauto_geometry *g, int64_t sample, int64_t channel,
                    const int64_t *at) {
-  const tauto_window *window = call->node->attrs;
-  int64_t tap[TAUTO_SPATIAL] = {0}, image = sample * g->in.sample_step + channel * g->in.channel_step;
-  double sum = 0, count = 0;
-  do {
-    int64_t source = tauto_geometry_source(g, at, tap);
-    if (source >= 0) sum += tauto_get_real(call->in, image + source);
-    count += source >= 0 || (window->count_padding && within_padding(g, at, tap));
-  } while (tauto_next_index(tap, g->kernel, TAUTO_SPATIAL));
-  return sum / count;
+  int64_t image = sample * g->in.sample_step + channel * g->in.channel_step;
+  reach r = reach_of(g, at);
+  double sum = 0;
+  for (int64_t i = 0; i < r.count; i++) sum += tauto_get_real(call->in, image + next_source(&r));
+  return sum / (((const tauto_window *)call->node->attrs)->count_padding ? taps_with_padding(g, at) : (double)r.count);
 }
 
 static tauto_status max_pool(const tauto_call *call) { return tauto_window_evaluate(call, largest); }
@@ -46,7 +80,7 @@ static tauto_status average_pool(const tauto_call *call) { return tauto_window_e
   {                                                                                                        \
     .name = (op_name), .least_inputs = 1, .most_inputs = 1, .traits = TAUTO_OP_WINDOW | TAUTO_OP_ANY_RANK, \
     .dtypes = (classes), .attrs_size = sizeof(tauto_window), .infer = infer, .reference = (evaluate),      \
-    .relabel = tauto_window_relabel, .channel_axis = tauto_window_channel_axis                             \
+    .relabel = tauto_window_relabel, .channel_axis = tauto_window_channel_axis, .steps = steps             \
   }
 
 const tauto_op tauto_op_max_pool = POOL("MaxPool", TAUTO_NUMBERS, max_pool);
@@ -59,14 +93,13 @@ static tauto_status infer_indices(tauto_symbols *symbols, tauto_node *node) {
 
 /* The first of the largest cells, counted through the whole input. */
 static int64_t index_of_largest(const tauto_call *call, const tauto_geometry *g, int64_t plane, const int64_t *at) {
-  int64_t tap[TAUTO_SPATIAL] = {0}, image = plane * g->in.channel_step, found = -1;
+  int64_t image = plane * g->in.channel_step, found = -1;
   const int64_t *size = g->in.size;
-  do {
-    int64_t source = tauto_geometry_source(g, at, tap);
-    if (source >= 0 &&
-        (found < 0 || tauto_order_key(call->in, image + source) > tauto_order_key(call->in, image + found)))
+  for (reach r = reach_of(g, at); r.count--;) {
+    int64_t source = next_source(&r);
+    if (found < 0 || tauto_order_key(call->in, image + source) > tauto_order_key(call->in, image + found))
       found = source;
-  } while (tauto_next_index(tap, g->kernel, TAUTO_SPATIAL));
+  }
   if (found >= 0 && ((const tauto_pool_indices_attrs *)call->node->attrs)->storage_order)
     found = (found % size[2] * size[1] + found / size[2] % size[1]) * size[0] + found / size[2] / size[1];
   return found < 0 ? -1 : image + found;
@@ -87,4 +120,5 @@ const tauto_op tauto_op_max_pool_indices = {.name = "MaxPoolIndices",
                                             .dtypes = TAUTO_NUMBERS,
                                             .attrs_size = sizeof(tauto_pool_indices_attrs),
                                             .infer = infer_indices,
-                                            .reference = max_pool_indices};
+                                            .reference = max_pool_indices,
+                                            .steps = steps};

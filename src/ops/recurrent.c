@@ -1,6 +1,7 @@
 /* RNN, GRU and LSTM: one walk over directions, samples and time, and a cell for each. States stay in float64. */
 #include <inttypes.h>
 
+#include "base/interrupt.h"
 #include "ops/ops.h"
 
 static int gate_count(const tauto_op *op) { return op == &tauto_op_lstm ? 4 : op == &tauto_op_gru ? 3 : 1; }
@@ -167,6 +168,7 @@ static tauto_status run_sample(const cell *c, int64_t sample, void (*step)(const
     TAUTO_TRY(tauto_length_at(&c->call->in[TAUTO_RNN_LENGTHS], sample, steps, &length));
   for (int i = 0; i < state_count(node->op); i++) load(c, TAUTO_RNN_H + i, own, c->hidden, c->states[i], 1);
   for (int64_t i = 0; i < length; i++) {
+    TAUTO_TRY(tauto_interrupt_check());
     int64_t time = backwards ? length - 1 - i : i;
     load(c, 0, time * batch + sample, c->features, c->x, 1);
     project(c, c->w, c->bias, c->x, c->features, 0, c->rows, c->from_input);

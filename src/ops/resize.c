@@ -181,6 +181,16 @@ static void fill_taps(const tauto_resize_attrs *attrs, double x, double narrowin
   for (int64_t t = 0; t < used && (attrs->exclude_outside || attrs->antialias); t++) weight[t] /= total;
 }
 
+/* Antialiasing widens the filter as much as the axis shrinks. */
+static double narrowing_of(const tauto_resize_attrs *attrs, const scaling *s) {
+  return attrs->antialias && s->grown > 0 ? fmin(s->grown / s->from, 1) : 1;
+}
+
+static double tap_count(const tauto_resize_attrs *attrs, const scaling *s) {
+  if (!s->resized || attrs->mode == TAUTO_NEAREST) return 1;
+  return 2 * ceil((attrs->mode == TAUTO_CUBIC ? 2 : 1) / narrowing_of(attrs, s));
+}
+
 tauto_status tauto_resize_table_of(const tauto_node *node, int axis, tauto_arena *arena, tauto_resize_table *table) {
   const tauto_resize_attrs *attrs = node->attrs;
   scaling all[TAUTO_MAX_RANK] = {0};
@@ -190,11 +200,9 @@ tauto_status tauto_resize_table_of(const tauto_node *node, int axis, tauto_arena
   TAUTO_TRY(status);
   const scaling *s = &all[axis];
   int64_t in = node->in[0]->type.dims[axis].constant, out = s->out.constant;
-  double narrowing = attrs->antialias ? fmin(s->grown / s->from, 1) : 1;
+  double narrowing = narrowing_of(attrs, s);
   table->identity = !s->resized;
-  table->taps = table->identity || attrs->mode == TAUTO_NEAREST
-                    ? 1
-                    : 2 * (int64_t)ceil((attrs->mode == TAUTO_CUBIC ? 2 : 1) / narrowing);
+  table->taps = (int64_t)fmin(tap_count(attrs, s), (double)TAUTO_MOST_ELEMENTS);
   table->index = tauto_arena_alloc(arena, (size_t)out, (size_t)table->taps * sizeof *table->index);
   table->weight = tauto_arena_alloc(arena, (size_t)out, (size_t)table->taps * sizeof *table->weight);
   TAUTO_NEED_MEMORY(table->index && table->weight);
@@ -262,6 +270,15 @@ static tauto_status reference(const tauto_call *call) {
   return status;
 }
 
+static double steps(const tauto_node *node) {
+  const tauto_resize_attrs *attrs = node->attrs;
+  scaling all[TAUTO_MAX_RANK] = {0};
+  double taps = 1;
+  if (node->in[0]->type.rank < 0 || resolve(node->out[0]->graph->symbols, node, all) != TAUTO_OK) return 1;
+  for (int axis = 0; axis < node->in[0]->type.rank; axis++) taps *= tap_count(attrs, &all[axis]);
+  return taps;
+}
+
 static unsigned resized_axes(const tauto_node *node) {
   const tauto_type *x = &node->in[0]->type, *y = &node->out[0]->type;
   const tauto_value *scales = tauto_resize_input(node, TAUTO_RESIZE_SCALES);
@@ -312,5 +329,6 @@ const tauto_op tauto_op_resize = {
         TAUTO_FLOAT(tauto_resize_attrs, cubic_coeff_a, -0.75), TAUTO_FLOAT(tauto_resize_attrs, extrapolation_value, 0)),
     .infer = infer,
     .reference = reference,
+    .steps = steps,
     .relabel = relabel,
     .channel_axis = channel_axis};

@@ -1,6 +1,7 @@
 /* Operators that sample an image at places which the data name. The channels come first. */
 #include <math.h>
 
+#include "base/interrupt.h"
 #include "ops/special.h"
 
 /* Coordinates are rounded as float32 arithmetic would round them, so that one on a border falls as it does elsewhere.
@@ -104,7 +105,7 @@ const tauto_op tauto_op_grid_sample = {
 
 /* ---- Regions of interest ---- */
 
-enum { REGIONS = 1, SAMPLES, MOST_SAMPLES = 1 << 14 };
+enum { REGIONS = 1, SAMPLES, MOST_SAMPLES = 1 << 12 };
 
 static tauto_status infer_regions(tauto_node *node, int64_t columns, int64_t height, int64_t width) {
   const tauto_type *x = &node->in[0]->type, *regions = &node->in[REGIONS]->type;
@@ -141,7 +142,7 @@ static tauto_status span_of(const tauto_call *call, int64_t region, int axis, sp
         regions,
         rounded(regions, tauto_get_real(regions, 4 * region + 2 * i + 1 - axis) * attrs->spatial_scale) - shift);
   double length = rounded(regions, ends[1] - ends[0]);
-  *s = (span){ends[0], rounded(regions, (shift ? length : fmax(length, 1)) / (double)call->out->dims[2 + axis]), 0,
+  *s = (span){ends[0], rounded(regions, (shift != 0 ? length : fmax(length, 1)) / (double)call->out->dims[2 + axis]), 0,
               call->in->dims[2 + axis]};
   double samples = attrs->sampling_ratio > 0 ? (double)attrs->sampling_ratio : ceil(s->bin);
   TAUTO_REQUIRE(isfinite(length) && samples <= MOST_SAMPLES, TAUTO_BAD_INPUT, "a region is %g cells long", length);
@@ -187,10 +188,27 @@ static tauto_status roi_align(const tauto_call *call) {
     span spans[2];
     TAUTO_TRY(tauto_index_at(&call->in[SAMPLES], region, call->in->dims[0], &sample));
     for (int axis = 0; axis < 2; axis++) TAUTO_TRY(span_of(call, region, axis, &spans[axis]));
-    do tauto_set_real(y, to++, pool_bin(call, spans, sample * y->dims[1] + at[0], at[1], at[2]));
-    while (tauto_next_index(at, y->dims + 1, 3));
+    do {
+      TAUTO_TRY(tauto_interrupt_check());
+      tauto_set_real(y, to++, pool_bin(call, spans, sample * y->dims[1] + at[0], at[1], at[2]));
+    } while (tauto_next_index(at, y->dims + 1, 3));
   }
   return TAUTO_OK;
+}
+
+/* Regions that are not known yet are taken to have four samples in a bin, as is usual. */
+static double align_steps(const tauto_node *node) {
+  enum { FOR_A_SAMPLE = 8, USUAL_SAMPLES = 4 };
+  const tauto_tensor *regions = node->in[REGIONS]->constant;
+  double most = USUAL_SAMPLES;
+  if (!regions || !tauto_type_is_fixed(&node->out[0]->type)) return FOR_A_SAMPLE * most;
+  tauto_tensor in[] = {tauto_shape_of(node->in[0]), *regions}, out = tauto_shape_of(node->out[0]);
+  for (int64_t region = 0; region < regions->dims[0]; region++) {
+    span spans[2];
+    for (int axis = 0; axis < 2; axis++) (void)span_of(&(tauto_call){node, in, &out}, region, axis, &spans[axis]);
+    most = fmax(most, (double)(spans[0].samples * spans[1].samples));
+  }
+  return FOR_A_SAMPLE * most;
 }
 
 static const char *const pools[] = {"avg", "max", NULL};
@@ -207,7 +225,8 @@ const tauto_op tauto_op_roi_align = {
                 TAUTO_WORD(tauto_roi_align_attrs, coordinate_transformation_mode, pixels),
                 TAUTO_FLOAT(tauto_roi_align_attrs, spatial_scale, 1)),
     .infer = infer_align,
-    .reference = roi_align};
+    .reference = roi_align,
+    .steps = align_steps};
 
 typedef struct {
   tauto_ints pooled_shape;
@@ -251,6 +270,12 @@ static tauto_status max_roi_pool(const tauto_call *call) {
   return TAUTO_OK;
 }
 
+/* A bin of a region far larger than the image may hold all of it. */
+static double roi_pool_steps(const tauto_node *node) {
+  const tauto_type *x = &node->in[0]->type;
+  return x->rank == 4 ? tauto_type_elements(&(tauto_type){.rank = 2, .dims = {x->dims[2], x->dims[3]}}) : 1;
+}
+
 const tauto_op tauto_op_max_roi_pool = {.name = "MaxRoiPool",
                                         .least_inputs = 2,
                                         .most_inputs = 2,
@@ -259,4 +284,5 @@ const tauto_op tauto_op_max_roi_pool = {.name = "MaxRoiPool",
                                         TAUTO_ATTRS(roi_pool_attrs, TAUTO_INTS(roi_pool_attrs, pooled_shape),
                                                     TAUTO_FLOAT(roi_pool_attrs, spatial_scale, 1)),
                                         .infer = infer_roi_pool,
-                                        .reference = max_roi_pool};
+                                        .reference = max_roi_pool,
+                                        .steps = roi_pool_steps};

@@ -2,6 +2,7 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "base/interrupt.h"
 #include "ops/ops.h"
 
 static tauto_status infer_non_zero(tauto_symbols *symbols, tauto_node *node) {
@@ -87,7 +88,7 @@ static int64_t suppress(const tauto_node *node, const tauto_tensor *in, int64_t 
     all[count++].index = box;
   }
   qsort(all, (size_t)count, sizeof *all, by_falling_score);
-  for (int64_t i = 0; i < count && (double)kept < most; i++) {
+  for (int64_t i = 0; i < count && (double)kept < most && tauto_interrupt_check() == TAUTO_OK; i++) {
     int64_t earlier = 0;
     while (earlier < kept && !overlaps(&all[earlier], &all[i], threshold)) earlier++;
     if (earlier == kept) all[kept++] = all[i];
@@ -116,7 +117,7 @@ static tauto_status non_max_suppression(const tauto_node *node, const tauto_tens
     }
   out->dims[0] = out->count / 3;
   tauto_free(all);
-  return TAUTO_OK;
+  return tauto_interrupt_check();
 }
 
 const tauto_op tauto_op_non_max_suppression = {

@@ -201,16 +201,6 @@ tauto_geometry tauto_window_geometry(const tauto_node *node) {
   return geometry;
 }
 
-int64_t tauto_geometry_source(const tauto_geometry *g, const int64_t *at, const int64_t *tap) {
-  int64_t offset = 0;
-  for (int axis = 0; axis < TAUTO_SPATIAL; axis++) {
-    int64_t cell = at[axis] * g->stride[axis] + tap[axis] * g->dilation[axis] - g->begin[axis];
-    if (cell < 0 || cell >= g->in.size[axis]) return -1;
-    offset += cell * g->in.step[axis];
-  }
-  return offset;
-}
-
 typedef struct {
   tauto_geometry g;
   tauto_window_cell *cell;

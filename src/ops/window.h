@@ -62,8 +62,6 @@ tauto_image tauto_image_of(const tauto_value *value, tauto_layout layout);
 tauto_geometry tauto_window_geometry(const tauto_node *node);
 /* convolve.c: the reference of both convolutions. */
 tauto_status tauto_convolve(const tauto_call *call);
-/* For pooling: where output cell `at` meets `tap` within one channel of the input, or -1 in the padding. */
-int64_t tauto_geometry_source(const tauto_geometry *geometry, const int64_t *at, const int64_t *tap);
 /* Fills the output with `cell` of every sample, channel and position. */
 typedef double tauto_window_cell(const tauto_call *call, const tauto_geometry *geometry, int64_t sample,
                                  int64_t channel, const int64_t *at);

@@ -23,6 +23,7 @@ static tauto_status add_node(tauto_builder *b, const tauto_node *node, tauto_val
 
 tauto_status tauto_sized_make(const tauto_graph *source, const tauto_type *input_types, tauto_sized *sized) {
   TAUTO_NEED_MEMORY(sized->graph = tauto_graph_new(NULL));
+  sized->graph->given_elements = source->given_elements;
   TAUTO_NEED_MEMORY(sized->copies =
                         tauto_arena_alloc(&sized->graph->arena, source->values.count, sizeof(tauto_value *)));
   tauto_builder b = {.graph = sized->graph};

@@ -4,6 +4,9 @@
 /* A result may have this many elements more than its operands. Anything that grows more is cheaper to compute than to
  * store, and a small file must not fold into a huge one. */
 static const double most_growth = 65536;
+/* Many nodes could do that step by step, or compute for days. So all folding has an allowance of effort, in elements,
+ * which grows with the file's own constants. What is left over is computed when the model runs. */
+static const double free_effort = 4096, least_allowance = 0x1p26, allowance_for_element = 64, flops_for_element = 16;
 /* No run could hold such a constant either. */
 static const double most_elements = 0x1p36;
 
@@ -35,21 +38,32 @@ tauto_value *tauto_fold_node(tauto_rewrite *rewrite, const tauto_node *node) {
   return rewrite->results[0];
 }
 
+static bool afford(tauto_graph *graph, double effort) {
+  if (effort <= free_effort) return true;
+  if (graph->folding_effort + effort > least_allowance + allowance_for_element * graph->given_elements) return false;
+  graph->folding_effort += effort;
+  return true;
+}
+
 tauto_value *tauto_fold_if_constant(tauto_rewrite *rewrite, const tauto_node *node) {
-  double growth = 0;
-  for (int i = 0; i < node->in_count; i++) {
-    if (node->in[i] && !node->in[i]->constant) return NULL;
-    if (node->in[i]) growth -= (double)node->in[i]->constant->count;
-  }
+  double read = 0, made = 0;
+  if (!node->out[0]->from_constants) return NULL;
   for (int i = 0; i < node->out_count; i++) {
     if (!tauto_type_is_fixed(&node->out[i]->type)) return NULL;
-    growth += tauto_type_elements(&node->out[i]->type);
+    made += tauto_type_elements(&node->out[i]->type);
   }
-  if (growth > most_elements)
+  if (made > most_elements)
     return tauto_builder_fail(&rewrite->builder, TAUTO_UNSUPPORTED,
                               "%s makes the constant %s, beyond the limit of 2^36 elements", node->op->name,
                               tauto_type_show(&node->out[0]->type).chars);
-  return growth <= most_growth && !(node->op->traits & TAUTO_OP_DYNAMIC) ? tauto_fold_node(rewrite, node) : NULL;
+  for (int i = 0; i < node->in_count; i++) {
+    if (node->in[i] && !node->in[i]->constant) return NULL;
+    if (node->in[i]) read += (double)node->in[i]->constant->count;
+  }
+  if (made - read > most_growth || node->op->traits & TAUTO_OP_DYNAMIC) return NULL;
+  double flops = tauto_node_flops(node) / (node->op->products ? flops_for_element : 1);
+  double effort = node->op->traits & TAUTO_OP_RESHAPES ? 0 : made > flops ? made : flops;
+  return afford(tauto_outermost(rewrite->builder.graph), effort) ? tauto_fold_node(rewrite, node) : NULL;
 }
 
 static tauto_value *fold_constants(tauto_rewrite *rewrite, const tauto_node *node) {

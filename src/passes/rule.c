@@ -1,5 +1,6 @@
 #include "passes/rule.h"
 
+#include "base/interrupt.h"
 #include "base/tally.h"
 
 /* One sweep follows a chain of any length, so few are ever needed; more means that two rules undo each other. */
@@ -56,7 +57,10 @@ static tauto_status sweep_until_settled(driver *d) {
   for (int sweep = 0; sweep < MOST_SWEEPS; sweep++) {
     d->last_applied = NULL;
     tauto_graph_prune_all(d->graph);
-    TAUTO_EACH_NODE(node, d->graph) TAUTO_TRY_IN(visit(d, node), "node \"%s\"", node->source);
+    TAUTO_EACH_NODE(node, d->graph) {
+      TAUTO_TRY(tauto_interrupt_check());
+      TAUTO_TRY_IN(visit(d, node), "node \"%s\"", node->source);
+    }
     if (!d->last_applied) return TAUTO_OK;
   }
   return tauto_fail(TAUTO_INTERNAL, "the rewrite rule %s never settles", d->last_applied->name);

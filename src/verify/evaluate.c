@@ -3,7 +3,6 @@
 #include <math.h>
 
 #include "base/cpu.h"
-#include "base/file.h"
 #include "base/interrupt.h"
 #include "ops/flow.h"
 #include "ops/reals.h"
@@ -187,8 +186,7 @@ static tauto_status evaluate_sized(step *s) {
   if (status == TAUTO_OK) status = compute(s);
   /* Both models' mapped weights would otherwise stay in memory. */
   for (int i = 0; i < s->node->in_count; i++)
-    if (s->in[i].count >= FEWEST_EVICTED)
-      tauto_file_evict(s->in[i].blob, (tauto_bytes){s->in[i].data, tauto_tensor_bytes(&s->in[i])});
+    if (s->in[i].count >= FEWEST_EVICTED) tauto_file_evict(s->in[i].blob, tauto_tensor_memory(&s->in[i]));
   tauto_free(attrs);
   tauto_free(links);
   tauto_free(values);

@@ -157,8 +157,9 @@ static tauto_status scatter(tauto_onnx_file *file, const onnx_sparse_tensor *pro
   TAUTO_VALID(indices->dtype == TAUTO_INT64 && indices->dims[0] == values->count &&
                   (indices->rank == 1 || (indices->rank == 2 && indices->dims[1] == dense->rank)),
               "the sparse indices %s do not suit the values", tauto_tensor_show(indices).chars);
-  TAUTO_REQUIRE(tauto_tensor_bytes(dense) <= INT32_MAX, TAUTO_UNSUPPORTED,
-                "a sparse tensor that is larger than 2 GB when dense is not supported");
+  file->sparse_bytes += tauto_tensor_bytes(dense);
+  TAUTO_REQUIRE(file->sparse_bytes <= INT32_MAX, TAUTO_UNSUPPORTED,
+                "sparse tensors that are larger than 2 GB in all when dense are not supported");
   TAUTO_TRY(tauto_tensor_allocate(dense));
   memset(dense->data, 0, tauto_tensor_bytes(dense));
   int64_t size = (int64_t)tauto_dtype_size(dense->dtype), position;

@@ -15,6 +15,7 @@ typedef struct tauto_onnx_file {
   tauto_map domains, functions, data_files;
   TAUTO_LIST(tauto_blob *) mappings;
   size_t inlining_budget; /* in bytes */
+  size_t sparse_bytes;    /* that sparse tensors have taken when dense */
   int call_depth;
   bool keeps_subgraphs; /* in foreign nodes, where they may call functions */
 } tauto_onnx_file;

@@ -11,16 +11,12 @@ typedef struct tauto_onnx_part {
   size_t offset;
 } part;
 
-static tauto_bytes bytes_of(const tauto_tensor *tensor) {
-  return (tauto_bytes){tensor->data, tauto_tensor_bytes(tensor)};
-}
-
 /* Bodies may share a tensor, which the model itself would hold once for each; `total` counts it so. */
 static tauto_status gather(const tauto_graph *graph, tauto_onnx_data *data, size_t *total) {
   for (size_t i = 0; i < graph->values.count; i++) {
     const tauto_value *value = graph->values.items[i];
     if (!value->constant || !value->uses) continue;
-    tauto_bytes bytes = bytes_of(value->constant);
+    tauto_bytes bytes = tauto_tensor_memory(value->constant);
     *total += bytes.size;
     if (bytes.size < SMALLEST_EXTERNAL || tauto_map_get_bytes(&data->by_memory, &bytes, sizeof bytes)) continue;
     part next = {value->constant, tauto_round_up(data->size, bytes.size < SMALLEST_PAGED ? TAUTO_CACHE_LINE : PAGE)};
@@ -39,7 +35,7 @@ static void each_piece(const tauto_onnx_data *data, void (*visit)(tauto_bytes pi
   size_t end = 0;
   for (size_t i = 0; i < data->parts.count; i++) {
     const part *own = data->parts.items[i];
-    tauto_bytes all = bytes_of(own->tensor);
+    tauto_bytes all = tauto_tensor_memory(own->tensor);
     visit((tauto_bytes){zeros, own->offset - end}, context);
     for (size_t at = 0; at < all.size; at += PIECE) {
       tauto_bytes piece = {all.data + at, tauto_min_size(PIECE, all.size - at)};
@@ -88,7 +84,7 @@ tauto_status tauto_onnx_data_write(const tauto_onnx_data *data) {
 }
 
 bool tauto_onnx_data_find(const tauto_onnx_data *data, const tauto_tensor *tensor, size_t *offset) {
-  tauto_bytes bytes = bytes_of(tensor);
+  tauto_bytes bytes = tauto_tensor_memory(tensor);
   const part *found = data && data->name ? tauto_map_get_bytes(&data->by_memory, &bytes, sizeof bytes) : NULL;
   if (found) *offset = found->offset;
   return found;

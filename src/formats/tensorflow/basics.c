@@ -1,16 +1,31 @@
 /* Constants, placeholders, calls and the nodes that change nothing. */
 #include "formats/tensorflow/reader.h"
 
+/* TensorFlow leaves out the repeats of a constant's last element, so a small file can declare any amount. */
+static tauto_status fill(tf_reader *r, const TautoPb__Tensor *stored, tauto_tensor *tensor) {
+  r->repeated_bytes +=
+      tauto_tensor_bytes(tensor) - tauto_tf_stored_count(stored, tensor) * tauto_dtype_size(tensor->dtype);
+  TAUTO_REQUIRE(r->repeated_bytes <= INT32_MAX, TAUTO_UNSUPPORTED,
+                "the constants are beyond the limit of 2 GiB more than the file holds");
+  return tauto_tf_fill(stored, tensor);
+}
+
 static void read_constant(tf_step *s) {
+  enum { MOST_WRITTEN_OUT = 1 << 22 };
   const TautoPb__Tensor *stored = tauto_tf_attr_of(s->vertex, "value")->tensor;
-  tauto_tensor tensor = {0};
-  tauto_status status = stored ? tauto_tf_tensor(stored, &tensor) : tauto_fail(TAUTO_BAD_MODEL, "it has no value");
+  tauto_tensor whole = {0};
+  tauto_status status =
+      stored ? tauto_tf_describe(stored->dtype, stored->shape, &whole) : tauto_fail(TAUTO_BAD_MODEL, "it has no value");
   if (stored && stored->dtype == TF_STRING_TYPE) {
     tauto_tf_give(s, (tf_value){.fault = tauto_tf_fault(s->r, status, s->b.name), .strings = stored});
     return;
   }
-  tauto_builder_check(&s->b, status);
+  if (!tauto_builder_check(&s->b, status) || !stored) return;
+  bool expanded = whole.count > MOST_WRITTEN_OUT && tauto_tf_stored_count(stored, &whole) <= 1;
+  tauto_tensor tensor = expanded ? (tauto_tensor){whole.dtype, .count = 1} : whole;
+  tauto_builder_check(&s->b, fill(s->r, stored, &tensor));
   tauto_value *value = tauto_const(&s->b, tensor);
+  if (expanded) value = TAUTO_EMIT(&s->b, expand, NULL, value, tauto_const_ints(&s->b, whole.dims, whole.rank));
   if (value) value->name = s->b.name;
   tauto_tf_give(s, (tf_value){value});
 }

@@ -83,6 +83,7 @@ static bool is_small(const tauto_value *value) {
 
 /* The result of a node as a constant, if it is small and its inputs are known. */
 static tauto_value *evaluate(tauto_builder *b, const tauto_node *node) {
+  enum { MOST_FLOPS = 1 << 20 };
   tauto_tensor in[2 * TAUTO_MAX_RANK] = {0};
   if (!node->op->reference || node->out_count != 1 || node->in_count > (int)TAUTO_COUNT(in) || !is_small(node->out[0]))
     return NULL;
@@ -90,6 +91,7 @@ static tauto_value *evaluate(tauto_builder *b, const tauto_node *node) {
     if (node->in[i] && !node->in[i]->constant) return NULL;
     if (node->in[i]) in[i] = *node->in[i]->constant;
   }
+  if (tauto_node_flops(node) > MOST_FLOPS) return NULL;
   tauto_tensor shape = tauto_shape_of(node->out[0]);
   tauto_value *result = tauto_const_new(b, shape.dtype, shape.rank, shape.dims);
   if (!result || shape.count == 0) return result;

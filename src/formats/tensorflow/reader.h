@@ -163,7 +163,7 @@ struct tf_reader {
   bool has_saver, restoring;
   bool surveying; /* nodes are read only to learn the type of a tensor that will be fed */
   int producer;   /* the graph's version */
-  size_t work;
+  size_t work, repeated_bytes;
 };
 
 /* One node as it is read. A failure of `b` makes all its outputs faults. */

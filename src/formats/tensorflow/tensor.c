@@ -91,9 +91,8 @@ static tauto_status from_list(element_list list, tauto_tensor *tensor) {
   return TAUTO_OK;
 }
 
-tauto_status tauto_tf_tensor(const TautoPb__Tensor *stored, tauto_tensor *tensor) {
-  TAUTO_TRY(tauto_tf_describe(stored->dtype, stored->shape, tensor));
-  return tauto_tf_fill(stored, tensor);
+size_t tauto_tf_stored_count(const TautoPb__Tensor *stored, const tauto_tensor *tensor) {
+  return tauto_min_size(stored->content.len ? SIZE_MAX : list_for(stored, tensor->dtype).count, (size_t)tensor->count);
 }
 
 tauto_status tauto_tf_fill(const TautoPb__Tensor *stored, tauto_tensor *tensor) {

@@ -20,7 +20,7 @@ tauto_status tauto_tf_shape(const TautoPb__Shape *shape, tauto_type *type);
 tauto_status tauto_tf_describe(int32_t code, const TautoPb__Shape *shape, tauto_tensor *tensor);
 /* Checks that stored booleans are 0 or 1. */
 tauto_status tauto_tf_check_booleans(const tauto_tensor *tensor);
-/* The tensor starts zeroed. Release it after a failure too. */
-tauto_status tauto_tf_tensor(const TautoPb__Tensor *stored, tauto_tensor *tensor);
-/* The same for a tensor that is described already. */
+/* How many of a described tensor's elements the message spells out. */
+size_t tauto_tf_stored_count(const TautoPb__Tensor *stored, const tauto_tensor *tensor);
+/* Gives a described tensor its elements. Release it after a failure too. */
 tauto_status tauto_tf_fill(const TautoPb__Tensor *stored, tauto_tensor *tensor);

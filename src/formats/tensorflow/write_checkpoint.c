@@ -14,10 +14,6 @@ static int by_key(const void *a, const void *b) {
   return strcmp(((const tf_saved_tensor *)a)->key, ((const tf_saved_tensor *)b)->key);
 }
 
-static tauto_bytes bytes_of(const tauto_tensor *tensor) {
-  return (tauto_bytes){tensor->data, tauto_tensor_bytes(tensor)};
-}
-
 static tauto_status write_shard(FILE *file, const void *context) {
   const bundle *b = context;
   for (size_t i = 0; i < b->count && !ferror(file); i++)
@@ -40,7 +36,7 @@ static tauto_status write_files(tf_writer *w, bundle *b, const char *folder, con
   int64_t offset = 0;
   for (size_t i = 0; i < b->count; i++) {
     tauto_type type = tauto_type_of(b->tensors[i].tensor);
-    tauto_bytes bytes = bytes_of(b->tensors[i].tensor);
+    tauto_bytes bytes = tauto_tensor_memory(b->tensors[i].tensor);
     TautoPb__BundleEntry *entry =
         TF_MESSAGE(w, BundleEntry, bundle_entry, .has_dtype = true, .dtype = tauto_tf_type_code(type.dtype),
                    .shape = tauto_tf_shape_message(w, &type), .has_offset = true, .offset = offset, .has_size = true,
