@@ -3,6 +3,7 @@
 #include <libgen.h>
 #include <limits.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 static bool lies_in(const char *file, const char *folder) {
   size_t length = strlen(folder);
@@ -22,8 +23,9 @@ tauto_status tauto_source_open(const tauto_source *source, const char *name, tau
   const char *folder = dirname(copy);
   TAUTO_REQUIRE(snprintf(path, sizeof path, "%s/%s", folder, name) < (int)sizeof path, TAUTO_IO_ERROR,
                 "%s: the path is too long", name);
-  TAUTO_REQUIRE(!realpath(path, real) || belongs_to_model(real, folder, source->path), TAUTO_BAD_MODEL,
-                "%s: a link leads out of the model's folder", name);
+  /* The system follows links that realpath cannot, such as those that spell out more than PATH_MAX. */
+  TAUTO_REQUIRE(realpath(path, real) ? belongs_to_model(real, folder, source->path) : access(path, F_OK) != 0,
+                TAUTO_BAD_MODEL, "%s: a link leads out of the model's folder", name);
   TAUTO_TRY_IN(tauto_file_map(path, bytes), "%s", name);
   return TAUTO_OK;
 }

@@ -217,6 +217,7 @@ def test_a_failed_write_leaves_no_external_data(tmp_path):
         ("location", "../weights.bin", "outside the model's folder"),
         ("location", "{tmp}/weights.bin", "outside the model's folder"),
         ("location", "link.bin", "a link leads out"),
+        ("location", "near/nearer/link.bin", "a link leads out"),
         ("location", "gone.bin", "gone.bin: cannot open"),
         ("offset", "1000", "beyond the end"),
         ("offset", "99999999999999999999999", "beyond the end"),
@@ -229,6 +230,11 @@ def test_external_data_stays_within_its_folder_and_file(tmp_path, key, value, ca
     save_external(source, folder)
     (tmp_path / "weights.bin").write_bytes((folder / "weights.bin").read_bytes())
     (folder / "link.bin").symlink_to(tmp_path / "weights.bin")
+    far = "/".join(["d" * 250] * 12)  # twice over, it is longer than any path that can be spelt out
+    for link in ("near", "near/nearer"):
+        ((folder / link).parent / far).mkdir(parents=True)
+        (folder / link).symlink_to(far)
+    (folder / "near/nearer/link.bin").symlink_to(tmp_path / "weights.bin")
     next(entry for entry in source.graph.initializer[0].external_data if entry.key == key).value = value.format(
         tmp=tmp_path
     )
