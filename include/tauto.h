@@ -286,8 +286,8 @@ TAUTO_API tauto_status tauto_session_create(const tauto_model *model, const taut
 TAUTO_API void tauto_session_free(tauto_session *session);
 
 /* Runs the model on one array for each input, in any order. The inputs, aligned to their elements' size, are read in
- * place and never written. The outputs come in the model's order and may be written to; freeing them lets a later run
- * use their memory again. */
+ * place and never written; one of float64 is rounded into a copy if the model takes narrower floats. The outputs come
+ * in the model's order and may be written to; freeing them lets a later run use their memory again. */
 TAUTO_API tauto_status tauto_session_run(tauto_session *session, const tauto_array *inputs, size_t count,
                                          tauto_arrays **outputs);
 

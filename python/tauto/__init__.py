@@ -1,7 +1,7 @@
 """Converts and verifies Keras, TensorFlow and ONNX models, and runs them with the same bits everywhere."""
 
 from . import _library
-from ._commands import convert, inspect, optimize, verify
+from ._commands import convert, inspect, limit_memory, optimize, verify
 from ._errors import (
     ArgumentError,
     CheckError,
@@ -41,6 +41,7 @@ __all__ = [
     "convert",
     "get_available_providers",
     "inspect",
+    "limit_memory",
     "optimize",
     "verify",
 ]

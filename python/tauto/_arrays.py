@@ -34,6 +34,11 @@ def _code_of(dtype: np.dtype[Any]) -> int | None:
     return _CODES.get(dtype.name)
 
 
+def is_rounded(given: np.dtype[Any], wanted: np.dtype[Any]) -> bool:
+    """Whether the library rounds an input of one type to the other."""
+    return given.name == "float64" and wanted.name in ("float32", "float16", "bfloat16")
+
+
 def _from_python(name: str, value: object, wanted: np.dtype[Any]) -> NDArray[Any]:
     """Python's numbers have no width, so they take the input's type, unless that would cut them."""
     natural = np.asarray(value)

@@ -158,3 +158,10 @@ def describe(model: Model) -> Report:
 def inspect(model: ModelLike, **read: Unpack[ReadOptions]) -> Report:
     """A model's inputs, outputs and nodes, with shapes, parameters and FLOPs."""
     return describe(load(model, read))
+
+
+def limit_memory(size: int | None) -> None:
+    """Bounds the bytes that tauto holds at one time in this process. A call that needs more raises MemoryError."""
+    if size is not None and (size < 1 or ctypes.c_size_t(size).value != size):
+        raise ArgumentError(f"the limit on memory cannot be {size} bytes")
+    _library.limit_memory(size or 0)

@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from . import _arrays, _library
 from ._errors import ArgumentError
@@ -38,6 +38,11 @@ def _shapes(ports: Sequence[NodeArg], size: int) -> list[list[int]]:
         if shape and not isinstance(port.shape[0], int):
             shape[0] = batch
     return shapes
+
+
+def _as_taken(name: str, value: object, kind: _arrays.Kind) -> NDArray[Any]:
+    array, wanted = _arrays.prepare(name, value, kind.dtype), _arrays.dtype_of(kind.dtype)
+    return array.astype(wanted) if _arrays.is_rounded(array.dtype, wanted) else array
 
 
 def _made_up_run(model: Model, original: Original) -> tuple[dict[str, Any], Sequence[Any]] | None:
@@ -90,8 +95,9 @@ class Evidence:
             _warn(f"the rounding of {original.precision} cannot be judged")
             return
         if self._feed and self._feed.keys() == model.input_kinds.keys():
-            arrays = [_arrays.prepare(name, self._feed[name], kind.dtype) for name, kind in model.input_kinds.items()]
-            results = original.run(arrays)
+            results = original.run(
+                [_as_taken(name, self._feed[name], kind) for name, kind in model.input_kinds.items()]
+            )
         elif not self._feed and (run := _made_up_run(model, original)):
             self._feed, results = run
         else:

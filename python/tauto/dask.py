@@ -55,7 +55,7 @@ def _dask_arrays(session: InferenceSession, feed: Any) -> dict[str, Any]:
     arrays = {}
     for port in ports:
         x, dtype = da.asarray(given[port.name]), _arrays.dtype_of(session._input_kinds[port.name].dtype)
-        if x.dtype.name != dtype.name:
+        if x.dtype.name != dtype.name and not _arrays.is_rounded(x.dtype, dtype):
             raise InputError(
                 f"input {port.name!r} is {x.dtype}, but the model takes {dtype}; use x.astype({dtype.name!r})"
             )

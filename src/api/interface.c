@@ -1,7 +1,9 @@
 /* A model's inputs and outputs, and the matching of a caller's arrays to them. */
 #include <inttypes.h>
+#include <math.h>
 
 #include "api/api.h"
+#include "ops/reals.h"
 #include "ops/sequences.h"
 
 static tauto_status name_dim(tauto_arena *arena, tauto_dim dim, const char **name) {
@@ -124,14 +126,31 @@ static const char *shape_hint(const tauto_port *port, const tauto_tensor *x) {
   return NULL;
 }
 
+/* NumPy makes float64 unless it is told otherwise. */
+static bool is_rounded_for(const tauto_port *port, const tauto_tensor *x) {
+  return x->dtype == TAUTO_FLOAT64 && port->dtype != TAUTO_FLOAT64 && tauto_dtype_in(port->dtype, TAUTO_FLOATS);
+}
+
+static tauto_status round_input(const tauto_port *port, tauto_tensor *x) {
+  tauto_tensor given = *x;
+  TAUTO_TRY(tauto_tensor_convert(&given, port->dtype, x));
+  for (int64_t i = 0; i < x->count; i++)
+    TAUTO_REQUIRE(!isinf(tauto_get_real(x, i)) || isinf(tauto_get_real(&given, i)), TAUTO_BAD_INPUT,
+                  "input \"%s\" holds %g, which is beyond the range of the model's %s", port->name,
+                  tauto_get_real(&given, i), tauto_dtype_name(port->dtype));
+  return TAUTO_OK;
+}
+
 static tauto_status check_input(const tauto_port *port, const tauto_tensor *x) {
-  if (x->dtype == port->dtype && shape_suits(port, x)) return TAUTO_OK;
+  bool type_suits = x->dtype == port->dtype || is_rounded_for(port, x);
+  if (type_suits && shape_suits(port, x)) return TAUTO_OK;
   tauto_error_set("input \"%s\" is %s, but the model takes %s", port->name, tauto_tensor_show(x).chars,
                   tauto_port_show(port).chars);
   const char *hint = shape_suits(port, x) ? NULL : shape_hint(port, x);
   if (hint) tauto_error_add_line("%s", hint);
-  if (x->dtype != port->dtype)
-    tauto_error_add_line("elements are never converted silently; use x.astype(\"%s\")", tauto_dtype_name(port->dtype));
+  if (!type_suits)
+    tauto_error_add_line("only float64 is converted, to narrower floats; use x.astype(\"%s\")",
+                         tauto_dtype_name(port->dtype));
   return TAUTO_BAD_INPUT;
 }
 
@@ -143,16 +162,18 @@ static tauto_status view(const tauto_port *port, const tauto_array *array, tauto
   size_t alignment = tauto_dtype_in(tensor->dtype, TAUTO_COMPUTABLE) ? tauto_dtype_size(tensor->dtype) : 1;
   TAUTO_REQUIRE(tensor->count == 0 || (uintptr_t)tensor->data % alignment == 0, TAUTO_BAD_ARGUMENT,
                 "input \"%s\" is not aligned to the size of its elements", port->name);
-  return TAUTO_OK;
+  return is_rounded_for(port, tensor) ? round_input(port, tensor) : TAUTO_OK;
 }
 
 static tauto_status bind_items(const tauto_port *port, const tauto_array *items, int64_t count,
                                tauto_tensor *sequence) {
   TAUTO_TRY(tauto_sequence_new(sequence, port->dtype, count));
   for (int64_t i = 0; i < count; i++) {
-    tauto_tensor item;
-    TAUTO_TRY(view(port, &items[i], &item));
-    TAUTO_TRY(tauto_sequence_set(sequence, i, &item));
+    tauto_tensor item = {0};
+    tauto_status status = view(port, &items[i], &item);
+    if (status == TAUTO_OK) status = tauto_sequence_set(sequence, i, &item);
+    tauto_tensor_release(&item);
+    TAUTO_TRY(status);
   }
   return TAUTO_OK;
 }

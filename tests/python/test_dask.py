@@ -189,7 +189,7 @@ def test_batches_of_a_fixed_size_and_of_several_inputs():
 @pytest.mark.parametrize(
     ("x", "words"),
     [
-        (da.zeros((1, 3, 8, 8)), "astype"),
+        (da.zeros((1, 3, 8, 8), dtype="i4"), "astype"),
         (da.zeros((1, 4, 8, 8), dtype="f4"), "only dynamic"),
         ({"z": da.zeros(1)}, "'z'"),
     ],

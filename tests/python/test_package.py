@@ -83,8 +83,23 @@ def test_any_layout_of_an_input_gives_the_same_bits():
     read_only = np.frombuffer(x.tobytes(), np.float32).reshape(x.shape)
     want = session.run(None, IMAGE)[0]
     assert_close(want, open_onnxruntime(convolution()).run(None, IMAGE)[0])
-    for variant in (np.asfortranarray(x), x.astype(">f4"), x.repeat(2, -1)[..., ::2], unaligned, read_only):
+    nearby = np.nextafter(x.astype("f8"), 0)
+    for variant in (np.asfortranarray(x), x.astype(">f4"), x.repeat(2, -1)[..., ::2], unaligned, read_only, nearby):
         assert_close(session.run(None, {"x": variant})[0], want, 0)
+
+
+def test_a_limit_on_memory():
+    session, feed = tauto.InferenceSession(convolution()), {"x": noise(1, 3, 700, 700)}
+    tauto.limit_memory(1 << 20)
+    try:
+        with pytest.raises(MemoryError):
+            session.run(None, feed)
+    finally:
+        tauto.limit_memory(None)
+    assert len(session.run(None, feed)[0]) == 1
+    for bad in (0, -1, 1 << 64):
+        with pytest.raises(tauto.ArgumentError):
+            tauto.limit_memory(bad)
 
 
 def test_numpy_copies_nothing_in_or_out():

@@ -51,6 +51,14 @@ def test_names_mean_nothing(original, name, save):
     same_numbers(save(name, (MODELS / original).read_bytes()), original)
 
 
+@pytest.mark.parametrize("dtype", ["<f8", ">f8"])
+def test_float64_is_rounded_as_numpy_rounds_it(dtype, save):
+    x = np.random.default_rng(0).normal(size=(3, 5)) * [1, 1e-40, 1e30, np.inf, np.nan]
+    source = save("m.onnx", model(node("Identity", "x"), {"x": x.astype("f4")}).SerializeToString())
+    tauto("run", source, "-i", save("x.npy", np.asfortranarray(x.astype(dtype))), "-o", "y.npy")
+    assert_close(np.load("y.npy"), x.astype("f4"), 0)
+
+
 def test_a_saved_model_may_be_named_by_its_file(save):
     same_numbers(MODELS / "saved_model/saved_model.pb", "saved_model")
 
