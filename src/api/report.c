@@ -1,5 +1,6 @@
 #include "api/report.h"
 
+#include <errno.h>
 #include <math.h>
 #include <stdio.h>
 #include <string.h>
@@ -51,6 +52,18 @@ void tauto_put_number(tauto_report *report, json_object *parent, const char *key
   }
 }
 
+/* json-c leaves out what it has no memory for, and only errno tells. An allocation that succeeds may set that too, but
+ * a second pass finds its buffer ready. */
+static const char *serialised(json_object *root) {
+  for (int pass = 0; pass < 2; pass++) {
+    errno = 0;
+    const char *json = json_object_to_json_string_ext(
+        root, JSON_C_TO_STRING_PRETTY | JSON_C_TO_STRING_SPACED | JSON_C_TO_STRING_NOSLASHESCAPE);
+    if (errno != ENOMEM) return json;
+  }
+  return NULL;
+}
+
 tauto_status tauto_report_finish(tauto_report *report, tauto_style style, tauto_report_printer *print, char **string) {
   tauto_text text = {.failed = report->failed};
   if (string && !report->failed && style == TAUTO_AS_BOTH) {
@@ -59,8 +72,7 @@ tauto_status tauto_report_finish(tauto_report *report, tauto_style style, tauto_
     text.failed = report->failed;
   }
   if (string && !report->failed && style != TAUTO_AS_TEXT) {
-    const char *json = json_object_to_json_string_ext(
-        report->root, JSON_C_TO_STRING_PRETTY | JSON_C_TO_STRING_SPACED | JSON_C_TO_STRING_NOSLASHESCAPE);
+    const char *json = serialised(report->root);
     text.failed = !json;
     if (json) tauto_text_add(&text, "%s\n", json);
   } else if (string && !report->failed) {

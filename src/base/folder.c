@@ -113,6 +113,7 @@ tauto_status tauto_folder_replace(const char *path, const tauto_folder_kind *kin
   TAUTO_TRY(make_beside(target, temporary));
   tauto_status status = fill(temporary, context);
   if (status == TAUTO_OK) status = move_into_place(temporary, target, kind);
-  nftw(temporary, remove_entry, OPEN_FOLDERS, FTW_DEPTH | FTW_PHYS | FTW_MOUNT);
+  for (int tries = 0; tries < 2 && access(temporary, F_OK) == 0; tries++) /* the walk needs memory */
+    nftw(temporary, remove_entry, OPEN_FOLDERS, FTW_DEPTH | FTW_PHYS | FTW_MOUNT);
   return status;
 }

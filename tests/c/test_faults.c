@@ -19,7 +19,7 @@
 #define MODELS "tests/fuzz/models/"
 
 enum { SPREAD = 12 };
-typedef enum { NO_FAULT, NO_MEMORY, FAILED_CALL, FULL_DISK, KILL } fault;
+typedef enum { NO_FAULT, NO_MEMORY, NO_MEMORY_IN_LIBRARIES, FAILED_CALL, FULL_DISK, KILL } fault;
 
 static fault planned;
 static atomic_long chances, chosen;
@@ -58,9 +58,33 @@ WRAP(int, rename, (const char *from, const char *to), (from, to), write_fails(NU
 WRAP(int, renameat2, (int a, const char *from, int b, const char *to, unsigned flags), (a, from, b, to, flags),
      write_fails(NULL), EIO, -1)
 
+/* These take the place of glibc's for libzip, libhdf5, json-c and glibc itself. A sanitizer needs to have them. */
+#ifdef TAUTO_UNINSTRUMENTED
+#define REPLACE(name, parameters, arguments)                                                   \
+  void *__libc_##name parameters;                                                              \
+  TAUTO_API void *name parameters {                                                            \
+    return strikes(NO_MEMORY_IN_LIBRARIES) ? (errno = ENOMEM, NULL) : __libc_##name arguments; \
+  }
+REPLACE(malloc, (size_t size), (size))
+REPLACE(calloc, (size_t count, size_t size), (count, size))
+REPLACE(realloc, (void *old, size_t size), (old, size))
+#endif
+
+/* json-c's parser does not withstand that, and is only called when its memory is known to be there. */
+void *__real_json_tokener_parse_ex(void *tokener, const char *text, int size);
+void *__wrap_json_tokener_parse_ex(void *tokener, const char *text, int size);
+void *__wrap_json_tokener_parse_ex(void *tokener, const char *text, int size) {
+  fault kind = planned;
+  planned = NO_FAULT;
+  void *json = __real_json_tokener_parse_ex(tokener, text, size);
+  planned = kind;
+  return json;
+}
+
 /* ---- Jobs ---- */
 
-static char folder[] = "/tmp/tauto-faults-XXXXXX", output[PATH_MAX];
+/* In memory, as thousands of conversions end in fsync. */
+static char folder[] = "/dev/shm/tauto-faults-XXXXXX", output[PATH_MAX];
 
 typedef struct job {
   const char *name, *model;
@@ -170,7 +194,8 @@ static bool withstood(const job *j, fault kind, long which, uint64_t result) {
   size_t memory = tauto_memory_left();
   int descriptor = lowest_free_descriptor();
   tauto_status status = kind == KILL ? (be_killed(j, which), TAUTO_IO_ERROR) : perform(j, kind, which);
-  bool fitting = status == TAUTO_OK || status == TAUTO_IO_ERROR || (status == TAUTO_NO_MEMORY && kind == NO_MEMORY);
+  bool fitting = status == TAUTO_OK || status == TAUTO_IO_ERROR || (status == TAUTO_NO_MEMORY && kind < FAILED_CALL) ||
+                 (status == TAUTO_BAD_MODEL && kind == NO_MEMORY_IN_LIBRARIES); /* not all of them tell the cause */
   bool whole = status != TAUTO_OK ? contents() == earlier : j->work == verify || contents() == result;
   bool leaks = tauto_memory_left() != memory || lowest_free_descriptor() != descriptor;
   if (fitting && whole && !leaks) return true;
@@ -201,7 +226,7 @@ static int tear_down(void **state) {
   return rmdir(folder);
 }
 
-int main(void) {
+int main(int argc, char **argv) {
   static const job jobs[] = {{"convert ONNX", MODELS "model.onnx", convert},
                              {"convert HDF5", MODELS "model.h5", convert, {.external_data = true}},
                              {"convert .keras", MODELS "model.keras", convert, {.format = "savedmodel"}},
@@ -213,5 +238,6 @@ int main(void) {
   struct CMUnitTest tests[TAUTO_COUNT(jobs)];
   for (size_t i = 0; i < TAUTO_COUNT(jobs); i++)
     tests[i] = (struct CMUnitTest){jobs[i].name, withstands_faults, .initial_state = (void *)&jobs[i]};
+  if (argc > 1) cmocka_set_test_filter(argv[1]);
   return cmocka_run_group_tests(tests, set_up, tear_down);
 }

@@ -21,7 +21,10 @@ tauto_status tauto_json_parse(tauto_bytes text, json_object **json) {
   size_t needed = memory_needed(text);
   TAUTO_REQUIRE(needed <= most_json_memory, TAUTO_UNSUPPORTED,
                 "the JSON would take more than the limit of %zu GiB of memory", most_json_memory >> 30);
-  TAUTO_NEED_MEMORY(needed <= tauto_memory_left());
+  /* json-c 0.16 parses on after a failed allocation, and crashes or drops a setting. So the room is proved first. */
+  void *room = tauto_alloc(2, needed);
+  TAUTO_NEED_MEMORY(room);
+  tauto_free(room);
   json_tokener *tokener = json_tokener_new_ex(MOST_JSON_DEPTH);
   TAUTO_NEED_MEMORY(tokener);
   *json = json_tokener_parse_ex(tokener, (const char *)text.data, (int)text.size);

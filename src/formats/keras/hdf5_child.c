@@ -71,15 +71,30 @@ static tauto_status open_shard(server *s, size_t shard) {
   return TAUTO_OK;
 }
 
-static tauto_status find_object(job *j, const char *path) {
+/* An object that cannot be opened is absent only if a link on its way is. Otherwise a damaged part would pass for one
+ * that was never saved. */
+static bool is_absent(hid_t file, char *path, hid_t links) {
+  for (char *end = path; *end;) {
+    end = strchrnul(end + 1, '/');
+    char kept = *end;
+    *end = 0;
+    htri_t exists = H5Lexists(file, path, links);
+    *end = kept;
+    if (exists <= 0) return exists == 0;
+  }
+  return false;
+}
+
+static tauto_status find_object(job *j, char *path) {
   server *s = j->server;
   for (size_t shard = 0; shard < s->images->count && !j->answer.found; shard++) {
     TAUTO_TRY(open_shard(s, shard));
     j->object.id = H5Oopen(s->shards[shard], path, s->links);
     j->answer.found = j->object.id > 0;
     j->answer.shard = shard;
+    TAUTO_REQUIRE(!s->met_external_link, TAUTO_BAD_MODEL, "an HDF5 link leads to another file, which is never opened");
+    INTACT(j->answer.found || is_absent(s->shards[shard], path, s->links));
   }
-  TAUTO_REQUIRE(!s->met_external_link, TAUTO_BAD_MODEL, "an HDF5 link leads to another file, which is never opened");
   return TAUTO_OK;
 }
 
@@ -219,7 +234,7 @@ static char *receive_text(job *j, size_t length) {
 }
 
 static tauto_status work(job *j, const hdf5_question *question) {
-  const char *path = receive_text(j, question->path_length), *attribute = receive_text(j, question->attribute_length);
+  char *path = receive_text(j, question->path_length), *attribute = receive_text(j, question->attribute_length);
   TAUTO_NEED_MEMORY(path && attribute);
   if (question->request == HDF5_OPEN_LAST) return open_shard(j->server, j->server->images->count - 1);
   TAUTO_TRY(find_object(j, path));

@@ -133,7 +133,6 @@ tauto_value *tauto_onnx_lift_scan(tauto_onnx_node *node) {
   for (int i = 0; i < states; i++) inputs[i] = tauto_body_input(&body, &node->in[i]->type);
   for (int i = 0; i < scanned; i++)
     inputs[states + i] = scanned_item(&body, node->in[states + i], axes ? axes[i] : 0, backwards && backwards[i], step);
-  tauto_builder_check(b, body.status);
   tauto_value **given = tauto_onnx_read_subgraph(node, proto, inputs, &body);
   axes = take_settings(node, "scan_output_axes", proto->n_output - (size_t)states);
   backwards = take_settings(node, "scan_output_directions", proto->n_output - (size_t)states);
@@ -162,7 +161,6 @@ tauto_value *tauto_onnx_lift_sequence_map(tauto_onnx_node *node) {
   results[0] = tauto_body_input(&body, NULL);
   for (int i = 0; i < node->in_count; i++)
     inputs[i] = node->in[i]->type.containers ? TAUTO_EMIT(&body, sequence_at, NULL, node->in[i], step) : node->in[i];
-  tauto_builder_check(b, body.status);
   tauto_value **given = tauto_onnx_read_subgraph(node, proto, inputs, &body);
   if (!given) return NULL;
   for (int i = 0; i < count; i++) {

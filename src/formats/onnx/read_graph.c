@@ -220,7 +220,8 @@ tauto_value **tauto_onnx_read_scope(tauto_onnx_node *node, tauto_onnx_scope *sco
 tauto_value **tauto_onnx_read_subgraph(tauto_onnx_node *node, const onnx_graph *proto, tauto_value *const *inputs,
                                        const tauto_builder *into) {
   tauto_onnx_scope *outer = node->scope;
-  if (node->refusal) return NULL; /* it is kept whole */
+  if (node->refusal) return NULL;                   /* it is kept whole */
+  tauto_builder_check(node->builder, into->status); /* or its missing inputs would pass for refused ones */
   tauto_onnx_scope scope = {
       outer->file, outer, proto, node->opset, outer->caller, outer->repeats || node->op != &tauto_op_if, into->graph};
   return tauto_onnx_read_scope(node, &scope, inputs);

@@ -62,8 +62,10 @@ static tauto_status read_outputs(tauto_onnx_scope *scope) {
   for (size_t i = 0; i < count; i++)
     TAUTO_TRY(tauto_onnx_value_of(scope, names[i] = scope->proto->output[i]->name, &values[i]));
   if (scope->file->refusals.causes.count) return TAUTO_OK;
-  for (size_t i = 0; i < count; i++)
+  for (size_t i = 0; i < count; i++) {
+    TAUTO_REQUIRE(values[i] != &scope->file->refused, TAUTO_INTERNAL, "\"%s\" is refused for no reason", names[i]);
     TAUTO_TRY_IN(check_output(scope->file, scope->proto->output[i], &values[i]->type), "output \"%s\"", names[i]);
+  }
   return tauto_graph_set_outputs(scope->graph, values, names, (int)count);
 }
 
