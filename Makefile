@@ -4,7 +4,7 @@
 # make test    runs the C tests, the Python tests and the other architecture's kernels
 # make lint    checks formatting, lints and types
 # make sanitize  runs the C tests and the tests of bad input under ASan and UBSan
-# make races, faults, damage, fuzz  the long runs of docs/reliability.md, which CI leaves out
+# make races, faults, damage, fuzz, coverage  the long runs of docs/reliability.md, which CI leaves out
 # make bench   races ONNX Runtime and, if it is installed in .venv, OpenVINO; BENCH_FLAGS=--help lists the options
 # make cuda    builds the CUDA module with nvcc; make cuda-check tests it on a GPU and races it against cuDNN
 # Each installs the Debian packages that it lacks. CMAKE_FLAGS adds to the configuration of every build.
@@ -21,11 +21,11 @@ PYTHON_FOLDERS := .ci bench scripts python tests examples
 # The release build has the C tests if a goal needs them. One call of apt serves all goals, as two cannot run at once.
 TESTING := $(filter-out all demo install release wheel clean,$(MAKECMDGOALS))
 GROUPS := build $(if $(TESTING),test) $(if $(filter lint% cuda%,$(MAKECMDGOALS)),lint) \
-          $(filter fuzz,$(MAKECMDGOALS))
+          $(if $(filter fuzz coverage,$(MAKECMDGOALS)),fuzz)
 configure = cmake -S . -B build/$(1) -G Ninja --log-level=WARNING $(CMAKE_FLAGS) $(2)
 
 .PHONY: all packages configured release install demo bench clean package test test-c test-python test-cross sanitize \
-        wheel test-install lint lint-c lint-python cuda cuda-check races faults damage fuzz
+        wheel test-install lint lint-c lint-python cuda cuda-check races faults damage fuzz coverage
 
 all: release
 
@@ -131,5 +131,20 @@ faults: release
 damage: release
 	TAUTO=build/release/tauto $(PYTHON) scripts/damage
 
-fuzz: packages
+# The tests make thousands of small models, with every operator and layer.
+build/seeds/ready: | package
+	TAUTO_FUZZ_SEEDS=$(CURDIR)/$(@D) TAUTO=$(BIN)/tauto $(BIN)/pytest -q
+	touch $@
+
+fuzz: build/seeds/ready
 	scripts/fuzz
+
+coverage: export LLVM_PROFILE_FILE = $(CURDIR)/build/coverage/counts/%m.profraw
+coverage: package
+	CC=clang CXX=clang++ $(call configure,coverage,-DTAUTO_TESTS=ON -DTAUTO_COVERAGE=ON)
+	cmake --build build/coverage
+	rm -rf build/coverage/counts
+	cd build/coverage && ctest --output-on-failure --no-tests=error
+	TAUTO=$(CURDIR)/build/coverage/tauto TAUTO_LIBRARY=$(CURDIR)/build/coverage/libtauto.so \
+	    TAUTO_EMULATOR=$(CURDIR)/build/coverage/emulated $(BIN)/pytest -q
+	scripts/report-coverage build/coverage

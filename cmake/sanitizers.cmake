@@ -5,11 +5,14 @@ if(TAUTO_SANITIZE OR TAUTO_FUZZ)
   add_link_options(-fsanitize=address,undefined)
 endif()
 if(TAUTO_FUZZ)
-  # clang's pointer check also objects to NULL + 0, which is how an empty list ends here. GCC's, in CI, does not.
-  add_compile_options(-fsanitize=fuzzer-no-link -fno-sanitize=pointer-overflow -fprofile-instr-generate -fcoverage-mapping)
-  add_link_options(-fprofile-instr-generate)
+  # The fuzzer keeps the input of each of UBSan's reports, and goes on.
+  add_compile_options(-fsanitize=fuzzer-no-link -fsanitize-recover=undefined -Wno-pass-failed)
   # The wide kernels are the portable ones' source again, and take minutes to instrument.
-  set(flags_wide -fno-sanitize=all -fno-profile-instr-generate -fno-coverage-mapping)
+  set(flags_wide -fno-sanitize=all)
+endif()
+if(TAUTO_COVERAGE)
+  add_compile_options(-fprofile-instr-generate -fcoverage-mapping -O1)
+  add_link_options(-fprofile-instr-generate)
 endif()
 if(TAUTO_RACES)
   add_compile_options(-fsanitize=thread -O1 -g1)

@@ -16,13 +16,17 @@ if(NOT TAUTO_CORE_ONLY)
   target_link_options(test_engine PRIVATE LINKER:--wrap=calloc,--wrap=realloc,--wrap=posix_memalign)
   target_link_options(test_faults PRIVATE LINKER:--wrap=calloc,--wrap=realloc,--wrap=posix_memalign,--wrap=mmap
                       LINKER:--wrap=fwrite,--wrap=fputs,--wrap=fflush,--wrap=fsync,--wrap=mkdir
-                      LINKER:--wrap=rename,--wrap=renameat2)
+                      LINKER:--wrap=rename,--wrap=renameat2,--wrap=json_tokener_parse_ex)
+  if(NOT (TAUTO_SANITIZE OR TAUTO_FUZZ OR TAUTO_RACES))
+    target_compile_definitions(test_faults PRIVATE TAUTO_UNINSTRUMENTED)
+  endif()
 
-  add_library(tauto_fuzz_targets STATIC tests/fuzz/readers.c tests/fuzz/graphs.c)
+  add_library(tauto_fuzz_targets STATIC tests/fuzz/readers.c tests/fuzz/uses.c tests/fuzz/graphs.c)
   target_link_libraries(tauto_fuzz_targets PUBLIC tauto_samples tauto_formats)
   target_link_libraries(test_corpus PRIVATE tauto_fuzz_targets)
   # Other builds compile it too, so that it is linted and cannot rot.
-  add_library(tauto_fuzzer OBJECT tests/fuzz/fuzzer.c)
+  add_library(tauto_fuzzer OBJECT tests/fuzz/fuzzer.c tests/fuzz/mutate.c tests/fuzz/mutate_json.c
+              tests/fuzz/mutate_protobuf.c)
   target_link_libraries(tauto_fuzzer PUBLIC tauto_fuzz_targets)
   if(TAUTO_FUZZ)
     add_executable(fuzzer)

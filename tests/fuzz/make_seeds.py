@@ -1,4 +1,7 @@
-"""Writes the seeds of tests/fuzz/corpus, and tests/fuzz/models: one small model in each format."""
+"""Writes the seeds of tests/fuzz/corpus, and tests/fuzz/models: one small model in each format.
+
+Run it with tests/python on PYTHONPATH.
+"""
 
 import io
 import shutil
@@ -10,6 +13,7 @@ import onnx
 import onnx.parser
 import tensorflow as tf
 import tf_keras as keras
+from fuzz_seeds import seed_of
 from tensorflow.python.framework.convert_to_constants import convert_variables_to_constants_v2
 
 HERE = Path(__file__).parent
@@ -72,13 +76,11 @@ def main():
     keras.utils.set_random_seed(0)
     shutil.rmtree(MODELS, ignore_errors=True)
     MODELS.mkdir()
-    model = network()
-    write_models(model)
-    for target, name in [("onnx", "model.onnx"), ("tensorflow", "model.pb"), ("tflite", "model.tflite")]:
-        seed(target, "network", (MODELS / name).read_bytes())
+    write_models(network())
+    for name in ["model.onnx", "model.pb", "model.tflite", "model.h5", "saved_model"]:
+        target, content = seed_of(MODELS / name)
+        seed(target, "network", content)
     with tempfile.TemporaryDirectory() as folder:
-        model.save_weights(f"{folder}/weights.h5")
-        seed("keras", "network", model.to_json().encode() + Path(folder, "weights.h5").read_bytes())
         write_checkpoints(folder)
     for save in (np.save, np.savez, np.savez_compressed):
         buffer = io.BytesIO()

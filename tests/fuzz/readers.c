@@ -1,118 +1,95 @@
-/* A target for each reader. A model that is accepted goes on to be described, written and run. */
+/* A target for each reader. */
 #include <limits.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "api/api.h"
 #include "formats/numpy/numpy.h"
 #include "formats/tensorflow/checkpoint.h"
-#include "ops/flow.h"
 #include "targets.h"
 
-enum { MOST_MEMORY = 48 << 20, MOST_RUN_ELEMENTS = 1 << 13, DYNAMIC_SIZE = 4, MOST_INPUTS = 16 };
-
-static bool is_finding(tauto_status status) { return status == TAUTO_INTERNAL || status == TAUTO_CHECK_FAILED; }
-
-/* For steps that may refuse a model without keeping it from the next. */
-#define ATTEMPT(call)                        \
-  do {                                       \
-    tauto_status outcome = (call);           \
-    if (is_finding(outcome)) return outcome; \
-  } while (0)
+enum { MOST_MEMORY = 48 << 20 };
 
 tauto_status fuzz_once(const fuzz_target *target, tauto_bytes input, const char *scratch, bool *accepted) {
   tauto_limit_memory(MOST_MEMORY);
   size_t left = tauto_memory_left();
   tauto_status status = target->run(input, scratch);
   *accepted = status == TAUTO_OK;
-  ATTEMPT(status);
+  if (fuzz_is_finding(status)) return status;
   TAUTO_REQUIRE(tauto_memory_left() == left, TAUTO_INTERNAL, "%zu bytes leak", left - tauto_memory_left());
+  return TAUTO_OK;
+}
+
+tauto_bytes fuzz_next_part(tauto_bytes *rest) {
+  static const char separator[] = "\0~next part~"; /* with its terminator */
+  const unsigned char *end = memmem(rest->data, rest->size, separator, sizeof separator);
+  tauto_bytes part = {rest->data, end ? (size_t)(end - rest->data) : rest->size};
+  size_t taken = end ? part.size + sizeof separator : part.size;
+  *rest = (tauto_bytes){rest->data + taken, rest->size - taken};
+  return part;
+}
+
+static tauto_status put(const char *path, tauto_bytes bytes) {
+  FILE *file = fopen(path, "w");
+  bool written = file && fwrite(bytes.data, 1, bytes.size, file) == bytes.size;
+  TAUTO_REQUIRE(file && fclose(file) == 0 && written, TAUTO_INTERNAL, "cannot write %s", path);
   return TAUTO_OK;
 }
 
 /* ---- Models ---- */
 
-/* A valid model may loop for ever or be enormous. */
-static bool ends_soon(const tauto_graph *graph) {
-  TAUTO_EACH_NODE(node, graph) {
-    if (node->op == &tauto_op_loop) return false;
-    for (int i = 0; i < node->out_count; i++)
-      if (node->out[i] && tauto_type_elements(&node->out[i]->type) > MOST_RUN_ELEMENTS) return false;
-  }
-  TAUTO_EACH_BODY(body, graph)
-    if (!ends_soon(*body)) return false;
-  return true;
-}
-
-static tauto_status run_on_zeros(const tauto_model *model, tauto_session *session) {
-  static double zeros[MOST_RUN_ELEMENTS];
-  tauto_array inputs[MOST_INPUTS];
-  int64_t dims[MOST_INPUTS][TAUTO_MAX_RANK];
-  size_t count;
-  const tauto_port *ports = tauto_model_inputs(model, &count);
-  if (count > MOST_INPUTS) return TAUTO_OK;
-  for (size_t i = 0; i < count; i++) {
-    double elements = 1;
-    for (int axis = 0; axis < ports[i].rank; axis++) {
-      dims[i][axis] = ports[i].dims[axis] >= 0 ? ports[i].dims[axis] : axis ? DYNAMIC_SIZE : 1;
-      elements *= (double)dims[i][axis];
-    }
-    if (elements > MOST_RUN_ELEMENTS) return TAUTO_OK;
-    inputs[i] = (tauto_array){ports[i].name, ports[i].dtype, (int)tauto_max(ports[i].rank, 0), dims[i], zeros};
-  }
-  tauto_arrays *outputs = NULL;
-  tauto_status status = tauto_session_run(session, inputs, count, &outputs);
-  tauto_arrays_free(outputs);
+/* `tauto check` reads past faults, which takes the reader down paths of its own. */
+static tauto_status check(tauto_bytes bytes, const tauto_read_options *options, const char *scratch) {
+  char path[PATH_MAX], *report = NULL;
+  snprintf(path, sizeof path, "%s/checked", scratch);
+  TAUTO_TRY(put(path, bytes));
+  tauto_check_options strict = {TAUTO_CHECK_OPTIONS_INIT, .target = "tensorrt"};
+  tauto_status status = tauto_check(path, options, &strict, &(bool){false}, &report);
+  tauto_string_free(report);
+  unlink(path);
   return status;
 }
 
-static tauto_status use(const tauto_model *model, size_t variety) {
-  char *report = NULL;
-  ATTEMPT(tauto_model_describe(model, TAUTO_AS_TEXT, &report));
-  tauto_string_free(report);
-  tauto_convert_options options = {TAUTO_CONVERT_OPTIONS_INIT, .format = variety % 4 ? "onnx" : "graphdef",
-                                   .opset = variety % 4 == 1 ? 9 : 0, .no_verify = true};
-  ATTEMPT(tauto_model_convert(model, "/dev/null", &options, NULL));
-  if (!ends_soon(model->graph)) return TAUTO_OK;
-  tauto_session *session = NULL;
-  tauto_status status = tauto_session_create(
-      model, &(tauto_session_options){TAUTO_SESSION_OPTIONS_INIT, .threads = 1, .isa = "portable"}, &session);
-  if (status == TAUTO_OK) status = run_on_zeros(model, session);
-  tauto_session_free(session);
-  ATTEMPT(status);
-  return TAUTO_OK;
-}
-
-static tauto_status read_and_use(tauto_bytes bytes, const char *weights) {
+/* The bytes are read where they lie, on the heap, so that a read past their end is seen. */
+static tauto_status read_and_use(tauto_bytes bytes, const char *weights, const char *scratch) {
+  enum { CHECKED_ONE_IN = 12 };
+  uint64_t variety = tauto_hash(0, bytes.data, bytes.size);
+  tauto_read_options options = {TAUTO_READ_OPTIONS_INIT, .weights = weights, .keep_unknown = variety & 1};
+  if (variety % CHECKED_ONE_IN == 0) return check(bytes, &options, scratch);
   tauto_model *model;
-  TAUTO_TRY(tauto_model_read_bytes(bytes.data, bytes.size,
-                                   &(tauto_read_options){TAUTO_READ_OPTIONS_INIT, .weights = weights}, &model));
-  tauto_status status = use(model, bytes.size);
+  TAUTO_TRY(tauto_model_read_bytes(bytes.data, bytes.size, &options, &model));
+  tauto_status status = fuzz_use(model, variety, scratch);
   tauto_model_free(model);
   return status;
 }
 
-static tauto_status fuzz_model(tauto_bytes input, const char *scratch) { return read_and_use(input, NULL); }
-
-static tauto_status put(const char *path, tauto_bytes bytes) {
-  FILE *file = fopen(path, "w");
-  TAUTO_REQUIRE(file && (fwrite(bytes.data, 1, bytes.size, file) == bytes.size) & (fclose(file) == 0), TAUTO_INTERNAL,
-                "cannot write %s", path);
-  return TAUTO_OK;
-}
-
-size_t fuzz_weights_start(tauto_bytes input) {
-  const unsigned char *start = memmem(input.data, input.size, "\211HDF", 4);
-  return start ? (size_t)(start - input.data) : input.size;
-}
+static tauto_status fuzz_model(tauto_bytes input, const char *scratch) { return read_and_use(input, NULL, scratch); }
 
 static tauto_status fuzz_keras(tauto_bytes input, const char *scratch) {
   char path[PATH_MAX];
-  size_t start = fuzz_weights_start(input);
+  tauto_bytes json = fuzz_next_part(&input);
   snprintf(path, sizeof path, "%s/weights", scratch);
-  TAUTO_TRY(put(path, (tauto_bytes){input.data + start, input.size - start}));
-  tauto_status status = read_and_use((tauto_bytes){input.data, start}, path);
+  tauto_status status = put(path, input);
+  if (status == TAUTO_OK) status = read_and_use(json, path, scratch);
   unlink(path);
+  return status;
+}
+
+static tauto_status fuzz_saved_model(tauto_bytes input, const char *scratch) {
+  static const char *const names[] = {"variables", "saved_model.pb", "variables/variables.index",
+                                      "variables/variables.data-00000-of-00001"};
+  char paths[TAUTO_COUNT(names)][PATH_MAX];
+  uint64_t variety = tauto_hash(0, input.data, input.size);
+  tauto_status status = TAUTO_OK;
+  tauto_model *model = NULL;
+  for (size_t i = 0; i < TAUTO_COUNT(names); i++) snprintf(paths[i], PATH_MAX, "%s/%s", scratch, names[i]);
+  mkdir(paths[0], S_IRWXU);
+  for (size_t i = 1; i < TAUTO_COUNT(names) && status == TAUTO_OK; i++) status = put(paths[i], fuzz_next_part(&input));
+  if (status == TAUTO_OK) status = tauto_model_read(scratch, NULL, &model);
+  if (status == TAUTO_OK) status = fuzz_use(model, variety, scratch);
+  tauto_model_free(model);
+  for (size_t i = TAUTO_COUNT(names); i-- > 0;) remove(paths[i]);
   return status;
 }
 
@@ -153,7 +130,7 @@ static tauto_status read_variables(const char *prefix) {
   for (size_t i = 0; i < TAUTO_COUNT(wanted); i++) {
     tauto_tensor tensor = {0};
     tauto_status status = tauto_tf_checkpoint_read(&checkpoint, wanted[i][0], wanted[i][1], &tensor);
-    if (i == 0 || is_finding(status)) first = status;
+    if (i == 0 || fuzz_is_finding(status)) first = status;
     tauto_tensor_release(&tensor);
   }
   (void)tauto_tf_checkpoint_string(&checkpoint, "text", &(tauto_bytes){0});
@@ -171,7 +148,7 @@ static tauto_status read_checkpoint(tauto_bytes index, const char *scratch) {
   TAUTO_TRY(put(index_path, index));
   TAUTO_TRY(put(shard_path, (tauto_bytes){zeros, sizeof zeros}));
   tauto_status status = read_variables(prefix);
-  if (status != TAUTO_OK && !is_finding(status)) status = read_variables(index_path);
+  if (status != TAUTO_OK && !fuzz_is_finding(status)) status = read_variables(index_path);
   unlink(index_path);
   unlink(shard_path);
   return status;
@@ -187,11 +164,6 @@ static tauto_status fuzz_checkpoint(tauto_bytes input, const char *scratch) {
   return status;
 }
 
-const fuzz_target fuzz_targets[] = {{"onnx", fuzz_model},
-                                    {"tensorflow", fuzz_model},
-                                    {"tflite", fuzz_model},
-                                    {"keras", fuzz_keras},
-                                    {"checkpoint", fuzz_checkpoint},
-                                    {"numpy", fuzz_numpy},
-                                    {"graphs", fuzz_graphs},
-                                    {0}};
+const fuzz_target fuzz_targets[] = {{"onnx", fuzz_model},   {"graphdef", fuzz_model}, {"savedmodel", fuzz_saved_model},
+                                    {"tflite", fuzz_model}, {"keras", fuzz_keras},    {"checkpoint", fuzz_checkpoint},
+                                    {"numpy", fuzz_numpy},  {"graphs", fuzz_graphs},  {0}};

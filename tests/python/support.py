@@ -6,16 +6,20 @@ import tempfile
 from collections.abc import Mapping
 from pathlib import Path
 
+import fuzz_seeds
 import numpy as np
 
 ROOT = Path(__file__).resolve().parents[2]
 COMMAND = os.environ.get("TAUTO", "tauto")
+SEEDS = os.environ.get("TAUTO_FUZZ_SEEDS")  # a folder that gets every small model of the tests
 
 
 def tauto(*args, status=0):
     """Runs the command and requires its exit status."""
     command = [COMMAND, *map(str, args)]
     done = subprocess.run(command, capture_output=True, text=True, timeout=300, check=False)
+    if SEEDS:
+        fuzz_seeds.keep(command[2:], SEEDS)
     assert done.returncode == status, f"{command} exited {done.returncode}, not {status}: {done.stderr or done.stdout}"
     return done
 
