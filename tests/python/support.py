@@ -18,7 +18,7 @@ def tauto(*args, status=0):
     """Runs the command and requires its exit status."""
     command = [COMMAND, *map(str, args)]
     done = subprocess.run(command, capture_output=True, text=True, timeout=300, check=False)
-    if SEEDS:
+    if SEEDS and "HDF5" not in done.stderr.upper():  # h5py may spin where tauto's libhdf5 did
         fuzz_seeds.keep(command[2:], SEEDS)
     assert done.returncode == status, f"{command} exited {done.returncode}, not {status}: {done.stderr or done.stdout}"
     return done

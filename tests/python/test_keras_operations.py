@@ -179,7 +179,8 @@ def keras_reductions(x, n):
         each(ops, "all any count_nonzero", n - 1, axis=-1),
         [ops.max(x, 1, initial=0), ops.cumsum(n), ops.moments(x, [1, 2]), ops.normalize(x, 1, 1), *ops.top_k(x, 2)],
         [x @ noise(4, 3), ops.dot(x, noise(2, 4, 3)), ops.tensordot(x, noise(6, 4, 2)), ops.outer(x[0, 0], VECTOR)],
-        [ops.einsum("nhwc,nkwc->nhk", x, x), ops.einsum("...c,c->...", x, VECTOR), ops.inner(x, VECTOR)],
+        # On Intel processors, TensorFlow's oneDNN computes "...c,c->..." wrongly.
+        [ops.einsum("nhwc,nkwc->nhk", x, x), ops.einsum("c,...c->...", VECTOR, x), ops.inner(x, VECTOR)],
     ]
 
 

@@ -89,8 +89,8 @@ def test_python_passes_lists_and_none(maybe):
     assert session.run(["t"], {"s": []}) == [[]]
     with pytest.raises(tauto.InputError, match="is no sequence"):
         session.run(None, {"s": items[0]})
-    with pytest.raises(tauto.InputError, match="float64"):
-        session.run(None, {"s": [np.zeros(2)]})
+    with pytest.raises(tauto.InputError, match="int32"):
+        session.run(None, {"s": [np.zeros(2, np.int32)]})
 
 
 @pytest.mark.sanitized

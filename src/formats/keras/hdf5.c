@@ -8,12 +8,13 @@
 #include "formats/keras/hdf5_child.h"
 
 /* The child's limits grow with the file. Float16 that is read as float64 grows fourfold. */
-enum { LEAST_SECONDS = 2, BYTES_A_SECOND = 4 << 20, LEAST_MEMORY = 1 << 30, MEMORY_A_BYTE = 4 };
+enum { ANSWERS_A_SECOND = 500, LEAST_SECONDS = 2, BYTES_A_SECOND = 4 << 20, LEAST_MEMORY = 1 << 30, MEMORY_A_BYTE = 4 };
 enum { MOST_STARTS = 100, MICROSECONDS_TO_BACK_OFF = 200 };
 
 struct tauto_hdf5 {
   hdf5_images images;
   size_t total_size;
+  int64_t answers; /* of the present child */
   tauto_child child;
   tauto_arena arena;
 };
@@ -23,6 +24,7 @@ struct tauto_hdf5 {
 bool tauto_hdf5_claims(tauto_bytes bytes) { return tauto_bytes_start_with(bytes, "\211HDF"); }
 
 static tauto_status start(tauto_hdf5 *file) {
+  file->answers = 0;
   file->child =
       (tauto_child){"libhdf5", tauto_min_size(LEAST_MEMORY + MEMORY_A_BYTE * file->images.largest, tauto_memory_left()),
                     LEAST_SECONDS + (int)(file->total_size / BYTES_A_SECOND)};
@@ -47,14 +49,17 @@ static tauto_status receive_failure(tauto_hdf5 *file, const hdf5_answer *answer)
   return tauto_fail(plausible ? answer->status : TAUTO_BAD_MODEL, "%s", message);
 }
 
-/* No question depends on an earlier one, so a new child can take over at any time. */
+/* No question depends on an earlier one, so a new child can take over at any time: also from one that has used
+ * its time well, on a model of very many layers. */
 static tauto_status ask(tauto_hdf5 *file, hdf5_question question, const char *path, const char *attribute,
                         hdf5_answer *answer) {
   for (unsigned starts = 0;; starts++) {
     if (!file->child.pid) TAUTO_TRY(start(file));
     tauto_status status = converse(&file->child, question, path, attribute, answer);
+    file->answers++;
     if (status == TAUTO_OK) return answer->status == TAUTO_OK ? TAUTO_OK : receive_failure(file, answer);
-    if (!file->child.deadlocked || starts == MOST_STARTS) return status;
+    bool was_busy = status == TAUTO_BAD_MODEL && file->answers > (int64_t)ANSWERS_A_SECOND * file->child.seconds;
+    if (!(was_busy || file->child.deadlocked) || starts == MOST_STARTS) return status;
     usleep(starts * MICROSECONDS_TO_BACK_OFF);
   }
 }
