@@ -13,7 +13,7 @@
 #include "base/numbers.h"
 #include "base/shortage.h"
 
-enum { CHUNK_SIZE = 32768, ARENA_ALIGNMENT = 16, HUGE_PAGE = 2 << 20, PAGE = 65536 };
+enum { SMALLEST_CHUNK = 2048, LARGEST_CHUNK = 32768, ARENA_ALIGNMENT = 16, HUGE_PAGE = 2 << 20, PAGE = 65536 };
 
 /* No machine holds this much, and below it no rounding of a size can overflow. */
 static const size_t largest_block = (size_t)1 << 46;
@@ -87,14 +87,16 @@ void *tauto_arena_alloc(tauto_arena *arena, size_t count, size_t size) {
   if (!tauto_mul_size(count, size, &bytes) || bytes > largest_block) return NULL;
   bytes = tauto_round_up(bytes ? bytes : 1, ARENA_ALIGNMENT);
   if (bytes > arena->left) {
-    bool alone = bytes > CHUNK_SIZE / 4;
-    struct tauto_chunk *chunk = tauto_alloc(1, sizeof *chunk + (alone ? bytes : CHUNK_SIZE));
+    /* Chunks start small, as every branch and loop body has an arena. */
+    size_t next_size = tauto_min_size(tauto_max_size(2 * arena->chunk_size, SMALLEST_CHUNK), LARGEST_CHUNK);
+    bool alone = bytes > next_size / 2;
+    struct tauto_chunk *chunk = tauto_alloc(1, sizeof *chunk + (alone ? bytes : next_size));
     if (!chunk) return NULL;
     chunk->next = arena->chunks;
     arena->chunks = chunk;
     if (alone) return chunk->bytes;
     arena->next = chunk->bytes;
-    arena->left = CHUNK_SIZE;
+    arena->left = arena->chunk_size = next_size;
   }
   arena->next += bytes;
   arena->left -= bytes;

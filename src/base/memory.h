@@ -32,7 +32,7 @@ bool tauto_reserve(void *items_pointer, size_t *room, size_t needed, size_t size
 typedef struct tauto_arena {
   struct tauto_chunk *chunks;
   char *next;
-  size_t left;
+  size_t left, chunk_size;
 } tauto_arena;
 
 void *tauto_arena_alloc(tauto_arena *arena, size_t count, size_t size);

@@ -55,8 +55,9 @@ tauto_status tauto_step_view(tauto_planner *planner, const tauto_node *node, tau
   if (!element_size(node) || !(node->op->view || node->op->traits & TAUTO_OP_RESHAPES)) return TAUTO_OK;
   copies list = {.items = tauto_arena_alloc(planner->arena, (size_t)node->out_count, sizeof(copy))};
   TAUTO_NEED_MEMORY(list.items);
+  tauto_view view = {0};
   for (int i = 0; i < node->out_count; i++) {
-    tauto_view view = {1, 0, {tauto_shape_of(node->out[i]).count}, {1}};
+    view = (tauto_view){1, view.offset, {tauto_shape_of(node->out[i]).count}, {1}};
     if (node->op->view) node->op->view(node, i, &view);
     int64_t dense[TAUTO_MOST_AXES];
     tauto_dense_strides(view.dims, view.rank, dense);

@@ -118,6 +118,7 @@ struct tauto_op {
   double (*real)(const double *x, const void *attrs); /* these three: one element of an element-wise operator */
   tauto_wide_int (*integer)(const tauto_wide_int *x);
   tauto_dim (*symbolic)(tauto_symbols *symbols, const tauto_dim *x, const void *attrs);
+  /* Is asked for the outputs in turn. `view->offset` comes in as that of the output before. */
   void (*view)(const tauto_node *node, int output, tauto_view *view);
   /* The same result from simpler operators. */
   tauto_value *(*expand)(tauto_builder *builder, const tauto_node *node);

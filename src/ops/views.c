@@ -12,11 +12,11 @@ static void copy_line(char *to, const char *from, int64_t count, int64_t stride,
 
 tauto_status tauto_reference_view(const tauto_call *call) {
   int64_t size = (int64_t)tauto_dtype_size(call->in->dtype);
-  for (int output = 0; output < call->node->out_count; output++) {
-    tauto_view view = {.dims = {1}};
+  tauto_view view = {.dims = {1}};
+  for (int output = 0; call->in->count && output < call->node->out_count; output++) {
     int64_t index[2 * TAUTO_MAX_RANK] = {0};
-    if (call->out[output].count == 0) continue;
     call->node->op->view(call->node, output, &view);
+    if (call->out[output].count == 0) continue;
     int last = view.rank ? view.rank - 1 : 0;
     while (last > 0 && view.dims[last] == 1) last--;
     char *to = call->out[output].data;
@@ -188,8 +188,9 @@ static tauto_status infer_split(tauto_symbols *symbols, tauto_node *node) {
 
 static void view_split(const tauto_node *node, int output, tauto_view *view) {
   int axis = split_axis(node);
+  int64_t earlier = view->offset;
   plain_view(node, output, view);
-  for (int i = 0; i < output; i++) view->offset += node->out[i]->type.dims[axis].constant * view->strides[axis];
+  if (output) view->offset = earlier + node->out[output - 1]->type.dims[axis].constant * view->strides[axis];
 }
 
 const tauto_op tauto_op_split = {

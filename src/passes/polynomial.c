@@ -70,6 +70,7 @@ static tauto_polynomial expand(tauto_value *value, const tauto_value *x, int *bu
     return (tauto_polynomial){1, {{1, 1, {{value}}}}};
   if (--*budget < 0) return too_large;
   tauto_polynomial left = expand(node->in[0], x, budget);
+  if (left.count < 0) return left;
   if (node->op == &tauto_op_neg) return product_of(&left, &minus_one);
   if (node->op == &tauto_op_reciprocal) return inverse_of(left);
   if (node->op == &tauto_op_pow) {

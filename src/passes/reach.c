@@ -80,7 +80,7 @@ static tauto_status of_pad(const tauto_node *node, int axis, tauto_reach *r) {
 
 static tauto_status of_slice(const tauto_node *node, int axis, tauto_reach *r) {
   tauto_tensor x = tauto_shape_of(node->in[0]);
-  tauto_view view;
+  tauto_view view = {0};
   node->op->view(node, 0, &view);
   int64_t inner = tauto_product(x.dims + axis + 1, x.rank - axis - 1);
   int64_t step = x.dims[axis] > 1 ? view.strides[axis] / inner : 1;

@@ -207,6 +207,7 @@ static tauto_value *match_around(tauto_rewrite *rewrite, tauto_value *y, tauto_v
       if (!tauto_type_same_shape(&x->type, &y->type) && (x->type.rank >= 0 || y->type.rank >= 0)) continue;
       tauto_polynomial outer =
           tauto_polynomial_of(y, softplus && activations[kind].match == mish ? softplus->in[0] : x);
+      if (outer.count < 0) continue;
       found = activations[kind].match((formula){b, x, core, tauto_polynomial_of(argument, x), outer});
     }
   }

@@ -17,8 +17,13 @@ typedef struct {
 static int pick(use *u, int count) { return (int)(tauto_random_bits(&u->random) % (uint64_t)count); }
 
 static bool is_small(const tauto_graph *graph) {
-  for (size_t i = 0; i < graph->values.count; i++)
-    if (tauto_type_elements(&graph->values.items[i]->type) > MOST_ELEMENTS) return false;
+  enum { OPEN_SIZE = 10 };
+  for (size_t i = 0; i < graph->values.count; i++) {
+    const tauto_type *type = &graph->values.items[i]->type;
+    double elements = tauto_type_elements(type);
+    for (int axis = 1; axis < type->rank; axis++) elements *= tauto_dim_is_fixed(type->dims[axis]) ? 1 : OPEN_SIZE;
+    if (elements > MOST_ELEMENTS) return false;
+  }
   TAUTO_EACH_BODY(body, graph)
     if (!is_small(*body)) return false;
   return true;
