@@ -94,27 +94,44 @@ static tauto_value *transpose_quantized_weights(tauto_rewrite *rewrite, const ta
   return TAUTO_EMIT(&rewrite->builder, dequantize_linear, &axis, weights, inner->in[1], tauto_node_input(inner, 2));
 }
 
+/* If a size that stays is 0, the count of elements says nothing about the open size: the other axes alone must. */
+static bool open_size_follows(tauto_symbols *symbols, tauto_type from, tauto_type to, const int64_t *shape, int open) {
+  tauto_dim wanted = to.dims[open];
+  bool some_stay = false;
+  for (int axis = 0; axis < to.rank; axis++) {
+    if (shape[axis] == 0) from.dims[axis] = tauto_dim_of(1);
+    if (shape[axis] <= 0) to.dims[axis] = tauto_dim_of(1);
+    some_stay |= shape[axis] == 0;
+  }
+  if (!some_stay) return true;
+  tauto_dim elements = tauto_dim_product(symbols, from.dims, from.rank);
+  return tauto_dim_equal(wanted, tauto_dim_exact_div(symbols, elements, tauto_dim_product(symbols, to.dims, to.rank)));
+}
+
 /* Spells the shape of `to` as a constant for reshaping `from`: with 0 for a size that stays, and at most one -1. */
-static bool constant_shape(const tauto_type *from, const tauto_type *to, int64_t *shape) {
-  int open = 0;
+static bool constant_shape(tauto_symbols *symbols, const tauto_type *from, const tauto_type *to, int64_t *shape) {
+  int open = -1;
   for (int axis = 0; axis < to->rank; axis++) {
     tauto_dim size = to->dims[axis];
     if (tauto_dim_is(size, 0)) return false;
     bool stays = axis < from->rank && tauto_dim_equal(size, from->dims[axis]);
     shape[axis] = tauto_dim_is_fixed(size) ? size.constant : stays ? 0 : -1;
-    open += shape[axis] == -1;
+    if (shape[axis] != -1) continue;
+    if (open >= 0) return false;
+    open = axis;
   }
-  return to->rank >= 0 && open <= 1;
+  return to->rank >= 0 && (open < 0 || open_size_follows(symbols, *from, *to, shape, open));
 }
 
 static tauto_value *simplify_reshape(tauto_rewrite *rewrite, const tauto_node *node) {
   if (!tauto_only_reshapes(node)) return NULL;
   tauto_value *x = node->in[0];
   const tauto_type *y = &node->out[0]->type;
+  tauto_symbols *symbols = rewrite->builder.graph->symbols;
   int64_t shape[TAUTO_MAX_RANK];
-  if (tauto_only_reshapes(x->producer) && constant_shape(&x->producer->in[0]->type, y, shape))
+  if (tauto_only_reshapes(x->producer) && constant_shape(symbols, &x->producer->in[0]->type, y, shape))
     x = x->producer->in[0];
-  else if (node->op != &tauto_op_reshape || node->in[1]->constant || !constant_shape(&x->type, y, shape))
+  else if (node->op != &tauto_op_reshape || node->in[1]->constant || !constant_shape(symbols, &x->type, y, shape))
     return NULL;
   return tauto_emit_reshape(&rewrite->builder, x, shape, y->rank);
 }

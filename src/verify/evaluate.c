@@ -170,7 +170,11 @@ static tauto_status compute(step *s) {
     empty &= s->out[i].count == 0;
   }
   if (empty) return TAUTO_OK;
-  TAUTO_TRY(node->op->reference(&(tauto_call){&s->sized, s->in, s->out, e->threads}));
+  tauto_interrupt_allow_abandoning(true);
+  tauto_status status = node->op->reference(&(tauto_call){&s->sized, s->in, s->out, e->threads});
+  tauto_interrupt_allow_abandoning(false);
+  TAUTO_TRY(tauto_interrupt_check());
+  TAUTO_TRY(status);
   if (!s->lane) return TAUTO_OK;
   tauto_shake shake = tauto_result_shake(&e->rounding, node, &s->sized, s->roles);
   for (int i = 0; i < node->out_count; i++) TAUTO_TRY(tauto_shake_tensor(e->threads, shake, s->lane, &s->out[i]));

@@ -316,6 +316,13 @@ def test_empty_tensors():
     check(model(nodes, x, {"shape": ints(3, 0), "axes": ints(0)}, outputs="y z r"), x, opsets=(9, 14))
 
 
+def test_an_empty_tensor_takes_a_computed_shape_that_its_count_does_not_imply():
+    inputs = {"x": np.zeros((0, 3, 4), np.float32), "like": np.zeros(5, np.float32)}
+    nodes = [node("Shape", "x", "batch", end=1), node("Shape", "like", "length")]
+    nodes += [node("Concat", "batch length four", "shape", axis=0), node("Reshape", "x shape", allowzero=1)]
+    check(model(nodes, inputs, {"four": ints(4)}, dynamic=(0, 1)), inputs, opsets=(17,))
+
+
 def test_constants_of_every_form():
     values, indices = (numpy_helper.from_array(each, "s") for each in (floats(1, 2), ints(1, 5)))
     pairs = numpy_helper.from_array(ints(0, 1, 1, 2).reshape(2, 2))
