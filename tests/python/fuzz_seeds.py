@@ -47,7 +47,7 @@ def keep(arguments, folder):
             if not (path.is_dir() or (path.is_file() and path.stat().st_size <= LARGEST)):
                 continue
             target, content = seed_of(path)
-        except (OSError, KeyError, ValueError, RuntimeError, zipfile.BadZipFile):
+        except (OSError, KeyError, TypeError, ValueError, RuntimeError, zipfile.BadZipFile):
             continue
         if len(content) <= LARGEST:
             Path(folder, target).mkdir(parents=True, exist_ok=True)
