@@ -48,8 +48,9 @@ bool tauto_has_negative_axis(const tauto_node *node) {
 static tauto_value *count_axes_from_front(tauto_rewrite *rewrite, const tauto_node *node) {
   tauto_builder *b = &rewrite->builder;
   if (tauto_target_opset(rewrite) >= TAUTO_OPSET_NEGATIVE_AXES && node->op != &tauto_op_batch_norm) return NULL;
+  if (!tauto_has_negative_axis(node)) return NULL;
   int rank = (node->op == &tauto_op_unsqueeze ? node->out[0] : node->in[0])->type.rank;
-  if (rank < 0 || !tauto_has_negative_axis(node)) return NULL;
+  if (rank < 0) return NULL;
   tauto_inputs in = tauto_inputs_of(node);
   if (has_axis_attr(node->op)) {
     int64_t *axis = tauto_arena_copy(&b->graph->arena, node->attrs, 1, node->op->attrs_size);

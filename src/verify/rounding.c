@@ -142,6 +142,8 @@ tauto_shake tauto_result_shake(const tauto_rounding *rounding, const tauto_node 
   shake.absolute = half ? 0x1p-25 : 0;
   if (rounds_correctly(op)) {
     shake.spared = shake.relative > TAUTO_FLOAT32_UNIT ? beyond_a_byte : beyond_float32;
+    /* Scores plus a mask of -1e9 are all equal in float32. Moving alike would keep them apart, for Softmax to see. */
+    shake.absorbs = shake.overflow != 0 && IS_ONE_OF(op, &tauto_op_add, &tauto_op_sub);
     return shake;
   }
   /* The equal terms of a mean err alike, so there the error grows with their number and not with its root. */
@@ -158,6 +160,7 @@ static double shaken(double x, const tauto_shake *shake) {
   if (shake->overflow != 0 && fabs(x) > shake->overflow) return x * INFINITY;
   if (shake->overflow != 0 && fabs(x) < FLT_MIN && shake->absolute == 0) return 0;
   if (!isfinite(x) || (shake->spared && !(bits & shake->spared))) return x;
+  if (shake->absorbs) x = (float)x;
   uint64_t state = (bits + beyond_float32 / 2) >> 29 ^ shake->salt, random = tauto_random_bits(&state);
   double amount = 0.5 + (double)(int32_t)(random >> 40) * 0x1p-24, sign = (double)(int)(random & 2) - 1;
   return x + sign * amount * (shake->relative * fabs(x) + shake->absolute);

@@ -18,6 +18,7 @@ typedef struct tauto_shake {
   double relative, absolute;
   uint64_t spared; /* x stays if its float64 has none of these bits, and they are not zero */
   double overflow; /* unless zero, what is larger becomes infinite, and a denormal zero */
+  bool absorbs;    /* x is rounded to float32 first */
   uint64_t salt;   /* equal values with one salt move alike */
 } tauto_shake;
 

@@ -114,6 +114,16 @@ def test_a_loop_carries_scans_and_stops():
     assert len(written.graph.node[0].input) == 4  # only the state and the history are still carried
 
 
+@pytest.mark.sanitized
+def test_a_loop_without_a_trip_count():
+    nodes = [node("Add", "h h", "next"), node("Less", "i limit", "more")]
+    doubling = body(nodes, [("more", BOOL), ("next", FLOAT)], i=(INT64, []), going=(BOOL, []), h=(FLOAT, [2]))
+    sample = {"x": floats(1, -2), "limit": np.array(3)}
+    source = model(helper.make_node("Loop", ["", "go", "x"], ["y"], body=doubling), sample, {"go": np.array(True)})
+    check(source, sample, opsets=OPSETS)
+    assert "Loop" in operators(convert(source, "--target", "tensorrt"))
+
+
 def test_a_loop_that_never_runs_gives_its_inputs_and_empty_scans():
     rng = np.random.default_rng(3)
     loop = node("Loop", "trips go h0 h0 w h0", "y z o u s", body=recurrence())

@@ -45,6 +45,17 @@ def test_a_buggy_engine(bug):
         assert said["reduced_precision_explains"] == (bug == "float16 weights")
 
 
+def test_a_row_that_is_masked_whole_loses_its_scores_in_float32():
+    mask = np.zeros((8, 6), np.float32)
+    mask[0], mask[:, -1] = -1e9, -1e9
+    inputs = {"x": noise(np.random.default_rng(0), 8, 6), "mask": mask}
+    source = model([node("Add", "x mask", "masked"), node("Softmax", "masked")], inputs)
+    theirs = by_onnxruntime(source, inputs)
+    assert against(source, inputs, theirs)["verdict"] != "different"
+    theirs["y"][1, 0] += 1e-3
+    assert against(source, inputs, theirs)["verdict"] == "different"
+
+
 @pytest.mark.parametrize("precision", ["tf32", "float16"])
 def test_a_declared_precision(precision):
     for bug, verdict in (("float16 weights", "same"), ("flipped", "different")):

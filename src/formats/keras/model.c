@@ -103,7 +103,8 @@ static tauto_status parse_node(wiring *w, json_object *json, keras_node *node) {
 /* Turns the file's node numbers into positions. Keras 3 counts a functional model's nodes from one, but only in the
  * list of outputs. */
 static tauto_status renumber(const keras_reader *reader, const keras_tensors *tensors, bool outputs) {
-  for (keras_tensor *tensor = tensors->at; tensor < tensors->at + tensors->count; tensor++) {
+  for (size_t i = 0; i < tensors->count; i++) {
+    keras_tensor *tensor = &tensors->at[i];
     const keras_layer *layer = tensor->layer;
     bool functional = layer->model && !keras_is_class(layer, "Sequential");
     tensor->node -= reader->version < KERAS_3 ? layer->first_node : outputs && functional;
