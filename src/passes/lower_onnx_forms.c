@@ -75,11 +75,12 @@ static tauto_value *count_indices_from_front(tauto_rewrite *rewrite, const tauto
   tauto_builder *b = &rewrite->builder;
   const tauto_tensor *given = node->in[1]->constant;
   if (tauto_target_opset(rewrite) >= TAUTO_OPSET_NEGATIVE_AXES || !given || node->in[0]->type.rank < 0) return NULL;
-  int64_t first = 0;
-  while (first < given->count && tauto_get_int(given, first) >= 0) first++;
-  if (first == given->count) return NULL;
+  int64_t lowest = 0, along = *(const int64_t *)node->attrs;
+  for (int64_t i = 0; i < given->count; i++) lowest = tauto_min(lowest, tauto_get_int(given, i));
+  tauto_dim length = node->in[0]->type.dims[tauto_axis_of(along, node->in[0]->type.rank)];
+  if (lowest == 0 || (tauto_dim_is_fixed(length) && lowest < -length.constant)) return NULL;
   tauto_value *indices = tauto_emit_cast(b, node->in[1], TAUTO_INT64);
-  tauto_value *size = tauto_emit_reshape(b, size_along(b, node->in[0], *(const int64_t *)node->attrs), NULL, 0);
+  tauto_value *size = tauto_emit_reshape(b, size_along(b, node->in[0], along), NULL, 0);
   tauto_value *negative = tauto_emit_with(b, &tauto_op_less, indices, 0);
   indices = TAUTO_EMIT(b, where, NULL, negative, TAUTO_EMIT(b, add, NULL, indices, size), indices);
   return TAUTO_EMIT(b, gather, node->attrs, node->in[0], indices);

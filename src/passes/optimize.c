@@ -16,7 +16,7 @@ static const tauto_rule leftover_rules[] = {
       tauto_absorb_rules, tauto_recognize_rules
 
 static tauto_status optimize(tauto_graph *graph, tauto_layout layout, bool exact_only, const int *opset) {
-  static const tauto_rule *const first[] = {USUAL_RULES, NULL};
+  static const tauto_rule *const first[] = {USUAL_RULES, tauto_index_rules, NULL};
   static const tauto_rule *const leftovers[] = {leftover_rules, NULL};
   static const tauto_rule *const last[] = {USUAL_RULES, tauto_reorder_rules, NULL};
   TAUTO_TRY(tauto_apply_rules(graph, first, exact_only, opset));

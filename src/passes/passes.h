@@ -5,6 +5,8 @@
 
 /* Folds constants and shape arithmetic, and removes what changes nothing. */
 extern const tauto_rule tauto_fold_rules[], tauto_simplify_rules[];
+/* Change nothing, but refuse constant indices that are out of range. */
+extern const tauto_rule tauto_index_rules[];
 /* Moves biases, scales and BatchNormalization into the convolution or matrix product before them. */
 extern const tauto_rule tauto_fuse_rules[];
 /* Takes padding, dilation spelt with SpaceToBatch, added axes and scales into a window. */

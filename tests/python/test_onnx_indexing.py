@@ -192,3 +192,23 @@ def test_axes_are_not_trusted_while_another_input_lacks_a_rank():
 def test_nonsense_is_named(each, words):
     constants = {"x": np.ones((2, 3), np.float32), "far": ints(7), "zero": ints(0), "pairs": np.zeros((2, 2), np.int64)}
     assert words in refusal(model(each, {}, constants))
+
+
+@pytest.mark.sanitized
+@pytest.mark.parametrize("index", [3, -4])
+@pytest.mark.parametrize(
+    "each",
+    [
+        node("Gather", "x column", axis=-1),
+        node("GatherElements", "x column", axis=1),
+        node("ScatterElements", "x column square", axis=1),
+        node("GatherND", "x column", batch_dims=1),
+        node("ScatterND", "x pair one"),
+    ],
+    ids=lambda each: each.op_type,
+)
+def test_constant_indices_out_of_range_do_not_convert(each, index):
+    constants = {"column": ints(0, index).reshape(2, 1), "pair": ints(0, index).reshape(1, 2)}
+    constants |= {"square": np.ones((2, 1), np.float32), "one": np.ones(1, np.float32)}
+    source = model(each, {"x": np.ones((2, 3), np.float32)}, constants, dynamic=(0,))
+    assert f"the index {index} is outside an axis of size 3" in refusal(source, "--no-verify")
