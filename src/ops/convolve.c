@@ -141,7 +141,7 @@ static void compute_cells(const convolution *c, const task *t, int64_t first) {
   int64_t group_starts[TAUTO_SUM_COLUMNS];
   double bias[TAUTO_SUM_COLUMNS] = {0};
   if (first >= end) return;
-  fill_panel(c, t);
+  if (c->call->in->count) fill_panel(c, t); /* the engine comes here for an empty image, without its weights */
   if (c->call->node->in_count > 2) tauto_load_reals(&c->call->in[2], (tauto_line){t->channel, 1, t->columns}, bias, 1);
   for (int64_t column = 0; column < t->columns; column++)
     group_starts[column] = (t->channel + column) / c->width * c->depth * c->g.in.channel_step;

@@ -61,7 +61,7 @@ static tauto_status convert_to_tensorflow(use *u) { return convert(u, (tauto_con
 /* False if the inputs would be many or large. */
 static bool choose_shapes(use *u, tauto_shape *shapes, int64_t (*dims)[TAUTO_MAX_RANK]) {
   const tauto_interface *ports = &u->model->interface;
-  int64_t batch = pick(u, 3), size = 1 + pick(u, 12);
+  int64_t batch = pick(u, 3), size = pick(u, 13);
   for (size_t i = 0; i < ports->input_count; i++) {
     const tauto_port *port = &ports->inputs[i];
     double elements = 1;

@@ -4,7 +4,21 @@ import itertools
 
 import numpy as np
 import pytest
-from onnx_support import attributes, check, convert, floats, ints, model, node, noise, operators, refusal, some_opsets
+from onnx_support import (
+    attributes,
+    check,
+    convert,
+    floats,
+    ints,
+    model,
+    node,
+    noise,
+    operators,
+    refusal,
+    run_model,
+    some_opsets,
+)
+from support import assert_close
 
 AUTO_PADS = ["NOTSET", "NOTSET", "VALID", "SAME_UPPER", "SAME_LOWER"]
 
@@ -195,3 +209,11 @@ def test_a_large_dilated_pool_is_refused_below_its_opset():
     x = {"x": np.zeros((1, 1, 300), np.float32)}
     source = model(node("AveragePool", "x", kernel_shape=[100], dilations=[2]), x, opset=19)
     assert "opset 18 has no AveragePool with a large dilated kernel" in refusal(source, "--opset", 18)
+
+
+@pytest.mark.sanitized
+@pytest.mark.parametrize(("op", "given"), [("Conv", {"pads": [2] * 4}), ("ConvTranspose", {})])
+def test_an_image_without_rows_gives_the_bias(op, given):
+    x, bias = {"x": np.zeros((1, 2, 0, 4), np.float32)}, np.array([1, -2], np.float32)
+    source = model(node(op, "x w b", **given), x, {"w": np.ones((2, 2, 3, 3), np.float32), "b": bias}, dynamic=(2,))
+    assert_close(run_model(source, x)["y"], np.broadcast_to(bias[:, None, None], (1, 2, 2, 6)), 0)
