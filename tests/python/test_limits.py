@@ -66,6 +66,26 @@ def test_sparse_tensors_count_together():
     assert "2 GB in all" in refusal(model([sparse("a"), sparse("b"), node("Sum", "a b x")], X))
 
 
+@sanitized
+def test_nested_loops_whose_sizes_change_one_after_another():
+    def loop(depth):
+        a, b, c, more, going = (f"{name}{depth}" for name in ("a", "b", "c", "more", "going"))
+        nodes = [loop(depth - 1)] if depth else [node("Neg", "x", "y-1")]
+        nodes += [node("Concat", f"{a} y{depth - 1}", f"next_{a}", axis=0), node("Identity", going, more)]
+        nodes += [node("Neg", a, f"next_{b}"), node("Neg", b, f"next_{c}")]
+        inputs = [(f"i{depth}", TensorProto.INT64, []), (going, TensorProto.BOOL, [])]
+        inputs += [(name, TensorProto.FLOAT, [None]) for name in (a, b, c)]
+        outputs = map(helper.make_empty_tensor_value_info, [more, *(f"next_{name}" for name in (a, b, c))])
+        body = helper.make_graph(nodes, "body", [helper.make_tensor_value_info(*each) for each in inputs], outputs)
+        return node("Loop", "trips go x x x", f"u{depth} v{depth} y{depth}", body=body)
+
+    def nested(depth):
+        return model(loop(depth), {**X, "trips": np.array(2)}, {"go": np.array(True)}, outputs=f"y{depth}")
+
+    assert operators(convert(nested(2))) == ["Loop"]
+    assert "too long to settle" in refusal(nested(10))
+
+
 def graph_with_constants(*tensors):
     from google.protobuf import text_format
     from tensorflow.core.framework.graph_pb2 import GraphDef
