@@ -21,13 +21,13 @@ INTEGER(sign, (x[0] > 0) - (x[0] < 0))
 const tauto_op tauto_op_sign = {TAUTO_ELEMENTWISE("Sign", 1, TAUTO_NUMBERS, 0), .real = sign_real,
                                 .integer = sign_integer};
 
-/* ---- Mod; of integers by zero it gives zero ---- */
+/* ---- Mod; of integers by zero it gives the dividend, as its expansion does ---- */
 
 static bool truncates(const void *attrs) { return ((const tauto_mod_attrs *)attrs)->fmod; }
 
 REAL(mod, fmod(x[0], x[1]))
-INTEGER(truncated, x[1] ? x[0] % x[1] : 0)
-INTEGER(floored, x[1] ? (x[0] % x[1] + x[1]) % x[1] : 0)
+INTEGER(truncated, x[1] ? x[0] % x[1] : x[0])
+INTEGER(floored, x[1] ? (x[0] % x[1] + x[1]) % x[1] : x[0])
 
 static tauto_status mod(const tauto_call *call) {
   return tauto_map_elements(call, truncates(call->node->attrs) ? truncated_integer : floored_integer);

@@ -14,6 +14,13 @@ def many(ops, names, inputs, opset=NEWEST, constants=None):
     return model(nodes, inputs, constants, opset, (0,), " ".join(each.output[0] for each in nodes))
 
 
+@pytest.mark.parametrize("fmod", [0, 1])
+def test_a_computed_divisor_that_may_be_zero_does_not_stop_a_conversion(fmod):
+    inputs = {"a": np.arange(-20, 20, dtype=np.int32), "b": np.arange(40, dtype=np.int32) + 2}
+    nodes = [node("Sub", "b one", "divisor"), node("Mod", "a divisor", fmod=fmod)]
+    check(model(nodes, inputs, {"one": np.int32(1)}), inputs, by_reference, (9,))
+
+
 def test_trigonometry_inside_and_outside_its_domains():
     x = {"x": np.concatenate([2 * noise(np.random.default_rng(50), 40), EDGES[:6], EDGES[-3:]])}
     ops = ["Sin", "Cos", "Tan", "Asin", "Acos", "Atan", "Sinh", "Cosh", "Asinh", "Acosh", "Atanh"]
