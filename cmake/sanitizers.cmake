@@ -5,8 +5,10 @@ if(TAUTO_SANITIZE OR TAUTO_FUZZ)
   add_link_options(-fsanitize=address,undefined)
 endif()
 if(TAUTO_FUZZ)
-  # The fuzzer keeps the input of each of UBSan's reports, and goes on.
-  add_compile_options(-fsanitize=fuzzer-no-link -fsanitize-recover=undefined -Wno-pass-failed)
+  # The fuzzer keeps the input of each of UBSan's reports, and goes on. Tracing comparisons would take half of the
+  # time, and the mutators know the formats.
+  add_compile_options(-fsanitize=fuzzer-no-link -fno-sanitize-coverage=trace-cmp -fsanitize-recover=undefined
+                      -Wno-pass-failed)
   # The wide kernels are the portable ones' source again, and take minutes to instrument.
   set(flags_wide -fno-sanitize=all)
 endif()

@@ -21,8 +21,11 @@ if(NOT TAUTO_CORE_ONLY)
     target_compile_definitions(test_faults PRIVATE TAUTO_UNINSTRUMENTED)
   endif()
 
-  add_library(tauto_fuzz_targets STATIC tests/fuzz/readers.c tests/fuzz/uses.c tests/fuzz/graphs.c)
+  add_library(tauto_fuzz_targets STATIC tests/fuzz/once.c tests/fuzz/readers.c tests/fuzz/uses.c tests/fuzz/graphs.c)
   target_link_libraries(tauto_fuzz_targets PUBLIC tauto_samples tauto_formats)
+  foreach(name alloc reserve arena_alloc arena_copy arena_string arena_format blob_new stock_take)
+    target_link_options(tauto_fuzz_targets INTERFACE LINKER:--wrap=tauto_${name})
+  endforeach()
   target_link_libraries(test_corpus PRIVATE tauto_fuzz_targets)
   # Other builds compile it too, so that it is linted and cannot rot.
   add_library(tauto_fuzzer OBJECT tests/fuzz/fuzzer.c tests/fuzz/mutate.c tests/fuzz/mutate_json.c

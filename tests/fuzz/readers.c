@@ -9,18 +9,6 @@
 #include "formats/tensorflow/checkpoint.h"
 #include "targets.h"
 
-enum { MOST_MEMORY = 48 << 20 };
-
-tauto_status fuzz_once(const fuzz_target *target, tauto_bytes input, const char *scratch, bool *accepted) {
-  tauto_limit_memory(MOST_MEMORY);
-  size_t left = tauto_memory_left();
-  tauto_status status = target->run(input, scratch);
-  *accepted = status == TAUTO_OK;
-  if (fuzz_is_finding(status)) return status;
-  TAUTO_REQUIRE(tauto_memory_left() == left, TAUTO_INTERNAL, "%zu bytes leak", left - tauto_memory_left());
-  return TAUTO_OK;
-}
-
 tauto_bytes fuzz_next_part(tauto_bytes *rest) {
   static const char separator[] = "\0~next part~"; /* with its terminator */
   const unsigned char *end = memmem(rest->data, rest->size, separator, sizeof separator);

@@ -71,7 +71,7 @@ static tauto_value *running_product(tauto_builder *b, tauto_value *x, bool exclu
       tauto_tf_full(b, x, 1, TF_JOIN(b, TAUTO_CONST_INTS(b, 1), tauto_tf_sizes(b, x, 1, TAUTO_MAX_RANK)));
   tauto_value *step = tauto_tf_scalar(b, reverse ? 1 : -1);
   if (exclusive) x = moved(b, x, one, TF_OP(b, add, cells, step), size);
-  if (!x) return NULL;
+  if (!x || !step) return NULL;
   tauto_builder body = tauto_body_new(b);
   tauto_body_input(&body, NULL);
   tauto_body_input(&body, NULL);
