@@ -57,8 +57,9 @@ static tauto_status run_failing(size_t allocation, const fuzz_target *target, ta
 tauto_status fuzz_once(const fuzz_target *target, tauto_bytes input, const char *scratch, bool *accepted) {
   tauto_limit_memory(MOST_MEMORY);
   TAUTO_TRY(run_failing(0, target, input, scratch, accepted));
+  /* For a valid graph every failure counts as a finding. */
   uint64_t choice = tauto_hash(1, input.data, input.size);
-  if (choice % 2 || !allocations) return TAUTO_OK;
+  if (choice % 2 || !allocations || target->run == fuzz_graphs) return TAUTO_OK;
   size_t allocation = 1 + choice / 2 % allocations;
   TAUTO_TRY_IN(run_failing(allocation, target, input, scratch, &(bool){false}), "with allocation %zu failing",
                allocation);

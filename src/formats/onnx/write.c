@@ -36,7 +36,9 @@ static char *numbered(writer *w, tauto_map *taken, const char *name, const char 
 
 static tauto_status name_port(writer *w, const tauto_value *value, const char *name) {
   if (w->names[value->id] && strcmp(w->names[value->id], name) == 0) return TAUTO_OK;
-  TAUTO_REQUIRE(w->names[value->id] = claim(w, &w->value_names, name), TAUTO_UNSUPPORTED,
+  w->names[value->id] = claim(w, &w->value_names, name);
+  TAUTO_NEED_MEMORY(!w->draft.failed);
+  TAUTO_REQUIRE(w->names[value->id], TAUTO_UNSUPPORTED,
                 "ONNX needs a name of its own for each input and output, and \"%s\" is not one", name ? name : "");
   return TAUTO_OK;
 }
@@ -194,6 +196,7 @@ static tauto_status fill_nodes(writer *w) {
     else
       fill_node(w, node, nodes++);
   }
+  TAUTO_NEED_MEMORY(!w->draft.failed);
   return TAUTO_OK;
 }
 
