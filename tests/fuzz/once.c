@@ -1,18 +1,51 @@
-/* Runs a target, and then often again with one allocation failing. The linker sends the library's allocations here,
- * those from arenas too: which of them needs a new chunk depends on the model. */
+/* Runs a target, and then again for each allocation whose callers have not yet seen one fail. The linker sends the
+ * library's allocations here, those from arenas too: which of them needs a new chunk depends on the model.
+ * An input gets a few failures at a time, so repeat a finding with libFuzzer's -runs. */
 #include <stdarg.h>
 #include <stdlib.h>
 
+#include "base/cpu.h"
 #include "base/map.h"
 #include "base/memory.h"
 #include "targets.h"
 #include "tauto.h"
 
-enum { MOST_MEMORY = 48 << 20 };
+enum { MOST_MEMORY = 48 << 20, MOST_FAILURES = 16, NEAR_CALLERS = 3, CALLERS = 7, SIGNATURES = 1 << 24 };
 
-static atomic_size_t allocations, doomed;
+static _Thread_local struct {
+  const void *outermost_frame;
+  size_t allocations, doomed, untried_count, untried[MOST_FAILURES];
+} run;
 
-static bool fails(void) { return ++allocations == doomed; }
+static bool is_new(uint64_t signature) {
+  static bool seen[SIGNATURES];
+  bool known = seen[signature % SIGNATURES];
+  seen[signature % SIGNATURES] = true;
+  return !known;
+}
+
+/* Near and far callers count apart, or their combinations would never run out. Where a build has no frame pointers,
+ * the bounds keep the walk on the stack. */
+__attribute__((noinline, no_sanitize("address"))) static bool has_new_callers(void) {
+  uint64_t signatures[2] = {0};
+  const void *const *frame = __builtin_frame_address(0);
+  for (int depth = 0; depth < CALLERS; depth++) {
+    uintptr_t caller = (uintptr_t)frame[1], next = (uintptr_t)frame[0];
+    uint64_t *signature = &signatures[depth >= NEAR_CALLERS];
+    *signature = tauto_hash(*signature, &caller, sizeof caller);
+    if (next <= (uintptr_t)frame || next >= (uintptr_t)run.outermost_frame || next % sizeof next) break;
+    frame = frame[0];
+  }
+  bool near_is_new = is_new(signatures[0]);
+  return is_new(signatures[1]) || near_is_new;
+}
+
+__attribute__((always_inline)) static inline bool fails(void) {
+  run.allocations++;
+  if (run.outermost_frame && run.untried_count < MOST_FAILURES && has_new_callers())
+    run.untried[run.untried_count++] = run.allocations;
+  return run.allocations == run.doomed;
+}
 
 #define WRAP(result, name, parameters, arguments, allocates) \
   result __real_##name parameters;                           \
@@ -44,10 +77,13 @@ char *__wrap_tauto_arena_format(tauto_arena *arena, const char *format, ...) {
 static tauto_status run_failing(size_t allocation, const fuzz_target *target, tauto_bytes input, const char *scratch,
                                 bool *accepted) {
   size_t left = tauto_memory_left();
-  allocations = 0;
-  doomed = allocation;
+  run.allocations = 0;
+  run.doomed = allocation;
+  /* For a valid graph every failure counts as a finding. */
+  run.outermost_frame = allocation || target->run == fuzz_graphs ? NULL : __builtin_frame_address(0);
   tauto_status status = target->run(input, scratch);
-  doomed = 0;
+  run.doomed = 0;
+  run.outermost_frame = NULL;
   *accepted = status == TAUTO_OK;
   if (fuzz_is_finding(status)) return status;
   TAUTO_REQUIRE(tauto_memory_left() == left, TAUTO_INTERNAL, "%zu bytes leak", left - tauto_memory_left());
@@ -55,13 +91,11 @@ static tauto_status run_failing(size_t allocation, const fuzz_target *target, ta
 }
 
 tauto_status fuzz_once(const fuzz_target *target, tauto_bytes input, const char *scratch, bool *accepted) {
+  const double deadline = tauto_now() + 2; /* far from the fuzzer's timeout */
   tauto_limit_memory(MOST_MEMORY);
+  run.untried_count = 0;
   TAUTO_TRY(run_failing(0, target, input, scratch, accepted));
-  /* For a valid graph every failure counts as a finding. */
-  uint64_t choice = tauto_hash(1, input.data, input.size);
-  if (choice % 2 || !allocations || target->run == fuzz_graphs) return TAUTO_OK;
-  size_t allocation = 1 + choice / 2 % allocations;
-  TAUTO_TRY_IN(run_failing(allocation, target, input, scratch, &(bool){false}), "with allocation %zu failing",
-               allocation);
+  for (size_t i = 0; i < run.untried_count && tauto_now() < deadline; i++)
+    TAUTO_TRY_IN(run_failing(run.untried[i], target, input, scratch, &(bool){false}), "with a failed allocation");
   return TAUTO_OK;
 }

@@ -20,7 +20,7 @@ static taps along_next_axis(tauto_builder *b, taps before, taps own, tauto_value
 }
 
 static tauto_value *in_computing_type(tauto_builder *b, tauto_value *x) {
-  return x->type.dtype == TAUTO_FLOAT64 ? x : tauto_tf_as_float(b, x);
+  return x && x->type.dtype == TAUTO_FLOAT64 ? x : tauto_tf_as_float(b, x);
 }
 
 /* [pixels of all samples, channels] */
