@@ -15,8 +15,8 @@ tauto_status tauto_refusals_note(tauto_refusals *refusals, tauto_status status, 
     TAUTO_NEED_MEMORY(refusal = tauto_arena_alloc(&refusals->arena, 1, sizeof *refusal));
     TAUTO_NEED_MEMORY(refusal->cause = tauto_arena_string(&refusals->arena, tauto_last_error()));
     refusal->kind = kind;
-    TAUTO_NEED_MEMORY(tauto_map_set(&refusals->by_cause, refusal->cause, refusal));
     TAUTO_NEED_MEMORY(TAUTO_PUSH(refusals->causes, refusal));
+    TAUTO_NEED_MEMORY(tauto_map_set(&refusals->by_cause, refusal->cause, refusal));
   }
   if (refusal->places.count && strcmp(refusal->places.items[refusal->places.count - 1], place) == 0) return TAUTO_OK;
   TAUTO_NEED_MEMORY(place = tauto_arena_string(&refusals->arena, place));

@@ -291,5 +291,7 @@ tauto_status tauto_run_get(tauto_run *run, const tauto_value *value, bool shaken
   sample->plain = tauto_tensor_share(tensor_of(run, value, 0));
   for (; shaken && s->lanes && sample->lane_count < run->lanes; sample->lane_count++)
     sample->lanes[sample->lane_count] = tauto_tensor_share(&s->lanes[sample->lane_count]);
-  return unpin(run, value);
+  tauto_status status = unpin(run, value);
+  if (status != TAUTO_OK) tauto_sample_release(sample);
+  return status;
 }

@@ -28,7 +28,7 @@ void tauto_run_close(tauto_run *run);
 /* After one pass over the nodes, prepares for another. */
 void tauto_run_rewind(tauto_run *run);
 
-/* The sample starts zeroed, and gets lanes only if `shaken`. Release it after a failure too. */
+/* The sample starts zeroed, and gets lanes only if `shaken`. A failure leaves it empty. */
 tauto_status tauto_run_get(tauto_run *run, const tauto_value *value, bool shaken, tauto_sample *sample);
 
 bool tauto_run_holds(const tauto_run *run, const tauto_value *value);
