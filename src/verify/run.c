@@ -152,6 +152,22 @@ static tauto_status exaggerate(const tauto_run *run, const tauto_value *value, i
   return TAUTO_OK;
 }
 
+/* Operands that have passed each other could have been equal, though no lane will ever make them so. */
+static tauto_status mark_crossings(const tauto_run *run, const tauto_node *node, const tauto_tensor *pushed,
+                                   const tauto_tensor *equal) {
+  tauto_node less = *node;
+  less.op = &tauto_op_less;
+  tauto_tensor plain[] = {*tensor_of(run, node->in[0], 0), *tensor_of(run, node->in[1], 0)}, before = {0}, after = {0};
+  tauto_status status = tauto_evaluate(run->evaluator, &less, 0, plain, &before);
+  if (status == TAUTO_OK) status = tauto_evaluate(run->evaluator, &less, 0, pushed, &after);
+  if (status != TAUTO_OK) run->evaluator->failed = node;
+  for (int64_t i = 0; status == TAUTO_OK && tauto_tensor_same_shape(&before, &after) && i < after.count; i++)
+    if (tauto_get_int(&before, i) != tauto_get_int(&after, i)) tauto_set_int(equal, i, true);
+  tauto_tensor_release(&before);
+  tauto_tensor_release(&after);
+  return status;
+}
+
 static tauto_status evaluate_lane(tauto_run *run, const tauto_node *node, int lane, tauto_tensor *in) {
   tauto_tensor *out = memset(in + node->in_count, 0, (size_t)node->out_count * sizeof *in);
   bool chooses = lane && (tauto_is_discrete(node) || node->op == &tauto_op_top_k) && !node->body_count;
@@ -162,6 +178,9 @@ static tauto_status evaluate_lane(tauto_run *run, const tauto_node *node, int la
     else
       in[i] = tauto_tensor_share(tensor_of(run, node->in[i], lane));
   if (status == TAUTO_OK) status = tauto_evaluate(run->evaluator, node, lane, in, out);
+  if (status == TAUTO_OK && lane && node->op == &tauto_op_equal && tauto_is_float(node->in[0]))
+    status = mark_crossings(run, node, in, out);
+  if (status != TAUTO_OK) tauto_release_all(out, (size_t)node->out_count);
   tauto_release_all(in, (size_t)node->in_count);
   /* Shaken operands may be invalid, as an index that has moved out of range is. That lane then shows no change. */
   if (status != TAUTO_OK && (!lane || !tauto_is_rejection(status))) return status;

@@ -56,6 +56,15 @@ def test_a_row_that_is_masked_whole_loses_its_scores_in_float32():
     assert against(source, inputs, theirs)["verdict"] == "different"
 
 
+def test_values_that_only_rounding_makes_equal():
+    inputs = {"x": floats(1, 2, 3, 4), "z": floats(1e-9, -1e-9, 1, 0)}
+    source = model([node("Add", "x z", "sum"), node("Equal", "sum x")], inputs)
+    theirs = by_onnxruntime(source, inputs)
+    assert theirs["y"].tolist() == [True, True, False, True]
+    assert against(source, inputs, theirs)["verdict"] != "different"
+    assert against(source, inputs, {"y": np.ones(4, bool)})["verdict"] == "different"
+
+
 @pytest.mark.parametrize("precision", ["tf32", "float16"])
 def test_a_declared_precision(precision):
     for bug, verdict in (("float16 weights", "same"), ("flipped", "different")):
