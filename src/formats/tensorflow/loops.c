@@ -247,7 +247,7 @@ static void read_loop(tf_step *s) {
   tauto_value **tensors = tauto_tf_alloc(s->r, 2 * (size_t)l.count + 1, sizeof(tauto_value *));
   if (!tauto_tf_make_outputs(s, (size_t)l.count) || !l.slots || !tensors) return;
   for (int i = 0; i < l.count; i++) assume(&l, i);
-  while (build_body(&l, s->out) && review(&l)) continue;
+  while (s->b.status == TAUTO_OK && build_body(&l, s->out) && review(&l)) continue;
   if (s->b.status == TAUTO_OK) finish(&l, tensors);
 }
 
