@@ -15,6 +15,13 @@
 
 enum { SMALLEST_CHUNK = 2048, LARGEST_CHUNK = 32768, ARENA_ALIGNMENT = 16, HUGE_PAGE = 2 << 20, PAGE = 65536 };
 
+/* AddressSanitizer only sees the ends of blocks on the heap, so for it each allocation gets one of its exact size. */
+#ifdef TAUTO_GUARDED
+enum { GUARDED = true };
+#else
+enum { GUARDED = false };
+#endif
+
 /* No machine holds this much, and below it no rounding of a size can overflow. */
 static const size_t largest_block = (size_t)1 << 46;
 
@@ -85,11 +92,11 @@ struct tauto_chunk {
 void *tauto_arena_alloc(tauto_arena *arena, size_t count, size_t size) {
   size_t bytes;
   if (!tauto_mul_size(count, size, &bytes) || bytes > largest_block) return NULL;
-  bytes = tauto_round_up(bytes ? bytes : 1, ARENA_ALIGNMENT);
-  if (bytes > arena->left) {
+  if (!GUARDED) bytes = tauto_round_up(bytes ? bytes : 1, ARENA_ALIGNMENT);
+  if (GUARDED || bytes > arena->left) {
     /* Chunks start small, as every branch and loop body has an arena. */
     size_t next_size = tauto_min_size(tauto_max_size(2 * arena->chunk_size, SMALLEST_CHUNK), LARGEST_CHUNK);
-    bool alone = bytes > next_size / 2;
+    bool alone = GUARDED || bytes > next_size / 2;
     struct tauto_chunk *chunk = tauto_alloc(1, sizeof *chunk + (alone ? bytes : next_size));
     if (!chunk) return NULL;
     chunk->next = arena->chunks;
@@ -147,15 +154,9 @@ static void *map_aligned(size_t length) {
   return start + before;
 }
 
-#ifdef __SANITIZE_ADDRESS__
-static const size_t smallest_mapping = SIZE_MAX; /* the sanitizer only guards the heap */
-#else
-static const size_t smallest_mapping = HUGE_PAGE / 2;
-#endif
-
 tauto_blob *tauto_blob_new(size_t size) {
   if (size > tauto_memory_left()) return refused();
-  size_t mapped = size >= smallest_mapping ? tauto_round_up(size + TAUTO_CACHE_LINE, PAGE) : 0;
+  size_t mapped = size >= HUGE_PAGE / 2 && !GUARDED ? tauto_round_up(size + TAUTO_CACHE_LINE, PAGE) : 0;
   void *memory = NULL;
   if (mapped)
     memory = map_aligned(mapped);
@@ -216,7 +217,9 @@ tauto_blob *tauto_stock_take(tauto_stock *stock, size_t size) {
   size_t best = stock->count;
   for (size_t i = 0; i < stock->count; i++) {
     size_t held = stock->idle[i]->size;
-    if (held >= size && held / 2 <= size && (best == stock->count || held <= stock->idle[best]->size)) best = i;
+    if (held >= size && (GUARDED ? held : held / 2) <= size &&
+        (best == stock->count || held <= stock->idle[best]->size))
+      best = i;
   }
   tauto_blob *blob = best < stock->count ? remove_idle(stock, best) : tauto_blob_new(size);
   if (blob) {

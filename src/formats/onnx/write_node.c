@@ -20,7 +20,7 @@ ProtobufCBinaryData tauto_onnx_text(const char *text) { return (ProtobufCBinaryD
 
 static onnx_attribute *add(speller *s, const char *name, onnx_attribute_type type) {
   onnx_attribute *attribute = tauto_onnx_alloc(s->draft, 1, sizeof *attribute);
-  if (s->draft->failed) return &s->spare;
+  if (s->draft->failed) return memset(&s->spare, 0, sizeof s->spare);
   tauto_onnx__attribute__init(attribute);
   attribute->name = (char *)name;
   attribute->type = (int32_t)type;
