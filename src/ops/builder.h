@@ -54,6 +54,8 @@ tauto_value *tauto_emit_with(tauto_builder *builder, const tauto_op *op, tauto_v
 /* These two add no node where nothing would change. */
 tauto_value *tauto_emit_transpose(tauto_builder *builder, tauto_value *x, const tauto_ints *perm);
 tauto_value *tauto_emit_cast(tauto_builder *builder, tauto_value *x, tauto_dtype dtype);
+/* Pow for a target that wants one type: the base's if the exponent is the same number there, or else a wide one. */
+tauto_value *tauto_emit_unmixed_pow(tauto_builder *builder, tauto_value *base, tauto_value *exponent);
 tauto_value *tauto_emit_reshape(tauto_builder *builder, tauto_value *x, const int64_t *dims, int rank);
 /* Gives a vector trailing axes of size one, so that it broadcasts along `axis` of a tensor of `rank` axes. */
 tauto_value *tauto_emit_along(tauto_builder *builder, tauto_value *vector, int axis, int rank);

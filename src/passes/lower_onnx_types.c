@@ -90,7 +90,6 @@ static tauto_value *lower_type(tauto_rewrite *rewrite, const tauto_node *node) {
   return op->expand ? op->expand(b, node) : NULL;
 }
 
-/* An exponent of another type goes into the base's if it is the same number there, and otherwise both into float64. */
 static tauto_value *unmix_pow(tauto_rewrite *rewrite, const tauto_node *node) {
   enum { BFLOAT16_EXPONENT_OPSET = 15 };
   tauto_builder *b = &rewrite->builder;
@@ -101,11 +100,7 @@ static tauto_value *unmix_pow(tauto_rewrite *rewrite, const tauto_node *node) {
     return TAUTO_EMIT(b, pow, NULL, base, tauto_emit_cast(b, exponent, TAUTO_FLOAT32));
   if (opset >= TAUTO_OPSET_MIXED_POW || exponent->type.dtype == dtype || !tauto_dtype_in(dtype, TAUTO_FLOATS))
     return NULL;
-  double scalar;
-  bool same = dtype == TAUTO_FLOAT32 && tauto_scalar_of(exponent, &scalar) && (float)scalar == scalar;
-  base = tauto_emit_cast(b, base, same ? dtype : TAUTO_FLOAT64);
-  exponent = tauto_emit_cast(b, exponent, same ? dtype : TAUTO_FLOAT64);
-  return tauto_emit_cast(b, TAUTO_EMIT(b, pow, NULL, base, exponent), dtype);
+  return tauto_emit_unmixed_pow(b, base, exponent);
 }
 
 static unsigned lists_of(const tauto_op *op) {

@@ -299,6 +299,24 @@ def test_weights_inside_bodies_are_variables_too(check):
     assert check(source, samples, oracle)["ReadVariableOp"] == 2
 
 
+@pytest.mark.parametrize("known", [True, False])
+@pytest.mark.parametrize(
+    ("base", "exponent"),
+    [
+        (floats(0.5, 3), np.float64(0.3)),
+        (floats(-1, 1), ints(2**24 + 1)),
+        (np.float16([-1, 1]), np.int32(2049)),
+        (np.int32([-1, 0]), ints(2**32)),
+        (np.int32([4, 9]), floats(2.5, 2)),
+        (floats(-2, 3), ints(3, 2)),
+    ],
+)
+def test_an_exponent_is_not_rounded_to_the_type_of_its_base(base, exponent, known, check):
+    inputs, constants = ({"x": base}, {"e": exponent}) if known else ({"x": base, "e": np.asarray(exponent)}, {})
+    wanted = np.power(base.astype(np.float64), exponent).astype(base.dtype)
+    check(model(node("Pow", "x e"), inputs, constants), inputs, lambda *_: wanted)
+
+
 @pytest.mark.sanitized
 def test_all_that_cannot_be_written_is_named_at_once():
     inputs = {

@@ -162,10 +162,8 @@ static tauto_value *write_remainder(const tf_form *f) {
 }
 
 static tauto_value *write_power(const tf_form *f) {
-  tauto_dtype dtype = f->in[0]->type.dtype, both = is_real(f->in[1]) && !is_real(f->in[0]) ? TAUTO_FLOAT64 : dtype;
-  if (f->in[1]->type.dtype == dtype) return tauto_tf_write_broadcast(f);
-  tauto_value *base = tauto_emit_cast(f->b, f->in[0], both);
-  return tauto_emit_cast(f->b, TF_OP(f->b, pow, base, tauto_emit_cast(f->b, f->in[1], both)), dtype);
+  if (f->in[0]->type.dtype == f->in[1]->type.dtype) return tauto_tf_write_broadcast(f);
+  return tauto_emit_unmixed_pow(f->b, f->in[0], f->in[1]);
 }
 
 static tauto_value *write_is_inf(const tf_form *f) {
