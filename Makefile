@@ -139,6 +139,7 @@ build/seeds/ready: | package
 fuzz: build/seeds/ready
 	scripts/fuzz
 
+# Two tests are left out, as the counters' runtime exports symbols and writes a file of its own.
 coverage: export LLVM_PROFILE_FILE = $(CURDIR)/build/coverage/counts/%m.profraw
 coverage: package
 	CC=clang CXX=clang++ $(call configure,coverage,-DTAUTO_TESTS=ON -DTAUTO_COVERAGE=ON)
@@ -146,5 +147,6 @@ coverage: package
 	rm -rf build/coverage/counts
 	cd build/coverage && ctest --output-on-failure --no-tests=error
 	TAUTO=$(CURDIR)/build/coverage/tauto TAUTO_LIBRARY=$(CURDIR)/build/coverage/libtauto.so \
-	    TAUTO_EMULATOR=$(CURDIR)/build/coverage/emulated $(BIN)/pytest -q
+	    TAUTO_EMULATOR=$(CURDIR)/build/coverage/emulated $(BIN)/pytest -q \
+	    -k 'not library_exports and not write_that_fails_midway'
 	scripts/report-coverage build/coverage

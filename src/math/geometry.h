@@ -19,5 +19,5 @@ typedef struct tauto_geometry {
   tauto_image in, out;
   int64_t kernel[TAUTO_SPATIAL], stride[TAUTO_SPATIAL], dilation[TAUTO_SPATIAL];
   int64_t begin[TAUTO_SPATIAL], end[TAUTO_SPATIAL];
-  bool transposed;
+  int64_t transposed; /* a bool would leave padding, whose stale bytes the GPU's emulator can take for a pointer */
 } tauto_geometry;
