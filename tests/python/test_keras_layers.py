@@ -66,7 +66,7 @@ def test_named_activations(keras, tmp_path):
     names += " softplus softsign swish tanh"
     if keras is keras3:
         names += " celu glu hard_shrink hard_silu hard_swish hard_tanh log_sigmoid soft_shrink sparse_plus"
-        names += " sparse_sigmoid squareplus tanh_shrink"
+        names += " sparse_sigmoid sparsemax squareplus tanh_shrink"
     functions = [*names.split(), tf.nn.leaky_relu, tf.nn.relu6, tf.nn.softmax]
     x = np.linspace(-8, 8, 193, dtype=np.float32)[:-1].reshape(2, 16, 6)
     check(branches(keras, (16, 6), map(keras.layers.Activation, functions)), tmp_path, {"x": x})

@@ -80,6 +80,24 @@ def lists(x, n):
     }
 
 
+def lists_in_branches(x, n):
+    def blank(shape=None):
+        return tf.TensorArray(tf.float32, n + 3, element_shape=shape, clear_after_read=False)
+
+    def odd_rows(i, held):
+        return i + 1, tf.cond(i % 2 > 0, lambda: held.write(i, x[0] * 3), lambda: held)
+
+    begun, known, unknown = blank().write(0, x[0]), blank([3]), blank()
+    either = tf.cond(n > 1, lambda: begun.write(1, x[1]), lambda: begun.write(2, -x[1]))
+    perhaps = tf.cond(n > 1, lambda: unknown.write(1, x[1]), lambda: unknown)
+    return {
+        "either": either.stack(),
+        "size": perhaps.size(),
+        "written": perhaps.write(2, x[0]).read(2),
+        "odd": tf.while_loop(lambda i, _: i < n, odd_rows, [0, known])[1].stack(),
+    }
+
+
 FEEDS = [{"n": scalar(n), "x": noise(rows, 3, seed=n)} for n, rows in [(0, 2), (1, 4), (2, 3), (3, 2)]]
 
 
@@ -87,7 +105,7 @@ def as_tensors(feeds):
     return [{f"{name}:0": value for name, value in feed.items()} for feed in feeds]
 
 
-@pytest.mark.parametrize("function", [branches, loops, lists])
+@pytest.mark.parametrize("function", [branches, loops, lists, lists_in_branches])
 def test_functional_control_flow_saved_and_lowered(tmp_path, function):
     traced = save_function(tmp_path / "model", function, {"x": spec(None, 3), "n": spec(dtype="int32")})
     answers = answers_of(traced, FEEDS)
@@ -100,7 +118,7 @@ def test_functional_control_flow_saved_and_lowered(tmp_path, function):
     check(path, as_tensors(FEEDS), answers, "--outputs", ",".join(names))
 
 
-@pytest.mark.parametrize("function", [branches, loops, lists])
+@pytest.mark.parametrize("function", [branches, loops, lists, lists_in_branches])
 def test_switches_frames_and_tensor_arrays(tmp_path, function):
     with session() as opened:
         x, n = v1.placeholder(tf.float32, [None, 3], "x"), v1.placeholder(tf.int32, [], "n")
