@@ -47,7 +47,7 @@ static void expand_input(const task *t, bool first_panel) {
   int64_t rounded = tauto_min(t->isa->panel, c->filter->rounded_width - t->column);
   tauto_tiles tiles = tauto_tiles_ending_in(&c->expansion_epilogue, t->column, rounded);
   tiles.source = t->operands->x[0] + t->origin;
-  tiles.target = (float *)t->scratch;
+  tiles.totals = tiles.target = (float *)t->scratch; /* one chain carries no totals, but their address is formed */
   for (int axis = 0; axis < TAUTO_SPATIAL; axis++) {
     int64_t first = input_position(t, axis, 0), skipped = tauto_max(-first, 0);
     counts[axis] = tauto_min(used_cells(t, axis), in->size[axis] - first) - skipped;
