@@ -74,6 +74,7 @@ static bool find_contents(tauto_symbols *symbols, const tauto_node *node, tauto_
   if (op->traits & TAUTO_OP_MOVES_DATA) return move_contents(node, out);
   if (!(op->traits & TAUTO_OP_READS_SHAPE))
     return op->symbolic ? map_contents(symbols, node, out) : compute_contents(node, out);
+  if (node->in[0]->type.rank < 0) return false; /* the count is from before a rewrite */
   memcpy(out.data, node->in[0]->type.dims + tauto_shape_start(node), (size_t)out.count * sizeof(tauto_dim));
   return true;
 }

@@ -175,6 +175,19 @@ static void a_long_chain_needs_no_deep_recursion(void **state) {
   assert_becomes(&s, TAUTO_EMIT(&s.builder, relu, NULL, y), true, "Relu");
 }
 
+/* A rewrite may give a value of which less is known than of the one that it replaces. */
+static void sizes_stay_right_when_a_rank_is_forgotten(void **state) {
+  sample s = sample_new(9);
+  tauto_value *x = sample_input(&s, 2, (const int64_t[]){2, 3}), *sizes = TAUTO_EMIT(&s.builder, shape, NULL, x);
+  x->type = tauto_type_unsized(x->type.dtype, TAUTO_UNKNOWN_RANK);
+  assert_ok(tauto_node_infer(s.builder.graph, sizes->producer));
+  tauto_ints known;
+  assert_true(tauto_ints_of(sizes, &known));
+  assert_int_equal(known.count, 2);
+  assert_memory_equal(known.at, ((const int64_t[]){2, 3}), 2 * sizeof *known.at);
+  sample_free(&s);
+}
+
 int main(void) {
   const struct CMUnitTest tests[] = {
       cmocka_unit_test(a_bias_and_a_batch_norm_fold_into_a_grouped_transposed_convolution),
@@ -185,6 +198,7 @@ int main(void) {
       cmocka_unit_test(shape_arithmetic_folds_while_the_batch_stays_dynamic),
       cmocka_unit_test(equal_nodes_are_shared_and_dead_ones_dropped),
       cmocka_unit_test(random_graphs_keep_their_results),
+      cmocka_unit_test(sizes_stay_right_when_a_rank_is_forgotten),
       cmocka_unit_test(a_long_chain_needs_no_deep_recursion)};
   return cmocka_run_group_tests(tests, NULL, NULL);
 }
