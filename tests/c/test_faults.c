@@ -66,8 +66,8 @@ WRAP(int, renameat2, (int a, const char *from, int b, const char *to, unsigned f
     return strikes(NO_MEMORY_IN_LIBRARIES) ? (errno = ENOMEM, NULL) : __libc_##name arguments; \
   }
 REPLACE(malloc, (size_t size), (size))
-REPLACE(calloc, (size_t count, size_t size), (count, size))
-REPLACE(realloc, (void *old, size_t size), (old, size))
+REPLACE(calloc, (size_t nmemb, size_t size), (nmemb, size))
+REPLACE(realloc, (void *ptr, size_t size), (ptr, size))
 #endif
 
 /* json-c's parser does not withstand that, and is only called when its memory is known to be there. */
