@@ -1,4 +1,4 @@
-#include "ops/ops.h"
+#include "ops/roles.h"
 
 tauto_builder tauto_builder_at(tauto_graph *graph, tauto_node *node) {
   return (tauto_builder){.graph = graph, .before = node, .name = node->name, .source = node->source};
@@ -106,21 +106,10 @@ tauto_value *tauto_emit_cast(tauto_builder *builder, tauto_value *x, tauto_dtype
   return !x || x->type.dtype == dtype ? x : TAUTO_EMIT(builder, cast, &(tauto_cast_attrs){dtype}, x);
 }
 
-static bool holds_exactly(tauto_dtype dtype, const tauto_tensor *numbers) {
-  double room;
-  tauto_tensor cell = {.dtype = dtype, .data = &room};
-  for (int64_t i = 0; i < numbers->count; i++) {
-    tauto_set_real(&cell, 0, tauto_get_real(numbers, i));
-    if (tauto_get_real(&cell, 0) != tauto_get_real(numbers, i)) return false;
-  }
-  return true;
-}
-
 tauto_value *tauto_emit_unmixed_pow(tauto_builder *builder, tauto_value *base, tauto_value *exponent) {
   tauto_dtype own = base->type.dtype;
-  bool real_base = tauto_dtype_in(own, TAUTO_FLOATS),
-       real_exponent = tauto_dtype_in(exponent->type.dtype, TAUTO_FLOATS);
-  bool stays = (real_base || !real_exponent) && exponent->constant && holds_exactly(own, exponent->constant);
+  bool real_base = tauto_is_float(base), real_exponent = tauto_is_float(exponent);
+  bool stays = (real_base || !real_exponent) && exponent->constant && tauto_tensor_fits(exponent->constant, own);
   tauto_dtype both = stays ? own : real_base || real_exponent ? TAUTO_FLOAT64 : TAUTO_INT64;
   base = tauto_emit_cast(builder, base, both);
   return tauto_emit_cast(builder, TAUTO_EMIT(builder, pow, NULL, base, tauto_emit_cast(builder, exponent, both)), own);

@@ -162,6 +162,8 @@ tauto_status tauto_follow_contents(tauto_graph *graph, const tauto_node *node);
 bool tauto_ints_of(const tauto_value *value, tauto_ints *ints);
 /* Whether `value` is a constant with one element. */
 bool tauto_scalar_of(const tauto_value *value, double *scalar);
+/* Whether every element is the same number in `dtype`. NaN is not. */
+bool tauto_tensor_fits(const tauto_tensor *tensor, tauto_dtype dtype);
 tauto_ints tauto_ints_range(int count);
 tauto_ints tauto_ints_inverse(const tauto_ints *permutation);
 

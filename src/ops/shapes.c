@@ -34,6 +34,16 @@ bool tauto_scalar_of(const tauto_value *value, double *scalar) {
   return true;
 }
 
+bool tauto_tensor_fits(const tauto_tensor *tensor, tauto_dtype dtype) {
+  double room;
+  tauto_tensor cell = {.dtype = dtype, .data = &room};
+  for (int64_t i = 0; i < tensor->count; i++) {
+    tauto_set_real(&cell, 0, tauto_get_real(tensor, i));
+    if (tauto_get_real(&cell, 0) != tauto_get_real(tensor, i)) return false;
+  }
+  return true;
+}
+
 tauto_ints tauto_ints_range(int count) {
   tauto_ints range = {.count = count};
   for (int i = 0; i < count; i++) range.at[i] = i;

@@ -60,16 +60,6 @@ tauto_status tauto_describe_node(tauto_run *run, const tauto_node *node, tauto_d
   return status;
 }
 
-static bool holds_only(const tauto_tensor *x, tauto_dtype dtype) {
-  uint16_t bits;
-  tauto_tensor rounded = {dtype, .count = 1, .data = &bits};
-  for (int64_t i = 0; i < x->count; i++) {
-    tauto_set_real(&rounded, 0, tauto_get_real(x, i));
-    if (tauto_get_real(&rounded, 0) != tauto_get_real(x, i)) return false;
-  }
-  return true;
-}
-
 /* Up to a factor for each kernel, since a normalisation may have been folded into one side. */
 static bool is_flipped(const tauto_tensor *a, const tauto_tensor *b) {
   int64_t taps = a->rank > 2 ? tauto_product(a->dims + 2, a->rank - 2) : 1;
@@ -94,8 +84,11 @@ static const char *say_weights(const tauto_tensor *a, const tauto_tensor *b, tau
   if (differing * 4 <= a->count)
     return tauto_diagnosis_say(diagnosis, "%" PRId64 " of %" PRId64 " differ", differing, a->count);
   if (is_flipped(a, b)) return "B's kernel is A's flipped";
-  if (holds_only(b, TAUTO_BFLOAT16) && !holds_only(a, TAUTO_BFLOAT16)) return "B's have only the digits of bfloat16";
-  return holds_only(b, TAUTO_FLOAT16) && !holds_only(a, TAUTO_FLOAT16) ? "B's have only the digits of float16" : NULL;
+  if (tauto_tensor_fits(b, TAUTO_BFLOAT16) && !tauto_tensor_fits(a, TAUTO_BFLOAT16))
+    return "B's have only the digits of bfloat16";
+  return tauto_tensor_fits(b, TAUTO_FLOAT16) && !tauto_tensor_fits(a, TAUTO_FLOAT16)
+             ? "B's have only the digits of float16"
+             : NULL;
 }
 
 tauto_status tauto_compare_weights(tauto_run *a_run, const tauto_node *a, tauto_run *b_run, const tauto_node *b,
