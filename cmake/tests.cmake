@@ -1,4 +1,5 @@
-add_library(tauto_samples STATIC tests/c/samples.c tests/c/families.c tests/c/tensor_families.c)
+file(GLOB family_sources CONFIGURE_DEPENDS tests/c/families/*.c)
+add_library(tauto_samples STATIC tests/c/samples.c ${family_sources})
 target_link_libraries(tauto_samples PUBLIC tauto_core)
 add_executable(kernel_digests tests/c/kernel_digests.c)
 target_link_libraries(kernel_digests PRIVATE tauto_samples)

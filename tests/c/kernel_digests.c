@@ -9,7 +9,8 @@
 int main(int argc, char **argv) {
   int faults = 0;
   print_skipped_instruction_sets();
-  for (const family *f = families; f->name; f++) {
+  for (size_t i = 0; family_at(i); i++) {
+    const family *f = family_at(i);
     tally so_far = {0};
     uint64_t seeds = argc > 1 ? strtoull(argv[1], NULL, 10) : (uint64_t)f->count / 2;
     for (uint64_t seed = 0; seed < seeds; seed++) {

@@ -24,6 +24,7 @@ typedef struct family {
   tauto_value *(*build)(sample *s);
   int count;          /* of seeds that the tests try */
   const char *kernel; /* if it is chosen by size: a third of the seeds at least must reach it */
+  bool stays_on_host; /* the GPU has no kernel for it */
 } family;
 
 /* What the seeds so far have shown. */
@@ -32,8 +33,8 @@ typedef struct tally {
   int seeds, reached;
 } tally;
 
-/* Ends in one without a name. */
-extern const family families[];
+/* Returns the families one by one, and NULL after the last. */
+const family *family_at(size_t index);
 
 sample sample_new(uint64_t seed);
 sample sample_of(const family *f, uint64_t seed);

@@ -2,7 +2,7 @@
 #include "samples.h"
 #include "testing.h"
 
-enum { MOST_FAMILIES = 32 };
+enum { MOST_FAMILIES = 64 };
 
 #ifdef __SANITIZE_ADDRESS__
 enum { SEED_STEP = 7 }; /* a sanitized build is ten times slower */
@@ -17,11 +17,14 @@ static void holds_on_every_seed(void **state) {
   assert_in_range(so_far.reached, so_far.seeds / 3, so_far.seeds);
 }
 
-int main(void) {
+/* An argument such as "*product*" chooses families by name. */
+int main(int argc, char **argv) {
   struct CMUnitTest tests[MOST_FAMILIES];
   size_t count = 0;
   print_skipped_instruction_sets();
-  for (const family *f = families; f->name; f++)
+  if (argc > 1) cmocka_set_test_filter(argv[1]);
+  for (const family *f; count < MOST_FAMILIES && (f = family_at(count));)
     tests[count++] = (struct CMUnitTest){.name = f->name, .test_func = holds_on_every_seed, .initial_state = (void *)f};
+  assert_null(family_at(count));
   return _cmocka_run_group_tests("kernels", tests, count, NULL, NULL);
 }

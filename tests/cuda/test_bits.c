@@ -6,7 +6,7 @@
 #include "../c/testing.h"
 #include "engine/gpu/backend.h"
 
-enum { MOST_FAMILIES = 32, SKIPPED = 77 };
+enum { MOST_FAMILIES = 64, SKIPPED = 77 };
 
 /* These are odd, so that poisoned inputs get their turn. */
 #if !defined(EMULATED)
@@ -46,7 +46,7 @@ static void gives_the_bits_of_the_cpu(void **state) {
       fail_msg("seed %" PRIu64 ": %s", seed, tauto_last_error());
     sample_free(&s);
   }
-  assert_true(gpu_steps > 0);
+  assert_true(gpu_steps > 0 || f->stays_on_host);
 }
 
 int main(void) {
@@ -58,7 +58,7 @@ int main(void) {
   backend->free(backend);
   struct CMUnitTest tests[MOST_FAMILIES];
   size_t count = 0;
-  for (const family *f = families; f->name; f++)
+  for (const family *f; count < MOST_FAMILIES && (f = family_at(count));)
     tests[count++] =
         (struct CMUnitTest){.name = f->name, .test_func = gives_the_bits_of_the_cpu, .initial_state = (void *)f};
   return _cmocka_run_group_tests("GPU", tests, count, NULL, NULL);

@@ -12,8 +12,8 @@ typedef struct tauto_backend {
 
   /* Says whether a convolution or a matrix product can end in the function. */
   bool (*can_fuse)(tauto_function function);
-  /* Whether a depthwise convolution can compute the pointwise one before it. */
-  bool fuses_expansions;
+  /* Whether it has the fused forms of the CPU's kernels, which spare passes over memory and change no bit. */
+  bool fuses_deeply;
 
   /* Takes on a plan whose steps and tensors are settled. It may change the steps' working memory and kernel names, and
    * set the plan's `backend_state`. */

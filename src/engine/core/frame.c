@@ -1,6 +1,7 @@
 #include "engine/core/frame.h"
 
 #include "base/assert.h"
+#include "ops/core/shapes.h"
 
 void *tauto_frame_data(const tauto_frame *frame, const tauto_value *value) {
   if (!value) return NULL;
@@ -10,6 +11,12 @@ void *tauto_frame_data(const tauto_frame *frame, const tauto_value *value) {
     case TAUTO_IN_SLOT: return frame->slots[place->at].data;
     default: return frame->constants ? frame->constants[place->root->id] : place->root->constant->data;
   }
+}
+
+tauto_tensor tauto_frame_tensor(const tauto_frame *frame, const tauto_value *value) {
+  tauto_tensor tensor = value ? tauto_shape_of(value) : (tauto_tensor){0};
+  tensor.data = tauto_frame_data(frame, value);
+  return tensor;
 }
 
 void *tauto_frame_buffer(const tauto_frame *frame, tauto_buffer buffer) {

@@ -15,6 +15,8 @@ typedef struct tauto_frame {
 
 /* Returns where a value's elements are, or NULL for NULL. */
 void *tauto_frame_data(const tauto_frame *frame, const tauto_value *value);
+/* Returns the same with the value's type and sizes, or zeros for NULL. */
+tauto_tensor tauto_frame_tensor(const tauto_frame *frame, const tauto_value *value);
 /* Returns the address of a buffer. That of a literal is on the host in every frame. */
 void *tauto_frame_buffer(const tauto_frame *frame, tauto_buffer buffer);
 

@@ -1,5 +1,5 @@
-/* A step computes one node, or several fused ones, by a list of kernel calls. It is plain data, which says what to
- * compute and leaves the how to a back end. */
+/* A step computes one node, or several fused ones, by a list of kernel calls. It says what to compute,
+ * and leaves the how to a back end. */
 #pragma once
 
 #include "graph/graph.h"
@@ -25,6 +25,7 @@ typedef enum {
   TAUTO_KERNEL_CONCAT,     /* `concat` */
   TAUTO_KERNEL_GATHER,     /* `remap`, whose table for the second axis is the step's second input */
   TAUTO_KERNEL_RECURRENT,  /* `recurrent`, with the node's inputs */
+  TAUTO_KERNEL_ROUTINE,    /* `routine`, which gets the call's arguments */
   TAUTO_KERNEL_REFERENCE   /* the operator's own loops, for `node` */
 } tauto_kernel;
 
@@ -50,6 +51,13 @@ typedef struct tauto_buffer {
   int64_t offset;
 } tauto_buffer;
 
+struct tauto_frame;
+struct tauto_step;
+
+/* Calls a kernel that only the CPU has, on the step's tensors in the frame. It stands beside the step's maker. */
+typedef tauto_status tauto_routine(tauto_cpu cpu, const void *arguments, const struct tauto_step *step,
+                                   const struct tauto_frame *frame);
+
 /* One call of a kernel. Its arguments lie in the plan's arena. */
 typedef struct tauto_kernel_call {
   tauto_kernel kernel;
@@ -68,6 +76,7 @@ typedef struct tauto_kernel_call {
     const tauto_recurrent_call *recurrent;
     const tauto_node *node;
   };
+  tauto_routine *routine;
   tauto_buffer x, y;
   struct tauto_kernel_call *next;
 } tauto_kernel_call;

@@ -39,7 +39,7 @@ tauto_status tauto_cpu_backend_new(tauto_cpu cpu, tauto_backend **backend) {
   made->base = (tauto_backend){.name = cpu.isa ? cpu.isa->name : "reference",
                                .cpu = cpu,
                                .can_fuse = can_fuse,
-                               .fuses_expansions = true,
+                               .fuses_deeply = true,
                                .compile = compile,
                                .run = run,
                                .free = free_backend};

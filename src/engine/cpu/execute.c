@@ -7,12 +7,6 @@
 #include "kernels/resize/interpolate.h"
 #include "ops/ops.h"
 
-static tauto_tensor tensor_of(const tauto_frame *frame, const tauto_value *value) {
-  tauto_tensor tensor = value ? tauto_shape_of(value) : (tauto_tensor){0};
-  tensor.data = tauto_frame_data(frame, value);
-  return tensor;
-}
-
 static void run_gemm(tauto_cpu cpu, const tauto_gemm *gemm, const tauto_step *step, const tauto_frame *frame) {
   tauto_gemm_operands operands = tauto_frame_gemm_operands(frame, step);
   tauto_gemm_run(cpu, gemm, &operands);
@@ -43,7 +37,7 @@ static void run_concat(tauto_cpu cpu, const tauto_concat *concat, const tauto_st
 }
 
 static tauto_status run_gather(tauto_cpu cpu, tauto_remap remap, const tauto_step *step, const tauto_frame *frame) {
-  tauto_tensor indices = tensor_of(frame, step->in[1]);
+  tauto_tensor indices = tauto_frame_tensor(frame, step->in[1]);
   int64_t *sources = (int64_t *)frame->temporary, length = remap.steps[0] / remap.size;
   for (int64_t i = 0; i < indices.count; i++) {
     sources[i] = tauto_get_int(&indices, i);
@@ -76,7 +70,7 @@ static tauto_status run_recurrent(tauto_cpu cpu, const tauto_recurrent_call *cal
     weights.data = frame->temporary + call->weights_at;
   }
   if (tauto_node_input(step->node, TAUTO_RNN_LENGTHS)) {
-    tauto_tensor given = tensor_of(frame, step->in[TAUTO_RNN_LENGTHS]);
+    tauto_tensor given = tauto_frame_tensor(frame, step->in[TAUTO_RNN_LENGTHS]);
     int64_t *lengths = (int64_t *)(frame->temporary + call->lengths_at);
     for (int64_t i = 0; i < r->batch; i++) TAUTO_TRY(tauto_length_at(&given, i, r->steps, &lengths[i]));
     operands.lengths = lengths;
@@ -87,8 +81,8 @@ static tauto_status run_recurrent(tauto_cpu cpu, const tauto_recurrent_call *cal
 
 static tauto_status run_reference(tauto_cpu cpu, const tauto_node *node, const tauto_frame *frame) {
   tauto_tensor *in = (tauto_tensor *)frame->temporary, *out = in + node->in_count;
-  for (int i = 0; i < node->in_count; i++) in[i] = tensor_of(frame, node->in[i]);
-  for (int i = 0; i < node->out_count; i++) out[i] = tensor_of(frame, node->out[i]);
+  for (int i = 0; i < node->in_count; i++) in[i] = tauto_frame_tensor(frame, node->in[i]);
+  for (int i = 0; i < node->out_count; i++) out[i] = tauto_frame_tensor(frame, node->out[i]);
   return node->op->reference(&(tauto_call){.node = node, .in = in, .out = out, .threads = cpu.threads});
 }
 
@@ -108,6 +102,7 @@ static tauto_status make_call(const tauto_kernel_call *call, const tauto_step *s
     case TAUTO_KERNEL_CONCAT: run_concat(cpu, call->concat, step, frame); break;
     case TAUTO_KERNEL_GATHER: return run_gather(cpu, *call->remap, step, frame);
     case TAUTO_KERNEL_RECURRENT: return run_recurrent(cpu, call->recurrent, step, frame);
+    case TAUTO_KERNEL_ROUTINE: return call->routine(cpu, call->arguments, step, frame);
     case TAUTO_KERNEL_REFERENCE: return run_reference(cpu, call->node, frame);
   }
   return TAUTO_OK;

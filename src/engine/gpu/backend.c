@@ -197,7 +197,7 @@ tauto_status tauto_gpu_backend_new(tauto_cpu cpu, const tauto_gpu_module *module
   made->base = (tauto_backend){.name = "cuda",
                                .cpu = cpu,
                                .can_fuse = tauto_gpu_can_apply,
-                               .fuses_expansions = false,
+                               .fuses_deeply = false,
                                .compile = compile,
                                .run = run,
                                .discard = discard,

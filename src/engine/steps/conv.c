@@ -90,7 +90,7 @@ static const char *name_of(const tauto_conv *conv) {
 
 static tauto_status plan_direct(tauto_planner *planner, tauto_step *step, tauto_conv *conv) {
   TAUTO_TRY(fuse_followers(planner, step, conv, false));
-  if (planner->backend->fuses_expansions) TAUTO_TRY(fuse_depthwise(planner, step, conv));
+  if (planner->backend->fuses_deeply) TAUTO_TRY(fuse_depthwise(planner, step, conv));
   TAUTO_TRY(tauto_conv_plan(conv, planner->threads, planner->arena));
   step->scratch_size = conv->scratch_size;
   step->kernel_name = name_of(conv);

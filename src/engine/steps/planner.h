@@ -26,6 +26,12 @@ typedef tauto_status tauto_step_maker(tauto_planner *planner, const tauto_node *
 
 /* Appends a call. Arguments that are NULL mean that memory ran out, so they can come straight from TAUTO_KEEP. */
 tauto_status tauto_step_add_call(tauto_planner *planner, tauto_step *step, tauto_kernel_call call);
+/* Appends the call of a routine, likewise. */
+static inline tauto_status tauto_step_add_routine(tauto_planner *planner, tauto_step *step, tauto_routine *routine,
+                                                  const void *arguments) {
+  return tauto_step_add_call(
+      planner, step, (tauto_kernel_call){.kernel = TAUTO_KERNEL_ROUTINE, .routine = routine, .arguments = arguments});
+}
 /* Returns the buffer that is the start of a value. */
 static inline tauto_buffer tauto_buffer_of(const tauto_value *value) { return (tauto_buffer){.value = value}; }
 /* Returns the buffer that lies so many bytes into the step's temporary. */

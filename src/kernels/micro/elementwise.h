@@ -90,3 +90,5 @@ typedef struct tauto_instruction {
  * elements are as large. The instruction must pass tauto_instruction_is_supported. */
 typedef void tauto_calculate_microkernel(const tauto_instruction *instruction, void *const *registers, void *y,
                                          int64_t count);
+
+#define TAUTO_EACH_ELEMENTWISE_MICROKERNEL(X) X(map) X(calculate)

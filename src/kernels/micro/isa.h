@@ -11,16 +11,15 @@
 #include "kernels/micro/move.h"
 #include "kernels/micro/recurrent.h"
 #include "kernels/micro/reduce.h"
+#include "kernels/micro/resample.h"
 #include "kernels/micro/winograd.h"
 
-/* The microkernels that are chosen one by one. NAME has the type tauto_NAME_microkernel. */
-/* clang-format off */
-#define TAUTO_EACH_MICROKERNEL(X)                    \
-  X(map) X(calculate)                                \
-  X(reduce) X(pool) X(interpolate)                   \
-  X(copy) X(transpose) X(stream) X(move) X(pick)     \
-  X(gates)
-/* clang-format on */
+/* The microkernels that are chosen one by one. Each header lists its own, and NAME has the type tauto_NAME_microkernel.
+ */
+#define TAUTO_EACH_MICROKERNEL(X)       \
+  TAUTO_EACH_ELEMENTWISE_MICROKERNEL(X) \
+  TAUTO_EACH_REDUCE_MICROKERNEL(X)      \
+  TAUTO_EACH_RESAMPLE_MICROKERNEL(X) TAUTO_EACH_MOVE_MICROKERNEL(X) TAUTO_EACH_RECURRENT_MICROKERNEL(X)
 
 /* One more than the highest element type. */
 enum { TAUTO_GEMM_TYPES = TAUTO_INT2 + 1 };

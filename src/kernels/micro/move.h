@@ -27,3 +27,5 @@ typedef void tauto_move_microkernel(const tauto_strided_copy *copy, const char *
 
 /* Sets element i of y to element sources[i] of x, for `count` elements of `size` bytes. */
 typedef void tauto_pick_microkernel(int64_t size, const int64_t *sources, int64_t count, const char *x, char *y);
+
+#define TAUTO_EACH_MOVE_MICROKERNEL(X) X(copy) X(transpose) X(stream) X(move) X(pick)

@@ -28,3 +28,5 @@ typedef struct tauto_gates {
 /* Evaluates the gates, updates `state` and `memory`, and stores the new state in y too. TAUTO_GRU_EARLY_CELL writes
  * only `memory`. */
 typedef void tauto_gates_microkernel(const tauto_gates *gates);
+
+#define TAUTO_EACH_RECURRENT_MICROKERNEL(X) X(gates)

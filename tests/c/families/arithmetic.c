@@ -1,0 +1,152 @@
+/* The families of element-wise operators, reductions and pooling. */
+#include <math.h>
+
+#include "families.h"
+
+static tauto_value *random_function(sample *s) {
+  static const tauto_op *const ops[] = {&tauto_op_relu,         &tauto_op_leaky_relu, &tauto_op_thresholded_relu,
+                                        &tauto_op_elu,          &tauto_op_selu,       &tauto_op_sigmoid,
+                                        &tauto_op_hard_sigmoid, &tauto_op_tanh,       &tauto_op_softplus,
+                                        &tauto_op_softsign,     &tauto_op_swish,      &tauto_op_hard_swish,
+                                        &tauto_op_mish,         &tauto_op_gelu,       &tauto_op_neg,
+                                        &tauto_op_abs,          &tauto_op_floor,      &tauto_op_ceil,
+                                        &tauto_op_reciprocal,   &tauto_op_sqrt,       &tauto_op_exp,
+                                        &tauto_op_log,          &tauto_op_erf,        &tauto_op_round,
+                                        &tauto_op_sign,         &tauto_op_sin,        &tauto_op_cos};
+  tauto_value *x = random_tensor(s, TAUTO_FLOAT32, 0);
+  if (chance(s, 24)) return EMIT_ATTRS(&s->builder, gelu, &(tauto_gelu_attrs){1}, x);
+  if (chance(s, 12)) return EMIT_SCALAR(&s->builder, pow, x, (double)sample_pick(s, 3, 6) / 2);
+  return tauto_emit_list(&s->builder, ONE_OF(s, ops), NULL, &x, 1);
+}
+
+static tauto_value *random_broadcast(sample *s) {
+  static const tauto_op *const ops[] = {&tauto_op_add, &tauto_op_sub, &tauto_op_mul,   &tauto_op_div,
+                                        &tauto_op_max, &tauto_op_min, &tauto_op_prelu, &tauto_op_pow};
+  tauto_tensor shape = random_shape(s, 0);
+  tauto_value *operands[2];
+  for (int i = 0; i < 2; i++) {
+    operands[i] = random_operand(s, TAUTO_FLOAT32, shape);
+    if (chance(s, 2)) operands[i] = EMIT(&s->builder, neg, operands[i]); /* one that may be overwritten */
+  }
+  return activate(s, tauto_emit_list(&s->builder, ONE_OF(s, ops), NULL, operands, 2));
+}
+
+/* Any of the values so far, and mostly the latest. */
+static tauto_value *earlier(sample *s, tauto_value *const *values, int count) {
+  return values[chance(s, 2) ? count - 1 : sample_pick(s, 0, count - 1)];
+}
+
+/* A web of operators whose errors stay small. It may outgrow one expression, and a reduction reads one from within. */
+static tauto_value *random_expression(sample *s) {
+  static const tauto_op *const ops[] = {&tauto_op_add, &tauto_op_sub, &tauto_op_max, &tauto_op_min, &tauto_op_mul};
+  enum { MOST = 24 };
+  tauto_builder *b = &s->builder;
+  tauto_tensor shape = random_shape(s, 1);
+  tauto_value *values[MOST] = {sample_input(s, shape.rank, shape.dims)};
+  int count = (int)sample_pick(s, 2, chance(s, 4) ? MOST : 6);
+  for (int i = 1; i < count; i++) {
+    tauto_value *other = s->input_count < MOST_INPUTS && chance(s, 2) ? random_operand(s, TAUTO_FLOAT32, shape)
+                                                                      : values[sample_pick(s, 0, i - 1)];
+    const tauto_op *op = ONE_OF(s, ops);
+    values[i] = tauto_emit_list(b, op, NULL, (tauto_value *[]){values[i - 1], other}, 2);
+    if (op == &tauto_op_mul || i % 3 == 0) values[i] = EMIT(b, sigmoid, values[i]);
+  }
+  if (chance(s, 2)) return values[count - 1];
+  tauto_value *top = EMIT(b, reduce_max, earlier(s, values, count - 1), CONST_INTS(b, -1));
+  return EMIT(b, sub, values[count - 1], top);
+}
+
+static tauto_value *random_logic(sample *s, tauto_value **operands, tauto_tensor shape) {
+  static const tauto_op *const comparisons[] = {&tauto_op_equal, &tauto_op_less, &tauto_op_greater,
+                                                &tauto_op_less_or_equal, &tauto_op_greater_or_equal};
+  static const tauto_op *const connectives[] = {&tauto_op_and, &tauto_op_or, &tauto_op_xor, &tauto_op_equal};
+  tauto_builder *b = &s->builder;
+  tauto_value *truth = tauto_emit_list(b, ONE_OF(s, comparisons), NULL, operands, 2);
+  if (operands[0]->type.dtype == TAUTO_FLOAT32 && chance(s, 3))
+    truth = EMIT(b, xor, truth, EMIT(b, is_nan, operands[0]));
+  if (chance(s, 3)) truth = EMIT(b, not, truth);
+  tauto_value *other = random_operand(s, TAUTO_BOOL, shape);
+  if (chance(s, 2)) truth = tauto_emit_list(b, ONE_OF(s, connectives), NULL, (tauto_value *[]){truth, other}, 2);
+  if (chance(s, 6)) return EMIT(b, where, other, truth, other);
+  return chance(s, 2) ? truth : EMIT(b, where, truth, operands[1], operands[0]);
+}
+
+/* Operators that do not round, and a cast of their result. */
+static tauto_value *random_exact_expression(sample *s) {
+  static const tauto_dtype types[] = {TAUTO_FLOAT32, TAUTO_UINT8, TAUTO_INT32, TAUTO_INT64, TAUTO_BOOL, TAUTO_INT8};
+  static const tauto_op *const ops[] = {&tauto_op_add, &tauto_op_sub, &tauto_op_mul, &tauto_op_div,
+                                        &tauto_op_max, &tauto_op_min, &tauto_op_neg, &tauto_op_abs};
+  tauto_tensor shape = random_shape(s, 0);
+  tauto_dtype dtype = ONE_OF(s, types);
+  tauto_value *operands[2], *y = operands[0] = random_operand(s, dtype, shape);
+  if (dtype != TAUTO_BOOL && dtype != TAUTO_INT8 && !chance(s, 6)) {
+    operands[1] = random_operand(s, dtype, shape);
+    const tauto_op *op = ONE_OF(s, ops);
+    y = dtype == TAUTO_FLOAT32 || chance(s, 3) ? random_logic(s, operands, shape)
+                                               : tauto_emit_list(&s->builder, op, NULL, operands, op->most_inputs);
+    if (y && y->type.dtype == TAUTO_INT32 && chance(s, 4))
+      y = EMIT(&s->builder, clip, y, tauto_const_like(&s->builder, y, -1), tauto_const_like(&s->builder, y, 2));
+  } else if (dtype == TAUTO_FLOAT32) { /* to the ends of the integers' ranges, and beyond */
+    y = EMIT_SCALAR(&s->builder, mul, y, ldexp(1, (int)(1 << sample_pick(s, 3, 6)) - 1));
+  }
+  return chance(s, 2) ? y : tauto_emit_cast(&s->builder, y, ONE_OF(s, types));
+}
+
+static tauto_value *random_reduction(sample *s) {
+  static const tauto_op *const ops[] = {&tauto_op_reduce_sum, &tauto_op_reduce_mean, &tauto_op_reduce_max,
+                                        &tauto_op_reduce_min};
+  tauto_tensor shape = random_shape(s, 2);
+  if (chance(s, 8))
+    shape = (tauto_tensor){.rank = 3, .dims = {2, 9001, sample_pick(s, 1, 3)}}; /* several partial sums */
+  s->batched = true;
+  tauto_value *x = sample_input(s, shape.rank, shape.dims);
+  tauto_axis_attrs along = {.axis = sample_pick(s, 1, shape.rank - 1)};
+  if (chance(s, 3))
+    return tauto_emit_list(&s->builder, chance(s, 2) ? &tauto_op_softmax : &tauto_op_log_softmax, &along, &x, 1);
+  if (chance(s, 4)) {
+    tauto_arg_attrs attrs = {.axis = along.axis};
+    attrs.select_last_index = chance(s, 2);
+    x = EMIT(&s->builder, round, x); /* for ties */
+    return tauto_emit_list(&s->builder, chance(s, 2) ? &tauto_op_arg_max : &tauto_op_arg_min, &attrs, &x, 1);
+  }
+  tauto_ints list = {0};
+  for (int axis = 1; axis < shape.rank; axis++)
+    if (axis == along.axis || chance(s, 2)) list.at[list.count++] = axis;
+  tauto_value *axes = tauto_const_ints(&s->builder, list.at, (int)list.count);
+  tauto_reduce_attrs attrs = {.keepdims = chance(s, 2)};
+  /* A long sum that cancels is far smaller than its partial sums, whose roundings it keeps. */
+  if (tauto_product(shape.dims, shape.rank) > 5000) x = EMIT(&s->builder, abs, x);
+  return tauto_emit_list(&s->builder, ONE_OF(s, ops), &attrs, (tauto_value *[]){x, axes}, 2);
+}
+
+static tauto_value *random_normalization(sample *s) {
+  tauto_tensor shape = random_shape(s, 3);
+  s->batched = true;
+  tauto_value *x = sample_input(s, shape.rank, shape.dims), *factors[2];
+  bool by_channel = chance(s, 2);
+  tauto_norm_attrs attrs = {.axis = sample_pick(s, 1, shape.rank - 1), .epsilon = 0.1F};
+  for (int i = 0; i < 2; i++)
+    factors[i] = chance(s, 4)
+                     ? NULL
+                     : sample_weights(s, by_channel ? 1 : shape.rank - (int)attrs.axis, shape.dims + attrs.axis, 1);
+  return activate(s, tauto_emit_list(&s->builder, by_channel ? &tauto_op_instance_norm : &tauto_op_layer_norm, &attrs,
+                                     (tauto_value *[]){x, factors[0], factors[1]}, 3));
+}
+
+static tauto_value *pool(sample *s) {
+  tauto_window w = random_window(s, false);
+  bool average = chance(s, 2);
+  w.ceil_mode = chance(s, 2);
+  w.count_padding = average && chance(s, 2);
+  tauto_value *x = random_image(s, &w, ONE_OF(s, channel_counts), 200);
+  return tauto_emit_list(&s->builder, average ? &tauto_op_average_pool : &tauto_op_max_pool, &w, &x, 1);
+}
+
+const family arithmetic_families[] = {{.name = "pooling", .build = pool, .count = 200},
+                                      {.name = "function", .build = random_function, .count = 300},
+                                      {.name = "broadcast", .build = random_broadcast, .count = 200},
+                                      {.name = "expression", .build = random_expression, .count = 300},
+                                      {.name = "integers and logic", .build = random_exact_expression, .count = 600},
+                                      {.name = "reduction", .build = random_reduction, .count = 400},
+                                      {.name = "normalisation", .build = random_normalization, .count = 150},
+                                      {0}};

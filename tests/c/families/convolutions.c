@@ -1,0 +1,118 @@
+/* The families of convolutions. */
+#include <math.h>
+
+#include "families.h"
+
+/* Joins one or two more inputs to `x`, and counts their channels in. */
+static tauto_value *join_more(sample *s, const tauto_window *w, tauto_value *x, int64_t *channels) {
+  tauto_value *parts[3] = {x};
+  tauto_tensor shape = s->inputs[0];
+  int axis = tauto_layout_channel_axis(w->layout, w->rank + 2), count = (int)sample_pick(s, 2, 3);
+  for (int i = 1; i < count; i++) {
+    *channels += shape.dims[axis] = channel_counts[sample_pick(s, 0, 10)];
+    parts[i] = sample_input(s, shape.rank, shape.dims);
+  }
+  return tauto_emit_list(&s->builder, &tauto_op_concat, &(tauto_axis_attrs){.axis = axis}, parts, count);
+}
+
+static tauto_value *filter(sample *s, tauto_window w, tauto_value *x, int64_t depth, int64_t width) {
+  int64_t taps = tauto_product(w.kernel, w.rank), filters = width * w.groups;
+  int64_t dims[] = {w.transposed ? depth * w.groups : filters, w.transposed ? width : depth, w.kernel[0], w.kernel[1],
+                    w.kernel[2]};
+  /* Errors are measured against the outputs, so the sums must not far exceed what a tanh leaves of them. */
+  tauto_value *weights = sample_weights(s, w.rank + 2, dims, (s->roomy ? 0.5 : 1) / sqrt((double)(taps * depth)));
+  tauto_value *bias = chance(s, 4) ? NULL : sample_weights(s, 1, &filters, 1);
+  const tauto_op *op = w.transposed ? &tauto_op_conv_transpose : &tauto_op_conv;
+  tauto_value *y = add_residual(s, tauto_emit_list(&s->builder, op, &w, (tauto_value *[]){x, weights, bias}, 3));
+  if (!chance(s, 6)) return activate(s, y);
+  int64_t per_channel[] = {filters, 1, 1, 1};
+  tauto_value *slopes = sample_weights(s, w.layout == TAUTO_CHANNELS_FIRST ? w.rank + 1 : 1, per_channel, 1);
+  return EMIT(&s->builder, prelu, y, slopes);
+}
+
+static tauto_value *convolve(sample *s, tauto_window w, int64_t depth, int64_t width, double products) {
+  int64_t taps = tauto_product(w.kernel, w.rank), filters = width * w.groups;
+  if (chance(s, 10)) products *= 15; /* now and then enough for many boxes */
+  tauto_value *x = random_image(s, &w, depth * w.groups, fmin(products / (double)(taps * depth * filters), 2e4));
+  if (w.groups == 1 && chance(s, 4)) x = join_more(s, &w, x, &depth);
+  return filter(s, w, x, depth, width);
+}
+
+static tauto_value *grouped(sample *s, bool transposed) {
+  tauto_window w = random_window(s, transposed);
+  w.groups = chance(s, 4) ? sample_pick(s, 2, 3) : 1;
+  int64_t depth = ONE_OF(s, channel_counts);
+  return convolve(s, w, depth, ONE_OF(s, channel_counts), 2e5);
+}
+
+static tauto_value *convolution(sample *s) { return grouped(s, false); }
+static tauto_value *transposed_convolution(sample *s) { return grouped(s, true); }
+
+static tauto_value *depthwise(sample *s) {
+  tauto_window w = random_window(s, chance(s, 4));
+  w.groups = ONE_OF(s, channel_counts) + 1;
+  if (w.rank == 1 && chance(s, 4)) w.kernel[0] = 300; /* more than one partial sum */
+  return convolve(s, w, 1, chance(s, 4) ? sample_pick(s, 2, 3) : 1, 2e5);
+}
+
+static tauto_value *expansion(sample *s) {
+  tauto_window w = random_window(s, false);
+  w.layout = TAUTO_CHANNELS_LAST;
+  w.groups = ONE_OF(s, channel_counts) + 1;
+  int64_t depth = ONE_OF(s, channel_counts);
+  tauto_value *x =
+      random_image(s, &w, depth, (chance(s, 8) ? 1e5 : 4e3) / (double)(w.groups * tauto_product(w.stride, w.rank)));
+  return filter(s, w, filter(s, tauto_window_new(w.rank, w.layout), x, depth, w.groups), 1, 1);
+}
+
+static tauto_value *narrow(sample *s) {
+  tauto_window w = random_window(s, chance(s, 2));
+  for (int axis = 0; axis < w.rank && !w.transposed; axis++) w.stride[axis] = 1;
+  w.groups = chance(s, 4) ? sample_pick(s, 2, 3) : 1;
+  int64_t depth = ONE_OF(s, channel_counts);
+  s->roomy = true;
+  return convolve(s, w, depth, sample_pick(s, 1, chance(s, 3) ? 8 : 2), 1e5);
+}
+
+/* Clears some blocks of pixels, and damps others to about where a tile that reaches into them becomes uneven. */
+static void damp_blocks(const tauto_tensor *image, tauto_layout layout, uint64_t seed) {
+  static const double factors[] = {1, 1, 1, 1, 1.0 / 7, 1.0 / 8, 1.0 / 9, 0};
+  int64_t at[TAUTO_MAX_RANK] = {0}, side = 2 + (int64_t)(seed % 8);
+  for (int64_t i = 0; i < image->count; i++, tauto_next_index(at, image->dims, image->rank)) {
+    uint64_t block = seed;
+    for (int axis = 0; axis < image->rank; axis++)
+      if (axis != tauto_layout_channel_axis(layout, image->rank)) block = block * 1000 + (uint64_t)(at[axis] / side);
+    ((float *)image->data)[i] *= (float)factors[tauto_random_bits(&block) % TAUTO_COUNT(factors)];
+  }
+}
+
+/* Windows that come down to a few taps at stride one, on images large enough for Winograd's algorithm to pay. */
+static tauto_value *winograd(sample *s) {
+  tauto_window w = random_window(s, chance(s, 3));
+  int64_t taps = chance(s, 2) || w.rank == 3 ? 3 : sample_pick(s, 2, 5);
+  for (int axis = 0; axis < w.rank; axis++) {
+    w.stride[axis] = chance(s, w.rank == 3 ? 8 : 3) ? 2 : 1;
+    w.dilation[axis] = w.stride[axis] == 1 && chance(s, 4) ? sample_pick(s, 2, 3) : 1;
+    w.kernel[axis] = (axis == 0 && w.rank == 3 && chance(s, 3) ? 1 : taps) * w.stride[axis];
+    w.kernel[axis] -= sample_pick(s, 0, w.stride[axis] - 1);
+    w.output_padding[axis] %= w.stride[axis];
+    w.begin[axis] = tauto_min(w.begin[axis], w.kernel[axis] / 2);
+    w.end[axis] = tauto_min(w.end[axis], (w.kernel[axis] - 1) / 2);
+  }
+  int64_t depth = channel_counts[sample_pick(s, 2, TAUTO_COUNT(channel_counts) - 1)];
+  s->roomy = true;
+  tauto_value *y = convolve(s, w, depth, ONE_OF(s, channel_counts), w.rank == 3 ? 8e6 : 2e6);
+  if (!chance(s, 2)) return y;
+  uint64_t seed = tauto_random_bits(&s->random);
+  for (int i = 0; i < s->input_count; i++) damp_blocks(&s->inputs[i], w.layout, seed);
+  return y;
+}
+
+const family convolution_families[] = {
+    {.name = "convolution", .build = convolution, .count = 300},
+    {.name = "transposed convolution", .build = transposed_convolution, .count = 300},
+    {.name = "depthwise convolution", .build = depthwise, .count = 200},
+    {.name = "expanded depthwise convolution", .build = expansion, .count = 150, .kernel = "expanding"},
+    {.name = "narrow convolution", .build = narrow, .count = 150, .kernel = "planar"},
+    {.name = "Winograd's convolution", .build = winograd, .count = 200, .kernel = "winograd"},
+    {0}};
