@@ -13,6 +13,7 @@ typedef struct tauto_planner {
   int threads;
   tauto_arena *arena; /* it lasts as long as the plan */
   bool *done;         /* by the id of a node's first output: an earlier step computes it */
+  bool *stored;       /* by the id of a value: an earlier step writes it */
 } tauto_planner;
 
 /* Gets a step without calls that reads and writes the node's own values, none of them empty. If it has kernels for the
@@ -40,6 +41,11 @@ static inline tauto_buffer tauto_temporary_at(size_t offset) { return (tauto_buf
 /* Says whether a value is there when the next step starts. */
 static inline bool tauto_is_computed(const tauto_planner *planner, const tauto_value *value) {
   return !value->producer || planner->done[value->producer->out[0]->id];
+}
+/* Says whether the next step can read a value. One that is computed inside a fused step never reaches memory. */
+static inline bool tauto_is_stored(const tauto_planner *planner, const tauto_value *value) {
+  const tauto_value *root = planner->plan->places[value->id].root;
+  return !root->producer || planner->stored[root->id];
 }
 /* Returns the node that alone reads the step's output so far, or NULL. */
 static inline const tauto_node *tauto_step_follower(const tauto_step *step) { return tauto_only_reader(step->out[0]); }

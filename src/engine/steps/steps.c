@@ -33,6 +33,27 @@ static tauto_status add_step(tauto_planner *planner, const tauto_node *node) {
           tauto_step_add_call(planner, &step, (tauto_kernel_call){.kernel = TAUTO_KERNEL_REFERENCE, .node = node}));
   }
   TAUTO_NEED_MEMORY(TAUTO_PUSH(planner->plan->steps, step));
+  for (int i = 0; i < step.out_count; i++) planner->stored[step.out[i]->id] = true;
+  return TAUTO_OK;
+}
+
+/* A step may read what an earlier one read, and do that one's work itself. This drops those that are then left over. */
+static tauto_status drop_unread_steps(tauto_plan *plan) {
+  bool *read = tauto_arena_alloc(&plan->graph->arena, plan->graph->values.count, sizeof *read);
+  TAUTO_NEED_MEMORY(read);
+  tauto_step *first = plan->steps.items, *end = first + plan->steps.count, *kept = end;
+  for (const tauto_step *step = end; step != first;) {
+    bool needed = false;
+    step--;
+    for (int i = 0; i < step->out_count; i++)
+      needed |= read[step->out[i]->id] || plan->places[step->out[i]->id].home == TAUTO_IN_SLOT;
+    if (!needed) continue;
+    for (int i = 0; i < step->in_count; i++)
+      if (step->in[i]) read[plan->places[step->in[i]->id].root->id] = true;
+    *--kept = *step;
+  }
+  plan->steps.count = (size_t)(end - kept);
+  memmove(first, kept, plan->steps.count * sizeof *first);
   return TAUTO_OK;
 }
 
@@ -42,13 +63,14 @@ tauto_status tauto_plan_steps(tauto_plan *plan) {
                            .backend = plan->backend,
                            .threads = tauto_threads_count(plan->backend->cpu.threads),
                            .arena = &graph->arena,
-                           .done = tauto_arena_alloc(&graph->arena, graph->values.count, sizeof(bool))};
-  TAUTO_NEED_MEMORY(planner.done);
+                           .done = tauto_arena_alloc(&graph->arena, graph->values.count, sizeof(bool)),
+                           .stored = tauto_arena_alloc(&graph->arena, graph->values.count, sizeof(bool))};
+  TAUTO_NEED_MEMORY(planner.done && planner.stored);
   TAUTO_EACH_NODE(node, graph) {
     const tauto_value *output = node->out[0];
     if (planner.done[output->id] || tauto_is_fused_into_readers(node)) continue;
     if (plan->places[output->id].root == output) TAUTO_TRY_IN(add_step(&planner, node), "node \"%s\"", node->source);
     planner.done[output->id] = true;
   }
-  return TAUTO_OK;
+  return plan->steps.count ? drop_unread_steps(plan) : TAUTO_OK;
 }
