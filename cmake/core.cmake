@@ -9,8 +9,8 @@ target_include_directories(tauto_core PUBLIC include src)
 target_link_libraries(tauto_core PUBLIC Threads::Threads m)
 
 # The microkernels are built once for each instruction set. src/kernels/dispatch.c chooses among them at run time.
-set(flags_avx512 -mavx512f -mavx512dq -mfma ${flags_wide})
-set(flags_avx2 -mavx2 -mfma ${flags_wide})
+set(flags_avx512 -mavx512f -mavx512dq -mavx512bw -mavx512vl -mfma ${flags_wide})
+set(flags_avx2 -mavx2 -mfma -mf16c ${flags_wide})
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|AMD64)$")
   set(instruction_sets avx512 avx2 portable)
 else()

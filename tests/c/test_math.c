@@ -9,6 +9,16 @@
 #include "math/wide.h"
 #include "testing.h"
 
+/* The instruction sets of this processor, the fastest first, and then one without a name. */
+static tauto_isa usable[4];
+
+static int find_instruction_sets(void **state) {
+  static const char *const names[] = {"avx512", "avx2", "neon", "portable"};
+  for (size_t i = 0, count = 0; i < TAUTO_COUNT(names); i++)
+    count += tauto_isa_select(names[i], &usable[count]) == TAUTO_OK;
+  return 0;
+}
+
 static double sigmoid(double x) { return 1 / (1 + exp(-x)); }
 static double softplus(double x) { return fmax(x, 0) + log1p(exp(-fabs(x))) + (isnan(x) ? x : 0); }
 static double elu(double x) { return x < 0 ? expm1(x) : x; }
@@ -145,21 +155,25 @@ static void halves_round_to_nearest_even(void **state) {
 }
 
 static void check_cast(tauto_dtype from, void *x, tauto_dtype to) {
-  tauto_isa isa;
-  uint64_t got = 0, expected = 0;
-  assert_ok(tauto_isa_select(NULL, &isa));
-  isa.calculate(&(tauto_instruction){.operation = TAUTO_CAST, .from = from, .to = to}, &x, &got, 1);
+  uint64_t expected = 0;
   tauto_set_real(&(tauto_tensor){.dtype = to, .data = &expected}, 0,
                  tauto_get_real(&(tauto_tensor){.dtype = from, .data = x}, 0));
-  assert_int_equal(got, expected);
+  for (const tauto_isa *isa = usable; isa->name; isa++) {
+    uint64_t got = 0;
+    isa->calculate(&(tauto_instruction){.operation = TAUTO_CAST, .from = from, .to = to}, &x, &got, 1);
+    assert_int_equal(got, expected);
+  }
 }
 
 static void the_kernels_cast_between_floats_like_the_reference(void **state) {
-  for (uint32_t bits = 0; bits <= UINT16_MAX; bits++)
+  for (uint32_t bits = 0; bits <= UINT16_MAX; bits++) {
     check_cast(TAUTO_FLOAT16, &(uint16_t){(uint16_t)bits}, TAUTO_FLOAT32);
+    check_cast(TAUTO_BFLOAT16, &(uint16_t){(uint16_t)bits}, TAUTO_FLOAT32);
+  }
   for (uint32_t high = 0; high < 1 << 20; high++) { /* the ties of halves, and their neighbours */
     float x = float_of((high << 12) + (high % 5 < 3 ? 0 : high % 5 * 2 - 7));
     check_cast(TAUTO_FLOAT32, &x, TAUTO_FLOAT16);
+    check_cast(TAUTO_FLOAT32, &x, TAUTO_BFLOAT16);
     if (high % 61) continue;
     check_cast(TAUTO_FLOAT32, &x, TAUTO_FLOAT64);
     check_cast(TAUTO_FLOAT64, &(double){x * M_PI}, TAUTO_FLOAT32);
@@ -193,5 +207,5 @@ int main(void) {
                                      cmocka_unit_test(halves_round_to_nearest_even),
                                      cmocka_unit_test(the_kernels_cast_between_floats_like_the_reference),
                                      cmocka_unit_test(casts_to_integers_saturate)};
-  return cmocka_run_group_tests(tests, NULL, NULL);
+  return cmocka_run_group_tests(tests, find_instruction_sets, NULL);
 }

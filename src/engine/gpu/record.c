@@ -9,7 +9,9 @@ bool tauto_gpu_can_apply(tauto_function function) {
   return function.kind != TAUTO_FN_SIN && function.kind != TAUTO_FN_COS;
 }
 
-static bool is_rare(tauto_dtype type) { return type == TAUTO_FLOAT16 || type == TAUTO_FLOAT64; }
+static bool is_rare(tauto_dtype type) {
+  return type == TAUTO_FLOAT16 || type == TAUTO_BFLOAT16 || type == TAUTO_FLOAT64;
+}
 
 static bool can_calculate(const tauto_expression *expression) {
   for (const tauto_instruction *i = expression->instructions; i < expression->instructions + expression->count; i++)

@@ -5,7 +5,9 @@
 
 static bool is_integer(tauto_dtype type) { return type == TAUTO_INT32 || type == TAUTO_INT64 || type == TAUTO_UINT8; }
 static bool is_known(tauto_dtype type) { return is_integer(type) || type == TAUTO_FLOAT32 || type == TAUTO_BOOL; }
-static bool is_other_float(tauto_dtype type) { return type == TAUTO_FLOAT16 || type == TAUTO_FLOAT64; }
+static bool is_other_float(tauto_dtype type) {
+  return type == TAUTO_FLOAT16 || type == TAUTO_BFLOAT16 || type == TAUTO_FLOAT64;
+}
 
 bool tauto_instruction_is_supported(const tauto_instruction *instruction) {
   tauto_dtype type = instruction->from;

@@ -126,22 +126,32 @@ typedef union {
   uint32_t bits;
 } float_bits;
 
-/* Without branches, so that the loops can be vectorised. */
-TAUTO_INLINE uint32_t either(bool condition, uint32_t yes, uint32_t no) { return no ^ ((yes ^ no) & (0U - condition)); }
-
-/* The last place of 0.5 is that of a denormal half, so adding it rounds those. */
-TAUTO_INLINE uint32_t to_half(float x) {
-  uint32_t bits = (float_bits){.real = x}.bits, size = bits & INT32_MAX,
-           denormal = (float_bits){.real = fabsf(x) + 0.5F}.bits - 0x3F000000;
-  uint32_t normal = (size - 0x38000000 + 0xFFF + (size >> 13 & 1)) >> 13;
-  uint32_t half = either(size < 0x38800000, denormal, either(size < 0x477FF000, normal, 0x7C00));
-  return either(size > 0x7F800000, 0x7E00, half | (bits >> 16 & 0x8000));
+/* Rounds to the nearest even bfloat16. The canonical NaN has nothing to round. */
+TAUTO_INLINE uint32_t to_bfloat16(float x) {
+  uint32_t bits = (float_bits){.real = canonical(x)}.bits;
+  return (bits + 0x7FFF + (bits >> 16 & 1)) >> 16;
 }
 
-TAUTO_INLINE float from_half(uint32_t half) {
-  uint32_t size = half & 0x7FFF, denormal = (float_bits){.real = (float)(int32_t)size * 0x1p-24F}.bits;
-  uint32_t bits = either(size < 0x400, denormal, either(size < 0x7C00, (size << 13) + 0x38000000, 0x7F800000));
-  return (float_bits){.bits = either(size > 0x7C00, 0x7FC00000, bits | (half & 0x8000) << 16)}.real;
+static void cast_to_halves(instruction_arrays v) {
+  const float *x = v.a;
+  uint16_t *y = v.y, rest[TAUTO_LANES];
+  for (; v.count >= TAUTO_LANES; v.count -= TAUTO_LANES, x += TAUTO_LANES, y += TAUTO_LANES)
+    vf_store_halves(y, vf_canonical(vf_load(x)));
+  if (!v.count) return;
+  vf_store_halves(rest, vf_canonical(vf_load_some(x, (int)v.count)));
+  memcpy(y, rest, (size_t)v.count * sizeof *y);
+}
+
+static void cast_halves(tauto_dtype to, instruction_arrays v) {
+  TAUTO_ASSERT(to == TAUTO_FLOAT32);
+  const uint16_t *x = v.a;
+  uint16_t rest[TAUTO_LANES] = {0};
+  float *y = v.y;
+  for (; v.count >= TAUTO_LANES; v.count -= TAUTO_LANES, x += TAUTO_LANES, y += TAUTO_LANES)
+    vf_store(y, vf_canonical(vf_load_halves(x)));
+  if (!v.count) return;
+  memcpy(rest, x, (size_t)v.count * sizeof *x);
+  vf_store_some(y, vf_canonical(vf_load_halves(rest)), (int)v.count);
 }
 
 #define CAST_TO_FLOAT32(name, X, value)                    \
@@ -152,19 +162,22 @@ TAUTO_INLINE float from_half(uint32_t half) {
     }                                                      \
   }
 
-CAST_TO_FLOAT32(cast_halves, uint16_t, from_half(a))
+CAST_TO_FLOAT32(cast_bfloat16, uint16_t, canonical((float_bits){.bits = (uint32_t)a << 16}.real))
 CAST_TO_FLOAT32(cast_doubles, double, canonical((float)a))
 
 static void cast_floats(tauto_dtype to, instruction_arrays v) {
   switch (to) {
     EACH(TAUTO_FLOAT32, float, float, canonical(a));
-    EACH(TAUTO_FLOAT16, float, uint16_t, to_half(a));
-    EACH(TAUTO_FLOAT64, float, double, canonical(a));
-    EACH(TAUTO_BOOL, float, uint8_t, a != 0);
-    EACH(TAUTO_UINT8, float, uint8_t, within(a, 0, UINT8_MAX));
-    EACH(TAUTO_INT8, float, int8_t, within(a, INT8_MIN, INT8_MAX));
-    EACH(TAUTO_INT32, float, int32_t, a >= 0x1p31F ? INT32_MAX : (int32_t)within(a, -0x1p31F, 0x1p31F));
-    EACH(TAUTO_INT64, float, int64_t, a >= 0x1p63F ? INT64_MAX : (int64_t)within(a, -0x1p63F, 0x1p63F));
+    case TAUTO_FLOAT16:
+      cast_to_halves(v);
+      break;
+      EACH(TAUTO_BFLOAT16, float, uint16_t, to_bfloat16(a));
+      EACH(TAUTO_FLOAT64, float, double, canonical(a));
+      EACH(TAUTO_BOOL, float, uint8_t, a != 0);
+      EACH(TAUTO_UINT8, float, uint8_t, within(a, 0, UINT8_MAX));
+      EACH(TAUTO_INT8, float, int8_t, within(a, INT8_MIN, INT8_MAX));
+      EACH(TAUTO_INT32, float, int32_t, a >= 0x1p31F ? INT32_MAX : (int32_t)within(a, -0x1p31F, 0x1p31F));
+      EACH(TAUTO_INT64, float, int64_t, a >= 0x1p63F ? INT64_MAX : (int64_t)within(a, -0x1p63F, 0x1p63F));
     default: break;
   }
 }
@@ -180,6 +193,7 @@ void TAUTO_OWN(calculate)(const tauto_instruction *instruction, void *const *reg
                [TAUTO_INT32] = {.calculate = calculate_int32, .cast = cast_int32},
                [TAUTO_INT64] = {.calculate = calculate_int64, .cast = cast_int64},
                [TAUTO_FLOAT16] = {.calculate = NULL, .cast = cast_halves},
+               [TAUTO_BFLOAT16] = {.calculate = NULL, .cast = cast_bfloat16},
                [TAUTO_FLOAT64] = {.calculate = NULL, .cast = cast_doubles}};
   const int *in = instruction->in;
   instruction_arrays v = {.a = registers[in[0]], .b = registers[in[1]], .c = registers[in[2]], .y = y, .count = count};

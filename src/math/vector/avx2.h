@@ -1,4 +1,4 @@
-/* Part of vector.h: AVX2 with FMA. */
+/* Part of vector.h: AVX2 with FMA. Every processor with these has F16C too. */
 #pragma once
 
 #include <immintrin.h>
@@ -21,7 +21,19 @@ TAUTO_INLINE vf vf_max(vf a, vf b) { return _mm256_max_ps(a, b); }
 TAUTO_INLINE vf vf_min(vf a, vf b) { return _mm256_min_ps(a, b); }
 TAUTO_INLINE vf vf_larger(vf a, vf b) { return (vf)_mm256_max_epi32((__m256i)a, (__m256i)b); }
 TAUTO_INLINE int vf_has_nan(vf x) { return _mm256_movemask_ps((vf)vf_is_nan(x)); }
-TAUTO_INLINE vf vf_canonical(vf x) { return _mm256_blendv_ps(x, vf_splat(NAN), (vf)vf_is_nan(x)); }
+TAUTO_INLINE int vf_either_has_nan(vf a, vf b) { return _mm256_movemask_ps(_mm256_cmp_ps(a, b, _CMP_UNORD_Q)); }
+TAUTO_INLINE vf vf_if_nan(vf x, vf yes, vf no) { return _mm256_blendv_ps(no, yes, (vf)vf_is_nan(x)); }
+TAUTO_INLINE vf vf_if_less(vf a, vf b, vf yes, vf no) { return _mm256_blendv_ps(no, yes, (vf)(a < b)); }
+
+TAUTO_INLINE vf vf_load_halves(const uint16_t *from) { return _mm256_cvtph_ps(_mm_loadu_si128((const void *)from)); }
+TAUTO_INLINE void vf_store_halves(uint16_t *to, vf x) {
+  _mm_storeu_si128((void *)to, _mm256_cvtps_ph(x, _MM_FROUND_TO_NEAREST_INT));
+}
+TAUTO_INLINE vi vi_load_bytes(const uint8_t *from) { return (vi)_mm256_cvtepu8_epi32(_mm_loadu_si64(from)); }
+TAUTO_INLINE void vi_store_bytes(uint8_t *to, vi x) {
+  __m256i lowest = _mm256_shuffle_epi8((__m256i)x, _mm256_set1_epi32(0x0C080400));
+  _mm_storeu_si64(to, _mm_unpacklo_epi32(_mm256_castsi256_si128(lowest), _mm256_extracti128_si256(lowest, 1)));
+}
 
 TAUTO_INLINE __m256i first_lanes(int count) { return (__m256i)((vi){0, 1, 2, 3, 4, 5, 6, 7} < count); }
 TAUTO_INLINE void vf_stream(float *to, vf x) { _mm256_stream_ps(to, x); }

@@ -1,4 +1,4 @@
-/* Part of vector.h: AVX-512. */
+/* Part of vector.h: AVX-512. Every processor with its DQ extension has BW and VL too. */
 #pragma once
 
 #include <immintrin.h>
@@ -21,9 +21,24 @@ TAUTO_INLINE vf vf_max(vf a, vf b) { return _mm512_max_ps(a, b); }
 TAUTO_INLINE vf vf_min(vf a, vf b) { return _mm512_min_ps(a, b); }
 TAUTO_INLINE vf vf_larger(vf a, vf b) { return (vf)_mm512_max_epi32((__m512i)a, (__m512i)b); }
 TAUTO_INLINE int vf_has_nan(vf x) { return _mm512_cmp_ps_mask(x, x, _CMP_UNORD_Q); }
-TAUTO_INLINE vf vf_canonical(vf x) {
-  return _mm512_mask_mov_ps(x, _mm512_cmp_ps_mask(x, x, _CMP_UNORD_Q), vf_splat(NAN));
+TAUTO_INLINE int vf_either_has_nan(vf a, vf b) { return _mm512_cmp_ps_mask(a, b, _CMP_UNORD_Q); }
+TAUTO_INLINE vf vf_if_nan(vf x, vf yes, vf no) {
+  return _mm512_mask_mov_ps(no, _mm512_cmp_ps_mask(x, x, _CMP_UNORD_Q), yes);
 }
+TAUTO_INLINE vf vf_if_less(vf a, vf b, vf yes, vf no) {
+  return _mm512_mask_mov_ps(no, _mm512_cmp_ps_mask(a, b, _CMP_LT_OQ), yes);
+}
+#define TAUTO_HAS_SCALE
+TAUTO_INLINE vf vf_scale(vf x, vf exponent) { return _mm512_scalef_ps(x, exponent); }
+
+TAUTO_INLINE vf vf_load_halves(const uint16_t *from) { return _mm512_cvtph_ps(_mm256_loadu_si256((const void *)from)); }
+TAUTO_INLINE void vf_store_halves(uint16_t *to, vf x) {
+  _mm256_storeu_si256((void *)to, _mm512_maskz_cvtps_ph(UINT16_MAX, x, _MM_FROUND_TO_NEAREST_INT));
+}
+TAUTO_INLINE vi vi_load_bytes(const uint8_t *from) {
+  return (vi)_mm512_cvtepu8_epi32(_mm_loadu_si128((const void *)from));
+}
+TAUTO_INLINE void vi_store_bytes(uint8_t *to, vi x) { _mm_storeu_si128((void *)to, _mm512_cvtepi32_epi8((__m512i)x)); }
 
 TAUTO_INLINE __mmask16 first_lanes(int count) { return (__mmask16)((1U << count) - 1); }
 TAUTO_INLINE void vf_stream(float *to, vf x) { _mm512_stream_ps(to, x); }

@@ -45,6 +45,8 @@ TAUTO_INLINE vi vf_is_nan(vf x) { return x != x; /* NOLINT(misc-redundant-expres
 #include "math/vector/portable.h"
 #endif
 
+TAUTO_INLINE vf vf_canonical(vf x) { return vf_if_nan(x, vf_splat(NAN), x); }
+
 /* `count` is at least one, and may be more than a vector holds. */
 TAUTO_INLINE vf vf_load_up_to(const float *from, int64_t count) {
   return count >= TAUTO_LANES ? vf_load(from) : vf_load_some(from, (int)count);

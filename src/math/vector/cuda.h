@@ -25,4 +25,6 @@ TAUTO_INLINE vf vf_ceil(vf x) { return ceilf(x); }
 TAUTO_INLINE vf vf_max(vf a, vf b) { return a > b ? a : b; }
 TAUTO_INLINE vf vf_min(vf a, vf b) { return a < b ? a : b; }
 TAUTO_INLINE vf vf_larger(vf a, vf b) { return vf_bits(a) > vf_bits(b) ? a : b; }
+TAUTO_INLINE vf vf_if_nan(vf x, vf yes, vf no) { return vf_of_bits(isnan(x) ? vf_bits(yes) : vf_bits(no)); }
+TAUTO_INLINE vf vf_if_less(vf a, vf b, vf yes, vf no) { return a < b ? yes : no; }
 TAUTO_INLINE vf vf_canonical(vf x) { return vf_of_bits(isnan(x) ? 0x7fc00000U : vf_bits(x)); }

@@ -22,7 +22,22 @@ TAUTO_INLINE vf vf_max(vf a, vf b) { return vf_select(a > b, a, b); }
 TAUTO_INLINE vf vf_min(vf a, vf b) { return vf_select(a < b, a, b); }
 TAUTO_INLINE vf vf_larger(vf a, vf b) { return (vf)vmaxq_s32((int32x4_t)a, (int32x4_t)b); }
 TAUTO_INLINE int vf_has_nan(vf x) { return vminvq_s32(vf_is_nan(x)); }
-TAUTO_INLINE vf vf_canonical(vf x) { return vf_select(vf_is_nan(x), vf_splat(NAN), x); }
+TAUTO_INLINE int vf_either_has_nan(vf a, vf b) { return vf_has_nan(vmaxq_f32(a, b)); }
+TAUTO_INLINE vf vf_if_nan(vf x, vf yes, vf no) { return vf_select(vf_is_nan(x), yes, no); }
+TAUTO_INLINE vf vf_if_less(vf a, vf b, vf yes, vf no) { return vf_select(a < b, yes, no); }
+
+TAUTO_INLINE vf vf_load_halves(const uint16_t *from) { return vcvt_f32_f16(vreinterpret_f16_u16(vld1_u16(from))); }
+TAUTO_INLINE void vf_store_halves(uint16_t *to, vf x) { vst1_u16(to, vreinterpret_u16_f16(vcvt_f16_f32(x))); }
+TAUTO_INLINE vi vi_load_bytes(const uint8_t *from) {
+  uint32_t bytes;
+  memcpy(&bytes, from, sizeof bytes);
+  return (vi)vmovl_u16(vget_low_u16(vmovl_u8(vcreate_u8(bytes))));
+}
+TAUTO_INLINE void vi_store_bytes(uint8_t *to, vi x) {
+  uint16x4_t narrow = vmovn_u32((uint32x4_t)x);
+  uint32_t bytes = vget_lane_u32(vreinterpret_u32_u8(vmovn_u16(vcombine_u16(narrow, narrow))), 0);
+  memcpy(to, &bytes, sizeof bytes);
+}
 
 /* Arm's cores notice a stream by themselves. */
 TAUTO_INLINE void vf_stream(float *to, vf x) { vf_store(to, x); }
