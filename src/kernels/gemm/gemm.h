@@ -37,19 +37,3 @@ typedef struct tauto_gemm_operands {
 
 /* Computes the planned products. */
 void tauto_gemm_run(tauto_cpu cpu, const tauto_gemm *gemm, const tauto_gemm_operands *operands);
-
-/* A product of so few rows that it is bound by reading the weights, such as one time step of a recurrent layer. */
-typedef struct tauto_few_rows {
-  const tauto_packed_weights *weights; /* in panels of one vector */
-  int64_t first_matrix, matrices;      /* their results lie side by side in y, each of the rounded width */
-  int64_t rows;
-  const void *x;
-  void *y;
-  int64_t x_step, y_step; /* between rows, in elements */
-} tauto_few_rows;
-
-/* The multiply-adds that are worth a task in such a product. */
-enum { TAUTO_FEW_ROWS_GRAIN = 65536 };
-
-/* Computes y = x * w, with no epilogue. It needs no plan and no working memory. */
-void tauto_gemm_few_rows(const tauto_few_rows *product, tauto_threads *threads);

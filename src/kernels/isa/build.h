@@ -23,7 +23,6 @@ TAUTO_EACH_MICROKERNEL(TAUTO_DECLARE)
 
 tauto_pack_microkernel TAUTO_OWN(pack_float32);
 tauto_gemm_microkernel TAUTO_OWN(dense_float32), TAUTO_OWN(depthwise_float32), TAUTO_OWN(planar_float32);
-tauto_few_rows_microkernel TAUTO_OWN(few_rows_float32);
 
 tauto_transform_inputs_microkernel TAUTO_OWN(transform_inputs);
 tauto_clear_doubts_microkernel TAUTO_OWN(clear_doubts);

@@ -2,12 +2,13 @@
 #include "kernels/isa/build.h"
 
 /* The gates work on a slice of the hidden units at a time, so that each function gets many vectors in one call. */
-enum { SLICE = 128, SLICE_VECTORS = SLICE / TAUTO_LANES, MOST_GATES = 4 };
+enum { SLICE = 256, SLICE_VECTORS = SLICE / TAUTO_LANES, MOST_GATES = 4 };
 
 typedef struct {
   const tauto_gates *g;
   int64_t first, count, vectors;
-  vf *state, *memory;
+  const vf *state;
+  vf *next_state, *memory;
   vf values[MOST_GATES * SLICE_VECTORS]; /* [gate][vector] */
 } unit_slice;
 
@@ -21,17 +22,17 @@ TAUTO_INLINE vf load_given(const unit_slice *s, const float *array, int64_t gate
 }
 
 TAUTO_INLINE vf from_input(const unit_slice *s, int64_t gate, int64_t v) {
+  __builtin_prefetch(s->g->next_input + gate * s->g->hidden + s->first + v * TAUTO_LANES, 0, 2);
   return load_given(s, s->g->from_input, gate, v) + load_given(s, s->g->input_bias, gate, v);
 }
 
-TAUTO_INLINE vf from_state(const unit_slice *s, int64_t gate, int64_t v) {
-  return vf_load(s->g->from_state + gate * s->g->padded + s->first + v * TAUTO_LANES) +
-         load_given(s, s->g->state_bias, gate, v);
-}
-
-TAUTO_INLINE void add_up(unit_slice *s, int64_t first, int64_t end) {
+/* For the gates from `first` up to `end`, of the `together` whose sums alternate. */
+TAUTO_INLINE void add_up(unit_slice *s, int64_t together, int64_t first, int64_t end) {
+  const vf *sums = (const vf *)(s->g->from_state + s->first * together);
   for (int64_t gate = first; gate < end; gate++)
-    EACH_IN(s) values_of(s, gate)[v] = from_input(s, gate, v) + from_state(s, gate, v);
+    EACH_IN(s)
+    values_of(s, gate)[v] =
+        from_input(s, gate, v) + (sums[v * together + gate] + load_given(s, s->g->state_bias, gate, v));
 }
 
 TAUTO_INLINE void apply(tauto_function function, vf *values, int64_t vectors) {
@@ -48,9 +49,9 @@ TAUTO_INLINE void activate(unit_slice *s, int function, int64_t first, int64_t e
 }
 
 static void step_rnn(unit_slice *s) {
-  add_up(s, 0, 1);
+  add_up(s, 1, 0, 1);
   activate(s, 0, 0, 1);
-  EACH_IN(s) s->state[v] = s->values[v];
+  EACH_IN(s) s->next_state[v] = s->values[v];
 }
 
 static void step_lstm(unit_slice *s) {
@@ -58,7 +59,7 @@ static void step_lstm(unit_slice *s) {
   const float *peepholes = s->g->peepholes;
   vf *input = values_of(s, INPUT), *output = values_of(s, OUTPUT), *forget = values_of(s, FORGET),
      *candidate = values_of(s, CANDIDATE);
-  add_up(s, INPUT, CANDIDATE + 1);
+  add_up(s, MOST_GATES, INPUT, CANDIDATE + 1);
   if (peepholes) {
     EACH_IN(s) {
       input[v] += load_given(s, peepholes, INPUT, v) * s->memory[v];
@@ -74,37 +75,39 @@ static void step_lstm(unit_slice *s) {
     activate(s, 0, OUTPUT, OUTPUT + 1);
   }
   apply(s->g->functions[2], candidate, s->vectors);
-  EACH_IN(s) s->state[v] = vf_canonical(output[v] * candidate[v]);
+  EACH_IN(s) s->next_state[v] = vf_canonical(output[v] * candidate[v]);
 }
 
 enum { UPDATE, RESET, CANDIDATE_STATE };
 
 static void reset_gru(unit_slice *s) {
-  add_up(s, RESET, RESET + 1);
+  add_up(s, CANDIDATE_STATE, RESET, RESET + 1);
   activate(s, 0, RESET, RESET + 1);
   EACH_IN(s) s->memory[v] = values_of(s, RESET)[v] * s->state[v];
 }
 
 static void step_gru(unit_slice *s, bool resets) {
   vf *update = values_of(s, UPDATE), *reset = values_of(s, RESET), *candidate = values_of(s, CANDIDATE_STATE);
-  add_up(s, UPDATE, RESET + resets);
+  add_up(s, CANDIDATE_STATE, UPDATE, RESET + resets);
   activate(s, 0, UPDATE, RESET + resets);
   EACH_IN(s) {
-    vf recalled = from_state(s, CANDIDATE_STATE, v);
+    vf recalled = vf_load(s->g->from_candidate + s->first + v * TAUTO_LANES) +
+                  load_given(s, s->g->state_bias, CANDIDATE_STATE, v);
     candidate[v] = from_input(s, CANDIDATE_STATE, v) + (resets ? recalled * reset[v] : recalled);
   }
   activate(s, 1, CANDIDATE_STATE, CANDIDATE_STATE + 1);
-  EACH_IN(s) s->state[v] = vf_canonical((1 - update[v]) * candidate[v] + update[v] * s->state[v]);
+  EACH_IN(s) s->next_state[v] = vf_canonical((1 - update[v]) * candidate[v] + update[v] * s->state[v]);
 }
 
 void TAUTO_OWN(gates)(const tauto_gates *gates) {
-  TAUTO_ASSERT(gates->padded % TAUTO_LANES == 0);
+  TAUTO_ASSERT(gates->first % TAUTO_LANES == 0);
   unit_slice s;
   s.g = gates;
-  for (s.first = 0; s.first < gates->hidden; s.first += SLICE) {
-    s.count = tauto_min(SLICE, gates->hidden - s.first);
+  for (s.first = gates->first; s.first < gates->end; s.first += SLICE) {
+    s.count = tauto_min(SLICE, gates->end - s.first);
     s.vectors = tauto_ceil_div(s.count, TAUTO_LANES);
-    s.state = (vf *)(gates->state + s.first);
+    s.state = (const vf *)(gates->state + s.first);
+    s.next_state = (vf *)(gates->next_state + s.first);
     s.memory = (vf *)(gates->memory + s.first);
     switch (gates->kind) {
       case TAUTO_RNN_CELL: step_rnn(&s); break;
@@ -112,6 +115,6 @@ void TAUTO_OWN(gates)(const tauto_gates *gates) {
       case TAUTO_GRU_EARLY_CELL: reset_gru(&s); continue;
       default: step_gru(&s, gates->kind == TAUTO_GRU_CELL);
     }
-    EACH_IN(&s) vf_store_up_to(gates->y + s.first + v * TAUTO_LANES, s.state[v], s.count - v * TAUTO_LANES);
+    EACH_IN(&s) vf_store_up_to(gates->y + s.first + v * TAUTO_LANES, s.next_state[v], s.count - v * TAUTO_LANES);
   }
 }

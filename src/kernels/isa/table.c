@@ -19,7 +19,6 @@ static const tauto_gemm_microkernels gemm_float32 = {.dtype = TAUTO_FLOAT32,
                                                      .dense = TAUTO_OWN(dense_float32),
                                                      .depthwise = TAUTO_OWN(depthwise_float32),
                                                      .planar = TAUTO_OWN(planar_float32),
-                                                     .few_rows = TAUTO_OWN(few_rows_float32),
                                                      .winograd = &winograd};
 
 #define ENTRY(name) .name = TAUTO_OWN(name),

@@ -56,21 +56,6 @@ typedef void tauto_gemm_microkernel(const tauto_gemm_call *call);
 /* Returns the distance between the columns of a planar microkernel's totals. */
 static inline int64_t tauto_planar_step(int64_t rows) { return (rows / TAUTO_LINE_FLOATS + 3) * TAUTO_LINE_FLOATS; }
 
-/* The rows that share their loads of the weights in a product of few rows. */
-enum { TAUTO_ROW_GROUP = 4 };
-
-/* Whole sums of a few dense rows, with weights whose panels are one vector wide. */
-typedef struct tauto_few_rows_call {
-  int64_t rows, terms, panels;
-  const void *input, *weights;
-  void *output;
-  int64_t input_step, output_step; /* between rows */
-} tauto_few_rows_call;
-
-/* Stores the sums, with no epilogue, in whole vectors. It takes several panels at once, since one row of one panel
- * would wait for its own multiply-adds. */
-typedef void tauto_few_rows_microkernel(const tauto_few_rows_call *call);
-
 /* Some terms of one panel, as they lie in a model and where they go. */
 typedef struct tauto_pack_call {
   const void *from;
@@ -97,7 +82,6 @@ typedef struct tauto_gemm_microkernels {
    * tauto_planar_step(rows) rows, and its runs have length one. It uses no table of offsets and no residual, and leaves
    * its outputs in `totals`, as [column][tauto_planar_step(rows)]. */
   tauto_gemm_microkernel *planar;
-  tauto_few_rows_microkernel *few_rows;
   /* These read the same panels. NULL forbids Winograd's algorithm. */
   const struct tauto_winograd_microkernels *winograd;
 } tauto_gemm_microkernels;

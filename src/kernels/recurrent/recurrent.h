@@ -2,7 +2,7 @@
  * steps at once. */
 #pragma once
 
-#include "kernels/gemm/gemm.h"
+#include "kernels/gemm/weights.h"
 
 /* A recurrent layer at one size of input. */
 typedef struct tauto_recurrence {
@@ -13,7 +13,8 @@ typedef struct tauto_recurrence {
   float clip;                     /* infinite for none */
 } tauto_recurrence;
 
-/* Lays out the recurrent weights R, as a matrix for each direction and gate. It needs neither steps nor a batch. */
+/* Lays out the recurrent weights R, as a matrix for each direction, in the panels of tauto_state_product. It needs
+ * neither steps nor a batch. */
 tauto_status tauto_recurrence_lay_out(const tauto_recurrence *r, const tauto_gemm_microkernels *microkernels,
                                       tauto_packed_weights *packed);
 /* Packs R, from ONNX's layout, into `packed->bytes` bytes at `to`. */

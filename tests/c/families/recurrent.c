@@ -4,7 +4,7 @@
 #include "families.h"
 
 static tauto_recurrent_attrs random_cell(sample *s, const tauto_op *op) {
-  static const int64_t sizes[] = {1, 3, 8, 16, 17, 40, 130, 260};
+  static const int64_t sizes[] = {1, 3, 8, 16, 17, 40, 130, 300};
   static const tauto_gate_function gates[] = {{.op = &tauto_op_sigmoid},
                                               {.op = &tauto_op_hard_sigmoid, .attrs = {.alpha = 0.2F, .beta = 0.5F}}},
                                    others[] = {{.op = &tauto_op_tanh},
@@ -35,7 +35,7 @@ static tauto_value *random_recurrence(sample *s) {
   int states = op == &tauto_op_lstm ? 2 : 1;
   int64_t ways = tauto_direction_count(&attrs), hidden = attrs.hidden_size, steps = sample_pick(s, 1, 5);
   int64_t rows = hidden * (tauto_gate_function_count(op) + (op != &tauto_op_rnn)), features = sample_pick(s, 1, 20);
-  int64_t batch = sample_pick(s, 1, hidden > 100 ? 5 : 14);
+  int64_t batch = sample_pick(s, 1, hidden > 100 ? 7 : 14);
   s->batched = hidden > 100 || !chance(s, 5);
   tauto_value *in[TAUTO_RNN_PEEPHOLES + 1] = {
       swap_first_axes(s, sample_input(s, 3, (int64_t[]){batch, steps, features}))};
