@@ -310,6 +310,10 @@ typedef struct tauto_session_options {
 
 TAUTO_API tauto_status tauto_session_create(const tauto_model *model, const tauto_session_options *options,
                                             tauto_session **session);
+/* The same, but it frees the model and sets the pointer to NULL, after a failure too. Each weight then goes as soon as
+ * the session has its own form of it, which about halves the peak of memory. */
+TAUTO_API tauto_status tauto_session_create_from(tauto_model **model, const tauto_session_options *options,
+                                                 tauto_session **session);
 TAUTO_API void tauto_session_free(tauto_session *session);
 
 /* Runs the model on one array for each input, in any order. The inputs, aligned to their elements' size, are read in

@@ -169,7 +169,7 @@ model_verify_against = _declare(
 )
 model_tile = _declare("model_tile", c_int, c_void_p, POINTER(Shape), c_size_t, c_int, c_int64, _OUT)
 tiling_free = _declare("tiling_free", None, c_void_p)
-session_create = _declare("session_create", c_int, c_void_p, POINTER(SessionOptions), _OUT)
+session_create_from = _declare("session_create_from", c_int, _OUT, POINTER(SessionOptions), _OUT)
 session_free = _declare("session_free", None, c_void_p)
 session_run = _declare("session_run", c_int, c_void_p, POINTER(Array), c_size_t, _OUT)
 session_reset_state = _declare("session_reset_state", c_int, c_void_p)

@@ -83,11 +83,13 @@ class InferenceSession:
         self._start(load(path_or_bytes, read), {"threads": threads, "device": device, "seed": seed})
 
     def _start(self, model: Model, options: Mapping[str, Any]) -> None:
+        """Uses the model up."""
         self._source, self._options = model.source, options
         self._inputs, self._outputs, self._input_kinds = model.inputs, model.outputs, model.input_kinds
         self._positions = {output.name: position for position, output in enumerate(self._outputs)}
         native = _library.SessionOptions(**options)
-        self._session = _library.Handle(_library.session_free, _library.session_create, model.handle, native)
+        spent = model.handle._as_parameter_
+        self._session = _library.Handle(_library.session_free, _library.session_create_from, spent, native)
 
     def __getstate__(self) -> _Pickled:
         parts = self._source.portable(), self._options

@@ -11,6 +11,23 @@ tauto_status tauto_session_create(const tauto_model *model, const tauto_session_
   return tauto_session_new(model, &chosen, session);
 }
 
+static tauto_status create_from(tauto_model *model, const tauto_session_options *options, tauto_session **session) {
+  TAUTO_NEED_ARGUMENT(model);
+  TAUTO_NEED_ARGUMENT(session);
+  tauto_session_options chosen = {0};
+  TAUTO_TRY(tauto_options_take(&chosen, sizeof chosen, options));
+  return tauto_session_new_from(model, &chosen, session);
+}
+
+tauto_status tauto_session_create_from(tauto_model **model, const tauto_session_options *options,
+                                       tauto_session **session) {
+  TAUTO_NEED_ARGUMENT(model);
+  tauto_status status = create_from(*model, options, session);
+  tauto_model_free(*model);
+  *model = NULL;
+  return status;
+}
+
 tauto_status tauto_session_run(tauto_session *session, const tauto_array *inputs, size_t count,
                                tauto_arrays **outputs) {
   TAUTO_NEED_ARGUMENT(session);

@@ -7,6 +7,7 @@
 #include "base/numbers.h"
 #include "base/os/lock.h"
 #include "base/os/pages.h"
+#include "base/page_heap.h"
 #include "tauto.h"
 
 /* No system that tauto runs on has larger ordinary pages. */
@@ -104,32 +105,41 @@ bool tauto_reserve(void *items_pointer, size_t *room, size_t needed, size_t size
   return true;
 }
 
-static void *map_pages(size_t length) {
-  void *pages = tauto_pages_map(length);
+/* Returns the bytes of a blob in huge pages, with its header; or 0 if it belongs on the C library's heap. */
+static size_t paged_size(size_t size) {
+  size_t whole = tauto_round_up(size, TAUTO_CACHE_LINE) + TAUTO_CACHE_LINE;
+  if (TAUTO_BLOCKS_ARE_EXACT || whole < TAUTO_PAGE_HEAP_LEAST) return 0;
+  return whole <= TAUTO_PAGE_HEAP_MOST ? whole : tauto_round_up(whole, PAGE);
+}
+
+static void *take_pages(size_t length) {
+  void *pages = length <= TAUTO_PAGE_HEAP_MOST ? tauto_page_heap_take(length) : tauto_pages_map(length);
   if (pages) in_use += length;
   return pages;
 }
 
 tauto_blob *tauto_blob_new(size_t size) {
   if (!fits(size)) return refused();
-  size_t mapped =
-      size >= TAUTO_HUGE_PAGE / 2 && !TAUTO_BLOCKS_ARE_EXACT ? tauto_round_up(size + TAUTO_CACHE_LINE, PAGE) : 0;
+  size_t paged = paged_size(size);
   void *memory =
-      mapped ? map_pages(mapped) : counted(tauto_heap_alloc_aligned(TAUTO_CACHE_LINE, size + TAUTO_CACHE_LINE));
-  if (mapped && !memory && empty_caches()) memory = map_pages(mapped); /* the system may have a limit of its own */
+      paged ? take_pages(paged) : counted(tauto_heap_alloc_aligned(TAUTO_CACHE_LINE, size + TAUTO_CACHE_LINE));
+  if (paged && !memory && empty_caches()) memory = take_pages(paged); /* the system may have a limit of its own */
   if (!memory) return refused();
-  *(tauto_blob *)memory = (tauto_blob){.references = 1, .size = size, .mapped = mapped};
+  *(tauto_blob *)memory = (tauto_blob){.references = 1, .size = size};
   return memory;
 }
 
 void tauto_blob_destroy(tauto_blob *blob) {
-  if (blob && blob->finish) blob->finish(blob);
-  if (blob && blob->mapped) {
-    in_use -= blob->mapped;
-    tauto_pages_unmap(blob, blob->mapped);
-  } else {
+  if (!blob) return;
+  if (blob->finish) blob->finish(blob);
+  size_t paged = paged_size(blob->size);
+  in_use -= paged;
+  if (!paged)
     tauto_free(blob);
-  }
+  else if (paged <= TAUTO_PAGE_HEAP_MOST)
+    tauto_page_heap_give(blob, paged);
+  else
+    tauto_pages_unmap(blob, paged);
 }
 
 tauto_blob *tauto_blob_retain(tauto_blob *blob) {

@@ -67,7 +67,6 @@ void tauto_arena_free(tauto_arena *arena);
 typedef struct tauto_blob {
   atomic_size_t references;
   size_t size;
-  size_t mapped;                /* the length of the mapping, if the blob has one of its own */
   struct tauto_blob_pool *pool; /* where it goes when the last reference is dropped, if not back to the system */
   void (*finish)(struct tauto_blob *blob); /* if set, lets go of what the bytes refer to before they are freed */
 } tauto_blob;

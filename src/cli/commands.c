@@ -52,7 +52,7 @@ static bool open_session(const cli_request *request, tauto_session **session) {
   tauto_model *model = NULL;
   bool ok = cli_count(request, FLAG_THREADS, 0, &options.threads) && cli_seed(request, &seed) &&
             cli_read_model(request, &model) && spares_model(cli_value(request, FLAG_OUTPUT), model) &&
-            cli_check(tauto_session_create(model, &options, session), NULL);
+            cli_check(tauto_session_create_from(&model, &options, session), NULL);
   tauto_model_free(model);
   return ok;
 }

@@ -31,11 +31,9 @@ static tauto_status open_backend(tauto_engine *e, const tauto_engine_options *op
   return tauto_cpu_backend_new(cpu, &e->runtime.backend);
 }
 
-static tauto_status set_up(tauto_engine *e, const tauto_graph *graph, const tauto_engine_options *options) {
+static tauto_status set_up(tauto_engine *e, const tauto_engine_options *options) {
   TAUTO_TRY(tauto_isa_select(options->isa, &e->isa));
   int threads = options->threads ? options->threads : (int)tauto_min(tauto_cpu_count(), TAUTO_MAX_THREADS);
-  TAUTO_TRY(tauto_refuse_foreign(graph));
-  TAUTO_TRY(tauto_graph_copy(graph, NULL, &e->graph));
   tauto_graph_prune_all(e->graph);
   TAUTO_TRY(tauto_threads_new(threads, &e->threads));
   TAUTO_TRY(open_backend(e, options));
@@ -51,11 +49,19 @@ static tauto_status set_up(tauto_engine *e, const tauto_graph *graph, const taut
   return TAUTO_OK;
 }
 
+static tauto_status copy_graph(tauto_engine *e, const tauto_graph *graph, const tauto_engine_options *options) {
+  TAUTO_TRY(tauto_refuse_foreign(graph));
+  TAUTO_TRY(tauto_graph_copy(graph, NULL, &e->graph));
+  if (options->copied) options->copied(options->context);
+  return TAUTO_OK;
+}
+
 tauto_status tauto_engine_new(const tauto_graph *graph, const tauto_engine_options *options, tauto_engine **engine) {
   tauto_engine *made = tauto_alloc(1, sizeof *made);
   TAUTO_NEED_MEMORY(made);
   uint64_t float_mode = tauto_float_mode_enter();
-  tauto_status status = set_up(made, graph, options);
+  tauto_status status = copy_graph(made, graph, options);
+  if (status == TAUTO_OK) status = set_up(made, options);
   tauto_float_mode_leave(float_mode);
   if (status == TAUTO_OK)
     *engine = made;

@@ -21,6 +21,10 @@ typedef struct tauto_engine_options {
   tauto_run_mode mode;
   const struct tauto_gpu_module *gpu; /* NULL for the CPU */
   const uint64_t *seed;               /* of the random operators; NULL for none */
+  /* If set, this is called once the engine has its copy of the graph. A caller who then releases the constants of its
+   * own lets the engine free each as soon as it is packed. */
+  void (*copied)(void *context);
+  void *context;
 } tauto_engine_options;
 
 /* Makes an engine, which works on its own copy of the graph. */

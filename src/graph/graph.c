@@ -33,11 +33,20 @@ tauto_graph *tauto_graph_new(tauto_graph *outer) {
   return NULL;
 }
 
+static void release_own_constants(tauto_graph *graph) {
+  for (size_t i = 0; i < graph->values.count; i++)
+    if (graph->values.items[i]->constant) tauto_tensor_release(graph->values.items[i]->constant);
+}
+
+void tauto_graph_release_constants(tauto_graph *graph) {
+  for (size_t i = 0; i < graph->bodies.count; i++) tauto_graph_release_constants(graph->bodies.items[i]);
+  release_own_constants(graph);
+}
+
 void tauto_graph_free(tauto_graph *graph) {
   if (!graph) return;
   for (size_t i = 0; i < graph->bodies.count; i++) tauto_graph_free(graph->bodies.items[i]);
-  for (size_t i = 0; i < graph->values.count; i++)
-    if (graph->values.items[i]->constant) tauto_tensor_release(graph->values.items[i]->constant);
+  release_own_constants(graph);
   for (size_t i = 0; i < graph->state.count; i++) tauto_tensor_release(&graph->state.items[i]);
   tauto_free(graph->state.items);
   tauto_free(graph->bodies.items);

@@ -162,6 +162,8 @@ void tauto_value_replace(tauto_value *old, tauto_value *new);
 void tauto_graph_prune(tauto_graph *graph, tauto_node *node);
 /* The same for every node of this graph, but not within its bodies. */
 void tauto_graph_prune_all(tauto_graph *graph);
+/* Releases all constants, in bodies too. The graph is then good only for freeing. */
+void tauto_graph_release_constants(tauto_graph *graph);
 /* Counts the nodes, without those in bodies. */
 size_t tauto_graph_node_count(const tauto_graph *graph);
 /* Counts the elements of the constants, with those of its bodies. */

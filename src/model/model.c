@@ -9,6 +9,12 @@ tauto_status tauto_model_unless_changed(const tauto_model *model, tauto_status s
   return status;
 }
 
+void tauto_model_release_weights(tauto_model *model) {
+  tauto_graph_release_constants(model->read);
+  tauto_graph_release_constants(model->sized);
+  tauto_graph_release_constants(model->graph);
+}
+
 void tauto_model_free(tauto_model *model) {
   if (!model) return;
   tauto_interface_free(&model->interface);

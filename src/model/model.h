@@ -19,5 +19,7 @@ struct tauto_model {
 /* Fails if weights that lie in the model's files have changed, and otherwise passes the status on. Every use of the
  * model's graph begins and ends with this. */
 tauto_status tauto_model_unless_changed(const tauto_model *model, tauto_status status);
+/* Lets go of the weights. The model is then good only for these functions, and for freeing. */
+void tauto_model_release_weights(tauto_model *model);
 /* Puts the model's file in front of a failure's message. */
 tauto_status tauto_model_name_in_error(const tauto_model *model, tauto_status status);

@@ -21,7 +21,9 @@ static tauto_status find_device(const tauto_session_options *options, const taut
   return TAUTO_OK;
 }
 
-static tauto_status fill_session(tauto_session *session, const tauto_model *model,
+static void release_weights(void *model) { tauto_model_release_weights(model); }
+
+static tauto_status fill_session(tauto_session *session, const tauto_model *model, tauto_model *spent,
                                  const tauto_session_options *options) {
   TAUTO_REQUIRE(options->threads >= 0 && options->threads <= TAUTO_MAX_THREADS, TAUTO_BAD_ARGUMENT,
                 "the number of threads is %d, and must be from 0 to %d", options->threads, TAUTO_MAX_THREADS);
@@ -31,24 +33,36 @@ static tauto_status fill_session(tauto_session *session, const tauto_model *mode
   tauto_engine_options engine = {.threads = options->threads,
                                  .isa = options->isa,
                                  .mode = options->float64 ? TAUTO_RUN_WIDE : TAUTO_RUN_KERNELS,
-                                 .seed = options->seed};
+                                 .seed = options->seed,
+                                 .copied = spent ? release_weights : NULL,
+                                 .context = spent};
   TAUTO_TRY(find_device(options, &engine.gpu));
   tauto_status status = tauto_engine_new(model->graph, &engine, &session->engine);
   return status == TAUTO_BAD_ARGUMENT || status == TAUTO_DEVICE_ERROR ? status
                                                                       : tauto_model_name_in_error(model, status);
 }
 
-tauto_status tauto_session_new(const tauto_model *model, const tauto_session_options *options,
-                               tauto_session **session) {
+/* `spent` is NULL, or else the model itself, which then gives up its weights. */
+static tauto_status new_session(const tauto_model *model, tauto_model *spent, const tauto_session_options *options,
+                                tauto_session **session) {
   TAUTO_TRY(tauto_model_unless_changed(model, TAUTO_OK));
   tauto_session *made = tauto_alloc(1, sizeof *made);
   TAUTO_NEED_MEMORY(made);
-  tauto_status status = tauto_model_unless_changed(model, fill_session(made, model, options));
+  tauto_status status = tauto_model_unless_changed(model, fill_session(made, model, spent, options));
   if (status == TAUTO_OK)
     *session = made;
   else
     tauto_session_free(made);
   return status;
+}
+
+tauto_status tauto_session_new(const tauto_model *model, const tauto_session_options *options,
+                               tauto_session **session) {
+  return new_session(model, NULL, options, session);
+}
+
+tauto_status tauto_session_new_from(tauto_model *model, const tauto_session_options *options, tauto_session **session) {
+  return new_session(model, model, options, session);
 }
 
 void tauto_session_free(tauto_session *session) {

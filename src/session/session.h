@@ -14,6 +14,8 @@ struct tauto_session {
 
 /* tauto_session_create has the contract. */
 tauto_status tauto_session_new(const tauto_model *model, const tauto_session_options *options, tauto_session **session);
+/* Does the same with the model's own weights, and leaves it good only for freeing. */
+tauto_status tauto_session_new_from(tauto_model *model, const tauto_session_options *options, tauto_session **session);
 
 /* tauto_session_run has the contract. */
 tauto_status tauto_session_advance(tauto_session *session, const tauto_array *inputs, size_t count,

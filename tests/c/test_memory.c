@@ -6,6 +6,7 @@
 #include <string.h>
 #include <sys/stat.h>
 
+#include <unistd.h>
 #include "base/memory.h"
 #include "base/numbers.h"
 #include "base/os/cgroup.h"
@@ -66,6 +67,36 @@ static void idle_blobs_of_any_pool_go_before_an_allocation_fails(void **state) {
   tauto_limit_memory(0);
 }
 
+static size_t resident_bytes(void) {
+  char line[200] = "", *rest;
+  FILE *file = fopen("/proc/self/statm", "r");
+  assert_true(file && fgets(line, sizeof line, file) && fclose(file) == 0);
+  assert_true(strtoul(line, &rest, 10) > 0);
+  return strtoul(rest, NULL, 10) * (size_t)sysconf(_SC_PAGESIZE);
+}
+
+/* Each blob has its own mark on every page and on its last byte. Together they need more than one region. */
+static void blobs_keep_their_bytes_and_their_pages_go_back(void **state) {
+  enum { BLOBS = 60, TURNS = 500, PAGE = 4096 };
+  tauto_blob *blobs[BLOBS] = {0};
+  size_t before = resident_bytes();
+  uint64_t random = 1;
+  for (int turn = 0; turn < TURNS + BLOBS; turn++) {
+    size_t at = turn < TURNS ? tauto_random_bits(&random) % BLOBS : (size_t)(turn - TURNS);
+    unsigned char *bytes = blobs[at] ? tauto_blob_data(blobs[at]) : NULL;
+    for (size_t i = 0; bytes && i < blobs[at]->size + PAGE; i += PAGE)
+      assert_int_equal(bytes[tauto_min_size(i, blobs[at]->size - 1)], at + 1);
+    tauto_blob_release(blobs[at]);
+    if (turn >= TURNS) continue;
+    size_t size = 1 + tauto_random_bits(&random) % (turn % 3 ? 100000 : 8 * MEGABYTE);
+    assert_non_null(blobs[at] = tauto_blob_new(size));
+    bytes = tauto_blob_data(blobs[at]);
+    assert_int_equal((uintptr_t)bytes % TAUTO_CACHE_LINE, 0);
+    for (size_t i = 0; i < size + PAGE; i += PAGE) bytes[tauto_min_size(i, size - 1)] = (unsigned char)(at + 1);
+  }
+  if (!TAUTO_BLOCKS_ARE_EXACT) assert_in_range(resident_bytes(), 0, before + 16 * MEGABYTE);
+}
+
 static int remove_entry(const char *path, const struct stat *about, int kind, struct FTW *place) {
   return remove(path);
 }
@@ -120,6 +151,7 @@ static void what_is_no_limit_or_makes_no_sense_is_ignored(void **state) {
 int main(void) {
   const struct CMUnitTest tests[] = {cmocka_unit_test(a_pool_holds_about_what_the_largest_run_needs),
                                      cmocka_unit_test(idle_blobs_of_any_pool_go_before_an_allocation_fails),
+                                     cmocka_unit_test(blobs_keep_their_bytes_and_their_pages_go_back),
                                      cmocka_unit_test(the_tightest_ancestor_counts_in_version_2),
                                      cmocka_unit_test(version_1_is_found_where_only_a_part_is_mounted),
                                      cmocka_unit_test(what_is_no_limit_or_makes_no_sense_is_ignored)};

@@ -105,6 +105,7 @@ tauto_blob *tauto_file_share(tauto_bytes bytes) {
 bool tauto_file_is_shared(const tauto_blob *blob) { return blob && blob->finish == unmap_shared; }
 
 void tauto_file_page_out(tauto_bytes part) {
+  if (!tauto_mapping_holds(part.data)) return;
   size_t before = (uintptr_t)part.data % (size_t)sysconf(_SC_PAGESIZE);
   madvise((void *)(part.data - before), part.size + before, MADV_DONTNEED);
 }

@@ -42,7 +42,7 @@ void tauto_file_log_free(tauto_file_log *log);
 tauto_blob *tauto_file_share(tauto_bytes bytes);
 /* Whether `blob`, which may be NULL, holds a mapping. */
 bool tauto_file_is_shared(const tauto_blob *blob);
-/* Frees the memory behind a part of a mapped file, which gives it back on demand. */
+/* Frees the memory behind a part of a mapped file, which gives it back on demand. Other bytes are left alone. */
 void tauto_file_page_out(tauto_bytes part);
 /* The same if `blob` holds a mapping. */
 void tauto_file_evict(const tauto_blob *blob, tauto_bytes part);

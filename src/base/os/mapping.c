@@ -98,6 +98,8 @@ void tauto_mapping_close(const void *data) {
   tauto_free(m);
 }
 
+bool tauto_mapping_holds(const void *address) { return find(address); }
+
 static double seconds_between(struct timespec from, struct timespec to) {
   return (double)(to.tv_sec - from.tv_sec) + 1e-9 * (double)(to.tv_nsec - from.tv_nsec);
 }

@@ -9,6 +9,8 @@
 /* `about` describes the descriptor. Gives NULL and sets errno if it fails. */
 const void *tauto_mapping_open(int descriptor, const struct stat *about, const char *path);
 void tauto_mapping_close(const void *data);
+/* Says whether the address lies in one of these mappings. */
+bool tauto_mapping_holds(const void *address);
 
 /* Fails, naming the file, if its bytes may have changed. One that was deleted, or replaced by renaming, keeps them. */
 tauto_status tauto_mapping_check(const void *data);

@@ -30,6 +30,8 @@ void *tauto_pages_map(size_t length) {
 
 void tauto_pages_unmap(void *pages, size_t length) { munmap(pages, length); }
 
+void tauto_pages_discard(void *pages, size_t length) { madvise(pages, length, MADV_DONTNEED); }
+
 void *tauto_heap_alloc_aligned(size_t alignment, size_t size) {
   void *block;
   return posix_memalign(&block, alignment, size) == 0 ? block : NULL;

@@ -12,6 +12,8 @@ size_t tauto_system_memory(void);
  * of pages. It returns NULL on failure. */
 void *tauto_pages_map(size_t length);
 void tauto_pages_unmap(void *pages, size_t length);
+/* Gives the memory behind some mapped pages back to the system. They stay mapped, and lose their contents. */
+void tauto_pages_discard(void *pages, size_t length);
 
 /* Allocates on the heap at a multiple of `alignment`. The block is released with free, and is NULL on failure. */
 void *tauto_heap_alloc_aligned(size_t alignment, size_t size);

@@ -6,7 +6,7 @@
 #include "base/numbers.h"
 
 /* protobuf-c recurses for each level. Google's own parsers stop at the same depth. */
-enum { MOST_DEPTH = 100, SMALLEST_BLOB = 4096, MEGABYTE = 1 << 20 };
+enum { MOST_DEPTH = 100, SMALLEST_BLOB = 4096, MEGABYTE = 1 << 20, PAGE_OUT_AFTER = 4 * MEGABYTE };
 
 static const size_t largest_message = INT32_MAX;
 
@@ -61,7 +61,14 @@ static tauto_status scan(const ProtobufCMessageDescriptor *descriptor, tauto_byt
   return TAUTO_OK;
 }
 
+/* protobuf-c copies each field into the memory that it gets here. The file leaves memory as that goes on, so that the
+ * weights are never there twice. */
 static void *allocate_large(tauto_protobuf *protobuf, size_t size) {
+  if (protobuf->copied >= PAGE_OUT_AFTER) {
+    tauto_file_page_out(protobuf->source);
+    protobuf->copied = 0;
+  }
+  protobuf->copied += size;
   tauto_blob *blob = tauto_blob_new(size);
   if (blob && TAUTO_PUSH(protobuf->large, blob)) return tauto_blob_data(blob);
   tauto_blob_release(blob);
@@ -89,6 +96,8 @@ tauto_status tauto_protobuf_unpack(tauto_protobuf *protobuf, const ProtobufCMess
   TAUTO_TRY(scan(descriptor, bytes, 0));
   /* A packed integer grows eightfold at most. Structure grows more, but no model has very much of it. */
   protobuf->budget = MEGABYTE + 8 * bytes.size + tauto_min_size(32 * bytes.size, (size_t)512 * MEGABYTE);
+  protobuf->source = bytes;
+  protobuf->copied = bytes.size; /* the scan may have brought all of it in */
   ProtobufCAllocator allocator = {.alloc = allocate, .free = free_later, .allocator_data = protobuf};
   protobuf->message = protobuf_c_message_unpack(descriptor, &allocator, bytes.size, bytes.data);
   TAUTO_TRY(protobuf->failure);

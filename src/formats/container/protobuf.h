@@ -13,6 +13,8 @@ typedef struct tauto_protobuf {
   TAUTO_LIST(tauto_blob *) large;
   size_t budget;
   tauto_status failure;
+  tauto_bytes source;
+  size_t copied; /* since the source was last paged out */
 } tauto_protobuf;
 
 /* One field of a packed message. */
