@@ -6,6 +6,7 @@
 #pragma once
 
 #include "base/os/cpu.h"
+#include "kernels/micro/conv.h"
 #include "kernels/micro/elementwise.h"
 #include "kernels/micro/gemm.h"
 #include "kernels/micro/move.h"
@@ -17,6 +18,7 @@
 /* The microkernels that are chosen one by one. Each header lists its own, and NAME has the type tauto_NAME_microkernel.
  */
 #define TAUTO_EACH_MICROKERNEL(X)       \
+  TAUTO_EACH_CONV_MICROKERNEL(X)        \
   TAUTO_EACH_ELEMENTWISE_MICROKERNEL(X) \
   TAUTO_EACH_REDUCE_MICROKERNEL(X)      \
   TAUTO_EACH_RESAMPLE_MICROKERNEL(X) TAUTO_EACH_MOVE_MICROKERNEL(X) TAUTO_EACH_RECURRENT_MICROKERNEL(X)

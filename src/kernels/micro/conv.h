@@ -1,0 +1,4 @@
+/* The microkernels that only direct convolutions use. */
+#pragma once
+
+#define TAUTO_EACH_CONV_MICROKERNEL(X)
