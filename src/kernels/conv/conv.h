@@ -28,7 +28,9 @@ typedef struct tauto_conv_axis {
 typedef struct tauto_conv_phase {
   int64_t origin[TAUTO_SPATIAL]; /* the output position of grid pixel 0 */
   int64_t weights_at;            /* the offset of its matrix within a group's */
-  tauto_term_list terms;
+  tauto_taps taps[TAUTO_SPATIAL];
+  int64_t shift[TAUTO_SPATIAL], spacing[TAUTO_SPATIAL]; /* of the first tap, and between the inputs of two taps */
+  tauto_term_list terms;                                /* a depthwise convolution has only their count */
 } tauto_conv_phase;
 
 /* A convolution at one size of input. */
@@ -54,7 +56,9 @@ typedef struct tauto_conv {
   int64_t window_channels, plane; /* a window has its channels last or, if `plane` is not 0, that far apart */
   int64_t natural_step[TAUTO_SPATIAL], natural_sample_step; /* of the output if it were channels-last */
   int64_t stage_step[TAUTO_SPATIAL];
+  int64_t input_floats; /* from the input's first element to its last */
   tauto_panel_tasks tasks;
+  int64_t sweep; /* the columns that a task computes at a time: a panel, or all that it has */
   /* These are bytes into each worker's scratch, which begins with the window. */
   size_t totals_at, stage_at, tables_at, expansion_at, scratch_size;
 } tauto_conv;
@@ -67,6 +71,8 @@ bool tauto_conv_expands(const tauto_conv *pointwise, const tauto_conv *depthwise
 tauto_status tauto_conv_plan(tauto_conv *conv, int threads, tauto_arena *arena);
 /* Returns the distance from the input position of grid pixel 0 to the one that a kernel position meets. */
 int64_t tauto_conv_shift(const tauto_conv *conv, int axis, int64_t position);
+/* Returns how many pixels into a window, or past the corner of the input that a box reads, that input lies. */
+int64_t tauto_conv_tap_position(const tauto_conv *conv, int axis, int64_t position);
 
 /* The tensors of one run, and its working memory. */
 typedef struct tauto_conv_operands {

@@ -57,7 +57,7 @@ void tauto_read_row(const tauto_row_reader *r, const int64_t *at, int64_t stride
   }
   int64_t inside = exists ? tauto_clamp(before, 0, count) : count, end = tauto_clamp(within, inside, count);
   if (inside) clear(r, to, inside);
-  if (end > inside && r->x)
+  if (end > inside)
     (r->plane ? copy_to_planes : copy_pixels)(
         r, r->origin + tauto_offset_of(at, in->step, TAUTO_SPATIAL) + inside * stride * in->step[2],
         stride * in->step[2], to + inside * r->room, end - inside);

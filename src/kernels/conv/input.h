@@ -23,7 +23,7 @@ typedef struct tauto_row_reader {
   const tauto_isa *isa;
   const tauto_image *image;
   const tauto_conv_parts *parts;
-  const float *const *x;    /* NULL to write just the zeros */
+  const float *const *x;
   int64_t origin;           /* the offset of the sample and the group */
   int64_t first, channels;  /* to copy, after each has been repeated `multiplier` times */
   int64_t multiplier, room; /* `room` is the floats of a pixel in the window */

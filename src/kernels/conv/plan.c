@@ -70,8 +70,9 @@ static void simplify(tauto_geometry *g) {
 
 static void describe_axes(tauto_conv *c) {
   const tauto_geometry *g = &c->geometry;
-  c->windowed = c->filter->multiplier || g->in.channel_step != 1 || c->parts.count > 1;
+  c->windowed = c->filter->multiplier > 1 || c->expansion || g->in.channel_step != 1 || c->parts.count > 1;
   c->staged = g->out.channel_step != 1;
+  c->input_floats = (g->batch - 1) * g->in.sample_step + g->in.channels;
   for (int axis = 0; axis < TAUTO_SPATIAL; axis++) {
     tauto_conv_axis *a = &c->axes[axis];
     int64_t first = tauto_conv_shift(c, axis, 0), last = tauto_conv_shift(c, axis, g->kernel[axis] - 1);
@@ -80,7 +81,9 @@ static void describe_axes(tauto_conv *c) {
                            .lowest = tauto_min(first, last),
                            .highest = tauto_max(first, last)};
     a->grid = tauto_ceil_div(g->out.size[axis], a->out_stride);
-    c->windowed |= a->lowest < 0 || (a->grid - 1) * a->in_stride + a->highest >= g->in.size[axis];
+    bool padded = a->lowest < 0 || (a->grid - 1) * a->in_stride + a->highest >= g->in.size[axis];
+    c->windowed |= padded && !c->filter->multiplier;
+    c->input_floats += (g->in.size[axis] - 1) * g->in.step[axis];
   }
 }
 
@@ -88,7 +91,6 @@ static void choose_layouts(tauto_conv *c) {
   enum { FEW_CHANNELS = 4 };
   const tauto_geometry *g = &c->geometry;
   const tauto_filter *f = c->filter;
-  c->window_channels = f->multiplier ? tauto_panel_width(&f->packed, 0) : f->depth;
   c->planar = !f->multiplier && !c->epilogue.residual && 2 * f->width <= f->packed.microkernels->lanes &&
               tauto_product(g->kernel, TAUTO_SPATIAL) > 1 &&
               c->axes[1].grid * c->axes[2].grid >= 4 * f->packed.microkernels->lanes &&
@@ -98,6 +100,10 @@ static void choose_layouts(tauto_conv *c) {
   c->streamed = c->sparse && !c->staged && f->width == g->out.step[2] && f->width <= f->packed.panel &&
                 (double)g->batch * (double)g->out.sample_step > streaming_size;
   c->staged |= c->streamed;
+  /* With no buffer between them, a depthwise convolution goes through its images in the order in which they lie. */
+  bool streams_through = f->multiplier && !c->windowed && !c->staged && !c->sparse;
+  c->sweep = streams_through ? f->packed.rounded_width : tauto_panel_width(&f->packed, 0);
+  c->window_channels = f->multiplier ? c->sweep : f->depth;
 }
 
 static void cut_axis(tauto_conv *c, int axis, int64_t boxes) {
@@ -115,7 +121,7 @@ static tauto_row_blocks measure(const void *context) {
   tauto_row_blocks boxes = {.count = c->geometry.batch * c->geometry.groups,
                             .rows = 1,
                             .inputs = (double)c->window_channels,
-                            .outputs = (double)tauto_panel_columns(&c->filter->packed, 0)};
+                            .outputs = (double)tauto_min(c->sweep, c->filter->width)};
   for (int axis = 0; axis < TAUTO_SPATIAL; axis++) {
     const tauto_conv_axis *a = &c->axes[axis];
     boxes.count *= a->boxes;
@@ -150,7 +156,7 @@ static bool fits_cache(const tauto_conv *c) {
     return boxes.inputs / (double)c->window_channels * (double)(c->window_channels + c->expansion->depth) <=
            expansion_budget;
   if (c->streamed) boxes.outputs /= 8; /* few of the stage's rows are ever touched */
-  return tauto_blocks_fit_cache(boxes, c->filter->multiplier ? depthwise_budget : TAUTO_TASK_INPUTS);
+  return tauto_blocks_fit_cache(boxes, c->filter->multiplier && c->windowed ? depthwise_budget : TAUTO_TASK_INPUTS);
 }
 
 static void cut(tauto_conv *c, int threads) {
@@ -159,7 +165,7 @@ static void cut(tauto_conv *c, int threads) {
   while (!fits_cache(c) && shrink(c)) continue;
   tauto_cutting cutting = {.weights = &f->packed,
                            .terms = (double)(f->packed.terms + (c->expansion ? c->expansion->depth : 0)),
-                           .panels_are_apart = f->multiplier,
+                           .panels_are_apart = f->multiplier && c->windowed,
                            .measure = measure,
                            .shrink = shrink,
                            .context = c};
@@ -172,12 +178,13 @@ static size_t in_lines(int64_t floats) { return tauto_round_up((size_t)floats * 
 static void place_scratch(tauto_conv *c, int64_t window, int64_t stage) {
   const tauto_filter *f = c->filter;
   int64_t pixels = (int64_t)measure(c).rows;
-  size_t totals = c->planar ? in_lines(tauto_planar_step(c->axes[1].extent * c->axes[1].step) * f->width)
-                            : tauto_totals_size(&f->packed, pixels);
+  size_t totals = c->planar       ? in_lines(tauto_planar_step(c->axes[1].extent * c->axes[1].step) * f->width)
+                  : f->multiplier ? 0
+                                  : tauto_totals_size(&f->packed, pixels);
   c->totals_at = in_lines(window);
   c->stage_at = c->totals_at + totals;
   c->tables_at = c->stage_at + in_lines(stage);
-  c->expansion_at = c->tables_at + 3 * (size_t)pixels * sizeof(int64_t);
+  c->expansion_at = c->tables_at + (f->multiplier ? 0 : 3 * (size_t)pixels * sizeof(int64_t));
   c->scratch_size = c->expansion_at + (c->expansion ? 2 * (size_t)(window / c->window_channels) * sizeof(int64_t) : 0);
 }
 
@@ -203,13 +210,15 @@ static void choose_steps(tauto_conv *c) {
   place_scratch(c, c->plane ? c->plane * c->window_channels : c->windowed ? window : 0, c->staged ? stage : 0);
 }
 
+int64_t tauto_conv_tap_position(const tauto_conv *conv, int axis, int64_t position) {
+  const tauto_conv_axis *a = &conv->axes[axis];
+  return a->strips ? position * a->extent : tauto_conv_shift(conv, axis, position) - a->lowest;
+}
+
 static int64_t tap_offset(const tauto_conv *c, const tauto_taps *taps, const int64_t *tap) {
   int64_t offset = 0;
-  for (int axis = 0; axis < TAUTO_SPATIAL; axis++) {
-    const tauto_conv_axis *a = &c->axes[axis];
-    int64_t position = tauto_taps_at(taps[axis], tap[axis]);
-    offset += (a->strips ? position * a->extent : tauto_conv_shift(c, axis, position) - a->lowest) * a->step;
-  }
+  for (int axis = 0; axis < TAUTO_SPATIAL; axis++)
+    offset += tauto_conv_tap_position(c, axis, tauto_taps_at(taps[axis], tap[axis])) * c->axes[axis].step;
   return offset;
 }
 
@@ -219,6 +228,7 @@ static tauto_status list_terms(const tauto_conv *c, const tauto_taps *taps, taut
   int64_t counts[] = {taps[0].count, taps[1].count, taps[2].count}, tap[TAUTO_SPATIAL] = {0};
   int64_t tap_count = tauto_product(counts, TAUTO_SPATIAL), depth = c->filter->depth, used = 0, term = 0;
   terms->count = tap_count * depth;
+  if (c->filter->multiplier) return TAUTO_OK;
   int64_t partials = tauto_ceil_div(terms->count, TAUTO_PARTIAL_TERMS);
   tauto_term_run *runs =
       tauto_arena_alloc(arena, (size_t)(c->plane ? terms->count : tap_count + partials), sizeof *runs);
@@ -230,8 +240,7 @@ static tauto_status list_terms(const tauto_conv *c, const tauto_taps *taps, taut
       int64_t offset = first + channel * tauto_max(c->plane, 1);
       length = c->plane ? 1 : tauto_min(depth - channel, TAUTO_PARTIAL_TERMS - term % TAUTO_PARTIAL_TERMS);
       if (term % TAUTO_PARTIAL_TERMS == 0) starts[term / TAUTO_PARTIAL_TERMS] = used;
-      if (term % TAUTO_PARTIAL_TERMS != 0 && !c->filter->multiplier && !c->plane &&
-          runs[used - 1].offset + runs[used - 1].length == offset)
+      if (term % TAUTO_PARTIAL_TERMS != 0 && !c->plane && runs[used - 1].offset + runs[used - 1].length == offset)
         runs[used - 1].length += length;
       else
         runs[used++] = (tauto_term_run){.offset = offset, .length = length};
@@ -249,12 +258,14 @@ static tauto_status list_phases(tauto_conv *c, tauto_arena *arena) {
   TAUTO_NEED_MEMORY(c->phases = tauto_arena_alloc(arena, (size_t)c->phase_count, sizeof *c->phases));
   int64_t index[TAUTO_SPATIAL] = {0}, weights_at = 0;
   for (tauto_conv_phase *phase = c->phases; phase < c->phases + c->phase_count; phase++) {
-    tauto_taps taps[TAUTO_SPATIAL];
     for (int axis = 0; axis < TAUTO_SPATIAL; axis++) {
-      taps[axis] = tauto_filter_taps(c->filter, axis, index[axis]);
+      tauto_taps taps = phase->taps[axis] = tauto_filter_taps(c->filter, axis, index[axis]);
+      phase->shift[axis] = tauto_conv_shift(c, axis, taps.first);
+      phase->spacing[axis] =
+          taps.count > 1 ? tauto_conv_shift(c, axis, tauto_taps_at(taps, 1)) - phase->shift[axis] : 1;
       phase->origin[axis] = tauto_floor_mod(index[axis] * g->dilation[axis] - g->begin[axis], c->axes[axis].out_stride);
     }
-    TAUTO_TRY(list_terms(c, taps, &phase->terms, arena));
+    TAUTO_TRY(list_terms(c, phase->taps, &phase->terms, arena));
     phase->weights_at = weights_at;
     weights_at += phase->terms.count * c->filter->packed.rounded_width;
     tauto_next_index(index, c->filter->phases, TAUTO_SPATIAL);

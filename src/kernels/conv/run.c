@@ -11,14 +11,8 @@ typedef struct {
 
 /* ---- The sums ---- */
 
-/* Where the sums of a panel go, and what is added to them; both start at the box's corner. */
-typedef struct {
-  float *target;
-  const int64_t *step;
-  const float *residual;
-} sum_destination;
-
-static void set_tables(tauto_conv_task *t, const int64_t *counts, const sum_destination *to, tauto_gemm_call *call) {
+static void set_tables(tauto_conv_task *t, const int64_t *counts, const tauto_conv_destination *to,
+                       tauto_gemm_call *call) {
   const tauto_conv *c = t->conv;
   int64_t *input_at = (int64_t *)(t->scratch + c->tables_at), steps[3][TAUTO_SPATIAL];
   int64_t *output_at = input_at + call->rows, *residual_at = output_at + call->rows;
@@ -45,9 +39,7 @@ static void multiply(const tauto_conv_task *t, const tauto_conv_phase *phase, ta
                        .matrix_at = t->group * tauto_matrix_step(weights) + phase->weights_at,
                        .column = t->column,
                        .terms = &phase->terms,
-                       .microkernel = c->planar               ? microkernels->planar
-                                      : c->filter->multiplier ? microkernels->depthwise
-                                                              : microkernels->dense,
+                       .microkernel = c->planar ? microkernels->planar : microkernels->dense,
                        .outputs_are_cached = c->staged};
   tauto_multiply_panel(&panel, call);
 }
@@ -74,7 +66,7 @@ static void run_planar(const tauto_conv_task *t, const tauto_conv_phase *phase, 
   }
 }
 
-static void run_phase(tauto_conv_task *t, const tauto_conv_phase *phase, const sum_destination *to,
+static void run_phase(tauto_conv_task *t, const tauto_conv_phase *phase, const tauto_conv_destination *to,
                       tauto_gemm_call *call) {
   const tauto_conv *c = t->conv;
   int64_t counts[TAUTO_SPATIAL];
@@ -83,15 +75,19 @@ static void run_phase(tauto_conv_task *t, const tauto_conv_phase *phase, const s
     counts[axis] = t->count[axis] - (reached <= (t->count[axis] - 1) * stride);
     if (reached <= 0) return;
   }
-  call->output = to->target + tauto_offset_of(phase->origin, to->step, TAUTO_SPATIAL);
-  if (c->planar) {
+  tauto_conv_destination own = *to;
+  call->output = own.target += tauto_offset_of(phase->origin, to->step, TAUTO_SPATIAL);
+  if (own.residual) call->residual = own.residual += tauto_offset_of(phase->origin, c->natural_step, TAUTO_SPATIAL);
+  if (c->filter->multiplier) {
+    tauto_conv_sum_depthwise(t, phase, counts, &own);
+  } else if (c->planar) {
     run_planar(t, phase, counts, to->step, call);
-    return;
+  } else {
+    call->rows = tauto_product(counts, TAUTO_SPATIAL);
+    call->input = t->input.data + t->input.corner;
+    set_tables(t, counts, to, call);
+    multiply(t, phase, call);
   }
-  call->rows = tauto_product(counts, TAUTO_SPATIAL);
-  set_tables(t, counts, to, call);
-  if (to->residual) call->residual = to->residual + tauto_offset_of(phase->origin, c->natural_step, TAUTO_SPATIAL);
-  multiply(t, phase, call);
 }
 
 /* ---- The output ---- */
@@ -106,7 +102,8 @@ static bool is_reached(const tauto_conv *c, int64_t i, int64_t j) {
 
 /* Gives every output of the box what one without taps has; the phases then overwrite their own. A stage needs only one
  * of the rows that no phase reaches, which this returns. */
-static float *fill_with_bias(const tauto_conv_task *t, const sum_destination *to, const tauto_panel_epilogue *e) {
+static float *fill_with_bias(const tauto_conv_task *t, const tauto_conv_destination *to,
+                             const tauto_panel_epilogue *e) {
   float pixel[TAUTO_WIDEST_PANEL], *untouched = NULL;
   int64_t width = t->out_count[2], step = to->step[2];
   for (int64_t i = 0; i < t->columns; i++)
@@ -125,7 +122,7 @@ static float *fill_with_bias(const tauto_conv_task *t, const sum_destination *to
   return untouched;
 }
 
-static void finish_rows(const tauto_conv_task *t, const sum_destination *to, float *untouched, float *y) {
+static void finish_rows(const tauto_conv_task *t, const tauto_conv_destination *to, float *untouched, float *y) {
   const tauto_conv *c = t->conv;
   const tauto_image *out = &c->geometry.out;
   tauto_function function = c->epilogue.function;
@@ -142,7 +139,7 @@ static void finish_rows(const tauto_conv_task *t, const sum_destination *to, flo
   }
 }
 
-static void run_panel(tauto_conv_task *t, const float *input) {
+static void run_panel(tauto_conv_task *t) {
   const tauto_conv *c = t->conv;
   const tauto_conv_operands *operands = t->operands;
   const tauto_filter *f = c->filter;
@@ -150,13 +147,12 @@ static void run_panel(tauto_conv_task *t, const float *input) {
   int64_t channel = t->column + t->group * f->width;
   float *y = operands->y + t->sample * out->sample_step + channel * out->channel_step +
              tauto_offset_of(t->out_first, out->step, TAUTO_SPATIAL);
-  sum_destination to = {.target = c->staged ? (float *)(t->scratch + c->stage_at) : y,
-                        .step = c->staged ? c->stage_step : out->step};
+  tauto_conv_destination to = {.target = c->staged ? (float *)(t->scratch + c->stage_at) : y,
+                               .step = c->staged ? c->stage_step : out->step};
   if (operands->residual)
     to.residual = operands->residual + t->sample * c->natural_sample_step + channel +
                   tauto_offset_of(t->out_first, c->natural_step, TAUTO_SPATIAL);
   tauto_gemm_call call = {.columns = t->columns,
-                          .input = input,
                           .scattered = c->plane,
                           .totals = t->scratch + c->totals_at,
                           .epilogue = tauto_epilogue_at(&c->epilogue, t->group * f->packed.rounded_width + t->column)};
@@ -167,6 +163,19 @@ static void run_panel(tauto_conv_task *t, const float *input) {
   to.target -= t->column - t->share.first;
   t->columns = t->share.end - t->share.first;
   finish_rows(t, &to, NULL, to.target);
+}
+
+static tauto_conv_source source_of(const tauto_conv_task *t) {
+  const tauto_conv *c = t->conv;
+  tauto_conv_source source = {.data = (const float *)t->scratch, .readable = (int64_t)(c->totals_at / sizeof(float))};
+  if (!c->windowed)
+    source = (tauto_conv_source){.data = t->operands->x[0], .corner = t->origin, .readable = c->input_floats};
+  for (int axis = 0; axis < TAUTO_SPATIAL; axis++) {
+    const tauto_conv_axis *a = &c->axes[axis];
+    source.step[axis] = a->step;
+    if (!c->windowed) source.corner += (t->first[axis] * a->in_stride + a->lowest) * a->step;
+  }
+  return source;
 }
 
 static void run_task(const void *context, int64_t index, int worker) {
@@ -182,21 +191,20 @@ static void run_task(const void *context, int64_t index, int worker) {
   index /= c->tasks.shares;
   t.group = index % g->groups;
   index /= g->groups;
-  int64_t corner = 0;
   for (int axis = TAUTO_SPATIAL - 1; axis >= 0; index /= c->axes[axis--].boxes) {
     const tauto_conv_axis *a = &c->axes[axis];
     t.first[axis] = index % a->boxes * a->extent;
     t.count[axis] = tauto_min(a->extent, a->grid - t.first[axis]);
     t.out_first[axis] = t.first[axis] * a->out_stride;
     t.out_count[axis] = tauto_min(a->extent * a->out_stride, g->out.size[axis] - t.out_first[axis]);
-    corner += (t.first[axis] * a->in_stride + a->lowest) * g->in.step[axis];
   }
   t.sample = index;
   t.origin = t.sample * g->in.sample_step + t.group * c->filter->depth * g->in.channel_step;
-  for (t.column = t.share.first; t.column < t.share.end; t.column += weights->panel) {
-    t.columns = tauto_panel_columns(weights, t.column);
+  t.input = source_of(&t);
+  for (t.column = t.share.first; t.column < t.share.end; t.column += c->sweep) {
+    t.columns = tauto_min(c->sweep, t.share.end - t.column);
     if (c->windowed) tauto_conv_fill_window(&t, t.column == t.share.first);
-    run_panel(&t, c->windowed ? (const float *)t.scratch : t.operands->x[0] + t.origin + corner);
+    run_panel(&t);
   }
 }
 

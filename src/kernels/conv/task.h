@@ -4,6 +4,21 @@
 #include "base/numbers.h"
 #include "kernels/conv/conv.h"
 
+/* What a task's sums read: its window, or the input itself. */
+typedef struct tauto_conv_source {
+  const float *data;
+  int64_t corner;   /* the offset of the lowest position that the box may meet, which may be padding */
+  int64_t readable; /* the floats at `data` */
+  int64_t step[TAUTO_SPATIAL];
+} tauto_conv_source;
+
+/* Where the sums of a panel go, and what is added to them. */
+typedef struct tauto_conv_destination {
+  float *target;
+  const int64_t *step;
+  const float *residual;
+} tauto_conv_destination;
+
 /* It lives on the stack of the worker that runs it. */
 typedef struct tauto_conv_task {
   const tauto_conv *conv;
@@ -16,10 +31,15 @@ typedef struct tauto_conv_task {
   int64_t first[TAUTO_SPATIAL], count[TAUTO_SPATIAL]; /* grid pixels */
   int64_t out_first[TAUTO_SPATIAL], out_count[TAUTO_SPATIAL];
   int64_t tabled[TAUTO_SPATIAL]; /* the pixel counts that the offset tables were last made for */
+  tauto_conv_source input;
+  int64_t expanded; /* the pixels that an expansion computes */
 } tauto_conv_task;
 
 /* Makes the window right for the current panel. */
-void tauto_conv_fill_window(const tauto_conv_task *task, bool first_panel);
+void tauto_conv_fill_window(tauto_conv_task *task, bool first_panel);
+/* Computes the current columns of so many pixels of one phase, from the box's corner on. */
+void tauto_conv_sum_depthwise(const tauto_conv_task *task, const tauto_conv_phase *phase, const int64_t *counts,
+                              const tauto_conv_destination *to);
 
 /* Lists the offset of each pixel of a box with these counts and steps, in row-major order. */
 static inline void tauto_list_offsets(int64_t *table, const int64_t *counts, const int64_t *steps) {

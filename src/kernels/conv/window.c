@@ -18,7 +18,7 @@ static void copy_input(const tauto_conv_task *t) {
   tauto_row_reader reader = {.isa = t->isa,
                              .image = &c->geometry.in,
                              .parts = &c->parts,
-                             .x = c->expansion ? NULL : t->operands->x,
+                             .x = t->operands->x,
                              .origin = t->origin,
                              .channels = c->window_channels,
                              .multiplier = c->filter->multiplier,
@@ -37,48 +37,71 @@ static void copy_input(const tauto_conv_task *t) {
     }
 }
 
-/* Computes the pixels that are not padding. It stores whole vectors, for which the window has room. */
-static void expand_input(const tauto_conv_task *t, bool first_panel) {
+/* Lays out a window that holds just the pixels which are not padding, lists them, and returns how many there are. */
+static int64_t list_expanded_pixels(tauto_conv_task *t) {
   const tauto_conv *c = t->conv;
   const tauto_image *in = &c->geometry.in;
-  const tauto_packed_weights *weights = &c->expansion->packed;
-  int64_t counts[TAUTO_SPATIAL], steps[TAUTO_SPATIAL];
-  const float *x = t->operands->x[0] + t->origin;
-  float *window = (float *)t->scratch;
-  for (int axis = 0; axis < TAUTO_SPATIAL; axis++) {
+  int64_t counts[TAUTO_SPATIAL], pixels = 1;
+  t->input.corner = 0;
+  for (int axis = TAUTO_SPATIAL - 1; axis >= 0; pixels *= counts[axis--]) {
     int64_t first = input_position(t, axis, 0), skipped = tauto_max(-first, 0);
-    counts[axis] = tauto_min(used_pixels(t, axis), in->size[axis] - first) - skipped;
-    if (counts[axis] <= 0) return;
-    steps[axis] = c->axes[axis].step;
-    x += (first + skipped) * in->step[axis];
-    window += skipped * steps[axis];
+    counts[axis] = tauto_max(tauto_min(used_pixels(t, axis), in->size[axis] - first) - skipped, 0);
+    t->input.step[axis] = pixels * c->window_channels;
+    t->input.corner -= skipped * t->input.step[axis];
+    t->origin += (first + skipped) * in->step[axis];
   }
-  int64_t pixels = tauto_product(counts, TAUTO_SPATIAL), *tables = (int64_t *)(t->scratch + c->expansion_at);
-  if (first_panel) {
-    tauto_list_offsets(tables, counts, in->step);
-    tauto_list_offsets(tables + pixels, counts, steps);
-  }
-  tauto_gemm_call call = {.rows = pixels,
-                          .columns = tauto_panel_width(weights, t->column),
-                          .input = x,
-                          .input_at = tables,
-                          .totals = t->scratch, /* one partial sum carries none, but their address is formed */
-                          .epilogue = tauto_epilogue_at(&c->expansion_epilogue, t->column),
-                          .output = window,
-                          .output_at = tables + pixels};
+  if (!pixels) return 0;
+  int64_t *tables = (int64_t *)(t->scratch + c->expansion_at);
+  tauto_list_offsets(tables, counts, in->step);
+  tauto_list_offsets(tables + pixels, counts, t->input.step);
+  return pixels;
+}
+
+/* The depthwise weights are few, and come from far away. They can arrive while the window is computed. */
+static void fetch_weights(const tauto_conv_task *t) {
+  const tauto_packed_weights *weights = &t->conv->filter->packed;
+  const float *panel = tauto_packed_at(weights, t->column * weights->terms);
+  int64_t width = tauto_panel_width(weights, t->column);
+  for (int64_t at = 0; at < weights->terms * width; at += TAUTO_LINE_FLOATS) __builtin_prefetch(panel + at, 0, 2);
+  for (int64_t at = 0; at < width; at += TAUTO_LINE_FLOATS)
+    __builtin_prefetch(t->conv->epilogue.bias + t->column + at, 0, 2);
+}
+
+/* Computes the window of the current panel. It stores whole vectors, for which the window has room. */
+static void expand_input(const tauto_conv_task *t) {
+  enum { CACHED_PIXELS = 96 }; /* a function follows while so many are still in the first-level cache */
+  const tauto_conv *c = t->conv;
+  const tauto_packed_weights *weights = &c->expansion->packed;
+  tauto_function function = c->expansion_epilogue.function;
+  const int64_t *tables = (const int64_t *)(t->scratch + c->expansion_at);
+  float *window = (float *)t->scratch;
   tauto_panel panel = {.weights = weights,
                        .column = t->column,
                        .terms = &c->expansion_terms,
                        .microkernel = weights->microkernels->dense,
                        .outputs_are_cached = true};
-  tauto_multiply_panel(&panel, &call);
-  for (int64_t pixel = 0; c->expansion_epilogue.function.kind && pixel < pixels; pixel += counts[2]) {
-    float *row = window + call.output_at[pixel];
-    t->isa->map(c->expansion_epilogue.function, row, row, counts[2], call.columns, steps[2]);
+  for (int64_t first = 0, rows; first < t->expanded; first += rows) {
+    rows = function.kind && t->expanded - first > CACHED_PIXELS * 3 / 2 ? CACHED_PIXELS : t->expanded - first;
+    tauto_gemm_call call = {.rows = rows,
+                            .columns = tauto_panel_width(weights, t->column),
+                            .input = t->operands->x[0] + t->origin,
+                            .input_at = tables + first,
+                            .totals = t->scratch, /* one partial sum carries none, but their address is formed */
+                            .epilogue = tauto_epilogue_at(&c->expansion_epilogue, t->column),
+                            .output = window,
+                            .output_at = tables + t->expanded + first};
+    tauto_multiply_panel(&panel, &call);
+    float *made = window + first * c->window_channels;
+    if (function.kind) t->isa->map(function, made, made, rows, call.columns, c->window_channels);
   }
 }
 
-void tauto_conv_fill_window(const tauto_conv_task *t, bool first_panel) {
-  if (first_panel || (t->conv->filter->multiplier && !t->conv->expansion)) copy_input(t);
-  if (t->conv->expansion) expand_input(t, first_panel);
+void tauto_conv_fill_window(tauto_conv_task *t, bool first_panel) {
+  if (t->conv->expansion) {
+    if (first_panel) t->expanded = list_expanded_pixels(t);
+    fetch_weights(t);
+    expand_input(t);
+  } else if (first_panel || t->conv->filter->multiplier) {
+    copy_input(t);
+  }
 }

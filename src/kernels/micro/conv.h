@@ -1,4 +1,34 @@
-/* The microkernels that only direct convolutions use. */
+/* The contracts of the float32 microkernels that only direct convolutions use. Offsets and steps count floats. */
 #pragma once
 
-#define TAUTO_EACH_CONV_MICROKERNEL(X)
+#include "kernels/micro/gemm.h"
+#include "math/geometry.h"
+
+/* One spatial axis of some outputs of a depthwise convolution. */
+typedef struct tauto_depthwise_axis {
+  int64_t count, taps;
+  /* Output i meets the position first + i * stride + tap * spacing, which is padding unless it is from 0 up to `size`.
+   * The stride and the spacing are positive. */
+  int64_t first, stride, spacing, size;
+  int64_t input_step, tap_step; /* in the input: between those of two outputs, and between those of two taps */
+  int64_t output_step, residual_step;
+} tauto_depthwise_axis;
+
+/* A box of outputs of a convolution in which each channel has an input of its own. All images are channels-last. */
+typedef struct tauto_depthwise_call {
+  tauto_depthwise_axis axes[TAUTO_SPATIAL];
+  int64_t columns;
+  const float *input;
+  int64_t corner;   /* the offset of the first output's first tap, which may be padding */
+  int64_t readable; /* the floats at `input`; a vector may reach past the last column as long as it stays among them */
+  const float *weights; /* whole panels that follow each other, as those of the matrix microkernels do */
+  int64_t panel;
+  tauto_panel_epilogue epilogue;
+  const float *residual; /* NULL for none; it may be the output */
+  float *output;
+} tauto_depthwise_call;
+
+/* Stores the finished sums, whose terms are the taps in row-major order. It leaves out the taps on padding. */
+typedef void tauto_depthwise_microkernel(const tauto_depthwise_call *call);
+
+#define TAUTO_EACH_CONV_MICROKERNEL(X) X(depthwise)

@@ -1,0 +1,289 @@
+/* The microkernel of depthwise convolution. A register block is some neighbouring pixels of one row, by one vector of
+ * channels. It holds the weights of several neighbouring taps, so that an input is loaded once for all the outputs that
+ * meet it. The blocks of a few rows follow each other, while the inputs that they share are in the first-level cache.
+ */
+#include "kernels/isa/build.h"
+
+/* With the weights of the most taps and an input, the sums fill the registers of AVX2. */
+enum { PIXELS = 8, MOST_TAPS = 7, PIECE = 4, MOST_ROWS = 8 };
+
+#define EACH_PIXEL TAUTO_UNROLL for (int64_t p = 0; p < PIXELS; p++)
+#define EACH_TAP TAUTO_UNROLL for (int64_t tap = 0; tap < taps; tap++)
+
+/* One row of outputs, and the lines of taps that are not padding for it: `lines` in each of `planes`. */
+typedef struct {
+  int64_t planes, lines;
+  int64_t term, input_at; /* of the first such line */
+  int64_t output_at, residual_at;
+} output_row;
+
+/* Up to PIXELS outputs in each of some rows. */
+typedef struct {
+  const tauto_depthwise_call *call;
+  tauto_depthwise_axis along;               /* `count` and `first` are those of these outputs */
+  int64_t input_at, output_at, residual_at; /* from the start of a row */
+  int64_t last_input_at;                    /* no row's first output reads further */
+  output_row rows[MOST_ROWS], *rows_end;
+  bool has_low, has_high;
+} pixel_strip;
+
+/* One vector of a strip's columns. */
+typedef struct {
+  int64_t column, lanes;
+  const float *weights;
+  int64_t weight_step; /* between taps */
+} column_vector;
+
+/* Returns a mask of those among `count` positions, `unit` apart from `first` on, that are not padding. */
+TAUTO_INLINE uint32_t positions_inside(int64_t first, int64_t unit, int64_t count, int64_t size) {
+  int64_t from = -first, end = size - first;
+  if (unit > 1) {
+    from = from > 0 ? tauto_ceil_div(from, unit) : 0;
+    end = end > (count - 1) * unit ? count : tauto_ceil_div(end, unit);
+  }
+  return ((1U << tauto_clamp(end, 0, count)) - 1) & ~((1U << tauto_clamp(from, 0, count)) - 1);
+}
+
+/* The inputs that some neighbouring taps meet in a block. */
+typedef struct {
+  const float *x;
+  int64_t at, step, lanes;
+  uint32_t inside;
+} input_line;
+
+/* Output p meets input p * stride + tap. Each sum gets its terms in order, since the inputs come in order. */
+TAUTO_INLINE void add_taps(input_line line, const float *w, int64_t weight_step, vf *sum, int64_t taps, int64_t stride,
+                           bool whole) {
+  vf weight[MOST_TAPS];
+  EACH_TAP weight[tap] = vf_load(w + tap * weight_step);
+  _Pragma("GCC unroll 32") for (int64_t i = 0; i < (PIXELS - 1) * stride + taps; i++, line.at += line.step) {
+    __asm__("" : "+r"(line.at), "+r"(line.inside)); /* or the compiler keeps each offset and each bit on the stack */
+    if (!whole && __builtin_expect(!(line.inside >> i & 1), 0)) continue;
+    vf input = vf_load_up_to(line.x + line.at, line.lanes);
+    EACH_TAP if (i >= tap && (i - tap) % stride == 0 && (i - tap) / stride < PIXELS) sum[(i - tap) / stride] =
+        vf_accumulate(input, weight[tap], sum[(i - tap) / stride]);
+  }
+}
+
+TAUTO_INLINE void store(float *y, int64_t step, const vf *sum, int64_t count, int64_t lanes) {
+  EACH_PIXEL {
+    vf_store_up_to(y, sum[p], lanes);
+    if (p + 1 == count) break;
+    y += step;
+    __asm__("" : "+r"(y));
+  }
+}
+
+TAUTO_INLINE void finish(const pixel_strip *s, const output_row *row, column_vector v, vf *sum, int64_t count) {
+  const tauto_depthwise_call *c = s->call;
+  vf bias = vf_load(c->epilogue.bias + v.column);
+  EACH_PIXEL sum[p] += bias;
+  if (__builtin_expect(c->residual != NULL, 0)) {
+    const float *residual = c->residual + (row->residual_at + s->residual_at + v.column);
+    EACH_PIXEL if (p < count) sum[p] += vf_load_up_to(residual + p * s->along.residual_step, v.lanes);
+  }
+  if (__builtin_expect(c->epilogue.slopes != NULL, 0))
+    EACH_PIXEL sum[p] = vf_leak(sum[p], vf_load(c->epilogue.slopes + v.column));
+  if (s->has_low) EACH_PIXEL sum[p] = vf_max(vf_splat(c->epilogue.low), sum[p]);
+  if (s->has_high) EACH_PIXEL sum[p] = vf_min(vf_splat(c->epilogue.high), sum[p]);
+  vf all = ((sum[0] + sum[1]) + (sum[2] + sum[3])) + ((sum[4] + sum[5]) + (sum[6] + sum[7]));
+  if (__builtin_expect(vf_has_nan(all), 0)) EACH_PIXEL sum[p] = vf_canonical(sum[p]);
+  float *y = c->output + (row->output_at + s->output_at + v.column);
+  if (v.lanes >= TAUTO_LANES)
+    store(y, s->along.output_step, sum, count, TAUTO_LANES);
+  else
+    store(y, s->along.output_step, sum, count, v.lanes);
+}
+
+/* For lines of so few taps that all their weights stay in registers, and a single partial sum. */
+TAUTO_INLINE void short_lines(const pixel_strip *s, column_vector v, uint32_t inside, int64_t taps, int64_t stride,
+                              bool whole) {
+  const tauto_depthwise_axis *axes = s->call->axes;
+  input_line line = {.x = s->call->input, .step = s->along.tap_step, .lanes = TAUTO_LANES, .inside = inside};
+  int64_t line_step = axes[1].tap_step, input_at = s->input_at + v.column;
+  for (const output_row *row = s->rows; row < s->rows_end; row++) {
+    vf sum[PIXELS];
+    EACH_PIXEL sum[p] = vf_splat(0);
+    const float *w = v.weights + row->term * v.weight_step;
+    line.at = input_at + row->input_at;
+    for (int64_t planes = row->planes; planes > 0;) {
+      for (int64_t lines = row->lines; lines > 0; lines--, line.at += line_step, w += taps * v.weight_step)
+        add_taps(line, w, v.weight_step, sum, taps, stride, whole);
+      if (__builtin_expect(--planes == 0, 1)) break;
+      line.at += axes[0].tap_step - row->lines * line_step;
+      w += (axes[1].taps - row->lines) * taps * v.weight_step;
+    }
+    finish(s, row, v, sum, whole ? PIXELS : s->along.count);
+  }
+}
+
+/* Says whether output p + 1 meets what output p does `stride` taps later. */
+TAUTO_INLINE bool shares_inputs(const tauto_depthwise_axis *a, int64_t stride) {
+  return a->stride == stride * a->spacing && a->input_step == stride * a->tap_step;
+}
+
+/* Adds the taps of a line from `tap` on, as many as can share their inputs but at most `most`, and returns how many. */
+TAUTO_INLINE int64_t add_piece(const tauto_depthwise_axis *a, input_line line, int64_t tap, int64_t most,
+                               const float *w, int64_t weight_step, vf *sum) {
+  int64_t taps = most >= PIECE && shares_inputs(a, 1) ? PIECE : 1;
+  line.inside = positions_inside(a->first + tap * a->spacing, a->stride, a->count + taps - 1, a->size);
+  line.at += tap * a->tap_step;
+  if (taps > 1 && line.inside == (1U << (PIXELS + PIECE - 1)) - 1 && line.lanes == TAUTO_LANES)
+    add_taps(line, w, weight_step, sum, PIECE, 1, true);
+  else if (taps > 1)
+    add_taps(line, w, weight_step, sum, PIECE, 1, false);
+  else if (line.inside == (1U << PIXELS) - 1 && line.lanes == TAUTO_LANES)
+    add_taps(line, w, weight_step, sum, 1, 1, true);
+  else
+    add_taps(line, w, weight_step, sum, 1, 1, false);
+  return taps;
+}
+
+/* For any taps. It reads only `lanes` floats of each input. */
+TAUTO_FULL_REGISTERS static void any_lines(const pixel_strip *s, column_vector v, int64_t lanes) {
+  const tauto_depthwise_axis *axes = s->call->axes;
+  input_line line = {.x = s->call->input, .step = s->along.input_step, .lanes = lanes};
+  for (const output_row *row = s->rows; row < s->rows_end; row++) {
+    vf sum[PIXELS], total[PIXELS];
+    EACH_PIXEL sum[p] = total[p] = vf_splat(0);
+    int64_t partial_end = TAUTO_PARTIAL_TERMS;
+    for (int64_t i = 0; i < row->planes; i++)
+      for (int64_t j = 0; j < row->lines; j++) {
+        line.at = s->input_at + v.column + row->input_at + i * axes[0].tap_step + j * axes[1].tap_step;
+        for (int64_t first = row->term + (i * axes[1].taps + j) * axes[2].taps, tap = 0; tap < axes[2].taps;) {
+          int64_t term = first + tap;
+          if (term >= partial_end) {
+            EACH_PIXEL total[p] += sum[p], sum[p] = vf_splat(0);
+            partial_end = (term / TAUTO_PARTIAL_TERMS + 1) * TAUTO_PARTIAL_TERMS;
+          }
+          tap += add_piece(&s->along, line, tap, tauto_min(axes[2].taps - tap, partial_end - term),
+                           v.weights + term * v.weight_step, v.weight_step, sum);
+        }
+      }
+    EACH_PIXEL sum[p] += total[p];
+    finish(s, row, v, sum, s->along.count);
+  }
+}
+
+TAUTO_INLINE int64_t term_count(const tauto_depthwise_call *c) {
+  return c->axes[0].taps * c->axes[1].taps * c->axes[2].taps;
+}
+
+/* Says whether every input of the strip may be read up to the end of the vector at `column`. */
+TAUTO_INLINE bool may_read_past(const pixel_strip *s, int64_t column) {
+  int64_t last = s->last_input_at + s->input_at + (s->along.count - 1) * s->along.input_step;
+  return last + column + TAUTO_LANES <= s->call->readable;
+}
+
+/* No `taps` stands for any number. */
+TAUTO_INLINE void all_columns(const pixel_strip *s, int64_t taps, int64_t stride) {
+  const tauto_depthwise_call *c = s->call;
+  const tauto_depthwise_axis *a = &s->along;
+  uint32_t inside = positions_inside(a->first, a->spacing, (a->count - 1) * stride + taps, a->size);
+  bool whole = inside == (1U << ((PIXELS - 1) * stride + taps)) - 1;
+  int64_t rounded = (c->columns + TAUTO_LANES - 1) & -TAUTO_LANES;
+  for (int64_t first = 0; first < rounded; first += c->panel) {
+    column_vector v = {.weights = c->weights + first * term_count(c),
+                       .weight_step = tauto_min(c->panel, rounded - first)};
+    for (v.column = first; v.column < first + v.weight_step; v.column += TAUTO_LANES, v.weights += TAUTO_LANES) {
+      v.lanes = c->columns - v.column;
+      if (v.lanes < TAUTO_LANES && !may_read_past(s, v.column))
+        any_lines(s, v, v.lanes);
+      else if (!taps)
+        any_lines(s, v, TAUTO_LANES);
+      else if (whole)
+        short_lines(s, v, inside, taps, stride, true);
+      else
+        short_lines(s, v, inside, taps, stride, false);
+    }
+  }
+}
+
+typedef void strip_variant(const pixel_strip *s);
+
+#define VARIANT(taps, stride) \
+  TAUTO_FULL_REGISTERS static void strip_##taps##_##stride(const pixel_strip *s) { all_columns(s, taps, stride); }
+
+VARIANT(0, 1)
+VARIANT(2, 1)
+VARIANT(3, 1)
+VARIANT(3, 2)
+VARIANT(5, 1)
+VARIANT(5, 2)
+VARIANT(7, 1)
+VARIANT(7, 2)
+
+static strip_variant *variant_for(const tauto_depthwise_call *c, const tauto_depthwise_axis *along) {
+  static strip_variant *const variants[MOST_TAPS + 1][2] = {
+      [2] = {strip_2_1}, [3] = {strip_3_1, strip_3_2}, [5] = {strip_5_1, strip_5_2}, [7] = {strip_7_1, strip_7_2}};
+  if (along->taps > MOST_TAPS || term_count(c) > TAUTO_PARTIAL_TERMS) return strip_0_1;
+  for (int64_t stride = 1; stride <= 2; stride++)
+    if (shares_inputs(along, stride) && variants[along->taps][stride - 1]) return variants[along->taps][stride - 1];
+  return strip_0_1;
+}
+
+/* Returns how many of an output's taps are not padding, and gives the first of them. */
+TAUTO_INLINE int64_t taps_inside(const tauto_depthwise_axis *a, int64_t output, int64_t *from) {
+  int64_t first = a->first + output * a->stride, end = a->size - first;
+  *from = -first;
+  if (a->spacing > 1) {
+    *from = tauto_ceil_div(*from, a->spacing);
+    end = tauto_ceil_div(end, a->spacing);
+  }
+  *from = tauto_clamp(*from, 0, a->taps - 1);
+  return first + *from * a->spacing < 0 ? 0 : tauto_clamp(end, *from, a->taps) - *from;
+}
+
+/* Makes the strip's rows those from (i, j) on. */
+static void list_rows(pixel_strip *s, int64_t i, int64_t j, int64_t count) {
+  const tauto_depthwise_axis *axes = s->call->axes;
+  int64_t plane, line, planes = taps_inside(&axes[0], i, &plane);
+  s->rows_end = s->rows + count;
+  for (output_row *row = s->rows; row < s->rows_end; row++, j++) {
+    int64_t corner = s->call->corner + i * axes[0].input_step + j * axes[1].input_step;
+    row->planes = planes;
+    row->lines = taps_inside(&axes[1], j, &line);
+    row->term = (plane * axes[1].taps + line) * axes[2].taps;
+    row->input_at = corner + plane * axes[0].tap_step + line * axes[1].tap_step;
+    row->output_at = i * axes[0].output_step + j * axes[1].output_step;
+    row->residual_at = i * axes[0].residual_step + j * axes[1].residual_step;
+    int64_t last = row->input_at + tauto_max((planes - 1) * axes[0].tap_step, 0) +
+                   tauto_max((row->lines - 1) * axes[1].tap_step, 0) +
+                   tauto_max((axes[2].taps - 1) * axes[2].tap_step, 0);
+    s->last_input_at = row == s->rows ? last : tauto_max(s->last_input_at, last);
+  }
+}
+
+/* Outputs that are as far apart as dilated taps share their inputs, so a row is taken as that many interleaved ones. */
+static int64_t interleaved_rows(const tauto_depthwise_axis *a) {
+  bool pays = a->stride == 1 && a->tap_step == a->spacing * a->input_step && a->count >= a->spacing * (PIXELS / 2);
+  return pays ? a->spacing : 1;
+}
+
+void TAUTO_OWN(depthwise)(const tauto_depthwise_call *c) {
+  const tauto_depthwise_axis *axes = c->axes, *last = &axes[2];
+  pixel_strip s;
+  s.call = c;
+  s.has_low = c->epilogue.low != -INFINITY;
+  s.has_high = c->epilogue.high != INFINITY;
+  int64_t apart = interleaved_rows(last), span = apart * PIXELS;
+  s.along = *last;
+  s.along.stride *= apart;
+  s.along.input_step *= apart;
+  s.along.output_step *= apart;
+  s.along.residual_step *= apart;
+  strip_variant *variant = variant_for(c, &s.along);
+  for (int64_t i = 0; i < axes[0].count; i++)
+    for (int64_t j = 0; j < axes[1].count; j += MOST_ROWS) {
+      list_rows(&s, i, j, tauto_min(MOST_ROWS, axes[1].count - j));
+      for (int64_t start = 0; start < last->count; start += span)
+        for (int64_t k = start; k < tauto_min(start + apart, last->count); k++) {
+          s.along.first = last->first + k * last->stride;
+          s.along.count = k + span <= last->count ? PIXELS : tauto_ceil_div(last->count - k, apart);
+          s.input_at = k * last->input_step;
+          s.output_at = k * last->output_step;
+          s.residual_at = k * last->residual_step;
+          variant(&s);
+        }
+    }
+}
