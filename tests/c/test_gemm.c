@@ -59,17 +59,17 @@ static void products_of_another_element_type_need_only_their_microkernels(void *
     }
   for (int j = 0; j < WIDTH; j++) bias[j] = (float)j;
 
-  tauto_gemm gemm = {.weights = {.microkernels = &bytes, .matrices = PRODUCTS, .terms = TERMS, .width = WIDTH},
+  tauto_gemm gemm = {.weights = {.microkernels = &bytes, .matrices = 1, .terms = TERMS, .width = WIDTH},
                      .products = PRODUCTS,
                      .rows = ROWS,
                      .input_at = (int64_t[]){0, (int64_t)ROWS * TERMS},
-                     .matrix_of = (int64_t[]){1, 0},
+                     .w = {.at = (int64_t[]){(int64_t)TERMS * WIDTH, 0}, .row_step = WIDTH, .column_step = 1},
                      .epilogue = {.bias = bias}};
   tauto_arena arena = {0};
   tauto_cpu cpu = {0};
   assert_ok(tauto_threads_new(THREADS, &cpu.threads));
   assert_ok(tauto_packed_lay_out(&gemm.weights));
-  assert_int_equal(gemm.weights.bytes, PRODUCTS * TERMS * (WIDTH + 1));
+  assert_int_equal(gemm.weights.bytes, TERMS * (WIDTH + 1));
   assert_ok(tauto_gemm_plan(&gemm, THREADS, &arena));
   assert_true(gemm.blocks > 1);
   tauto_gemm_operands operands = {

@@ -27,12 +27,15 @@ void *tauto_frame_buffer(const tauto_frame *frame, tauto_buffer buffer) {
 }
 
 tauto_gemm_operands tauto_frame_gemm_operands(const tauto_frame *frame, const tauto_step *step) {
-  return (tauto_gemm_operands){.x = tauto_frame_data(frame, step->in[TAUTO_GEMM_X]),
-                               .w = tauto_frame_data(frame, step->in[TAUTO_GEMM_W]),
-                               .residual = tauto_frame_data(frame, step->in[TAUTO_GEMM_RESIDUAL]),
-                               .y = tauto_frame_data(frame, step->out[0]),
-                               .temporary = frame->temporary,
-                               .scratch = frame->scratch};
+  tauto_gemm_operands operands = {.x = tauto_frame_data(frame, step->in[TAUTO_GEMM_X]),
+                                  .w = tauto_frame_data(frame, step->in[TAUTO_GEMM_W]),
+                                  .residual = tauto_frame_data(frame, step->in[TAUTO_GEMM_RESIDUAL]),
+                                  .y = tauto_frame_data(frame, step->out[0]),
+                                  .temporary = frame->temporary,
+                                  .scratch = frame->scratch};
+  for (int i = 0; i < TAUTO_MOST_GEMM_STAGES; i++)
+    operands.stages[i] = tauto_frame_data(frame, step->in[TAUTO_GEMM_FIRST_STAGE + i]);
+  return operands;
 }
 
 tauto_conv_operands tauto_frame_conv_operands(const tauto_frame *frame, const tauto_step *step) {

@@ -29,8 +29,14 @@ typedef enum {
   TAUTO_KERNEL_REFERENCE   /* the operator's own loops, for `node` */
 } tauto_kernel;
 
-/* The inputs of a matrix product's step. W is NULL if it is packed already, and the residual if there is none. */
-enum { TAUTO_GEMM_X, TAUTO_GEMM_W, TAUTO_GEMM_RESIDUAL, TAUTO_GEMM_INPUTS };
+/* The inputs of a matrix product's step. W is NULL if it is packed already, and the others if there are none. */
+enum {
+  TAUTO_GEMM_X,
+  TAUTO_GEMM_W,
+  TAUTO_GEMM_RESIDUAL,
+  TAUTO_GEMM_FIRST_STAGE,
+  TAUTO_GEMM_INPUTS = TAUTO_GEMM_FIRST_STAGE + TAUTO_MOST_GEMM_STAGES
+};
 /* The inputs of a convolution's step: the residual or NULL, and then the parts of the image. */
 enum { TAUTO_CONV_RESIDUAL, TAUTO_CONV_FIRST_PART };
 

@@ -86,7 +86,8 @@ void tauto_gpu_record_gemm(tauto_gpu_queue *queue, const tauto_gemm *gemm, tauto
   tauto_gpu_gemm own = dense_products(queue, sizes, operands.x, operands.y);
   own.weights = w->data ? packed_weights(queue, w) : dense_weights(operands.w, w->terms, w->width);
   own.group_input_at = tauto_gpu_table(queue, gemm->input_at, (size_t)gemm->products * sizeof *gemm->input_at);
-  own.group_matrix = tauto_gpu_table(queue, gemm->matrix_of, (size_t)gemm->products * sizeof *gemm->matrix_of);
+  own.group_matrix = tauto_gpu_table(queue, gemm->w.at, (size_t)gemm->products * sizeof *gemm->w.at);
+  own.weights.group_step = 1; /* that table has offsets */
   own.out.residual = operands.residual;
   add_epilogue(queue, &gemm->epilogue, w->rounded_width, &own.out);
   add_products(queue, &own);

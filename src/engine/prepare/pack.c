@@ -95,8 +95,8 @@ static tauto_status pack_matrix(const weight_packer *p, const tauto_gemm_microke
   TAUTO_TRY(tauto_packed_lay_out(&prepared.matrices));
   void *to = allocate(p->store, &prepared.matrices);
   TAUTO_NEED_MEMORY(to);
-  tauto_weight_layout layout = {.term_step = w->dims[1], .column_step = 1};
-  tauto_pack_matrices(&prepared.matrices, w->data, layout, to, p->cpu.threads);
+  tauto_matrices layout = {.at = (int64_t[]){0}, .row_step = w->dims[1], .column_step = 1};
+  tauto_pack_matrices(&prepared.matrices, w->data, &layout, to, p->cpu.threads);
   TAUTO_TRY(attach(p->store, &prepared, node));
   share_and_release(node);
   return TAUTO_OK;

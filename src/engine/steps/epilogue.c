@@ -25,15 +25,19 @@ tauto_status tauto_begin_epilogue(tauto_planner *planner, tauto_output_channels 
   return TAUTO_OK;
 }
 
-tauto_value *tauto_step_addend(const tauto_step *step) {
-  const tauto_node *add = tauto_step_follower(step);
-  return add && add->op == &tauto_op_add ? add->in[add->in[0] == step->out[0]] : NULL;
+tauto_value *tauto_addend_of(const tauto_value *value) {
+  const tauto_node *add = tauto_only_reader(value);
+  return add && add->op == &tauto_op_add ? add->in[add->in[0] == value] : NULL;
+}
+
+tauto_value *tauto_residual_of(const tauto_planner *planner, const tauto_value *value) {
+  tauto_value *other = tauto_addend_of(value);
+  return other && tauto_type_same_shape(&other->type, &value->type) && tauto_is_stored(planner, other) ? other : NULL;
 }
 
 tauto_value *tauto_fuse_residual(tauto_planner *planner, tauto_step *step, tauto_epilogue *epilogue) {
-  tauto_value *other = tauto_step_addend(step);
-  if (!other || !tauto_type_same_shape(&other->type, &step->out[0]->type) || !tauto_is_computed(planner, other))
-    return NULL;
+  tauto_value *other = tauto_residual_of(planner, step->out[0]);
+  if (!other) return NULL;
   tauto_step_fuse_follower(planner, step);
   epilogue->residual = true;
   return other;

@@ -4,6 +4,7 @@
 #include "engine/steps/planner.h"
 
 tauto_step_maker tauto_step_conv;                    /* conv.c */
+tauto_step_maker tauto_step_attention;               /* attention.c */
 tauto_step_maker tauto_step_matmul;                  /* matmul.c */
 tauto_step_maker tauto_step_elementwise;             /* elementwise.c */
 tauto_step_maker tauto_step_pool, tauto_step_reduce; /* reduce.c */

@@ -1,66 +1,112 @@
-/* The step for a MatMul, with its bias, residual and activation. A Gemm was decomposed into those beforehand. */
+/* The step for a MatMul, with the copies before it and the element-wise nodes after it. A Gemm was decomposed
+ * beforehand. */
 #include "engine/steps/epilogue.h"
 #include "engine/steps/makers.h"
+#include "engine/steps/matrices.h"
+#include "engine/steps/rows.h"
+#include "engine/steps/stages.h"
 #include "passes/analysis/linear.h"
 
-/* With several right operands, each matrix of the output is a product that finds its operands through tables. */
-static tauto_status list_products(tauto_planner *planner, const tauto_node *node, tauto_gemm *gemm) {
-  tauto_tensor a = tauto_shape_of(node->in[0]), b = tauto_shape_of(node->in[1]), y = tauto_shape_of(node->out[0]);
-  int rank = y.rank - 1 - (a.rank > 1);
-  int64_t count = tauto_product(y.dims, rank), a_steps[TAUTO_MAX_RANK], b_steps[TAUTO_MAX_RANK];
-  int64_t *tables = tauto_arena_alloc(planner->arena, 2 * (size_t)count, sizeof *tables), index[TAUTO_MAX_RANK] = {0};
-  TAUTO_NEED_MEMORY(tables);
-  tauto_broadcast_strides(a.dims, (int)tauto_max(a.rank - 2, 0), rank, a_steps);
-  tauto_broadcast_strides(b.dims, b.rank - 2, rank, b_steps);
-  gemm->products = count;
-  gemm->rows = a.rank > 1 ? a.dims[a.rank - 2] : 1;
-  for (int64_t i = 0; i < count; i++, tauto_next_index(index, y.dims, rank)) {
-    tables[i] = tauto_offset_of(index, a_steps, rank) * gemm->rows * gemm->weights.terms;
-    tables[count + i] = tauto_offset_of(index, b_steps, rank);
+/* ---- The operands ---- */
+
+static tauto_status find_right(tauto_planner *planner, tauto_step *step, tauto_gemm *gemm) {
+  const tauto_node *node = step->node;
+  if (tauto_is_prepared(node, TAUTO_PREPARED_MATRIX)) {
+    gemm->weights = node->prepared->matrices;
+    return TAUTO_OK;
   }
-  gemm->input_at = tables;
-  gemm->matrix_of = tables + count;
+  tauto_stack stack = tauto_stack_of(node, 1);
+  gemm->weights.terms = stack.rows;
+  gemm->weights.width = stack.columns;
+  if (tauto_shape_of(node->in[1]).count > stack.rows * stack.columns)
+    gemm->products = stack.products;
+  else /* all the rows of the left operand are then one matrix */
+    stack = (tauto_stack){
+        .source = tauto_source_of(node->in[1]), .products = 1, .rows = stack.rows, .columns = stack.columns};
+  if (planner->backend->fuses_deeply) tauto_stack_look_back(planner, &stack);
+  step->in[TAUTO_GEMM_W] = stack.source.value;
+  TAUTO_TRY(tauto_stack_describe(planner, &stack, &gemm->w));
+  return tauto_packed_lay_out(&gemm->weights);
+}
+
+static tauto_status find_left(tauto_planner *planner, tauto_step *step, tauto_gemm *gemm) {
+  tauto_rows rows = {.length = gemm->weights.terms};
+  gemm->rows = rows.count = tauto_shape_of(step->node->in[0]).count / rows.length;
+  step->in[TAUTO_GEMM_X] = step->node->in[0];
+  if (gemm->products > 1) {
+    tauto_stack stack = tauto_stack_of(step->node, 0);
+    tauto_matrices x;
+    TAUTO_TRY(tauto_stack_describe(planner, &stack, &x));
+    gemm->input_at = x.at;
+    gemm->rows = stack.rows;
+  }
+  if (planner->backend->fuses_deeply) TAUTO_TRY(tauto_trace_rows(planner, &step->in[TAUTO_GEMM_X], &rows));
+  gemm->x_rows = rows.at;
   return TAUTO_OK;
 }
 
-static tauto_status describe_products(tauto_planner *planner, const tauto_node *node,
-                                      const tauto_gemm_microkernels *microkernels, tauto_gemm *gemm) {
-  tauto_tensor a = tauto_shape_of(node->in[0]), b = tauto_shape_of(node->in[1]);
-  int64_t terms = a.dims[a.rank - 1], width = b.rank > 1 ? b.dims[b.rank - 1] : 1;
-  *gemm = (tauto_gemm){
-      .weights = {.microkernels = microkernels, .matrices = b.count / (terms * width), .terms = terms, .width = width},
-      .products = 1,
-      .rows = a.count / terms};
-  if (tauto_is_prepared(node, TAUTO_PREPARED_MATRIX))
-    gemm->weights = node->prepared->matrices;
-  else
-    TAUTO_TRY(tauto_packed_lay_out(&gemm->weights));
-  return gemm->weights.matrices > 1 ? list_products(planner, node, gemm) : TAUTO_OK;
-}
+/* ---- What follows ---- */
 
 /* Fuses an Add of a constant for each column, and returns that constant; or NULL. */
 static const tauto_value *fuse_bias(tauto_planner *planner, tauto_step *step) {
   const tauto_type *y = &step->out[0]->type;
-  const tauto_value *bias = tauto_step_addend(step);
+  const tauto_value *bias = tauto_addend_of(step->out[0]);
   /* A right operand of one axis leaves the output no axis of columns. */
   if (!bias || step->node->in[1]->type.rank == 1 || !tauto_is_per_channel(bias, y, y->rank - 1)) return NULL;
   tauto_step_fuse_follower(planner, step);
   return bias;
 }
 
+/* Fuses the reshapes between the output and a residual of their shape, which would otherwise keep it apart. */
+static void reach_residual(tauto_planner *planner, tauto_step *step) {
+  const tauto_value *last = tauto_last_reshape(step->out[0]);
+  if (!tauto_residual_of(planner, last)) return;
+  while (step->out[0] != last) tauto_step_fuse_follower(planner, step);
+}
+
+/* Fuses the follower if its other operand is like the output, like one of its rows, or a single number. */
+static bool fuse_stage(tauto_planner *planner, tauto_step *step, tauto_gemm *gemm) {
+  const tauto_node *follower = tauto_step_follower(step);
+  const tauto_value *y = step->out[0];
+  tauto_gemm_stage *stage = &gemm->stages[gemm->stage_count];
+  tauto_value *operand;
+  if (!follower || !tauto_type_same_shape(&follower->out[0]->type, &y->type) ||
+      !tauto_describe_stage(planner, follower, tauto_use_position(y->uses), &stage->stage, &operand))
+    return false;
+  tauto_tensor other = operand ? tauto_shape_of(operand) : (tauto_tensor){.count = 1};
+  stage->stage.adjustment.by_row = other.count == 1;
+  stage->like_output = other.count > 1 && other.count == tauto_shape_of(y).count;
+  if (other.count > 1 && !stage->like_output &&
+      (other.count != gemm->weights.width || other.dims[other.rank - 1] != other.count))
+    return false;
+  step->in[TAUTO_GEMM_FIRST_STAGE + gemm->stage_count++] = operand;
+  tauto_step_fuse_follower(planner, step);
+  return true;
+}
+
+static tauto_status fuse_followers(tauto_planner *planner, tauto_step *step, tauto_gemm *gemm) {
+  bool deeply = planner->backend->fuses_deeply;
+  tauto_output_channels channels = {.groups = 1, .weights = &gemm->weights};
+  TAUTO_TRY(tauto_begin_epilogue(planner, channels, fuse_bias(planner, step), &gemm->epilogue));
+  tauto_rows rows = {.count = gemm->products * gemm->rows, .length = gemm->weights.width};
+  if (deeply) TAUTO_TRY(tauto_follow_rows(planner, step, &rows));
+  gemm->y_rows = rows.at;
+  reach_residual(planner, step);
+  step->reusable = step->in[TAUTO_GEMM_RESIDUAL] = tauto_fuse_residual(planner, step, &gemm->epilogue);
+  TAUTO_TRY(tauto_fuse_activation(planner, step, channels, &gemm->epilogue));
+  while (deeply && gemm->stage_count < TAUTO_MOST_GEMM_STAGES && fuse_stage(planner, step, gemm)) continue;
+  return TAUTO_OK;
+}
+
 tauto_status tauto_step_matmul(tauto_planner *planner, const tauto_node *node, tauto_step *step) {
   const tauto_gemm_microkernels *microkernels = tauto_gemm_microkernels_for(planner->backend->cpu.isa, node);
   if (node->op != &tauto_op_matmul || !microkernels) return TAUTO_OK;
-  tauto_gemm gemm;
-  TAUTO_TRY(describe_products(planner, node, microkernels, &gemm));
+  tauto_gemm gemm = {.weights = {.microkernels = microkernels, .matrices = 1}, .products = 1};
   step->in_count = TAUTO_GEMM_INPUTS;
   TAUTO_NEED_MEMORY(step->in = tauto_arena_alloc(planner->arena, TAUTO_GEMM_INPUTS, sizeof(tauto_value *)));
-  step->in[TAUTO_GEMM_X] = node->in[0];
-  step->in[TAUTO_GEMM_W] = gemm.weights.data ? NULL : node->in[1];
-  tauto_output_channels channels = {.groups = 1, .weights = &gemm.weights};
-  TAUTO_TRY(tauto_begin_epilogue(planner, channels, fuse_bias(planner, step), &gemm.epilogue));
-  step->reusable = step->in[TAUTO_GEMM_RESIDUAL] = tauto_fuse_residual(planner, step, &gemm.epilogue);
-  TAUTO_TRY(tauto_fuse_activation(planner, step, channels, &gemm.epilogue));
+  TAUTO_TRY(find_right(planner, step, &gemm));
+  TAUTO_TRY(find_left(planner, step, &gemm));
+  TAUTO_TRY(fuse_followers(planner, step, &gemm));
   TAUTO_TRY(tauto_gemm_plan(&gemm, planner->threads, planner->arena));
   step->temporary_size = gemm.temporary_size;
   step->scratch_size = gemm.scratch_size;

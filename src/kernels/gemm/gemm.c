@@ -28,15 +28,19 @@ static bool shrink(void *context) {
 
 tauto_status tauto_gemm_plan(tauto_gemm *gemm, int threads, tauto_arena *arena) {
   const tauto_packed_weights *weights = &gemm->weights;
-  TAUTO_ASSERT(gemm->rows > 0 && (gemm->products == 1 || (gemm->input_at && gemm->matrix_of)));
+  TAUTO_ASSERT(gemm->rows > 0 && (gemm->products == 1 || gemm->input_at));
   cut_rows(gemm, 1);
   while (!tauto_blocks_fit_cache(measure(gemm), TAUTO_TASK_INPUTS) && shrink(gemm)) continue;
   tauto_cutting cutting = {
       .weights = weights, .terms = (double)weights->terms, .measure = measure, .shrink = shrink, .context = gemm};
   gemm->tasks = tauto_share_panels(&cutting, threads);
   gemm->tables_at = tauto_totals_size(weights, gemm->block_rows);
-  gemm->scratch_size = gemm->tables_at + 2 * (size_t)gemm->block_rows * sizeof(int64_t);
-  gemm->temporary_size = weights->data ? 0 : weights->bytes;
+  gemm->panel_at = gemm->tables_at + tauto_round_up(2 * (size_t)gemm->block_rows * sizeof(int64_t), TAUTO_CACHE_LINE);
+  /* A panel that a task packs itself stays in its cache, which is better unless many blocks would do so. */
+  bool in_tasks = !weights->data && (gemm->products > 1 || gemm->blocks <= 2);
+  int64_t panel_bytes = tauto_panel_width(weights, 0) * weights->terms * weights->microkernels->weight_size;
+  gemm->scratch_size = gemm->panel_at + (in_tasks ? (size_t)panel_bytes : 0);
+  gemm->temporary_size = weights->data || in_tasks ? 0 : weights->bytes;
   return tauto_list_dense_terms(weights->terms, arena, &gemm->terms);
 }
 
@@ -49,57 +53,95 @@ typedef struct {
   tauto_packed_weights weights;
 } gemm_job;
 
-/* Describes `rows` dense rows to the microkernel, with tables in the scratch. */
-static tauto_gemm_call call_for_rows(const tauto_gemm *gemm, int64_t rows, char *scratch) {
-  int64_t *input_at = (int64_t *)(scratch + gemm->tables_at), *output_at = input_at + rows;
-  for (int64_t row = 0, terms = gemm->weights.terms, width = gemm->weights.width; row < rows; row++) {
-    input_at[row] = row * terms;
-    output_at[row] = row * width;
+/* Some rows of one product. */
+typedef struct {
+  const gemm_job *job;
+  char *scratch;
+  int64_t product;
+  tauto_gemm_call call; /* with the rows and their tables */
+} gemm_task;
+
+static void describe_rows(gemm_task *t, int64_t first) {
+  const tauto_gemm *gemm = t->job->gemm;
+  int64_t rows = tauto_min(gemm->block_rows, gemm->rows - first), terms = gemm->weights.terms,
+          width = gemm->weights.width;
+  int64_t *input_at = (int64_t *)(t->scratch + gemm->tables_at), *output_at = input_at + rows;
+  int64_t x_row = (gemm->input_at ? gemm->input_at[t->product] / terms : 0) + first,
+          y_row = t->product * gemm->rows + first;
+  for (int64_t row = 0; row < rows; row++) {
+    input_at[row] = (x_row + row) * terms;
+    output_at[row] = (y_row + row) * width;
   }
-  return (tauto_gemm_call){
-      .rows = rows, .input_at = input_at, .totals = scratch, .residual_at = output_at, .output_at = output_at};
+  t->call = (tauto_gemm_call){.rows = rows,
+                              .input = t->job->operands->x,
+                              .input_at = gemm->x_rows ? gemm->x_rows + x_row : input_at,
+                              .totals = t->scratch,
+                              .output_at = gemm->y_rows ? gemm->y_rows + y_row : output_at};
+  t->call.residual_at = t->call.output_at;
 }
 
-static void apply_function(const gemm_job *job, void *y, int64_t rows, int64_t columns) {
-  tauto_function function = job->gemm->epilogue.function;
-  if (function.kind) job->isa->map(function, y, y, rows, columns, job->weights.width);
+static void multiply(gemm_task *t, int64_t column) {
+  const tauto_gemm *gemm = t->job->gemm;
+  const tauto_gemm_operands *operands = t->job->operands;
+  tauto_packed_weights weights = t->job->weights;
+  const tauto_gemm_microkernels *microkernels = weights.microkernels;
+  tauto_panel panel = {
+      .weights = &weights, .column = column, .terms = &gemm->terms, .microkernel = microkernels->dense};
+  tauto_gemm_call *call = &t->call;
+  call->columns = tauto_panel_columns(&weights, column);
+  call->epilogue = tauto_epilogue_at(&gemm->epilogue, column);
+  call->output = (char *)operands->y + column * microkernels->output_size;
+  if (operands->residual) call->residual = (const char *)operands->residual + column * microkernels->output_size;
+  if (!weights.data) { /* the panel becomes a matrix of its own */
+    const char *matrix = (const char *)operands->w + gemm->w.at[t->product] * microkernels->weight_size;
+    tauto_pack_panel(&weights, matrix, &gemm->w, column, t->scratch + gemm->panel_at);
+    weights.data = t->scratch + gemm->panel_at;
+    weights.rounded_width = tauto_panel_width(&weights, column);
+    weights.width = call->columns;
+    panel.column = 0;
+  }
+  tauto_multiply_panel(&panel, call);
+}
+
+static void run_stages(const gemm_task *t, tauto_columns columns) {
+  const tauto_gemm *gemm = t->job->gemm;
+  const tauto_gemm_operands *operands = t->job->operands;
+  int64_t step = gemm->y_rows ? 0 : gemm->weights.width;
+  tauto_adjust_call call = {.rows = t->call.rows,
+                            .columns = columns.end - columns.first,
+                            .x = (float *)operands->y + columns.first,
+                            .x_at = t->call.output_at};
+  if (gemm->epilogue.function.kind)
+    tauto_run_stage(t->job->isa, &(tauto_product_stage){.function = gemm->epilogue.function}, &call, step);
+  for (int i = 0; i < gemm->stage_count; i++) {
+    const tauto_product_stage *stage = &gemm->stages[i].stage;
+    int64_t size = stage->adjustment.operation == TAUTO_WHERE ? 1 : (int64_t)sizeof(float);
+    call.operand = operands->stages[i];
+    if (!stage->adjustment.by_row) call.operand = (const char *)call.operand + columns.first * size;
+    call.operand_at = gemm->stages[i].like_output ? call.x_at : NULL;
+    tauto_run_stage(t->job->isa, stage, &call, step);
+  }
 }
 
 static void run_task(const void *context, int64_t index, int worker) {
   const gemm_job *job = context;
   const tauto_gemm *gemm = job->gemm;
-  const tauto_gemm_operands *operands = job->operands;
-  const tauto_packed_weights *weights = &job->weights;
-  const tauto_gemm_microkernels *microkernels = weights->microkernels;
-  int64_t block = index / gemm->tasks.shares, product = block % gemm->products;
-  int64_t row = block / gemm->products * gemm->block_rows, rows = tauto_min(gemm->block_rows, gemm->rows - row);
-  int64_t input_at = (gemm->input_at ? gemm->input_at[product] : 0) + row * weights->terms;
-  int64_t output_at = (product * gemm->rows + row) * weights->width, size = microkernels->output_size;
-  tauto_gemm_call call = call_for_rows(gemm, rows, tauto_scratch_of(operands->scratch, worker));
-  call.input = (const char *)operands->x + input_at * microkernels->input_size;
-  tauto_panel panel = {.weights = weights,
-                       .matrix_at = gemm->matrix_of ? gemm->matrix_of[product] * tauto_matrix_step(weights) : 0,
-                       .terms = &gemm->terms,
-                       .microkernel = microkernels->dense};
-  tauto_columns columns = tauto_task_columns(&gemm->tasks, weights, index);
-  for (panel.column = columns.first; panel.column < columns.end; panel.column += weights->panel) {
-    call.columns = tauto_panel_columns(weights, panel.column);
-    call.epilogue = tauto_epilogue_at(&gemm->epilogue, panel.column);
-    call.output = (char *)operands->y + (output_at + panel.column) * size;
-    if (operands->residual) call.residual = (const char *)operands->residual + (output_at + panel.column) * size;
-    tauto_multiply_panel(&panel, &call);
-    if (!gemm->tasks.maps_last) apply_function(job, call.output, rows, call.columns);
+  int64_t block = index / gemm->tasks.shares;
+  gemm_task t = {
+      .job = job, .scratch = tauto_scratch_of(job->operands->scratch, worker), .product = block / gemm->blocks};
+  describe_rows(&t, block % gemm->blocks * gemm->block_rows);
+  tauto_columns columns = tauto_task_columns(&gemm->tasks, &job->weights, index);
+  for (int64_t column = columns.first; column < columns.end; column += job->weights.panel) {
+    multiply(&t, column);
+    if (!gemm->tasks.maps_last) run_stages(&t, (tauto_columns){.first = column, .end = column + t.call.columns});
   }
-  if (gemm->tasks.maps_last)
-    apply_function(job, (char *)operands->y + (output_at + columns.first) * size, rows, columns.end - columns.first);
+  if (gemm->tasks.maps_last) run_stages(&t, columns);
 }
 
 void tauto_gemm_run(tauto_cpu cpu, const tauto_gemm *gemm, const tauto_gemm_operands *operands) {
   gemm_job job = {.isa = cpu.isa, .gemm = gemm, .operands = operands, .weights = gemm->weights};
-  if (!job.weights.data) {
-    int64_t width = job.weights.width;
-    tauto_weight_layout dense = {.matrix_step = job.weights.terms * width, .term_step = width, .column_step = 1};
-    tauto_pack_matrices(&job.weights, operands->w, dense, operands->temporary, cpu.threads);
+  if (gemm->temporary_size) {
+    tauto_pack_matrices(&job.weights, operands->w, &gemm->w, operands->temporary, cpu.threads);
     job.weights.data = operands->temporary;
   }
   tauto_parallel_for(cpu.threads, gemm->tasks.count, run_task, &job);

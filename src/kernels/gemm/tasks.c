@@ -18,8 +18,7 @@ int64_t tauto_more_pieces(int64_t length, int64_t extent) {
   return tauto_ceil_div(length, extent - tauto_max(extent / 8, 1));
 }
 
-/* Whether the threads would finish within a sixteenth of each other, were all tasks alike. */
-static bool is_balanced(int64_t tasks, int threads) {
+bool tauto_tasks_are_balanced(int64_t tasks, int threads) {
   int64_t idle = tauto_ceil_div(tasks, threads) * threads - tasks;
   return threads == 1 || (tasks >= tasks_per_thread * threads && 16 * idle <= tasks);
 }
@@ -46,7 +45,7 @@ tauto_panel_tasks tauto_share_panels(const tauto_cutting *cutting, int threads) 
     blocks = cutting->measure(cutting->context);
     tasks.shares = tauto_ceil_div(panels, tasks.panels_per_task);
     tasks.count = blocks.count * tasks.shares;
-  } while (!is_balanced(tasks.count, threads) && refine(cutting, blocks, threads, &tasks));
+  } while (!tauto_tasks_are_balanced(tasks.count, threads) && refine(cutting, blocks, threads, &tasks));
   tasks.maps_last = blocks.rows * (double)(tasks.panels_per_task * cutting->weights->panel) <= TAUTO_TASK_OUTPUTS;
   return tasks;
 }

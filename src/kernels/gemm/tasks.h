@@ -37,6 +37,9 @@ bool tauto_blocks_fit_cache(tauto_row_blocks blocks, double most_inputs);
  * must be above 1. */
 int64_t tauto_more_pieces(int64_t length, int64_t extent);
 
+/* Says whether the threads would finish within a sixteenth of each other, were all tasks alike. */
+bool tauto_tasks_are_balanced(int64_t tasks, int threads);
+
 /* Starts from blocks that fit the cache, and shrinks them or shares their panels until the threads are evenly busy. */
 tauto_panel_tasks tauto_share_panels(const tauto_cutting *cutting, int threads);
 

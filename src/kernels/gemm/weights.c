@@ -22,31 +22,38 @@ void tauto_clear_padding(const tauto_packed_weights *packed, int64_t column, int
     memset(panel, 0, (size_t)(terms * width * packed->microkernels->weight_size));
 }
 
+void tauto_pack_panel(const tauto_packed_weights *packed, const void *matrix, const tauto_matrices *layout,
+                      int64_t column, void *panel) {
+  const tauto_gemm_microkernels *microkernels = packed->microkernels;
+  tauto_clear_padding(packed, column, packed->terms, panel);
+  microkernels->pack(
+      &(tauto_pack_call){.from = (const char *)matrix + column * layout->column_step * microkernels->weight_size,
+                         .rows = packed->terms,
+                         .columns = tauto_panel_columns(packed, column),
+                         .row_step = layout->row_step,
+                         .column_step = layout->column_step,
+                         .panel = panel,
+                         .term_step = 1});
+}
+
 typedef struct {
   const tauto_packed_weights *packed;
-  const char *weights;
-  tauto_weight_layout layout;
+  const char *tensor;
+  const tauto_matrices *layout;
   char *to;
 } matrix_packing;
 
-static void pack_panel(const void *context, int64_t index, int worker) {
+static void run_task(const void *context, int64_t index, int worker) {
   const matrix_packing *p = context;
   const tauto_packed_weights *packed = p->packed;
   int64_t panels = tauto_panel_count(packed), matrix = index / panels, column = index % panels * packed->panel;
   int64_t size = packed->microkernels->weight_size;
-  tauto_pack_call call = {.from = p->weights + (matrix * p->layout.matrix_step + column * p->layout.column_step) * size,
-                          .rows = packed->terms,
-                          .columns = tauto_panel_columns(packed, column),
-                          .row_step = p->layout.term_step,
-                          .column_step = p->layout.column_step,
-                          .panel = p->to + (matrix * tauto_matrix_step(packed) + column * packed->terms) * size,
-                          .term_step = 1};
-  tauto_clear_padding(packed, column, packed->terms, call.panel);
-  packed->microkernels->pack(&call);
+  tauto_pack_panel(packed, p->tensor + p->layout->at[matrix] * size, p->layout, column,
+                   p->to + (matrix * tauto_matrix_step(packed) + column * packed->terms) * size);
 }
 
-void tauto_pack_matrices(const tauto_packed_weights *packed, const void *weights, tauto_weight_layout layout, void *to,
+void tauto_pack_matrices(const tauto_packed_weights *packed, const void *tensor, const tauto_matrices *layout, void *to,
                          tauto_threads *threads) {
-  tauto_parallel_for(threads, packed->matrices * tauto_panel_count(packed), pack_panel,
-                     &(matrix_packing){.packed = packed, .weights = weights, .layout = layout, .to = to});
+  tauto_parallel_for(threads, packed->matrices * tauto_panel_count(packed), run_task,
+                     &(matrix_packing){.packed = packed, .tensor = tensor, .layout = layout, .to = to});
 }

@@ -17,16 +17,20 @@ typedef struct tauto_packed_weights {
   const void *data; /* NULL until someone has packed them */
 } tauto_packed_weights;
 
-/* Where weights lie in a model: weight (matrix, term, column) is at the sum of those times these steps. */
-typedef struct tauto_weight_layout {
-  int64_t matrix_step, term_step, column_step;
-} tauto_weight_layout;
+/* Matrices as they lie in a tensor. At least one of the steps is 1. */
+typedef struct tauto_matrices {
+  const int64_t *at; /* the offset of each */
+  int64_t row_step, column_step;
+} tauto_matrices;
 
 /* Works out the size. A `panel` of 0 becomes the one that the microkernels like best. */
 tauto_status tauto_packed_lay_out(tauto_packed_weights *packed);
 
-/* Packs the weights into `packed->bytes` bytes at `to`. */
-void tauto_pack_matrices(const tauto_packed_weights *packed, const void *weights, tauto_weight_layout layout, void *to,
+/* Packs the panel that begins at `column`, of a matrix that has the steps of `layout`. */
+void tauto_pack_panel(const tauto_packed_weights *packed, const void *matrix, const tauto_matrices *layout,
+                      int64_t column, void *panel);
+/* Packs all the matrices of a tensor into `packed->bytes` bytes at `to`. */
+void tauto_pack_matrices(const tauto_packed_weights *packed, const void *tensor, const tauto_matrices *layout, void *to,
                          tauto_threads *threads);
 
 /* Sets the padding of the panel that begins at `column` to zero. It lies at `panel` and has `terms` terms. */

@@ -33,6 +33,7 @@ TAUTO_INLINE void multiply(const tauto_gemm_call *c, int64_t row, const float *a
   }
   for (const tauto_term_run *run = c->runs; run < c->runs_end; run++) {
     int64_t k = run->offset, end = k + run->length;
+    w += run->skipped * width;
     for (; k + UNROLLED <= end; k += UNROLLED, w += UNROLLED * width, ahead += width) {
       TAUTO_UNROLL for (int64_t i = 0; i < UNROLLED; i++) {
         if (vectors == TAUTO_PANEL_VECTORS && i * TAUTO_LINE_FLOATS < width)
@@ -53,6 +54,7 @@ TAUTO_INLINE void multiply_narrow(const tauto_gemm_call *c, int64_t row, sums su
   EACH_ROW x[m] = (const float *)c->input + c->input_at[row + m];
   for (const tauto_term_run *run = c->runs; run < c->runs_end; run++) {
     int64_t k = run->offset, end = k + run->length;
+    w += run->skipped * TAUTO_LANES;
     for (; k + UNROLLED <= end; position = k, k += UNROLLED, w += (int64_t)UNROLLED * TAUTO_LANES) {
       EACH_ROW {
         x[m] += k - position;

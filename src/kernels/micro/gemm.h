@@ -18,6 +18,8 @@ enum { TAUTO_LINE_FLOATS = 16, TAUTO_WIDEST_PANEL = 64 };
 /* Consecutive terms whose inputs lie side by side, from `offset` past a row's own position on. */
 typedef struct tauto_term_run {
   int64_t offset, length;
+  int64_t skipped; /* the terms before it that are left out, as their inputs are zeros; only for `dense`, unless
+                      scattered */
 } tauto_term_run;
 
 /* How a microkernel finishes the sums of one panel: it stores clamp(leak(sum + bias + residual), low, high). */

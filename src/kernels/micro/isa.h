@@ -6,6 +6,7 @@
 #pragma once
 
 #include "base/os/cpu.h"
+#include "kernels/micro/adjust.h"
 #include "kernels/micro/conv.h"
 #include "kernels/micro/elementwise.h"
 #include "kernels/micro/gemm.h"
@@ -20,6 +21,7 @@
 #define TAUTO_EACH_MICROKERNEL(X)       \
   TAUTO_EACH_CONV_MICROKERNEL(X)        \
   TAUTO_EACH_ELEMENTWISE_MICROKERNEL(X) \
+  X(adjust)                             \
   TAUTO_EACH_REDUCE_MICROKERNEL(X)      \
   TAUTO_EACH_RESAMPLE_MICROKERNEL(X) TAUTO_EACH_MOVE_MICROKERNEL(X) TAUTO_EACH_RECURRENT_MICROKERNEL(X)
 

@@ -26,6 +26,142 @@ static tauto_value *matrix_product(sample *s) {
   return constant ? activate(s, y) : y;
 }
 
+/* ---- Products among copies and element-wise nodes ---- */
+
+/* Moves the first few positions of an axis to its end, as torch.roll is exported. */
+static tauto_value *roll(sample *s, tauto_value *x, int axis) {
+  tauto_builder *b = &s->builder;
+  int64_t size = x->type.dims[axis].constant;
+  if (size == 1) return x;
+  int64_t cut = sample_pick(s, 1, size - 1);
+  tauto_value *tail = tauto_emit_slice(b, x, axis, cut, size);
+  /* Now and then a piece comes twice, so the rows are not merely in another order. */
+  tauto_value *head =
+      chance(s, 8) ? tauto_emit_slice(b, x, axis, size - cut, size) : tauto_emit_slice(b, x, axis, 0, cut);
+  return EMIT_AXIS(b, concat, axis, tail, head);
+}
+
+/* Takes four axes, and mostly leaves the last one whole. */
+static tauto_value *rearrange(sample *s, tauto_value *x) {
+  tauto_builder *b = &s->builder;
+  for (int64_t left = sample_pick(s, 0, 4); x && left > 0; left--) {
+    tauto_tensor shape = tauto_shape_of(x);
+    const int64_t *dims = shape.dims;
+    int axis = (int)sample_pick(s, 0, chance(s, 6) ? 3 : 2);
+    switch (sample_pick(s, 0, 5)) {
+      case 0: x = EMIT_TRANSPOSE(b, x, 1, 0, 2, 3); break;
+      case 1: x = EMIT_TRANSPOSE(b, x, 0, 2, 1, 3); break;
+      case 2: x = EMIT_RESHAPE(b, x, dims[2], dims[0], dims[1], dims[3]); break;
+      case 3:
+        x = EMIT(b, slice, x, CONST_INTS(b, -1), CONST_INTS(b, -999), CONST_INTS(b, axis), CONST_INTS(b, -1));
+        break;
+      default: x = roll(s, x, axis);
+    }
+  }
+  return x;
+}
+
+/* Some element-wise node whose errors stay small, with an operand that broadcasts. */
+static tauto_value *adjust(sample *s, tauto_value *x) {
+  tauto_builder *b = &s->builder;
+  if (!x) return NULL;
+  tauto_tensor shape = tauto_shape_of(x);
+  int64_t kind = sample_pick(s, 0, 7);
+  if (kind == 0) return EMIT(b, tanh, x);
+  if (kind == 1) return EMIT_SCALAR(b, div, x, 3);
+  tauto_value *other = random_operand(s, kind < 4 ? TAUTO_BOOL : TAUTO_FLOAT32, shape);
+  if (chance(s, 3)) other = EMIT(b, expand, other, tauto_const_ints(b, shape.dims, shape.rank));
+  switch (kind) {
+    case 2: return EMIT(b, where, other, x, tauto_const_like(b, x, -1));
+    case 3: return EMIT(b, where, other, tauto_const_like(b, x, 0.5), x);
+    case 4: return EMIT(b, add, other, x);
+    case 5: return EMIT(b, sub, x, other);
+    case 6: return EMIT(b, max, x, other);
+    default: return EMIT(b, mul, other, x);
+  }
+}
+
+/* Returns an input, or a view of one, with these sizes. */
+static tauto_value *viewed_input(sample *s, const int64_t *dims) {
+  static const tauto_ints orders[] = {
+      {4, {0, 1, 2, 3}}, {4, {0, 2, 1, 3}}, {4, {0, 1, 3, 2}}, {4, {0, 2, 3, 1}}, {4, {3, 1, 2, 0}}};
+  tauto_builder *b = &s->builder;
+  const tauto_ints *perm = &ONE_OF(s, orders);
+  int64_t stored[4], margin = chance(s, 3) ? sample_pick(s, 1, 9) : 0;
+  for (int axis = 0; axis < 4; axis++) stored[perm->at[axis]] = dims[axis];
+  stored[3] += margin;
+  tauto_value *x = tauto_emit_slice(b, sample_input(s, 4, stored), 3, margin, stored[3]);
+  return tauto_emit_transpose(b, x, perm);
+}
+
+static tauto_value *product_among_copies(sample *s) {
+  tauto_builder *b = &s->builder;
+  int64_t dims[4];
+  for (int axis = 0; axis < 3; axis++) dims[axis] = sample_pick(s, 1, chance(s, 6) ? 30 : 4);
+  dims[3] = chance(s, 10) ? 300 : ONE_OF(s, channel_counts);
+  tauto_value *x = rearrange(s, viewed_input(s, dims)), *w;
+  if (!x) return NULL;
+  tauto_tensor shape = tauto_shape_of(x);
+  shape.dims[2] = dims[3];
+  shape.dims[3] = ONE_OF(s, channel_counts);
+  if (chance(s, 2)) {
+    w = sample_weights(s, 2, shape.dims + 2, 1 / sqrt((double)dims[3]));
+  } else {
+    for (int axis = 0; axis < 2; axis++) shape.dims[axis] = chance(s, 3) ? 1 : shape.dims[axis];
+    x = rearrange(s, EMIT_SCALAR(b, mul, x, 0.5 / sqrt((double)dims[3])));
+    for (int axis = 0; x && axis < 2; axis++)
+      shape.dims[axis] = shape.dims[axis] == 1 ? 1 : x->type.dims[axis].constant;
+    w = viewed_input(s, shape.dims);
+  }
+  tauto_value *y = EMIT(b, matmul, x, w);
+  if (chance(s, 2)) y = EMIT(b, add, y, sample_weights(s, 1, &shape.dims[3], 1));
+  y = activate(s, add_residual(s, rearrange(s, y)));
+  for (int64_t left = sample_pick(s, 0, 2); left > 0; left--) y = adjust(s, y);
+  return y;
+}
+
+/* ---- Attention ---- */
+
+/* Keys or values, whose heads may each serve several of the queries'. */
+static tauto_value *shared_input(sample *s, const int64_t *dims) {
+  tauto_builder *b = &s->builder;
+  int64_t own[] = {dims[0], chance(s, 3) ? tauto_gcd(dims[1], 2) : dims[1], dims[2], dims[3]};
+  tauto_value *x = viewed_input(s, own);
+  if (own[1] == 1 || own[1] == dims[1]) return x;
+  x = EMIT(b, expand, tauto_emit_unsqueeze(b, x, 2), CONST_INTS(b, 1, 1, dims[1] / own[1], 1, 1));
+  return tauto_emit_reshape(b, x, dims, 4);
+}
+
+static tauto_value *attention(sample *s) {
+  static const int64_t lengths[] = {1, 2, 7, 16, 17, 49, 64, 65, 130, 300};
+  tauto_builder *b = &s->builder;
+  int64_t batch = sample_pick(s, 1, 2), heads = sample_pick(s, 1, 4), queries = ONE_OF(s, lengths);
+  int64_t keys = ONE_OF(s, lengths), depth = chance(s, 12) ? 260 : ONE_OF(s, channel_counts);
+  int64_t width = ONE_OF(s, channel_counts);
+  if (queries * keys > 5000) batch = heads = 1;
+  tauto_value *q = viewed_input(s, (int64_t[]){batch, heads, queries, depth});
+  tauto_value *k = shared_input(s, (int64_t[]){batch, heads, depth, keys});
+  double scale = 0.5 / sqrt((double)depth);
+  int64_t scaled = sample_pick(s, 0, 2);
+  if (scaled == 0) q = EMIT_SCALAR(b, mul, q, scale);
+  if (scaled == 1) k = EMIT_SCALAR(b, div, k, 1 / scale);
+  tauto_value *scores = EMIT(b, matmul, q, k);
+  if (scaled == 2) scores = EMIT_SCALAR(b, mul, scores, scale);
+  if (chance(s, 3)) scores = EMIT_RESHAPE(b, scores, batch * heads, queries, keys);
+  for (int64_t left = sample_pick(s, 0, 2); left > 0; left--) scores = adjust(s, scores);
+  if (scores && chance(s, 3)) {
+    tauto_value *seen = random_operand(s, TAUTO_BOOL, tauto_shape_of(scores));
+    scores = EMIT(b, where, seen, scores, tauto_const_like(b, scores, -INFINITY));
+  }
+  tauto_value *weights = EMIT_AXIS(b, softmax, -1, scores);
+  if (chance(s, 3)) weights = EMIT(b, where, EMIT(b, is_nan, weights), tauto_const_like(b, weights, 0), weights);
+  if (chance(s, 6)) weights = adjust(s, weights);
+  weights = EMIT_RESHAPE(b, weights, batch, heads, queries, keys);
+  return rearrange(s, EMIT(b, matmul, weights, shared_input(s, (int64_t[]){batch, heads, keys, width})));
+}
+
+/* ---- Lookups ---- */
+
 /* Now and then the rows are not quite one-hot, or a weight is infinite. */
 static tauto_value *random_lookup(sample *s) {
   tauto_builder *b = &s->builder;
@@ -46,5 +182,7 @@ static tauto_value *random_lookup(sample *s) {
 }
 
 const family product_families[] = {{.name = "matrix product", .build = matrix_product, .count = 200},
+                                   {.name = "product among copies", .build = product_among_copies, .count = 400},
+                                   {.name = "attention", .build = attention, .count = 300, .kernel = "attention"},
                                    {.name = "one-hot product", .build = random_lookup, .count = 100, .kernel = "remap"},
                                    {0}};
