@@ -3,8 +3,9 @@
 import ctypes
 import functools
 import importlib
+import struct
 from collections.abc import Mapping, Sequence
-from ctypes import POINTER, addressof, c_int64, cast
+from ctypes import POINTER, addressof, c_char, c_int64, cast
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,7 +15,7 @@ from . import _library
 from ._errors import InputError, UnsupportedError, raised_as
 
 _STRING, _BFLOAT16 = 8, 16
-_SEQUENCE, _NONE = 1, 2
+_TENSOR, _SEQUENCE, _NONE = range(3)
 _CODES = {_library.dtype_name(code).decode(): code for code in range(1, _BFLOAT16 + 1) if code != _STRING}
 
 
@@ -109,6 +110,39 @@ def lend_all(
     return (_library.Array * len(arrays))(*arrays)
 
 
+_PACK_ARRAY = struct.Struct("PiiPPi0P").pack
+_first_byte = c_char.from_buffer
+
+
+@functools.lru_cache(maxsize=1024)
+def _describe(name: str, dtype: np.dtype[Any], shape: tuple[int, ...]) -> tuple[Any, ...] | None:
+    """An input's fields before its data, its alignment, and what the fields point to; or None if it needs a copy."""
+    if (code := _code_of(dtype)) is None or not dtype.isnative:
+        return None
+    text, dims = ctypes.create_string_buffer(_library.encode(name)), (c_int64 * len(shape))(*shape)
+    return addressof(text), code, len(shape), addressof(dims), dtype.alignment, (text, dims)
+
+
+def pack_all(feed: Mapping[str, object], kinds: Mapping[str, Kind], keep: list[object]) -> list[bytes]:
+    """The bytes of what `lend_all` gives. That takes longer than a small model, so usual arrays go a short way."""
+    packed = []
+    for name, value in feed.items():
+        if type(value) is np.ndarray and (described := _describe(name, value.dtype, value.shape)):
+            text, code, rank, dims, alignment, memory = described
+            try:
+                address = addressof(_first_byte(value))
+            except (TypeError, ValueError, BufferError):  # it is strided, read-only or empty
+                pass
+            else:
+                if not address % alignment:
+                    keep += value, memory
+                    packed.append(_PACK_ARRAY(text, code, rank, dims, address, _TENSOR))
+                    continue
+        keep.append(array := lend_input(_library.encode(name), value, kinds.get(name), keep))
+        packed.append(bytes(array))
+    return packed
+
+
 def made_up(shapes: Sequence[Sequence[int]], dtypes: Sequence[np.dtype[Any]], seed: int = 0) -> list[NDArray[Any]]:
     """Numbers that most models can take: from 0 to 1, which for integers are valid indices. No two arrays are alike."""
     rng, arrays = np.random.default_rng(seed), []
@@ -122,19 +156,27 @@ class _Memory:
     """The base of an output, through which NumPy keeps the run's memory from going back to the pool."""
 
     __slots__ = ("__array_interface__", "_owner")
+    __array_interface__: dict[str, object]
+    _owner: _library.Handle
 
-    def __init__(self, owner: _library.Handle, interface: dict[str, object]) -> None:
-        self._owner = owner
-        self.__array_interface__ = interface
+
+@functools.cache
+def _type_string(code: int) -> str:
+    return dtype_of(code).str
 
 
 def adopt(owner: _library.Handle, item: _library.Array) -> Any:
     """An array, a list of them for a sequence, or None for an optional that holds nothing."""
-    if item.kind == _NONE:
-        return None
-    if item.kind == _SEQUENCE:
+    if (kind := item.kind) == _TENSOR:
+        memory, code, shape = _Memory(), item.dtype, tuple(item.dims[: item.rank])
+        memory._owner = owner
+        memory.__array_interface__ = {
+            "version": 3,
+            "shape": shape,
+            "typestr": _type_string(code),
+            "data": (item.data, False),
+        }
+        return np.asarray(memory).view(dtype_of(code)) if code == _BFLOAT16 else np.asarray(memory)
+    if kind == _SEQUENCE:
         return [adopt(owner, inner) for inner in cast(item.data, POINTER(_library.Array))[: item.dims[0]]]
-    dtype = dtype_of(item.dtype)
-    interface = {"version": 3, "shape": tuple(item.dims[: item.rank]), "typestr": dtype.str, "data": (item.data, False)}
-    array = np.asarray(_Memory(owner, interface))
-    return array.view(dtype) if dtype.kind == "V" else array
+    return None

@@ -1,11 +1,10 @@
-"""The part of tauto.h that the package uses. ctypes releases the GIL during every call."""
+"""The part of tauto.h that the package uses. ctypes releases the GIL during every call that may take time."""
 
 import ctypes
-import json
 import numbers
 import os
 from collections.abc import Callable
-from ctypes import POINTER, c_bool, c_char_p, c_int, c_int64, c_size_t, c_uint64, c_void_p
+from ctypes import POINTER, byref, c_bool, c_char_p, c_int, c_int64, c_size_t, c_uint64, c_void_p
 from pathlib import Path
 from typing import Any, ClassVar, Literal
 
@@ -142,6 +141,11 @@ def _declare(name: str, result: Any, *arguments: Any) -> Callable[..., Any]:
     return ctypes.CFUNCTYPE(result, *arguments)((f"tauto_{name}", _shared))
 
 
+def _declare_brief(name: str, result: Any, *arguments: Any) -> Callable[..., Any]:
+    """For a function that returns at once, and so had better keep the GIL than wait for it again."""
+    return ctypes.PYFUNCTYPE(result, *arguments)((f"tauto_{name}", _shared))
+
+
 _OUT, _COUNT, _VERDICT = POINTER(c_void_p), POINTER(c_size_t), POINTER(c_int)
 
 version = _declare("version", c_char_p)
@@ -149,9 +153,9 @@ last_error = _declare("last_error", c_char_p)
 dtype_name = _declare("dtype_name", c_char_p, c_int)
 string_free = _declare("string_free", None, c_void_p)
 limit_memory = _declare("limit_memory", None, c_size_t)
-interrupt_when = _declare("interrupt_when", None, c_void_p, c_void_p)
-arrays_count = _declare("arrays_count", c_size_t, c_void_p)
-arrays_items = _declare("arrays_items", POINTER(Array), c_void_p)
+interrupt_when = _declare_brief("interrupt_when", None, c_void_p, c_void_p)
+arrays_count = _declare_brief("arrays_count", c_size_t, c_void_p)
+arrays_items = _declare_brief("arrays_items", POINTER(Array), c_void_p)
 arrays_free = _declare("arrays_free", None, c_void_p)
 bytes_write = _declare("bytes_write", c_int, c_char_p, c_char_p, c_void_p, c_size_t)
 model_read = _declare("model_read", c_int, c_char_p, POINTER(ReadOptions), _OUT)
@@ -171,7 +175,7 @@ model_tile = _declare("model_tile", c_int, c_void_p, POINTER(Shape), c_size_t, c
 tiling_free = _declare("tiling_free", None, c_void_p)
 session_create_from = _declare("session_create_from", c_int, _OUT, POINTER(SessionOptions), _OUT)
 session_free = _declare("session_free", None, c_void_p)
-session_run = _declare("session_run", c_int, c_void_p, POINTER(Array), c_size_t, _OUT)
+session_run = _declare("session_run", c_int, c_void_p, c_char_p, c_size_t, _OUT)
 session_reset_state = _declare("session_reset_state", c_int, c_void_p)
 session_get_state = _declare("session_get_state", c_int, c_void_p, _OUT)
 session_set_state = _declare("session_set_state", c_int, c_void_p, POINTER(Array), c_size_t)
@@ -190,10 +194,14 @@ def decode(text: bytes) -> str:
 _signals = Signals(interrupt_when, Interrupt)
 
 
+def _failure(status: int) -> Exception:
+    return BY_STATUS.get(status, InternalError)(last_error().decode(errors="replace"))
+
+
 def call(function: Callable[..., Any], *arguments: object) -> None:
     """Raises the library's failure. Ctrl-C stops the function."""
-    if status := _signals.call(function, *arguments):
-        raise BY_STATUS.get(status, InternalError)(last_error().decode(errors="replace"))
+    if status := _signals.call(function, arguments):
+        raise _failure(status)
 
 
 def write(path: str | os.PathLike[str], kind: Literal["onnx", "zip"], content: bytes) -> None:
@@ -208,8 +216,9 @@ class Handle:
 
     def __init__(self, free: Callable[..., Any], make: Callable[..., Any], *arguments: object) -> None:
         self._free = free
-        self._as_parameter_ = c_void_p()
-        call(make, *arguments, self._as_parameter_)
+        self._as_parameter_ = made = c_void_p()
+        if status := _signals.call(make, (*arguments, byref(made))):
+            raise _failure(status)
 
     def __del__(self) -> None:
         self._free(self._as_parameter_)
@@ -217,6 +226,8 @@ class Handle:
 
 def report_of(make: Callable[..., Any], *arguments: object) -> dict[str, Any]:
     """The report that a function makes in the style AS_BOTH."""
+    import json  # a session does without it
+
     string = Handle(string_free, make, *arguments)
     report: dict[str, Any] = json.loads(decode(ctypes.string_at(string._as_parameter_)))
     return report

@@ -1,6 +1,5 @@
 """What the functions return: the command's report, as text and as data."""
 
-import html
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
@@ -26,6 +25,8 @@ class Report:
         return self.text
 
     def _repr_html_(self) -> str:
+        import html  # only notebooks should pay for it
+
         style = "white-space: pre; overflow: auto; max-height: 40em"
         return f'<pre style="{style}">{html.escape(self.text)}</pre>'
 

@@ -1,9 +1,6 @@
 """Temporary folders that SIGTERM does not leave behind."""
 
 import contextlib
-import shutil
-import signal
-import tempfile
 import threading
 from collections.abc import Iterator
 
@@ -11,6 +8,10 @@ from collections.abc import Iterator
 @contextlib.contextmanager
 def folder() -> Iterator[str]:
     """Python ends at once on SIGTERM, so unless the program handles that signal, this does."""
+    import shutil  # a session needs none of these, and they take longer to import than a small model to open
+    import signal
+    import tempfile
+
     with tempfile.TemporaryDirectory(prefix="tauto-") as path:
 
         def remove_and_end(number: int, frame: object) -> None:

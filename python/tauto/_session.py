@@ -130,9 +130,11 @@ class InferenceSession:
             raise UnsupportedError("tauto takes no run_options")
         positions = self._find(output_names) if output_names else range(len(self._outputs))
         keep: list[object] = []
-        inputs = _arrays.lend_all(input_feed, self._input_kinds, keep)
-        outputs = _library.Handle(_library.arrays_free, _library.session_run, self._session, inputs, len(inputs))
-        items = _library.arrays_items(outputs)
+        inputs = _arrays.pack_all(input_feed, self._input_kinds, keep)
+        outputs = _library.Handle(
+            _library.arrays_free, _library.session_run, self._session._as_parameter_, b"".join(inputs), len(inputs)
+        )
+        items = _library.arrays_items(outputs._as_parameter_)
         return [_arrays.adopt(outputs, items[position]) for position in positions]
 
     def reset_state(self) -> None:

@@ -1,5 +1,6 @@
 """Letting Python's signal handlers, and so Ctrl-C, stop a call into the library."""
 
+import ctypes
 import threading
 from collections.abc import Callable, Generator
 from typing import Any
@@ -22,6 +23,7 @@ class Signals:
         answers = self._answer()
         next(answers)
         self._callback = self._callback_type(answers.send)
+        self._address = ctypes.cast(self._callback, ctypes.c_void_p)
 
     def _answer(self) -> Generator[bool, None, None]:
         try:
@@ -33,12 +35,12 @@ class Signals:
             self._raised = error
         yield True
 
-    def call(self, function: Callable[..., Any], *arguments: object) -> Any:
-        if self._busy or threading.current_thread() is not threading.main_thread():
+    def call(self, function: Callable[..., Any], arguments: tuple[object, ...]) -> Any:
+        if self._busy or threading.get_ident() != threading.main_thread().ident:
             return function(*arguments)
         try:
             self._busy = True  # a handler may itself use the library
-            self._interrupt_when(self._callback, None)
+            self._interrupt_when(self._address, None)
             return function(*arguments)
         finally:
             self._busy = False
