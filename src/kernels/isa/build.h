@@ -21,8 +21,10 @@
 #define TAUTO_DECLARE(name) tauto_##name##_microkernel TAUTO_OWN(name);
 TAUTO_EACH_MICROKERNEL(TAUTO_DECLARE)
 
-tauto_pack_microkernel TAUTO_OWN(pack_float32);
-tauto_gemm_microkernel TAUTO_OWN(dense_float32), TAUTO_OWN(depthwise_float32), TAUTO_OWN(planar_float32);
+tauto_pack_microkernel TAUTO_OWN(pack_float32), TAUTO_OWN(pack_halves);
+tauto_widen_microkernel TAUTO_OWN(widen_float16), TAUTO_OWN(widen_bfloat16);
+tauto_gemm_microkernel TAUTO_OWN(dense_float32), TAUTO_OWN(dense_float16), TAUTO_OWN(dense_bfloat16);
+tauto_gemm_microkernel TAUTO_OWN(planar_float32), TAUTO_OWN(planar_float16), TAUTO_OWN(planar_bfloat16);
 
 tauto_transform_inputs_microkernel TAUTO_OWN(transform_inputs);
 tauto_clear_doubts_microkernel TAUTO_OWN(clear_doubts);

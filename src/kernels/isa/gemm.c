@@ -19,12 +19,19 @@ TAUTO_INLINE void add_term(const float *const *x, int64_t k, const float *w, sum
   }
 }
 
-/* Fetches a quarter as many weights from `ahead` as it uses. */
+/* Returns how many quarters of its own number of weights each register block fetches of the next ones. A few blocks
+ * must each fetch more, unless the panel is so wide that the processor follows it by itself. */
+TAUTO_INLINE int64_t fetched_quarters(const tauto_gemm_call *c, int64_t vectors) {
+  int64_t rows = TAUTO_REGISTER_ROWS(vectors);
+  if (vectors * TAUTO_LANES > TAUTO_LINE_FLOATS || vectors < TAUTO_PANEL_VECTORS || c->rows > 3 * rows) return 1;
+  return c->rows > rows ? 2 : 4;
+}
+
 TAUTO_INLINE void multiply(const tauto_gemm_call *c, int64_t row, const float *ahead, sums sum, int64_t rows,
                            int64_t vectors) {
   enum { UNROLLED = 4 };
   const float *x[MOST_ROWS], *w = c->weights;
-  int64_t width = vectors * TAUTO_LANES;
+  int64_t width = vectors * TAUTO_LANES, quarters = fetched_quarters(c, vectors);
   EACH_ROW x[m] = (const float *)c->input + c->input_at[row + m];
   if (c->scattered) {
     for (const tauto_term_run *run = c->runs; run < c->runs_end; run++, w += width)
@@ -34,12 +41,10 @@ TAUTO_INLINE void multiply(const tauto_gemm_call *c, int64_t row, const float *a
   for (const tauto_term_run *run = c->runs; run < c->runs_end; run++) {
     int64_t k = run->offset, end = k + run->length;
     w += run->skipped * width;
-    for (; k + UNROLLED <= end; k += UNROLLED, w += UNROLLED * width, ahead += width) {
-      TAUTO_UNROLL for (int64_t i = 0; i < UNROLLED; i++) {
-        if (vectors == TAUTO_PANEL_VECTORS && i * TAUTO_LINE_FLOATS < width)
-          __builtin_prefetch(ahead + i * TAUTO_LINE_FLOATS, 0, 2);
-        add_term(x, k + i, w + i * width, sum, rows, vectors);
-      }
+    for (; k + UNROLLED <= end; k += UNROLLED, w += UNROLLED * width) {
+      for (int64_t left = quarters; vectors == TAUTO_PANEL_VECTORS && left > 0; left--, ahead += width)
+        TAUTO_UNROLL for (int64_t i = 0; i < width; i += TAUTO_LINE_FLOATS) __builtin_prefetch(ahead + i, 0, 2);
+      TAUTO_UNROLL for (int64_t i = 0; i < UNROLLED; i++) add_term(x, k + i, w + i * width, sum, rows, vectors);
     }
     for (; k < end; k++, w += width) add_term(x, k, w, sum, rows, vectors);
   }
@@ -66,15 +71,6 @@ TAUTO_INLINE void multiply_narrow(const tauto_gemm_call *c, int64_t row, sums su
     for (; k < end; k++, w += TAUTO_LANES)
       EACH_ROW sum[m][0] = vf_fma(vf_splat(x[m][k - position]), vf_load(w), sum[m][0]);
   }
-}
-
-TAUTO_INLINE void multiply_depthwise(const tauto_gemm_call *c, int64_t row, sums sum, int64_t rows, int64_t vectors) {
-  const float *x[MOST_ROWS], *w = c->weights;
-  EACH_ROW x[m] = (const float *)c->input + c->input_at[row + m];
-  for (const tauto_term_run *run = c->runs; run < c->runs_end; run++, w += vectors * TAUTO_LANES) EACH_VECTOR {
-      vf weight = vf_load(w + v * TAUTO_LANES);
-      EACH_ROW sum[m][v] = vf_fma(vf_load(x[m] + run->offset + v * TAUTO_LANES), weight, sum[m][v]);
-    }
 }
 
 TAUTO_INLINE void finish(const tauto_gemm_call *c, int64_t row, sums sum, int64_t rows, int64_t vectors) {
@@ -112,13 +108,11 @@ TAUTO_INLINE void fetch_outputs(const tauto_gemm_call *c, int64_t row, int64_t r
 }
 
 TAUTO_INLINE void register_block(const tauto_gemm_call *c, int64_t row, const float *ahead, int64_t rows,
-                                 int64_t vectors, bool depthwise) {
+                                 int64_t vectors) {
   sums sum;
   if (c->fetches_outputs) fetch_outputs(c, row, rows, vectors);
   EACH_ROW EACH_VECTOR sum[m][v] = vf_splat(0);
-  if (depthwise)
-    multiply_depthwise(c, row, sum, rows, vectors);
-  else if (vectors == 1 && TAUTO_LANES == 16 && !c->scattered)
+  if (vectors == 1 && TAUTO_LANES == 16 && !c->scattered)
     multiply_narrow(c, row, sum, rows);
   else
     multiply(c, row, ahead, sum, rows, vectors);
@@ -133,46 +127,40 @@ TAUTO_INLINE void register_block(const tauto_gemm_call *c, int64_t row, const fl
 /* Each register block fetches a share of the next weights; once all are fetched it touches its own. */
 TAUTO_INLINE const float *next_to_fetch(const tauto_gemm_call *c, int64_t vectors, int64_t *fetched) {
   int64_t from = *fetched;
-  *fetched += c->terms / 4 * vectors * TAUTO_LANES;
+  *fetched += c->terms / 4 * fetched_quarters(c, vectors) * vectors * TAUTO_LANES;
   return from < c->ahead_size ? (const float *)c->ahead + from : c->weights;
 }
 
 /* A low register block waits for its own sums, so the rows are shared evenly among as few blocks as can hold them. */
-TAUTO_INLINE void all_rows(const tauto_gemm_call *c, int64_t vectors, bool depthwise) {
+TAUTO_INLINE void all_rows(const tauto_gemm_call *c, int64_t vectors) {
   int64_t rows = TAUTO_REGISTER_ROWS(vectors), row = 0, fetched = 0;
-  int64_t lower = depthwise ? 0 : (rows - c->rows % rows) % rows * (rows - 1);
+  int64_t lower = (rows - c->rows % rows) % rows * (rows - 1);
 #define BLOCKS(height, end)                        \
   for (; row + (height) <= (end); row += (height)) \
-  register_block(c, row, next_to_fetch(c, vectors, &fetched), height, vectors, depthwise)
+  register_block(c, row, next_to_fetch(c, vectors, &fetched), height, vectors)
   BLOCKS(rows, c->rows - lower);
-  if (!depthwise) BLOCKS(rows - 1, c->rows - (lower > c->rows && c->rows >= rows ? 3 : 0));
-  if (!depthwise && rows > 5) BLOCKS(4, c->rows);
+  BLOCKS(rows - 1, c->rows - (lower > c->rows && c->rows >= rows ? 3 : 0));
+  if (rows > 5) BLOCKS(4, c->rows);
   BLOCKS(3, c->rows);
-  if (!depthwise) BLOCKS(2, c->rows);
+  BLOCKS(2, c->rows);
   BLOCKS(1, c->rows);
 }
 
-#define VARIANTS(vectors)                                                                                     \
-  TAUTO_FULL_REGISTERS static void dense_##vectors(const tauto_gemm_call *c) { all_rows(c, vectors, false); } \
-  static void depthwise_##vectors(const tauto_gemm_call *c) { all_rows(c, vectors, true); }
+#define VARIANT(vectors) \
+  TAUTO_FULL_REGISTERS static void dense_##vectors(const tauto_gemm_call *c) { all_rows(c, vectors); }
 
-VARIANTS(1)
-VARIANTS(2)
+VARIANT(1)
+VARIANT(2)
 #if TAUTO_PANEL_VECTORS > 2
-VARIANTS(3)
-VARIANTS(4)
-#endif
-
-/* Calls the variant for the number of vectors that the columns need. */
-#if TAUTO_PANEL_VECTORS > 2
-#define CHOOSE(kind, call) CHOOSE_AMONG(call, kind##_1, kind##_2, kind##_3, kind##_4)
+VARIANT(3)
+VARIANT(4)
+#define VARIANTS dense_1, dense_2, dense_3, dense_4
 #else
-#define CHOOSE(kind, call) CHOOSE_AMONG(call, kind##_1, kind##_2)
+#define VARIANTS dense_1, dense_2
 #endif
-#define CHOOSE_AMONG(call, ...)                                       \
-  static tauto_gemm_microkernel *const variants[] = {__VA_ARGS__};    \
-  TAUTO_ASSERT((call)->columns <= TAUTO_PANEL_VECTORS * TAUTO_LANES); \
-  variants[((call)->columns - 1) / TAUTO_LANES](call)
 
-void TAUTO_OWN(dense_float32)(const tauto_gemm_call *call) { CHOOSE(dense, call); }
-void TAUTO_OWN(depthwise_float32)(const tauto_gemm_call *call) { CHOOSE(depthwise, call); }
+void TAUTO_OWN(dense_float32)(const tauto_gemm_call *call) {
+  static tauto_gemm_microkernel *const by_vectors[] = {VARIANTS};
+  TAUTO_ASSERT(call->columns <= TAUTO_PANEL_VECTORS * TAUTO_LANES);
+  by_vectors[(call->columns - 1) / TAUTO_LANES](call);
+}

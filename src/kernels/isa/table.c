@@ -9,21 +9,27 @@ static const tauto_winograd_microkernels winograd = {.transform_inputs = TAUTO_O
                                                      .multiply_points = TAUTO_OWN(multiply_points),
                                                      .transform_sums = TAUTO_OWN(transform_sums)};
 
+/* All of these multiply floats, whatever their weights are stored as. */
+#define PRODUCTS_OF_FLOATS(type)                                                         \
+  .input_size = sizeof(float), .output_size = sizeof(float), .lanes = TAUTO_LANES,       \
+  .panel = (int64_t)TAUTO_PANEL_VECTORS * TAUTO_LANES, .dense = TAUTO_OWN(dense_##type), \
+  .planar = TAUTO_OWN(planar_##type)
+#define WEIGHTS_OF_16_BITS(type)                                                                     \
+  .weight_size = sizeof(uint16_t), .pack = TAUTO_OWN(pack_halves), .widen = TAUTO_OWN(widen_##type), \
+  PRODUCTS_OF_FLOATS(type)
+
 static const tauto_gemm_microkernels gemm_float32 = {.dtype = TAUTO_FLOAT32,
                                                      .weight_size = sizeof(float),
-                                                     .input_size = sizeof(float),
-                                                     .output_size = sizeof(float),
-                                                     .lanes = TAUTO_LANES,
-                                                     .panel = (int64_t)TAUTO_PANEL_VECTORS * TAUTO_LANES,
                                                      .pack = TAUTO_OWN(pack_float32),
-                                                     .dense = TAUTO_OWN(dense_float32),
-                                                     .depthwise = TAUTO_OWN(depthwise_float32),
-                                                     .planar = TAUTO_OWN(planar_float32),
-                                                     .winograd = &winograd};
+                                                     .winograd = &winograd,
+                                                     PRODUCTS_OF_FLOATS(float32)};
+static const tauto_gemm_microkernels gemm_float16 = {.dtype = TAUTO_FLOAT16, WEIGHTS_OF_16_BITS(float16)};
+static const tauto_gemm_microkernels gemm_bfloat16 = {.dtype = TAUTO_BFLOAT16, WEIGHTS_OF_16_BITS(bfloat16)};
 
 #define ENTRY(name) .name = TAUTO_OWN(name),
 
-const tauto_isa TAUTO_OWN(isa) = {.features = TAUTO_FEATURES,
-                                  .lanes = TAUTO_LANES,
-                                  .gemm[TAUTO_FLOAT32] = &gemm_float32,
-                                  TAUTO_EACH_MICROKERNEL(ENTRY)};
+const tauto_isa TAUTO_OWN(isa) = {
+    .features = TAUTO_FEATURES,
+    .lanes = TAUTO_LANES,
+    .gemm = {[TAUTO_FLOAT32] = &gemm_float32, [TAUTO_FLOAT16] = &gemm_float16, [TAUTO_BFLOAT16] = &gemm_bfloat16},
+    TAUTO_EACH_MICROKERNEL(ENTRY)};

@@ -70,16 +70,17 @@ typedef struct tauto_pack_call {
  * the panel up to whole vectors. */
 typedef void tauto_pack_microkernel(const tauto_pack_call *call);
 
+/* Turns `count` packed weights, a whole number of vectors, into floats. */
+typedef void tauto_widen_microkernel(const void *weights, float *to, int64_t count);
+
 /* The microkernels for one element type of weights. They share the layout of a panel, so they are chosen together. */
 typedef struct tauto_gemm_microkernels {
   tauto_dtype dtype;                            /* of the packed weights */
   int64_t weight_size, input_size, output_size; /* the bytes of an element */
   int64_t lanes, panel;                         /* the columns in a vector, and in a full panel */
   tauto_pack_microkernel *pack;
+  tauto_widen_microkernel *widen; /* NULL unless the weights are narrow floats */
   tauto_gemm_microkernel *dense;
-  /* Each column has an input of its own, beside that of the column before. Its runs have length one, and it reads
-   * whole vectors of inputs. */
-  tauto_gemm_microkernel *depthwise;
   /* For at most half a vector of columns. The rows lie side by side at `input`, which it may read for
    * tauto_planar_step(rows) rows, and its runs have length one. It uses no table of offsets and no residual, and leaves
    * its outputs in `totals`, as [column][tauto_planar_step(rows)]. */
