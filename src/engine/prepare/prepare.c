@@ -1,6 +1,8 @@
 #include "engine/prepare/prepare.h"
 
+#include "engine/prepare/half_precision.h"
 #include "engine/prepare/rules.h"
+#include "ops/catalog/widen.h"
 #include "ops/core/composite.h"
 #include "passes/core/observer.h"
 #include "passes/fuse/fuse.h"
@@ -8,7 +10,8 @@
 #include "passes/simplify/simplify.h"
 
 static tauto_value *fold_kept(tauto_rewrite *rewrite, const tauto_node *node) {
-  return node->op->traits & TAUTO_OP_KEPT_IN_FILES ? tauto_fold_if_constant(rewrite, node) : NULL;
+  bool kept = node->op->traits & TAUTO_OP_KEPT_IN_FILES && node->op != &tauto_op_widen;
+  return kept ? tauto_fold_if_constant(rewrite, node) : NULL;
 }
 
 static tauto_value *expand_of_integers(tauto_rewrite *rewrite, const tauto_node *node) {
@@ -27,19 +30,29 @@ static tauto_status lower(tauto_graph *graph) {
       {.name = "project-inputs", .apply = tauto_project_inputs},
       {0}};
   static const tauto_rule weights[] = {{.name = "fold-weights", .exact = true, .apply = fold_kept}, {0}};
-  static const tauto_rule *const first[] = {tauto_fold_rules, weights, tauto_redundant_node_rules,
-                                            tauto_scale_and_shift_rules, NULL};
+  static const tauto_rule *const first[] = {tauto_fold_rules,
+                                            weights,
+                                            tauto_half_weight_rules,
+                                            tauto_redundant_node_rules,
+                                            tauto_scale_and_shift_rules,
+                                            NULL};
   TAUTO_TRY(tauto_pass_finished(graph, "read"));
+  TAUTO_TRY(tauto_compute_halves_in_float32(graph));
   TAUTO_TRY(tauto_decompose_composites(graph, NULL, NULL)); /* none has a kernel of its own */
   TAUTO_TRY(tauto_apply_rules(graph, "prepare for the engine", first, false, NULL));
   TAUTO_TRY(tauto_apply_rules(graph, "decompose BatchNormalization", (const tauto_rule *const[]){batch_norms, NULL},
                               false, NULL));
   TAUTO_TRY(tauto_optimize(graph, TAUTO_CHANNELS_LAST, false));
   return tauto_apply_rules(graph, "decompose for the engine",
-                           (const tauto_rule *const[]){tauto_fold_rules, kernel_forms, NULL}, false, NULL);
+                           (const tauto_rule *const[]){tauto_fold_rules, tauto_half_weight_rules, kernel_forms, NULL},
+                           false, NULL);
 }
 
 tauto_status tauto_prepare(tauto_graph *graph, tauto_cpu cpu, tauto_weight_store *store) {
+  /* The packed weights are float32. */
+  static const tauto_rule widening[] = {
+      {.name = "widen-weights", .root = &tauto_op_widen, .exact = true, .apply = tauto_fold_if_constant}, {0}};
   TAUTO_TRY(lower(graph));
+  TAUTO_TRY(tauto_apply_rules(graph, "widen the weights", (const tauto_rule *const[]){widening, NULL}, true, NULL));
   return tauto_pack_weights(graph, cpu, store);
 }

@@ -1,12 +1,12 @@
 #include "passes/analysis/rounding.h"
 
 #include <math.h>
+#include "ops/catalog/widen.h"
 
 /* Trained weights are many, differ from each other and use all their digits. Weights that were set by hand, to count or
  * pick elements, can give sums that are exact in any order. A sample tells the two apart. */
-static bool is_trained(const tauto_linear *layer) {
+static bool is_trained(const tauto_tensor *weights, int64_t channels) {
   enum { SAMPLES = 256, LEAST_DISTINCT = 8, LEAST_TERMS = 3, GRID = 256 };
-  const tauto_tensor *weights = layer->weights->constant;
   double seen[LEAST_DISTINCT];
   int64_t step = weights->count / SAMPLES | 1, terms = 0, distinct = 0;
   for (int64_t at = 0; at < weights->count; at += step) {
@@ -16,11 +16,11 @@ static bool is_trained(const tauto_linear *layer) {
     if (fresh) seen[distinct++] = size;
     terms += size != 0 ? step : 0;
   }
-  return distinct == LEAST_DISTINCT && terms >= LEAST_TERMS * layer->channels;
+  return distinct == LEAST_DISTINCT && terms >= LEAST_TERMS * channels;
 }
 
 bool tauto_may_round_anew(const tauto_linear *layer, const tauto_value *y) {
-  return !y->rounding_matters || is_trained(layer);
+  return !y->rounding_matters || is_trained(layer->weights->constant, layer->channels);
 }
 
 /* Adding 1.5 * 2^23 is a well-known way to round. */
@@ -37,11 +37,20 @@ static bool magnifies(const tauto_node *node, int position) {
          adds_huge_number(node, position);
 }
 
+static bool is_trained_layer(const tauto_node *node) {
+  tauto_linear layer;
+  if (tauto_linear_of(node->out[0], &layer)) return is_trained(layer.weights->constant, layer.channels);
+  /* Only large layers keep 16-bit weights, so their count of terms is not in question. */
+  const tauto_tensor *narrow = node->op->traits & TAUTO_OP_LINEAR && tauto_producer_if(node->in[1], &tauto_op_widen)
+                                   ? tauto_stored_constant(node->in[1])
+                                   : NULL;
+  return narrow && is_trained(narrow, 1);
+}
+
 static bool passes_on(const tauto_node *node) {
   bool matters = false;
   for (int i = 0; i < node->out_count; i++) matters |= node->out[i]->rounding_matters;
-  tauto_linear layer;
-  return matters && !(node->op->products && tauto_linear_of(node->out[0], &layer) && is_trained(&layer));
+  return matters && !(node->op->products && is_trained_layer(node));
 }
 
 void tauto_mark_rounding_matters(tauto_graph *graph) {

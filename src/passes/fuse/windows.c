@@ -1,6 +1,7 @@
 /* Rules that fold what stands before or around a window into it. */
 #include <math.h>
 
+#include "ops/catalog/widen.h"
 #include "passes/analysis/rounding.h"
 #include "passes/fuse/fuse.h"
 
@@ -19,7 +20,7 @@ static bool is_unpadded(const tauto_window *window) {
 
 /* A zero that was padded on is multiplied, and a padded tap is not: the same only for finite weights. */
 static bool has_finite_weights(const tauto_node *conv) {
-  const tauto_tensor *weights = conv->in[1]->constant;
+  const tauto_tensor *weights = tauto_stored_constant(conv->in[1]);
   for (int64_t i = 0; weights && i < weights->count; i++)
     if (!isfinite(tauto_get_real(weights, i))) return false;
   return weights || tauto_producer_if(conv->in[1], &tauto_op_dequantize_linear);
@@ -65,7 +66,7 @@ static void drop_entry(int64_t *numbers, int at, int64_t usual) {
 /* TensorFlow has no 1-D windows: it adds an axis of size one, and takes it away again. */
 static tauto_value *drop_unit_axis(tauto_rewrite *rewrite, const tauto_node *node) {
   if (!(node->op->traits & TAUTO_OP_WINDOW) || node->op->traits & TAUTO_OP_COMPOSITE) return NULL;
-  if (node->in_count > 1 && !node->in[1]->constant) return NULL;
+  if (node->in_count > 1 && !tauto_stored_constant(node->in[1])) return NULL;
   const tauto_node *before = node->in[0]->producer, *after = tauto_only_reader(node->out[0]);
   if (after && after->op == &tauto_op_conv) after = tauto_only_reader(after->out[0]); /* a separable convolution */
   if (!before || !after || !(before->op->traits & after->op->traits & TAUTO_OP_RESHAPES)) return NULL;
