@@ -30,14 +30,10 @@ tauto_value *tauto_addend_of(const tauto_value *value) {
   return add && add->op == &tauto_op_add ? add->in[add->in[0] == value] : NULL;
 }
 
-tauto_value *tauto_residual_of(const tauto_planner *planner, const tauto_value *value) {
-  tauto_value *other = tauto_addend_of(value);
-  return other && tauto_type_same_shape(&other->type, &value->type) && tauto_is_stored(planner, other) ? other : NULL;
-}
-
 tauto_value *tauto_fuse_residual(tauto_planner *planner, tauto_step *step, tauto_epilogue *epilogue) {
-  tauto_value *other = tauto_residual_of(planner, step->out[0]);
-  if (!other) return NULL;
+  tauto_value *other = tauto_addend_of(step->out[0]);
+  if (!other || !tauto_type_same_shape(&other->type, &step->out[0]->type) || !tauto_is_stored(planner, other))
+    return NULL;
   tauto_step_fuse_follower(planner, step);
   epilogue->residual = true;
   return other;

@@ -14,8 +14,6 @@ tauto_status tauto_begin_epilogue(tauto_planner *planner, tauto_output_channels 
                                   tauto_epilogue *epilogue);
 /* Returns the other operand of an Add that alone reads the value, or NULL. */
 tauto_value *tauto_addend_of(const tauto_value *value);
-/* The same, if that operand has the value's shape and is there when the next step starts. */
-tauto_value *tauto_residual_of(const tauto_planner *planner, const tauto_value *value);
 /* Fuses an Add of a tensor that has the output's shape and is computed already, and returns that tensor; or NULL. */
 tauto_value *tauto_fuse_residual(tauto_planner *planner, tauto_step *step, tauto_epilogue *epilogue);
 /* Fuses a function of one operand if one follows and the back end can do that, or after a convolution a PRelu. */

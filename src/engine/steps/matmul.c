@@ -48,20 +48,14 @@ static tauto_status find_left(tauto_planner *planner, tauto_step *step, tauto_ge
 /* ---- What follows ---- */
 
 /* Fuses an Add of a constant for each column, and returns that constant; or NULL. */
-static const tauto_value *fuse_bias(tauto_planner *planner, tauto_step *step) {
+static const tauto_value *fuse_bias(tauto_planner *planner, tauto_step *step, const tauto_gemm *gemm) {
+  tauto_pass_reshapes(step);
   const tauto_type *y = &step->out[0]->type;
   const tauto_value *bias = tauto_addend_of(step->out[0]);
-  /* A right operand of one axis leaves the output no axis of columns. */
-  if (!bias || step->node->in[1]->type.rank == 1 || !tauto_is_per_channel(bias, y, y->rank - 1)) return NULL;
+  bool has_columns = y->rank > 0 && tauto_dim_is(y->dims[y->rank - 1], gemm->weights.width);
+  if (!bias || !has_columns || !tauto_is_per_channel(bias, y, y->rank - 1)) return NULL;
   tauto_step_fuse_follower(planner, step);
   return bias;
-}
-
-/* Fuses the reshapes between the output and a residual of their shape, which would otherwise keep it apart. */
-static void reach_residual(tauto_planner *planner, tauto_step *step) {
-  const tauto_value *last = tauto_last_reshape(step->out[0]);
-  if (!tauto_residual_of(planner, last)) return;
-  while (step->out[0] != last) tauto_step_fuse_follower(planner, step);
 }
 
 /* Fuses the follower if its other operand is like the output, like one of its rows, or a single number. */
@@ -87,14 +81,17 @@ static bool fuse_stage(tauto_planner *planner, tauto_step *step, tauto_gemm *gem
 static tauto_status fuse_followers(tauto_planner *planner, tauto_step *step, tauto_gemm *gemm) {
   bool deeply = planner->backend->fuses_deeply;
   tauto_output_channels channels = {.groups = 1, .weights = &gemm->weights};
-  TAUTO_TRY(tauto_begin_epilogue(planner, channels, fuse_bias(planner, step), &gemm->epilogue));
+  TAUTO_TRY(tauto_begin_epilogue(planner, channels, fuse_bias(planner, step, gemm), &gemm->epilogue));
   tauto_rows rows = {.count = gemm->products * gemm->rows, .length = gemm->weights.width};
   if (deeply) TAUTO_TRY(tauto_follow_rows(planner, step, &rows));
   gemm->y_rows = rows.at;
-  reach_residual(planner, step);
+  tauto_pass_reshapes(step);
   step->reusable = step->in[TAUTO_GEMM_RESIDUAL] = tauto_fuse_residual(planner, step, &gemm->epilogue);
+  tauto_pass_reshapes(step);
   TAUTO_TRY(tauto_fuse_activation(planner, step, channels, &gemm->epilogue));
-  while (deeply && gemm->stage_count < TAUTO_MOST_GEMM_STAGES && fuse_stage(planner, step, gemm)) continue;
+  do tauto_pass_reshapes(step);
+  while (deeply && gemm->stage_count < TAUTO_MOST_GEMM_STAGES && fuse_stage(planner, step, gemm));
+  tauto_return_from_reshapes(planner, step);
   return TAUTO_OK;
 }
 

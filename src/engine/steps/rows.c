@@ -124,24 +124,26 @@ static int64_t *targets_of(row_walk *walk, const int64_t *sources) {
   return targets;
 }
 
-const tauto_value *tauto_last_reshape(const tauto_value *value) {
-  for (const tauto_node *reader; tauto_only_reshapes(reader = tauto_only_reader(value)) && reader->in[0] == value;)
-    value = reader->out[0];
-  return value;
+void tauto_pass_reshapes(tauto_step *step) {
+  for (const tauto_node *next; tauto_only_reshapes(next = tauto_step_follower(step)) && next->in[0] == step->out[0];)
+    step->out = next->out;
+}
+
+void tauto_return_from_reshapes(const tauto_planner *planner, tauto_step *step) {
+  step->out = planner->plan->places[step->out[0]->id].root->producer->out;
 }
 
 tauto_status tauto_follow_rows(tauto_planner *planner, tauto_step *step, tauto_rows *rows) {
   row_walk walk = {.count = rows->count, .length = rows->length};
-  for (const tauto_node *last; (last = rearranger_of(tauto_last_reshape(step->out[0])));) {
+  for (const tauto_node *last; tauto_pass_reshapes(step), (last = rearranger_of(step->out[0]));) {
     const int64_t *sources = sources_of(&walk, last->out[0]);
     int64_t *targets = sources ? targets_of(&walk, sources) : NULL;
     if (!targets || !look_up(&walk, targets)) break;
-    const tauto_value *value = tauto_last_reshape(step->out[0]);
-    while (step->out[0] != value) tauto_step_fuse_follower(planner, step);
-    TAUTO_EACH_USE(use, value)
-      if (use->node != last) tauto_step_fuse(planner, step, use->node);
+    TAUTO_EACH_USE(use, step->out[0])
+      if (use->node != last) planner->done[use->node->out[0]->id] = true;
     tauto_step_fuse(planner, step, last);
     step->out = last->out;
   }
+  tauto_return_from_reshapes(planner, step);
   return end_walk(planner, &walk, walk.at, rows);
 }

@@ -10,8 +10,10 @@ typedef struct tauto_rows {
   int64_t *at; /* the offset of each, in the plan's arena; or NULL if they follow each other */
 } tauto_rows;
 
-/* Follows the reshapes that alone read a value, and returns the last output; or the value itself. */
-const tauto_value *tauto_last_reshape(const tauto_value *value);
+/* A reshape shares its input's bytes, so what follows it can be fused too. The first of these moves a step's only
+ * output past such nodes. The second must come last, and returns to the value that owns the bytes. */
+void tauto_pass_reshapes(tauto_step *step);
+void tauto_return_from_reshapes(const tauto_planner *planner, tauto_step *step);
 
 /* Replaces a value by the earliest stored tensor that has these rows of it, and the offsets by those in that tensor. */
 tauto_status tauto_trace_rows(tauto_planner *planner, tauto_value **value, tauto_rows *rows);

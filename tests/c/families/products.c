@@ -48,10 +48,11 @@ static tauto_value *rearrange(sample *s, tauto_value *x) {
     tauto_tensor shape = tauto_shape_of(x);
     const int64_t *dims = shape.dims;
     int axis = (int)sample_pick(s, 0, chance(s, 6) ? 3 : 2);
-    switch (sample_pick(s, 0, 5)) {
+    switch (sample_pick(s, 0, 6)) {
       case 0: x = EMIT_TRANSPOSE(b, x, 1, 0, 2, 3); break;
       case 1: x = EMIT_TRANSPOSE(b, x, 0, 2, 1, 3); break;
       case 2: x = EMIT_RESHAPE(b, x, dims[2], dims[0], dims[1], dims[3]); break;
+      case 4: x = EMIT_RESHAPE(b, x, dims[0], dims[1], dims[3], dims[2]); break;
       case 3:
         x = EMIT(b, slice, x, CONST_INTS(b, -1), CONST_INTS(b, -999), CONST_INTS(b, axis), CONST_INTS(b, -1));
         break;
@@ -102,20 +103,19 @@ static tauto_value *product_among_copies(sample *s) {
   tauto_value *x = rearrange(s, viewed_input(s, dims)), *w;
   if (!x) return NULL;
   tauto_tensor shape = tauto_shape_of(x);
-  shape.dims[2] = dims[3];
+  int64_t depth = shape.dims[2] = shape.dims[3];
   shape.dims[3] = ONE_OF(s, channel_counts);
   if (chance(s, 2)) {
-    w = sample_weights(s, 2, shape.dims + 2, 1 / sqrt((double)dims[3]));
+    w = sample_weights(s, 2, shape.dims + 2, 1 / sqrt((double)depth));
   } else {
     for (int axis = 0; axis < 2; axis++) shape.dims[axis] = chance(s, 3) ? 1 : shape.dims[axis];
-    x = rearrange(s, EMIT_SCALAR(b, mul, x, 0.5 / sqrt((double)dims[3])));
-    for (int axis = 0; x && axis < 2; axis++)
-      shape.dims[axis] = shape.dims[axis] == 1 ? 1 : x->type.dims[axis].constant;
+    x = EMIT_SCALAR(b, mul, x, 0.5 / sqrt((double)depth));
+    if (x && shape.dims[0] > 1) x = roll(s, x, 0);
     w = viewed_input(s, shape.dims);
   }
   tauto_value *y = EMIT(b, matmul, x, w);
   if (chance(s, 2)) y = EMIT(b, add, y, sample_weights(s, 1, &shape.dims[3], 1));
-  y = activate(s, add_residual(s, rearrange(s, y)));
+  y = activate(s, rearrange(s, add_residual(s, rearrange(s, y))));
   for (int64_t left = sample_pick(s, 0, 2); left > 0; left--) y = adjust(s, y);
   return y;
 }
