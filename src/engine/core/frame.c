@@ -43,7 +43,7 @@ tauto_conv_operands tauto_frame_conv_operands(const tauto_frame *frame, const ta
                                   .y = tauto_frame_data(frame, step->out[0]),
                                   .temporary = frame->temporary,
                                   .scratch = frame->scratch};
-  TAUTO_ASSERT(step->in_count <= TAUTO_CONV_FIRST_PART + TAUTO_MOST_PARTS);
+  TAUTO_ASSERT(step->in_count <= TAUTO_CONV_FIRST_PART + (int)TAUTO_COUNT(operands.x));
   for (int i = TAUTO_CONV_FIRST_PART; i < step->in_count; i++)
     operands.x[i - TAUTO_CONV_FIRST_PART] = tauto_frame_data(frame, step->in[i]);
   return operands;

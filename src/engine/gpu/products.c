@@ -97,7 +97,7 @@ void tauto_gpu_record_gemm(tauto_gpu_queue *queue, const tauto_gemm *gemm, tauto
 
 static tauto_gpu_term channel_term(const tauto_conv *c, int64_t channel) {
   int part = 0;
-  for (; c->parts.count > 1 && channel >= c->parts.channels[part]; part++) channel -= c->parts.channels[part];
+  for (; c->parts.count > 1 && channel >= c->parts.list[part].channels; part++) channel -= c->parts.list[part].channels;
   return (tauto_gpu_term){.offset = channel * c->geometry.in.channel_step, .part = part};
 }
 
@@ -113,7 +113,7 @@ static tauto_gpu_term *list_terms(const tauto_conv *c, const int64_t *phase, tau
       *term = channel_term(c, channel);
       for (int axis = 0; axis < TAUTO_SPATIAL; axis++) {
         term->shift[axis] = (int)tauto_conv_shift(c, axis, tauto_taps_at(taps[axis], tap[axis]));
-        term->offset += term->shift[axis] * c->geometry.in.step[axis] * tauto_part_scale(&c->parts, term->part);
+        term->offset += term->shift[axis] * c->geometry.in.step[axis] * c->parts.list[term->part].scale;
       }
     }
   } while (tauto_next_index(tap, counts, TAUTO_SPATIAL));
@@ -166,8 +166,8 @@ static tauto_gpu_gemm describe_conv(tauto_gpu_queue *queue, const tauto_conv *c,
                         .group_output_step = f->width};
   add_epilogue(queue, &c->epilogue, f->groups * f->packed.rounded_width, &own.out);
   for (int part = 0; part < c->parts.count; part++) {
-    own.in.parts[part] = operands->x[part];
-    own.in.scales[part] = tauto_part_scale(&c->parts, part);
+    own.in.parts[part] = operands->x[part] + c->parts.list[part].offset;
+    own.in.scales[part] = c->parts.list[part].scale;
   }
   for (int axis = 0; axis < TAUTO_SPATIAL; axis++) {
     if (!fits(c, axis) && queue->status == TAUTO_OK)
@@ -181,7 +181,7 @@ static tauto_gpu_gemm describe_conv(tauto_gpu_queue *queue, const tauto_conv *c,
 }
 
 void tauto_gpu_record_conv(tauto_gpu_queue *queue, const tauto_conv *conv, tauto_conv_operands operands) {
-  TAUTO_ASSERT(!conv->expansion);
+  TAUTO_ASSERT(!conv->expansion && !conv->prologue);
   const tauto_geometry *g = &conv->geometry;
   tauto_gpu_gemm own = describe_conv(queue, conv, &operands, g->batch);
   int64_t outputs = g->batch * tauto_product(g->out.size, TAUTO_SPATIAL) * g->out.channels;

@@ -11,7 +11,3 @@ tauto_step_maker tauto_step_pool, tauto_step_reduce; /* reduce.c */
 tauto_step_maker tauto_step_recurrent;               /* recurrent.c */
 /* These are in move.c. */
 tauto_step_maker tauto_step_view, tauto_step_concat, tauto_step_gather, tauto_step_pad, tauto_step_resize;
-
-/* Says whether the node is a Transpose to channels-last, or a Concat of channels, that every reader does on the way, so
- * that it needs no step. */
-bool tauto_is_fused_into_readers(const tauto_node *node);

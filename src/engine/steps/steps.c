@@ -68,7 +68,7 @@ tauto_status tauto_plan_steps(tauto_plan *plan) {
   TAUTO_NEED_MEMORY(planner.done && planner.stored);
   TAUTO_EACH_NODE(node, graph) {
     const tauto_value *output = node->out[0];
-    if (planner.done[output->id] || tauto_is_fused_into_readers(node)) continue;
+    if (planner.done[output->id]) continue;
     if (plan->places[output->id].root == output) TAUTO_TRY_IN(add_step(&planner, node), "node \"%s\"", node->source);
     planner.done[output->id] = true;
   }

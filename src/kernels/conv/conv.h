@@ -39,7 +39,8 @@ typedef struct tauto_conv {
   tauto_geometry geometry;
   const tauto_filter *filter;
   tauto_conv_parts parts;
-  tauto_epilogue epilogue; /* its bias and slopes are [group][rounded width] */
+  const tauto_prologue *prologue; /* or NULL */
+  tauto_epilogue epilogue;        /* its bias and slopes are [group][rounded width] */
   /* A depthwise convolution may compute its input, from x, by this pointwise one. Otherwise it is NULL. */
   const tauto_filter *expansion;
   tauto_epilogue expansion_epilogue;
@@ -60,13 +61,15 @@ typedef struct tauto_conv {
   tauto_panel_tasks tasks;
   int64_t sweep; /* the columns that a task computes at a time: a panel, or all that it has */
   /* These are bytes into each worker's scratch, which begins with the window. */
-  size_t totals_at, stage_at, tables_at, expansion_at, scratch_size;
+  size_t totals_at, stage_at, tables_at, expansion_at, held_at, scratch_size;
 } tauto_conv;
 
 /* Says whether some outputs of a transposed convolution are just its bias. Such a convolution takes no residual. */
 bool tauto_conv_is_sparse(const tauto_filter *filter);
 /* Says whether a depthwise convolution had better compute the pointwise one before it box by box, overlaps and all. */
 bool tauto_conv_expands(const tauto_conv *pointwise, const tauto_conv *depthwise);
+/* Says whether a direct convolution can have the prologue, and is the faster for it. */
+bool tauto_conv_takes_prologue(const tauto_conv *conv, const tauto_prologue *prologue);
 /* Cuts the convolution into tasks for so many threads, with tables in `arena`. It may simplify the geometry. */
 tauto_status tauto_conv_plan(tauto_conv *conv, int threads, tauto_arena *arena);
 /* Returns the distance from the input position of grid pixel 0 to the one that a kernel position meets. */
@@ -76,8 +79,8 @@ int64_t tauto_conv_tap_position(const tauto_conv *conv, int axis, int64_t positi
 
 /* The tensors of one run, and its working memory. */
 typedef struct tauto_conv_operands {
-  const float *x[TAUTO_MOST_PARTS];
-  const float *residual; /* NULL, or channels-last and of the output's size */
+  const float *x[TAUTO_MOST_CPU_PARTS + TAUTO_PROLOGUE_INPUTS]; /* the parts' tensors, then the prologue's */
+  const float *residual;                                        /* NULL, or channels-last and of the output's size */
   float *y;
   char *temporary; /* only Winograd's algorithm needs one */
   tauto_scratch scratch;

@@ -2,18 +2,93 @@
 
 #include <string.h>
 
+#include <math.h>
 #include "base/numbers.h"
+
+/* Returns where a part's first channel lies in the pixel at an offset of the image. */
+static const float *part_at(const float *tensor, const tauto_conv_part *part, int64_t offset) {
+  return tensor + part->offset + offset * part->scale;
+}
+
+/* ---- The prologue ---- */
+
+/* The floats that stay in the first-level cache from one function of a prologue to the next. */
+enum { CHUNK = 2048 };
+
+static bool is_piecewise_linear(tauto_function f) { return f.kind == TAUTO_FN_CLAMP || f.kind == TAUTO_FN_LEAKY_RELU; }
+
+bool tauto_prologue_is_cheap(const tauto_prologue *p) {
+  return !p->gate.channels && (!p->after.kind || is_piecewise_linear(p->after));
+}
+
+static tauto_affine_operand numbers_from(const tauto_row_reader *r, int input, tauto_channel_numbers numbers,
+                                         int64_t channel) {
+  const float *tensor = r->x[r->parts->count + input];
+  return (tauto_affine_operand){.data = tensor ? tensor + r->sample * numbers.sample_step + channel : NULL,
+                                .number = numbers.number};
+}
+
+/* Applies a function to a copy of a matrix at `to`, unless it is none. Returns where the result lies, and its step. */
+static const float *map_to(const tauto_row_reader *r, tauto_function function, const tauto_affine_call *size,
+                           const float *x, int64_t *step, float *to) {
+  if (!function.kind) return x;
+  r->isa->copy(x, *step, to, size->columns, size->rows, size->columns);
+  r->isa->map(function, to, to, size->rows, size->columns, *step = size->columns);
+  return to;
+}
+
+/* Computes the prologue of a call's pixels, in the channels from `channel` on. The gate's start at `gate`. */
+static void compute_piece(const tauto_row_reader *r, tauto_affine_call call, int64_t channel,
+                          tauto_affine_operand gate) {
+  const tauto_prologue *p = r->prologue;
+  _Alignas(TAUTO_LINE_FLOATS * sizeof(float)) float mapped[2][CHUNK];
+  call.x = map_to(r, p->before, &call, call.x, &call.x_step, mapped[0]);
+  gate.data = map_to(r, p->gate_function, &call, gate.data, &gate.step, mapped[1]);
+  call.scale = gate.data ? gate : numbers_from(r, TAUTO_PROLOGUE_SCALE, p->scale, channel);
+  call.shift = numbers_from(r, TAUTO_PROLOGUE_SHIFT, p->shift, channel);
+  call.slope = p->after.kind == TAUTO_FN_LEAKY_RELU ? p->after.alpha : 1;
+  call.low = p->after.kind == TAUTO_FN_CLAMP ? p->after.alpha : -INFINITY;
+  call.high = p->after.kind == TAUTO_FN_CLAMP ? p->after.beta : INFINITY;
+  r->isa->affine(&call);
+  if (p->after.kind && !is_piecewise_linear(p->after))
+    r->isa->map(p->after, call.y, call.y, call.rows, call.columns, call.y_step);
+}
+
+static void compute_pixels(const tauto_row_reader *r, int64_t offset, int64_t step, float *to, int64_t pixels) {
+  const tauto_conv_part *gate = &r->prologue->gate;
+  const float *gates = r->x[r->parts->count + TAUTO_PROLOGUE_SCALE];
+  bool cheap = tauto_prologue_is_cheap(r->prologue);
+  for (int64_t i = 0, first = 0; i < r->parts->count; first += r->parts->list[i++].channels) {
+    const tauto_conv_part *part = &r->parts->list[i];
+    int64_t columns = tauto_min(part->channels, CHUNK), rows = cheap ? pixels : CHUNK / columns;
+    for (int64_t row = 0; row < pixels; row += rows)
+      for (int64_t column = 0; column < part->channels; column += columns) {
+        int64_t at = offset + row * step;
+        tauto_affine_call call = {.rows = tauto_min(rows, pixels - row),
+                                  .columns = tauto_min(columns, part->channels - column),
+                                  .x = part_at(r->x[i], part, at) + column,
+                                  .y = to + row * r->room + first + column,
+                                  .x_step = step * part->scale,
+                                  .y_step = r->room};
+        compute_piece(r, call, first + column,
+                      (tauto_affine_operand){.data = gate->channels ? part_at(gates, gate, at) + column : NULL,
+                                             .step = step * gate->scale});
+      }
+  }
+}
+
+/* ---- Copies ---- */
 
 static void copy_pixels(const tauto_row_reader *r, int64_t offset, int64_t step, float *to, int64_t pixels) {
   int64_t channel_step = r->image->channel_step, room = r->room;
   if (r->parts->count > 1) {
-    for (int part = 0; part < r->parts->count; to += r->parts->channels[part++]) {
-      int64_t channels = r->parts->channels[part];
-      r->isa->copy(r->x[part] + offset * channels, step * channels, to, room, pixels, channels);
+    for (int i = 0; i < r->parts->count; to += r->parts->list[i++].channels) {
+      const tauto_conv_part *part = &r->parts->list[i];
+      r->isa->copy(part_at(r->x[i], part, offset), step * part->scale, to, room, pixels, part->channels);
     }
     return;
   }
-  const float *from = r->x[0] + offset;
+  const float *from = part_at(r->x[0], r->parts->list, offset);
   if (r->channels < room) memset(to, 0, (size_t)(pixels * room) * sizeof *to); /* leftovers could be slow denormals */
   if (r->multiplier <= 1 && channel_step == 1) {
     r->isa->copy(from + r->first, step, to, room, pixels, r->channels);
@@ -28,9 +103,10 @@ static void copy_pixels(const tauto_row_reader *r, int64_t offset, int64_t step,
 }
 
 static void copy_to_planes(const tauto_row_reader *r, int64_t offset, int64_t step, float *to, int64_t pixels) {
-  for (int part = 0; part < r->parts->count; to += r->parts->channels[part++] * r->plane) {
-    int64_t scale = tauto_part_scale(r->parts, part), channels = r->parts->count > 1 ? scale : r->channels;
-    const float *from = r->x[part] + offset * scale;
+  for (int part = 0; part < r->parts->count; to += r->parts->list[part++].channels * r->plane) {
+    const tauto_conv_part *own = &r->parts->list[part];
+    int64_t scale = own->scale, channels = r->parts->count > 1 ? own->channels : r->channels;
+    const float *from = part_at(r->x[part], own, offset);
     if (step * scale == 1)
       r->isa->copy(from, r->image->channel_step, to, r->plane, channels, pixels);
     else if (r->image->channel_step == 1)
@@ -58,8 +134,10 @@ void tauto_read_row(const tauto_row_reader *r, const int64_t *at, int64_t stride
   int64_t inside = exists ? tauto_clamp(before, 0, count) : count, end = tauto_clamp(within, inside, count);
   if (inside) clear(r, to, inside);
   if (end > inside)
-    (r->plane ? copy_to_planes : copy_pixels)(
-        r, r->origin + tauto_offset_of(at, in->step, TAUTO_SPATIAL) + inside * stride * in->step[2],
-        stride * in->step[2], to + inside * r->room, end - inside);
+    (r->prologue ? compute_pixels
+     : r->plane  ? copy_to_planes
+                 : copy_pixels)(r,
+                               r->origin + tauto_offset_of(at, in->step, TAUTO_SPATIAL) + inside * stride * in->step[2],
+                               stride * in->step[2], to + inside * r->room, end - inside);
   if (end < count) clear(r, to + end * r->room, count - end);
 }

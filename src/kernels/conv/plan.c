@@ -46,14 +46,26 @@ bool tauto_conv_expands(const tauto_conv *pointwise, const tauto_conv *depthwise
   return repeated < 1 && (fits || repeated * (double)f->depth < SAVED_TERMS);
 }
 
+static bool has_few_columns(const tauto_filter *f) {
+  return !f->multiplier && 2 * f->width <= f->packed.microkernels->lanes && tauto_product(f->kernel, TAUTO_SPATIAL) > 1;
+}
+
+/* Boxes overlap unless the kernel is a single pixel, and the prologue is then computed more than once. */
+bool tauto_conv_takes_prologue(const tauto_conv *conv, const tauto_prologue *prologue) {
+  const tauto_filter *f = conv->filter;
+  return f->groups == 1 && !f->multiplier && !has_few_columns(f) &&
+         (tauto_prologue_is_cheap(prologue) || tauto_product(f->kernel, TAUTO_SPATIAL) == 1);
+}
+
 static void join_axes(tauto_image *image, int outer, int inner) {
   image->size[inner] *= image->size[outer];
   image->size[outer] = 1;
 }
 
 /* Lets a box span several samples, and makes one long row of a pointwise convolution's pixels. */
-static void simplify(tauto_geometry *g) {
-  if (is_pointwise(g, 0) && g->in.size[0] == 1) {
+static void simplify(tauto_geometry *g, const tauto_prologue *prologue) {
+  bool samples_differ = prologue && (prologue->scale.sample_step || prologue->shift.sample_step);
+  if (!samples_differ && is_pointwise(g, 0) && g->in.size[0] == 1) {
     g->in.size[0] = g->out.size[0] = g->batch;
     g->in.step[0] = g->in.sample_step;
     g->out.step[0] = g->out.sample_step;
@@ -70,7 +82,8 @@ static void simplify(tauto_geometry *g) {
 
 static void describe_axes(tauto_conv *c) {
   const tauto_geometry *g = &c->geometry;
-  c->windowed = c->filter->multiplier > 1 || c->expansion || g->in.channel_step != 1 || c->parts.count > 1;
+  c->windowed =
+      c->filter->multiplier > 1 || c->expansion || c->prologue || g->in.channel_step != 1 || c->parts.count > 1;
   c->staged = g->out.channel_step != 1;
   c->input_floats = (g->batch - 1) * g->in.sample_step + g->in.channels;
   for (int axis = 0; axis < TAUTO_SPATIAL; axis++) {
@@ -91,8 +104,7 @@ static void choose_layouts(tauto_conv *c) {
   enum { FEW_CHANNELS = 4 };
   const tauto_geometry *g = &c->geometry;
   const tauto_filter *f = c->filter;
-  c->planar = !f->multiplier && !c->epilogue.residual && 2 * f->width <= f->packed.microkernels->lanes &&
-              tauto_product(g->kernel, TAUTO_SPATIAL) > 1 &&
+  c->planar = has_few_columns(f) && !c->epilogue.residual &&
               c->axes[1].grid * c->axes[2].grid >= 4 * f->packed.microkernels->lanes &&
               c->axes[1].in_stride * c->axes[2].in_stride == 1;
   c->plane = c->planar || (!f->multiplier && g->in.channel_step != 1 && f->depth <= FEW_CHANNELS);
@@ -185,7 +197,8 @@ static void place_scratch(tauto_conv *c, int64_t window, int64_t stage) {
   c->stage_at = c->totals_at + totals;
   c->tables_at = c->stage_at + in_lines(stage);
   c->expansion_at = c->tables_at + (f->multiplier ? 0 : 3 * (size_t)pixels * sizeof(int64_t));
-  c->scratch_size = c->expansion_at + (c->expansion ? 2 * (size_t)(window / c->window_channels) * sizeof(int64_t) : 0);
+  c->held_at = c->expansion_at + (c->expansion ? 2 * (size_t)(window / c->window_channels) * sizeof(int64_t) : 0);
+  c->scratch_size = c->held_at + sizeof(int64_t);
 }
 
 static void choose_steps(tauto_conv *c) {
@@ -292,7 +305,7 @@ tauto_status tauto_conv_plan(tauto_conv *c, int threads, tauto_arena *arena) {
   /* With one channel both layouts are the same. */
   if (g->in.channels == 1) g->in.channel_step = 1;
   if (g->out.channels == 1) g->out.channel_step = 1;
-  simplify(g);
+  simplify(g, c->prologue);
   c->sparse = tauto_conv_is_sparse(c->filter);
   describe_axes(c);
   choose_layouts(c);

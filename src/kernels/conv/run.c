@@ -169,7 +169,8 @@ static tauto_conv_source source_of(const tauto_conv_task *t) {
   const tauto_conv *c = t->conv;
   tauto_conv_source source = {.data = (const float *)t->scratch, .readable = (int64_t)(c->totals_at / sizeof(float))};
   if (!c->windowed)
-    source = (tauto_conv_source){.data = t->operands->x[0], .corner = t->origin, .readable = c->input_floats};
+    source = (tauto_conv_source){
+        .data = t->operands->x[0] + c->parts.list->offset, .corner = t->origin, .readable = c->input_floats};
   for (int axis = 0; axis < TAUTO_SPATIAL; axis++) {
     const tauto_conv_axis *a = &c->axes[axis];
     source.step[axis] = a->step;
@@ -188,7 +189,7 @@ static void run_task(const void *context, int64_t index, int worker) {
                        .isa = job->isa,
                        .scratch = tauto_scratch_of(job->operands->scratch, worker),
                        .share = tauto_task_columns(&c->tasks, weights, index)};
-  index /= c->tasks.shares;
+  t.box = index /= c->tasks.shares;
   t.group = index % g->groups;
   index /= g->groups;
   for (int axis = TAUTO_SPATIAL - 1; axis >= 0; index /= c->axes[axis--].boxes) {
@@ -209,6 +210,7 @@ static void run_task(const void *context, int64_t index, int worker) {
 }
 
 void tauto_conv_run(tauto_cpu cpu, const tauto_conv *conv, const tauto_conv_operands *operands) {
+  tauto_conv_forget_windows(conv, operands->scratch, tauto_threads_count(cpu.threads));
   tauto_parallel_for(cpu.threads, conv->tasks.count, run_task,
                      &(conv_job){.isa = cpu.isa, .conv = conv, .operands = operands});
 }

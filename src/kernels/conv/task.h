@@ -25,6 +25,7 @@ typedef struct tauto_conv_task {
   const tauto_conv_operands *operands;
   const tauto_isa *isa;
   char *scratch;
+  int64_t box;                                        /* its number among those of all samples and groups */
   int64_t sample, group, column, columns;             /* the last two: the current panel */
   tauto_columns share;                                /* those of all its panels */
   int64_t origin;                                     /* the input's offset for the sample and the group */
@@ -35,6 +36,8 @@ typedef struct tauto_conv_task {
   int64_t expanded; /* the pixels that an expansion computes */
 } tauto_conv_task;
 
+/* Begins a run. Within it, a worker keeps its window for as long as its tasks are in one box. */
+void tauto_conv_forget_windows(const tauto_conv *conv, tauto_scratch scratch, int workers);
 /* Makes the window right for the current panel. */
 void tauto_conv_fill_window(tauto_conv_task *task, bool first_panel);
 /* Computes the current columns of so many pixels of one phase, from the box's corner on. */

@@ -19,6 +19,8 @@ static void copy_input(const tauto_conv_task *t) {
                              .image = &c->geometry.in,
                              .parts = &c->parts,
                              .x = t->operands->x,
+                             .prologue = c->prologue,
+                             .sample = t->sample,
                              .origin = t->origin,
                              .channels = c->window_channels,
                              .multiplier = c->filter->multiplier,
@@ -84,7 +86,7 @@ static void expand_input(const tauto_conv_task *t) {
     rows = function.kind && t->expanded - first > CACHED_PIXELS * 3 / 2 ? CACHED_PIXELS : t->expanded - first;
     tauto_gemm_call call = {.rows = rows,
                             .columns = tauto_panel_width(weights, t->column),
-                            .input = t->operands->x[0] + t->origin,
+                            .input = t->operands->x[0] + c->parts.list->offset + t->origin,
                             .input_at = tables + first,
                             .totals = t->scratch, /* one partial sum carries none, but their address is formed */
                             .epilogue = tauto_epilogue_at(&c->expansion_epilogue, t->column),
@@ -96,12 +98,21 @@ static void expand_input(const tauto_conv_task *t) {
   }
 }
 
+void tauto_conv_forget_windows(const tauto_conv *conv, tauto_scratch scratch, int workers) {
+  if (!conv->windowed || conv->filter->multiplier || conv->tasks.shares == 1) return;
+  for (int worker = 0; worker < workers; worker++) *(int64_t *)(tauto_scratch_of(scratch, worker) + conv->held_at) = -1;
+}
+
 void tauto_conv_fill_window(tauto_conv_task *t, bool first_panel) {
   if (t->conv->expansion) {
     if (first_panel) t->expanded = list_expanded_pixels(t);
     fetch_weights(t);
     expand_input(t);
-  } else if (first_panel || t->conv->filter->multiplier) {
+  } else if (t->conv->filter->multiplier) {
     copy_input(t);
+  } else if (first_panel) {
+    int64_t *held = (int64_t *)(t->scratch + t->conv->held_at);
+    if (t->conv->tasks.shares == 1 || *held != t->box) copy_input(t);
+    *held = t->box;
   }
 }

@@ -31,4 +31,25 @@ typedef struct tauto_depthwise_call {
 /* Stores the finished sums, whose terms are the taps in row-major order. It leaves out the taps on padding. */
 typedef void tauto_depthwise_microkernel(const tauto_depthwise_call *call);
 
-#define TAUTO_EACH_CONV_MICROKERNEL(X) X(depthwise)
+/* A matrix whose rows are `step` floats apart, which may be 0. Without data, every element is the number. */
+typedef struct tauto_affine_operand {
+  const float *data;
+  int64_t step;
+  float number;
+} tauto_affine_operand;
+
+/* Matrices of one size, which is not empty. y may be x. */
+typedef struct tauto_affine_call {
+  int64_t rows, columns;
+  const float *x;
+  float *y;
+  int64_t x_step, y_step;
+  tauto_affine_operand scale, shift;
+  float slope, low, high;
+} tauto_affine_call;
+
+/* Stores clamp(leak(x * scale + shift), low, high), with each operation rounded. A NaN need not be the canonical one.
+ */
+typedef void tauto_affine_microkernel(const tauto_affine_call *call);
+
+#define TAUTO_EACH_CONV_MICROKERNEL(X) X(depthwise) X(affine)

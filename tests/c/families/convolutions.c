@@ -65,6 +65,70 @@ static tauto_value *expansion(sample *s) {
   return filter(s, w, filter(s, tauto_window_new(w.rank, w.layout), x, depth, w.groups), 1, 1);
 }
 
+/* A new input that has the shape of `x`, but for its channels and, if `one_pixel`, its spatial axes. */
+static tauto_value *input_like(sample *s, const tauto_window *w, int64_t channels, bool one_pixel) {
+  tauto_tensor shape = s->inputs[0];
+  for (int axis = 1; one_pixel && axis < shape.rank; axis++) shape.dims[axis] = 1;
+  shape.dims[tauto_layout_channel_axis(w->layout, shape.rank)] = channels;
+  return sample_input(s, shape.rank, shape.dims);
+}
+
+/* `count` channels from somewhere among the `total` of `x`. */
+static tauto_value *some_channels(sample *s, const tauto_window *w, tauto_value *x, int64_t total, int64_t count) {
+  int64_t first = sample_pick(s, 0, total - count);
+  return tauto_emit_slice(&s->builder, x, tauto_layout_channel_axis(w->layout, w->rank + 2), first, first + count);
+}
+
+/* Slices of the first input, whose `total` channels cover the `depth`, within Concats within Concats. */
+static tauto_value *rejoin(sample *s, const tauto_window *w, tauto_value *x, int64_t total, int64_t depth) {
+  if (depth == 1 || chance(s, 4)) return some_channels(s, w, x, total, depth);
+  int64_t last = sample_pick(s, 1, tauto_min(depth - 1, 20));
+  tauto_value *before = rejoin(s, w, x, total, depth - last), *after = some_channels(s, w, x, total, last);
+  return EMIT_AXIS(&s->builder, concat, tauto_layout_channel_axis(w->layout, w->rank + 2), before, after);
+}
+
+static tauto_value *sliced(sample *s) {
+  tauto_window w = random_window(s, chance(s, 6));
+  w.layout = TAUTO_CHANNELS_LAST;
+  int64_t depth = ONE_OF(s, channel_counts), width = ONE_OF(s, channel_counts);
+  w.groups = chance(s, 3) ? sample_pick(s, 2, 9) : 1;
+  if (w.groups > 1 && chance(s, 2)) depth = width = 1;
+  for (int axis = 0; (s->roomy = w.groups == 1 && !w.transposed && width > 30) && axis < w.rank; axis++) {
+    w.kernel[axis] = 3; /* for Winograd's algorithm */
+    w.stride[axis] = w.dilation[axis] = 1;
+  }
+  int64_t total = depth * w.groups + sample_pick(s, 0, 20);
+  tauto_value *x = random_image(s, &w, total, s->roomy ? 100 : 30);
+  return filter(s, w, rejoin(s, &w, x, total, depth * w.groups), depth, width);
+}
+
+/* One number, or one for each channel, which is constant or differs between the samples. */
+static tauto_value *channel_numbers(sample *s, const tauto_window *w, int64_t channels) {
+  if (chance(s, 3)) return input_like(s, w, channels, true);
+  return chance(s, 4) ? sample_weights(s, 0, NULL, 1) : sample_weights(s, 1, &channels, 1);
+}
+
+static tauto_value *prologue(sample *s) {
+  tauto_builder *b = &s->builder;
+  tauto_window w = chance(s, 2) ? random_window(s, chance(s, 6)) : tauto_window_new(2, TAUTO_CHANNELS_LAST);
+  w.layout = TAUTO_CHANNELS_LAST;
+  int64_t depth = chance(s, 30) && tauto_product(w.kernel, w.rank) == 1 ? 2100 : ONE_OF(s, channel_counts);
+  int64_t total = depth + sample_pick(s, 0, 20);
+  tauto_value *whole = random_image(
+      s, &w, total, 2e4 / (double)(depth * tauto_product(w.kernel, w.rank) * tauto_product(w.stride, w.rank)));
+  tauto_value *x = rejoin(s, &w, whole, total, depth);
+  if (chance(s, 3)) {
+    tauto_value *gate = activate(s, some_channels(s, &w, whole, total, depth));
+    x = activate(s, x);
+    x = EMIT(b, mul, x, gate);
+  } else if (!chance(s, 4)) {
+    x = EMIT(b, mul, x, channel_numbers(s, &w, depth));
+  }
+  if (chance(s, 2)) x = EMIT(b, add, channel_numbers(s, &w, depth), x);
+  x = activate(s, x);
+  return filter(s, w, x, depth, channel_counts[sample_pick(s, 6, CHANNEL_COUNTS - 1)]);
+}
+
 static tauto_value *narrow(sample *s) {
   tauto_window w = random_window(s, chance(s, 2));
   for (int axis = 0; axis < w.rank && !w.transposed; axis++) w.stride[axis] = 1;
@@ -113,6 +177,8 @@ const family convolution_families[] = {
     {.name = "transposed convolution", .build = transposed_convolution, .count = 300},
     {.name = "depthwise convolution", .build = depthwise, .count = 200},
     {.name = "expanded depthwise convolution", .build = expansion, .count = 150, .kernel = "expanding"},
+    {.name = "sliced convolution", .build = sliced, .count = 120},
+    {.name = "prologue of a convolution", .build = prologue, .count = 150, .kernel = "prologue"},
     {.name = "narrow convolution", .build = narrow, .count = 150, .kernel = "planar"},
     {.name = "Winograd's convolution", .build = winograd, .count = 200, .kernel = "winograd"},
     {0}};

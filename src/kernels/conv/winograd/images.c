@@ -103,12 +103,12 @@ static tauto_row_reader reader_of(const tauto_winograd_job *j, const tauto_image
 static const float *aim_at_input(const tauto_winograd_job *j, tile_row *s, const float *window, int part,
                                  const int64_t *phase) {
   const tauto_winograd *w = j->w;
-  s->tiles.channels = w->windowed ? w->geometry.in.channels : w->direct.parts.channels[part];
+  s->tiles.channels = w->windowed ? w->geometry.in.channels : w->direct.parts.list[part].channels;
   if (w->windowed)
     aim_at_buffer(s, s->tiles.channels, phase);
   else
-    aim_at_image(s, &w->geometry.in, tauto_part_scale(&w->direct.parts, part), phase);
-  return w->windowed ? window : j->operands->x[part];
+    aim_at_image(s, &w->geometry.in, w->direct.parts.list[part].scale, phase);
+  return w->windowed ? window : j->operands->x[part] + w->direct.parts.list[part].offset;
 }
 
 static int part_count(const tauto_winograd *w) { return w->windowed ? 1 : w->direct.parts.count; }
@@ -277,8 +277,8 @@ void tauto_winograd_prefetch_inputs(const tauto_winograd_job *j, tauto_winograd_
     tile_row s = row_at(w, w->in, b, row);
     int64_t seen = row || w->spans == 1 ? (w->in[1].elements - w->out[1].elements) * w->in[1].phases : 0;
     for (int part = 0; part < parts->count; part++)
-      prefetch_row(&s, &w->geometry.in, j->operands->x[part], tauto_part_scale(parts, part), parts->channels[part],
-                   seen, wanted);
+      prefetch_row(&s, &w->geometry.in, j->operands->x[part] + parts->list[part].offset, parts->list[part].scale,
+                   parts->list[part].channels, seen, wanted);
   }
 }
 

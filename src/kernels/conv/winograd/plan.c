@@ -145,7 +145,9 @@ static tauto_image image_of_tile(const tauto_winograd_axis *axes, int64_t channe
 /* Gathering a tile's elements takes the place of the padding and the dilation. */
 static tauto_status plan_patch(tauto_winograd *w, const tauto_conv *conv, tauto_arena *arena) {
   w->patch = *conv;
-  w->patch.parts = (tauto_conv_parts){.count = 1, .channels = {conv->filter->depth}};
+  tauto_conv_part whole = {.channels = conv->filter->depth, .scale = 1};
+  w->patch.parts = (tauto_conv_parts){.count = 1, .list = tauto_arena_copy(arena, &whole, 1, sizeof whole)};
+  TAUTO_NEED_MEMORY(w->patch.parts.list);
   tauto_geometry *g = &w->patch.geometry;
   g->batch = 1;
   g->in = image_of_tile(w->in, conv->filter->depth);
