@@ -18,7 +18,7 @@ else()
 endif()
 file(GLOB microkernel_sources CONFIGURE_DEPENDS src/kernels/isa/*.c)
 # A transcendental function is a long series of dependent operations. GCC interleaves several of them only when asked to.
-set_source_files_properties(src/kernels/isa/functions.c PROPERTIES
+set_source_files_properties(src/kernels/isa/functions.c src/kernels/isa/softmax.c PROPERTIES
                             COMPILE_OPTIONS "$<$<C_COMPILER_ID:GNU>:-fschedule-insns>")
 foreach(isa ${instruction_sets})
   string(TOUPPER ${isa} name)

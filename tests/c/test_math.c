@@ -1,4 +1,5 @@
 /* The transcendental functions against the C library's. */
+#include <fenv.h>
 #include <float.h>
 #include <math.h>
 #include <string.h>
@@ -19,8 +20,12 @@ static int find_instruction_sets(void **state) {
   return 0;
 }
 
-static double sigmoid(double x) { return 1 / (1 + exp(-x)); }
-static double softplus(double x) { return fmax(x, 0) + log1p(exp(-fabs(x))) + (isnan(x) ? x : 0); }
+/* Below this argument, the functions that saturate take the exponential for 0. */
+static const double vanishing = -100.5 * M_LN2;
+
+static double sigmoid(double x) { return x < vanishing ? 0 : 1 / (1 + exp(-x)); }
+static double softplus(double x) { return x < vanishing ? 0 : fmax(x, 0) + log1p(exp(-fabs(x))) + (isnan(x) ? x : 0); }
+static double swish(double x) { return x * sigmoid(x); }
 static double elu(double x) { return x < 0 ? expm1(x) : x; }
 
 static float float_of(uint32_t bits) {
@@ -38,10 +43,8 @@ static void check_within_4_ulp(float y, double expected, const char *name, float
 }
 
 static void check_float32(tauto_function_kind kind, double (*truth)(double), const float *x, int count) {
-  tauto_isa isa;
   float y[4096];
-  assert_ok(tauto_isa_select(NULL, &isa));
-  isa.map((tauto_function){.kind = kind, .alpha = 1}, x, y, 1, count, count);
+  usable->map((tauto_function){.kind = kind, .alpha = 1}, x, y, 1, count, count);
   for (int i = 0; i < count; i++) check_within_4_ulp(y[i], truth(x[i]), "function", x[i], kind);
 }
 
@@ -53,7 +56,12 @@ static void float32_functions_are_within_4_ulp(void **state) {
              {.kind = TAUTO_FN_TANH, .truth = tanh},       {.kind = TAUTO_FN_ERF, .truth = erf},
              {.kind = TAUTO_FN_SIGMOID, .truth = sigmoid}, {.kind = TAUTO_FN_SOFTPLUS, .truth = softplus},
              {.kind = TAUTO_FN_ELU, .truth = elu},         {.kind = TAUTO_FN_SIN, .truth = sin},
-             {.kind = TAUTO_FN_COS, .truth = cos}};
+             {.kind = TAUTO_FN_COS, .truth = cos},         {.kind = TAUTO_FN_TAN, .truth = tan},
+             {.kind = TAUTO_FN_ASIN, .truth = asin},       {.kind = TAUTO_FN_ACOS, .truth = acos},
+             {.kind = TAUTO_FN_ATAN, .truth = atan},       {.kind = TAUTO_FN_SINH, .truth = sinh},
+             {.kind = TAUTO_FN_COSH, .truth = cosh},       {.kind = TAUTO_FN_ASINH, .truth = asinh},
+             {.kind = TAUTO_FN_ACOSH, .truth = acosh},     {.kind = TAUTO_FN_ATANH, .truth = atanh},
+             {.kind = TAUTO_FN_SWISH, .truth = swish}};
   static const float edges[] = {0,       -0.0F,        INFINITY, -INFINITY, NAN,     FLT_MAX, -FLT_MAX,
                                 FLT_MIN, FLT_TRUE_MIN, 88.72F,   88.73F,    -103.9F, 1};
   for (size_t f = 0; f < TAUTO_COUNT(all); f++) {
@@ -64,6 +72,74 @@ static void float32_functions_are_within_4_ulp(void **state) {
       check_float32(all[f].kind, all[f].truth, x, 4096);
     }
   }
+}
+
+static void gelu_is_accurate_beside_its_argument(void **state) {
+  enum { COUNT = 1 << 16 };
+  static float x[COUNT], y[COUNT];
+  for (int i = 0; i < COUNT; i++) x[i] = (float)sinh((i - COUNT / 2.0) * 1e-4);
+  usable->map((tauto_function){.kind = TAUTO_FN_GELU}, x, y, 1, COUNT, COUNT);
+  for (int i = 0; i < COUNT; i++) {
+    assert_true(fabs(y[i] - 0.5 * x[i] * erfc(-x[i] * M_SQRT1_2)) <= 2.5e-7 * fabsf(x[i]));
+    assert_true(fabsf(x[i]) < 5.5 || y[i] == fmaxf(x[i], 0));
+  }
+}
+
+/* A denormal that is made on the way raises the flag of underflow, unless it is exact. */
+static void check_no_denormals(const float *y, int count) {
+  assert_false(fetestexcept(FE_UNDERFLOW));
+  for (int i = 0; i < count; i++) assert_true(y[i] == 0 || !(fabsf(y[i]) < 0x1p-112F));
+}
+
+static void saturated_inputs_make_no_denormals(void **state) {
+  static const tauto_function_kind kinds[] = {TAUTO_FN_SIGMOID,   TAUTO_FN_TANH, TAUTO_FN_SWISH,    TAUTO_FN_GELU,
+                                              TAUTO_FN_GELU_TANH, TAUTO_FN_MISH, TAUTO_FN_SOFTPLUS, TAUTO_FN_ELU,
+                                              TAUTO_FN_ERF,       TAUTO_FN_ATAN};
+  enum { COUNT = 2000, EXTREMES = 7 };
+  float x[COUNT] = {-1e4F, -1e9F, -FLT_MAX, -INFINITY, -200, 0x1p-100F, -0x1p-100F}, y[COUNT];
+  for (int i = EXTREMES; i < COUNT; i++) x[i] = (float)i * 0.125F - 125;
+  for (const tauto_isa *isa = usable; isa->name; isa++) {
+    feclearexcept(FE_ALL_EXCEPT);
+    for (size_t f = 0; f < TAUTO_COUNT(kinds); f++) {
+      isa->map((tauto_function){.kind = kinds[f], .alpha = 1}, x, y, 1, COUNT, COUNT);
+      check_no_denormals(y, COUNT);
+    }
+    isa->map((tauto_function){.kind = TAUTO_FN_EXP}, x, y, 1, EXTREMES, EXTREMES);
+    check_no_denormals(y, EXTREMES);
+    isa->softmax(x, y, 1, COUNT, COUNT);
+    check_no_denormals(y, COUNT);
+  }
+}
+
+enum { MOST_ROWS = 11, ROW_STEP = 150, MATRIX = MOST_ROWS * ROW_STEP };
+
+/* Checks a function of a padded matrix in place against the same function of each row alone. */
+static void check_padded_rows(const tauto_isa *isa, int64_t rows, int64_t columns, bool softmax) {
+  const tauto_function function = {.kind = columns % 3 ? TAUTO_FN_SIGMOID : TAUTO_FN_ATAN};
+  float x[MATRIX], expected[MATRIX];
+  for (int i = 0; i < MATRIX; i++) x[i] = expected[i] = i == 333 ? -NAN : (float)(i * 37 % 101) * 0.1F - 5;
+  for (float *row = expected; row < expected + rows * ROW_STEP; row += ROW_STEP) {
+    float hidden[ROW_STEP]; /* the row, with scores that count for nothing after it */
+    for (int i = 0; i < ROW_STEP; i++) hidden[i] = i < columns ? row[i] : -1e4F;
+    if (softmax)
+      usable->softmax(hidden, hidden, 1, ROW_STEP, ROW_STEP);
+    else
+      usable->map(function, hidden, hidden, 1, ROW_STEP, ROW_STEP);
+    memcpy(row, hidden, (size_t)columns * sizeof *row);
+  }
+  if (softmax)
+    isa->softmax(x, x, rows, columns, ROW_STEP);
+  else
+    isa->map(function, x, x, rows, columns, ROW_STEP);
+  assert_memory_equal(x, expected, sizeof x);
+}
+
+static void the_padding_of_rows_is_left_alone(void **state) {
+  for (const tauto_isa *isa = usable; isa->name; isa++)
+    for (int64_t columns = 1; columns < ROW_STEP; columns++) {
+      check_padded_rows(isa, columns % MOST_ROWS + 1, columns, false);
+      check_padded_rows(isa, columns % MOST_ROWS + 1, columns, true);
+    }
 }
 
 static void check_float64(double got, double expected, double ulps, double x) {
@@ -102,11 +178,9 @@ static void circular_functions_keep_their_accuracy_at_any_size(void **state) {
 }
 
 static void check_float32_pow(float x, float power) {
-  tauto_isa isa;
   float y;
-  assert_ok(tauto_isa_select(NULL, &isa));
-  isa.calculate(&(tauto_instruction){.operation = TAUTO_POW, .from = TAUTO_FLOAT32, .in = {0, 1}},
-                (void *[]){&x, &power}, &y, 1);
+  usable->calculate(&(tauto_instruction){.operation = TAUTO_POW, .from = TAUTO_FLOAT32, .in = {0, 1}},
+                    (void *[]){&x, &power}, &y, 1);
   double expected = pow((double)x, (double)power);
   check_within_4_ulp(y, expected, "the power", x, power);
   if (!isnan(expected)) assert_int_equal(!signbit(y), !signbit(expected));
@@ -200,6 +274,9 @@ static void casts_to_integers_saturate(void **state) {
 
 int main(void) {
   const struct CMUnitTest tests[] = {cmocka_unit_test(float32_functions_are_within_4_ulp),
+                                     cmocka_unit_test(gelu_is_accurate_beside_its_argument),
+                                     cmocka_unit_test(saturated_inputs_make_no_denormals),
+                                     cmocka_unit_test(the_padding_of_rows_is_left_alone),
                                      cmocka_unit_test(float64_functions_are_within_8_ulp),
                                      cmocka_unit_test(circular_functions_keep_their_accuracy_at_any_size),
                                      cmocka_unit_test(float32_pow_is_within_4_ulp_over_its_whole_range),

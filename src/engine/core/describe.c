@@ -38,10 +38,20 @@ static const struct {
                  {.op = &tauto_op_sqrt, .kind = TAUTO_FN_SQRT},
                  {.op = &tauto_op_exp, .kind = TAUTO_FN_EXP},
                  {.op = &tauto_op_log, .kind = TAUTO_FN_LOG},
-                 {.op = &tauto_op_erf, .kind = TAUTO_FN_ERF}};
+                 {.op = &tauto_op_erf, .kind = TAUTO_FN_ERF},
+                 {.op = &tauto_op_tan, .kind = TAUTO_FN_TAN},
+                 {.op = &tauto_op_asin, .kind = TAUTO_FN_ASIN},
+                 {.op = &tauto_op_acos, .kind = TAUTO_FN_ACOS},
+                 {.op = &tauto_op_atan, .kind = TAUTO_FN_ATAN},
+                 {.op = &tauto_op_sinh, .kind = TAUTO_FN_SINH},
+                 {.op = &tauto_op_cosh, .kind = TAUTO_FN_COSH},
+                 {.op = &tauto_op_asinh, .kind = TAUTO_FN_ASINH},
+                 {.op = &tauto_op_acosh, .kind = TAUTO_FN_ACOSH},
+                 {.op = &tauto_op_atanh, .kind = TAUTO_FN_ATANH}};
 
 static tauto_function function_of(const tauto_op *op, tauto_slope_attrs attrs) {
   if (op == &tauto_op_relu) return (tauto_function){.kind = TAUTO_FN_CLAMP, .alpha = 0, .beta = INFINITY};
+  if (op == &tauto_op_celu && attrs.alpha > 0) return (tauto_function){.kind = TAUTO_FN_CELU, .alpha = attrs.alpha};
   for (size_t i = 0; i < TAUTO_COUNT(functions); i++)
     if (functions[i].op == op)
       return (tauto_function){.kind = functions[i].kind, .alpha = attrs.alpha, .beta = attrs.beta};
@@ -101,8 +111,36 @@ bool tauto_describe_recurrence(const tauto_node *node, tauto_recurrence *recurre
 
 bool tauto_is_projected(const tauto_node *node) { return ((const tauto_recurrent_attrs *)node->attrs)->projected; }
 
-unsigned tauto_normalized_axes(const tauto_node *node) {
-  int rank = node->in[0]->type.rank, axis = tauto_axis_of(((const tauto_norm_attrs *)node->attrs)->axis, rank);
-  if (node->op == &tauto_op_layer_norm) return tauto_axes_between(axis, rank);
-  return axis == 1 ? tauto_axes_between(2, rank) : axis == rank - 1 ? tauto_axes_between(1, axis) : 0;
+static unsigned spatial_axes(int64_t channel_axis, int rank) {
+  int axis = tauto_axis_of(channel_axis, rank);
+  return rank < 3 ? 0 : axis == 1 ? tauto_axes_between(2, rank) : axis == rank - 1 ? tauto_axes_between(1, axis) : 0;
 }
+
+static bool stashes_float32(int64_t stash_type) { return !stash_type || stash_type == TAUTO_FLOAT32; }
+
+static unsigned rms_axes(const tauto_node *node, int rank) {
+  const tauto_axes_norm_attrs *attrs = node->attrs;
+  tauto_ints axes;
+  unsigned mask = 0;
+  if (attrs->epsilon_mode != TAUTO_ADD_INSIDE_ROOT || !stashes_float32(attrs->stash_type) ||
+      !tauto_ints_of(node->in[TAUTO_NORM_AXES], &axes) || tauto_axes_resolve(&axes, rank, &mask) != TAUTO_OK)
+    return 0;
+  unsigned lowest = mask & (0 - mask);
+  return (mask + lowest) & mask ? 0 : mask;
+}
+
+unsigned tauto_normalized_axes(const tauto_node *node) {
+  if (!tauto_is_float32(node) || !node->in_count || !node->in[0] || node->in[0]->type.dtype != TAUTO_FLOAT32 ||
+      node->in[0]->type.rank < 0 || node->out[0]->type.rank < 0)
+    return 0;
+  int rank = node->in[0]->type.rank;
+  const tauto_norm_attrs *plain = node->attrs;
+  const tauto_group_norm_attrs *grouped = node->attrs;
+  if (node->op == &tauto_op_layer_norm) return tauto_axes_between(tauto_axis_of(plain->axis, rank), rank);
+  if (node->op == &tauto_op_instance_norm) return spatial_axes(plain->axis, rank);
+  if (node->op == &tauto_op_group_norm)
+    return stashes_float32(grouped->stash_type) ? spatial_axes(grouped->axis, rank) : 0;
+  return node->op == &tauto_op_rms_norm ? rms_axes(node, rank) : 0;
+}
+
+int tauto_first_norm_factor(const tauto_node *node) { return node->op == &tauto_op_rms_norm ? TAUTO_NORM_SCALE : 1; }

@@ -24,6 +24,8 @@ bool tauto_is_projected(const tauto_node *node);
 /* Returns a mask of the axes from `first` up to `end`. */
 static inline unsigned tauto_axes_between(int first, int end) { return (1U << end) - (1U << first); }
 
-/* Returns a mask of the axes that share their statistics in a LayerNormalization or an InstanceNormalization, or 0 if
- * they are not neighbours. */
+/* Returns a mask of the neighbouring axes that share their statistics in a layer, RMS, instance or group normalisation,
+ * apart from a group's channels. It is 0 for any other node, and for one that has no kernel. */
 unsigned tauto_normalized_axes(const tauto_node *node);
+/* Returns the position of such a node's scale among its inputs. The bias follows it. */
+int tauto_first_norm_factor(const tauto_node *node);

@@ -8,6 +8,7 @@
 #include "kernels/gemm/gemm.h"
 #include "kernels/move/move.h"
 #include "kernels/recurrent/recurrent.h"
+#include "kernels/reduce/normalize.h"
 
 /* The kernels. Each names the member of a call that holds its arguments. */
 typedef enum {
@@ -16,6 +17,7 @@ typedef enum {
   TAUTO_KERNEL_REMAP,       /* `remap` */
   TAUTO_KERNEL_POOL,        /* `pooling` */
   TAUTO_KERNEL_REDUCE,      /* `reduction` */
+  TAUTO_KERNEL_NORMALIZE,   /* `normalization`, which reads the inputs below too */
   TAUTO_KERNEL_INTERPOLATE, /* `interpolation` */
   /* These read the step's inputs and write its outputs. */
   TAUTO_KERNEL_GEMM,       /* `gemm`, with the inputs below */
@@ -39,6 +41,9 @@ enum {
 };
 /* The inputs of a convolution's step: the residual or NULL, and then the parts of the image. */
 enum { TAUTO_CONV_RESIDUAL, TAUTO_CONV_FIRST_PART };
+
+/* The inputs of a normalisation's step. The last two may be NULL. */
+enum { TAUTO_NORMALIZE_X, TAUTO_NORMALIZE_SCALE, TAUTO_NORMALIZE_BIAS, TAUTO_NORMALIZE_INPUTS };
 
 /* A recurrent layer. Its temporary holds the kernel's own, then R unless that is packed already, then the lengths. */
 typedef struct tauto_recurrent_call {
@@ -73,6 +78,7 @@ typedef struct tauto_kernel_call {
     const tauto_remap *remap;
     const tauto_pooling *pooling;
     const tauto_reduction *reduction;
+    const tauto_normalization *normalization;
     const tauto_interpolation *interpolation;
     const tauto_gemm *gemm;
     const tauto_conv *conv;

@@ -30,6 +30,16 @@ static void run_expression(tauto_cpu cpu, const tauto_expression *expression, co
   tauto_expression_run(cpu, expression, tensors, frame->scratch);
 }
 
+static void run_normalization(tauto_cpu cpu, const tauto_normalization *normalization, const tauto_step *step,
+                              const tauto_frame *frame) {
+  tauto_normalization_operands operands = {.x = tauto_frame_data(frame, step->in[TAUTO_NORMALIZE_X]),
+                                           .scale = tauto_frame_data(frame, step->in[TAUTO_NORMALIZE_SCALE]),
+                                           .bias = tauto_frame_data(frame, step->in[TAUTO_NORMALIZE_BIAS]),
+                                           .y = tauto_frame_data(frame, step->out[0]),
+                                           .temporary = (float *)frame->temporary};
+  tauto_normalization_run(cpu, normalization, &operands);
+}
+
 static void run_concat(tauto_cpu cpu, const tauto_concat *concat, const tauto_step *step, const tauto_frame *frame) {
   const char **parts = (const char **)frame->temporary;
   for (int i = 0; i < step->in_count; i++) parts[i] = tauto_frame_data(frame, step->in[i]);
@@ -94,6 +104,7 @@ static tauto_status make_call(const tauto_kernel_call *call, const tauto_step *s
     case TAUTO_KERNEL_REMAP: tauto_remap_run(cpu, call->remap, x, y); break;
     case TAUTO_KERNEL_POOL: tauto_pooling_run(cpu, call->pooling, x, y); break;
     case TAUTO_KERNEL_REDUCE: tauto_reduction_run(cpu, call->reduction, x, y); break;
+    case TAUTO_KERNEL_NORMALIZE: run_normalization(cpu, call->normalization, step, frame); break;
     case TAUTO_KERNEL_INTERPOLATE: tauto_interpolation_run(cpu, call->interpolation, x, y); break;
     case TAUTO_KERNEL_GEMM: run_gemm(cpu, call->gemm, step, frame); break;
     case TAUTO_KERNEL_CONV: run_conv(cpu, call->conv, step, frame); break;

@@ -6,7 +6,7 @@
 /* ---- What the GPU has ---- */
 
 bool tauto_gpu_can_apply(tauto_function function) {
-  return function.kind != TAUTO_FN_SIN && function.kind != TAUTO_FN_COS;
+  return function.kind != TAUTO_FN_SIN && function.kind != TAUTO_FN_COS && function.kind != TAUTO_FN_TAN;
 }
 
 static bool is_rare(tauto_dtype type) {
@@ -28,6 +28,7 @@ static bool can_make(const tauto_kernel_call *call) {
     case TAUTO_KERNEL_REMAP:
     case TAUTO_KERNEL_POOL:
     case TAUTO_KERNEL_REDUCE:
+    case TAUTO_KERNEL_NORMALIZE:
     case TAUTO_KERNEL_INTERPOLATE:
     case TAUTO_KERNEL_WINOGRAD:
     case TAUTO_KERNEL_CONCAT: return true;
@@ -69,9 +70,18 @@ static void record_pool(tauto_gpu_queue *queue, const tauto_pooling *pooling, co
 
 static void record_reduce(tauto_gpu_queue *queue, const tauto_reduction *reduction, const float *x, void *y) {
   int64_t lines = reduction->x_shape.outer * reduction->x_shape.inner;
+  if (reduction->piece) lines *= tauto_ceil_div(reduction->x_shape.length, reduction->piece);
   tauto_gpu_add(queue, &(tauto_gpu_launch){.kernel = TAUTO_GPU_REDUCE,
                                            .threads = lines * TAUTO_VIRTUAL_LANES,
                                            .unary = {.x = x, .y = y, .reduction = *reduction}});
+}
+
+static void record_normalization(tauto_gpu_queue *queue, const tauto_normalization *normalization, const float *x,
+                                 void *y) {
+  int64_t groups = normalization->x_shape.outer * normalization->x_shape.inner / normalization->group;
+  tauto_gpu_add(queue, &(tauto_gpu_launch){.kernel = TAUTO_GPU_NORMALIZE,
+                                           .threads = groups * TAUTO_VIRTUAL_LANES,
+                                           .unary = {.x = x, .y = y, .normalization = *normalization}});
 }
 
 static void record_interpolation(tauto_gpu_queue *queue, const tauto_interpolation *interpolation, const float *x,
@@ -135,6 +145,7 @@ static void record_call(tauto_gpu_queue *queue, const tauto_kernel_call *call, c
     case TAUTO_KERNEL_REMAP: record_remap(queue, call->remap, x, y); break;
     case TAUTO_KERNEL_POOL: record_pool(queue, call->pooling, x, y); break;
     case TAUTO_KERNEL_REDUCE: record_reduce(queue, call->reduction, x, y); break;
+    case TAUTO_KERNEL_NORMALIZE: record_normalization(queue, call->normalization, x, y); break;
     case TAUTO_KERNEL_INTERPOLATE: record_interpolation(queue, call->interpolation, x, y); break;
     case TAUTO_KERNEL_GEMM: tauto_gpu_record_gemm(queue, call->gemm, tauto_frame_gemm_operands(frame, step)); break;
     case TAUTO_KERNEL_CONV: tauto_gpu_record_conv(queue, call->conv, tauto_frame_conv_operands(frame, step)); break;

@@ -1,5 +1,6 @@
 #include "engine/prepare/prepare.h"
 
+#include "engine/core/describe.h"
 #include "engine/prepare/half_precision.h"
 #include "engine/prepare/rules.h"
 #include "ops/catalog/widen.h"
@@ -18,6 +19,8 @@ static tauto_value *expand_of_integers(tauto_rewrite *rewrite, const tauto_node 
   return tauto_dtype_in(node->out[0]->type.dtype, TAUTO_INTEGERS) ? tauto_decompose_node(rewrite, node) : NULL;
 }
 
+static bool has_kernel(const tauto_node *node, const void *context) { return tauto_normalized_axes(node); }
+
 static tauto_status lower(tauto_graph *graph) {
   static const tauto_rule batch_norms[] = {
       {.name = "expand-batch-norm", .root = &tauto_op_batch_norm, .apply = tauto_decompose_node}, {0}};
@@ -25,6 +28,9 @@ static tauto_status lower(tauto_graph *graph) {
       {.name = "expand-gemm", .root = &tauto_op_gemm, .exact = true, .apply = tauto_decompose_node},
       {.name = "split-layer-norm", .root = &tauto_op_layer_norm, .apply = tauto_split_norm},
       {.name = "split-instance-norm", .root = &tauto_op_instance_norm, .apply = tauto_split_norm},
+      {.name = "split-group-norm", .root = &tauto_op_group_norm, .apply = tauto_split_norm},
+      {.name = "split-rms-norm", .root = &tauto_op_rms_norm, .apply = tauto_split_norm},
+      {.name = "normalize-channels-first", .root = &tauto_op_transpose, .apply = tauto_normalize_channels_first},
       {.name = "look-up-rows", .root = &tauto_op_matmul, .exact = true, .apply = tauto_look_up_rows},
       {.name = "expand-integer-clip", .root = &tauto_op_clip, .exact = true, .apply = expand_of_integers},
       {.name = "project-inputs", .apply = tauto_project_inputs},
@@ -38,7 +44,7 @@ static tauto_status lower(tauto_graph *graph) {
                                             NULL};
   TAUTO_TRY(tauto_pass_finished(graph, "read"));
   TAUTO_TRY(tauto_compute_halves_in_float32(graph));
-  TAUTO_TRY(tauto_decompose_composites(graph, NULL, NULL)); /* none has a kernel of its own */
+  TAUTO_TRY(tauto_decompose_composites(graph, has_kernel, NULL));
   TAUTO_TRY(tauto_apply_rules(graph, "prepare for the engine", first, false, NULL));
   TAUTO_TRY(tauto_apply_rules(graph, "decompose BatchNormalization", (const tauto_rule *const[]){batch_norms, NULL},
                               false, NULL));

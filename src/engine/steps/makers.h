@@ -8,6 +8,7 @@ tauto_step_maker tauto_step_attention;               /* attention.c */
 tauto_step_maker tauto_step_matmul;                  /* matmul.c */
 tauto_step_maker tauto_step_elementwise;             /* elementwise.c */
 tauto_step_maker tauto_step_pool, tauto_step_reduce; /* reduce.c */
+tauto_step_maker tauto_step_normalize;               /* normalize.c */
 tauto_step_maker tauto_step_recurrent;               /* recurrent.c */
 /* These are in move.c. */
 tauto_step_maker tauto_step_view, tauto_step_concat, tauto_step_gather, tauto_step_pad, tauto_step_resize;

@@ -4,6 +4,7 @@
 #include "kernels/conv/input.h"
 #include "kernels/elementwise/expression.h"
 #include "kernels/move/move.h"
+#include "kernels/reduce/normalize.h"
 
 /* The threads of a block. */
 enum { TAUTO_GPU_THREADS = 256 };
@@ -99,6 +100,7 @@ typedef struct tauto_gpu_unary {
   union {
     tauto_pooling pooling;
     tauto_reduction reduction;
+    tauto_normalization normalization; /* without a scale, a bias or a function */
     tauto_interpolation interpolation;
     tauto_move move;
     tauto_remap remap;
@@ -121,6 +123,7 @@ typedef enum {
   TAUTO_GPU_EXPRESSION,
   TAUTO_GPU_POOL,
   TAUTO_GPU_REDUCE,
+  TAUTO_GPU_NORMALIZE,
   TAUTO_GPU_INTERPOLATE,
   TAUTO_GPU_MOVE,
   TAUTO_GPU_REMAP

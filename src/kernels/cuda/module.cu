@@ -63,6 +63,7 @@ static tauto_gpu_fault launch(const tauto_gpu_launch &l, cudaStream_t stream) {
     case TAUTO_GPU_EXPRESSION: START(calculate, expression);
     case TAUTO_GPU_POOL: START(pool, unary);
     case TAUTO_GPU_REDUCE: START(reduce, unary);
+    case TAUTO_GPU_NORMALIZE: START(normalize, unary);
     case TAUTO_GPU_INTERPOLATE: START(interpolate, unary);
     case TAUTO_GPU_MOVE: START(move, unary);
     case TAUTO_GPU_REMAP: START(remap, unary);

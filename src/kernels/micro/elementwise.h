@@ -14,6 +14,7 @@ typedef enum {
   TAUTO_FN_THRESHOLDED_RELU,
   TAUTO_FN_ELU,
   TAUTO_FN_SELU,
+  TAUTO_FN_CELU, /* for a positive alpha */
   TAUTO_FN_SIGMOID,
   TAUTO_FN_HARD_SIGMOID,
   TAUTO_FN_TANH,
@@ -36,10 +37,19 @@ typedef enum {
   TAUTO_FN_POWER, /* x to the alpha */
   TAUTO_FN_SIN,
   TAUTO_FN_COS,
+  TAUTO_FN_TAN,
   TAUTO_FN_SQRT,
   TAUTO_FN_EXP,
   TAUTO_FN_LOG,
-  TAUTO_FN_ERF
+  TAUTO_FN_ERF,
+  TAUTO_FN_ASIN,
+  TAUTO_FN_ACOS,
+  TAUTO_FN_ATAN,
+  TAUTO_FN_SINH,
+  TAUTO_FN_COSH,
+  TAUTO_FN_ASINH,
+  TAUTO_FN_ACOSH,
+  TAUTO_FN_ATANH
 } tauto_function_kind;
 
 /* A function of one float, with its parameters. */

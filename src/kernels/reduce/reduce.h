@@ -1,4 +1,4 @@
-/* Reductions, the softmaxes and normalisation, in float32. */
+/* Reductions and the softmaxes, in float32. */
 #pragma once
 
 #include "kernels/core/cpu.h"

@@ -69,6 +69,13 @@ static tauto_value *decompose_groups(tauto_builder *b, const tauto_node *node) {
   return tauto_emit_shaped_like(b, scale_and_shift(b, node, y, 1, 3), x);
 }
 
+static int channel_axis(const tauto_node *node) {
+  int rank = node->out[0]->type.rank;
+  return rank < 2 ? -1 : tauto_axis_of(((const tauto_group_norm_attrs *)node->attrs)->axis, rank);
+}
+
+static bool relabel_groups(tauto_relabel *r) { return r->moved->at[0] == 0 && tauto_relabel_axis(r); }
+
 const tauto_op tauto_op_group_norm = {
     .name = "GroupNormalization",
     .least_inputs = 1,
@@ -81,6 +88,8 @@ const tauto_op tauto_op_group_norm = {
                 TAUTO_INT(tauto_group_norm_attrs, stash_type, 0)),
     .infer = infer_groups,
     .reference = tauto_reference_composite,
+    .relabel = relabel_groups,
+    .channel_axis = channel_axis,
     .decompose = decompose_groups};
 
 /* ---- LRN ---- */

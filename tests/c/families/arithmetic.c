@@ -12,7 +12,11 @@ static tauto_value *random_function(sample *s) {
                                         &tauto_op_abs,          &tauto_op_floor,      &tauto_op_ceil,
                                         &tauto_op_reciprocal,   &tauto_op_sqrt,       &tauto_op_exp,
                                         &tauto_op_log,          &tauto_op_erf,        &tauto_op_round,
-                                        &tauto_op_sign,         &tauto_op_sin,        &tauto_op_cos};
+                                        &tauto_op_sign,         &tauto_op_sin,        &tauto_op_cos,
+                                        &tauto_op_tan,          &tauto_op_asin,       &tauto_op_acos,
+                                        &tauto_op_atan,         &tauto_op_sinh,       &tauto_op_cosh,
+                                        &tauto_op_asinh,        &tauto_op_acosh,      &tauto_op_atanh,
+                                        &tauto_op_celu};
   tauto_value *x = random_tensor(s, TAUTO_FLOAT32, 0);
   if (chance(s, 24)) return EMIT_ATTRS(&s->builder, gelu, &(tauto_gelu_attrs){1}, x);
   if (chance(s, 12)) return EMIT_SCALAR(&s->builder, pow, x, (double)sample_pick(s, 3, 6) / 2);
@@ -92,12 +96,20 @@ static tauto_value *random_exact_expression(sample *s) {
   return chance(s, 2) ? y : tauto_emit_cast(&s->builder, y, ONE_OF(s, types));
 }
 
+/* Lines of several pieces or partial sums, the last of which may be nearly empty. */
+static tauto_tensor long_lines(sample *s) {
+  static const int64_t lengths[] = {513, 2049, 2560, 4100, 9001, 16390}, widths[] = {1, 1, 2, 3, 12, 20, 66};
+  tauto_tensor shape = {.rank = 3, .dims = {sample_pick(s, 1, 2)}};
+  shape.dims[1] = ONE_OF(s, lengths);
+  shape.dims[2] = widths[sample_pick(s, 0, shape.dims[1] > 3000 ? 4 : 6)];
+  return shape;
+}
+
 static tauto_value *random_reduction(sample *s) {
   static const tauto_op *const ops[] = {&tauto_op_reduce_sum, &tauto_op_reduce_mean, &tauto_op_reduce_max,
                                         &tauto_op_reduce_min};
   tauto_tensor shape = random_shape(s, 2);
-  if (chance(s, 8))
-    shape = (tauto_tensor){.rank = 3, .dims = {2, 9001, sample_pick(s, 1, 3)}}; /* several partial sums */
+  if (chance(s, 8)) shape = long_lines(s);
   s->batched = true;
   tauto_value *x = sample_input(s, shape.rank, shape.dims);
   tauto_axis_attrs along = {.axis = sample_pick(s, 1, shape.rank - 1)};
@@ -115,22 +127,54 @@ static tauto_value *random_reduction(sample *s) {
   tauto_value *axes = tauto_const_ints(&s->builder, list.at, (int)list.count);
   tauto_reduce_attrs attrs = {.keepdims = chance(s, 2)};
   /* A long sum that cancels is far smaller than its partial sums, whose roundings it keeps. */
-  if (tauto_product(shape.dims, shape.rank) > 5000) x = EMIT(&s->builder, abs, x);
+  if (tauto_product(shape.dims, shape.rank) > 2000) x = EMIT(&s->builder, abs, x);
+  if (chance(s, 4)) x = chance(s, 2) ? EMIT(&s->builder, mul, x, x) : EMIT_SCALAR(&s->builder, pow, x, 2);
   return tauto_emit_list(&s->builder, ONE_OF(s, ops), &attrs, (tauto_value *[]){x, axes}, 2);
 }
 
-static tauto_value *random_normalization(sample *s) {
-  tauto_tensor shape = random_shape(s, 3);
-  s->batched = true;
-  tauto_value *x = sample_input(s, shape.rank, shape.dims), *factors[2];
-  bool by_channel = chance(s, 2);
-  tauto_norm_attrs attrs = {.axis = sample_pick(s, 1, shape.rank - 1), .epsilon = 0.1F};
+/* The kinds of normalisation, of which the last two have their factors by channel. */
+enum { LAYER_NORM, RMS_NORM, INSTANCE_NORM, GROUP_NORM };
+
+static tauto_value *emit_norm(sample *s, int64_t kind, int64_t axis, const tauto_tensor *shape, tauto_value *x) {
+  tauto_builder *b = &s->builder;
+  tauto_value *factors[2];
   for (int i = 0; i < 2; i++)
-    factors[i] = chance(s, 4)
+    factors[i] = chance(s, 3)
                      ? NULL
-                     : sample_weights(s, by_channel ? 1 : shape.rank - (int)attrs.axis, shape.dims + attrs.axis, 1);
-  return activate(s, tauto_emit_list(&s->builder, by_channel ? &tauto_op_instance_norm : &tauto_op_layer_norm, &attrs,
-                                     (tauto_value *[]){x, factors[0], factors[1]}, 3));
+                     : sample_weights(s, kind >= INSTANCE_NORM ? 1 : shape->rank - (int)axis, shape->dims + axis, 1);
+  tauto_value *in[] = {x, factors[0], factors[1]};
+  if (kind == GROUP_NORM) {
+    tauto_group_norm_attrs attrs = {
+        .axis = axis, .num_groups = tauto_gcd(shape->dims[axis], sample_pick(s, 1, 6)), .epsilon = 0.1F};
+    return tauto_emit_list(b, &tauto_op_group_norm, &attrs, in, 3);
+  }
+  if (kind != RMS_NORM)
+    return tauto_emit_list(b, kind == LAYER_NORM ? &tauto_op_layer_norm : &tauto_op_instance_norm,
+                           &(tauto_norm_attrs){.axis = axis, .epsilon = 0.1F}, in, 3);
+  tauto_ints axes = {0};
+  for (int64_t end = sample_pick(s, axis + 1, shape->rank); axis < end; axis++) axes.at[axes.count++] = axis;
+  tauto_value *list = tauto_const_ints(b, axes.at, (int)axes.count);
+  return tauto_emit_list(b, &tauto_op_rms_norm, &(tauto_axes_norm_attrs){.epsilon = 0.1},
+                         (tauto_value *[]){x, list, factors[0], factors[1]}, 4);
+}
+
+static tauto_value *random_normalization(sample *s) {
+  tauto_builder *b = &s->builder;
+  tauto_tensor shape = chance(s, 5) ? long_lines(s) : random_shape(s, 3);
+  s->batched = true;
+  tauto_value *y = sample_input(s, shape.rank, shape.dims);
+  if (chance(s, 2)) y = EMIT_SCALAR(b, add, y, 1); /* with a mean, and free to be overwritten */
+  int64_t kind = sample_pick(s, LAYER_NORM, GROUP_NORM);
+  y = emit_norm(s, kind, sample_pick(s, 1, shape.rank - 1), &shape, y);
+  for (int i = 0; i < 2; i++) { /* factors that differ by sample, and broadcast in any way */
+    if (!chance(s, 3)) continue;
+    tauto_tensor factor = shape;
+    for (int axis = 1; axis < shape.rank; axis++)
+      if (chance(s, 2)) factor.dims[axis] = 1;
+    tauto_value *given = sample_input(s, factor.rank, factor.dims);
+    y = tauto_emit_list(b, i ? &tauto_op_add : &tauto_op_mul, NULL, (tauto_value *[]){given, y}, 2);
+  }
+  return activate(s, y);
 }
 
 static tauto_value *pool(sample *s) {
@@ -148,5 +192,5 @@ const family arithmetic_families[] = {{.name = "pooling", .build = pool, .count 
                                       {.name = "expression", .build = random_expression, .count = 300},
                                       {.name = "integers and logic", .build = random_exact_expression, .count = 600},
                                       {.name = "reduction", .build = random_reduction, .count = 400},
-                                      {.name = "normalisation", .build = random_normalization, .count = 150},
+                                      {.name = "normalisation", .build = random_normalization, .count = 400},
                                       {0}};
