@@ -45,6 +45,32 @@ static tauto_status find_left(tauto_planner *planner, tauto_step *step, tauto_ge
   return TAUTO_OK;
 }
 
+/* A matrix times one column would fill one lane of each vector. The transposed product fills all, and has the same
+ * outputs in the same order. */
+static tauto_status find_transposed(tauto_planner *planner, tauto_step *step, tauto_gemm *gemm) {
+  tauto_stack matrices = tauto_stack_of(step->node, 0), columns = tauto_stack_of(step->node, 1);
+  tauto_matrices left, right;
+  tauto_stack_look_back(planner, &matrices);
+  TAUTO_TRY(tauto_stack_describe(planner, &matrices, &left));
+  TAUTO_TRY(tauto_stack_describe(planner, &columns, &right));
+  step->in[TAUTO_GEMM_X] = columns.source.value;
+  step->in[TAUTO_GEMM_W] = matrices.source.value;
+  gemm->products = matrices.products;
+  gemm->rows = 1;
+  gemm->input_at = right.at;
+  gemm->w = (tauto_matrices){.at = left.at, .row_step = left.column_step, .column_step = left.row_step};
+  gemm->weights.terms = matrices.columns;
+  gemm->weights.width = matrices.rows;
+  return tauto_packed_lay_out(&gemm->weights);
+}
+
+static tauto_status find_operands(tauto_planner *planner, tauto_step *step, tauto_gemm *gemm) {
+  if (planner->backend->fuses_deeply && !step->node->prepared && tauto_stack_of(step->node, 1).columns == 1)
+    return find_transposed(planner, step, gemm);
+  TAUTO_TRY(find_right(planner, step, gemm));
+  return find_left(planner, step, gemm);
+}
+
 /* ---- What follows ---- */
 
 /* Fuses an Add of a constant for each column, and returns that constant; or NULL. */
@@ -101,8 +127,7 @@ tauto_status tauto_step_matmul(tauto_planner *planner, const tauto_node *node, t
   tauto_gemm gemm = {.weights = {.microkernels = microkernels, .matrices = 1}, .products = 1};
   step->in_count = TAUTO_GEMM_INPUTS;
   TAUTO_NEED_MEMORY(step->in = tauto_arena_alloc(planner->arena, TAUTO_GEMM_INPUTS, sizeof(tauto_value *)));
-  TAUTO_TRY(find_right(planner, step, &gemm));
-  TAUTO_TRY(find_left(planner, step, &gemm));
+  TAUTO_TRY(find_operands(planner, step, &gemm));
   TAUTO_TRY(fuse_followers(planner, step, &gemm));
   TAUTO_TRY(tauto_gemm_plan(&gemm, planner->threads, planner->arena));
   step->temporary_size = gemm.temporary_size;

@@ -99,23 +99,9 @@ static void scale(const attention_task *t, tauto_attention_part part, size_t at,
   run_stages(t, part, all);
 }
 
-static void pack(const tauto_packed_weights *packed, const tauto_matrices *from, const float *matrix, char *to) {
-  for (int64_t column = 0; column < packed->width; column += packed->panel)
-    tauto_pack_panel(packed, matrix, from, column, (float *)to + column * packed->terms);
-}
-
-static void load_operands(const attention_task *t) {
+static void load_queries(const attention_task *t) {
   const tauto_attention *a = t->job.attention;
-  const tauto_attention_operands *operands = t->job.operands;
-  packed_head *held = (packed_head *)t->scratch;
-  packed_head wanted = {.keys = operands->k + a->k.at[t->head], .values = operands->v + a->v.at[t->head]};
-  if (held->keys != wanted.keys) {
-    pack(&a->packed_keys, &a->k, wanted.keys, t->scratch + a->keys_at);
-    scale(t, TAUTO_ON_KEYS, a->keys_at, tauto_matrix_step(&a->packed_keys));
-  }
-  if (held->values != wanted.values) pack(&a->packed_values, &a->v, wanted.values, t->scratch + a->values_at);
-  *held = wanted;
-  const float *q = operands->q + a->q.at[t->head] + t->row * a->q.row_step;
+  const float *q = t->job.operands->q + a->q.at[t->head] + t->row * a->q.row_step;
   float *queries = (float *)(t->scratch + a->queries_at);
   if (a->q.column_step == 1)
     t->job.isa->copy(q, a->q.row_step, queries, a->depth, t->rows, a->depth);
@@ -124,20 +110,64 @@ static void load_operands(const attention_task *t) {
   scale(t, TAUTO_ON_QUERIES, a->queries_at, t->rows * a->depth);
 }
 
+/* A head's keys or values, as the right operand of a product. */
+typedef struct {
+  tauto_packed_weights weights; /* without data if they stay where they are */
+  const tauto_matrices *layout;
+  const float *matrix;
+  float factor; /* of those that stay */
+} right_operand;
+
+/* Packs the operand so many bytes into the scratch. It returns false if that is where the worker holds it already. */
+static bool pack(const attention_task *t, right_operand *w, size_t at, const float **held) {
+  float *to = (float *)(t->scratch + at);
+  w->weights.data = to;
+  if (*held == w->matrix) return false;
+  for (int64_t column = 0; column < w->weights.width; column += w->weights.panel)
+    tauto_pack_panel(&w->weights, w->matrix, w->layout, column, to + column * w->weights.terms);
+  *held = w->matrix;
+  return true;
+}
+
+static right_operand load_keys(const attention_task *t) {
+  const tauto_attention *a = t->job.attention;
+  right_operand keys = {
+      .weights = a->packed_keys, .layout = &a->k, .matrix = t->job.operands->k + a->k.at[t->head], .factor = 1};
+  bool stay = a->queries <= TAUTO_FEW_ROWS;
+  for (int i = 0; i < a->stage_count; i++) {
+    if (a->stages[i].part != TAUTO_ON_KEYS) continue;
+    stay &= a->stages[i].stage.adjustment.operation == TAUTO_MUL;
+    keys.factor = *(const float *)t->job.operands->stages[i];
+  }
+  if (!stay && pack(t, &keys, a->keys_at, &((packed_head *)t->scratch)->keys))
+    scale(t, TAUTO_ON_KEYS, a->keys_at, tauto_matrix_step(&a->packed_keys));
+  return keys;
+}
+
+static right_operand load_values(const attention_task *t) {
+  const tauto_attention *a = t->job.attention;
+  right_operand values = {
+      .weights = a->packed_values, .layout = &a->v, .matrix = t->job.operands->v + a->v.at[t->head], .factor = 1};
+  if (a->queries > TAUTO_FEW_ROWS) pack(t, &values, a->values_at, &((packed_head *)t->scratch)->values);
+  return values;
+}
+
 /* `call` describes the inputs and the outputs. */
-static void multiply(const attention_task *t, tauto_panel panel, tauto_gemm_call call) {
+static void multiply(const attention_task *t, right_operand w, tauto_panel panel, tauto_gemm_call call) {
   static const float no_bias[TAUTO_WIDEST_PANEL];
-  const tauto_packed_weights *weights = panel.weights;
   float *y = call.output;
   call.rows = t->rows;
   call.totals = t->scratch + t->job.attention->totals_at;
   call.epilogue = (tauto_panel_epilogue){.bias = no_bias, .low = -INFINITY, .high = INFINITY};
-  panel.microkernel = weights->microkernels->dense;
-  for (; panel.column < weights->width; panel.column += weights->panel) {
-    /* The scores have room for whole vectors. */
-    call.columns = (panel.outputs_are_cached ? tauto_panel_width : tauto_panel_columns)(weights, panel.column);
+  panel.weights = &w.weights;
+  panel.microkernel = w.weights.microkernels->dense;
+  for (; panel.column < w.weights.width; panel.column += w.weights.panel) {
+    call.columns = tauto_panel_columns(&w.weights, panel.column);
     call.output = y + panel.column;
-    tauto_multiply_panel(&panel, &call);
+    if (w.weights.data)
+      tauto_multiply_panel(&panel, &call);
+    else
+      tauto_multiply_unpacked(&panel, w.matrix, w.layout, w.factor, &call);
   }
 }
 
@@ -163,17 +193,14 @@ static void run_task(const void *context, int64_t index, int worker) {
                       .row = index % a->blocks * a->block_rows};
   t.rows = tauto_min(a->block_rows, a->queries - t.row);
   t.first = t.head * a->queries + t.row;
-  tauto_packed_weights keys = a->packed_keys, values = a->packed_values;
-  keys.data = t.scratch + a->keys_at;
-  values.data = t.scratch + a->values_at;
   float *scores = (float *)(t.scratch + a->scores_at);
-  load_operands(&t);
+  load_queries(&t);
   multiply(
-      &t, (tauto_panel){.weights = &keys, .terms = &a->depth_terms, .outputs_are_cached = true},
+      &t, load_keys(&t), (tauto_panel){.terms = &a->depth_terms, .outputs_are_cached = true},
       (tauto_gemm_call){
           .input = t.scratch + a->queries_at, .input_at = a->query_at, .output = scores, .output_at = a->score_at});
   weigh(&t, scores);
-  multiply(&t, (tauto_panel){.weights = &values, .terms = &a->key_terms},
+  multiply(&t, load_values(&t), (tauto_panel){.terms = &a->key_terms},
            (tauto_gemm_call){.input = scores,
                              .input_at = a->score_at,
                              .output = job->operands->y + (a->y_rows ? 0 : t.first * a->width),

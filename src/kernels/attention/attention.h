@@ -10,7 +10,7 @@
 /* What a stage changes. The weights are the scores after the softmax. */
 typedef enum { TAUTO_ON_QUERIES, TAUTO_ON_KEYS, TAUTO_ON_SCORES, TAUTO_ON_WEIGHTS } tauto_attention_part;
 
-/* One element-wise operator. On the queries and the keys it is an adjustment by a single number. */
+/* One element-wise operator. The queries and the keys may each have one, which is an adjustment by a single number. */
 typedef struct tauto_attention_stage {
   tauto_attention_part part;
   tauto_product_stage stage;

@@ -92,8 +92,13 @@ static void multiply(gemm_task *t, int64_t column) {
   call->epilogue = tauto_epilogue_at(&gemm->epilogue, column);
   call->output = (char *)operands->y + column * microkernels->output_size;
   if (operands->residual) call->residual = (const char *)operands->residual + column * microkernels->output_size;
-  if (!weights.data) { /* the panel becomes a matrix of its own */
+  if (!weights.data) {
     const char *matrix = (const char *)operands->w + gemm->w.at[t->product] * microkernels->weight_size;
+    if (call->rows <= TAUTO_FEW_ROWS && microkernels->unpacked) {
+      tauto_multiply_unpacked(&panel, matrix, &gemm->w, 1, call);
+      return;
+    }
+    /* The panel becomes a matrix of its own. */
     tauto_pack_panel(&weights, matrix, &gemm->w, column, t->scratch + gemm->panel_at);
     weights.data = t->scratch + gemm->panel_at;
     weights.rounded_width = tauto_panel_width(&weights, column);

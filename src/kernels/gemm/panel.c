@@ -38,6 +38,16 @@ void tauto_multiply_panel(const tauto_panel *panel, tauto_gemm_call *call) {
   }
 }
 
+void tauto_multiply_unpacked(const tauto_panel *panel, const void *matrix, const tauto_matrices *layout, float factor,
+                             tauto_gemm_call *call) {
+  const tauto_gemm_microkernels *microkernels = panel->weights->microkernels;
+  call->terms = panel->terms->count;
+  call->weights = (const char *)matrix + panel->column * layout->column_step * microkernels->weight_size;
+  microkernels->unpacked(
+      call,
+      &(tauto_unpacked_weights){.term_step = layout->row_step, .column_step = layout->column_step, .factor = factor});
+}
+
 size_t tauto_totals_size(const tauto_packed_weights *weights, int64_t rows) {
   if (weights->terms <= TAUTO_PARTIAL_TERMS) return 0;
   return tauto_round_up((size_t)(rows * weights->panel) * sizeof(float), TAUTO_CACHE_LINE);

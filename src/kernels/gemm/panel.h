@@ -42,5 +42,10 @@ typedef struct tauto_panel {
  * epilogue in `call`, and this fills in the terms and the weights. */
 void tauto_multiply_panel(const tauto_panel *panel, tauto_gemm_call *call);
 
+/* The same for a few rows and weights that stay where they are: in a matrix with the steps of `layout`, and multiplied
+ * by a factor. */
+void tauto_multiply_unpacked(const tauto_panel *panel, const void *matrix, const tauto_matrices *layout, float factor,
+                             tauto_gemm_call *call);
+
 /* Returns the bytes that the totals of `rows` rows need, in whole cache lines. A single partial sum needs none. */
 size_t tauto_totals_size(const tauto_packed_weights *weights, int64_t rows);

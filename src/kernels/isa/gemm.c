@@ -164,3 +164,12 @@ void TAUTO_OWN(dense_float32)(const tauto_gemm_call *call) {
   TAUTO_ASSERT(call->columns <= TAUTO_PANEL_VECTORS * TAUTO_LANES);
   by_vectors[(call->columns - 1) / TAUTO_LANES](call);
 }
+
+void TAUTO_OWN(finish_float32)(const tauto_gemm_call *call, float *totals) {
+  tauto_gemm_call last = *call; /* a further partial sum, of no terms */
+  last.runs_end = last.runs;
+  last.first = false;
+  last.last = true;
+  last.totals = totals;
+  TAUTO_OWN(dense_float32)(&last);
+}

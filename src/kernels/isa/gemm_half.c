@@ -2,7 +2,7 @@
  * of it that a partial sum needs is widened in the cache, so the results are those of the widened weights. */
 #include "kernels/isa/build.h"
 
-enum { PANEL = TAUTO_PANEL_VECTORS * TAUTO_LANES, FEW_ROWS = 4, AHEAD = 2048 };
+enum { PANEL = TAUTO_PANEL_VECTORS * TAUTO_LANES, AHEAD = 2048 };
 
 typedef uint16_t half_vector __attribute__((vector_size(2 * TAUTO_LANES), aligned(2), may_alias));
 
@@ -43,7 +43,7 @@ static void multiply_widened(tauto_widen_microkernel *widen_all, tauto_gemm_micr
 
 /* So few rows wait only for the weights, and take them straight into registers. */
 TAUTO_INLINE void stream_weights(tauto_dtype type, const tauto_gemm_call *c, int64_t rows, float *totals) {
-  vf sum[FEW_ROWS][TAUTO_PANEL_VECTORS] = {0};
+  vf sum[TAUTO_FEW_ROWS][TAUTO_PANEL_VECTORS] = {0};
   const uint16_t *w = c->weights;
   for (const tauto_term_run *run = c->runs; run < c->runs_end; run++) {
     w += run->skipped * PANEL;
@@ -58,25 +58,20 @@ TAUTO_INLINE void stream_weights(tauto_dtype type, const tauto_gemm_call *c, int
 }
 
 TAUTO_INLINE void multiply_few_rows(tauto_dtype type, const tauto_gemm_call *call) {
-  float sums[FEW_ROWS * PANEL], *totals = call->last ? sums : call->totals;
+  float sums[TAUTO_FEW_ROWS * PANEL], *totals = call->last ? sums : call->totals;
   switch (call->rows) {
     case 1: stream_weights(type, call, 1, totals); break;
     case 2: stream_weights(type, call, 2, totals); break;
     case 3: stream_weights(type, call, 3, totals); break;
-    default: stream_weights(type, call, FEW_ROWS, totals);
+    default: stream_weights(type, call, TAUTO_FEW_ROWS, totals);
   }
-  if (!call->last) return;
-  tauto_gemm_call epilogue = *call; /* a further partial sum of no terms */
-  epilogue.runs_end = epilogue.runs;
-  epilogue.first = false;
-  epilogue.totals = sums;
-  TAUTO_OWN(dense_float32)(&epilogue);
+  if (call->last) TAUTO_OWN(finish_float32)(call, sums);
 }
 
 #define MICROKERNELS(name, type)                                                                                   \
   void TAUTO_OWN(widen_##name)(const void *weights, float *to, int64_t count) { widen(type, weights, to, count); } \
   void TAUTO_OWN(dense_##name)(const tauto_gemm_call *call) {                                                      \
-    if (call->rows <= FEW_ROWS && call->columns > PANEL - TAUTO_LANES)                                             \
+    if (call->rows <= TAUTO_FEW_ROWS && call->columns > PANEL - TAUTO_LANES)                                       \
       multiply_few_rows(type, call);                                                                               \
     else                                                                                                           \
       multiply_widened(TAUTO_OWN(widen_##name), TAUTO_OWN(dense_float32), call);                                   \

@@ -21,6 +21,7 @@ static const tauto_winograd_microkernels winograd = {.transform_inputs = TAUTO_O
 static const tauto_gemm_microkernels gemm_float32 = {.dtype = TAUTO_FLOAT32,
                                                      .weight_size = sizeof(float),
                                                      .pack = TAUTO_OWN(pack_float32),
+                                                     .unpacked = TAUTO_OWN(unpacked_float32),
                                                      .winograd = &winograd,
                                                      PRODUCTS_OF_FLOATS(float32)};
 static const tauto_gemm_microkernels gemm_float16 = {.dtype = TAUTO_FLOAT16, WEIGHTS_OF_16_BITS(float16)};

@@ -55,6 +55,19 @@ typedef struct tauto_gemm_call {
  * stores the totals or, after the last, exactly `columns` finished outputs for each row. */
 typedef void tauto_gemm_microkernel(const tauto_gemm_call *call);
 
+/* So many rows of a product spend their time on reading the weights. */
+enum { TAUTO_FEW_ROWS = 4 };
+
+/* How weights lie that nobody has packed. One of the steps is 1. */
+typedef struct tauto_unpacked_weights {
+  int64_t term_step, column_step;
+  float factor; /* each weight is multiplied by this, and rounded */
+} tauto_unpacked_weights;
+
+/* Computes and finishes the whole sums of a few rows, whose `terms` inputs lie side by side. The call's `weights` are
+ * the first of its columns. It uses no runs and no totals. */
+typedef void tauto_unpacked_microkernel(const tauto_gemm_call *call, const tauto_unpacked_weights *weights);
+
 /* Returns the distance between the columns of a planar microkernel's totals. */
 static inline int64_t tauto_planar_step(int64_t rows) { return (rows / TAUTO_LINE_FLOATS + 3) * TAUTO_LINE_FLOATS; }
 
@@ -81,6 +94,7 @@ typedef struct tauto_gemm_microkernels {
   tauto_pack_microkernel *pack;
   tauto_widen_microkernel *widen; /* NULL unless the weights are narrow floats */
   tauto_gemm_microkernel *dense;
+  tauto_unpacked_microkernel *unpacked; /* it may be NULL */
   /* For at most half a vector of columns. The rows lie side by side at `input`, which it may read for
    * tauto_planar_step(rows) rows, and its runs have length one. It uses no table of offsets and no residual, and leaves
    * its outputs in `totals`, as [column][tauto_planar_step(rows)]. */

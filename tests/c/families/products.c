@@ -133,7 +133,7 @@ static tauto_value *shared_input(sample *s, const int64_t *dims) {
 }
 
 static tauto_value *attention(sample *s) {
-  static const int64_t lengths[] = {1, 2, 7, 16, 17, 49, 64, 65, 130, 300};
+  static const int64_t lengths[] = {1, 2, 3, 4, 7, 16, 17, 49, 64, 65, 130, 300};
   tauto_builder *b = &s->builder;
   int64_t batch = sample_pick(s, 1, 2), heads = sample_pick(s, 1, 4), queries = ONE_OF(s, lengths);
   int64_t keys = ONE_OF(s, lengths), depth = chance(s, 12) ? 260 : ONE_OF(s, channel_counts);
