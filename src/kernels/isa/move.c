@@ -1,4 +1,5 @@
 /* The microkernels that move data. */
+#include "base/by_size.h"
 #include "kernels/isa/build.h"
 
 void TAUTO_OWN(copy)(const float *x, int64_t x_step, float *y, int64_t y_step, int64_t rows, int64_t columns) {
@@ -86,24 +87,6 @@ TAUTO_INLINE void copy_element(char *y, const char *x, int64_t size) {
     copy_pieces(y, x, size, 1);
 }
 
-/* Runs `loop`, in which `bytes` is the given size, and a constant if it is one of the usual small ones. */
-#define BY_SIZE(given, loop)        \
-  switch (given) {                  \
-    SIZE_CASE(case 1, 1, loop)      \
-    SIZE_CASE(case 2, 2, loop)      \
-    SIZE_CASE(case 4, 4, loop)      \
-    SIZE_CASE(case 8, 8, loop)      \
-    SIZE_CASE(case 12, 12, loop)    \
-    SIZE_CASE(case 16, 16, loop)    \
-    SIZE_CASE(default, given, loop) \
-  }
-#define SIZE_CASE(label, value, loop) \
-  label : {                           \
-    const int64_t bytes = (value);    \
-    loop;                             \
-    break;                            \
-  }
-
 TAUTO_INLINE void move_elements(tauto_strided_copy c, int64_t size, const char *x, char *y) {
   for (int64_t row = 0; row < c.rows; row++, x += c.x_row, y += c.y_row)
     _Pragma("GCC unroll 2") for (int64_t i = 0; i < c.columns; i++)
@@ -163,9 +146,9 @@ void TAUTO_OWN(move)(const tauto_strided_copy *copy, const char *x, char *y) {
     return;
   }
   if (c.columns < SHORT && c.rows > c.columns) c = turned(c);
-  BY_SIZE(c.size, move_elements(c, bytes, x, y))
+  TAUTO_BY_SIZE(c.size, move_elements(c, bytes, x, y))
 }
 
 void TAUTO_OWN(pick)(int64_t size, const int64_t *sources, int64_t count, const char *x, char *y) {
-  BY_SIZE(size, for (int64_t i = 0; i < count; i++) copy_element(y + i * bytes, x + sources[i] * bytes, bytes))
+  TAUTO_BY_SIZE(size, for (int64_t i = 0; i < count; i++) copy_element(y + i * bytes, x + sources[i] * bytes, bytes))
 }

@@ -29,10 +29,9 @@ TAUTO_INLINE vf from_input(const unit_slice *s, int64_t gate, int64_t v) {
 /* For the gates from `first` up to `end`, of the `together` whose sums alternate. */
 TAUTO_INLINE void add_up(unit_slice *s, int64_t together, int64_t first, int64_t end) {
   const vf *sums = (const vf *)(s->g->from_state + s->first * together);
-  for (int64_t gate = first; gate < end; gate++)
-    EACH_IN(s)
-    values_of(s, gate)[v] =
-        from_input(s, gate, v) + (sums[v * together + gate] + load_given(s, s->g->state_bias, gate, v));
+  for (int64_t gate = first; gate < end; gate++) EACH_IN(s)
+  values_of(s, gate)[v] =
+      from_input(s, gate, v) + (sums[v * together + gate] + load_given(s, s->g->state_bias, gate, v));
 }
 
 TAUTO_INLINE void apply(tauto_function function, vf *values, int64_t vectors) {
@@ -109,6 +108,7 @@ void TAUTO_OWN(gates)(const tauto_gates *gates) {
     s.state = (const vf *)(gates->state + s.first);
     s.next_state = (vf *)(gates->next_state + s.first);
     s.memory = (vf *)(gates->memory + s.first);
+    for (int64_t at = 0; at < s.count; at += TAUTO_LINE_FLOATS) __builtin_prefetch(gates->next_y + s.first + at, 1, 2);
     switch (gates->kind) {
       case TAUTO_RNN_CELL: step_rnn(&s); break;
       case TAUTO_LSTM_CELL: step_lstm(&s); break;

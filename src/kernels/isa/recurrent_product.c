@@ -27,7 +27,7 @@ TAUTO_INLINE void register_block(const tauto_state_product *p, block_operands at
       EACH_ROW x[m] = vf_splat(at.x[m * step + k]);
       EACH_VECTOR {
         vf w = vf_load(at.w + v * TAUTO_LANES);
-        EACH_ROW partial[m][v] = rows > 1 ? vf_accumulate(x[m], w, partial[m][v]) : vf_fma(x[m], w, partial[m][v]);
+        EACH_ROW partial[m][v] = vf_accumulate(x[m], w, partial[m][v]);
       }
     }
     EACH_ROW EACH_VECTOR {

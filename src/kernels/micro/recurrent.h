@@ -37,7 +37,7 @@ typedef struct tauto_gates {
   float clip;                      /* infinite for none */
   /* These are [gate][hidden]. The last three may be NULL. */
   const float *from_input, *input_bias, *state_bias, *peepholes;
-  const float *next_input; /* the next step's `from_input`, to fetch meanwhile */
+  const float *next_input, *next_y; /* the next step's `from_input` and y, to fetch meanwhile */
   /* The rest but y are aligned, and rounded up to whole vectors. */
   const float *from_state;     /* [vector of units][gate], without a GRU's third gate */
   const float *from_candidate; /* that gate */

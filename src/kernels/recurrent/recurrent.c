@@ -155,7 +155,9 @@ static void evaluate_gates(const layer_share *s, tauto_cell_kind kind, int64_t s
     int64_t length = length_of(j, sample), time = way < 0 ? length - 1 - step : step;
     if (step >= length) continue;
     gates.from_input = o->from_input + ((time * r->batch + sample) * r->directions + s->direction) * rows;
-    gates.next_input = gates.from_input + (step + 1 < length ? way * r->batch * r->directions * rows : 0);
+    int64_t ahead = step + 1 < length ? way : 0;
+    gates.next_input = gates.from_input + ahead * r->batch * r->directions * rows;
+    gates.next_y = output_at(s, time + ahead, sample);
     gates.state = array_of(s, sample, step % 2);
     gates.next_state = array_of(s, sample, (step + 1) % 2);
     gates.memory = array_of(s, sample, MEMORY);

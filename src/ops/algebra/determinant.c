@@ -2,6 +2,7 @@
 #include <math.h>
 
 #include "base/interrupt.h"
+#include "ops/core/elements.h"
 #include "ops/ops.h"
 
 static tauto_status infer(tauto_symbols *symbols, tauto_node *node) {
@@ -11,6 +12,13 @@ static tauto_status infer(tauto_symbols *symbols, tauto_node *node) {
   node->out[0]->type = *x;
   node->out[0]->type.rank -= 2;
   return TAUTO_OK;
+}
+
+static void subtract_multiple(double *row, double factor, const double *other, int64_t count) {
+  typedef double pair __attribute__((vector_size(2 * sizeof(double)), aligned(8), may_alias));
+  _Pragma("GCC unroll 2") for (int64_t i = 0; i + 1 < count; i += 2) * (pair *)(row + i) -=
+      factor * *(const pair *)(other + i);
+  if (count % 2) row[count - 1] -= factor * other[count - 1];
 }
 
 static double eliminate(double *m, int64_t n) {
@@ -26,8 +34,7 @@ static double eliminate(double *m, int64_t n) {
     }
     product *= pivot == k ? m[k * n + k] : -m[k * n + k];
     for (int64_t row = k + 1; row < n && m[k * n + k] != 0; row++)
-      for (int64_t column = k + 1; column < n; column++)
-        m[row * n + column] -= m[row * n + k] / m[k * n + k] * m[k * n + column];
+      subtract_multiple(m + row * n + k + 1, m[row * n + k] / m[k * n + k], m + k * n + k + 1, n - k - 1);
   }
   return product;
 }
@@ -37,7 +44,7 @@ static tauto_status det(const tauto_call *call) {
   double *matrix = tauto_alloc((size_t)(n * n), sizeof *matrix);
   TAUTO_NEED_MEMORY(matrix);
   for (int64_t to = 0; to < call->out->count; to++) {
-    for (int64_t i = 0; i < n * n; i++) matrix[i] = tauto_get_real(call->in, to * n * n + i);
+    for (int64_t i = 0; i < n * n; i++) matrix[i] = tauto_real_at(tauto_elements_of(call->in), to * n * n + i);
     tauto_set_real(call->out, to, eliminate(matrix, n));
   }
   tauto_free(matrix);

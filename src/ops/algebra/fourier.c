@@ -1,8 +1,8 @@
 /* The discrete Fourier transform. The last axis holds a real part, and perhaps an imaginary one. */
-#include <math.h>
-
 #include "base/interrupt.h"
-#include "math/wide.h"
+#include "ops/algebra/fft.h"
+#include "ops/core/elements.h"
+#include "ops/core/ranges.h"
 #include "ops/ops.h"
 
 static bool gives_reals(const tauto_dft_attrs *attrs) { return attrs->inverse && attrs->onesided; }
@@ -46,155 +46,74 @@ static tauto_status infer(tauto_symbols *symbols, tauto_node *node) {
 }
 
 typedef struct {
-  double real, imaginary;
-} complex_number;
+  const tauto_call *call;
+  tauto_fft fft;
+  int64_t in_size, out_size, step; /* of the axis, in complex or real numbers */
+  tauto_complex *memory;           /* the transform's room for each worker */
+} transform_job;
 
-static complex_number times(complex_number x, complex_number y) {
-  return (complex_number){.real = x.real * y.real - x.imaginary * y.imaginary,
-                          .imaginary = x.real * y.imaginary + x.imaginary * y.real};
+/* An inverse transform is a forward one between two conjugations. Half a spectrum is completed by its mirror image. */
+TAUTO_SPECIALIZED void load_signal(const transform_job *j, tauto_dtype dtype, int64_t first, tauto_complex *signal) {
+  const tauto_dft_attrs *attrs = j->call->node->attrs;
+  tauto_elements x = tauto_elements_as(j->call->in, dtype);
+  int64_t parts = x.tensor->dims[x.tensor->rank - 1], length = j->fft.length, step = j->step * parts;
+  int64_t own = gives_reals(attrs) ? length / 2 + 1 : length, given = tauto_min(own, j->in_size);
+  double sign = attrs->inverse ? -1 : 1;
+  for (int64_t i = 0, at = first * parts; i < given; i++, at += step)
+    signal[i] = (tauto_complex){tauto_real_at(x, at), parts == 2 ? sign * tauto_real_at(x, at + 1) : 0};
+  for (int64_t i = given; i < own; i++) signal[i] = (tauto_complex){0};
+  for (int64_t i = own; i < length; i++) signal[i] = tauto_conjugate(signal[length - i]);
 }
 
-static complex_number conjugate(complex_number x) {
-  return (complex_number){.real = x.real, .imaginary = -x.imaginary};
+TAUTO_SPECIALIZED void transform_line(const transform_job *j, tauto_dtype dtype, int64_t line, tauto_complex *memory) {
+  tauto_elements y = tauto_elements_as(j->call->out, dtype);
+  int64_t parts = y.tensor->dims[y.tensor->rank - 1], slab = line / j->step * j->step, count = j->out_size;
+  bool inverse = ((const tauto_dft_attrs *)j->call->node->attrs)->inverse;
+  tauto_complex divisor = {(double)j->fft.length, -(double)j->fft.length};
+  load_signal(j, dtype, slab * j->in_size + line - slab, memory);
+  const tauto_complex *spectrum = tauto_fft_run(&j->fft, memory);
+  for (int64_t i = 0, at = (slab * count + line - slab) * parts, step = j->step * parts; i < count; i++, at += step) {
+    tauto_complex bin = (inverse ? spectrum[i] / divisor : spectrum[i]) + 0.0; /* which turns -0 into 0 */
+    tauto_put_real(y, at, bin[0]);
+    if (parts == 2) tauto_put_real(y, at + 1, bin[1]);
+  }
 }
 
-/* A transform of `wanted` elements. One with a chirp is a convolution, by two transforms of a greater `length`. */
-typedef struct {
-  int64_t wanted, length;
-  complex_number *roots, *signal, *spectrum, *spare;
-  complex_number *chirp, *filter;
-} transform;
-
-static int64_t least_factor(int64_t n) {
-  for (int64_t factor = 2; factor * factor <= n; factor++)
-    if (n % factor == 0) return factor;
-  return n;
-}
-
-/* Each prime factor costs as many steps as it is large. */
-static int64_t sum_of_factors(int64_t n) {
-  int64_t sum = 0;
-  for (int64_t factor; n > 1; n /= factor) sum += factor = least_factor(n);
-  return sum;
-}
-
-/* A length whose factors cost more steps than this goes through Bluestein's algorithm, which costs about as many. */
-enum { MOST_STEPS = 256 };
-
-/* Cooley and Tukey's recursion, over the prime factors of the count. */
-static void transform_part(const transform *t, const complex_number *from, int64_t count, complex_number *to) {
-  int64_t step = t->length / count, radix = least_factor(count), rest = count / radix;
-  for (int64_t r = 0; r < radix; r++)
-    if (rest == 1)
-      to[r] = from[r * step];
+static bool transform_lines(const void *context, int64_t first, int64_t end, int worker) {
+  const transform_job *j = context;
+  tauto_complex *memory = j->memory + worker * tauto_fft_room(&j->fft);
+  for (int64_t line = first; line < end && tauto_interrupt_check() == TAUTO_OK; line++) {
+    if (j->call->in->dtype == TAUTO_FLOAT32)
+      transform_line(j, TAUTO_FLOAT32, line, memory);
     else
-      transform_part(t, from + r * step, rest, to + r * rest);
-  for (int64_t k = 0; k < rest; k++) {
-    for (int64_t r = 0; r < radix; r++) t->spare[r] = to[r * rest + k];
-    for (int64_t bin = k; bin < count; bin += rest) {
-      complex_number sum = t->spare[0];
-      for (int64_t r = 1, turn = bin; r < radix; r++, turn += turn + bin < count ? bin : bin - count) {
-        complex_number term = times(t->spare[r], t->roots[turn * step]);
-        sum.real += term.real;
-        sum.imaginary += term.imaginary;
-      }
-      to[bin] = sum;
-    }
+      transform_line(j, TAUTO_UNDEFINED, line, memory);
   }
-}
-
-/* Bluestein's algorithm. The transform back is one forwards, between two conjugations. */
-static void transform_by_chirp(const transform *t) {
-  for (int64_t i = 0; i < t->length; i++)
-    t->signal[i] = i < t->wanted ? times(t->signal[i], t->chirp[i]) : (complex_number){0};
-  transform_part(t, t->signal, t->length, t->spectrum);
-  for (int64_t i = 0; i < t->length; i++) t->signal[i] = conjugate(times(t->spectrum[i], t->filter[i]));
-  transform_part(t, t->signal, t->length, t->spectrum);
-  for (int64_t i = 0; i < t->wanted; i++) t->spectrum[i] = times(conjugate(t->spectrum[i]), t->chirp[i]);
-}
-
-/* Half a spectrum is completed by its mirror image. */
-static void load_signal(const tauto_call *call, const transform *t, int64_t first, int64_t step, int64_t size) {
-  int64_t parts = call->in->dims[call->in->rank - 1];
-  for (int64_t i = 0; i < t->wanted; i++) {
-    bool mirrored = gives_reals(call->node->attrs) && 2 * i > t->wanted;
-    int64_t element = mirrored ? t->wanted - i : i, at = (first + element * step) * parts;
-    double imaginary = element < size && parts == 2 ? tauto_get_real(call->in, at + 1) : 0;
-    t->signal[i] = (complex_number){.real = element < size ? tauto_get_real(call->in, at) : 0,
-                                    .imaginary = mirrored ? -imaginary : imaginary};
-  }
-}
-
-static void transform_lines(const tauto_call *call, const transform *t, int axis) {
-  const tauto_tensor *y = call->out;
-  int64_t step = tauto_product(y->dims + axis + 1, y->rank - axis - 2), parts = y->dims[y->rank - 1];
-  int64_t in_size = call->in->dims[axis], out_size = y->dims[axis];
-  double divisor = ((const tauto_dft_attrs *)call->node->attrs)->inverse ? (double)t->wanted : 1;
-  for (int64_t line = 0; line < y->count / parts / out_size && tauto_interrupt_check() == TAUTO_OK; line++) {
-    load_signal(call, t, line / step * in_size * step + line % step, step, in_size);
-    if (t->chirp)
-      transform_by_chirp(t);
-    else
-      transform_part(t, t->signal, t->length, t->spectrum);
-    for (int64_t i = 0; i < out_size; i++) {
-      int64_t at = ((line / step * out_size + i) * step + line % step) * parts;
-      tauto_set_real(y, at, t->spectrum[i].real / divisor);
-      if (parts == 2) tauto_set_real(y, at + 1, t->spectrum[i].imaginary / divisor);
-    }
-  }
-}
-
-static complex_number root_of(double whole_turn, int64_t steps, int64_t period) {
-  double angle = whole_turn * (double)steps / (double)period;
-  return (complex_number){.real = tauto_cos(angle), .imaginary = tauto_sin(angle)};
-}
-
-/* The filter is the spectrum of the chirp's conjugate at lags of both signs, over the length. */
-static void prepare_chirp(const transform *t, double whole_turn) {
-  memset(t->signal, 0, (size_t)t->length * sizeof *t->signal);
-  for (int64_t i = 0, square = 0; i < t->wanted; square = (square + 2 * i + 1) % (2 * t->wanted), i++) {
-    t->chirp[i] = root_of(whole_turn, square, 2 * t->wanted);
-    t->signal[i] = times(conjugate(t->chirp[i]), (complex_number){.real = 1 / (double)t->length});
-    t->signal[(t->length - i) % t->length] = t->signal[i];
-  }
-  transform_part(t, t->signal, t->length, t->filter);
+  return true;
 }
 
 static tauto_status dft(const tauto_call *call) {
-  enum { PLAIN_ARRAYS = 4, CHIRP_ARRAYS = 2 };
+  const tauto_tensor *y = call->out;
   int axis;
   TAUTO_TRY(find_axis(call->node, &axis));
-  int64_t wanted = length_of(NULL, call->node, axis).constant, n = 1;
-  bool chirps = sum_of_factors(wanted) > MOST_STEPS;
-  while (chirps && n < 2 * wanted) n *= 2;
-  if (!chirps) n = wanted;
-  complex_number *memory = tauto_alloc((size_t)n, (PLAIN_ARRAYS + (chirps ? CHIRP_ARRAYS : 0)) * sizeof *memory);
-  TAUTO_NEED_MEMORY(memory);
-  transform t = {.wanted = wanted,
-                 .length = n,
-                 .roots = memory,
-                 .signal = memory + n,
-                 .spectrum = memory + 2 * n,
-                 .spare = memory + 3 * n};
-  double whole_turn = ((const tauto_dft_attrs *)call->node->attrs)->inverse ? 2 * M_PI : -2 * M_PI;
-  for (int64_t i = 0; i < n; i++) t.roots[i] = root_of(whole_turn, i, n);
-  if (chirps) {
-    t.chirp = memory + PLAIN_ARRAYS * n;
-    t.filter = t.chirp + n;
-    prepare_chirp(&t, whole_turn);
-  }
-  transform_lines(call, &t, axis);
-  tauto_free(memory);
+  transform_job j = {.call = call,
+                     .in_size = call->in->dims[axis],
+                     .out_size = y->dims[axis],
+                     .step = tauto_product(y->dims + axis + 1, y->rank - axis - 2)};
+  TAUTO_TRY(tauto_fft_open(&j.fft, length_of(NULL, call->node, axis).constant));
+  int64_t lines = tauto_product(y->dims, axis) * j.step, room = tauto_fft_room(&j.fft);
+  j.memory = tauto_alloc(lines > 1 ? (size_t)tauto_threads_count(call->threads) : 1, (size_t)room * sizeof *j.memory);
+  bool done = j.memory && tauto_for_ranges(call, lines, room, transform_lines, &j);
+  tauto_free(j.memory);
+  tauto_fft_close(&j.fft);
+  TAUTO_NEED_MEMORY(done);
   return tauto_interrupt_check();
 }
 
 static double steps(const tauto_node *node) {
-  enum { LONGEST_FACTORED = 1 << 30 };
   int axis = -1;
   if (node->out[0]->type.rank < 0 || find_axis(node, &axis) != TAUTO_OK || axis < 0) return 1;
   tauto_dim size = node->out[0]->type.dims[axis];
-  int64_t length = size.sum ? 1 : length_of(node->out[0]->graph->symbols, node, axis).constant;
-  return length > LONGEST_FACTORED ? MOST_STEPS : (double)(1 + tauto_min(sum_of_factors(length), MOST_STEPS));
+  return (double)(1 + tauto_fft_steps(size.sum ? 1 : length_of(node->out[0]->graph->symbols, node, axis).constant));
 }
 
 const tauto_op tauto_op_dft = {

@@ -32,6 +32,3 @@ extern const tauto_op tauto_op_arg_max, tauto_op_arg_min, tauto_op_top_k, tauto_
 tauto_status tauto_lengths_check(const tauto_type *lengths, tauto_dim batch);
 /* The length of one sequence, checked against the `most` steps that there are. */
 tauto_status tauto_length_at(const tauto_tensor *lengths, int64_t sample, int64_t most, int64_t *length);
-
-/* A number that is ordered as the element is. The two zeros are equal, and NaN is the greatest. */
-uint64_t tauto_order_key(const tauto_tensor *x, int64_t at);

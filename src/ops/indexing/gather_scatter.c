@@ -1,12 +1,10 @@
 /* Operators that read, write or mark the elements which a tensor of indices names. */
 #include <math.h>
 
+#include "base/by_size.h"
+#include "ops/core/elements.h"
+#include "ops/indexing/places.h"
 #include "ops/ops.h"
-
-static void copy_elements(const tauto_tensor *to, int64_t at, const tauto_tensor *from, int64_t first, int64_t count) {
-  int64_t size = (int64_t)tauto_dtype_size(to->dtype);
-  memcpy((char *)to->data + at * size, (const char *)from->data + first * size, (size_t)(count * size));
-}
 
 /* The indices as int64, counted from the front of an axis of `size`. */
 static tauto_value *emit_from_front(tauto_builder *b, tauto_value *indices, tauto_value *size) {
@@ -46,36 +44,14 @@ static tauto_status infer_slabs(const tauto_node *node, int64_t batch, tauto_typ
   return TAUTO_OK;
 }
 
-/* `visit` gets where each slab begins in the data and among the slabs, and its length. */
-static tauto_status each_slab(const tauto_call *call, int batch,
-                              void (*visit)(const tauto_call *, int64_t, int64_t, int64_t)) {
-  const tauto_tensor *x = call->in, *indices = &call->in[1];
-  int depth = (int)indices->dims[indices->rank - 1];
-  int64_t length = tauto_product(x->dims + batch + depth, x->rank - batch - depth);
-  int64_t count = tauto_product(indices->dims, indices->rank - 1), samples = tauto_product(x->dims, batch);
-  for (int64_t slab = 0; slab < count; slab++) {
-    int64_t at = slab / (count / samples), index;
-    for (int k = 0; k < depth; k++) {
-      TAUTO_TRY(tauto_index_at(indices, slab * depth + k, x->dims[batch + k], &index));
-      at = at * x->dims[batch + k] + index;
-    }
-    visit(call, at * length, slab * length, length);
-  }
-  return TAUTO_OK;
-}
-
 static int64_t batch_dims(const tauto_node *node) { return ((const tauto_gather_nd_attrs *)node->attrs)->batch_dims; }
 
 static tauto_status infer_gather_nd(tauto_symbols *symbols, tauto_node *node) {
   return infer_slabs(node, batch_dims(node), &node->out[0]->type);
 }
 
-static void gather_slab(const tauto_call *call, int64_t in_data, int64_t in_slabs, int64_t length) {
-  copy_elements(call->out, in_slabs, call->in, in_data, length);
-}
-
 static tauto_status gather_nd(const tauto_call *call) {
-  return each_slab(call, (int)batch_dims(call->node), gather_slab);
+  return tauto_gather_places(call, (tauto_addressing){.axis = (int)batch_dims(call->node), .coordinates = true});
 }
 
 static tauto_value *decompose_gather_nd(tauto_builder *b, const tauto_node *node) {
@@ -120,28 +96,9 @@ static tauto_status infer_scatter_nd(tauto_symbols *symbols, tauto_node *node) {
   return TAUTO_OK;
 }
 
-static void apply_updates(const tauto_call *call, int reduction, int64_t in_data, int64_t in_slabs, int64_t length) {
-  static const tauto_op *const combiners[] = {NULL, &tauto_op_add, &tauto_op_mul, &tauto_op_max, &tauto_op_min};
-  const tauto_op *combine = combiners[reduction];
-  const tauto_tensor *y = call->out, *updates = &call->in[2];
-  if (!combine) copy_elements(y, in_data, updates, in_slabs, length);
-  for (int64_t to = in_data, from = in_slabs; combine && to < in_data + length; to++, from++) {
-    if (tauto_dtype_in(y->dtype, TAUTO_FLOATS))
-      tauto_set_real(y, to, combine->real((double[]){tauto_get_real(y, to), tauto_get_real(updates, from)}, NULL));
-    else
-      tauto_set_int(
-          y, to, (int64_t)combine->integer((tauto_wide_int[]){tauto_get_wide(y, to), tauto_get_wide(updates, from)}));
-  }
-}
-
-static void scatter_slab(const tauto_call *call, int64_t in_data, int64_t in_slabs, int64_t length) {
-  apply_updates(call, ((const tauto_scatter_attrs *)call->node->attrs)->reduction, in_data, in_slabs, length);
-}
-
-/* Updates of one element are applied in their order. */
 static tauto_status scatter_nd(const tauto_call *call) {
-  copy_elements(call->out, 0, call->in, 0, call->out->count);
-  return each_slab(call, 0, scatter_slab);
+  return tauto_scatter_places(call, (tauto_addressing){.coordinates = true},
+                              ((const tauto_scatter_attrs *)call->node->attrs)->reduction);
 }
 
 static const char *const reductions[] = {"none", "add", "mul", "max", "min", NULL};
@@ -176,20 +133,11 @@ static tauto_status infer_gather_elements(tauto_symbols *symbols, tauto_node *no
   return TAUTO_OK;
 }
 
-/* `visit` gets where each index points to in the data, and its own position. */
-static tauto_status each_element(const tauto_call *call, void (*visit)(const tauto_call *, int64_t, int64_t, int64_t)) {
-  const tauto_tensor *x = call->in, *indices = &call->in[1];
-  int along = tauto_axis_of(axis_attr(call->node), x->rank);
-  int64_t strides[TAUTO_MAX_RANK], at[TAUTO_MAX_RANK] = {0}, index;
-  tauto_dense_strides(x->dims, x->rank, strides);
-  for (int64_t i = 0; i < indices->count; i++, tauto_next_index(at, indices->dims, indices->rank)) {
-    TAUTO_TRY(tauto_index_at(indices, i, x->dims[along], &index));
-    visit(call, tauto_offset_of(at, strides, x->rank) + (index - at[along]) * strides[along], i, 1);
-  }
-  return TAUTO_OK;
+static tauto_addressing along_axis(const tauto_call *call) {
+  return (tauto_addressing){.axis = tauto_axis_of(axis_attr(call->node), call->in->rank)};
 }
 
-static tauto_status gather_elements(const tauto_call *call) { return each_element(call, gather_slab); }
+static tauto_status gather_elements(const tauto_call *call) { return tauto_gather_places(call, along_axis(call)); }
 
 static tauto_value *decompose_gather_elements(tauto_builder *b, const tauto_node *node) {
   tauto_value *indices = node->in[1], *coordinates[TAUTO_MAX_RANK];
@@ -223,14 +171,9 @@ static tauto_status infer_scatter_elements(tauto_symbols *symbols, tauto_node *n
   return tauto_infer_like_input(symbols, node);
 }
 
-static void scatter_element(const tauto_call *call, int64_t in_data, int64_t in_updates, int64_t length) {
-  apply_updates(call, ((const tauto_scatter_elements_attrs *)call->node->attrs)->reduction, in_data, in_updates,
-                length);
-}
-
 static tauto_status scatter_elements(const tauto_call *call) {
-  copy_elements(call->out, 0, call->in, 0, call->out->count);
-  return each_element(call, scatter_element);
+  return tauto_scatter_places(call, along_axis(call),
+                              ((const tauto_scatter_elements_attrs *)call->node->attrs)->reduction);
 }
 
 const tauto_op tauto_op_scatter_elements = {
@@ -265,17 +208,31 @@ static tauto_status infer_one_hot(tauto_symbols *symbols, tauto_node *node) {
   return TAUTO_OK;
 }
 
+/* Repeats the first `size` bytes up to `end`, in copies that grow while their source fits the first-level cache. */
+static void repeat_start(char *bytes, int64_t size, int64_t end) {
+  enum { LONGEST_COPY = 8192 };
+  for (int64_t done = size; done < end;) {
+    memcpy(bytes + done, bytes, (size_t)tauto_min(size, end - done));
+    done += size;
+    if (done <= LONGEST_COPY) size = done;
+  }
+}
+
 static tauto_status one_hot(const tauto_call *call) {
   const tauto_tensor *y = call->out;
+  tauto_elements indices = tauto_elements_of(call->in);
   int along = tauto_axis_of(axis_attr(call->node), y->rank);
   int64_t depth = y->dims[along], inner = tauto_product(y->dims + along + 1, y->rank - along - 1);
-  for (int64_t to = 0; to < y->count; to++) copy_elements(y, to, &call->in[VALUES], 0, 1);
-  for (int64_t i = 0; i < call->in->count; i++) {
-    tauto_wide_int index = tauto_get_wide(call->in, i);
-    if (index < -depth || index >= depth) continue;
-    copy_elements(y, (i / inner * depth + tauto_floor_mod((int64_t)index, depth)) * inner + i % inner,
-                  &call->in[VALUES], 1, 1);
-  }
+  int64_t size = (int64_t)tauto_dtype_size(y->dtype);
+  const char *off = call->in[VALUES].data, *on = off + size;
+  char *to = memcpy(y->data, off, (size_t)size);
+  repeat_start(to, size, y->count * size);
+  for (int64_t i = 0; i < call->in->count; to += (depth - 1) * inner * size)
+    for (int64_t end = i + inner; i < end; i++, to += size) {
+      int64_t index = tauto_int_at(indices, i);
+      if ((index >= 0 || indices.dtype != TAUTO_UINT64) && tauto_resolve_index(&index, depth))
+        TAUTO_BY_SIZE(size, memcpy(to + index * inner * bytes, on, (size_t)bytes))
+    }
   return TAUTO_OK;
 }
 

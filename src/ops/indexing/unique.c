@@ -1,6 +1,5 @@
 /* Unique: the distinct elements, or slices along an axis; where each first occurs; which each is; and how often. */
-#include <stdlib.h>
-
+#include "ops/core/order.h"
 #include "ops/ops.h"
 
 enum { DISTINCT, FIRSTS, INVERSE, COUNTS, OUTPUTS };
@@ -26,32 +25,41 @@ typedef struct {
   int64_t outer, count, inner;
 } slices;
 
-static int compare_contents(const slices *s, int64_t left, int64_t right) {
-  for (int64_t i = 0; i < s->outer * s->inner; i++) {
-    int64_t base = i / s->inner * s->count * s->inner + i % s->inner;
-    uint64_t a = tauto_order_key(&s->x, base + left * s->inner), b = tauto_order_key(&s->x, base + right * s->inner);
-    if (a != b) return a < b ? -1 : 1;
+/* Sorts the slices by one element after another, each time within the runs that are equal so far. Afterwards `ends`
+ * holds at the start of each run of equal slices where it ends. `order` has room for twice the slices. */
+static void sort_slices(const slices *s, tauto_ranked *order, int64_t *ends) {
+  tauto_elements x = tauto_elements_of(&s->x);
+  for (int64_t i = 0; i < s->count; i++) order[i].index = i;
+  bool tied = s->count > 0;
+  if (tied) ends[0] = s->count;
+  for (int64_t element = 0; tied && element < s->outer * s->inner; element++) {
+    int64_t base = element / s->inner * s->count * s->inner + element % s->inner;
+    tied = false;
+    for (int64_t first = 0, end; first < s->count; first = end) {
+      end = ends[first];
+      if (end - first == 1) continue;
+      tied = true;
+      for (int64_t i = first; i < end; i++) order[i].key = tauto_order_key(x, base + order[i].index * s->inner);
+      tauto_sort_ranked(order + first, end - first, order + s->count);
+      for (int64_t i = end - 1, run_end = end; i >= first; i--) {
+        if (i + 1 < end && order[i].key != order[i + 1].key) run_end = i + 1;
+        ends[i] = run_end;
+      }
+    }
   }
-  return 0;
-}
-
-static int compare_slices(const void *left, const void *right, void *context) {
-  int64_t a = *(const int64_t *)left, b = *(const int64_t *)right;
-  int order = compare_contents(context, a, b);
-  return order ? order : (a > b) - (a < b);
 }
 
 /* Finds for each slice the first that equals it, lists those in the order asked for, and returns their number. */
-static int64_t find_distinct(slices *s, bool sorted, int64_t *order, int64_t *first_of) {
-  for (int64_t i = 0; i < s->count; i++) order[i] = i;
-  qsort_r(order, (size_t)s->count, sizeof *order, compare_slices, s);
-  for (int64_t i = 0; i < s->count; i++)
-    first_of[order[i]] = i && compare_contents(s, order[i - 1], order[i]) == 0 ? first_of[order[i - 1]] : order[i];
-  int64_t found = 0;
-  for (int64_t i = 0; i < s->count; i++) {
-    int64_t slice = sorted ? order[i] : i;
-    if (first_of[slice] == slice) order[found++] = slice;
+static int64_t find_distinct(const slices *s, bool sorted, tauto_ranked *ranks, int64_t *order, int64_t *first_of) {
+  int64_t found = 0, *ends = order; /* each entry is overwritten only after it was read */
+  sort_slices(s, ranks, ends);
+  for (int64_t first = 0, end; first < s->count; first = end) {
+    end = ends[first];
+    for (int64_t i = first; i < end; i++) first_of[ranks[i].index] = ranks[first].index;
+    order[found++] = ranks[first].index;
   }
+  for (int64_t i = 0, listed = 0; !sorted && i < s->count; i++)
+    if (first_of[i] == i) order[listed++] = i;
   return found;
 }
 
@@ -86,11 +94,12 @@ static tauto_status unique(const tauto_node *node, const tauto_tensor *in, tauto
   s.outer = tauto_product(s.x.dims, s.axis);
   s.count = s.x.dims[s.axis];
   s.inner = tauto_product(s.x.dims + s.axis + 1, s.x.rank - s.axis - 1);
-  int64_t *order = tauto_alloc(2 * (size_t)s.count, sizeof *order);
-  TAUTO_NEED_MEMORY(order);
-  int64_t found = find_distinct(&s, ((const tauto_unique_attrs *)node->attrs)->sorted, order, order + s.count);
+  tauto_ranked *ranks = tauto_alloc(2 * (size_t)s.count, sizeof *ranks + sizeof(int64_t));
+  TAUTO_NEED_MEMORY(ranks);
+  int64_t *order = (int64_t *)(ranks + 2 * s.count);
+  int64_t found = find_distinct(&s, ((const tauto_unique_attrs *)node->attrs)->sorted, ranks, order, order + s.count);
   tauto_status status = report(&s, order, order + s.count, found, out);
-  tauto_free(order);
+  tauto_free(ranks);
   return status;
 }
 

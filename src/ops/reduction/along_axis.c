@@ -1,44 +1,30 @@
 /* Operators that work on each line of elements along one axis. */
 #include <inttypes.h>
 #include <math.h>
-#include <stdlib.h>
 
+#include "base/by_size.h"
+#include "ops/core/order.h"
+#include "ops/core/ranges.h"
 #include "ops/ops.h"
 
-/* Line `number` of a tensor that has `length` along the axis, and `step` elements behind it. */
+/* The lines of a call's first input, which is not empty. Each has `length` elements, `step` apart. */
 typedef struct {
-  int64_t number, length, step;
-} line;
+  const tauto_call *call;
+  int64_t count, length, step;
+} line_set;
 
-static int64_t element_of(line l, int64_t at) {
-  return (l.number / l.step * l.length + at) * l.step + l.number % l.step;
-}
-
-static line with_length(line l, int64_t length) { return (line){.number = l.number, .length = length, .step = l.step}; }
-
-/* The input must not be empty. */
-static tauto_status each_line(const tauto_call *call, int64_t along,
-                              tauto_status (*visit)(const tauto_call *, line, void *), void *scratch) {
+static line_set lines_along(const tauto_call *call, int64_t along) {
   const tauto_tensor *x = call->in;
   int axis = tauto_axis_of(along, x->rank);
-  line l = {.number = 0, .length = x->dims[axis], .step = tauto_product(x->dims + axis + 1, x->rank - axis - 1)};
-  for (; l.number < x->count / l.length; l.number++) TAUTO_TRY(visit(call, l, scratch));
-  return TAUTO_OK;
+  return (line_set){.call = call,
+                    .count = x->count / x->dims[axis],
+                    .length = x->dims[axis],
+                    .step = tauto_product(x->dims + axis + 1, x->rank - axis - 1)};
 }
 
-static void copy_element(const tauto_call *call, int64_t to, int64_t from) {
-  size_t size = tauto_dtype_size(call->in->dtype);
-  memcpy((char *)call->out->data + to * size, (const char *)call->in->data + from * size, size);
-}
-
-uint64_t tauto_order_key(const tauto_tensor *x, int64_t at) {
-  const uint64_t top = (uint64_t)1 << 63;
-  if (!tauto_dtype_in(x->dtype, TAUTO_FLOATS))
-    return (uint64_t)tauto_get_int(x, at) ^ (x->dtype == TAUTO_UINT64 ? 0 : top);
-  double real = tauto_get_real(x, at), magnitude = fabs(real);
-  uint64_t bits;
-  memcpy(&bits, &magnitude, sizeof bits);
-  return isnan(real) ? UINT64_MAX : real < 0 ? top - bits : top + bits;
+/* Returns the first element of a line in a tensor that differs from the input at most in its `length`. */
+static int64_t start_of(const line_set *l, int64_t number, int64_t length) {
+  return l->step == 1 ? number * length : number / l->step * length * l->step + number % l->step;
 }
 
 /* ---- ArgMax and ArgMin: NaN wins in both, as it does in the reductions ---- */
@@ -59,24 +45,31 @@ static tauto_status infer_arg(tauto_symbols *symbols, tauto_node *node) {
   return TAUTO_OK;
 }
 
-static tauto_status find_extreme(const tauto_call *call, line l, void *scratch) {
+static bool find_extremes(const void *context, int64_t first, int64_t end, int worker) {
+  const line_set *l = context;
+  const tauto_call *call = l->call;
+  tauto_elements x = tauto_elements_of(call->in);
   bool last = ((const tauto_arg_attrs *)call->node->attrs)->select_last_index;
-  bool least = call->node->op == &tauto_op_arg_min, real = tauto_dtype_in(call->in->dtype, TAUTO_FLOATS);
-  uint64_t best = 0;
-  int64_t found = 0;
-  for (int64_t i = 0, at = element_of(l, 0); i < l.length; i++, at += l.step) {
-    uint64_t key = tauto_order_key(call->in, at);
-    if (least && !(real && key == UINT64_MAX)) key = ~key;
-    if (key < best || (key == best && !last)) continue;
-    best = key;
-    found = i;
+  bool least = call->node->op == &tauto_op_arg_min, real = tauto_dtype_in(x.dtype, TAUTO_FLOATS);
+  for (int64_t number = first; number < end; number++) {
+    uint64_t best = 0;
+    int64_t found = 0;
+    for (int64_t i = 0, at = start_of(l, number, l->length); i < l->length; i++, at += l->step) {
+      uint64_t key = tauto_order_key(x, at);
+      if (least && !(real && key == UINT64_MAX)) key = ~key;
+      if (key < best || (key == best && !last)) continue;
+      best = key;
+      found = i;
+    }
+    ((int64_t *)call->out->data)[number] = found;
   }
-  tauto_set_int(call->out, l.number, found);
-  return TAUTO_OK;
+  return true;
 }
 
 static tauto_status arg(const tauto_call *call) {
-  return each_line(call, ((const tauto_arg_attrs *)call->node->attrs)->axis, find_extreme, NULL);
+  line_set lines = lines_along(call, ((const tauto_arg_attrs *)call->node->attrs)->axis);
+  tauto_for_ranges(call, lines.count, lines.length, find_extremes, &lines);
+  return TAUTO_OK;
 }
 
 static bool relabel_arg(tauto_relabel *r) {
@@ -120,45 +113,78 @@ static tauto_status infer_top_k(tauto_symbols *symbols, tauto_node *node) {
 }
 
 typedef struct {
-  uint64_t key;
-  int64_t index;
-} ranked;
+  line_set lines;
+  int64_t k, room; /* the second is the most candidates at one time */
+  bool largest;
+  tauto_ranked *memory; /* twice the room for each worker */
+} top_job;
 
-static int compare_ranked(const void *left, const void *right) {
-  const ranked *a = left, *b = right;
-  if (a->key != b->key) return a->key < b->key ? -1 : 1;
-  return (a->index > b->index) - (a->index < b->index);
-}
+/* So few candidates are kept in order. More are sorted whenever they have doubled. */
+enum { SHORT_LIST = 32 };
 
-static tauto_status take_top(const tauto_call *call, line l, void *scratch) {
-  const tauto_top_k_attrs *attrs = call->node->attrs;
-  ranked *all = scratch;
-  line top = with_length(l, call->out->dims[tauto_axis_of(attrs->axis, call->out->rank)]);
-  /* Whenever the candidates have doubled, the best of them set the mark that later ones must beat. */
+/* Leaves the best k of one line at the front of `best`. The last of those so far is the mark that others must beat. */
+TAUTO_SPECIALIZED void select_top(const top_job *j, tauto_elements x, int64_t start, tauto_ranked *best) {
+  const int64_t length = j->lines.length, step = j->lines.step, k = j->k, room = j->room;
+  const uint64_t flip = j->largest ? UINT64_MAX : 0;
   int64_t count = 0;
   bool marked = false;
-  for (int64_t i = 0, at = element_of(l, 0); i < l.length; i++, at += l.step) {
-    uint64_t key = attrs->largest ? ~tauto_order_key(call->in, at) : tauto_order_key(call->in, at);
-    if (!marked || key < all[top.length - 1].key) all[count++] = (ranked){.key = key, .index = i};
-    if (count < 2 * top.length && i + 1 < l.length) continue;
-    qsort(all, (size_t)count, sizeof *all, compare_ranked);
-    count = top.length;
-    marked = true;
+  for (int64_t first = 0; first < length; first += TAUTO_SCREENED) {
+    int64_t block = tauto_min(TAUTO_SCREENED, length - first);
+    uint32_t marks = UINT32_MAX >> (TAUTO_SCREENED - block);
+    if (marked && step == 1 && x.dtype == TAUTO_FLOAT32)
+      marks = tauto_screen(x, start + first, block, ((const float *)x.data)[start + best[k - 1].index], j->largest);
+    for (; marks; marks &= marks - 1) {
+      int64_t index = first + __builtin_ctz(marks);
+      tauto_ranked item = {.key = tauto_order_key(x, start + index * step) ^ flip, .index = index};
+      if (marked && item.key >= best[k - 1].key) continue;
+      if (k <= SHORT_LIST) {
+        tauto_insert_ranked(best, count - marked, item);
+        count += !marked;
+        marked = count == k;
+        continue;
+      }
+      best[count++] = item;
+      if (count < room) continue;
+      tauto_sort_ranked(best, count, best + room);
+      count = k;
+      marked = true;
+    }
   }
-  for (int64_t i = 0; i < top.length; i++) {
-    copy_element(call, element_of(top, i), element_of(l, all[i].index));
-    tauto_set_int(&call->out[1], element_of(top, i), all[i].index);
+  if (k > SHORT_LIST && (count > k || !marked)) tauto_sort_ranked(best, count, best + room);
+}
+
+static bool take_tops(const void *context, int64_t first, int64_t end, int worker) {
+  const top_job *j = context;
+  const line_set *l = &j->lines;
+  const tauto_tensor *x = l->call->in, *y = l->call->out;
+  tauto_ranked *best = j->memory + 2 * j->room * worker;
+  int64_t size = (int64_t)tauto_dtype_size(x->dtype);
+  for (int64_t number = first; number < end; number++) {
+    int64_t start = start_of(l, number, l->length), to = start_of(l, number, j->k);
+    if (x->dtype == TAUTO_FLOAT32)
+      select_top(j, tauto_elements_as(x, TAUTO_FLOAT32), start, best);
+    else
+      select_top(j, tauto_elements_of(x), start, best);
+    for (int64_t i = 0; i < j->k; i++, to += l->step) {
+      int64_t from = start + best[i].index * l->step;
+      TAUTO_BY_SIZE(size, memcpy((char *)y->data + to * bytes, (const char *)x->data + from * bytes, (size_t)bytes))
+      ((int64_t *)y[1].data)[to] = best[i].index;
+    }
   }
-  return TAUTO_OK;
+  return true;
 }
 
 static tauto_status top_k(const tauto_call *call) {
-  int axis = tauto_axis_of(((const tauto_top_k_attrs *)call->node->attrs)->axis, call->in->rank);
-  ranked *all = tauto_alloc((size_t)call->in->dims[axis], sizeof *all);
-  TAUTO_NEED_MEMORY(all);
-  tauto_status status = each_line(call, axis, take_top, all);
-  tauto_free(all);
-  return status;
+  const tauto_top_k_attrs *attrs = call->node->attrs;
+  top_job job = {.lines = lines_along(call, attrs->axis),
+                 .k = call->out->dims[tauto_axis_of(attrs->axis, call->out->rank)],
+                 .largest = attrs->largest};
+  job.room = tauto_max(tauto_min(2 * job.k, job.lines.length), SHORT_LIST);
+  size_t workers = job.lines.count > 1 ? (size_t)tauto_threads_count(call->threads) : 1;
+  TAUTO_NEED_MEMORY(job.memory = tauto_alloc(workers, 2 * (size_t)job.room * sizeof *job.memory));
+  tauto_for_ranges(call, job.lines.count, job.lines.length, take_tops, &job);
+  tauto_free(job.memory);
+  return TAUTO_OK;
 }
 
 const tauto_op tauto_op_top_k = {
@@ -185,28 +211,89 @@ static tauto_status infer_cum_sum(tauto_symbols *symbols, tauto_node *node) {
   return tauto_infer_like_input(symbols, node);
 }
 
-static tauto_status accumulate(const tauto_call *call, line l, void *scratch) {
-  const tauto_cum_sum_attrs *attrs = call->node->attrs;
-  bool product = call->node->op == &tauto_op_cum_prod;
-  double real = product;
-  uint64_t integer = product;
-  for (int64_t i = 0; i < l.length; i++) {
-    int64_t at = element_of(l, attrs->reverse ? l.length - 1 - i : i);
-    if (tauto_dtype_in(call->in->dtype, TAUTO_FLOATS)) {
-      double before = real, x = tauto_get_real(call->in, at);
-      real = product ? real * x : real + x;
-      tauto_set_real(call->out, at, attrs->exclusive ? before : real);
-    } else {
-      uint64_t before = integer, x = (uint64_t)tauto_get_int(call->in, at);
-      integer = product ? integer * x : integer + x;
-      tauto_set_int(call->out, at, (int64_t)(attrs->exclusive ? before : integer));
-    }
+/* The sum or the product so far, in the member that suits the type. */
+typedef struct {
+  double real;
+  uint64_t integer;
+} running_total;
+
+/* How to go along lines. The callers of the functions below make all but `exclusive` constants where it matters. */
+typedef struct {
+  tauto_elements x, y;
+  bool real, product, exclusive;
+} accumulation;
+
+TAUTO_SPECIALIZED void take_in(accumulation a, running_total *total, int64_t at) {
+  if (a.real) {
+    double before = total->real, x = tauto_real_at(a.x, at);
+    total->real = a.product ? before * x : before + x;
+    tauto_put_real(a.y, at, a.exclusive ? before : total->real);
+  } else {
+    uint64_t before = total->integer, x = (uint64_t)tauto_int_at(a.x, at);
+    total->integer = a.product ? before * x : before + x;
+    tauto_put_int(a.y, at, (int64_t)(a.exclusive ? before : total->integer));
   }
-  return TAUTO_OK;
+}
+
+/* The same for the inclusive float32 sums of `count` neighbours, in vectors. It returns how many it took. */
+static inline int64_t add_floats(const float *x, float *y, int64_t count, double *sums) {
+  enum { TOGETHER = 8 };
+  int64_t done = 0;
+  for (; done + TOGETHER <= count; done += TOGETHER) {
+    float rounded[TOGETHER];
+    _Pragma("GCC unroll 4") for (int i = 0; i < TOGETHER; i++) rounded[i] = (float)(sums[done + i] += x[done + i]);
+    _Pragma("GCC unroll 2") for (int i = 0; i < TOGETHER; i++) y[done + i] = isnan(rounded[i]) ? NAN : rounded[i];
+  }
+  return done;
+}
+
+/* Neighbouring lines go together, so that memory is read in order. An item of the work is so many of them. */
+enum { NEIGHBOURS = 256 };
+
+TAUTO_SPECIALIZED void accumulate_as(const line_set *l, int64_t item, tauto_dtype dtype, bool real, bool product) {
+  const tauto_cum_sum_attrs *attrs = l->call->node->attrs;
+  accumulation a = {.x = tauto_elements_as(l->call->in, dtype),
+                    .y = tauto_elements_as(l->call->out, dtype),
+                    .real = real,
+                    .product = product,
+                    .exclusive = attrs->exclusive};
+  int64_t across = tauto_ceil_div(l->step, NEIGHBOURS), column = item % across * NEIGHBOURS, length = l->length;
+  int64_t count = tauto_min(NEIGHBOURS, l->step - column), step = attrs->reverse ? -l->step : l->step;
+  int64_t at = (item / across * length + (attrs->reverse ? length - 1 : 0)) * l->step + column;
+  running_total total = {.real = product, .integer = product}, totals[NEIGHBOURS];
+  if (count == 1) {
+    _Pragma("GCC unroll 2") for (int64_t i = 0; i < length; i++, at += step) take_in(a, &total, at);
+    return;
+  }
+  bool plain = dtype == TAUTO_FLOAT32 && !product && !a.exclusive;
+  double sums[NEIGHBOURS] = {0};
+  for (int64_t k = 0; k < count; k++) totals[k] = total;
+  for (int64_t i = 0; i < length; i++, at += step)
+    for (int64_t k = plain ? add_floats((const float *)a.x.data + at, (float *)a.y.data + at, count, sums) : 0;
+         k < count; k++)
+      take_in(a, &totals[k], at + k);
+}
+
+static bool accumulate(const void *context, int64_t first, int64_t end, int worker) {
+  const line_set *l = context;
+  tauto_dtype dtype = l->call->in->dtype;
+  bool product = l->call->node->op == &tauto_op_cum_prod;
+  for (int64_t item = first; item < end; item++) {
+    if (!product && dtype == TAUTO_FLOAT32)
+      accumulate_as(l, item, TAUTO_FLOAT32, true, false);
+    else if (!product && dtype == TAUTO_INT64)
+      accumulate_as(l, item, TAUTO_INT64, false, false);
+    else
+      accumulate_as(l, item, dtype, tauto_dtype_in(dtype, TAUTO_FLOATS), product);
+  }
+  return true;
 }
 
 static tauto_status cum_sum(const tauto_call *call) {
-  return each_line(call, tauto_get_int(&call->in[1], 0), accumulate, NULL);
+  line_set l = lines_along(call, tauto_get_int(&call->in[1], 0));
+  tauto_for_ranges(call, l.count / l.step * tauto_ceil_div(l.step, NEIGHBOURS),
+                   l.length * tauto_min(l.step, NEIGHBOURS), accumulate, &l);
+  return TAUTO_OK;
 }
 
 static bool relabel_cum_sum(tauto_relabel *r) {
@@ -253,18 +340,24 @@ static tauto_status infer_reverse_sequence(tauto_symbols *symbols, tauto_node *n
   return tauto_infer_like_input(symbols, node);
 }
 
-static tauto_status reverse_start(const tauto_call *call, line l, void *scratch) {
-  const tauto_tensor *x = call->in;
-  int batch = tauto_axis_of(((const tauto_reverse_sequence_attrs *)call->node->attrs)->batch_axis, x->rank);
-  int64_t sample = element_of(l, 0) / tauto_product(x->dims + batch + 1, x->rank - batch - 1) % x->dims[batch], length;
-  TAUTO_TRY(tauto_length_at(&call->in[1], sample, l.length, &length));
-  for (int64_t i = 0; i < l.length; i++)
-    copy_element(call, element_of(l, i), element_of(l, i < length ? length - 1 - i : i));
-  return TAUTO_OK;
-}
-
+/* All that follows both axes moves together. */
 static tauto_status reverse_sequence(const tauto_call *call) {
-  return each_line(call, ((const tauto_reverse_sequence_attrs *)call->node->attrs)->time_axis, reverse_start, NULL);
+  const tauto_reverse_sequence_attrs *attrs = call->node->attrs;
+  const tauto_tensor *x = call->in;
+  int batch = tauto_axis_of(attrs->batch_axis, x->rank), time = tauto_axis_of(attrs->time_axis, x->rank);
+  int rank = 1 + (int)tauto_max(batch, time);
+  int64_t size = tauto_product(x->dims + rank, x->rank - rank) * (int64_t)tauto_dtype_size(x->dtype);
+  int64_t step = tauto_product(x->dims + time + 1, rank - time - 1), at[TAUTO_MAX_RANK] = {0}, length, to = 0;
+  for (int64_t sample = 0; sample < x->dims[batch]; sample++)
+    TAUTO_TRY(tauto_length_at(&call->in[1], sample, x->dims[time], &length));
+  do {
+    length = tauto_int_at(tauto_elements_of(&call->in[1]), at[batch]);
+    int64_t from = to + (at[time] < length ? length - 1 - 2 * at[time] : 0) * step;
+    TAUTO_BY_SIZE(size,
+                  memcpy((char *)call->out->data + to * bytes, (const char *)x->data + from * bytes, (size_t)bytes))
+    to++;
+  } while (tauto_next_index(at, x->dims, rank));
+  return TAUTO_OK;
 }
 
 static bool range_of_lengths(const tauto_node *node, int position, tauto_whole_range *range) {

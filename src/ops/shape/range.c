@@ -1,6 +1,7 @@
 /* Range. */
 #include <math.h>
 
+#include "ops/core/elements.h"
 #include "ops/ops.h"
 
 enum { START, LIMIT, DELTA };
@@ -43,12 +44,14 @@ static tauto_status infer(tauto_symbols *symbols, tauto_node *node) {
 }
 
 static tauto_status reference(const tauto_call *call) {
-  const tauto_tensor *start = &call->in[START], *delta = &call->in[DELTA], *y = call->out;
-  for (int64_t i = 0; i < y->count; i++) {
-    if (tauto_dtype_in(y->dtype, TAUTO_FLOATS))
-      tauto_set_real(y, i, tauto_get_real(start, 0) + (double)i * tauto_get_real(delta, 0));
-    else
-      tauto_set_int(y, i, (int64_t)(tauto_get_wide(start, 0) + i * tauto_get_wide(delta, 0)));
+  tauto_elements y = tauto_elements_of(call->out);
+  int64_t count = call->out->count;
+  if (tauto_dtype_in(y.dtype, TAUTO_FLOATS)) {
+    double start = tauto_get_real(&call->in[START], 0), delta = tauto_get_real(&call->in[DELTA], 0);
+    for (int64_t i = 0; i < count; i++) tauto_put_real(y, i, start + (double)i * delta);
+  } else {
+    uint64_t next = (uint64_t)tauto_get_int(&call->in[START], 0), delta = (uint64_t)tauto_get_int(&call->in[DELTA], 0);
+    _Pragma("GCC unroll 4") for (int64_t i = 0; i < count; i++, next += delta) tauto_put_int(y, i, (int64_t)next);
   }
   return TAUTO_OK;
 }

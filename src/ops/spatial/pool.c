@@ -1,6 +1,8 @@
 /* Max and average pooling. */
 #include <math.h>
 
+#include "ops/core/order.h"
+#include "ops/core/ranges.h"
 #include "ops/ops.h"
 
 static tauto_status infer(tauto_symbols *symbols, tauto_node *node) { return tauto_window_infer(symbols, node, NULL); }
@@ -89,25 +91,58 @@ static tauto_status infer_indices(tauto_symbols *symbols, tauto_node *node) {
   return infer(symbols, node);
 }
 
-/* The first of the largest elements, counted through the whole input. */
-static int64_t index_of_largest(const tauto_call *call, const tauto_geometry *g, int64_t plane, const int64_t *at) {
-  int64_t image = plane * g->in.channel_step, found = -1;
-  const int64_t *size = g->in.size;
-  for (pool_taps r = reach_of(g, at); r.count--;) {
-    int64_t source = next_source(&r);
-    if (found < 0 || tauto_order_key(call->in, image + source) > tauto_order_key(call->in, image + found))
-      found = source;
-  }
-  if (found >= 0 && ((const tauto_pool_indices_attrs *)call->node->attrs)->storage_order)
-    found = (found % size[2] * size[1] + found / size[2] % size[1]) * size[0] + found / size[2] / size[1];
-  return found < 0 ? -1 : image + found;
+/* The most windows that are searched side by side. */
+enum { RUN = 32 };
+
+/* Finds the first of the largest elements of `count` windows, which are all like `r` and lie `stride` apart. */
+TAUTO_SPECIALIZED void find_largest(tauto_elements x, pool_taps r, int64_t stride, int64_t count, int64_t *found) {
+  uint64_t best[RUN] = {0};
+  for (int64_t i = 0; i < count; i++) found[i] = r.count ? r.first + i * stride : -1;
+  while (r.count--)
+    for (int64_t i = 0, source = next_source(&r); i < count; i++, source += stride) {
+      uint64_t key = tauto_order_key(x, source);
+      int64_t wins = -(int64_t)(key > best[i]); /* a mask, since a branch would be mispredicted */
+      found[i] ^= (found[i] ^ source) & wins;
+      best[i] ^= (best[i] ^ key) & (uint64_t)wins;
+    }
+}
+
+/* Returns how many windows along the last axis, from `at` on, may be taken together because none meets the padding. */
+static int64_t run_from(const tauto_geometry *g, int64_t at) {
+  enum { LAST = TAUTO_SPATIAL - 1 };
+  int64_t first = at * g->stride[LAST] - g->begin[LAST];
+  int64_t room = g->in.size[LAST] - 1 - first - (g->kernel[LAST] - 1) * g->dilation[LAST];
+  return first < 0 || room < 0 ? 1 : tauto_min(tauto_min(room / g->stride[LAST] + 1, g->out.size[LAST] - at), RUN);
+}
+
+/* The indices count through the whole input. */
+static bool index_planes(const void *context, int64_t first, int64_t end, int worker) {
+  const tauto_call *call = context;
+  tauto_geometry g = tauto_window_geometry(call->node);
+  const int64_t *size = g.in.size;
+  bool by_columns = ((const tauto_pool_indices_attrs *)call->node->attrs)->storage_order;
+  int64_t *found = (int64_t *)call->out->data + first * g.out.channel_step, at[TAUTO_SPATIAL] = {0};
+  for (int64_t image = first * g.in.channel_step, plane = first; plane < end; plane++, image += g.in.channel_step) do {
+      int64_t count = run_from(&g, at[2]);
+      pool_taps r = reach_of(&g, at);
+      r.first += image;
+      if (call->in->dtype == TAUTO_FLOAT32)
+        find_largest(tauto_elements_as(call->in, TAUTO_FLOAT32), r, g.stride[2], count, found);
+      else
+        find_largest(tauto_elements_of(call->in), r, g.stride[2], count, found);
+      for (int64_t i = 0; by_columns && r.count && i < count; i++) {
+        int64_t own = found[i] - image;
+        found[i] = image + (own % size[2] * size[1] + own / size[2] % size[1]) * size[0] + own / size[2] / size[1];
+      }
+      found += count;
+      at[2] += count - 1;
+    } while (tauto_next_index(at, g.out.size, TAUTO_SPATIAL));
+  return true;
 }
 
 static tauto_status max_pool_indices(const tauto_call *call) {
-  tauto_geometry g = tauto_window_geometry(call->node);
-  int64_t at[TAUTO_SPATIAL] = {0};
-  for (int64_t to = 0; to < call->out->count; to++, tauto_next_index(at, g.out.size, TAUTO_SPATIAL))
-    tauto_set_int(call->out, to, index_of_largest(call, &g, to / g.out.channel_step, at));
+  int64_t planes = call->out->dims[0] * call->out->dims[1];
+  tauto_for_ranges(call, planes, call->in->count / planes, index_planes, call);
   return TAUTO_OK;
 }
 

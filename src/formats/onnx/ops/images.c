@@ -110,11 +110,12 @@ static tauto_value *read_col2im(tauto_onnx_node *node) {
   sizes[0] = tauto_emit_size(b, x, 0, 1);
   sizes[1] = EMIT(b, div, tauto_emit_size(b, x, 1, 1), taps);
   tauto_value *columns = EMIT_RESHAPE_TO(b, x, sizes[0], sizes[1], EMIT(b, mul, taps, tauto_emit_size(b, x, 2, 1)));
-  tauto_value *image = tauto_emit_full(b, x, 0, EMIT_AXIS(b, concat, 0, sizes[0], sizes[1], area));
-  places = EMIT_RESHAPE(b, places, -1);
-  places = EMIT(b, expand, places, EMIT(b, shape, columns));
-  image = EMIT_ATTRS(b, scatter_elements, (&(tauto_scatter_elements_attrs){.axis = 2, .reduction = TAUTO_SCATTER_ADD}),
-                     image, places, columns);
+  /* With the planes last, each place takes a whole row of updates. */
+  tauto_value *image = tauto_emit_full(b, x, 0, EMIT_AXIS(b, concat, 0, area, sizes[0], sizes[1]));
+  columns = tauto_emit_transpose(b, columns, &(tauto_ints){.count = 3, .at = {2, 0, 1}});
+  places = EMIT_RESHAPE(b, places, -1, 1);
+  image = EMIT_ATTRS(b, scatter_nd, &(tauto_scatter_attrs){.reduction = TAUTO_SCATTER_ADD}, image, places, columns);
+  image = tauto_emit_transpose(b, image, &(tauto_ints){.count = 3, .at = {1, 2, 0}});
   image = tauto_emit_reshape_to(b, image, sizes, 2 + rank);
   if (!pads.count) return image;
   return EMIT(b, pad, image, EMIT(b, neg, tauto_const_ints(b, pads.at, (int)pads.count)), NULL,
