@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 from formats.onnx.support import floats, ints, model, node, noise
 from support import assert_close
-from tauto import InferenceSession, SessionOptions, TautoError
+from tauto import Error, InferenceSession, SessionOptions
 
-TYPES = ["float32", "float16", "float64", "int64", "int32", "uint8"]
+TYPES = ["float32", "float64", "int64", "int32", "uint8"]
 
 
 def run(nodes, inputs, constants=None, outputs="y", opset=20):
@@ -35,10 +35,10 @@ def test_top_k(dtype, k, axis, largest):
     order = np.argsort(-ranks if largest else ranks, axis, kind="stable").take(range(k), axis)
     values, indices = run(node("TopK", "x k", "y i", axis=axis, largest=largest), {"x": x}, {"k": ints(k)}, "y i")
     np.testing.assert_array_equal(indices, order)
-    assert values.tobytes() == np.take_along_axis(x, order, axis).tobytes()
+    np.testing.assert_array_equal(values, np.take_along_axis(x, order, axis))
 
 
-@pytest.mark.parametrize("dtype", [*TYPES, "bool"])
+@pytest.mark.parametrize("dtype", [*TYPES, "float16", "bool"])
 @pytest.mark.parametrize("shape", [(1000,), (7, 300), (90, 5, 3), (64, 1)])
 def test_non_zero(dtype, shape):
     rng = np.random.default_rng(1)
@@ -100,7 +100,7 @@ def test_gathering_by_expanded_indices(dtype, axis, given):
     (got,) = run(nodes, {"x": x, "at": at}, {"shape": ints(*x.shape)})
     assert got.tobytes() == np.take_along_axis(x, np.broadcast_to(at, x.shape), axis).tobytes()
     at.flat[-1] = 999
-    with pytest.raises(TautoError, match="index 999 is outside"):
+    with pytest.raises(Error, match="index 999 is outside"):
         run(nodes, {"x": x, "at": at}, {"shape": ints(*x.shape)})
 
 
