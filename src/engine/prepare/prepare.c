@@ -5,6 +5,7 @@
 #include "engine/prepare/rules.h"
 #include "ops/catalog/widen.h"
 #include "ops/core/composite.h"
+#include "passes/algebra/algebra.h"
 #include "passes/core/observer.h"
 #include "passes/fuse/fuse.h"
 #include "passes/optimize.h"
@@ -48,10 +49,12 @@ static tauto_status lower(tauto_graph *graph) {
   TAUTO_TRY(tauto_apply_rules(graph, "prepare for the engine", first, false, NULL));
   TAUTO_TRY(tauto_apply_rules(graph, "decompose BatchNormalization", (const tauto_rule *const[]){batch_norms, NULL},
                               false, NULL));
-  TAUTO_TRY(tauto_optimize(graph, TAUTO_CHANNELS_LAST, false));
-  return tauto_apply_rules(graph, "decompose for the engine",
-                           (const tauto_rule *const[]){tauto_fold_rules, tauto_half_weight_rules, kernel_forms, NULL},
-                           false, NULL);
+  TAUTO_TRY(tauto_optimize_for_kernels(graph));
+  TAUTO_TRY(tauto_decompose_composites(graph, has_kernel, NULL));
+  TAUTO_TRY(tauto_apply_rules(
+      graph, "decompose for the engine",
+      (const tauto_rule *const[]){tauto_fold_rules, tauto_half_weight_rules, kernel_forms, NULL}, false, NULL));
+  return tauto_select_early(graph);
 }
 
 tauto_status tauto_prepare(tauto_graph *graph, tauto_cpu cpu, tauto_weight_store *store) {

@@ -2,6 +2,7 @@
 
 #include <math.h>
 #include "ops/catalog/widen.h"
+#include "passes/analysis/elementwise.h"
 
 /* Trained weights are many, differ from each other and use all their digits. Weights that were set by hand, to count or
  * pick elements, can give sums that are exact in any order. A sample tells the two apart. */
@@ -19,8 +20,10 @@ static bool is_trained(const tauto_tensor *weights, int64_t channels) {
   return distinct == LEAST_DISTINCT && terms >= LEAST_TERMS * channels;
 }
 
+bool tauto_is_trained(const tauto_linear *layer) { return is_trained(layer->weights->constant, layer->channels); }
+
 bool tauto_may_round_anew(const tauto_linear *layer, const tauto_value *y) {
-  return !y->rounding_matters || is_trained(layer->weights->constant, layer->channels);
+  return !y->rounding_matters || tauto_is_trained(layer);
 }
 
 /* Adding 1.5 * 2^23 is a well-known way to round. */
@@ -30,16 +33,42 @@ static bool adds_huge_number(const tauto_node *node, int position) {
          tauto_shift_rounds(1, number);
 }
 
+/* What a value is known to be, if it comes from a sum or mean of squares by roots, means and added epsilons. */
+typedef enum { NO_NORM, NORM, NORM_WITH_EPSILON } norm_kind;
+
+static norm_kind norm_kind_of(const tauto_value *value) {
+  enum { MOST_NODES = 5 };
+  norm_kind kind = NORM;
+  for (int i = 0; i < MOST_NODES && value->producer; i++) {
+    const tauto_node *node = value->producer;
+    bool sums = node->op == &tauto_op_reduce_sum || node->op == &tauto_op_reduce_mean;
+    double epsilon;
+    if (sums && tauto_squared_operand(node->in[0])) return kind;
+    if (node->op == &tauto_op_add && tauto_scalar_of(node->in[1], &epsilon) && epsilon > 0)
+      kind = NORM_WITH_EPSILON;
+    else if (!sums && node->op != &tauto_op_sqrt)
+      break;
+    value = node->in[0];
+  }
+  return NO_NORM;
+}
+
+/* A norm changes by no more than its operand does, and with an epsilon it is a divisor as a LayerNormalization's is. */
+static bool is_steep_in(const tauto_node *node, int position) {
+  return tauto_mask_has(node->op->steep_inputs, position) &&
+         norm_kind_of(node->in[position]) < (node->op == &tauto_op_sqrt ? NORM : NORM_WITH_EPSILON);
+}
+
 static bool magnifies(const tauto_node *node, int position) {
   const tauto_op *op = node->op;
   return tauto_may_jump(node) || op->traits & (TAUTO_OP_DYNAMIC | TAUTO_OP_OPAQUE) ||
-         tauto_mask_has(op->shape_inputs | op->steep_inputs | op->coordinate_inputs, position) ||
+         tauto_mask_has(op->shape_inputs | op->coordinate_inputs, position) || is_steep_in(node, position) ||
          adds_huge_number(node, position);
 }
 
 static bool is_trained_layer(const tauto_node *node) {
   tauto_linear layer;
-  if (tauto_linear_of(node->out[0], &layer)) return is_trained(layer.weights->constant, layer.channels);
+  if (tauto_linear_of(node->out[0], &layer)) return tauto_is_trained(&layer);
   /* Only large layers keep 16-bit weights, so their count of terms is not in question. */
   const tauto_tensor *narrow = node->op->traits & TAUTO_OP_LINEAR && tauto_producer_if(node->in[1], &tauto_op_widen)
                                    ? tauto_stored_constant(node->in[1])

@@ -7,6 +7,8 @@
  * a Floor, a Cast, a comparison, a root or a divisor. The search ends at a layer with trained weights, since no two
  * runtimes round its sums alike. */
 void tauto_mark_rounding_matters(tauto_graph *graph);
+/* Whether a layer's weights look trained, as opposed to set by hand so that they count or pick elements exactly. */
+bool tauto_is_trained(const tauto_linear *layer);
 /* Whether a rewrite may change how `layer`, and what follows it up to `y`, is rounded. */
 bool tauto_may_round_anew(const tauto_linear *layer, const tauto_value *y);
 

@@ -10,3 +10,7 @@ extern const tauto_rule tauto_window_rules[];
 /* patterns.c: recognises GELU, LayerNormalization, PRelu and the like from their pieces. The context is NULL, or points
  * to the opset whose operators alone may be recognised. */
 extern const tauto_rule tauto_pattern_rules[];
+/* kernel_patterns.c, for the engine: recognises GroupNormalization, the softmaxes and a Swish with a slope. */
+extern const tauto_rule tauto_kernel_pattern_rules[];
+/* Also there. A part of a LayerNormalization would match too, so these come after the rules that recognise one. */
+extern const tauto_rule tauto_rms_norm_rules[];

@@ -6,6 +6,14 @@
 /* propagate.c: takes every operator that has a channel axis to `layout`, and moves the transposes that this needs to
  * the graph's edges. This is exact. */
 tauto_status tauto_change_layout(tauto_graph *graph, tauto_layout layout);
+/* The same for the engine, whose windows want channels-last and whose other kernels take either layout. Transposes pass
+ * through reshapes as well. */
+tauto_status tauto_change_layout_for_kernels(tauto_graph *graph);
+
+/* copies.c, for the engine: merges runs of transposes and reshapes, and moves element-wise nodes before reshapes. */
+extern const tauto_rule tauto_copy_rules[];
+/* Also there: drops the Transpose after a product of transposes. These come before the layout changes. */
+extern const tauto_rule tauto_product_order_rules[];
 
 /* reorder_weights.c: moves the transposes next to a dense layer into its weights, and drops those around a lone
  * BatchNormalization. */

@@ -1,5 +1,6 @@
 /* The layout pass. One sweep rebuilds each node that has its channels in the wrong place between two transposes, and
  * pushes those downstream through whatever allows it, until they cancel or reach an edge of the graph. */
+#include "passes/analysis/arrangement.h"
 #include "passes/core/observer.h"
 #include "passes/core/transposes.h"
 #include "passes/layout/layout.h"
@@ -9,6 +10,7 @@ enum { LEAST_INPUT_ROOM = 5 };
 typedef struct {
   tauto_graph *graph;
   tauto_layout layout;
+  bool for_kernels;
   bool *awaited;        /* by the id of an original value: it flows into a node that will be rebuilt or transposed */
   tauto_map transposes; /* the transposes made so far, by operand and permutation */
 } layout_pass;
@@ -26,12 +28,25 @@ static int wanted_axis(const layout_pass *p, const tauto_node *node) {
   return tauto_layout_channel_axis(p->layout, node->out[0]->type.rank);
 }
 
-static bool must_change(const layout_pass *p, const tauto_node *node) {
+static bool has_other_layout(const layout_pass *p, const tauto_node *node) {
   return channel_axis(node) >= 0 && channel_axis(node) != wanted_axis(p, node);
 }
 
-static bool takes_any_layout(const tauto_node *node) {
-  return node->op && (node->op->traits & TAUTO_OP_ELEMENTWISE || node->op->relabel) && channel_axis(node) < 0;
+static bool must_change(const layout_pass *p, const tauto_node *node) {
+  return has_other_layout(p, node) && (!p->for_kernels || node->op->traits & TAUTO_OP_WINDOW);
+}
+
+static tauto_ints change_of_layout(const layout_pass *p, const tauto_node *node) {
+  return tauto_perm_moving(node->out[0]->type.rank, wanted_axis(p, node), channel_axis(node));
+}
+
+static bool takes_any_layout(const layout_pass *p, const tauto_node *node) {
+  return node->op && (node->op->traits & TAUTO_OP_ELEMENTWISE || node->op->relabel) &&
+         (channel_axis(node) < 0 || (has_other_layout(p, node) && !must_change(p, node)));
+}
+
+static bool reshapes_any_layout(const layout_pass *p, const tauto_node *node) {
+  return p->for_kernels && node->op && node->op->traits & TAUTO_OP_RESHAPES;
 }
 
 /* Whether an input is laid out like the output, as opposed to weights, axes and scalars. */
@@ -44,7 +59,8 @@ static bool is_image(const tauto_node *node, int position) {
 static void mark_awaited(layout_pass *p) {
   for (const tauto_node *node = p->graph->results->previous; node; node = node->previous) {
     bool awaited = must_change(p, node) || node->op == &tauto_op_transpose;
-    for (int i = 0; i < node->out_count && takes_any_layout(node); i++) awaited |= p->awaited[node->out[i]->id];
+    bool passes = takes_any_layout(p, node) || reshapes_any_layout(p, node);
+    for (int i = 0; i < node->out_count && passes; i++) awaited |= p->awaited[node->out[i]->id];
     for (int i = 0; awaited && i < node->in_count; i++)
       if (node->in[i] && is_image(node, i)) p->awaited[node->in[i]->id] = true;
   }
@@ -121,7 +137,7 @@ static bool comes_free(const layout_pass *p, const tauto_value *value, const tau
 static bool needed_as_it_is(const layout_pass *p, const tauto_value *value) {
   TAUTO_EACH_USE(use, value) {
     const tauto_node *reader = use->node;
-    if (!takes_any_layout(reader) && !must_change(p, reader) && reader->op != &tauto_op_transpose &&
+    if (!takes_any_layout(p, reader) && !must_change(p, reader) && reader->op != &tauto_op_transpose &&
         reader->op != &tauto_op_shape)
       return true;
   }
@@ -150,19 +166,55 @@ static bool is_softmax_on_last_axis(const tauto_node *node) {
          tauto_axis_of(((const tauto_axis_attrs *)node->attrs)->axis, rank) == rank - 1;
 }
 
+static bool may_enlarge(const tauto_node *node) {
+  return node->op->traits & TAUTO_OP_RESIZES && channel_axis(node) >= 0 &&
+         tauto_type_elements(&node->out[0]->type) >= tauto_type_elements(&node->in[0]->type);
+}
+
 static tauto_status push_through(layout_pass *p, tauto_node *node) {
   const tauto_node *transpose = leading_transpose(node);
   if (!transpose) return TAUTO_OK;
   tauto_ints moved = tauto_transpose_perm(transpose), order = tauto_ints_inverse(&moved);
+  if (channel_axis(node) >= 0) {
+    tauto_ints usual = change_of_layout(p, node);
+    if (memcmp(moved.at, usual.at, (size_t)moved.count * sizeof *moved.at) != 0) return TAUTO_OK;
+  }
   bool awaited = false;
   for (int i = 0; i < node->out_count; i++) awaited |= p->awaited[node->out[i]->id];
   if (awaited) return rebuild(p, node, &moved);
 
   /* Nothing downstream will cancel it, so it moves on only if that makes no more work. */
   if (node->out_count > 1 || is_softmax_on_last_axis(node) || needed_as_it_is(p, transpose->out[0])) return TAUTO_OK;
+  if (p->for_kernels && may_enlarge(node)) return TAUTO_OK;
   for (int i = 0; i < node->in_count; i++)
     if (is_image(node, i) && !comes_free(p, node->in[i], &order)) return TAUTO_OK;
   return rebuild(p, node, &moved);
+}
+
+/* A reshape that joins axes which lie apart in memory, as a channel shuffle's does, keeps a Transpose of its own before
+ * it. The change of layout still moves on. */
+static tauto_status push_through_reshape(layout_pass *p, tauto_node *node) {
+  const tauto_node *transpose = tauto_producer_if(node->in[0], &tauto_op_transpose);
+  tauto_arrangement arrangement;
+  tauto_ints order;
+  if (!transpose || !p->awaited[node->out[0]->id] || tauto_only_reshapes(transpose) ||
+      !tauto_arrangement_between(transpose->in[0], node->out[0], &arrangement))
+    return TAUTO_OK;
+  if (!tauto_arrangement_order(&arrangement, &order)) {
+    int rank = arrangement.type.rank;
+    if (rank < 3 || !tauto_is_innermost(&arrangement, 1)) return TAUTO_OK;
+    order = tauto_perm_moving(rank, 1, rank - 1);
+  }
+  tauto_arrangement_permute(&arrangement, &order);
+  tauto_builder b = tauto_builder_at(p->graph, node);
+  tauto_value *moved = tauto_emit_arrangement(&b, &arrangement);
+  tauto_ints back = tauto_ints_inverse(&order);
+  name_as_transpose(&b);
+  tauto_value *restored = moved ? tauto_emit_transpose(&b, moved, &back) : NULL;
+  if (!restored) return b.status;
+  tauto_value_replace(node->out[0], restored);
+  tauto_graph_prune(p->graph, node);
+  return TAUTO_OK;
 }
 
 static tauto_status merge_with_producer(layout_pass *p, tauto_node *node) {
@@ -178,9 +230,12 @@ static tauto_status merge_with_producer(layout_pass *p, tauto_node *node) {
 static tauto_status visit(layout_pass *p, tauto_node *node) {
   TAUTO_TRY(tauto_node_infer(p->graph, node));
   if (node->op == &tauto_op_transpose) return merge_with_producer(p, node);
-  if (takes_any_layout(node)) return push_through(p, node);
-  if (!must_change(p, node)) return TAUTO_OK;
-  tauto_ints moved = tauto_perm_moving(node->out[0]->type.rank, wanted_axis(p, node), channel_axis(node));
+  if (reshapes_any_layout(p, node)) return push_through_reshape(p, node);
+  /* A Transpose that has to come anyway is cheaper before an image grows. */
+  bool changes =
+      must_change(p, node) || (has_other_layout(p, node) && may_enlarge(node) && p->awaited[node->out[0]->id]);
+  if (!changes) return takes_any_layout(p, node) ? push_through(p, node) : TAUTO_OK;
+  tauto_ints moved = change_of_layout(p, node);
   return rebuild(p, node, &moved);
 }
 
@@ -192,14 +247,22 @@ static tauto_status sweep(layout_pass *p) {
   return TAUTO_OK;
 }
 
-tauto_status tauto_change_layout(tauto_graph *graph, tauto_layout layout) {
-  layout_pass p = {.graph = graph, .layout = layout};
+static tauto_status change_layout(tauto_graph *graph, tauto_layout layout, bool for_kernels) {
+  layout_pass p = {.graph = graph, .layout = layout, .for_kernels = for_kernels};
   int64_t nodes_before = graph->node_total;
   tauto_status status = sweep(&p);
   tauto_free(p.awaited);
   tauto_map_free(&p.transposes);
   TAUTO_TRY(status);
-  TAUTO_EACH_BODY(body, graph) TAUTO_TRY(tauto_change_layout(*body, layout));
+  TAUTO_EACH_BODY(body, graph) TAUTO_TRY(change_layout(*body, layout, for_kernels));
   if (graph->node_total != nodes_before) TAUTO_TRY(tauto_count_change(graph, "move-transposes", nodes_before));
   return tauto_pass_finished(graph, "change layout");
+}
+
+tauto_status tauto_change_layout(tauto_graph *graph, tauto_layout layout) {
+  return change_layout(graph, layout, false);
+}
+
+tauto_status tauto_change_layout_for_kernels(tauto_graph *graph) {
+  return change_layout(graph, TAUTO_CHANNELS_LAST, true);
 }

@@ -4,6 +4,7 @@
 #include "passes/analysis/linear.h"
 #include "passes/core/transposes.h"
 #include "passes/layout/layout.h"
+#include "passes/analysis/elementwise.h"
 
 /* The longest run of activations between a dense layer and a Reshape that is looked through. */
 enum { MOST_ACTIVATIONS = 4 };
@@ -52,13 +53,6 @@ static tauto_value *transpose_into_rows(tauto_rewrite *rewrite, const tauto_node
   return tauto_linear_emit(b, &layer, EMIT(b, flatten, transpose->in[0]));
 }
 
-static bool is_activation(const tauto_node *node) {
-  if (!node || !(node->op->traits & TAUTO_OP_ELEMENTWISE)) return false;
-  for (int i = 1; i < node->in_count; i++)
-    if (node->in[i] && node->in[i]->type.rank != 0) return false;
-  return true;
-}
-
 /* Transpose(Reshape(activations(Dense(x)))). Exact: each output is computed as before, in another place. */
 static tauto_value *transpose_into_columns(tauto_rewrite *rewrite, const tauto_node *node) {
   const tauto_node *reshape = node->in[0]->producer, *activations[MOST_ACTIVATIONS];
@@ -67,7 +61,7 @@ static tauto_value *transpose_into_columns(tauto_rewrite *rewrite, const tauto_n
     return NULL;
   tauto_value *y = reshape->in[0];
   int count = 0;
-  for (; count < MOST_ACTIVATIONS && tauto_only_reader(y) && is_activation(y->producer); y = y->producer->in[0])
+  for (; count < MOST_ACTIVATIONS && tauto_only_reader(y) && tauto_is_activation(y->producer); y = y->producer->in[0])
     activations[count++] = y->producer;
   tauto_linear layer;
   tauto_ints perm = tauto_transpose_perm(node);
@@ -80,8 +74,7 @@ static tauto_value *transpose_into_columns(tauto_rewrite *rewrite, const tauto_n
   while (count--) {
     const tauto_node *old = activations[count];
     tauto_builder_name_as(b, old);
-    y = tauto_emit_list(b, old->op, old->attrs,
-                        (tauto_value *[]){y, tauto_node_input(old, 1), tauto_node_input(old, 2)}, 3);
+    y = tauto_emit_with_operand(b, old, 0, y);
   }
   int64_t shape[TAUTO_MAX_RANK] = {0};
   for (int axis = 1; axis < image->rank; axis++) shape[axis] = image->dims[perm.at[axis]].constant;

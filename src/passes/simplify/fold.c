@@ -4,6 +4,8 @@
 /* A result may have this many elements more than its operands. Anything that grows more is cheaper to compute than to
  * store, and a small file must not fold into a huge one. */
 static const double most_growth = 65536;
+/* The engine writes no file, and would have to hold a table during each run in any case. */
+static const double most_table_growth = 0x1p20;
 /* Many nodes could do that step by step, or compute for days. So all folding has an allowance of effort, in elements,
  * which grows with the file's own constants. What is left over is computed when the model runs. */
 static const double free_effort = 4096, least_allowance = 0x1p26, allowance_for_element = 64, flops_for_element = 16;
@@ -15,6 +17,13 @@ tauto_value *tauto_fold_node(tauto_rewrite *rewrite, const tauto_node *node) {
   return rewrite->results[0];
 }
 
+tauto_value *tauto_evaluated(tauto_builder *b, tauto_value *value) {
+  if (!value || value->constant) return value;
+  tauto_value *result = NULL;
+  tauto_emit_evaluated(b, value->producer, &result);
+  return result;
+}
+
 static bool afford(tauto_graph *graph, double effort) {
   if (effort <= free_effort) return true;
   if (graph->folding_effort + effort > least_allowance + allowance_for_element * graph->given_elements) return false;
@@ -22,7 +31,7 @@ static bool afford(tauto_graph *graph, double effort) {
   return true;
 }
 
-tauto_value *tauto_fold_if_constant(tauto_rewrite *rewrite, const tauto_node *node) {
+static tauto_value *fold_within(tauto_rewrite *rewrite, const tauto_node *node, double growth) {
   double read = 0, made = 0;
   if (!node->out[0]->from_constants) return NULL;
   for (int i = 0; i < node->out_count; i++) {
@@ -37,10 +46,14 @@ tauto_value *tauto_fold_if_constant(tauto_rewrite *rewrite, const tauto_node *no
     if (node->in[i] && !node->in[i]->constant) return NULL;
     if (node->in[i]) read += (double)node->in[i]->constant->count;
   }
-  if (made - read > most_growth || node->op->traits & TAUTO_OP_DYNAMIC) return NULL;
+  if (made - read > growth || node->op->traits & TAUTO_OP_DYNAMIC) return NULL;
   double flops = tauto_node_flops(node) / (node->op->products ? flops_for_element : 1);
   double effort = node->op->traits & TAUTO_OP_RESHAPES ? 0 : made > flops ? made : flops;
   return afford(tauto_outermost(rewrite->builder.graph), effort) ? tauto_fold_node(rewrite, node) : NULL;
+}
+
+tauto_value *tauto_fold_if_constant(tauto_rewrite *rewrite, const tauto_node *node) {
+  return fold_within(rewrite, node, most_growth);
 }
 
 static tauto_value *fold_constants(tauto_rewrite *rewrite, const tauto_node *node) {
@@ -64,3 +77,11 @@ static tauto_value *fold_shapes(tauto_rewrite *rewrite, const tauto_node *node) 
 const tauto_rule tauto_fold_rules[] = {{.name = "fold-constants", .root = NULL, .exact = true, .apply = fold_constants},
                                        {.name = "fold-shapes", .root = NULL, .exact = true, .apply = fold_shapes},
                                        {0}};
+
+/* Steps read through an Expand, so that stays. */
+static tauto_value *fold_table(tauto_rewrite *rewrite, const tauto_node *node) {
+  bool stays = node->op == &tauto_op_expand || node->op->traits & TAUTO_OP_KEPT_IN_FILES;
+  return stays ? NULL : fold_within(rewrite, node, most_table_growth);
+}
+
+const tauto_rule tauto_table_rules[] = {{.name = "fold-tables", .root = NULL, .exact = true, .apply = fold_table}, {0}};

@@ -9,7 +9,13 @@ extern const tauto_rule tauto_fold_rules[];
 tauto_value *tauto_fold_node(tauto_rewrite *rewrite, const tauto_node *node);
 /* The same as a rule, for a node of constants whose outputs are not much larger than those. */
 tauto_value *tauto_fold_if_constant(tauto_rewrite *rewrite, const tauto_node *node);
+/* The constant that a node of constants with one output gives, which a rule has just built and needs at once. */
+tauto_value *tauto_evaluated(tauto_builder *b, tauto_value *value);
+/* For the engine: computes larger constants, such as attention's position biases. */
+extern const tauto_rule tauto_table_rules[];
 
+/* broadcasts.c, for the engine: drops an Expand, Where or Resize that has no effect on the result. */
+extern const tauto_rule tauto_broadcast_rules[];
 /* redundant_nodes.c: removes what changes nothing, and merges runs of transposes and reshapes. */
 extern const tauto_rule tauto_redundant_node_rules[];
 /* flattened_rows.c: drops the reshapes around a dense layer or a LayerNormalization. */

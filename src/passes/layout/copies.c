@@ -1,0 +1,158 @@
+/* Rules that save the engine a copy, or take one from between two nodes that a kernel computes together. */
+#include "passes/analysis/arrangement.h"
+#include "passes/analysis/elementwise.h"
+#include "passes/analysis/linear.h"
+#include "passes/core/transposes.h"
+#include "passes/layout/layout.h"
+#include "passes/simplify/simplify.h"
+
+enum { LONGEST_RUN = 8 };
+
+/* Two or more transposes with reshapes between them. */
+static tauto_value *merge_rearrangements(tauto_rewrite *rewrite, const tauto_node *node) {
+  tauto_value *sources[LONGEST_RUN];
+  int count = 0;
+  const tauto_node *earlier = node->in[0]->producer;
+  for (int i = 0; i < LONGEST_RUN && tauto_rearranges(earlier); i++, earlier = earlier->in[0]->producer)
+    if (earlier->op == &tauto_op_transpose) sources[count++] = earlier->in[0];
+  tauto_value *merged = NULL;
+  tauto_arrangement arrangement;
+  while (count-- && !merged)
+    if (tauto_arrangement_between(sources[count], node->out[0], &arrangement))
+      merged = tauto_emit_arrangement(&rewrite->builder, &arrangement);
+  return merged;
+}
+
+/* The shape in which an operand that broadcasts to `y` does the same to `x`, which `y` is a reshape of. Each run of
+ * axes that it has, or lacks, must be whole axes of `x`. */
+static bool operand_shape(tauto_symbols *symbols, const tauto_type *operand, const tauto_type *y, const tauto_type *x,
+                          tauto_type *shape) {
+  *shape = *x;
+  tauto_dim wanted = tauto_dim_of(1), found = tauto_dim_of(1);
+  bool has = false;
+  int at = 0;
+  for (int axis = 0, own = operand->rank - y->rank; axis <= y->rank; axis++, own++) {
+    bool ends = axis == y->rank, spans = !ends && own >= 0 && !tauto_dim_is(operand->dims[own], 1);
+    if (spans && !tauto_dim_equal(operand->dims[own], y->dims[axis])) return false;
+    if (!ends && tauto_dim_is(y->dims[axis], 1)) continue;
+    for (; (ends || spans != has) && !tauto_dim_equal(found, wanted); at++) {
+      if (at == x->rank) return false;
+      found = tauto_dim_mul(symbols, found, x->dims[at]);
+      if (!has) shape->dims[at] = tauto_dim_of(1);
+    }
+    has = spans;
+    if (!ends) wanted = tauto_dim_mul(symbols, wanted, y->dims[axis]);
+  }
+  while (at < x->rank) shape->dims[at++] = tauto_dim_of(1);
+  return true;
+}
+
+/* Reshapes an operand as soon as it exists, so that a step which takes the node in finds it ready. */
+static tauto_value *reshaped_early(tauto_builder *b, tauto_value *operand, const tauto_type *shape) {
+  tauto_builder early = *b;
+  if (!operand->constant) early.before = operand->producer ? operand->producer->next : b->graph->first;
+  tauto_value *reshaped = tauto_reshaped(&early, &(tauto_shape_lists){0}, operand, shape);
+  if (operand->constant) reshaped = tauto_evaluated(&early, reshaped);
+  b->status = early.status;
+  return reshaped;
+}
+
+static bool may_take_in_followers(const tauto_node *node) {
+  return node && (node->op->traits & (TAUTO_OP_LINEAR | TAUTO_OP_ELEMENTWISE | TAUTO_OP_COMPOSITE) ||
+                  node->op->numerics & (TAUTO_NUMERIC_STANDARDIZES | TAUTO_NUMERIC_SOFTMAX));
+}
+
+static tauto_value *compute_before(tauto_builder *b, const tauto_node *node, int position) {
+  const tauto_node *reshape = node->in[position]->producer;
+  tauto_value *x = reshape->in[0], *in[TAUTO_MOST_OPERANDS] = {0};
+  tauto_type shapes[TAUTO_MOST_OPERANDS];
+  for (int i = 0; i < node->in_count; i++) {
+    const tauto_type *type = node->in[i] ? &node->in[i]->type : NULL;
+    if (i == position || !type) continue;
+    if (type->rank < 0) return NULL;
+    if (tauto_type_is_fixed(type) && tauto_type_elements(type) == 1 && type->rank <= x->type.rank)
+      shapes[i] = *type;
+    else if (!operand_shape(b->graph->symbols, type, &node->out[0]->type, &x->type, &shapes[i]) ||
+             !tauto_can_reshape(b->graph->symbols, &(tauto_shape_lists){0}, type, &shapes[i]))
+      return NULL;
+  }
+  for (int i = 0; i < node->in_count; i++)
+    if (node->in[i]) in[i] = i == position ? x : reshaped_early(b, node->in[i], &shapes[i]);
+  tauto_value *y = tauto_emit_list(b, node->op, node->attrs, in, node->in_count);
+  tauto_builder_name_as(b, reshape);
+  return tauto_emit_list(b, reshape->op, reshape->attrs, (tauto_value *[]){y, tauto_node_input(reshape, 1)}, 2);
+}
+
+static const tauto_value *before_reshapes(const tauto_value *value) {
+  for (int i = 0; i < LONGEST_RUN && value->producer && value->producer->op->traits & TAUTO_OP_RESHAPES; i++)
+    value = value->producer->in[0];
+  return value;
+}
+
+/* The position of the operand that is computed last, or -1 if that was long ago. Only its step can take the node in. */
+static int latest_operand(const tauto_node *node) {
+  enum { FURTHEST = 32 };
+  const tauto_node *earlier = node->previous;
+  for (int distance = 0; earlier && distance < FURTHEST; distance++, earlier = earlier->previous)
+    for (int i = 0; i < node->in_count; i++)
+      if (node->in[i] && before_reshapes(node->in[i])->producer == earlier) return i;
+  return -1;
+}
+
+/* An element-wise node after a reshape moves before it, where it joins the node that computes its operand. */
+static tauto_value *compute_before_reshape(tauto_rewrite *rewrite, const tauto_node *node) {
+  int position = tauto_is_elementwise(node) ? latest_operand(node) : -1;
+  const tauto_value *y = position < 0 ? NULL : node->in[position];
+  if (!y || !(y->producer->op->traits & TAUTO_OP_RESHAPES) || !tauto_only_reader(y) ||
+      !tauto_type_same_shape(&y->type, &node->out[0]->type))
+    return NULL;
+  const tauto_value *x = y->producer->in[0];
+  bool joins = x->type.rank >= 0 && tauto_is_float(x) && tauto_only_reader(x) && may_take_in_followers(x->producer);
+  return joins ? compute_before(&rewrite->builder, node, position) : NULL;
+}
+
+/* A pixel shuffle copies whole runs of channels if the convolution before it gives them in that order. */
+static tauto_value *order_channels_for_shuffle(tauto_rewrite *rewrite, const tauto_node *node) {
+  tauto_depth_attrs attrs = *(const tauto_depth_attrs *)node->attrs;
+  tauto_linear layer;
+  if (attrs.mode != TAUTO_CRD || attrs.layout != TAUTO_CHANNELS_LAST || !tauto_only_reader(node->in[0]) ||
+      !tauto_linear_of(node->in[0], &layer) || layer.node->op != &tauto_op_conv || !tauto_only_reader(layer.weights) ||
+      ((const tauto_window *)layer.node->attrs)->groups != 1 || layer.channel_axis != node->in[0]->type.rank - 1)
+    return NULL;
+  tauto_builder *b = &rewrite->builder;
+  int64_t pixels = attrs.blocksize * attrs.blocksize, depth = layer.channels / pixels;
+  tauto_value *order = tauto_const_new(b, TAUTO_INT64, 1, &layer.channels);
+  for (int64_t i = 0; order && i < layer.channels; i++)
+    tauto_set_int(order->constant, i, i % depth * pixels + i / depth);
+  layer.weights = tauto_evaluated(b, EMIT(b, gather, layer.weights, order));
+  if (layer.bias) layer.bias = tauto_evaluated(b, EMIT(b, gather, layer.bias, order));
+  attrs.mode = TAUTO_DCR;
+  return EMIT_ATTRS(b, depth_to_space, &attrs, tauto_linear_emit(b, &layer, layer.node->in[0]));
+}
+
+const tauto_rule tauto_copy_rules[] = {
+    {.name = "merge-rearrangements", .root = &tauto_op_transpose, .exact = true, .apply = merge_rearrangements},
+    {.name = "compute-before-reshape", .root = NULL, .exact = true, .apply = compute_before_reshape},
+    {.name = "order-channels-for-shuffle",
+     .root = &tauto_op_depth_to_space,
+     .exact = true,
+     .apply = order_channels_for_shuffle},
+    {0}};
+
+/* The transposed product of two transposes is one product of the others, as TensorFlow computes attention's scores. */
+static tauto_value *swap_factors(tauto_rewrite *rewrite, const tauto_node *node) {
+  const tauto_node *product = tauto_producer_if(node->in[0], &tauto_op_matmul);
+  int rank = node->in[0]->type.rank;
+  if (!product || rank < 2 || !tauto_only_reader(node->in[0])) return NULL;
+  tauto_ints perm = tauto_transpose_perm(node), swap = tauto_perm_moving(rank, rank - 1, rank - 2);
+  if (memcmp(perm.at, swap.at, (size_t)rank * sizeof *perm.at) != 0) return NULL;
+  for (int i = 0; i < 2; i++)
+    if (product->in[i]->type.rank != rank || !tauto_producer_if(product->in[i], &tauto_op_transpose)) return NULL;
+  tauto_builder *b = &rewrite->builder;
+  tauto_builder_name_as(b, product);
+  tauto_value *left = tauto_transposed(b, product->in[1], swap), *right = tauto_transposed(b, product->in[0], swap);
+  return EMIT(b, matmul, left, right);
+}
+
+const tauto_rule tauto_product_order_rules[] = {
+    {.name = "swap-factors", .root = &tauto_op_transpose, .exact = true, .apply = swap_factors}, {0}};
