@@ -10,8 +10,20 @@ enum { SMALLEST_CHUNK = 2048, LARGEST_CHUNK = 32768, ARENA_ALIGNMENT = 16 };
 
 struct tauto_chunk {
   struct tauto_chunk *next;
+  tauto_blob *blob; /* if it lies in one */
   _Alignas(ARENA_ALIGNMENT) char bytes[];
 };
+
+/* The chunks of a large arena lie in huge pages, which cost far less to touch for the first time. */
+static struct tauto_chunk *new_chunk(size_t bytes) {
+  size_t size = sizeof(struct tauto_chunk) + bytes;
+  if (bytes != LARGEST_CHUNK) return tauto_alloc(1, size);
+  tauto_blob *blob = tauto_blob_new(size);
+  if (!blob) return NULL;
+  struct tauto_chunk *chunk = memset(tauto_blob_data(blob), 0, size);
+  chunk->blob = blob;
+  return chunk;
+}
 
 void *tauto_arena_alloc(tauto_arena *arena, size_t count, size_t size) {
   size_t bytes;
@@ -21,8 +33,9 @@ void *tauto_arena_alloc(tauto_arena *arena, size_t count, size_t size) {
     /* Chunks start small, as every branch and loop body has an arena. */
     size_t next_size = tauto_min_size(tauto_max_size(2 * arena->chunk_size, SMALLEST_CHUNK), LARGEST_CHUNK);
     bool alone = TAUTO_BLOCKS_ARE_EXACT || bytes > next_size / 2;
-    struct tauto_chunk *chunk = tauto_alloc(1, sizeof *chunk + (alone ? bytes : next_size));
+    struct tauto_chunk *chunk = new_chunk(alone ? bytes : next_size);
     if (!chunk) return NULL;
+    arena->size += alone ? bytes : next_size;
     chunk->next = arena->chunks;
     arena->chunks = chunk;
     if (alone) return chunk->bytes;
@@ -61,7 +74,10 @@ void tauto_arena_free(tauto_arena *arena) {
   while (arena->chunks) {
     struct tauto_chunk *chunk = arena->chunks;
     arena->chunks = chunk->next;
-    tauto_free(chunk);
+    if (chunk->blob)
+      tauto_blob_release(chunk->blob);
+    else
+      tauto_free(chunk);
   }
   *arena = (tauto_arena){0};
 }

@@ -7,6 +7,8 @@
 
 /* Less than this is not worth giving back. */
 enum { SPARE_BYTES = 1 << 20 };
+/* A blob that grows gets this part of its size in reserve. */
+enum { GROWTH_DIVISOR = 8 };
 
 typedef struct {
   tauto_blob *blob;
@@ -78,8 +80,9 @@ static tauto_blob *take_idle(tauto_blob_pool *pool, size_t size) {
 }
 
 /* A new blob takes the place of one from an earlier round whose work it can do, so rising sizes leave nothing behind.
- * Whatever the sizes, the pool stays within twice the most that was out at one time. */
-static void make_room(tauto_blob_pool *pool, size_t size) {
+ * Whatever the sizes, the pool stays within twice the most that was out at one time. It returns the size to allocate,
+ * which is larger for a blob that has grown, as that may well go on. */
+static size_t make_room(tauto_blob_pool *pool, size_t size) {
   size_t outgrown = pool->count;
   for (size_t i = 0; i < pool->count; i++) {
     size_t held = pool->idle[i].blob->size;
@@ -87,16 +90,20 @@ static void make_room(tauto_blob_pool *pool, size_t size) {
         (outgrown == pool->count || held > pool->idle[outgrown].blob->size))
       outgrown = i;
   }
-  if (outgrown < pool->count) tauto_blob_destroy(remove_idle(pool, outgrown));
+  if (outgrown < pool->count) {
+    tauto_blob_destroy(remove_idle(pool, outgrown));
+    if (!TAUTO_BLOCKS_ARE_EXACT && size < tauto_memory_left() / 2) size += size / GROWTH_DIVISOR;
+  }
   size_t lent = pool->lent_bytes + size, allowed = 2 * tauto_max_size(pool->most_lent_bytes, lent) + SPARE_BYTES;
   while (pool->count && lent + pool->idle_bytes > allowed) tauto_blob_destroy(remove_idle(pool, 0));
+  return size;
 }
 
 tauto_blob *tauto_blob_pool_take(tauto_blob_pool *pool, size_t size) {
   tauto_lock(&pool->lock);
   tauto_blob *blob = take_idle(pool, size);
   if (!blob) {
-    make_room(pool, size);
+    size = make_room(pool, size);
     tauto_unlock(&pool->lock); /* an allocation may empty this very pool */
     if (!(blob = tauto_blob_new(size))) return NULL;
     tauto_lock(&pool->lock);

@@ -4,7 +4,6 @@
 #include <string.h>
 
 #include "base/assert.h"
-#include "base/memory.h"
 #include "base/numbers.h"
 #include "base/os/lock.h"
 #include "base/os/pages.h"
@@ -23,7 +22,7 @@ typedef struct {
 
 /* The start of a mapping that blocks are cut from. */
 typedef struct region {
-  _Alignas(TAUTO_CACHE_LINE) struct region *next;
+  struct region *next;
   size_t block_count, gap_count;
   uint32_t blocks_on[REGION_PAGES]; /* by huge page; this header counts as one */
   bool idle[REGION_PAGES];          /* it holds no block, and is still in memory */
@@ -38,7 +37,8 @@ static region *new_region(void) {
   region *made = tauto_pages_map(REGION_SIZE);
   if (!made) return NULL;
   made->blocks_on[0] = 1;
-  made->gaps[made->gap_count++] = (span){.start = sizeof *made, .end = REGION_SIZE};
+  made->gaps[made->gap_count++] =
+      (span){.start = (uint32_t)tauto_round_up(sizeof *made, TAUTO_PAGE_HEAP_LEAST), .end = REGION_SIZE};
   return made;
 }
 

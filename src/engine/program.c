@@ -22,7 +22,8 @@ tauto_status tauto_program_init(tauto_program *program, const tauto_graph *graph
   program->runtime = runtime;
   TAUTO_TRY(tauto_segments_find(graph, segments));
   TAUTO_NEED_MEMORY(program->stages = tauto_alloc(segments->list.count, sizeof *program->stages));
-  for (size_t i = 0; i < segments->list.count; i++) tauto_plan_cache_init(&program->stages[i].plans);
+  for (size_t i = 0; i < segments->list.count; i++)
+    tauto_plan_cache_init(&program->stages[i].plans, &runtime->plan_bytes);
   runtime->blobs_per_run += segments->slot_count - graph->inputs.count + segments->list.count;
   for (size_t i = 0; i < segments->list.count; i++) {
     const tauto_segment *segment = &segments->list.items[i];
@@ -75,7 +76,7 @@ static tauto_status make_plan(const tauto_program *p, size_t segment, const taut
 /* The run has a reference of its own, since another thread may evict the plan meanwhile. */
 static tauto_status run_planned(const tauto_program *p, size_t segment, tauto_tensor *slots,
                                 const tauto_observer *observer) {
-  tauto_plan *plan = tauto_plan_cache_find(&p->stages[segment].plans, slots);
+  tauto_plan *plan = tauto_plan_cache_find(&p->stages[segment].plans, &p->segments.list.items[segment], slots);
   if (!plan) TAUTO_TRY(make_plan(p, segment, slots, &plan));
   tauto_status status = tauto_plan_run(plan, slots, p->runtime->blob_pool, observer);
   tauto_plan_release(plan);

@@ -8,6 +8,7 @@ typedef struct tauto_runtime {
   tauto_backend *backend;
   tauto_blob_pool *blob_pool;
   const struct tauto_program *main;
+  atomic_size_t plan_bytes; /* of the cached plans */
   /* The rest serves only while the programs are set up. */
   size_t blobs_per_run;
   const uint64_t *seed;

@@ -30,7 +30,7 @@ struct tauto_sum {
   const term *terms; /* ordered by compare_factors, none with a zero coefficient */
 };
 
-static const struct tauto_sum unknown_sum;
+const struct tauto_sum tauto_unknown_sum = {0};
 
 /* A dim being worked on. The constant is a term without factors. */
 typedef struct {
@@ -43,9 +43,6 @@ void tauto_symbols_free(tauto_symbols *symbols) {
   tauto_map_free(&symbols->interned);
   tauto_arena_free(&symbols->arena);
 }
-
-tauto_dim tauto_dim_unknown(void) { return (tauto_dim){.constant = 0, .sum = &unknown_sum}; }
-bool tauto_dim_is_unknown(tauto_dim dim) { return dim.sum == &unknown_sum; }
 
 static bool same_sum(tauto_dim a, tauto_dim b) { return a.sum == b.sum && !tauto_dim_is_unknown(a); }
 bool tauto_dim_equal(tauto_dim a, tauto_dim b) { return same_sum(a, b) && a.constant == b.constant; }

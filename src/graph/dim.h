@@ -24,16 +24,19 @@ typedef struct tauto_symbols {
 /* Frees them. No dim that has one of their sums may be used afterwards. */
 void tauto_symbols_free(tauto_symbols *symbols);
 
+/* The sum of an unknown dim. */
+extern const struct tauto_sum tauto_unknown_sum;
+
 /* A fixed dim, and one of which nothing is known. */
 static inline tauto_dim tauto_dim_of(int64_t constant) { return (tauto_dim){constant, NULL}; }
-tauto_dim tauto_dim_unknown(void);
+static inline tauto_dim tauto_dim_unknown(void) { return (tauto_dim){.sum = &tauto_unknown_sum}; }
 /* A new symbol. The name, which may be NULL, is only for show: files give one name to sizes that differ. */
 tauto_dim tauto_dim_symbol(tauto_symbols *symbols, const char *name);
 
 /* These tell what kind of dim it is. One with symbols is neither fixed nor unknown. */
 static inline bool tauto_dim_is_fixed(tauto_dim dim) { return !dim.sum; }
 static inline bool tauto_dim_is(tauto_dim dim, int64_t constant) { return !dim.sum && dim.constant == constant; }
-bool tauto_dim_is_unknown(tauto_dim dim);
+static inline bool tauto_dim_is_unknown(tauto_dim dim) { return dim.sum == &tauto_unknown_sum; }
 /* These hold only where the answer is certain. */
 bool tauto_dim_equal(tauto_dim a, tauto_dim b);
 bool tauto_dim_differs(tauto_dim a, tauto_dim b);

@@ -33,9 +33,11 @@ tauto_graph *tauto_graph_new(tauto_graph *outer) {
   return NULL;
 }
 
+static bool owns_constant(const tauto_value *value) { return value->constant && !value->borrowed; }
+
 static void release_own_constants(tauto_graph *graph) {
   for (size_t i = 0; i < graph->values.count; i++)
-    if (graph->values.items[i]->constant) tauto_tensor_release(graph->values.items[i]->constant);
+    if (owns_constant(graph->values.items[i])) tauto_tensor_release(graph->values.items[i]->constant);
 }
 
 void tauto_graph_release_constants(tauto_graph *graph) {
@@ -59,12 +61,12 @@ void tauto_graph_free(tauto_graph *graph) {
   tauto_free(graph);
 }
 
-static tauto_value *new_value(tauto_graph *graph, tauto_type type) {
+static tauto_value *new_value(tauto_graph *graph, const tauto_type *type) {
   tauto_value *value = tauto_arena_alloc(&graph->arena, 1, sizeof *value);
   if (!value) return NULL;
   value->graph = graph;
   value->id = graph->values.count;
-  value->type = type;
+  tauto_type_assign(&value->type, type);
   return TAUTO_PUSH(graph->values, value) ? value : NULL;
 }
 
@@ -86,7 +88,7 @@ void tauto_graph_name_sizes(tauto_graph *graph, tauto_type *type) {
 }
 
 tauto_value *tauto_graph_add_input(tauto_graph *graph, const char *name, const tauto_type *type) {
-  tauto_value *value = new_value(graph, *type);
+  tauto_value *value = new_value(graph, type);
   if (!value) return NULL;
   const unsigned *freed = graph->freed_axes && name ? tauto_map_get(graph->freed_axes, name) : NULL;
   for (int axis = 0; freed && axis < type->rank; axis++)
@@ -97,11 +99,20 @@ tauto_value *tauto_graph_add_input(tauto_graph *graph, const char *name, const t
 }
 
 tauto_value *tauto_graph_add_constant(tauto_graph *graph, tauto_tensor tensor) {
-  tauto_value *value = new_value(graph, tauto_type_of(&tensor));
+  tauto_type type = tauto_type_of(&tensor);
+  tauto_value *value = new_value(graph, &type);
   if (value) value->constant = tauto_arena_copy(&graph->arena, &tensor, 1, sizeof tensor);
   if (value && value->constant) return value;
   tauto_tensor_release(&tensor);
   return NULL;
+}
+
+tauto_value *tauto_graph_borrow_constant(tauto_graph *graph, const tauto_value *constant) {
+  tauto_value *value = new_value(graph, &constant->type);
+  if (!value) return NULL;
+  value->constant = constant->constant;
+  value->borrowed = true;
+  return value;
 }
 
 tauto_value *tauto_graph_capture(tauto_graph *graph, tauto_value *value) {
@@ -113,7 +124,7 @@ tauto_value *tauto_graph_capture(tauto_graph *graph, tauto_value *value) {
   if (value->constant) {
     inside = tauto_graph_add_constant(graph, tauto_tensor_share(value->constant));
   } else {
-    tauto_capture capture = {.outside = value, .inside = new_value(graph, value->type)};
+    tauto_capture capture = {.outside = value, .inside = new_value(graph, &value->type)};
     if (!capture.inside || !TAUTO_PUSH(graph->captures, capture)) return NULL;
     inside = capture.inside;
     inside->contents = value->contents;
@@ -126,7 +137,7 @@ tauto_node *tauto_graph_add_node(tauto_graph *graph, tauto_node *before, const t
   tauto_value **out = tauto_arena_alloc(&graph->arena, (size_t)out_count, sizeof(tauto_value *));
   if (!out) return NULL;
   for (int i = 0; i < out_count; i++) {
-    out[i] = new_value(graph, tauto_type_unsized(TAUTO_UNDEFINED, TAUTO_UNKNOWN_RANK));
+    out[i] = new_value(graph, &tauto_type_unknown);
     if (!out[i]) return NULL;
   }
   tauto_node *node = new_node(graph, in, in_count);
@@ -216,7 +227,7 @@ void tauto_graph_prune(tauto_graph *graph, tauto_node *node) {
       tauto_value *input = node->in[i];
       tauto_node_set_input(node, i, NULL);
       if (!input || input->uses) continue;
-      if (input->constant) tauto_tensor_retire(input->constant);
+      if (owns_constant(input)) tauto_tensor_retire(input->constant);
       unlink_if_unread(graph, input->producer, &stack);
     }
   }
@@ -226,7 +237,7 @@ void tauto_graph_prune_all(tauto_graph *graph) {
   TAUTO_EACH_NODE(node, graph) tauto_graph_prune(graph, node);
   for (size_t i = 0; i < graph->values.count; i++) {
     tauto_value *value = graph->values.items[i];
-    if (value->constant && !value->uses) tauto_tensor_release(value->constant);
+    if (owns_constant(value) && !value->uses) tauto_tensor_release(value->constant);
   }
 }
 

@@ -22,16 +22,23 @@ enum { TAUTO_MOST_CONTENTS = 4 * TAUTO_MAX_RANK };
 /* A tensor, sequence or optional: an input, a constant or the output of one node. */
 typedef struct tauto_value {
   tauto_graph *graph;
-  size_t id;        /* dense within the graph, to index side tables */
-  const char *name; /* may be NULL; writers make names unique */
-  tauto_type type;
+  size_t id;              /* dense within the graph, to index side tables */
+  const char *name;       /* may be NULL; writers make names unique */
   tauto_node *producer;   /* NULL for inputs and constants */
   tauto_tensor *constant; /* NULL unless it is one */
   tauto_dim *contents;    /* the elements of a small integer tensor that was computed from shapes */
+  bool borrowed;          /* `constant` is that of a value in another graph */
   bool from_constants;    /* it is computed, and from nothing else */
   bool rounding_matters;  /* its last bit matters; the passes work this out for each sweep */
   tauto_use *uses;
+  tauto_type type; /* last, so that all that is usually read lies in two cache lines */
 } tauto_value;
+
+/* Brings what is usually read of some values, which may be NULL, into the cache. */
+static inline void tauto_fetch_values_ahead(tauto_value *const *values, int count) {
+  for (int i = 0; i < count; i++)
+    if (values[i]) tauto_fetch_ahead(values[i], offsetof(tauto_value, type.dims[4]));
+}
 
 /* One application of an operator. */
 struct tauto_node {
@@ -131,6 +138,8 @@ tauto_value *tauto_graph_add_input(tauto_graph *graph, const char *name, const t
 tauto_value *tauto_graph_capture(tauto_graph *graph, tauto_value *value);
 /* Adds a constant. It takes over the tensor's reference, on failure too. */
 tauto_value *tauto_graph_add_constant(tauto_graph *graph, tauto_tensor tensor);
+/* Adds a constant that is another graph's, without copying or sharing anything. That graph must outlive this one. */
+tauto_value *tauto_graph_borrow_constant(tauto_graph *graph, const tauto_value *constant);
 /* Inserts a node with untyped outputs and no attributes. Most callers want a tauto_builder. */
 tauto_node *tauto_graph_add_node(tauto_graph *graph, tauto_node *before, const tauto_op *op, tauto_value *const *in,
                                  int in_count, int out_count);

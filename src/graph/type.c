@@ -2,6 +2,9 @@
 
 #include <stdio.h>
 
+__extension__ const tauto_type tauto_type_unknown = {
+    .rank = TAUTO_UNKNOWN_RANK, .dims = {[0 ... TAUTO_MAX_RANK - 1] = {.sum = &tauto_unknown_sum}}};
+
 tauto_type tauto_type_of(const tauto_tensor *tensor) {
   tauto_type type = {.dtype = tensor->dtype, .rank = tensor->rank};
   for (int axis = 0; axis < type.rank; axis++) type.dims[axis] = tauto_dim_of(tensor->dims[axis]);
@@ -9,8 +12,9 @@ tauto_type tauto_type_of(const tauto_tensor *tensor) {
 }
 
 tauto_type tauto_type_unsized(tauto_dtype dtype, int rank) {
-  tauto_type type = {.dtype = dtype, .rank = rank};
-  for (int axis = 0; axis < TAUTO_MAX_RANK; axis++) type.dims[axis] = tauto_dim_unknown();
+  tauto_type type = tauto_type_unknown;
+  type.dtype = dtype;
+  type.rank = rank;
   return type;
 }
 
@@ -36,9 +40,14 @@ tauto_status tauto_type_check_size(const tauto_type *type) {
   return TAUTO_OK;
 }
 
-tauto_status tauto_type_describe(const tauto_type *type, tauto_tensor *tensor) {
+tauto_status tauto_type_require_fixed(const tauto_type *type) {
   TAUTO_REQUIRE(tauto_type_is_fixed(type), TAUTO_BAD_MODEL, "a size of %s overflows or cannot be determined",
                 tauto_type_show(type).chars);
+  return TAUTO_OK;
+}
+
+tauto_status tauto_type_describe(const tauto_type *type, tauto_tensor *tensor) {
+  TAUTO_TRY(tauto_type_require_fixed(type));
   int64_t dims[TAUTO_MAX_RANK];
   for (int axis = 0; axis < type->rank; axis++) dims[axis] = type->dims[axis].constant;
   return tauto_tensor_describe(tensor, type->dtype, type->rank, dims);

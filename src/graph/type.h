@@ -17,6 +17,16 @@ typedef struct tauto_type {
   tauto_dim dims[TAUTO_MAX_RANK];
 } tauto_type;
 
+/* The type of which nothing is known: no element type, no rank and no size. */
+extern const tauto_type tauto_type_unknown;
+
+/* Copies a type, but for the sizes beyond its rank. Those are most of its bytes. */
+static inline void tauto_type_assign(tauto_type *to, const tauto_type *from) {
+  to->containers = from->containers;
+  to->dtype = from->dtype;
+  to->rank = from->rank;
+  for (int axis = 0; axis < from->rank; axis++) to->dims[axis] = from->dims[axis];
+}
 /* The type of a tensor, with every size fixed. */
 tauto_type tauto_type_of(const tauto_tensor *tensor);
 /* Of the given rank, which may be unknown, with every size unknown. */
@@ -27,6 +37,8 @@ bool tauto_type_is_fixed(const tauto_type *type);
 double tauto_type_elements(const tauto_type *type);
 /* Fails if its fixed sizes alone are too large for a tensor. After this they can be multiplied freely. */
 tauto_status tauto_type_check_size(const tauto_type *type);
+/* Fails unless every size is fixed. */
+tauto_status tauto_type_require_fixed(const tauto_type *type);
 /* Describes a tensor of this type; fails unless every size is fixed. */
 tauto_status tauto_type_describe(const tauto_type *type, tauto_tensor *tensor);
 /* Holds only where it is certain. */

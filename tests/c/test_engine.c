@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "base/os/cpu.h"
+#include "engine/plan/cache.h"
 #include "samples.h"
 #include "testing.h"
 
@@ -127,7 +128,7 @@ static void *run_all_heights(void *argument) {
   return NULL;
 }
 
-static void threads_share_an_engine_through_more_sizes_than_it_caches(void **state) {
+static void threads_share_an_engine_through_many_sizes(void **state) {
   sample s = small_network();
   shared_engine shared = {.engine = engine_for(&s, 2), .image = s.inputs[0]};
   for (int i = 0; i < HEIGHTS; i++) {
@@ -140,6 +141,49 @@ static void threads_share_an_engine_through_more_sizes_than_it_caches(void **sta
   assert_int_equal(shared.faults, 0);
   for (int i = 0; i < HEIGHTS; i++) tauto_tensor_release(&shared.expected[i]);
   tauto_engine_free(shared.engine);
+  sample_free(&s);
+}
+
+static void run_length(tauto_engine *engine, tauto_tensor x, int64_t length) {
+  x.dims[0] = x.count = length;
+  tauto_tensor y = run(engine, &x);
+  assert_int_equal(y.count, length);
+  assert_true(tauto_get_real(&y, length - 1) == tauto_get_real(&x, length - 1));
+  tauto_tensor_release(&y);
+}
+
+enum { FEW = 30, MANY = 300 };
+
+static void *run_all_lengths(void *argument) {
+  const shared_engine *shared = argument;
+  for (int length = 1; length <= MANY; length++) run_length(shared->engine, shared->image, length);
+  return NULL;
+}
+
+/* The plans for all lengths would take over twice the budget. */
+static void plans_are_kept_as_far_as_their_budget_goes(void **state) {
+  enum { NODES = 200 };
+  sample s = sample_new(9);
+  tauto_value *y = sample_input(&s, 1, (int64_t[]){MANY});
+  y->type.dims[0] = tauto_dim_symbol(s.builder.graph->symbols, "L");
+  for (int i = 0; i < NODES; i++) y = EMIT_AXIS(&s.builder, concat, 0, EMIT(&s.builder, neg, y));
+  sample_finish(&s, y);
+  tauto_engine *engine = NULL;
+  assert_ok(tauto_engine_new(s.builder.graph, &(tauto_engine_options){.threads = 1, .mode = TAUTO_RUN_TYPED}, &engine));
+  size_t left = tauto_memory_left();
+  for (int length = 1; length <= FEW; length++) run_length(engine, s.inputs[0], length);
+  size_t planned = tauto_memory_left();
+  int before = allocations;
+  for (int length = 1; length <= FEW; length++) run_length(engine, s.inputs[0], length);
+  assert_in_range(allocations - before, 0, 3 * FEW); /* at most the tensors, which a plan would far exceed */
+  assert_true((left - planned) / FEW * MANY > 2 * (size_t)TAUTO_PLAN_BUDGET);
+  shared_engine shared = {.engine = engine, .image = s.inputs[0]};
+  pthread_t other; /* so that plans are evicted while they run */
+  assert_int_equal(pthread_create(&other, NULL, run_all_lengths, &shared), 0);
+  run_all_lengths(&shared);
+  pthread_join(other, NULL);
+  assert_in_range(left - tauto_memory_left(), TAUTO_PLAN_BUDGET / 2, TAUTO_PLAN_BUDGET * 3 / 2);
+  tauto_engine_free(engine);
   sample_free(&s);
 }
 
@@ -349,7 +393,8 @@ static void float64_keeps_shape_arithmetic_typed(void **state) {
 int main(void) {
   const struct CMUnitTest tests[] = {cmocka_unit_test(a_warm_run_allocates_nothing),
                                      cmocka_unit_test(every_failed_allocation_is_an_error_or_harmless),
-                                     cmocka_unit_test(threads_share_an_engine_through_more_sizes_than_it_caches),
+                                     cmocka_unit_test(threads_share_an_engine_through_many_sizes),
+                                     cmocka_unit_test(plans_are_kept_as_far_as_their_budget_goes),
                                      cmocka_unit_test(planning_stops_no_other_run),
                                      cmocka_unit_test(an_engine_survives_fork),
                                      cmocka_unit_test(the_callers_float_mode_is_ignored_and_kept),

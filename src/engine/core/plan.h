@@ -14,9 +14,14 @@ typedef struct tauto_place {
   size_t at; /* a byte offset or a slot */
 } tauto_place;
 
-/* Nothing but `references` changes once a plan is made, so any number of threads may run it at once. */
+/* Nothing but `references` and `cached` changes once a plan is made, so any number of threads may run it at once. */
 typedef struct tauto_plan {
   atomic_size_t references;
+  struct {
+    struct tauto_plan *next;
+    uint64_t hash;
+    size_t bytes;
+  } cached; /* these are the cache's */
   const tauto_segment *segment;
   struct tauto_backend *backend;
   void *backend_state; /* what the back end keeps for this plan, if anything */

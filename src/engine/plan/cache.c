@@ -2,56 +2,113 @@
 
 #include "engine/plan/planning.h"
 
-void tauto_plan_cache_init(tauto_plan_cache *cache) { tauto_mutex_init(&cache->lock); }
+/* This keeps the chains short where plans are tiny. */
+enum { MOST_PLANS = 16 * TAUTO_PLAN_CHAINS };
+/* What a plan counts for at least if it holds memory on a device, which is not measured. */
+enum { DEVICE_PLAN_SIZE = TAUTO_PLAN_BUDGET / 8 };
+
+void tauto_plan_cache_init(tauto_plan_cache *cache, atomic_size_t *spent) {
+  tauto_mutex_init(&cache->lock);
+  cache->spent = spent;
+}
 
 void tauto_plan_cache_free(tauto_plan_cache *cache) {
   tauto_plan_cache_clear(cache);
   tauto_mutex_destroy(&cache->lock);
 }
 
-/* Puts a plan first, and moves the `count` first ones back over the next. */
-static void put_first(tauto_plan_cache *cache, tauto_plan *plan, int count) {
-  memmove(cache->plans + 1, cache->plans, (size_t)count * sizeof(tauto_plan *));
-  cache->plans[0] = plan;
+static uint64_t hash_of(const tauto_segment *segment, const tauto_tensor *slots) {
+  const uint64_t odd = 0x9E3779B97F4A7C15;
+  uint64_t hash = 0;
+  for (size_t i = 0; i < segment->inputs.count; i++) {
+    const tauto_tensor *input = &slots[segment->inputs.items[i].slot];
+    for (int axis = 0; axis < input->rank; axis++) hash = hash * odd + (uint64_t)input->dims[axis];
+    if (segment->inputs.items[i].decides) hash = tauto_hash(hash, input->data, tauto_tensor_bytes(input));
+  }
+  return tauto_random_bits(&hash);
+}
+
+static size_t bytes_of(const tauto_plan *plan) {
+  const tauto_graph *graph = plan->graph;
+  size_t bytes = graph->arena.size + plan->steps.room * sizeof *plan->steps.items;
+  for (size_t i = 0; i < graph->values.count; i++) {
+    const tauto_value *value = graph->values.items[i];
+    if (value->constant && !value->borrowed && value->constant->blob) bytes += tauto_tensor_bytes(value->constant);
+  }
+  return plan->backend_state ? tauto_max_size(bytes, DEVICE_PLAN_SIZE) : bytes;
+}
+
+static void push(tauto_plan **chain, tauto_plan *plan) {
+  plan->cached.next = *chain;
+  *chain = plan;
+}
+
+static tauto_plan *pop(tauto_plan **link) {
+  tauto_plan *plan = *link;
+  *link = plan->cached.next;
+  return plan;
 }
 
 /* Needs the lock. The plan that it finds becomes the most recently used. */
-static tauto_plan *find(tauto_plan_cache *cache, const tauto_tensor *slots) {
-  for (int at = 0; at < TAUTO_CACHED_PLANS && cache->plans[at]; at++) {
-    if (!tauto_plan_suits(cache->plans[at], slots)) continue;
-    put_first(cache, cache->plans[at], at);
-    return cache->plans[0];
-  }
-  return NULL;
+static tauto_plan *find(tauto_plan_cache *cache, uint64_t hash, const tauto_tensor *slots) {
+  tauto_plan **chain = &cache->chains[hash % TAUTO_PLAN_CHAINS], **link = chain;
+  while (*link && ((*link)->cached.hash != hash || !tauto_plan_suits(*link, slots))) link = &(*link)->cached.next;
+  if (!*link) return NULL;
+  push(chain, pop(link));
+  return *chain;
 }
 
-tauto_plan *tauto_plan_cache_find(tauto_plan_cache *cache, const tauto_tensor *slots) {
+tauto_plan *tauto_plan_cache_find(tauto_plan_cache *cache, const tauto_segment *segment, const tauto_tensor *slots) {
+  uint64_t hash = hash_of(segment, slots);
   tauto_lock(&cache->lock);
-  tauto_plan *plan = find(cache, slots);
+  tauto_plan *plan = find(cache, hash, slots);
   if (plan) plan->references++;
   tauto_unlock(&cache->lock);
   return plan;
 }
 
+/* Needs the lock, and moves the last plan of a random chain to `evicted`. If the oldest of all went, sizes that come
+ * round in a circle too long for the cache would never find a plan. */
+static void evict(tauto_plan_cache *cache, tauto_plan **evicted) {
+  uint64_t at = tauto_random_bits(&cache->random);
+  while (!cache->chains[at % TAUTO_PLAN_CHAINS]) at++;
+  tauto_plan **link = &cache->chains[at % TAUTO_PLAN_CHAINS];
+  while ((*link)->cached.next) link = &(*link)->cached.next;
+  cache->count--;
+  *cache->spent -= (*link)->cached.bytes;
+  push(evicted, pop(link));
+}
+
+static void release_all(tauto_plan *chain) {
+  while (chain) tauto_plan_release(pop(&chain));
+}
+
+static bool has_room(const tauto_plan_cache *cache, size_t bytes) {
+  return cache->count < TAUTO_FEWEST_PLANS || (cache->count < MOST_PLANS && *cache->spent + bytes <= TAUTO_PLAN_BUDGET);
+}
+
 void tauto_plan_cache_add(tauto_plan_cache *cache, tauto_plan *plan, const tauto_tensor *slots) {
   tauto_plan *evicted = NULL;
+  plan->cached.hash = hash_of(plan->segment, slots);
+  plan->cached.bytes = bytes_of(plan);
   tauto_lock(&cache->lock);
-  if (!find(cache, slots)) {
-    evicted = cache->plans[TAUTO_CACHED_PLANS - 1];
-    put_first(cache, plan, TAUTO_CACHED_PLANS - 1);
+  if (!find(cache, plan->cached.hash, slots)) {
+    while (!has_room(cache, plan->cached.bytes)) evict(cache, &evicted);
+    push(&cache->chains[plan->cached.hash % TAUTO_PLAN_CHAINS], plan);
+    cache->count++;
+    *cache->spent += plan->cached.bytes;
     plan->references++;
   }
   tauto_unlock(&cache->lock);
-  tauto_plan_release(evicted);
+  release_all(evicted);
 }
 
 bool tauto_plan_cache_clear(tauto_plan_cache *cache) {
-  tauto_plan *plans[TAUTO_CACHED_PLANS];
+  tauto_plan *evicted = NULL;
   tauto_lock(&cache->lock);
-  memcpy(plans, cache->plans, sizeof plans);
-  memset(cache->plans, 0, sizeof plans);
+  while (cache->count) evict(cache, &evicted);
   tauto_unlock(&cache->lock);
-  bool any = plans[0];
-  for (int i = 0; i < TAUTO_CACHED_PLANS; i++) tauto_plan_release(plans[i]);
+  bool any = evicted;
+  release_all(evicted);
   return any;
 }

@@ -1,61 +1,12 @@
 #include "engine/plan/planning.h"
 
 #include "engine/plan/memory.h"
+#include "engine/plan/sizing.h"
 #include "engine/steps/steps.h"
-#include "passes/simplify/simplify.h"
+#include "ops/core/shapes.h"
 
-static tauto_status add_inputs(tauto_plan *plan, tauto_builder *b, const tauto_tensor *slots, tauto_value **copies) {
-  const tauto_segment *segment = plan->segment;
-  TAUTO_NEED_MEMORY(plan->key = tauto_arena_alloc(&b->graph->arena, segment->inputs.count, sizeof *plan->key));
-  for (size_t i = 0; i < segment->inputs.count; i++) {
-    const tauto_link *link = &segment->inputs.items[i];
-    tauto_tensor *key = &plan->key[i];
-    *key = slots[link->slot];
-    key->blob = NULL;
-    tauto_type type = tauto_type_of(key);
-    TAUTO_NEED_MEMORY(copies[link->value->id] = tauto_graph_add_input(b->graph, NULL, &type));
-    if (!link->decides) continue;
-    TAUTO_NEED_MEMORY(key->data = tauto_arena_copy(&b->graph->arena, key->data, tauto_tensor_bytes(key), 1));
-    copies[link->value->id] = tauto_const(b, *key);
-  }
-  return b->status;
-}
-
-static tauto_status add_node(tauto_builder *b, const tauto_node *node, bool planned, tauto_value **copies) {
-  tauto_node *copy = tauto_copy_node(b, node, copies);
-  if (!copy) return b->status;
-  tauto_tensor checked;
-  for (int i = 0; i < copy->out_count; i++)
-    TAUTO_TRY_IN(tauto_type_describe(&copy->out[i]->type, &checked), "node \"%s\"", node->source);
-  if (!planned) return TAUTO_OK;
-  tauto_rewrite fold = {.builder = *b,
-                        .results = tauto_arena_alloc(&b->graph->arena, (size_t)node->out_count, sizeof(tauto_value *))};
-  TAUTO_NEED_MEMORY(fold.results);
-  tauto_fold_node(&fold, copy);
-  TAUTO_TRY_IN(fold.builder.status, "node \"%s\"", node->source);
-  for (int i = 0; i < node->out_count; i++) copies[node->out[i]->id] = fold.results[i];
-  return TAUTO_OK;
-}
-
-/* Every output gets an Identity. It is free where it can lend its memory to the producer, and a copy otherwise. */
-static tauto_status add_outputs(const tauto_segment *segment, tauto_builder *b, tauto_value **copies) {
-  tauto_value **outputs = tauto_arena_alloc(&b->graph->arena, segment->outputs.count, sizeof(tauto_value *));
-  TAUTO_NEED_MEMORY(outputs);
-  tauto_builder_name(b, "(output)");
-  for (size_t i = 0; i < segment->outputs.count; i++)
-    outputs[i] = EMIT(b, identity, tauto_copy_of(b, segment->outputs.items[i].value, copies));
-  TAUTO_TRY(b->status);
-  return tauto_graph_set_outputs(b->graph, outputs, NULL, (int)segment->outputs.count);
-}
-
-static tauto_status build(tauto_plan *plan, const bool *planned, const tauto_tensor *slots, tauto_value **copies) {
-  TAUTO_NEED_MEMORY(plan->graph = tauto_graph_new(NULL));
-  tauto_builder b = {.graph = plan->graph};
-  TAUTO_TRY(add_inputs(plan, &b, slots, copies));
-  for (const tauto_node *node = plan->segment->first; node != plan->segment->end; node = node->next)
-    TAUTO_TRY(add_node(&b, node, planned[node->out[0]->id], copies));
-  TAUTO_TRY(add_outputs(plan->segment, &b, copies));
-  tauto_graph_prune_all(plan->graph);
+static tauto_status build(tauto_plan *plan, const tauto_graph *graph, const bool *planned, const tauto_tensor *slots) {
+  TAUTO_TRY(tauto_plan_fix_sizes(plan, graph, planned, slots));
   TAUTO_TRY(tauto_plan_find_homes(plan));
   TAUTO_TRY(tauto_plan_steps(plan));
   TAUTO_TRY(tauto_plan_place_tensors(plan));
@@ -69,9 +20,7 @@ tauto_status tauto_plan_new(const tauto_graph *graph, const tauto_segments *segm
   tauto_plan *made = tauto_alloc(1, sizeof *made);
   TAUTO_NEED_MEMORY(made);
   *made = (tauto_plan){.references = 1, .segment = &segments->list.items[which], .backend = backend};
-  tauto_value **copies = tauto_alloc(graph->values.count, sizeof(tauto_value *));
-  tauto_status status = copies ? build(made, segments->planned, slots, copies) : tauto_no_memory();
-  tauto_free(copies);
+  tauto_status status = build(made, graph, segments->planned, slots);
   if (status == TAUTO_OK)
     *plan = made;
   else

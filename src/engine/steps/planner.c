@@ -9,8 +9,11 @@ tauto_status tauto_step_add_call(tauto_planner *planner, tauto_step *step, tauto
 }
 
 void tauto_step_fuse(tauto_planner *planner, tauto_step *step, const tauto_node *node) {
-  const char *ops = tauto_arena_format(planner->arena, "%s+%s", step->ops, node->op->name);
-  if (ops) step->ops = ops;
+  char *ops = tauto_arena_alloc(planner->arena, strlen(step->ops) + strlen(node->op->name) + sizeof "+", 1);
+  if (ops) {
+    stpcpy(stpcpy(stpcpy(ops, step->ops), "+"), node->op->name);
+    step->ops = ops;
+  }
   step->flops += tauto_node_flops(node);
   planner->done[node->out[0]->id] = true;
 }

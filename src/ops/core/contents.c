@@ -7,7 +7,8 @@
 enum { MOST_FOLLOWED_INPUTS = 2 * TAUTO_MAX_RANK, MOST_OPERANDS = 3 };
 
 tauto_contents tauto_contents_of(const tauto_value *value) {
-  tauto_contents contents = {.count = -1};
+  tauto_contents contents; /* it is large, and nothing beyond the count is read */
+  contents.count = -1;
   if (!tauto_dtype_in(value->type.dtype, TAUTO_INTEGERS | TAUTO_BOOLEANS) || !tauto_type_is_fixed(&value->type) ||
       tauto_type_elements(&value->type) > TAUTO_MOST_CONTENTS)
     return contents;

@@ -51,14 +51,16 @@ tauto_status tauto_node_infer(tauto_graph *graph, tauto_node *node) {
     from_constants &= !in || in->constant || in->from_constants;
   }
   if (!node->body_count) TAUTO_TRY(check_inputs(node, &dtype, &ranked));
-  tauto_type earlier = node->out[0]->type, none = {.rank = TAUTO_UNKNOWN_RANK};
-  for (int i = 0; i < node->out_count; i++)
-    node->out[i]->type =
-        tauto_type_unsized(node->op->traits & TAUTO_OP_GIVES_BOOL ? TAUTO_BOOL : dtype, TAUTO_UNKNOWN_RANK);
+  tauto_type earlier;
+  tauto_type_assign(&earlier, &node->out[0]->type);
+  for (int i = 0; i < node->out_count; i++) {
+    node->out[i]->type = tauto_type_unknown;
+    node->out[i]->type.dtype = node->op->traits & TAUTO_OP_GIVES_BOOL ? TAUTO_BOOL : dtype;
+  }
   if (ranked || node->op->traits & TAUTO_OP_ANY_RANK) TAUTO_TRY(node->op->infer(graph->symbols, node));
   for (int i = 0; i < node->out_count; i++) {
     node->out[i]->from_constants = from_constants;
-    TAUTO_TRY(settle_sizes(graph->symbols, &node->out[i]->type, i == 0 ? &earlier : &none));
+    TAUTO_TRY(settle_sizes(graph->symbols, &node->out[i]->type, i == 0 ? &earlier : &tauto_type_unknown));
   }
   return tauto_follow_contents(graph, node);
 }
