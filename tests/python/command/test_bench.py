@@ -7,6 +7,7 @@ from xml.etree import ElementTree
 
 import numpy as np
 import pytest
+from small_models import convolution, noise
 from support import ROOT
 
 
@@ -26,6 +27,19 @@ def test_the_race_reports_consistent_figures_and_draws_them(tmp_path):
         assert float(first.split(" / ")[0]) > 0
     labels = {element.text for element in ElementTree.parse(chart).iter()}
     assert {"autoencoder", "a<b", "as ONNX Runtime"} <= labels
+
+
+def test_a_stream_of_lengths_is_measured_in_both_engines(tmp_path):
+    (tmp_path / "m.onnx").write_bytes(convolution())
+    np.savez(tmp_path / "in.npz", x=noise(1, 3, 8, 30))
+    flags = ["--axis", "x:3", "--shortest", "3", "--threads", "1", "--rounds", "1"]
+    command = [sys.executable, ROOT / "bench/streams.py", tmp_path / "m.onnx", tmp_path / "in.npz", *flags]
+    lines = subprocess.run(command, stdout=subprocess.PIPE, text=True, check=True).stdout.splitlines()
+    rows = [line.strip("| ").split(" | ") for line in lines[2:]]
+    assert [row[0] for row in rows] == ["tauto", "ONNX Runtime"]
+    for _, *times, peak, growth in rows:
+        assert min(map(float, times)) > 0
+        assert 0 <= float(growth) < float(peak) < 1000
 
 
 def test_outputs_that_differ_are_noticed(monkeypatch):
