@@ -1,9 +1,9 @@
 /* The order of the passes. */
 #include "passes/optimize.h"
+#include "passes/algebra/algebra.h"
 #include "passes/fuse/fuse.h"
 #include "passes/layout/layout.h"
 #include "passes/simplify/simplify.h"
-#include "passes/algebra/algebra.h"
 
 /* No format that is written has these, and no kernel. */
 static const tauto_rule leftover_rules[] = {
@@ -46,9 +46,9 @@ tauto_status tauto_optimize_within(tauto_graph *graph, int opset, bool exact_onl
 tauto_status tauto_optimize_for_kernels(tauto_graph *graph) {
   static const tauto_rule *const first[] = {ENGINE_RULES, tauto_index_rules, tauto_product_order_rules, NULL};
   static const tauto_rule *const laid_out[] = {ENGINE_RULES, tauto_reorder_rules, NULL};
-  static const tauto_rule *const last[] = {ENGINE_RULES,           tauto_copy_rules,       tauto_rms_norm_rules,
-                                           tauto_selection_rules,  tauto_resampling_rules, tauto_linear_chain_rules,
-                                           NULL};
+  static const tauto_rule *const last[] = {
+      ENGINE_RULES,          tauto_copy_rules,       tauto_shuffle_rules,      tauto_rms_norm_rules,
+      tauto_selection_rules, tauto_resampling_rules, tauto_linear_chain_rules, NULL};
   TAUTO_TRY(simplify(graph, first, false, NULL));
   TAUTO_TRY(tauto_change_layout_for_kernels(graph));
   TAUTO_TRY(tauto_apply_rules(graph, "simplify and fuse in the new layout", laid_out, false, NULL));

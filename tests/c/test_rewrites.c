@@ -52,7 +52,7 @@ static tauto_value *image(sample *s, int64_t channels, bool dynamic) {
 }
 
 static tauto_value *convolve_in(sample *s, tauto_value *x, int64_t filters, const tauto_window *w) {
-  int64_t dims[] = {filters, x->type.dims[1].constant, w->kernel[0], w->kernel[1]};
+  int64_t dims[] = {filters, x->type.dims[1].constant / w->groups, w->kernel[0], w->kernel[1]};
   tauto_value *weights = sample_weights(s, 4, dims, 1 / sqrt((double)tauto_product(dims + 1, 3)));
   return EMIT_ATTRS(&s->builder, conv, w, x, weights, sample_weights(s, 1, dims, 1));
 }
@@ -133,6 +133,22 @@ static void a_channel_shuffle_is_one_copy(void **state) {
     sample s = sample_new(2);
     tauto_value *y = shuffle_channels(&s.builder, convolve(&s, image(&s, 3, dynamic), 12, 3), 3);
     assert_becomes(&s, convolve(&s, EMIT(&s.builder, mul, y, y), 2, 3), "Transpose Conv Transpose Mul Conv Transpose");
+  }
+}
+
+static void convolutions_read_shuffled_channels_where_they_were_computed(void **state) {
+  for (int dynamic = 0; dynamic < 2; dynamic++) {
+    sample s = sample_new(18);
+    tauto_builder *b = &s.builder;
+    tauto_value *y = shuffle_channels(b, convolve(&s, image(&s, 3, dynamic), 10, 3), 2);
+    tauto_value *kept = tauto_emit_slice(b, y, 1, 0, 5),
+                *changed = convolve(&s, tauto_emit_slice(b, y, 1, 5, 10), 5, 3);
+    y = shuffle_channels(b, EMIT_AXIS(b, concat, 1, kept, changed), 2);
+    tauto_window w = tauto_window_new(2, TAUTO_CHANNELS_FIRST);
+    w.kernel[0] = w.kernel[1] = 2;
+    w.groups = 10;
+    y = convolve(&s, convolve_in(&s, y, 10, &w), 4, 1);
+    assert_becomes(&s, y, "Transpose Conv Slice Slice Concat Conv Slice Slice Concat Conv Conv Transpose");
   }
 }
 
@@ -376,6 +392,7 @@ static void random_graphs_keep_their_results(void **state) {
 int main(void) {
   const struct CMUnitTest tests[] = {cmocka_unit_test(transposes_between_tokens_and_images_cancel),
                                      cmocka_unit_test(a_channel_shuffle_is_one_copy),
+                                     cmocka_unit_test(convolutions_read_shuffled_channels_where_they_were_computed),
                                      cmocka_unit_test(a_resize_that_no_convolution_follows_keeps_its_layout),
                                      cmocka_unit_test(a_scale_after_a_reshape_reaches_the_weights),
                                      cmocka_unit_test(a_transposed_product_of_transposes_is_one_product),

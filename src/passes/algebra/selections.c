@@ -6,25 +6,6 @@
 /* A selection moves if it keeps at most one row in so many. It may turn into several copies on its way. */
 enum { LEAST_SHRINKING = 4, MOST_OPERANDS = 4 };
 
-/* Gives the first element that a Slice with steps of one takes along each axis. */
-static bool slice_origin(const tauto_node *slice, int64_t *origin) {
-  enum { STARTS = 1, AXES = 3, STEPS };
-  const tauto_type *x = &slice->in[0]->type;
-  tauto_ints starts, axes;
-  if (x->rank < 0 || !tauto_ints_of(slice->in[STARTS], &starts) || !tauto_ints_of(tauto_node_input(slice, AXES), &axes) ||
-      !tauto_all_ints_are(tauto_node_input(slice, STEPS), 1))
-    return false;
-  memset(origin, 0, TAUTO_MAX_RANK * sizeof *origin);
-  for (int i = 0; i < starts.count; i++) {
-    int axis = axes.count ? tauto_axis_of(axes.at[i], x->rank) : i;
-    int64_t start = starts.at[i], size = x->dims[axis].constant;
-    bool fixed = tauto_dim_is_fixed(x->dims[axis]);
-    if (!fixed && (start < 0 || start > INT32_MAX)) return false;
-    origin[axis] = fixed ? tauto_clamp(start < 0 ? start + size : start, 0, size) : start;
-  }
-  return true;
-}
-
 /* `count` elements along one axis. Along a dynamic axis it is one, which may count from the back. */
 typedef struct {
   int axis;
@@ -45,7 +26,7 @@ static bool gathers_one(const tauto_node *node, selection *s) {
 
 static bool slices_one_axis(const tauto_node *node, selection *s) {
   int64_t origin[TAUTO_MAX_RANK];
-  if (node->op != &tauto_op_slice || !slice_origin(node, origin)) return false;
+  if (node->op != &tauto_op_slice || !tauto_slice_origin(node, origin)) return false;
   const tauto_type *x = &node->in[0]->type, *y = &node->out[0]->type;
   int cut = 0;
   for (int axis = 0; axis < x->rank; axis++) {
@@ -80,7 +61,7 @@ static tauto_value *gather_as_slice(tauto_rewrite *rewrite, const tauto_node *no
 static tauto_value *crop_into_padding(tauto_rewrite *rewrite, const tauto_node *node) {
   const tauto_node *conv = node->in[0]->producer;
   int64_t origin[TAUTO_MAX_RANK];
-  if (!conv || !tauto_is_convolution(conv->op) || !tauto_only_reader(node->in[0]) || !slice_origin(node, origin))
+  if (!conv || !tauto_is_convolution(conv->op) || !tauto_only_reader(node->in[0]) || !tauto_slice_origin(node, origin))
     return NULL;
   tauto_window window = *(const tauto_window *)conv->attrs;
   const tauto_type *whole = &node->in[0]->type, *cut = &node->out[0]->type;
@@ -120,7 +101,8 @@ static bool selection_of_readers(const tauto_value *y, selection *s) {
     if (use != y->uses && (own.axis != s->axis || own.first != s->first || own.count != s->count)) return false;
     *s = own;
   }
-  return y->uses && (!tauto_dim_is_fixed(y->type.dims[s->axis]) || s->count * LEAST_SHRINKING <= y->type.dims[s->axis].constant);
+  return y->uses &&
+         (!tauto_dim_is_fixed(y->type.dims[s->axis]) || s->count * LEAST_SHRINKING <= y->type.dims[s->axis].constant);
 }
 
 /* How many of its leading axes a node leaves apart, with operands that broadcast along them. */
@@ -152,7 +134,8 @@ static tauto_value *select_operands(tauto_builder *b, const tauto_node *node, se
   }
   tauto_value *in[MOST_OPERANDS];
   for (int i = 0; i < node->in_count; i++)
-    in[i] = axes[i] < 0 ? node->in[i] : selected(b, node->in[i], (selection){.axis = axes[i], .first = s.first, .count = s.count});
+    in[i] = axes[i] < 0 ? node->in[i]
+                        : selected(b, node->in[i], (selection){.axis = axes[i], .first = s.first, .count = s.count});
   return tauto_emit_list(b, node->op, node->attrs, in, node->in_count);
 }
 
@@ -205,7 +188,8 @@ static tauto_status select_before(tauto_graph *graph, tauto_node **node) {
   return tauto_count_change(graph, "select-early", nodes_before);
 }
 
-/* One sweep from the last node to the first follows a selection any distance, and meets a node after all its readers. */
+/* One sweep from the last node to the first follows a selection any distance, and meets a node after all its readers.
+ */
 tauto_status tauto_select_early(tauto_graph *graph) {
   tauto_graph_prune_all(graph);
   for (tauto_node *node = graph->results->previous; node; node = node->previous)

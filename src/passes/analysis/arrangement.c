@@ -243,3 +243,23 @@ tauto_value *tauto_emit_arrangement(tauto_builder *b, const tauto_arrangement *a
   if (!split || !tauto_type_same_shape(&split->type, &before)) return NULL;
   return tauto_reshaped(b, lists, tauto_emit_transpose(b, split, &perm), &arrangement->type);
 }
+
+/* ---- Slices ---- */
+
+bool tauto_slice_origin(const tauto_node *slice, int64_t *origin) {
+  enum { STARTS = 1, AXES = 3, STEPS };
+  const tauto_type *x = &slice->in[0]->type;
+  tauto_ints starts, axes;
+  if (x->rank < 0 || !tauto_ints_of(slice->in[STARTS], &starts) ||
+      !tauto_ints_of(tauto_node_input(slice, AXES), &axes) || !tauto_all_ints_are(tauto_node_input(slice, STEPS), 1))
+    return false;
+  memset(origin, 0, TAUTO_MAX_RANK * sizeof *origin);
+  for (int i = 0; i < starts.count; i++) {
+    int axis = axes.count ? tauto_axis_of(axes.at[i], x->rank) : i;
+    int64_t start = starts.at[i], size = x->dims[axis].constant;
+    bool fixed = tauto_dim_is_fixed(x->dims[axis]);
+    if (!fixed && (start < 0 || start > INT32_MAX)) return false;
+    origin[axis] = fixed ? tauto_clamp(start < 0 ? start + size : start, 0, size) : start;
+  }
+  return true;
+}

@@ -47,3 +47,7 @@ bool tauto_arrangement_order(const tauto_arrangement *arrangement, tauto_ints *p
 bool tauto_is_innermost(const tauto_arrangement *arrangement, int axis);
 /* Builds the result with at most one Transpose. It returns NULL, having built nothing, if it lacks a dynamic size. */
 tauto_value *tauto_emit_arrangement(tauto_builder *b, const tauto_arrangement *arrangement);
+
+/* Gives the first element that a Slice takes along each axis, or returns false unless that is known and its steps
+ * are 1. */
+bool tauto_slice_origin(const tauto_node *slice, int64_t *origin);

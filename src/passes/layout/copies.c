@@ -1,7 +1,6 @@
 /* Rules that save the engine a copy, or take one from between two nodes that a kernel computes together. */
 #include "passes/analysis/arrangement.h"
 #include "passes/analysis/elementwise.h"
-#include "passes/analysis/linear.h"
 #include "passes/core/transposes.h"
 #include "passes/layout/layout.h"
 #include "passes/simplify/simplify.h"
@@ -111,32 +110,9 @@ static tauto_value *compute_before_reshape(tauto_rewrite *rewrite, const tauto_n
   return joins ? compute_before(&rewrite->builder, node, position) : NULL;
 }
 
-/* A pixel shuffle copies whole runs of channels if the convolution before it gives them in that order. */
-static tauto_value *order_channels_for_shuffle(tauto_rewrite *rewrite, const tauto_node *node) {
-  tauto_depth_attrs attrs = *(const tauto_depth_attrs *)node->attrs;
-  tauto_linear layer;
-  if (attrs.mode != TAUTO_CRD || attrs.layout != TAUTO_CHANNELS_LAST || !tauto_only_reader(node->in[0]) ||
-      !tauto_linear_of(node->in[0], &layer) || layer.node->op != &tauto_op_conv || !tauto_only_reader(layer.weights) ||
-      ((const tauto_window *)layer.node->attrs)->groups != 1 || layer.channel_axis != node->in[0]->type.rank - 1)
-    return NULL;
-  tauto_builder *b = &rewrite->builder;
-  int64_t pixels = attrs.blocksize * attrs.blocksize, depth = layer.channels / pixels;
-  tauto_value *order = tauto_const_new(b, TAUTO_INT64, 1, &layer.channels);
-  for (int64_t i = 0; order && i < layer.channels; i++)
-    tauto_set_int(order->constant, i, i % depth * pixels + i / depth);
-  layer.weights = tauto_evaluated(b, EMIT(b, gather, layer.weights, order));
-  if (layer.bias) layer.bias = tauto_evaluated(b, EMIT(b, gather, layer.bias, order));
-  attrs.mode = TAUTO_DCR;
-  return EMIT_ATTRS(b, depth_to_space, &attrs, tauto_linear_emit(b, &layer, layer.node->in[0]));
-}
-
 const tauto_rule tauto_copy_rules[] = {
     {.name = "merge-rearrangements", .root = &tauto_op_transpose, .exact = true, .apply = merge_rearrangements},
     {.name = "compute-before-reshape", .root = NULL, .exact = true, .apply = compute_before_reshape},
-    {.name = "order-channels-for-shuffle",
-     .root = &tauto_op_depth_to_space,
-     .exact = true,
-     .apply = order_channels_for_shuffle},
     {0}};
 
 /* The transposed product of two transposes is one product of the others, as TensorFlow computes attention's scores. */

@@ -15,6 +15,10 @@ extern const tauto_rule tauto_copy_rules[];
 /* Also there: drops the Transpose after a product of transposes. These come before the layout changes. */
 extern const tauto_rule tauto_product_order_rules[];
 
+/* shuffles.c, for the engine: moves channel shuffles and the order of a pixel shuffle into the weights of convolutions.
+ */
+extern const tauto_rule tauto_shuffle_rules[];
+
 /* reorder_weights.c: moves the transposes next to a dense layer into its weights, and drops those around a lone
  * BatchNormalization. */
 extern const tauto_rule tauto_reorder_rules[];
