@@ -65,7 +65,9 @@ static tauto_status find_transposed(tauto_planner *planner, tauto_step *step, ta
 }
 
 static tauto_status find_operands(tauto_planner *planner, tauto_step *step, tauto_gemm *gemm) {
-  if (planner->backend->fuses_deeply && !step->node->prepared && tauto_stack_of(step->node, 1).columns == 1)
+  const tauto_node *node = step->node;
+  if (planner->backend->fuses_deeply && !node->prepared && tauto_stack_of(node, 1).columns == 1 &&
+      tauto_stack_of(node, 0).rows > TAUTO_FEW_ROWS)
     return find_transposed(planner, step, gemm);
   TAUTO_TRY(find_right(planner, step, gemm));
   return find_left(planner, step, gemm);

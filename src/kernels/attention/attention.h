@@ -32,10 +32,13 @@ typedef struct tauto_attention {
   /* tauto_attention_plan sets the rest. */
   tauto_packed_weights packed_keys, packed_values; /* of one head, without data */
   tauto_term_list depth_terms, key_terms;
-  int64_t block_rows, blocks;                                                /* in one head */
-  int64_t score_step;                                                        /* between the rows of a block's scores */
-  const int64_t *query_at, *score_at, *output_at;                            /* for each row of a block */
-  size_t keys_at, values_at, queries_at, scores_at, totals_at, scratch_size; /* bytes into each worker's scratch */
+  int addend;                                     /* the stage that the first product does as its residual, or -1 */
+  int mask;                                       /* the stage that may hide keys, or -1 */
+  int64_t block_rows, blocks;                     /* in one head */
+  int64_t score_step;                             /* between the rows of a block's scores */
+  const int64_t *query_at, *score_at, *output_at; /* for each row of a block */
+  size_t keys_at, values_at, queries_at, scores_at, totals_at, runs_at,
+      scratch_size; /* bytes into each worker's scratch */
 } tauto_attention;
 
 /* Cuts the heads into tasks for so many threads, with tables in `arena`. */

@@ -6,7 +6,7 @@
 #pragma once
 
 #include "base/os/cpu.h"
-#include "kernels/micro/adjust.h"
+#include "kernels/micro/attention.h"
 #include "kernels/micro/conv.h"
 #include "kernels/micro/elementwise.h"
 #include "kernels/micro/gemm.h"
@@ -18,12 +18,17 @@
 
 /* The microkernels that are chosen one by one. Each header lists its own, and NAME has the type tauto_NAME_microkernel.
  */
-#define TAUTO_EACH_MICROKERNEL(X)       \
-  TAUTO_EACH_CONV_MICROKERNEL(X)        \
+/* clang-format off */
+#define TAUTO_EACH_MICROKERNEL(X) \
+  TAUTO_EACH_CONV_MICROKERNEL(X) \
   TAUTO_EACH_ELEMENTWISE_MICROKERNEL(X) \
-  X(adjust)                             \
-  TAUTO_EACH_REDUCE_MICROKERNEL(X)      \
-  TAUTO_EACH_RESAMPLE_MICROKERNEL(X) TAUTO_EACH_MOVE_MICROKERNEL(X) TAUTO_EACH_RECURRENT_MICROKERNEL(X)
+  X(adjust) \
+  TAUTO_EACH_ATTENTION_MICROKERNEL(X) \
+  TAUTO_EACH_REDUCE_MICROKERNEL(X) \
+  TAUTO_EACH_RESAMPLE_MICROKERNEL(X) \
+  TAUTO_EACH_MOVE_MICROKERNEL(X) \
+  TAUTO_EACH_RECURRENT_MICROKERNEL(X)
+/* clang-format on */
 
 /* One more than the highest element type. */
 enum { TAUTO_GEMM_TYPES = TAUTO_INT2 + 1 };

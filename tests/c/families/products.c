@@ -1,4 +1,5 @@
 /* The families of matrix products. */
+#include <float.h>
 #include <math.h>
 
 #include "families.h"
@@ -132,6 +133,25 @@ static tauto_value *shared_input(sample *s, const int64_t *dims) {
   return tauto_emit_reshape(b, x, dims, 4);
 }
 
+/* Hides the later keys from each query, or the same from all. Some queries may see nothing. */
+static tauto_value *hide_keys(sample *s, tauto_value *scores, int64_t queries, int64_t keys) {
+  static const double fillings[] = {-INFINITY, -FLT_MAX, -1e9, -1e4};
+  tauto_builder *b = &s->builder;
+  int64_t rows = chance(s, 2) ? queries : 1, kind = sample_pick(s, 0, 2);
+  int64_t lead = sample_pick(s, 0, keys / 2), first = chance(s, 4) ? sample_pick(s, 0, keys / 2) : 0;
+  double filling = ONE_OF(s, fillings);
+  /* Where a query sees nothing finite, a huge addend would absorb its scores in float32 but not in float64. */
+  if (kind == 0 && (first > lead || s->poisoned)) filling = -INFINITY;
+  tauto_value *mask = tauto_const_new(b, kind ? TAUTO_BOOL : TAUTO_FLOAT32, 2, (int64_t[]){rows, keys});
+  for (int64_t i = 0; mask && i < rows * keys; i++) {
+    bool hidden = i % keys > i / keys + lead || i % keys < first;
+    tauto_set_real(mask->constant, i, kind ? hidden == (kind == 1) : hidden ? filling : 0);
+  }
+  if (kind == 0) return EMIT(b, add, scores, mask);
+  tauto_value *filled = tauto_const_like(b, scores, filling);
+  return kind == 1 ? EMIT(b, where, mask, filled, scores) : EMIT(b, where, mask, scores, filled);
+}
+
 static tauto_value *attention(sample *s) {
   static const int64_t lengths[] = {1, 2, 3, 4, 7, 16, 17, 49, 64, 65, 130, 300};
   tauto_builder *b = &s->builder;
@@ -148,8 +168,10 @@ static tauto_value *attention(sample *s) {
   tauto_value *scores = EMIT(b, matmul, q, k);
   if (scaled == 2) scores = EMIT_SCALAR(b, mul, scores, scale);
   if (chance(s, 3)) scores = EMIT_RESHAPE(b, scores, batch * heads, queries, keys);
-  for (int64_t left = sample_pick(s, 0, 2); left > 0; left--) scores = adjust(s, scores);
-  if (scores && chance(s, 3)) {
+  for (int64_t left = sample_pick(s, -1, 2); left > 0; left--) scores = adjust(s, scores);
+  if (chance(s, 2)) {
+    scores = hide_keys(s, scores, queries, keys);
+  } else if (scores && chance(s, 3)) {
     tauto_value *seen = random_operand(s, TAUTO_BOOL, tauto_shape_of(scores));
     scores = EMIT(b, where, seen, scores, tauto_const_like(b, scores, -INFINITY));
   }
@@ -183,6 +205,6 @@ static tauto_value *random_lookup(sample *s) {
 
 const family product_families[] = {{.name = "matrix product", .build = matrix_product, .count = 200},
                                    {.name = "product among copies", .build = product_among_copies, .count = 400},
-                                   {.name = "attention", .build = attention, .count = 300, .kernel = "attention"},
+                                   {.name = "attention", .build = attention, .count = 400, .kernel = "attention"},
                                    {.name = "one-hot product", .build = random_lookup, .count = 100, .kernel = "remap"},
                                    {0}};
