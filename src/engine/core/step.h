@@ -25,7 +25,6 @@ typedef enum {
   TAUTO_KERNEL_WINOGRAD,   /* `winograd`, with the same */
   TAUTO_KERNEL_EXPRESSION, /* `expression`; the outputs are the results that it keeps, the last first */
   TAUTO_KERNEL_CONCAT,     /* `concat` */
-  TAUTO_KERNEL_GATHER,     /* `remap`, whose table for the second axis is the step's second input */
   TAUTO_KERNEL_RECURRENT,  /* `recurrent`, with the node's inputs */
   TAUTO_KERNEL_ROUTINE,    /* `routine`, which gets the call's arguments */
   TAUTO_KERNEL_REFERENCE   /* the operator's own loops, for `node` */

@@ -46,18 +46,6 @@ static void run_concat(tauto_cpu cpu, const tauto_concat *concat, const tauto_st
   tauto_concat_run(cpu, concat, parts, tauto_frame_data(frame, step->out[0]));
 }
 
-static tauto_status run_gather(tauto_cpu cpu, tauto_remap remap, const tauto_step *step, const tauto_frame *frame) {
-  tauto_tensor indices = tauto_frame_tensor(frame, step->in[1]);
-  int64_t *sources = (int64_t *)frame->temporary, length = remap.steps[0] / remap.size;
-  for (int64_t i = 0; i < indices.count; i++) {
-    sources[i] = tauto_get_int(&indices, i);
-    if (sources[i] < 0 || sources[i] >= length) TAUTO_TRY(tauto_index_at(&indices, i, length, &sources[i]));
-  }
-  remap.sources[1] = sources;
-  tauto_remap_run(cpu, &remap, tauto_frame_data(frame, step->in[0]), tauto_frame_data(frame, step->out[0]));
-  return TAUTO_OK;
-}
-
 static void *input_of(const tauto_step *step, const tauto_frame *frame, int position) {
   return tauto_frame_data(frame, tauto_node_input(step->node, position));
 }
@@ -111,7 +99,6 @@ static tauto_status make_call(const tauto_kernel_call *call, const tauto_step *s
     case TAUTO_KERNEL_WINOGRAD: run_winograd(cpu, call->winograd, step, frame); break;
     case TAUTO_KERNEL_EXPRESSION: run_expression(cpu, call->expression, step, frame); break;
     case TAUTO_KERNEL_CONCAT: run_concat(cpu, call->concat, step, frame); break;
-    case TAUTO_KERNEL_GATHER: return run_gather(cpu, *call->remap, step, frame);
     case TAUTO_KERNEL_RECURRENT: return run_recurrent(cpu, call->recurrent, step, frame);
     case TAUTO_KERNEL_ROUTINE: return call->routine(cpu, call->arguments, step, frame);
     case TAUTO_KERNEL_REFERENCE: return run_reference(cpu, call->node, frame);

@@ -1,227 +1,244 @@
-/* Steps for operators that move elements of any size, and for interpolation in float32. */
+/* Steps for operators that move elements of any size. */
+#include <stdlib.h>
+
+#include "engine/core/frame.h"
+#include "engine/steps/copies.h"
 #include "engine/steps/makers.h"
+#include "ops/core/elements.h"
+#include "passes/core/transposes.h"
 
-/* In bytes; 0 for elements that are not a whole number of them. */
-static int64_t element_size(const tauto_node *node) {
-  const tauto_type *type = &node->out[0]->type;
-  return type->containers ? 0 : (int64_t)tauto_dtype_size(type->dtype);
+/* ---- Chains of views ---- */
+
+/* Says whether a value would be left unread if the copies that read it looked further. */
+static bool is_only_copied(const tauto_value *value, int depth) {
+  enum { MOST_RESHAPES = 4 };
+  TAUTO_EACH_USE(use, value) {
+    const tauto_node *reader = use->node;
+    if (!reader->op || depth > MOST_RESHAPES) return false;
+    if (tauto_only_reshapes(reader) ? !is_only_copied(reader->out[0], depth + 1)
+                                    : !reader->op->view && reader->op != &tauto_op_concat)
+      return false;
+  }
+  return true;
 }
 
-/* ---- Strided copies ---- */
-
-/* Copies a view of `source` into `target`, unless it is empty. `to` and `to_steps` say where it goes, in elements. */
-static tauto_status add_copy(tauto_planner *planner, tauto_step *step, tauto_buffer source, const tauto_view *view,
-                             const tauto_value *target, int64_t to, const int64_t *to_steps) {
-  int64_t size = (int64_t)tauto_dtype_size(target->type.dtype);
-  if (tauto_product(view->dims, view->rank) == 0) return TAUTO_OK;
-  tauto_move move = {.size = size, .loops = {.rank = view->rank}};
-  memcpy(move.loops.dims, view->dims, sizeof view->dims);
-  memcpy(move.loops.steps[0], view->strides, sizeof view->strides);
-  memcpy(move.loops.steps[1], to_steps, (size_t)view->rank * sizeof *to_steps);
-  tauto_move_plan(&move);
-  source.offset = view->offset * size;
-  return tauto_step_add_call(planner, step,
-                             (tauto_kernel_call){.kernel = TAUTO_KERNEL_MOVE,
-                                                 .move = TAUTO_KEEP(planner, move),
-                                                 .x = source,
-                                                 .y = {.value = target, .offset = to * size}});
+/* Says whether a view reads the same elements again and again, and not even as neighbours. */
+static bool repeats_scattered_reads(const tauto_view *view) {
+  bool repeats = false;
+  for (int axis = 0; axis < view->rank; axis++) repeats |= view->strides[axis] == 0;
+  return repeats && llabs(view->strides[view->rank - 1]) > 1;
 }
 
+/* Moves a source back behind each copy that this makes needless, and says whether there was one. */
+static bool skip_copies(const tauto_planner *planner, tauto_source *source) {
+  bool skipped = false;
+  for (tauto_source earlier = *source; is_only_copied(planner->plan->places[earlier.value->id].root, 0) &&
+                                       tauto_look_further(planner, &earlier) && !repeats_scattered_reads(&earlier.view);
+       skipped = true)
+    *source = earlier;
+  return skipped;
+}
+
+/* The step gets one input for each output. */
 tauto_status tauto_step_view(tauto_planner *planner, const tauto_node *node, tauto_step *step) {
-  if (!element_size(node) || !(node->op->view || node->op->traits & TAUTO_OP_RESHAPES)) return TAUTO_OK;
+  if (!tauto_element_size(node) || !(node->op->view || node->op->traits & TAUTO_OP_RESHAPES)) return TAUTO_OK;
   step->kernel_name = "copy";
-  tauto_view view = {0};
+  step->in_count = node->out_count;
+  TAUTO_NEED_MEMORY(step->in = tauto_arena_alloc(planner->arena, (size_t)step->in_count, sizeof(tauto_value *)));
+  tauto_view view = tauto_source_of(node->in[0]).view;
   for (int i = 0; i < node->out_count; i++) {
-    view = (tauto_view){.rank = 1, .offset = view.offset, .dims = {tauto_shape_of(node->out[i]).count}, .strides = {1}};
     if (node->op->view) node->op->view(node, i, &view);
-    int64_t dense[TAUTO_MOST_AXES];
-    tauto_dense_strides(view.dims, view.rank, dense);
-    TAUTO_TRY(add_copy(planner, step, tauto_buffer_of(node->in[0]), &view, node->out[i], 0, dense));
+    tauto_source source = {.value = node->in[0], .view = view};
+    skip_copies(planner, &source);
+    step->in[i] = source.value;
+    TAUTO_TRY(tauto_step_add_copy(planner, step,
+                                  (tauto_copy){.size = tauto_element_size(node),
+                                               .source = tauto_buffer_of(source.value),
+                                               .target = tauto_buffer_of(node->out[i]),
+                                               .view = &source.view}));
   }
   return TAUTO_OK;
 }
 
 /* ---- Concat ---- */
 
+/* Gives the steps that lay a view's elements into rows of `width`, which begin `total` apart. It may split an axis for
+ * that, and returns false if even that will not do. */
+static bool steps_into_rows(tauto_view *view, int64_t width, int64_t total, int64_t *steps) {
+  int axis = view->rank;
+  int64_t inside = 1;
+  while (inside < width && width / inside % view->dims[axis - 1] == 0) inside *= view->dims[--axis];
+  if (inside < width) {
+    int64_t rest = width / inside;
+    if (view->dims[axis - 1] % rest || view->rank == TAUTO_MOST_AXES) return false;
+    for (int i = view->rank++; i >= axis; i--) {
+      view->dims[i] = view->dims[i - 1];
+      view->strides[i] = view->strides[i - 1];
+    }
+    view->dims[axis] = rest;
+    view->dims[axis - 1] /= rest;
+    view->strides[axis - 1] *= rest;
+  }
+  tauto_dense_strides(view->dims, view->rank, steps);
+  for (int i = 0; i < axis; i++) steps[i] = steps[i] / width * total;
+  return true;
+}
+
+/* Copies each part by itself, from behind the copies that made it. */
+static tauto_status join_views(tauto_planner *planner, tauto_step *step, const tauto_concat *concat) {
+  const tauto_node *node = step->node;
+  int64_t size = tauto_element_size(node), steps[TAUTO_MOST_AXES];
+  TAUTO_NEED_MEMORY(step->in = tauto_arena_alloc(planner->arena, (size_t)node->in_count, sizeof(tauto_value *)));
+  tauto_copy copy = {.size = size, .target = tauto_buffer_of(node->out[0]), .target_steps = steps};
+  for (int i = 0; i < node->in_count; copy.target.offset += concat->widths[i++]) {
+    tauto_source source = tauto_source_of(node->in[i]);
+    skip_copies(planner, &source);
+    while (!steps_into_rows(&source.view, concat->widths[i] / size, concat->total / size, steps))
+      source = tauto_source_of(node->in[i]); /* which always suits */
+    copy.source = tauto_buffer_of(step->in[i] = source.value);
+    copy.view = &source.view;
+    TAUTO_TRY(tauto_step_add_copy(planner, step, copy));
+  }
+  step->kernel_name = "copy";
+  return TAUTO_OK;
+}
+
 tauto_status tauto_step_concat(tauto_planner *planner, const tauto_node *node, tauto_step *step) {
-  if (node->op != &tauto_op_concat || !element_size(node)) return TAUTO_OK;
+  if (node->op != &tauto_op_concat || !tauto_element_size(node)) return TAUTO_OK;
   tauto_tensor y = tauto_shape_of(node->out[0]);
   int64_t rows = tauto_product(y.dims, tauto_axis_of(((const tauto_axis_attrs *)node->attrs)->axis, y.rank));
   int64_t *widths = tauto_arena_alloc(planner->arena, (size_t)node->in_count, sizeof *widths);
   TAUTO_NEED_MEMORY(widths);
-  for (int i = 0; i < node->in_count; i++) widths[i] = tauto_shape_of(node->in[i]).count / rows * element_size(node);
+  bool any_view = false;
+  for (int i = 0; i < node->in_count; i++) {
+    tauto_source source = tauto_source_of(node->in[i]);
+    any_view |= skip_copies(planner, &source);
+    widths[i] = tauto_shape_of(node->in[i]).count / rows * tauto_element_size(node);
+  }
   tauto_concat concat = {
-      .rows = rows, .total = y.count / rows * element_size(node), .parts = node->in_count, .widths = widths};
+      .rows = rows, .total = y.count / rows * tauto_element_size(node), .parts = node->in_count, .widths = widths};
+  if (any_view) return join_views(planner, step, &concat);
   step->temporary_size = (size_t)node->in_count * sizeof(char *); /* for the parts' addresses */
   step->kernel_name = "concat";
   return tauto_step_add_call(planner, step,
                              (tauto_kernel_call){.kernel = TAUTO_KERNEL_CONCAT, .concat = TAUTO_KEEP(planner, concat)});
 }
 
-/* ---- Gather ---- */
+/* ---- Gather and GatherElements ---- */
 
-tauto_status tauto_step_gather(tauto_planner *planner, const tauto_node *node, tauto_step *step) {
-  if (node->op != &tauto_op_gather || !element_size(node)) return TAUTO_OK;
-  tauto_tensor x = tauto_shape_of(node->in[0]);
-  int axis = tauto_axis_of(((const tauto_axis_attrs *)node->attrs)->axis, x.rank);
-  tauto_axis_split split = tauto_split_at(&x, axis, axis);
-  int64_t size = split.inner * element_size(node), count = tauto_shape_of(node->in[1]).count;
-  tauto_remap remap = {.rank = 2, .size = size, .dims = {split.outer, count}, .steps = {split.length * size}};
-  step->temporary_size = (size_t)count * sizeof(int64_t);
-  step->kernel_name = "remap";
-  return tauto_step_add_call(planner, step,
-                             (tauto_kernel_call){.kernel = TAUTO_KERNEL_GATHER, .remap = TAUTO_KEEP(planner, remap)});
-}
-
-/* ---- Pad and Resize: a table for each axis, and margins where it names no element ---- */
-
-/* The part of an output that comes from the input. */
-typedef struct {
-  int64_t first[TAUTO_MAX_RANK], count[TAUTO_MAX_RANK];
-} inner_box;
-
-/* The entries that are not negative lie together. */
-static void find_inside(const int64_t *sources, int64_t size, int64_t step, int axis, inner_box *inside) {
-  inside->first[axis] = inside->count[axis] = 0;
-  for (int64_t at = size - 1; at >= 0; at--) {
-    if (sources[at * step] < 0) continue;
-    inside->first[axis] = at;
-    inside->count[axis]++;
+static tauto_status run_gather(tauto_cpu cpu, const void *arguments, const tauto_step *step, const tauto_frame *frame) {
+  tauto_remap remap = *(const tauto_remap *)arguments;
+  tauto_tensor given = tauto_frame_tensor(frame, step->in[1]);
+  tauto_elements indices = tauto_elements_of(&given);
+  int64_t *sources = (int64_t *)frame->temporary, length = remap.steps[0] / remap.size, count = given.count, plain = 0;
+  while (indices.dtype == TAUTO_INT64 && plain < count && (uint64_t)tauto_int_at(indices, plain) < (uint64_t)length)
+    plain++;
+  for (int64_t i = 0; plain < count && i < count; i++) {
+    sources[i] = tauto_int_at(indices, i);
+    if (!tauto_resolve_index(&sources[i], length)) return tauto_index_at(&given, i, length, &sources[i]);
   }
-}
-
-/* Fills what lies around `inside` with the one element at `filling`. */
-static tauto_status fill_margins(tauto_planner *planner, tauto_step *step, tauto_buffer filling,
-                                 const inner_box *inside) {
-  const tauto_value *target = step->out[0];
-  tauto_tensor y = tauto_shape_of(target);
-  int64_t steps[TAUTO_MAX_RANK], corner = 0;
-  tauto_dense_strides(y.dims, y.rank, steps);
-  tauto_view margin = {.rank = y.rank};
-  memcpy(margin.dims, y.dims, sizeof y.dims);
-  for (int axis = 0; axis < y.rank; axis++) {
-    int64_t first = inside->first[axis], end = first + inside->count[axis];
-    margin.dims[axis] = first;
-    TAUTO_TRY(add_copy(planner, step, filling, &margin, target, corner, steps));
-    margin.dims[axis] = y.dims[axis] - end;
-    TAUTO_TRY(add_copy(planner, step, filling, &margin, target, corner + end * steps[axis], steps));
-    margin.dims[axis] = end - first;
-    corner += first * steps[axis];
-  }
+  remap.sources[1] = plain == count ? given.data : sources;
+  tauto_remap_run(cpu, &remap, tauto_frame_data(frame, step->in[0]), tauto_frame_data(frame, step->out[0]));
   return TAUTO_OK;
 }
 
-static bool is_identity(const int64_t *sources, int64_t count, int64_t available) {
-  for (int64_t i = 0; i < count; i++)
-    if (sources[i] != i) return false;
-  return count == available;
+/* Makes a view of [outer][length][inner] out of constant indices that are valid and evenly spaced. */
+static bool is_slice(const tauto_tensor *indices, tauto_axis_split x, tauto_view *view) {
+  int64_t first = 0, step = 0;
+  for (int64_t i = 0; i < indices->count; i++) {
+    int64_t index = tauto_get_int(indices, i);
+    if (!tauto_resolve_index(&index, x.length)) return false;
+    if (i == 0) first = index;
+    if (i == 1) step = index - first;
+    if (index != first + i * step) return false;
+  }
+  *view = (tauto_view){.rank = 3,
+                       .offset = first * x.inner,
+                       .dims = {x.outer, indices->count, x.inner},
+                       .strides = {x.length * x.inner, step * x.inner, 1}};
+  return true;
 }
 
-/* With `sources` filled in for every axis. Trailing axes that stay as they are get copied together. */
-static tauto_status add_remap(tauto_planner *planner, tauto_step *step, tauto_remap remap) {
-  tauto_tensor x = tauto_shape_of(step->in[0]), y = tauto_shape_of(step->out[0]);
-  int rank = x.rank;
-  while (rank > 1 && is_identity(remap.sources[rank - 1], y.dims[rank - 1], x.dims[rank - 1])) rank--;
-  remap.rank = rank;
-  memcpy(remap.dims, y.dims, sizeof y.dims);
-  tauto_dense_strides(x.dims, x.rank, remap.steps);
-  for (int axis = 0; axis < rank; axis++) remap.steps[axis] *= element_size(step->node);
-  remap.size = remap.steps[rank - 1];
+tauto_status tauto_step_gather(tauto_planner *planner, const tauto_node *node, tauto_step *step) {
+  if (node->op != &tauto_op_gather || !tauto_element_size(node)) return TAUTO_OK;
+  tauto_tensor x = tauto_shape_of(node->in[0]);
+  int axis = tauto_axis_of(((const tauto_axis_attrs *)node->attrs)->axis, x.rank);
+  tauto_axis_split split = tauto_split_at(&x, axis, axis);
+  tauto_source source = {.value = node->in[0]};
+  if (node->in[1]->constant && is_slice(node->in[1]->constant, split, &source.view)) {
+    skip_copies(planner, &source);
+    step->in_count = 1;
+    TAUTO_NEED_MEMORY(step->in = tauto_arena_copy(planner->arena, &source.value, 1, sizeof(tauto_value *)));
+    step->kernel_name = "copy";
+    return tauto_step_add_copy(planner, step,
+                               (tauto_copy){.size = tauto_element_size(node),
+                                            .source = tauto_buffer_of(source.value),
+                                            .target = tauto_buffer_of(node->out[0]),
+                                            .view = &source.view});
+  }
+  int64_t size = split.inner * tauto_element_size(node), count = tauto_shape_of(node->in[1]).count;
+  tauto_remap remap = {.rank = 2, .size = size, .dims = {split.outer, count}, .steps = {split.length * size}};
+  step->temporary_size = (size_t)count * sizeof(int64_t);
   step->kernel_name = "remap";
-  return tauto_step_add_call(planner, step,
-                             (tauto_kernel_call){.kernel = TAUTO_KERNEL_REMAP,
-                                                 .remap = TAUTO_KEEP(planner, remap),
-                                                 .x = tauto_buffer_of(step->in[0]),
-                                                 .y = tauto_buffer_of(step->out[0])});
+  return tauto_step_add_routine(planner, step, run_gather, TAUTO_KEEP(planner, remap));
 }
+
+static tauto_status run_gather_elements(tauto_cpu cpu, const void *node, const tauto_step *step,
+                                        const tauto_frame *frame) {
+  tauto_tensor in[] = {tauto_frame_tensor(frame, step->in[0]), tauto_frame_tensor(frame, step->in[1])};
+  tauto_tensor y = tauto_frame_tensor(frame, step->out[0]);
+  return tauto_op_gather_elements.reference(&(tauto_call){.node = node, .in = in, .out = &y, .threads = cpu.threads});
+}
+
+/* The operator's own loops broadcast their indices, so an Expand of those need not be written out. */
+tauto_status tauto_step_gather_elements(tauto_planner *planner, const tauto_node *node, tauto_step *step) {
+  const tauto_node *expand =
+      node->op == &tauto_op_gather_elements ? tauto_producer_if(node->in[1], &tauto_op_expand) : NULL;
+  if (!expand || !tauto_is_stored(planner, expand->in[0])) return TAUTO_OK;
+  TAUTO_NEED_MEMORY(step->in = tauto_arena_copy(planner->arena, node->in, 2, sizeof(tauto_value *)));
+  step->in[1] = expand->in[0];
+  step->kernel_name = "gather";
+  return tauto_step_add_routine(planner, step, run_gather_elements, node);
+}
+
+/* ---- Pad: a table for each axis, and margins where it names no element ---- */
 
 static tauto_status pad_with_constant(tauto_planner *planner, tauto_step *step, const int64_t *const *sources,
                                       int rank) {
   tauto_tensor x = tauto_shape_of(step->in[0]), y = tauto_shape_of(step->out[0]);
-  inner_box inside = {0};
+  tauto_inner_box inside = {0};
   tauto_view kept = {.rank = rank};
   tauto_dense_strides(x.dims, rank, kept.strides);
   for (int axis = 0; axis < rank; axis++) {
-    find_inside(sources[axis], y.dims[axis], 1, axis, &inside);
+    tauto_find_inside(sources[axis], y.dims[axis], 1, axis, &inside);
     kept.dims[axis] = inside.count[axis];
     kept.offset += sources[axis][inside.first[axis]] * kept.strides[axis];
   }
   tauto_buffer filling = tauto_buffer_of(tauto_node_input(step->node, 2));
   if (!filling.value) TAUTO_NEED_MEMORY(filling.literal = tauto_arena_alloc(planner->arena, 1, TAUTO_LITERAL_SIZE));
-  int64_t steps[TAUTO_MAX_RANK];
+  int64_t steps[TAUTO_MAX_RANK], size = tauto_element_size(step->node);
   tauto_dense_strides(y.dims, y.rank, steps);
   step->kernel_name = "copy";
-  TAUTO_TRY(fill_margins(planner, step, filling, &inside));
-  return add_copy(planner, step, tauto_buffer_of(step->in[0]), &kept, step->out[0],
-                  tauto_offset_of(inside.first, steps, y.rank), steps);
+  TAUTO_TRY(tauto_step_fill_margins(planner, step, filling, &inside));
+  tauto_buffer corner = {.value = step->out[0], .offset = tauto_offset_of(inside.first, steps, y.rank) * size};
+  return tauto_step_add_copy(planner, step,
+                             (tauto_copy){.size = size,
+                                          .source = tauto_buffer_of(step->in[0]),
+                                          .target = corner,
+                                          .view = &kept,
+                                          .target_steps = steps});
 }
 
 tauto_status tauto_step_pad(tauto_planner *planner, const tauto_node *node, tauto_step *step) {
   tauto_tensor y = tauto_shape_of(node->out[0]);
-  if (node->op != &tauto_op_pad || !element_size(node) || y.rank == 0) return TAUTO_OK;
-  tauto_remap remap = {0};
+  if (node->op != &tauto_op_pad || !tauto_element_size(node) || y.rank == 0) return TAUTO_OK;
+  const int64_t *tables[TAUTO_MAX_RANK] = {0};
   for (int axis = 0; axis < y.rank; axis++) {
     int64_t *sources = tauto_arena_alloc(planner->arena, (size_t)y.dims[axis], sizeof *sources);
-    TAUTO_NEED_MEMORY(remap.sources[axis] = sources);
+    TAUTO_NEED_MEMORY(tables[axis] = sources);
     tauto_pad_sources(node, axis, sources);
   }
   return ((const tauto_pad_attrs *)node->attrs)->mode == TAUTO_FILL_CONSTANT
-             ? pad_with_constant(planner, step, remap.sources, y.rank)
-             : add_remap(planner, step, remap);
-}
-
-/* Adds a pass for each axis that changes, from the last to the first, or if none does, one for the first. All but the
- * last pass write to the two halves of the temporary in turn. */
-static tauto_status add_interpolations(tauto_planner *planner, tauto_step *step, const tauto_resize_table *tables) {
-  tauto_tensor shape = tauto_shape_of(step->in[0]), y = tauto_shape_of(step->out[0]);
-  tauto_interpolation passes[TAUTO_MAX_RANK];
-  int count = 0;
-  size_t half = 0;
-  for (int axis = shape.rank - 1; axis >= 0; axis--) {
-    const tauto_resize_table *table = &tables[axis];
-    if (!table->weight || (table->identity && (axis > 0 || count))) continue;
-    if (count) half = tauto_max_size(half, tauto_tensor_bytes(&shape));
-    float *weights = tauto_arena_alloc(planner->arena, (size_t)(y.dims[axis] * table->taps), sizeof *weights);
-    TAUTO_NEED_MEMORY(weights);
-    for (int64_t i = 0; i < y.dims[axis] * table->taps; i++) weights[i] = (float)table->weight[i];
-    passes[count++] = (tauto_interpolation){.x_shape = tauto_split_at(&shape, axis, axis),
-                                            .length = y.dims[axis],
-                                            .taps = table->taps,
-                                            .index = table->index,
-                                            .weights = weights};
-    shape.dims[axis] = y.dims[axis];
-    TAUTO_TRY(tauto_tensor_describe(&shape, shape.dtype, shape.rank, shape.dims));
-  }
-  step->temporary_size = (count > 2 ? 2 : 1) * half;
-  step->kernel_name = "interpolate";
-  tauto_kernel_call call = {.kernel = TAUTO_KERNEL_INTERPOLATE, .x = tauto_buffer_of(step->in[0])};
-  for (int i = 0; i < count; i++, call.x = call.y) {
-    call.interpolation = TAUTO_KEEP(planner, passes[i]);
-    call.y = i + 1 < count ? tauto_temporary_at((size_t)(i % 2) * half) : tauto_buffer_of(step->out[0]);
-    TAUTO_TRY(tauto_step_add_call(planner, step, call));
-  }
-  return TAUTO_OK;
-}
-
-tauto_status tauto_step_resize(tauto_planner *planner, const tauto_node *node, tauto_step *step) {
-  const tauto_resize_attrs *attrs = node->attrs;
-  tauto_tensor y = tauto_shape_of(node->out[0]);
-  if (node->op != &tauto_op_resize || y.rank == 0 || !(attrs->mode == TAUTO_NEAREST || tauto_is_float32(node)))
-    return TAUTO_OK;
-  tauto_resize_table tables[TAUTO_MAX_RANK] = {0};
-  tauto_remap remap = {0};
-  inner_box inside = {0};
-  for (int axis = 0; axis < y.rank; axis++) {
-    tauto_resize_table *table = &tables[axis];
-    TAUTO_TRY(tauto_resize_table_of(node, axis, planner->arena, table));
-    find_inside(table->index, y.dims[axis], table->taps, axis, &inside);
-    for (int64_t at = 0; attrs->mode == TAUTO_NEAREST && at < y.dims[axis]; at++)
-      table->index[at] = tauto_max(table->index[at], 0);
-    remap.sources[axis] = table->index;
-  }
-  TAUTO_TRY(attrs->mode == TAUTO_NEAREST ? add_remap(planner, step, remap) : add_interpolations(planner, step, tables));
-  tauto_buffer filling = {.literal = tauto_arena_alloc(planner->arena, 1, TAUTO_LITERAL_SIZE)};
-  TAUTO_NEED_MEMORY(filling.literal);
-  tauto_set_real(&(tauto_tensor){.dtype = y.dtype, .data = filling.literal}, 0, attrs->extrapolation_value);
-  return fill_margins(planner, step, filling, &inside);
+             ? pad_with_constant(planner, step, tables, y.rank)
+             : tauto_step_add_remap(planner, step, tables);
 }

@@ -123,6 +123,56 @@ TAUTO_INLINE tauto_strided_copy turned(tauto_strided_copy c) {
                               .y_column = c.y_row};
 }
 
+/* Defines the copies of narrow matrices of one type, whose loops the compiler turns into shuffles of vectors. The first
+ * reads every few elements of each row, or reads it backwards, and the second interleaves a few columns. The third
+ * chooses, for a matrix whose rows are dense in y, and returns false if neither suits. */
+#define NARROW_COPIES(name, type)                                                                         \
+  typedef type name##_element __attribute__((may_alias));                                                 \
+  TAUTO_INLINE void thin_##name(tauto_strided_copy c, int64_t step, const char *x, char *y) {             \
+    for (int64_t row = 0; row < c.rows; row++, x += c.x_row, y += c.y_row)                                \
+      _Pragma("omp simd") for (int64_t i = 0; i < c.columns; i++)((name##_element *)y)[i] =               \
+          ((const name##_element *)x)[i * step];                                                          \
+  }                                                                                                       \
+  TAUTO_INLINE void weave_##name(tauto_strided_copy c, int64_t ways, const char *x, char *y) {            \
+    name##_element *to = (name##_element *)y;                                                             \
+    _Pragma("omp simd") for (int64_t i = 0; i < c.rows; i++) {                                            \
+      to[i * ways] = ((const name##_element *)x)[i];                                                      \
+      to[i * ways + 1] = ((const name##_element *)(x + c.x_column))[i];                                   \
+      if (ways > 2) to[i * ways + 2] = ((const name##_element *)(x + 2 * c.x_column))[i];                 \
+      if (ways > 3) to[i * ways + 3] = ((const name##_element *)(x + 3 * c.x_column))[i];                 \
+    }                                                                                                     \
+  }                                                                                                       \
+  static bool copy_narrow_##name(tauto_strided_copy c, const char *x, char *y) {                          \
+    if (c.x_row == c.size && c.y_row == c.columns * c.size && c.rows >= TAUTO_LANES) switch (c.columns) { \
+        case 2: weave_##name(c, 2, x, y); return true;                                                    \
+        case 3: weave_##name(c, 3, x, y); return true;                                                    \
+        case 4: weave_##name(c, 4, x, y); return true;                                                    \
+        default: break;                                                                                   \
+      }                                                                                                   \
+    switch (c.columns >= TAUTO_LANES ? c.x_column / (int64_t)sizeof(type) : 0) {                          \
+      case -1: thin_##name(c, -1, x, y); return true;                                                     \
+      case 2: thin_##name(c, 2, x, y); return true;                                                       \
+      case 3: thin_##name(c, 3, x, y); return true;                                                       \
+      case 4: thin_##name(c, 4, x, y); return true;                                                       \
+      default: return false;                                                                              \
+    }                                                                                                     \
+  }
+NARROW_COPIES(bytes, uint8_t)
+NARROW_COPIES(words, uint32_t)
+
+/* Transposes a few columns at a time, whose lines of x stay in the cache however they compete for its sets. */
+TAUTO_INLINE void move_in_strips(tauto_strided_copy c, int64_t size, const char *x, char *y) {
+  enum { STRIP = 8 };
+  int64_t done = 0;
+  for (; __builtin_constant_p(size) && c.x_row == size && c.y_column == size && done + STRIP <= c.columns;
+       done += STRIP)
+    for (int64_t row = 0; row < c.rows; row++)
+      TAUTO_UNROLL for (int64_t i = 0; i < STRIP; i++)
+          copy_element(y + row * c.y_row + (done + i) * size, x + row * size + (done + i) * c.x_column, size);
+  c.columns -= done;
+  if (c.columns) move_elements(c, size, x + done * c.x_column, y + done * c.y_column);
+}
+
 void TAUTO_OWN(move)(const tauto_strided_copy *copy, const char *x, char *y) {
   enum { SHORT = TAUTO_LANES < 8 ? TAUTO_LANES : 8, WORD = sizeof(float) };
   tauto_strided_copy c = *copy;
@@ -139,16 +189,31 @@ void TAUTO_OWN(move)(const tauto_strided_copy *copy, const char *x, char *y) {
     fill_rows(c, x, y);
     return;
   }
+  bool aligned = ((uintptr_t)x | (uintptr_t)y | (uintptr_t)(c.x_row | c.x_column | c.y_row | c.y_column)) % WORD == 0;
+  if (c.size == 1 && c.y_column == 1 && copy_narrow_bytes(c, x, y)) return;
+  if (aligned && c.size == WORD && c.y_column == WORD && copy_narrow_words(c, x, y)) return;
   if (c.y_row == WORD) c = turned(c);
-  bool aligned = ((uintptr_t)x | (uintptr_t)y | (uintptr_t)c.x_column | (uintptr_t)c.y_row) % WORD == 0;
   if (aligned && c.size == WORD && c.x_row == WORD && c.y_column == WORD && tauto_min(c.rows, c.columns) >= SHORT) {
     TAUTO_OWN(transpose)((const float *)x, c.x_column / WORD, (float *)y, c.y_row / WORD, c.rows, c.columns);
     return;
   }
   if (c.columns < SHORT && c.rows > c.columns) c = turned(c);
-  TAUTO_BY_SIZE(c.size, move_elements(c, bytes, x, y))
+  TAUTO_BY_SIZE(c.size, move_in_strips(c, bytes, x, y))
 }
 
-void TAUTO_OWN(pick)(int64_t size, const int64_t *sources, int64_t count, const char *x, char *y) {
-  TAUTO_BY_SIZE(size, for (int64_t i = 0; i < count; i++) copy_element(y + i * bytes, x + sources[i] * bytes, bytes))
+TAUTO_INLINE void pick_elements(tauto_picks p, int64_t size, const char *x, char *y) {
+  enum { ELEMENTS_AHEAD = 4 };
+  for (int64_t i = 0, end = p.run_first;; i = p.run_end, end = p.count) {
+    _Pragma("GCC unroll 2") for (; i < end; i++) {
+      if (size > TAUTO_LINE_FLOATS && i + ELEMENTS_AHEAD < end)
+        __builtin_prefetch(x + p.sources[i + ELEMENTS_AHEAD] * size);
+      copy_element(y + i * size, x + p.sources[i] * size, size);
+    }
+    if (end == p.count) return;
+    if (p.run_end > end) copy_element(y + end * size, x + p.sources[end] * size, (p.run_end - end) * size);
+  }
+}
+
+void TAUTO_OWN(pick)(const tauto_picks *picks, const char *x, char *y) {
+  TAUTO_BY_SIZE(picks->size, pick_elements(*picks, bytes, x, y))
 }

@@ -29,9 +29,20 @@ TAUTO_INLINE vf from_input(const unit_slice *s, int64_t gate, int64_t v) {
 /* For the gates from `first` up to `end`, of the `together` whose sums alternate. */
 TAUTO_INLINE void add_up(unit_slice *s, int64_t together, int64_t first, int64_t end) {
   const vf *sums = (const vf *)(s->g->from_state + s->first * together);
-  for (int64_t gate = first; gate < end; gate++) EACH_IN(s)
-  values_of(s, gate)[v] =
-      from_input(s, gate, v) + (sums[v * together + gate] + load_given(s, s->g->state_bias, gate, v));
+  static const float no_bias[SLICE];
+  const int64_t count = s->count;
+  for (int64_t gate = first; gate < end; gate++) {
+    int64_t start = gate * s->g->hidden + s->first;
+    const float *x = s->g->from_input + start, *next = s->g->next_input + start;
+    const float *input_bias = s->g->input_bias ? s->g->input_bias + start : no_bias;
+    const float *state_bias = s->g->state_bias ? s->g->state_bias + start : no_bias;
+    vf *values = values_of(s, gate);
+    for (int64_t v = 0, at = 0; at < count; v++, at += TAUTO_LANES) {
+      __builtin_prefetch(next + at, 0, 2);
+      values[v] = (vf_load_up_to(x + at, count - at) + vf_load_up_to(input_bias + at, count - at)) +
+                  (sums[v * together + gate] + vf_load_up_to(state_bias + at, count - at));
+    }
+  }
 }
 
 TAUTO_INLINE void apply(tauto_function function, vf *values, int64_t vectors) {

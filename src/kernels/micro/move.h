@@ -25,7 +25,14 @@ typedef struct tauto_strided_copy {
 /* Copies a matrix of elements. A step of x may be zero or negative. */
 typedef void tauto_move_microkernel(const tauto_strided_copy *copy, const char *x, char *y);
 
-/* Sets element i of y to element sources[i] of x, for `count` elements of `size` bytes. */
-typedef void tauto_pick_microkernel(int64_t size, const int64_t *sources, int64_t count, const char *x, char *y);
+/* `count` elements of `size` bytes, each of which is named by its entry of `sources`. */
+typedef struct tauto_picks {
+  int64_t size, count;
+  const int64_t *sources;
+  int64_t run_first, run_end; /* the sources in this range, which may be empty, are consecutive */
+} tauto_picks;
+
+/* Sets element i of y to element sources[i] of x. */
+typedef void tauto_pick_microkernel(const tauto_picks *picks, const char *x, char *y);
 
 #define TAUTO_EACH_MOVE_MICROKERNEL(X) X(copy) X(transpose) X(stream) X(move) X(pick)

@@ -9,6 +9,8 @@
 enum { SOURCE, TARGET };
 /* In bytes. A block's cost counts words. */
 enum { WORD = 4, LARGEST_ELEMENT = 1024 };
+/* In words. */
+enum { SMALL_MATRIX = 2048 };
 
 typedef struct {
   const tauto_isa *isa;
@@ -64,21 +66,39 @@ void tauto_move_plan(tauto_move *move) {
   use_as_rows(loops, choose_rows(loops));
 }
 
+static tauto_strided_copy matrix_of(const tauto_move *move, int64_t rows, int64_t columns) {
+  const int64_t *from = move->loops.steps[SOURCE] + move->loops.rank - 2,
+                *to = move->loops.steps[TARGET] + move->loops.rank - 2;
+  return (tauto_strided_copy){.size = move->size,
+                              .rows = rows,
+                              .columns = columns,
+                              .x_row = from[0],
+                              .x_column = from[1],
+                              .y_row = to[0],
+                              .y_column = to[1]};
+}
+
 static void move_block(const void *context, tauto_block b) {
   const move_job *j = context;
-  const tauto_move *move = j->move;
-  const tauto_loop_nest *loops = &move->loops;
+  const tauto_loop_nest *loops = &j->move->loops;
   int rows = loops->rank - 2;
-  const int64_t *from = loops->steps[SOURCE] + rows, *to = loops->steps[TARGET] + rows;
-  j->isa->move(&(tauto_strided_copy){.size = move->size,
-                                     .rows = b.rows,
-                                     .columns = b.columns,
-                                     .x_row = from[0],
-                                     .x_column = from[1],
-                                     .y_row = to[0],
-                                     .y_column = to[1]},
-               j->x + tauto_loop_nest_offset(loops, SOURCE, 0, rows, b.matrix) + b.row * from[0] + b.column * from[1],
-               j->y + tauto_loop_nest_offset(loops, TARGET, 0, rows, b.matrix) + b.row * to[0] + b.column * to[1]);
+  tauto_strided_copy c = matrix_of(j->move, b.rows, b.columns);
+  j->isa->move(
+      &c, j->x + tauto_loop_nest_offset(loops, SOURCE, 0, rows, b.matrix) + b.row * c.x_row + b.column * c.x_column,
+      j->y + tauto_loop_nest_offset(loops, TARGET, 0, rows, b.matrix) + b.row * c.y_row + b.column * c.y_column);
+}
+
+/* The block's rows are whole matrices, which are too small to be worth a division each. */
+static void move_matrices(const void *context, tauto_block b) {
+  const move_job *j = context;
+  const tauto_loop_nest *loops = &j->move->loops;
+  int outer = loops->rank - 2;
+  int64_t index[TAUTO_MOST_AXES];
+  tauto_strided_copy c = matrix_of(j->move, loops->dims[outer], loops->dims[outer + 1]);
+  tauto_index_of(b.row, loops->dims, outer, index);
+  for (int64_t i = 0; i < b.rows; i++, tauto_next_index(index, loops->dims, outer))
+    j->isa->move(&c, j->x + tauto_offset_of(index, loops->steps[SOURCE], outer),
+                 j->y + tauto_offset_of(index, loops->steps[TARGET], outer));
 }
 
 void tauto_move_run(tauto_cpu cpu, const tauto_move *move, const char *x, char *y) {
@@ -91,6 +111,9 @@ void tauto_move_run(tauto_cpu cpu, const tauto_move *move, const char *x, char *
                          .cost = move->size / WORD,
                          .least_rows = transposes ? 2 * cpu.isa->lanes : 1,
                          .work = move_block};
+  int64_t words = tauto_ceil_div(blocks.rows * blocks.columns * move->size, WORD);
+  if (words <= SMALL_MATRIX)
+    blocks = (tauto_blocks){.matrices = 1, .rows = blocks.matrices, .columns = 1, .cost = words, .work = move_matrices};
   tauto_for_blocks(cpu.threads, blocks, &(move_job){.isa = cpu.isa, .move = move, .x = x, .y = y});
 }
 
@@ -115,25 +138,42 @@ void tauto_concat_run(tauto_cpu cpu, const tauto_concat *concat, const char *con
   tauto_for_blocks(cpu.threads, blocks, &(move_job){.isa = cpu.isa, .concat = concat, .parts = x, .y = y});
 }
 
+/* Looks for consecutive sources in the middle, where a Pad has them. */
+static tauto_picks picks_of(const tauto_remap *r, int64_t first, int64_t count) {
+  enum { SHORTEST_RUN = 8 };
+  tauto_picks p = {.size = r->size,
+                   .count = count,
+                   .sources = r->sources[r->rank - 1] + first,
+                   .run_first = count / 2,
+                   .run_end = count / 2 + 1};
+  while (p.run_first > 0 && p.sources[p.run_first - 1] + 1 == p.sources[p.run_first]) p.run_first--;
+  while (p.run_end < count && p.sources[p.run_end - 1] + 1 == p.sources[p.run_end]) p.run_end++;
+  if (p.run_end - p.run_first < SHORTEST_RUN) p.run_first = p.run_end = count;
+  return p;
+}
+
 static void remap_block(const void *context, tauto_block b) {
   const move_job *j = context;
   const tauto_remap *r = j->remap;
   int last = r->rank - 1;
   int64_t index[TAUTO_MAX_RANK];
+  tauto_picks picks = picks_of(r, b.column, b.columns);
   tauto_index_of(b.row, r->dims, last, index);
   for (int64_t row = b.row; row < b.row + b.rows; row++, tauto_next_index(index, r->dims, last)) {
     const char *x = j->x;
     for (int axis = 0; axis < last; axis++)
       x += (r->sources[axis] ? r->sources[axis][index[axis]] : index[axis]) * r->steps[axis];
-    j->isa->pick(r->size, r->sources[last] + b.column, b.columns, x, j->y + (row * r->dims[last] + b.column) * r->size);
+    j->isa->pick(&picks, x, j->y + (row * r->dims[last] + b.column) * r->size);
   }
 }
 
 void tauto_remap_run(tauto_cpu cpu, const tauto_remap *remap, const char *x, char *y) {
+  enum { ROWS_FOR_A_TABLE = 8 }; /* they share the reading of their sources */
   tauto_blocks blocks = {.matrices = 1,
                          .rows = tauto_product(remap->dims, remap->rank - 1),
                          .columns = remap->dims[remap->rank - 1],
                          .cost = remap->size / WORD,
+                         .least_rows = ROWS_FOR_A_TABLE,
                          .work = remap_block};
   tauto_for_blocks(cpu.threads, blocks, &(move_job){.isa = cpu.isa, .remap = remap, .x = x, .y = y});
 }

@@ -13,8 +13,14 @@ static void interpolate_block(const void *context, tauto_block b) {
   const interpolation_job *j = context;
   const tauto_interpolation *own = j->interpolation;
   int64_t inner = own->x_shape.inner;
-  j->isa->interpolate(own, b.row, b.rows, b.columns, j->x + b.matrix * own->x_shape.length * inner + b.column,
-                      j->y + (b.matrix * own->length + b.row) * inner + b.column);
+  j->isa->interpolate(&(tauto_interpolate_call){.table = own,
+                                                .first = b.row,
+                                                .count = b.rows,
+                                                .columns = b.columns,
+                                                .x = j->x + b.matrix * own->x_shape.length * inner + b.column,
+                                                .y = j->y + (b.matrix * own->length + b.row) * inner + b.column,
+                                                .x_step = inner,
+                                                .y_step = inner});
 }
 
 void tauto_interpolation_run(tauto_cpu cpu, const tauto_interpolation *interpolation, const float *x, float *y) {

@@ -1,4 +1,6 @@
 /* Matrix products. */
+#include "ops/core/elements.h"
+#include "ops/core/ranges.h"
 #include "ops/core/reals.h"
 #include "ops/ops.h"
 
@@ -43,27 +45,58 @@ static void find_operands(const matrix_product *p, int64_t number, int64_t *a, i
   *b = tauto_offset_of(index, p->b_strides, p->stack_rank) * p->depth * p->columns;
 }
 
-static void multiply_integers(const matrix_product *p) {
-  const tauto_tensor *in = p->call->in, *y = p->call->out;
-  for (int64_t to = 0, a, b; to < y->count; to++) {
-    find_operands(p, to / (p->rows * p->columns), &a, &b);
-    uint64_t sum = 0;
-    for (int64_t k = 0; k < p->depth; k++)
-      sum += (uint64_t)tauto_get_int(&in[0], a + to / p->columns % p->rows * p->depth + k) *
-             (uint64_t)tauto_get_int(&in[1], b + k * p->columns + to % p->columns);
-    tauto_set_int(y, to, (int64_t)sum);
+/* Adds each row of b to some sums of one row of the output, so that b is read in order. */
+TAUTO_SPECIALIZED void multiply_row_as(const matrix_product *p, tauto_dtype dtype, int64_t row) {
+  enum { TOGETHER = 256 };
+  tauto_elements a = tauto_elements_as(p->call->in, dtype), b = tauto_elements_as(&p->call->in[1], dtype);
+  int64_t a_at, b_at, depth = p->depth, columns = p->columns;
+  find_operands(p, row / p->rows, &a_at, &b_at);
+  a_at += row % p->rows * depth;
+  for (int64_t first = 0; first < columns; first += TOGETHER) {
+    int64_t count = tauto_min(TOGETHER, columns - first);
+    uint64_t sums[TOGETHER];
+    memset(sums, 0, (size_t)count * sizeof *sums);
+    for (int64_t k = 0; k < depth; k++) {
+      uint64_t factor = (uint64_t)tauto_int_at(a, a_at + k);
+      _Pragma("GCC unroll 4") for (int64_t i = 0; i < count; i++) sums[i] +=
+          factor * (uint64_t)tauto_int_at(b, b_at + k * columns + first + i);
+    }
+    for (int64_t i = 0; i < count; i++)
+      tauto_put_int(tauto_elements_as(p->call->out, dtype), row * columns + first + i, (int64_t)sums[i]);
   }
 }
 
-static void finish_row(const matrix_product *p, int64_t number, int64_t row, int64_t column, int64_t count,
-                       double *sums) {
+static bool multiply_integers(const void *context, int64_t first, int64_t end, int worker) {
+  const matrix_product *p = context;
+  for (int64_t row = first; row < end; row++) switch (p->call->out->dtype) {
+      case TAUTO_INT32: multiply_row_as(p, TAUTO_INT32, row); break;
+      case TAUTO_INT64: multiply_row_as(p, TAUTO_INT64, row); break;
+      default: multiply_row_as(p, TAUTO_UNDEFINED, row);
+    }
+  return true;
+}
+
+static void scale_and_add(const matrix_product *p, int64_t row, int64_t column, int64_t count, double *sums) {
   double addends[TAUTO_SUM_COLUMNS] = {0};
   tauto_line c = {.first = row * p->c_strides[0] + column * p->c_strides[1], .step = p->c_strides[1], .count = count};
   if (p->beta != 0) tauto_load_reals(&p->call->in[2], c, addends, 1);
   for (int64_t i = 0; i < count; i++) sums[i] = p->alpha * sums[i] + p->beta * addends[i];
+}
+
+static void finish_row(const matrix_product *p, int64_t number, int64_t row, int64_t column, int64_t count,
+                       double *sums) {
+  if (p->alpha != 1 || p->beta != 0) scale_and_add(p, row, column, count, sums);
   tauto_store_reals(p->call->out,
                     (tauto_line){.first = (number * p->rows + row) * p->columns + column, .step = 1, .count = count},
                     sums);
+}
+
+/* Asks for the part of b that some rows of the next panel come from. */
+static void fetch_ahead(const matrix_product *p, int64_t corner, int64_t first, int64_t end) {
+  int64_t size = (int64_t)tauto_dtype_size(p->call->in[1].dtype);
+  for (int64_t k = first; k < end; k++)
+    for (int64_t at = 0; at < TAUTO_SUM_COLUMNS * size; at += TAUTO_CACHE_LINE)
+      __builtin_prefetch((const char *)p->call->in[1].data + (corner + k * p->b_step) * size + at, 0, 2);
 }
 
 static void multiply_block(const void *context, int64_t index, int worker) {
@@ -72,6 +105,7 @@ static void multiply_block(const void *context, int64_t index, int worker) {
   int64_t column = index % blocks * TAUTO_SUM_COLUMNS, count = tauto_min(p->columns - column, TAUTO_SUM_COLUMNS);
   int64_t first = index / blocks % parts * ROWS_IN_TASK, end = tauto_min(first + ROWS_IN_TASK, p->rows);
   int64_t number = index / blocks / parts, a, b;
+  int64_t share = tauto_ceil_div(p->depth, end - first); /* of the next panel, for each row */
   double *panel = tauto_panel_of(&p->panels, worker);
   find_operands(p, number, &a, &b);
   for (int64_t k = 0; k < p->depth; k++)
@@ -84,6 +118,9 @@ static void multiply_block(const void *context, int64_t index, int worker) {
     tauto_sums sums = {0};
     for (int r = 0; p->depth && r < TAUTO_SUM_ROWS; r++)
       rows[r] = (const double *)p->panels.x.data + a + tauto_min(row + r, end - 1) * p->a_row;
+    if (p->b_column == 1 && column + count < p->columns)
+      fetch_ahead(p, b + column + count, (row - first) * share,
+                  tauto_min((row - first + TAUTO_SUM_ROWS) * share, p->depth));
     if (p->depth) p->panels.add(sums, rows, p->a_step, panel, p->depth, count);
     for (int r = 0; r < TAUTO_SUM_ROWS && row + r < end; r++) finish_row(p, number, row + r, column, count, sums[r]);
   }
@@ -115,7 +152,7 @@ static tauto_status matmul(const tauto_call *call) {
   tauto_broadcast_strides(a->dims, (int)tauto_max(a->rank - 2, 0), p.stack_rank, p.a_strides);
   tauto_broadcast_strides(b->dims, (int)tauto_max(b->rank - 2, 0), p.stack_rank, p.b_strides);
   if (tauto_dtype_in(call->out->dtype, TAUTO_FLOATS)) return multiply_reals(&p);
-  multiply_integers(&p);
+  tauto_for_ranges(call, call->out->count / columns, columns * depth, multiply_integers, &p);
   return TAUTO_OK;
 }
 

@@ -1,13 +1,16 @@
 #include "ops/core/reals.h"
 
 #include <math.h>
+#include <string.h>
 
 #include "base/os/cpu.h"
 
 void tauto_load_reals(const tauto_tensor *tensor, tauto_line line, double *to, int64_t to_step) {
   const double *doubles = tensor->data;
   const float *floats = tensor->data;
-  if (tensor->dtype == TAUTO_FLOAT64)
+  if (tensor->dtype == TAUTO_FLOAT64 && line.step == 1 && to_step == 1 && line.count == TAUTO_SUM_COLUMNS)
+    memcpy(to, doubles + line.first, TAUTO_SUM_COLUMNS * sizeof *to); /* a row of a panel */
+  else if (tensor->dtype == TAUTO_FLOAT64)
     for (int64_t i = 0; i < line.count; i++) to[i * to_step] = doubles[line.first + i * line.step];
   else if (tensor->dtype == TAUTO_FLOAT32)
     for (int64_t i = 0; i < line.count; i++) to[i * to_step] = floats[line.first + i * line.step];
@@ -59,7 +62,7 @@ tauto_status tauto_tensor_convert(const tauto_tensor *tensor, tauto_dtype dtype,
 
 /* Two vectors of columns at a time, so that the sums stay in twelve registers. */
 #define EACH_ROW _Pragma("GCC unroll 6") for (int r = 0; r < TAUTO_SUM_ROWS; r++)
-#define SUMS_ADDER(name, lanes, ...)                                                                          \
+#define SUMS_ADDER(name, lanes, ADD_PRODUCT, ...)                                                             \
   __VA_ARGS__ static void name(tauto_sums sums, const double *const *rows, int64_t step, const double *panel, \
                                int64_t depth, int64_t columns) {                                              \
     typedef double vector __attribute__((vector_size((lanes) * sizeof(double)), aligned(8), may_alias));      \
@@ -70,8 +73,9 @@ tauto_status tauto_tensor_convert(const tauto_tensor *tensor, tauto_dtype dtype,
       for (int64_t k = 0; k < depth; k++) {                                                                   \
         const vector *weights = (const vector *)(panel + k * TAUTO_SUM_COLUMNS + c);                          \
         EACH_ROW {                                                                                            \
-          left[r] += rows[r][k * step] * weights[0];                                                          \
-          right[r] += rows[r][k * step] * weights[1];                                                         \
+          vector x = rows[r][k * step] - (vector){0};                                                         \
+          ADD_PRODUCT(left[r], x, weights[0]);                                                                \
+          ADD_PRODUCT(right[r], x, weights[1]);                                                               \
         }                                                                                                     \
       }                                                                                                       \
       EACH_ROW *(vector *)&sums[r][c] = left[r];                                                              \
@@ -79,16 +83,18 @@ tauto_status tauto_tensor_convert(const tauto_tensor *tensor, tauto_dtype dtype,
     }                                                                                                         \
   }
 
-SUMS_ADDER(add_by_twos, 2, )
+#define LANE_BY_LANE(sum, x, w) ((sum) = (vector){fma((x)[0], (w)[0], (sum)[0]), fma((x)[1], (w)[1], (sum)[1])})
+SUMS_ADDER(add_by_twos, 2, LANE_BY_LANE, )
 #ifdef __x86_64__
-SUMS_ADDER(add_by_fours, 4, __attribute__((target("avx2"))))
-SUMS_ADDER(add_by_eights, 8, __attribute__((target("avx512f"))))
+#define IN_ONE_INSTRUCTION(sum, x, w) __asm__("vfmadd231pd %2, %1, %0" : "+v"(sum) : "v"(x), "v"(w))
+SUMS_ADDER(add_by_fours, 4, IN_ONE_INSTRUCTION, __attribute__((target("avx2,fma"))))
+SUMS_ADDER(add_by_eights, 8, IN_ONE_INSTRUCTION, __attribute__((target("avx512f"))))
 #endif
 
 tauto_sums_adder *tauto_sums_adder_for_cpu(void) {
 #ifdef __x86_64__
   if (tauto_cpu_includes(tauto_cpu_detect(), TAUTO_CPU_AVX512F)) return add_by_eights;
-  if (tauto_cpu_includes(tauto_cpu_detect(), TAUTO_CPU_AVX2)) return add_by_fours;
+  if (tauto_cpu_includes(tauto_cpu_detect(), TAUTO_CPU_AVX2 | TAUTO_CPU_FMA)) return add_by_fours;
 #endif
   return add_by_twos;
 }

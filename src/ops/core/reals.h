@@ -19,7 +19,7 @@ enum { TAUTO_SUM_ROWS = 6, TAUTO_SUM_COLUMNS = 16 };
 typedef double tauto_sums[TAUTO_SUM_ROWS][TAUTO_SUM_COLUMNS];
 
 /* sums[r][c] += rows[r][k * step] * panel[k * TAUTO_SUM_COLUMNS + c], for k from 0 up to `depth` and at least the first
- * `columns`. Each product and each sum is rounded, so the bits are the same on every processor. */
+ * `columns`. Each term is one fused multiply-add, so the bits are the same on every processor. */
 typedef void tauto_sums_adder(tauto_sums sums, const double *const *rows, int64_t step, const double *panel,
                               int64_t depth, int64_t columns);
 /* The fastest such function for this processor. */

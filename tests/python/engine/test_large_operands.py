@@ -140,3 +140,10 @@ def test_indices_of_a_wide_pool(dtype):
     each = node("MaxPool", "x", "y i", kernel_shape=[3, 3], strides=[2, 2], pads=[1] * 4)
     got = run(each, {"x": x}, None, "y i")[1]
     np.testing.assert_array_equal(got.ravel(), places[np.arange(len(places)), windows.argmax(1)])
+
+
+@pytest.mark.parametrize("dtype", ["int32", "int64", "uint32"])
+def test_products_of_integers(dtype):
+    rng = np.random.default_rng(9)
+    a, b = with_ties(rng, dtype, 2, 1, 9, 40), with_ties(rng, dtype, 3, 40, 301)
+    np.testing.assert_array_equal(run(node("MatMul", "a b"), {"a": a, "b": b})[0], a @ b)

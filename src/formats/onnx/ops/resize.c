@@ -1,4 +1,6 @@
 /* Resize and Upsample. */
+#include <math.h>
+
 #include "formats/onnx/ops/operator.h"
 
 /* The scales that go one way, with 1 for the others. `bound` is Max or Min. */
@@ -10,6 +12,23 @@ static tauto_value *one_way_scales(tauto_builder *b, tauto_value *scales, const 
   return kept;
 }
 
+/* Integers are interpolated as floats that hold them, and then rounded to the nearest even number in their range. */
+static tauto_value *emit_resize(tauto_builder *b, const tauto_resize_attrs *attrs, tauto_value **in, int count) {
+  enum { WIDEST_IN_FLOAT32 = 16 };
+  tauto_dtype dtype = in[0]->type.dtype;
+  if (attrs->mode == TAUTO_NEAREST || !tauto_dtype_in(dtype, TAUTO_INTEGERS))
+    return tauto_emit_list(b, &tauto_op_resize, attrs, in, count);
+  int bits = tauto_dtype_bits(dtype), digits = bits - tauto_dtype_in(dtype, TAUTO_SIGNED);
+  in[0] = tauto_emit_cast(b, in[0], bits > WIDEST_IN_FLOAT32 ? TAUTO_FLOAT64 : TAUTO_FLOAT32);
+  tauto_value *y = EMIT(b, round, tauto_emit_list(b, &tauto_op_resize, attrs, in, count));
+  if (y && (attrs->mode == TAUTO_CUBIC || attrs->coordinate_transformation_mode == TAUTO_CROP_AND_RESIZE)) {
+    double above = ldexp(1, digits);
+    tauto_value *lowest = tauto_const_like(b, y, digits < bits ? -above : 0);
+    y = EMIT(b, clip, y, lowest, tauto_const_like(b, y, floor(nextafter(above, 0))));
+  }
+  return tauto_emit_cast(b, y, dtype);
+}
+
 /* The standard left the coordinates and the rounding open; these are ONNX Runtime's. */
 static tauto_value *old_resize(tauto_onnx_node *node, tauto_value *scales, unsigned directions) {
   tauto_builder *b = node->builder;
@@ -17,7 +36,7 @@ static tauto_value *old_resize(tauto_onnx_node *node, tauto_value *scales, unsig
   tauto_resize_attrs attrs = {.coordinate_transformation_mode = TAUTO_ASYMMETRIC};
   tauto_attrs_set_defaults(node->op, &attrs);
   attrs.mode = tauto_onnx_word(node, "mode", (const char *const[]){"nearest", "linear", NULL});
-  if (attrs.mode == TAUTO_LINEAR) return EMIT_ATTRS(b, resize, &attrs, x, NULL, scales);
+  if (attrs.mode == TAUTO_LINEAR) return emit_resize(b, &attrs, (tauto_value *[]){x, NULL, scales}, 3);
   if (directions == (TAUTO_MAY_GROW | TAUTO_MAY_SHRINK)) {
     attrs.nearest_mode = TAUTO_ROUND_CEIL;
     x = EMIT_ATTRS(b, resize, &attrs, x, NULL, one_way_scales(b, scales, &tauto_op_min));
@@ -42,7 +61,12 @@ static tauto_value *read_upsample(tauto_onnx_node *node) {
 }
 
 static tauto_value *read_resize(tauto_onnx_node *node) {
-  if (node->opset >= TAUTO_OPSET_RESIZE_MODES) return tauto_onnx_read_plain(node);
+  if (node->opset >= TAUTO_OPSET_RESIZE_MODES) {
+    tauto_resize_attrs attrs = {0};
+    tauto_onnx_attrs(node, &attrs);
+    tauto_onnx_read_old_attrs(node);
+    return emit_resize(node->builder, &attrs, node->in, node->in_count);
+  }
   if (node->in_count == 2 && node->in[1]) return old_resize(node, node->in[1], tauto_scales_directions(node->in[1]));
   TAUTO_ONNX_INVALID(node, "Resize needs two inputs in opset %d", node->opset);
   return NULL;

@@ -172,3 +172,14 @@ def test_cubic_shrinking_of_a_channels_last_image(dynamic):
         node("Transpose", "r", "z", perm=[2, 0, 3, 1]),
     ]
     check_written(model(nodes, x, constants, 19, dynamic, "y z"), x, by_reference, (13, 19))
+
+
+@pytest.mark.parametrize("dtype", ["uint8", "int8", "int16", "int32", "int64"])
+@pytest.mark.parametrize("mode", ["linear", "cubic"])
+def test_integers_are_rounded_and_saturated(dtype, mode):
+    """At these scales the weights are exact, so halves fall alike in every precision."""
+    limits = np.iinfo("int32" if dtype == "int64" else dtype)
+    top = min(limits.max, 255) if mode == "cubic" and dtype == "int16" else limits.max
+    x = {"x": np.random.default_rng(7).choice([max(limits.min, -top), 1, 2, top], (1, 2, 5, 8)).astype(dtype)}
+    source = model(node("Resize", "x _ scales", mode=mode), x, {"scales": floats(1, 1, 2, 0.5)}, 19)
+    check(source, x, by_reference, (13, 19))
