@@ -22,9 +22,30 @@ static tauto_status compile(tauto_backend *backend, tauto_plan *plan) {
   return TAUTO_OK;
 }
 
+/* The weights drive the plan itself out of the caches, and a short step would mostly wait for its own description. That
+ * is fetched in three turns, as each gives the addresses for the next. */
+static void prefetch_after(const tauto_plan *plan, size_t now) {
+  enum { ARGUMENT_BYTES = 512 };
+  const tauto_step *step = &plan->steps.items[now];
+  size_t left = plan->steps.count - 1 - now;
+  if (left >= 3) tauto_fetch_ahead(step + 3, sizeof *step);
+  if (left >= 2 && step[2].calls) {
+    tauto_fetch_ahead(step[2].calls, sizeof *step->calls);
+    __builtin_prefetch(step[2].in);
+    __builtin_prefetch(step[2].out);
+  }
+  if (left >= 1 && step[1].calls) {
+    tauto_fetch_ahead(step[1].calls->arguments, ARGUMENT_BYTES);
+    for (int i = 0; i < step[1].in_count; i++) __builtin_prefetch(step[1].in[i]);
+    for (int i = 0; i < step[1].out_count; i++) __builtin_prefetch(step[1].out[i]);
+  }
+}
+
 static tauto_status run(const tauto_frame *frame, const tauto_observer *observer) {
-  for (size_t i = 0; i < frame->plan->steps.count; i++)
+  for (size_t i = 0; i < frame->plan->steps.count; i++) {
+    prefetch_after(frame->plan, i);
     TAUTO_TRY(tauto_execute_step(&frame->plan->steps.items[i], frame, observer));
+  }
   return TAUTO_OK;
 }
 

@@ -16,12 +16,32 @@ static float *pack_channels(tauto_planner *planner, tauto_output_channels channe
   return packed;
 }
 
+/* Says whether packing a bias would change nothing. It would turn a -0 into 0. */
+static bool is_packed_already(const tauto_tensor *bias, int64_t count) {
+  const uint32_t negative_zero = 1U << 31;
+  if (bias->dtype != TAUTO_FLOAT32 || bias->count != count) return false;
+  uint32_t bits = 0;
+  for (int64_t i = 0; i < count && bits != negative_zero; i++)
+    memcpy(&bits, (const float *)bias->data + i, sizeof bits);
+  return bits != negative_zero;
+}
+
+/* A plan is made for every new size, so it has a copy of the bias only if it must. */
+static const float *pack_bias(tauto_planner *planner, tauto_output_channels channels, const tauto_value *bias) {
+  static float zeros[1 << 16]; /* never written, so they take no room in the library or in memory */
+  int64_t count = channels.groups * channels.weights->rounded_width;
+  if (!bias && count <= (int64_t)TAUTO_COUNT(zeros)) return zeros;
+  if (bias && channels.weights->width == channels.weights->rounded_width && is_packed_already(bias->constant, count))
+    return bias->constant->data;
+  float *packed = pack_channels(planner, channels, bias, 0);
+  for (int64_t i = 0; packed && i < count; i++) packed[i] += 0.0F; /* -0 becomes 0 */
+  return packed;
+}
+
 tauto_status tauto_begin_epilogue(tauto_planner *planner, tauto_output_channels channels, const tauto_value *bias,
                                   tauto_epilogue *epilogue) {
-  float *packed = pack_channels(planner, channels, bias, 0);
-  TAUTO_NEED_MEMORY(packed);
-  for (int64_t i = 0; i < channels.groups * channels.weights->rounded_width; i++) packed[i] += 0.0F; /* -0 becomes 0 */
-  *epilogue = (tauto_epilogue){.bias = packed, .low = -INFINITY, .high = INFINITY};
+  *epilogue = (tauto_epilogue){.bias = pack_bias(planner, channels, bias), .low = -INFINITY, .high = INFINITY};
+  TAUTO_NEED_MEMORY(epilogue->bias);
   return TAUTO_OK;
 }
 
