@@ -3,6 +3,7 @@
 #include "base/os/clock.h"
 #include "engine/plan/cache.h"
 #include "engine/plan/planning.h"
+#include "engine/plan/unplanned.h"
 #include "engine/random_keys.h"
 #include "ops/control/flow.h"
 #include "ops/ops.h"
@@ -95,7 +96,8 @@ static tauto_status run_body(const void *bodies, int body, const tauto_tensor *i
 }
 
 static tauto_status evaluate(const tauto_node *node, struct tauto_stage *stage, tauto_blob_pool *blob_pool,
-                             const tauto_tensor *in, tauto_tensor *out) {
+                             tauto_tensor *in, tauto_tensor *out) {
+  if (!(node->op->traits & TAUTO_OP_DYNAMIC)) return tauto_evaluate_unplanned(node, in, blob_pool, out);
   if (node->op == &tauto_op_random_key) return tauto_random_keys_take(&stage->keys, blob_pool, out);
   if (!node->body_count) return node->op->evaluate(node, in, out);
   return tauto_run_flow(node, &(tauto_body_runner){.run = run_body, .context = stage->bodies, .blob_pool = blob_pool},
@@ -129,6 +131,19 @@ static tauto_status run_dynamic(const tauto_program *p, size_t which, tauto_tens
   return status == TAUTO_OK ? status : tauto_fail_in(status, "node \"%s\"", node->source);
 }
 
+/* A tensor goes back to the pool as soon as its last reader is done, for the next segment to use. */
+static tauto_status run_segment(const tauto_program *p, size_t which, tauto_tensor *slots,
+                                const tauto_observer *observer) {
+  const tauto_segment *segment = &p->segments.list.items[which];
+  if (segment->dynamic)
+    TAUTO_TRY(run_dynamic(p, which, slots, observer));
+  else if (segment->outputs.count)
+    TAUTO_TRY(run_planned(p, which, slots, observer));
+  for (size_t i = 0; i < segment->inputs.count; i++)
+    if (segment->inputs.items[i].is_last) tauto_tensor_release(&slots[segment->inputs.items[i].slot]);
+  return TAUTO_OK;
+}
+
 tauto_status tauto_program_run(const tauto_program *program, const tauto_tensor *inputs, tauto_tensor *outputs,
                                const tauto_observer *observer) {
   const tauto_segments *segments = &program->segments;
@@ -138,7 +153,7 @@ tauto_status tauto_program_run(const tauto_program *program, const tauto_tensor 
   for (size_t i = 0; i < input_count; i++) slots[i] = tauto_tensor_share(&inputs[i]);
   tauto_status status = TAUTO_OK;
   for (size_t i = 0; status == TAUTO_OK && i < segments->list.count; i++)
-    status = (segments->list.items[i].dynamic ? run_dynamic : run_planned)(program, i, slots, observer);
+    status = run_segment(program, i, slots, observer);
   for (int i = 0; status == TAUTO_OK && i < program->graph->results->in_count; i++)
     outputs[i] = tauto_tensor_share(&slots[segments->result_slots[i]]);
   release_tensors(slots, segments->slot_count);

@@ -321,6 +321,35 @@ static void shapes_may_be_computed_from_data(void **state) {
   sample_free(&s);
 }
 
+/* The Expand after the Slice takes its size from the Shape before it, which lies in another segment. */
+static void a_slice_that_moves_with_the_data_makes_no_new_plans(void **state) {
+  enum { LENGTH = 40, WIDTH = 3 };
+  sample s = sample_new(10);
+  tauto_builder *b = &s.builder;
+  tauto_value *x = sample_input(&s, 2, (int64_t[]){LENGTH, WIDTH}), *at = sample_input(&s, 1, (int64_t[]){1});
+  x->type.dims[1] = tauto_dim_symbol(b->graph->symbols, "W");
+  tauto_value *shape = EMIT(b, shape, x), *start = tauto_emit_cast(b, at, TAUTO_INT64);
+  tauto_value *end = EMIT_SCALAR(b, add, start, 2), *rows = EMIT(b, slice, x, start, end);
+  tauto_value *width = EMIT(b, gather, shape, CONST_INTS(b, 1)), *twice = EMIT_SCALAR(b, mul, width, 2);
+  tauto_value *zeros = EMIT(b, expand, tauto_const_like(b, x, 0), twice);
+  sample_finish(&s, EMIT(b, sub, zeros, EMIT_RESHAPE(b, rows, -1)));
+  tauto_engine *engine = engine_for(&s, 1);
+  int warm = 0;
+  for (int row = 0; row + 2 <= LENGTH; row++) {
+    tauto_set_real(&s.inputs[1], 0, row);
+    tauto_tensor y = run(engine, s.inputs);
+    assert_true(y.rank == 1 && y.count == 2 * WIDTH);
+    for (int i = 0; i < y.count; i++) assert_true(tauto_get_real(&y, i) == -tauto_get_real(s.inputs, row * WIDTH + i));
+    tauto_tensor_release(&y);
+    if (!row) warm = allocations;
+  }
+  assert_int_equal(allocations, warm);
+  tauto_set_real(&s.inputs[1], 0, LENGTH - 1);
+  assert_int_equal(tauto_engine_run(engine, s.inputs, &(tauto_tensor){0}, NULL), TAUTO_BAD_INPUT);
+  tauto_engine_free(engine);
+  sample_free(&s);
+}
+
 static void a_padded_tap_adds_nothing_even_with_an_infinite_weight(void **state) {
   sample s = sample_new(4);
   tauto_value *x = sample_input(&s, 3, (int64_t[]){1, 1, 2}), *weights = sample_weights(&s, 3, (int64_t[]){1, 1, 2}, 1);
@@ -399,6 +428,7 @@ int main(void) {
                                      cmocka_unit_test(an_engine_survives_fork),
                                      cmocka_unit_test(the_callers_float_mode_is_ignored_and_kept),
                                      cmocka_unit_test(shapes_may_be_computed_from_data),
+                                     cmocka_unit_test(a_slice_that_moves_with_the_data_makes_no_new_plans),
                                      cmocka_unit_test(a_padded_tap_adds_nothing_even_with_an_infinite_weight),
                                      cmocka_unit_test(products_are_added_in_partial_sums_of_256),
                                      cmocka_unit_test(outputs_never_share_memory),

@@ -1,23 +1,35 @@
 #include "engine/core/segments.h"
 
-#include "ops/core/op.h"
+#include "ops/ops.h"
 
 /* Segments and slots count from one here, so that zero means none. */
 typedef struct {
   size_t made_in, slot;
-  size_t entered, link; /* the latest segment that it is an input of, and its place there */
-  bool from_sizes;      /* computed from constants and sizes alone, within its segment */
+  size_t entered;  /* the latest segment that it is an input of */
+  size_t decides;  /* the latest segment whose plans are known to depend on its elements */
+  bool from_sizes; /* computed from constants and sizes alone */
 } value_facts;
 
-static bool is_known_early(const tauto_value *value, const value_facts *all, size_t segment) {
-  return !value || value->constant || (all[value->id].made_in == segment && all[value->id].from_sizes);
+static bool is_known_early(const tauto_value *value, const value_facts *all) {
+  return !value || value->constant || all[value->id].from_sizes;
+}
+
+static bool takes_size_from_data(const tauto_node *node, int position, const value_facts *all) {
+  return tauto_mask_has(node->op->shape_inputs, position) && !is_known_early(node->in[position], all);
 }
 
 static bool begins_segment(const tauto_node *node, const value_facts *all, size_t segment) {
   for (int i = 0; i < node->in_count; i++)
-    if (tauto_mask_has(node->op->shape_inputs, i) && !is_known_early(node->in[i], all, segment) &&
-        all[node->in[i]->id].made_in == segment)
-      return true;
+    if (takes_size_from_data(node, i, all) && all[node->in[i]->id].made_in == segment) return true;
+  return false;
+}
+
+/* Such as x[i:i + 1] in a loop. The bounds are new each time and the size is not, so the nodes around it keep their
+ * plans if it stands alone. Bounds that are the model's own inputs are not worth a cut. */
+static bool moves_with_data(const tauto_node *node, const value_facts *all) {
+  if (node->op != &tauto_op_slice && node->op != &tauto_op_range) return false;
+  for (int i = 0; i < node->in_count; i++)
+    if (takes_size_from_data(node, i, all) && (node->in[i]->producer || node->in[i]->graph->outer)) return true;
   return false;
 }
 
@@ -29,7 +41,7 @@ static tauto_status give_slot(tauto_segments *s, value_facts *own, const tauto_v
   return TAUTO_OK;
 }
 
-static tauto_status read_value(tauto_segments *s, value_facts *all, const tauto_value *value, bool decides) {
+static tauto_status read_value(tauto_segments *s, value_facts *all, const tauto_value *value) {
   size_t current = s->list.count;
   if (!value || value->constant || all[value->id].made_in == current) return TAUTO_OK;
   value_facts *own = &all[value->id];
@@ -37,10 +49,8 @@ static tauto_status read_value(tauto_segments *s, value_facts *all, const tauto_
   TAUTO_TRY(give_slot(s, own, value));
   if (own->entered != current) {
     own->entered = current;
-    own->link = segment->inputs.count;
     TAUTO_NEED_MEMORY(TAUTO_PUSH(segment->inputs, ((tauto_link){.value = value, .slot = own->slot - 1})));
   }
-  segment->inputs.items[own->link].decides |= decides;
   return TAUTO_OK;
 }
 
@@ -53,13 +63,13 @@ static tauto_status begin_segment(tauto_segments *s, const tauto_node *first) {
 }
 
 static tauto_status add_node(tauto_segments *s, value_facts *all, const tauto_node *node) {
-  bool dynamic = node->op->traits & TAUTO_OP_DYNAMIC;
+  bool dynamic = node->op->traits & TAUTO_OP_DYNAMIC || moves_with_data(node, all);
   if (dynamic || begins_segment(node, all, s->list.count)) TAUTO_TRY(begin_segment(s, node));
   s->list.items[s->list.count - 1].dynamic = dynamic;
   bool from_sizes = !node->prepared && !dynamic;
   for (int i = 0; i < node->in_count; i++) {
-    TAUTO_TRY(read_value(s, all, node->in[i], tauto_mask_has(node->op->shape_inputs, i)));
-    from_sizes &= node->op->traits & TAUTO_OP_READS_SHAPE || is_known_early(node->in[i], all, s->list.count);
+    TAUTO_TRY(read_value(s, all, node->in[i]));
+    from_sizes &= node->op->traits & TAUTO_OP_READS_SHAPE || is_known_early(node->in[i], all);
   }
   for (int i = 0; i < node->out_count; i++)
     all[node->out[i]->id] = (value_facts){.made_in = s->list.count, .from_sizes = from_sizes};
@@ -77,6 +87,21 @@ static void mark_planned(const tauto_graph *graph, const value_facts *all, bool 
   }
 }
 
+/* Marks the inputs whose elements a segment's plans depend on, and those that no later segment reads. */
+static void mark_inputs(tauto_segments *s, value_facts *all, size_t which) {
+  tauto_segment *segment = &s->list.items[which];
+  for (const tauto_node *node = segment->first; node != segment->end; node = node->next) {
+    bool folds = s->planned[node->out[0]->id] && !(node->op->traits & TAUTO_OP_READS_SHAPE);
+    for (int i = 0; i < node->in_count; i++)
+      if (node->in[i] && (folds || tauto_mask_has(node->op->shape_inputs, i))) all[node->in[i]->id].decides = which + 1;
+  }
+  for (size_t i = 0; i < segment->inputs.count; i++) {
+    tauto_link *link = &segment->inputs.items[i];
+    link->decides = all[link->value->id].decides == which + 1;
+    link->is_last = all[link->value->id].entered == which + 1 && !link->value->type.containers;
+  }
+}
+
 static tauto_status find(const tauto_graph *graph, tauto_segments *s, value_facts *all) {
   const tauto_node *results = graph->results;
   for (size_t i = 0; i < graph->inputs.count; i++) all[graph->inputs.items[i]->id].slot = i + 1;
@@ -90,11 +115,12 @@ static tauto_status find(const tauto_graph *graph, tauto_segments *s, value_fact
       s->result_slots[i] = all[results->in[i]->id].slot - 1;
       continue;
     }
-    TAUTO_TRY(read_value(s, all, results->in[i], false));
+    TAUTO_TRY(read_value(s, all, results->in[i]));
     tauto_link output = {.value = results->in[i], .slot = s->result_slots[i] = graph->inputs.count + (size_t)i};
     TAUTO_NEED_MEMORY(TAUTO_PUSH(s->list.items[s->list.count - 1].outputs, output));
   }
   mark_planned(graph, all, s->planned);
+  for (size_t i = 0; i < s->list.count; i++) mark_inputs(s, all, i);
   return TAUTO_OK;
 }
 

@@ -1,5 +1,6 @@
 /* Cuts a graph into segments: runs of nodes whose sizes all follow from the segment's inputs. Most graphs are one
- * segment; another begins wherever a size is computed from data, and a dynamic node is a segment of its own. */
+ * segment; another begins wherever a size is computed from data, and a dynamic node is a segment of its own. So is a
+ * Slice or a Range whose bounds are computed from data. */
 #pragma once
 
 #include "graph/graph.h"
@@ -9,6 +10,7 @@ typedef struct tauto_link {
   const tauto_value *value;
   size_t slot;  /* in a run's list of tensors */
   bool decides; /* of an input: its elements, not only its sizes, are part of a plan's key */
+  bool is_last; /* of an input: the run needs it no longer after this segment */
 } tauto_link;
 
 /* The nodes from `first` up to `end`. A dynamic segment is one node, which is evaluated without a plan. */

@@ -4,18 +4,6 @@
 
 #include "passes/core/transposes.h"
 
-void tauto_view_simplify(tauto_view *view) {
-  int rank = 0;
-  for (int axis = 0; axis < view->rank; axis++) {
-    int64_t size = view->dims[axis], stride = view->strides[axis];
-    if (size == 1) continue;
-    if (rank == 0 || view->strides[rank - 1] != size * stride) view->dims[rank++] = 1;
-    view->dims[rank - 1] *= size;
-    view->strides[rank - 1] = stride;
-  }
-  view->rank = rank;
-}
-
 bool tauto_view_take_axis(tauto_view *view, int64_t length, int64_t *stride) {
   *stride = 0;
   if (length == 1) return true;

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "engine/steps/planner.h"
+#include "ops/core/view.h"
 
 /* The elements of some value, in their order, as a view of another. Offsets and strides count elements. */
 typedef struct tauto_source {
@@ -18,8 +19,6 @@ bool tauto_look_further(const tauto_planner *planner, tauto_source *source);
 
 /* Returns an output of a node that has a view, as a view of its first input. */
 tauto_view tauto_view_of_output(const tauto_value *output);
-/* Drops axes of size one, and joins neighbours that have one stride between them. */
-void tauto_view_simplify(tauto_view *view);
 /* Removes the innermost `length` elements of a simplified view and gives their stride, or returns false if they have no
  * single one. The stride of a single element is 0. `length` must divide the number of elements. */
 bool tauto_view_take_axis(tauto_view *view, int64_t length, int64_t *stride);
