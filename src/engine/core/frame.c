@@ -51,7 +51,8 @@ tauto_conv_operands tauto_frame_conv_operands(const tauto_frame *frame, const ta
 
 void tauto_frame_registers(const tauto_frame *frame, const tauto_step *step, const tauto_expression *expression,
                            char **tensors) {
-  for (int i = 0; i < step->in_count; i++) tensors[i] = tauto_frame_data(frame, step->in[i]);
+  for (int i = 0; i < step->in_count; i++)
+    tensors[i] = (char *)tauto_frame_data(frame, step->in[i]) + expression->starts[i] * expression->sizes[i];
   int kept = 0;
   for (int i = TAUTO_MOST_OPERANDS + expression->count - 1; i >= TAUTO_MOST_OPERANDS; i--)
     if (expression->in_tensor[i]) tensors[i] = tauto_frame_data(frame, step->out[kept++]);

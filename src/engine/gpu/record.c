@@ -9,13 +9,15 @@ bool tauto_gpu_can_apply(tauto_function function) {
   return function.kind != TAUTO_FN_SIN && function.kind != TAUTO_FN_COS && function.kind != TAUTO_FN_TAN;
 }
 
-static bool is_rare(tauto_dtype type) {
-  return type == TAUTO_FLOAT16 || type == TAUTO_BFLOAT16 || type == TAUTO_FLOAT64;
+static bool is_common(tauto_dtype type) {
+  return type == TAUTO_FLOAT32 || type == TAUTO_BOOL || type == TAUTO_UINT8 || type == TAUTO_INT8 ||
+         type == TAUTO_INT32 || type == TAUTO_INT64;
 }
 
 static bool can_calculate(const tauto_expression *expression) {
   for (const tauto_instruction *i = expression->instructions; i < expression->instructions + expression->count; i++)
-    if (!tauto_gpu_can_apply(i->function) || is_rare(i->from) || is_rare(i->to)) return false;
+    if (!tauto_gpu_can_apply(i->function) || i->operation > TAUTO_MAGNITUDE || !is_common(i->from) || !is_common(i->to))
+      return false;
   return true;
 }
 

@@ -34,6 +34,7 @@ static tauto_status lower(tauto_graph *graph) {
       {.name = "normalize-channels-first", .root = &tauto_op_transpose, .apply = tauto_normalize_channels_first},
       {.name = "look-up-rows", .root = &tauto_op_matmul, .exact = true, .apply = tauto_look_up_rows},
       {.name = "expand-integer-clip", .root = &tauto_op_clip, .exact = true, .apply = expand_of_integers},
+      {.name = "expand-is-inf", .root = &tauto_op_is_inf, .exact = true, .apply = tauto_decompose_node},
       {.name = "project-inputs", .apply = tauto_project_inputs},
       {0}};
   static const tauto_rule weights[] = {{.name = "fold-weights", .exact = true, .apply = fold_kept}, {0}};

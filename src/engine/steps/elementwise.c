@@ -1,141 +1,164 @@
-/* Steps for element-wise operators: as many as follow each other in one shape become one expression. */
+/* Steps for element-wise operators: as many of one shape as read each other become one expression. */
+#include "engine/steps/instructions.h"
 #include "engine/steps/makers.h"
+#include "engine/steps/views.h"
 
-/* The other operators, each with the node's inputs in the order in which the operation takes them. */
-static const struct {
-  const tauto_op *op;
-  tauto_operation operation;
-  int inputs[3];
-} operations[] = {{.op = &tauto_op_cast, .operation = TAUTO_CAST},
-                  {.op = &tauto_op_add, .operation = TAUTO_ADD, .inputs = {0, 1}},
-                  {.op = &tauto_op_sub, .operation = TAUTO_SUB, .inputs = {0, 1}},
-                  {.op = &tauto_op_mul, .operation = TAUTO_MUL, .inputs = {0, 1}},
-                  {.op = &tauto_op_div, .operation = TAUTO_DIV, .inputs = {0, 1}},
-                  {.op = &tauto_op_max, .operation = TAUTO_MAX, .inputs = {0, 1}},
-                  {.op = &tauto_op_min, .operation = TAUTO_MIN, .inputs = {0, 1}},
-                  {.op = &tauto_op_prelu, .operation = TAUTO_PRELU, .inputs = {0, 1}},
-                  {.op = &tauto_op_pow, .operation = TAUTO_POW, .inputs = {0, 1}},
-                  {.op = &tauto_op_neg, .operation = TAUTO_NEGATE},
-                  {.op = &tauto_op_abs, .operation = TAUTO_MAGNITUDE},
-                  {.op = &tauto_op_equal, .operation = TAUTO_EQUAL, .inputs = {0, 1}},
-                  {.op = &tauto_op_less, .operation = TAUTO_LESS, .inputs = {0, 1}},
-                  {.op = &tauto_op_greater, .operation = TAUTO_LESS, .inputs = {1, 0}},
-                  {.op = &tauto_op_less_or_equal, .operation = TAUTO_LESS_OR_EQUAL, .inputs = {0, 1}},
-                  {.op = &tauto_op_greater_or_equal, .operation = TAUTO_LESS_OR_EQUAL, .inputs = {1, 0}},
-                  {.op = &tauto_op_is_nan, .operation = TAUTO_IS_NAN},
-                  {.op = &tauto_op_not, .operation = TAUTO_NOT},
-                  {.op = &tauto_op_and, .operation = TAUTO_AND, .inputs = {0, 1}},
-                  {.op = &tauto_op_or, .operation = TAUTO_OR, .inputs = {0, 1}},
-                  {.op = &tauto_op_xor, .operation = TAUTO_XOR, .inputs = {0, 1}},
-                  {.op = &tauto_op_where, .operation = TAUTO_WHERE, .inputs = {1, 2, 0}}};
-
-/* Returns false if no instruction computes the node. Otherwise its `in` are positions among the node's inputs. */
-static bool instruction_for(const tauto_node *node, tauto_instruction *instruction) {
-  *instruction = (tauto_instruction){.operation = TAUTO_APPLY,
-                                     .from = TAUTO_FLOAT32,
-                                     .to = node->out[0]->type.dtype,
-                                     .function = tauto_describe_function(node)};
-  if (instruction->function.kind) return true;
-  for (size_t i = 0; i < TAUTO_COUNT(operations); i++) {
-    if (operations[i].op != node->op) continue;
-    const int *inputs = memcpy(instruction->in, operations[i].inputs, sizeof instruction->in);
-    instruction->operation = operations[i].operation;
-    instruction->from = node->in[inputs[0]]->type.dtype;
-    return instruction->from == node->in[inputs[1]]->type.dtype && tauto_instruction_is_supported(instruction);
-  }
-  return false;
-}
-
+/* An expression while it grows. */
 typedef struct {
+  const tauto_planner *planner;
   tauto_expression expression;
-  tauto_value *values[TAUTO_MOST_REGISTERS];
+  const tauto_node *nodes[TAUTO_MOST_INSTRUCTIONS];
+  tauto_value *tensors[TAUTO_MOST_OPERANDS]; /* that the operands lie in */
 } fused_expression;
 
-/* Returns -1 if the value has none. */
-static int register_of(const fused_expression *c, const tauto_value *value) {
-  for (int i = 0; i < TAUTO_MOST_REGISTERS; i++)
-    if (c->values[i] == value) return i;
+/* Returns the register of a value that the expression computes, or else -1. */
+static int register_of_result(const fused_expression *c, const tauto_value *value) {
+  for (int i = 0; i < c->expression.count; i++)
+    if (c->nodes[i]->out[0] == value) return TAUTO_MOST_OPERANDS + i;
   return -1;
 }
 
-static int add_value(fused_expression *c, int at, tauto_value *value) {
-  c->values[at] = value;
-  c->expression.sizes[at] = (int64_t)tauto_dtype_size(value->type.dtype);
+/* ---- Operands ---- */
+
+/* Where an operand's elements are, with a step for each axis of the expression. */
+typedef struct {
+  tauto_value *tensor;
+  int64_t start, steps[TAUTO_MAX_RANK];
+} operand_place;
+
+/* Reading a value elsewhere pays only if no other step needs the copy. */
+static bool only_expressions_read(const tauto_value *value) {
+  TAUTO_EACH_USE(use, value)
+    if (!use->node->op || !(use->node->op->traits & TAUTO_OP_ELEMENTWISE)) return false;
+  return true;
+}
+
+/* Finds the earliest tensor that holds a value's elements in runs. A chunk is too narrow to transpose them well. */
+static bool find_operand(const fused_expression *c, tauto_value *value, const tauto_tensor *shape,
+                         operand_place *place) {
+  int rank = c->expression.loops.rank;
+  *place = (operand_place){.tensor = tauto_is_stored(c->planner, value) ? value : NULL};
+  tauto_broadcast_strides(shape->dims, shape->rank, rank, place->steps);
+  tauto_source source = tauto_source_of(value);
+  while (value->producer && only_expressions_read(value) && tauto_look_further(c->planner, &source)) {
+    int64_t steps[TAUTO_MAX_RANK] = {0}, innermost = source.view.rank ? source.view.strides[source.view.rank - 1] : 0;
+    if (innermost < 0 || innermost > 2 ||
+        !tauto_view_strides(source.view, shape->dims, shape->rank, steps + rank - shape->rank))
+      continue;
+    place->tensor = source.value;
+    place->start = source.view.offset;
+    memcpy(place->steps, steps, sizeof steps);
+  }
+  return place->tensor;
+}
+
+/* Returns the register of an operand, or -1 if there is no room for another. */
+static int add_operand(fused_expression *c, const operand_place *place) {
+  tauto_expression *e = &c->expression;
+  int at = 0;
+  for (; at < e->loops.operands; at++)
+    if (c->tensors[at] == place->tensor && e->starts[at] == place->start &&
+        memcmp(e->loops.steps[at], place->steps, sizeof place->steps) == 0)
+      return at;
+  if (at == TAUTO_MOST_OPERANDS) return -1;
+  c->tensors[e->loops.operands++] = place->tensor;
+  e->starts[at] = place->start;
+  memcpy(e->loops.steps[at], place->steps, sizeof place->steps);
   return at;
 }
 
-/* Adds the node, if it has an instruction and there is room for it. */
-static bool add_node(fused_expression *c, const tauto_node *node) {
+/* ---- Instructions ---- */
+
+static bool add_node(fused_expression *c, const tauto_node *node, int depth);
+
+/* Returns the register of a node's input, or -1. An input that no step has computed yet joins the expression. */
+static int add_input(fused_expression *c, const tauto_node *node, int position, int depth) {
+  tauto_value *value = node->in[position];
+  tauto_tensor shape = tauto_operand_shape(node, position);
+  operand_place place;
+  if (shape.count == 0) return -1;
+  if (register_of_result(c, value) >= 0) return register_of_result(c, value);
+  if (find_operand(c, value, &shape, &place)) return add_operand(c, &place);
+  return value->producer && add_node(c, value->producer, depth + 1) ? register_of_result(c, value) : -1;
+}
+
+/* Adds a node, or returns false after adding any part of what that would take. */
+static bool add_node(fused_expression *c, const tauto_node *node, int depth) {
   tauto_expression *e = &c->expression;
   tauto_instruction instruction;
-  if (e->count == TAUTO_MOST_INSTRUCTIONS || !instruction_for(node, &instruction)) return false;
-  int operands = e->loops.operands;
-  for (int i = 0; i < node->in_count && !instruction.function.kind; i++) operands += register_of(c, node->in[i]) < 0;
-  if (operands > TAUTO_MOST_OPERANDS) return false;
-  for (size_t i = 0; i < TAUTO_COUNT(instruction.in); i++) {
-    tauto_value *value = node->in[instruction.in[i]];
-    if ((instruction.in[i] = register_of(c, value)) >= 0) continue;
-    tauto_tensor x = tauto_shape_of(value);
-    tauto_broadcast_strides(x.dims, x.rank, e->loops.rank, e->loops.steps[e->loops.operands]);
-    instruction.in[i] = add_value(c, e->loops.operands++, value);
-  }
-  add_value(c, TAUTO_MOST_OPERANDS + e->count, node->out[0]);
+  if (e->count + depth >= TAUTO_MOST_INSTRUCTIONS || !node->op || c->planner->done[node->out[0]->id] ||
+      (e->count && !tauto_type_same_shape(&node->out[0]->type, &c->nodes[0]->out[0]->type)) ||
+      !tauto_describe_instruction(node, &instruction))
+    return false;
+  for (size_t i = 0; i < TAUTO_COUNT(instruction.in); i++)
+    if ((instruction.in[i] = add_input(c, node, instruction.in[i], depth)) < 0) return false;
+  if (e->count == TAUTO_MOST_INSTRUCTIONS) return false;
+  c->nodes[e->count] = node;
   e->instructions[e->count++] = instruction;
   return true;
 }
 
-static bool can_run_now(const tauto_planner *planner, const tauto_node *node) {
-  for (int i = 0; i < node->in_count; i++)
-    if (node->in[i] && !tauto_is_computed(planner, node->in[i])) return false;
-  return !planner->done[node->out[0]->id];
-}
-
-static void add_readers(tauto_planner *planner, tauto_step *step, fused_expression *c) {
-  for (int i = 0; i < c->expression.count; i++) {
-    const tauto_value *result = c->values[TAUTO_MOST_OPERANDS + i];
-    TAUTO_EACH_USE(use, result) {
-      const tauto_node *reader = use->node;
-      if (reader->op && reader->op->traits & TAUTO_OP_ELEMENTWISE && can_run_now(planner, reader) &&
-          tauto_type_same_shape(&reader->out[0]->type, &result->type) && add_node(c, reader))
-        tauto_step_fuse(planner, step, reader);
+static void add_readers(fused_expression *c) {
+  tauto_expression *e = &c->expression;
+  for (int i = 0; i < e->count; i++) {
+    TAUTO_EACH_USE(use, c->nodes[i]->out[0]) {
+      int count = e->count, operands = e->loops.operands;
+      if (!use->node->op || register_of_result(c, use->node->out[0]) >= 0 || add_node(c, use->node, 0)) continue;
+      e->count = count;
+      e->loops.operands = operands;
     }
   }
 }
 
+/* ---- The step ---- */
+
 static bool is_read_elsewhere(const fused_expression *c, const tauto_value *value) {
   TAUTO_EACH_USE(use, value)
-    if (!use->node->op || register_of(c, use->node->out[0]) < TAUTO_MOST_OPERANDS) return true;
+    if (!use->node->op || register_of_result(c, use->node->out[0]) < 0) return true;
   return false;
+}
+
+/* Says whether an operand is a whole tensor, element for element like the result. */
+static bool lies_like_result(const fused_expression *c, int operand) {
+  const tauto_loop_nest *loops = &c->expression.loops;
+  int64_t step = 1;
+  for (int axis = loops->rank - 1; axis >= 0; step *= loops->dims[axis--])
+    if (loops->dims[axis] > 1 && loops->steps[operand][axis] != step) return false;
+  return tauto_shape_of(c->tensors[operand]).count == step;
 }
 
 static tauto_status list_tensors(tauto_planner *planner, tauto_step *step, fused_expression *c) {
   tauto_expression *e = &c->expression;
   step->in_count = e->loops.operands;
-  step->in = tauto_arena_copy(planner->arena, c->values, (size_t)step->in_count, sizeof(tauto_value *));
+  step->in = tauto_arena_copy(planner->arena, c->tensors, (size_t)step->in_count, sizeof(tauto_value *));
   step->out = tauto_arena_alloc(planner->arena, (size_t)e->count, sizeof(tauto_value *));
   TAUTO_NEED_MEMORY(step->in && step->out);
   step->out_count = 0;
   int last = TAUTO_MOST_OPERANDS + e->count - 1;
-  for (int i = last; i >= TAUTO_MOST_OPERANDS; i--)
-    if ((e->in_tensor[i] = i == last || is_read_elsewhere(c, c->values[i])))
-      step->out[step->out_count++] = c->values[i];
-  /* Only the last result comes after every read of its chunk. */
-  for (int i = 0; i < step->in_count; i++)
-    if (step->in[i]->producer && e->sizes[i] == e->sizes[last] && step->out_count == 1 &&
-        tauto_shape_of(step->in[i]).count == tauto_shape_of(step->out[0]).count &&
+  for (int i = last; i >= TAUTO_MOST_OPERANDS; i--) {
+    tauto_value *result = c->nodes[i - TAUTO_MOST_OPERANDS]->out[0];
+    e->sizes[i] = (int64_t)tauto_dtype_size(result->type.dtype);
+    if ((e->in_tensor[i] = i == last || is_read_elsewhere(c, result))) step->out[step->out_count++] = result;
+  }
+  for (int i = 0; i < step->in_count; i++) {
+    e->sizes[i] = (int64_t)tauto_dtype_size(step->in[i]->type.dtype);
+    /* Only the last result comes after every read of its chunk. */
+    if (step->in[i]->producer && e->sizes[i] == e->sizes[last] && step->out_count == 1 && lies_like_result(c, i) &&
         (!step->reusable || !is_read_elsewhere(c, step->in[i])))
       step->reusable = step->in[i];
+  }
   return TAUTO_OK;
 }
 
 tauto_status tauto_step_elementwise(tauto_planner *planner, const tauto_node *node, tauto_step *step) {
-  if (!(node->op->traits & TAUTO_OP_ELEMENTWISE)) return TAUTO_OK;
+  tauto_instruction first;
+  if (!tauto_describe_instruction(node, &first)) return TAUTO_OK;
   tauto_tensor y = tauto_shape_of(node->out[0]);
-  fused_expression c = {.expression.loops.rank = y.rank};
+  fused_expression c = {.planner = planner, .expression.loops.rank = y.rank};
   memcpy(c.expression.loops.dims, y.dims, sizeof y.dims);
-  if (!add_node(&c, node)) return TAUTO_OK;
-  planner->done[node->out[0]->id] = true;
-  add_readers(planner, step, &c);
+  if (!add_node(&c, node, 0)) return TAUTO_OK;
+  add_readers(&c);
+  for (int i = 1; i < c.expression.count; i++) tauto_step_fuse(planner, step, c.nodes[i]);
   TAUTO_TRY(list_tensors(planner, step, &c));
   tauto_expression_plan(&c.expression);
   step->scratch_size = c.expression.scratch_size;

@@ -56,7 +56,7 @@ TAUTO_INLINE uint64_t calculate_integers(const tauto_instruction &own, int64_t a
     case TAUTO_EQUAL: return a == b;
     case TAUTO_LESS: return a < b;
     case TAUTO_LESS_OR_EQUAL: return a <= b;
-    case TAUTO_NOT: return !a;
+    case TAUTO_NOT: return own.from == TAUTO_BOOL ? !a : ~a;
     case TAUTO_AND: return a & b;
     case TAUTO_OR: return a | b;
     case TAUTO_XOR: return a ^ b;

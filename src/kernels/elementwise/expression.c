@@ -3,26 +3,46 @@
 #include "base/memory.h"
 #include "base/numbers.h"
 
-static bool is_integer(tauto_dtype type) { return type == TAUTO_INT32 || type == TAUTO_INT64 || type == TAUTO_UINT8; }
-static bool is_known(tauto_dtype type) { return is_integer(type) || type == TAUTO_FLOAT32 || type == TAUTO_BOOL; }
-static bool is_other_float(tauto_dtype type) {
-  return type == TAUTO_FLOAT16 || type == TAUTO_BFLOAT16 || type == TAUTO_FLOAT64;
+static bool is_wide_integer(tauto_dtype type) {
+  return type == TAUTO_INT32 || type == TAUTO_UINT32 || type == TAUTO_INT64 || type == TAUTO_UINT64;
+}
+static bool is_real(tauto_dtype type) { return type == TAUTO_FLOAT32 || type == TAUTO_FLOAT64; }
+static bool is_half(tauto_dtype type) { return type == TAUTO_FLOAT16 || type == TAUTO_BFLOAT16; }
+static bool is_whole(tauto_dtype type) {
+  return is_wide_integer(type) || tauto_is_narrow_integer(type) || type == TAUTO_BOOL;
+}
+
+static bool can_cast(tauto_dtype from, tauto_dtype to) {
+  if (is_half(from)) return to == TAUTO_FLOAT32;
+  if (is_whole(from)) return is_whole(to) || is_real(to);
+  if (from == TAUTO_FLOAT32 && (is_half(to) || tauto_is_narrow_integer(to))) return true;
+  return is_real(from) && (is_real(to) || to == TAUTO_BOOL || to == TAUTO_INT32 || to == TAUTO_INT64);
 }
 
 bool tauto_instruction_is_supported(const tauto_instruction *instruction) {
   tauto_dtype type = instruction->from;
+  bool integer = is_wide_integer(type) || type == TAUTO_UINT8;
   switch (instruction->operation) {
-    case TAUTO_CAST:
-      if (is_other_float(type) || is_other_float(instruction->to))
-        return type == TAUTO_FLOAT32 || instruction->to == TAUTO_FLOAT32;
-      return (is_known(type) || type == TAUTO_INT8) && (is_known(instruction->to) || instruction->to == TAUTO_INT8);
+    case TAUTO_CAST: return can_cast(type, instruction->to);
+    case TAUTO_QUANTIZE: return type == TAUTO_FLOAT32 && tauto_is_narrow_integer(instruction->to);
+    case TAUTO_DEQUANTIZE:
+      return instruction->to == TAUTO_FLOAT32 && (tauto_is_narrow_integer(type) || type == TAUTO_INT32);
     case TAUTO_APPLY:
-    case TAUTO_IS_NAN:
     case TAUTO_PRELU:
     case TAUTO_POW: return type == TAUTO_FLOAT32;
+    case TAUTO_SQUARE_ROOT: return type == TAUTO_FLOAT64;
+    case TAUTO_IS_NAN:
+    case TAUTO_AT_LEAST:
+    case TAUTO_AT_MOST:
+    case TAUTO_CLIP: return is_real(type);
     case TAUTO_NEGATE:
-    case TAUTO_MAGNITUDE: return is_integer(type);
-    default: return is_known(type);
+    case TAUTO_MAGNITUDE:
+    case TAUTO_RECTIFY: return integer || type == TAUTO_FLOAT64;
+    case TAUTO_SIGNUM:
+    case TAUTO_MODULUS:
+    case TAUTO_SHIFT_LEFT:
+    case TAUTO_SHIFT_RIGHT: return integer;
+    default: return integer || is_real(type) || type == TAUTO_BOOL;
   }
 }
 
@@ -35,7 +55,7 @@ static bool is_dense_in_chunk(const tauto_expression *e, int operand) {
 }
 
 void tauto_expression_plan(tauto_expression *e) {
-  enum { CACHE_BYTES = 24576, GRANULE = 64, TASK_ELEMENTS = 32768, HEAVY = 4 };
+  enum { CACHE_BYTES = 24576, GRANULE = 64, TASK_ELEMENTS = 32768, HEAVY = 4, ENOUGH_TASKS = 32 };
   tauto_loop_nest *loops = &e->loops;
   tauto_loop_nest_simplify(loops);
   int64_t bytes = 0, weight = 0;
@@ -51,6 +71,8 @@ void tauto_expression_plan(tauto_expression *e) {
   e->chunks_along = tauto_ceil_div(loops->dims[e->axis], e->rows);
   e->chunks = tauto_product(loops->dims, e->axis) * e->chunks_along;
   e->chunks_per_task = tauto_ceil_div(TASK_ELEMENTS / tauto_min(weight, HEAVY), e->rows * e->inner);
+  /* A task writes its broadcast operands out again, so it takes more chunks if that leaves enough for the threads. */
+  e->chunks_per_task = tauto_clamp(e->chunks / ENOUGH_TASKS, e->chunks_per_task, 4 * e->chunks_per_task);
   for (int i = 0; i < loops->operands; i++) e->in_tensor[i] = is_dense_in_chunk(e, i);
   for (int i = 0; i < TAUTO_MOST_REGISTERS; i++) {
     e->scratch_at[i] = e->scratch_size;

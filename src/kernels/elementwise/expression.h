@@ -18,6 +18,7 @@ enum { TAUTO_MOST_INSTRUCTIONS = 16, TAUTO_MOST_REGISTERS = TAUTO_MOST_OPERANDS 
 typedef struct tauto_expression {
   /* The caller sets these. The steps count elements. */
   tauto_loop_nest loops;
+  int64_t starts[TAUTO_MOST_OPERANDS]; /* the elements of its tensor that lie before each operand */
   int count;
   tauto_instruction instructions[TAUTO_MOST_INSTRUCTIONS];
   int64_t sizes[TAUTO_MOST_REGISTERS];  /* of an element */
@@ -32,6 +33,6 @@ typedef struct tauto_expression {
 
 /* Chooses the chunks, and places the registers that are in no tensor. */
 void tauto_expression_plan(tauto_expression *expression);
-/* Computes a planned expression. `tensors` has, by register, each operand and each result that is kept. */
+/* Computes a planned expression. `tensors` has, by register, the start of each operand and each result that is kept. */
 void tauto_expression_run(tauto_cpu cpu, const tauto_expression *expression, char *const *tensors,
                           tauto_scratch scratch);

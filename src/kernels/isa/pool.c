@@ -23,7 +23,7 @@ static inline axis_taps taps_at(const tauto_geometry *g, int axis, int64_t at, b
                      .counted = count_padding ? padded_end : count};
 }
 
-enum { TOGETHER = 4 };
+enum { TOGETHER = 4, MOST_VECTORS = 2 * TOGETHER };
 
 /* A window, and the end of what may be written. */
 typedef struct {
@@ -31,22 +31,35 @@ typedef struct {
   const float *end;
 } pool_window;
 
-/* `count` vectors, `x_gap` and `y_gap` apart, of which `left` floats each may be read. */
+#define EACH_TAP(taps, win)                                                                 \
+  for (int64_t i = 0; i < (win)->d.count; i++)                                              \
+    for (int64_t j = 0; j < (win)->h.count; j++)                                            \
+      for (int64_t k = 0, taps = i * (win)->d.step + j * (win)->h.step; k < (win)->w.count; \
+           k++, (taps) += (win)->w.step)
+
+/* Returns `largest` with NaN in the lanes where a tap has one. */
+static __attribute__((noinline)) vf spread_nan(const pool_window *win, const float *x, int64_t left, vf largest) {
+  EACH_TAP(at, win) largest = vf_if_nan(vf_load_up_to(x + at, left), vf_splat(NAN), largest);
+  return largest;
+}
+
+/* `count` vectors, `x_gap` and `y_gap` apart, of which `left` floats each may be read. A maximum only notes that it has
+ * passed over a NaN, which is quicker than keeping it. */
 TAUTO_INLINE void pool_vectors(bool largest, const pool_window *win, const float *x, int64_t x_gap, float *y,
                                int64_t y_gap, int count, int64_t left) {
-  vf result[TOGETHER];
+  vf result[MOST_VECTORS], tap[MOST_VECTORS];
+  int has_nan = 0;
   TAUTO_UNROLL for (int v = 0; v < count; v++) result[v] = vf_splat(largest ? -INFINITY : 0);
-  for (int64_t i = 0; i < win->d.count; i++)
-    for (int64_t j = 0; j < win->h.count; j++) {
-      const float *taps = x + i * win->d.step + j * win->h.step;
-      for (int64_t k = 0; k < win->w.count; k++, taps += win->w.step) TAUTO_UNROLL for (int v = 0; v < count; v++) {
-          vf tap = vf_load_up_to(taps + v * x_gap, left);
-          result[v] = largest ? vf_max_or_nan(result[v], tap) : result[v] + tap;
-        }
-    }
+  EACH_TAP(at, win) TAUTO_UNROLL for (int v = 0; v < count; v++) {
+    tap[v] = vf_load_up_to(x + at + v * x_gap, left);
+    result[v] = largest ? vf_max(tap[v], result[v]) : result[v] + tap[v];
+    if (largest && (v % 2 || count == 1)) has_nan |= vf_either_has_nan(tap[v], tap[v - v % 2]);
+  }
+  if (__builtin_expect(has_nan, 0))
+    TAUTO_UNROLL for (int v = 0; v < count; v++) result[v] = spread_nan(win, x + v * x_gap, left, result[v]);
   TAUTO_UNROLL for (int v = 0; v < count; v++, y += y_gap) {
-    if (!largest) result[v] /= (float)(win->d.counted * win->h.counted * win->w.counted);
-    vf_store_up_to(y, vf_canonical(result[v]), win->end - y);
+    if (!largest) result[v] = vf_canonical(result[v] / (float)(win->d.counted * win->h.counted * win->w.counted));
+    vf_store_up_to(y, result[v], left < TAUTO_LANES ? win->end - y : TAUTO_LANES);
   }
 }
 
@@ -56,6 +69,8 @@ TAUTO_INLINE void pool_pixels(bool largest, const pool_window *win, const float 
   const int64_t group = (int64_t)TOGETHER * TAUTO_LANES;
   int64_t whole = channels - channels % TAUTO_LANES, c = 0;
   if (whole < channels) pool_vectors(largest, win, x + whole, x_gap, y + whole, channels, count, channels - whole);
+  for (; count == 1 && c + 2 * group <= whole; c += 2 * group)
+    pool_vectors(largest, win, x + c, TAUTO_LANES, y + c, TAUTO_LANES, MOST_VECTORS, TAUTO_LANES);
   for (; count == 1 && c + group <= whole; c += group)
     pool_vectors(largest, win, x + c, TAUTO_LANES, y + c, TAUTO_LANES, TOGETHER, TAUTO_LANES);
   for (; c < whole; c += TAUTO_LANES) pool_vectors(largest, win, x + c, x_gap, y + c, channels, count, TAUTO_LANES);

@@ -53,6 +53,10 @@ static void find_moments(const tauto_reduction *r, const line_set *p, const floa
   }
 }
 
+static void store_results(line_set p, const per_line results, float *y) {
+  EACH_VECTOR_OF_LINES(at, p) vf_store_up_to(y + at, vf_canonical(vf_load(results + at)), line_count(p) - at);
+}
+
 static void reduce_lines(const tauto_reduction *r, const line_set *p, const float *x, void *y) {
   _Alignas(vf) per_line result = {0};
   switch (r->kind) {
@@ -60,21 +64,21 @@ static void reduce_lines(const tauto_reduction *r, const line_set *p, const floa
     case TAUTO_LOG_SOFTMAX: TAUTO_OWN(softmax_of_lines)(r->kind == TAUTO_LOG_SOFTMAX, p, x, y); return;
     case TAUTO_MEAN_AND_VARIANCE:
     case TAUTO_MEAN_AND_GAIN: find_moments(r, p, x, y); return;
+    case TAUTO_LARGEST_AND_SMALLEST:
+      find_smallest(p, x, NULL, result, result);
+      store_results(*p, result, (float *)y + r->second);
+      __attribute__((fallthrough));
     case TAUTO_LARGEST:
     case TAUTO_FIND_LARGEST: find_largest(p, x, NULL, result, result); break;
     case TAUTO_SMALLEST:
     case TAUTO_FIND_SMALLEST: find_smallest(p, x, NULL, result, result); break;
     default: (r->squares ? find_squares : find_sums)(p, x, NULL, result, result);
   }
-  if (tauto_finds(r->kind)) {
+  if (r->kind == TAUTO_MEAN) EACH_VECTOR_OF_LINES(at, *p) vf_store(result + at, vf_load(result + at) / r->divisor);
+  if (tauto_finds(r->kind))
     locate(r->last, *p, x, result, y);
-    return;
-  }
-  EACH_VECTOR_OF_LINES(at, *p) {
-    vf value = vf_load(result + at);
-    vf_store_up_to((float *)y + at, vf_canonical(r->kind == TAUTO_MEAN ? value / r->divisor : value),
-                   line_count(*p) - at);
-  }
+  else
+    store_results(*p, result, y);
 }
 
 /* The lines of `slabs` slabs, through a copy in which they lie side by side. */

@@ -75,25 +75,47 @@ typedef enum {
   TAUTO_MIN,
   TAUTO_PRELU,
   TAUTO_POW,
-  TAUTO_NEGATE,    /* of an integer; a float's is a function */
-  TAUTO_MAGNITUDE, /* likewise */
   TAUTO_EQUAL,
   TAUTO_LESS,
   TAUTO_LESS_OR_EQUAL,
   TAUTO_IS_NAN,
+  TAUTO_WHERE, /* the first operand where the third is true, and the second elsewhere */
+  /* These are for booleans, and for the bits of integers. */
   TAUTO_NOT,
   TAUTO_AND,
   TAUTO_OR,
   TAUTO_XOR,
-  TAUTO_WHERE /* the first operand where the third is true, and the second elsewhere */
+  /* These are functions in float32, and operations in the other types. */
+  TAUTO_NEGATE,
+  TAUTO_MAGNITUDE,
+  TAUTO_RECTIFY,
+  TAUTO_SIGNUM,
+  TAUTO_SQUARE_ROOT,
+  /* These are the forms of Clip, whose first operand passes if it or a bound is NaN. */
+  TAUTO_AT_LEAST,
+  TAUTO_AT_MOST,
+  TAUTO_CLIP,
+  TAUTO_REMAINDER, /* with the dividend's sign */
+  TAUTO_MODULUS,   /* with the divisor's */
+  TAUTO_SHIFT_LEFT,
+  TAUTO_SHIFT_RIGHT,
+  /* These two take a float32 scale as the second operand, and any zero point as the third. */
+  TAUTO_QUANTIZE,
+  TAUTO_DEQUANTIZE
 } tauto_operation;
+
+/* Says whether a type is an integer of 8 or 16 bits. */
+static inline bool tauto_is_narrow_integer(tauto_dtype type) {
+  return type == TAUTO_UINT8 || type == TAUTO_INT8 || type == TAUTO_UINT16 || type == TAUTO_INT16;
+}
 
 /* One element-wise operation on up to three registers. A register is an array of elements. */
 typedef struct tauto_instruction {
   tauto_operation operation;
-  tauto_dtype from, to; /* the types of the operands, other than a condition, and of the result */
+  tauto_dtype from, to; /* the types of the first operand and of the result */
   tauto_function function;
   int in[3]; /* register numbers; those that the operation does not need repeat the first */
+  bool has_zero_point;
 } tauto_instruction;
 
 /* Executes an instruction on the first `count` elements of its registers. The result `y` may be an operand whose

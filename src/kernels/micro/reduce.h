@@ -31,6 +31,7 @@ typedef enum {
   TAUTO_LARGEST,
   TAUTO_SMALLEST,
   /* these two floats, of which the gain is 1 / sqrt(variance + epsilon), */
+  TAUTO_LARGEST_AND_SMALLEST,
   TAUTO_MEAN_AND_VARIANCE,
   TAUTO_MEAN_AND_GAIN,
   /* these an int64, */

@@ -60,6 +60,42 @@ static tauto_value *random_expression(sample *s) {
   return EMIT(b, sub, values[count - 1], top);
 }
 
+/* Some view of a new input, which has the given shape. */
+static tauto_value *random_view(sample *s, tauto_tensor shape) {
+  tauto_builder *b = &s->builder;
+  int64_t axis = sample_pick(s, 0, shape.rank - 1), size = shape.dims[axis], start = sample_pick(s, 0, 3),
+          stride = sample_pick(s, 1, 3);
+  if (chance(s, 4)) {
+    tauto_value *x = random_operand(s, TAUTO_FLOAT32, shape);
+    return EMIT(b, expand, x, tauto_const_ints(b, shape.dims, shape.rank));
+  }
+  shape.dims[axis] = start + size * stride;
+  tauto_ints perm = tauto_perm_moving(shape.rank, 0, chance(s, 3) ? (int)sample_pick(s, 0, shape.rank - 1) : 0);
+  int64_t dims[TAUTO_MAX_RANK];
+  for (int i = 0; i < shape.rank; i++) dims[perm.at[i]] = shape.dims[i];
+  tauto_value *x = sample_input(s, shape.rank, dims);
+  if (chance(s, 2)) x = EMIT(b, neg, x); /* one that may be overwritten */
+  bool backwards = chance(s, 4);
+  tauto_value *in[5] = {tauto_emit_transpose(b, x, &perm)};
+  in[1] = CONST_INTS(b, backwards ? size * stride - 1 : start);
+  in[2] = CONST_INTS(b, backwards ? INT64_MIN : INT64_MAX);
+  in[3] = CONST_INTS(b, axis);
+  in[4] = CONST_INTS(b, backwards ? -stride : stride);
+  return tauto_emit_list(b, &tauto_op_slice, NULL, in, 5);
+}
+
+/* Branches that begin at views, and meet like the halves of a gate. */
+static tauto_value *random_expression_of_views(sample *s) {
+  tauto_builder *b = &s->builder;
+  tauto_tensor shape = random_shape(s, 1);
+  tauto_value *first = random_view(s, shape), *y = activate(s, first);
+  for (int64_t count = sample_pick(s, 1, 4); count > 0; count--) {
+    tauto_value *other = activate(s, chance(s, 4) ? first : random_view(s, shape));
+    y = chance(s, 2) ? EMIT(b, sub, other, y) : EMIT(b, max, y, other);
+  }
+  return y;
+}
+
 static tauto_value *random_logic(sample *s, tauto_value **operands, tauto_tensor shape) {
   static const tauto_op *const comparisons[] = {&tauto_op_equal, &tauto_op_less, &tauto_op_greater,
                                                 &tauto_op_less_or_equal, &tauto_op_greater_or_equal};
@@ -96,6 +132,68 @@ static tauto_value *random_exact_expression(sample *s) {
   return chance(s, 2) ? y : tauto_emit_cast(&s->builder, y, ONE_OF(s, types));
 }
 
+/* Operators of integers that the GPU leaves to the CPU. */
+static tauto_value *random_rare_expression(sample *s) {
+  static const tauto_dtype types[] = {TAUTO_UINT8, TAUTO_INT32, TAUTO_UINT32, TAUTO_INT64, TAUTO_UINT64};
+  static const tauto_dtype targets[] = {TAUTO_INT8,   TAUTO_INT16,  TAUTO_UINT16,
+                                        TAUTO_UINT32, TAUTO_UINT64, TAUTO_FLOAT64};
+  static const tauto_op *const ops[] = {&tauto_op_div,         &tauto_op_mod,        &tauto_op_bit_shift,
+                                        &tauto_op_bitwise_and, &tauto_op_bitwise_or, &tauto_op_bitwise_xor,
+                                        &tauto_op_bitwise_not, &tauto_op_sign,       &tauto_op_relu,
+                                        &tauto_op_abs,         &tauto_op_max,        &tauto_op_less};
+  tauto_builder *b = &s->builder;
+  tauto_tensor shape = random_shape(s, 0);
+  tauto_dtype dtype = ONE_OF(s, types);
+  bool small = chance(s, 2);
+  tauto_value *operands[2];
+  for (int i = 0; i < 2; i++)
+    operands[i] = tauto_emit_cast(b, random_operand(s, small ? TAUTO_INT16 : dtype, shape), dtype);
+  const tauto_op *op = ONE_OF(s, ops);
+  tauto_mod_attrs mod = {.fmod = chance(s, 2)};
+  tauto_bit_shift_attrs shift = {.direction = chance(s, 2)};
+  const void *attrs = op == &tauto_op_mod ? (const void *)&mod : op == &tauto_op_bit_shift ? &shift : NULL;
+  tauto_value *y = tauto_emit_list(b, op, attrs, operands, op->most_inputs);
+  return chance(s, 2) ? y : tauto_emit_cast(b, y, ONE_OF(s, targets));
+}
+
+/* Operators of doubles, and those of floats whose bounds or divisors are tensors. */
+static tauto_value *random_real_expression(sample *s) {
+  static const tauto_op *const ops[] = {&tauto_op_clip, &tauto_op_mod,  &tauto_op_is_inf, &tauto_op_add, &tauto_op_sub,
+                                        &tauto_op_mul,  &tauto_op_div,  &tauto_op_max,    &tauto_op_min, &tauto_op_neg,
+                                        &tauto_op_abs,  &tauto_op_relu, &tauto_op_sqrt,   &tauto_op_less};
+  static const tauto_dtype targets[] = {TAUTO_BOOL, TAUTO_INT32, TAUTO_INT64, TAUTO_FLOAT32};
+  tauto_builder *b = &s->builder;
+  tauto_tensor shape = random_shape(s, 0);
+  bool wide = !chance(s, 3);
+  const tauto_op *op = ops[sample_pick(s, 0, wide ? (int64_t)TAUTO_COUNT(ops) - 1 : 2)];
+  tauto_value *operands[3] = {0};
+  for (int i = 0; i < op->most_inputs; i++)
+    if (i < op->least_inputs || !chance(s, 3))
+      operands[i] = tauto_emit_cast(b, random_operand(s, TAUTO_FLOAT32, shape), wide ? TAUTO_FLOAT64 : TAUTO_FLOAT32);
+  tauto_value *y =
+      tauto_emit_list(b, op, op == &tauto_op_mod ? &(tauto_mod_attrs){.fmod = 1} : NULL, operands, op->most_inputs);
+  return chance(s, 2) ? y : tauto_emit_cast(b, y, ONE_OF(s, targets));
+}
+
+/* Products, and the reductions of other types. */
+static tauto_value *random_ordered_reduction(sample *s) {
+  static const tauto_dtype types[] = {TAUTO_FLOAT32, TAUTO_FLOAT64, TAUTO_BOOL, TAUTO_UINT8, TAUTO_INT32, TAUTO_INT64};
+  static const tauto_op *const ops[] = {&tauto_op_reduce_max, &tauto_op_reduce_min, &tauto_op_reduce_prod,
+                                        &tauto_op_reduce_sum, &tauto_op_reduce_mean};
+  tauto_builder *b = &s->builder;
+  tauto_dtype dtype = ONE_OF(s, types);
+  const tauto_op *op = ops[dtype == TAUTO_FLOAT32 ? 2
+                                                  : sample_pick(s, 0,
+                                                                dtype == TAUTO_BOOL    ? 1
+                                                                : dtype == TAUTO_INT64 ? 3
+                                                                                       : 4)];
+  tauto_value *x = tauto_emit_cast(b, random_tensor(s, dtype == TAUTO_FLOAT64 ? TAUTO_FLOAT32 : dtype, 1), dtype);
+  tauto_ints axes = {0};
+  for (int axis = 0; x && axis < x->type.rank; axis++)
+    if (chance(s, 2)) axes.at[axes.count++] = axis;
+  return tauto_emit_reduce(b, op, x, tauto_const_ints(b, axes.at, (int)axes.count), true);
+}
+
 /* Lines of several pieces or partial sums, the last of which may be nearly empty. */
 static tauto_tensor long_lines(sample *s) {
   static const int64_t lengths[] = {513, 2049, 2560, 4100, 9001, 16390}, widths[] = {1, 1, 2, 3, 12, 20, 66};
@@ -129,7 +227,10 @@ static tauto_value *random_reduction(sample *s) {
   /* A long sum that cancels is far smaller than its partial sums, whose roundings it keeps. */
   if (tauto_product(shape.dims, shape.rank) > 2000) x = EMIT(&s->builder, abs, x);
   if (chance(s, 4)) x = chance(s, 2) ? EMIT(&s->builder, mul, x, x) : EMIT_SCALAR(&s->builder, pow, x, 2);
-  return tauto_emit_list(&s->builder, ONE_OF(s, ops), &attrs, (tauto_value *[]){x, axes}, 2);
+  tauto_value *y = tauto_emit_list(&s->builder, ONE_OF(s, ops), &attrs, (tauto_value *[]){x, axes}, 2);
+  if (chance(s, 2)) return y;
+  tauto_value *end = tauto_emit_list(&s->builder, ops[sample_pick(s, 2, 3)], &attrs, (tauto_value *[]){x, axes}, 2);
+  return EMIT(&s->builder, sub, y, end); /* now and then both ends of a range */
 }
 
 /* The kinds of normalisation, of which the last two have their factors by channel. */
@@ -180,17 +281,27 @@ static tauto_value *random_normalization(sample *s) {
 static tauto_value *pool(sample *s) {
   tauto_window w = random_window(s, false);
   bool average = chance(s, 2);
+  bool large = chance(s, 4);
+  for (int axis = 0; large && axis < w.rank; axis++) { /* a window so large that it is separated */
+    w.kernel[axis] = sample_pick(s, 5, w.rank == 3 ? 5 : 9);
+    w.stride[axis] = w.dilation[axis] = 1;
+  }
   w.ceil_mode = chance(s, 2);
   w.count_padding = average && chance(s, 2);
   tauto_value *x = random_image(s, &w, ONE_OF(s, channel_counts), 200);
   return tauto_emit_list(&s->builder, average ? &tauto_op_average_pool : &tauto_op_max_pool, &w, &x, 1);
 }
 
-const family arithmetic_families[] = {{.name = "pooling", .build = pool, .count = 200},
-                                      {.name = "function", .build = random_function, .count = 300},
-                                      {.name = "broadcast", .build = random_broadcast, .count = 200},
-                                      {.name = "expression", .build = random_expression, .count = 300},
-                                      {.name = "integers and logic", .build = random_exact_expression, .count = 600},
-                                      {.name = "reduction", .build = random_reduction, .count = 400},
-                                      {.name = "normalisation", .build = random_normalization, .count = 400},
-                                      {0}};
+const family arithmetic_families[] = {
+    {.name = "pooling", .build = pool, .count = 200},
+    {.name = "function", .build = random_function, .count = 300},
+    {.name = "broadcast", .build = random_broadcast, .count = 200},
+    {.name = "expression", .build = random_expression, .count = 300},
+    {.name = "integers and logic", .build = random_exact_expression, .count = 600},
+    {.name = "reduction", .build = random_reduction, .count = 500},
+    {.name = "expression of views", .build = random_expression_of_views, .count = 300},
+    {.name = "rare integers", .build = random_rare_expression, .count = 400, .stays_on_host = true},
+    {.name = "rare reals", .build = random_real_expression, .count = 200, .stays_on_host = true},
+    {.name = "ordered reduction", .build = random_ordered_reduction, .count = 200, .stays_on_host = true},
+    {.name = "normalisation", .build = random_normalization, .count = 400},
+    {0}};
