@@ -52,28 +52,61 @@ static int64_t channel_of_run(const tauto_linear *layer, int64_t run) {
   return run / (dims[0] / groups * dims[1]) * dims[1] + run % dims[1];
 }
 
+/* Says whether the weights are float32 rows that have one for each channel. Runs of one would take a long time there.
+ */
+static bool lies_in_rows(const tauto_linear *layer) {
+  return layer->weights->type.dtype == TAUTO_FLOAT32 && run_length(layer) == 1 &&
+         layer->node->op != &tauto_op_conv_transpose;
+}
+
+/* Multiplies `count` weights from `first` on by scales that lie `step` apart. */
+static void scale_weights(const tauto_tensor *old, const tauto_tensor *scaled, int64_t first, int64_t count,
+                          const double *scales, int64_t step) {
+  if (old->dtype != TAUTO_FLOAT32) {
+    for (int64_t i = 0; i < count; i++)
+      tauto_set_real(scaled, first + i, tauto_get_real(old, first + i) * scales[i * step]);
+    return;
+  }
+  const float *from = (const float *)old->data + first;
+  float *to = (float *)scaled->data + first;
+  for (int64_t i = 0; i < count; i++) {
+    float product = (float)(from[i] * scales[i * step]);
+    to[i] = isnan(product) ? NAN : product;
+  }
+}
+
 static tauto_value *scaled_weights(tauto_builder *b, const tauto_linear *layer, const double *scales) {
   const tauto_tensor *old = layer->weights->constant;
   tauto_value *scaled = tauto_const_new(b, old->dtype, old->rank, old->dims);
   if (!scaled) return NULL;
   scaled->name = layer->weights->name;
-  for (int64_t length = run_length(layer), run = 0, at = 0; at < old->count; run++) {
-    double scale = scales[channel_of_run(layer, run)];
-    for (int64_t end = at + length; at < end; at++)
-      tauto_set_real(scaled->constant, at, tauto_get_real(old, at) * scale);
-  }
+  bool in_rows = lies_in_rows(layer);
+  for (int64_t length = in_rows ? layer->channels : run_length(layer), run = 0; run * length < old->count; run++)
+    scale_weights(old, scaled->constant, run * length, length, in_rows ? scales : scales + channel_of_run(layer, run),
+                  in_rows);
   return scaled;
+}
+
+/* Raises each channel's entry to the largest magnitude among its weights. */
+static void find_peaks(const tauto_linear *layer, double *peaks) {
+  const tauto_tensor *weights = layer->weights->constant;
+  if (lies_in_rows(layer)) {
+    for (const float *row = weights->data, *end = row + weights->count; row < end; row += layer->channels)
+      for (int64_t channel = 0; channel < layer->channels; channel++)
+        peaks[channel] = fabsf(row[channel]) > peaks[channel] ? fabsf(row[channel]) : peaks[channel];
+    return;
+  }
+  for (int64_t length = run_length(layer), run = 0; run * length < weights->count; run++) {
+    double *peak = &peaks[channel_of_run(layer, run)], own = tauto_peak_of(weights, run * length, length);
+    if (own > *peak) *peak = own;
+  }
 }
 
 /* Whether the new weights and bias keep their range, and no addition that rounds the sums coarsely is lost. */
 static bool keeps_meaning(const affine *a, double *peaks) {
   const tauto_linear *layer = &a->layer;
-  const tauto_tensor *weights = layer->weights->constant;
   double scale, shift, largest = 0;
-  for (int64_t length = run_length(layer), run = 0; run * length < weights->count; run++) {
-    double *peak = &peaks[channel_of_run(layer, run)], own = tauto_peak_of(weights, run * length, length);
-    if (own > *peak) *peak = own;
-  }
+  find_peaks(layer, peaks);
   for (int64_t channel = 0; channel < layer->channels; channel++) {
     channel_factors(a, channel, &scale, &shift);
     largest = fmax(largest, peaks[channel] * fabs(scale));
