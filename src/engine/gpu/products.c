@@ -1,6 +1,7 @@
 #include "engine/gpu/products.h"
 
 #include "base/assert.h"
+#include "kernels/conv/terms.h"
 
 /* ---- What all products share ---- */
 

@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "engine/core/describe.h"
+#include "engine/core/filters.h"
 #include "engine/core/prepared.h"
 #include "engine/prepare/sensitivity.h"
 #include "ops/ops.h"
@@ -50,30 +51,12 @@ static bool all_finite(const tauto_tensor *tensor) {
   return finite;
 }
 
-static tauto_filter describe_filter(const tauto_window *window, const tauto_tensor *w, tauto_filter_layout *layout) {
-  int64_t taps = tauto_product(window->kernel, window->rank), leading = w->dims[0] / window->groups;
-  tauto_filter filter = {.transposed = window->transposed,
-                         .groups = window->groups,
-                         .depth = window->transposed ? leading : w->dims[1],
-                         .width = window->transposed ? w->dims[1] : leading};
-  filter.multiplier = filter.depth == 1 && filter.groups > 1 ? filter.width : 0;
-  for (int at = 0, axis = window->rank - TAUTO_SPATIAL; at < TAUTO_SPATIAL; at++, axis++) {
-    filter.kernel[at] = axis < 0 ? 1 : window->kernel[axis];
-    filter.stride[at] = axis < 0 ? 1 : window->stride[axis];
-    filter.dilation[at] = axis < 0 ? 1 : window->dilation[axis];
-  }
-  *layout = (tauto_filter_layout){.group_step = w->count / window->groups,
-                                  .output_step = window->transposed ? taps : filter.depth * taps,
-                                  .input_step = window->transposed ? filter.width * taps : taps};
-  return filter;
-}
-
-/* The kernels multiply padding as zeros, which is right only while the weights are finite. */
+/* A prepared filter may multiply padding as zeros, which is right only while the weights are finite. */
 static tauto_status pack_filter(const weight_packer *p, const tauto_gemm_microkernels *microkernels, tauto_node *node) {
   const tauto_tensor *w = node->in[1]->constant;
   if (!w || w->count == 0 || (node->in_count > 2 && !node->in[2]->constant) || !all_finite(w)) return TAUTO_OK;
   tauto_filter_layout layout;
-  tauto_prepared prepared = {.kind = TAUTO_PREPARED_FILTER, .filter = describe_filter(node->attrs, w, &layout)};
+  tauto_prepared prepared = {.kind = TAUTO_PREPARED_FILTER, .filter = tauto_describe_filter(node, &layout)};
   TAUTO_TRY(tauto_allow_winograd(node, p->sensitivities, layout, &prepared.filter, &p->store->descriptions));
   TAUTO_TRY(tauto_filter_lay_out(&prepared.filter, microkernels));
   void *to = allocate(p->store, &prepared.filter.packed);

@@ -121,7 +121,7 @@ tauto_status tauto_allow_winograd(const tauto_node *node, const tauto_sensitivit
                       .depth = filter->depth,
                       .width = filter->width,
                       .taps = tauto_product(filter->kernel, TAUTO_SPATIAL)};
-  if (k.taps == 1 || filter->groups > 1 || filter->multiplier) return TAUTO_OK;
+  if (k.taps == 1 || filter->groups > 1) return TAUTO_OK;
   TAUTO_EACH_USE(use, node->in[1])
     if (use->node->op == node->op && table[use->node->out[0]->id]) return TAUTO_OK;
   for (int64_t output = 0; output < k.width; output++)

@@ -87,7 +87,7 @@ static tauto_status read_parts(tauto_planner *planner, tauto_step *step, found_p
 /* Reading in pieces costs a copy, which pays only if it spares the tensor that joins them. */
 static bool only_convolutions_read(const tauto_value *value, int64_t most_groups) {
   TAUTO_EACH_USE(use, value)
-    if (!tauto_is_prepared(use->node, TAUTO_PREPARED_FILTER) || tauto_use_position(use) != 0 ||
+    if (!use->node->op || !tauto_is_convolution(use->node->op) || tauto_use_position(use) != 0 ||
         ((const tauto_window *)use->node->attrs)->groups > most_groups)
       return false;
   return true;

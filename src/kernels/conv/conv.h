@@ -30,7 +30,7 @@ typedef struct tauto_conv_phase {
   int64_t weights_at;            /* the offset of its matrix within a group's */
   tauto_taps taps[TAUTO_SPATIAL];
   int64_t shift[TAUTO_SPATIAL], spacing[TAUTO_SPATIAL]; /* of the first tap, and between the inputs of two taps */
-  tauto_term_list terms;                                /* a depthwise convolution has only their count */
+  tauto_term_list terms; /* only their count, if the convolution is depthwise or skips padding */
 } tauto_conv_phase;
 
 /* A convolution at one size of input. */
@@ -53,6 +53,7 @@ typedef struct tauto_conv {
   bool windowed, staged;          /* the input is copied; the output is assembled channels-last and then moved */
   bool sparse;                    /* some outputs are reached by no tap */
   bool streamed;                  /* the staged output goes past the caches */
+  bool skips_padding;             /* a box is taken region by region, each with the taps that are not padding there */
   bool planar;                    /* vectors hold pixels instead of output channels */
   int64_t window_channels, plane; /* a window has its channels last or, if `plane` is not 0, that far apart */
   int64_t natural_step[TAUTO_SPATIAL], natural_sample_step; /* of the output if it were channels-last */
@@ -61,7 +62,7 @@ typedef struct tauto_conv {
   tauto_panel_tasks tasks;
   int64_t sweep; /* the columns that a task computes at a time: a panel, or all that it has */
   /* These are bytes into each worker's scratch, which begins with the window. */
-  size_t totals_at, stage_at, tables_at, expansion_at, held_at, scratch_size;
+  size_t totals_at, stage_at, tables_at, expansion_at, terms_at, held_at, scratch_size;
 } tauto_conv;
 
 /* Says whether some outputs of a transposed convolution are just its bias. Such a convolution takes no residual. */
@@ -70,12 +71,10 @@ bool tauto_conv_is_sparse(const tauto_filter *filter);
 bool tauto_conv_expands(const tauto_conv *pointwise, const tauto_conv *depthwise);
 /* Says whether a direct convolution can have the prologue, and is the faster for it. */
 bool tauto_conv_takes_prologue(const tauto_conv *conv, const tauto_prologue *prologue);
+/* Returns the share of its time that is left to a convolution with so much padding that it skips that, or else 1. */
+double tauto_conv_relative_cost(const tauto_conv *conv);
 /* Cuts the convolution into tasks for so many threads, with tables in `arena`. It may simplify the geometry. */
 tauto_status tauto_conv_plan(tauto_conv *conv, int threads, tauto_arena *arena);
-/* Returns the distance from the input position of grid pixel 0 to the one that a kernel position meets. */
-int64_t tauto_conv_shift(const tauto_conv *conv, int axis, int64_t position);
-/* Returns how many pixels into a window, or past the corner of the input that a box reads, that input lies. */
-int64_t tauto_conv_tap_position(const tauto_conv *conv, int axis, int64_t position);
 
 /* The tensors of one run, and its working memory. */
 typedef struct tauto_conv_operands {

@@ -21,6 +21,7 @@ void tauto_conv_sum_depthwise(const tauto_conv_task *t, const tauto_conv_phase *
   const tauto_conv *c = t->conv;
   const tauto_packed_weights *weights = &c->filter->packed;
   tauto_depthwise_call call = {.columns = t->columns,
+                               .depth = c->filter->depth,
                                .input = t->input.data,
                                .corner = t->input.corner + (c->windowed ? 0 : t->column),
                                .readable = t->input.readable,

@@ -8,7 +8,10 @@ tauto_status tauto_filter_lay_out(tauto_filter *f, const tauto_gemm_microkernels
     f->period[axis] = f->transposed ? f->stride[axis] / tauto_gcd(f->stride[axis], f->dilation[axis]) : 1;
     f->phases[axis] = tauto_min(f->period[axis], f->kernel[axis]);
   }
-  if (f->multiplier) {
+  bool narrow = f->depth == f->width && microkernels->lanes % (2 * f->width) == 0 && !f->transposed && !f->unchecked &&
+                f->depth * tauto_product(f->kernel, TAUTO_SPATIAL) <= TAUTO_PARTIAL_TERMS;
+  if (f->groups > 1 && (f->depth == 1 || narrow)) {
+    f->multiplier = f->width;
     f->width *= f->groups;
     f->groups = 1;
   }

@@ -8,13 +8,16 @@ typedef struct tauto_filter {
   int64_t kernel[TAUTO_SPATIAL], stride[TAUTO_SPATIAL], dilation[TAUTO_SPATIAL];
   bool transposed;
   int64_t groups, depth, width; /* the last two are the input and the output channels of each group */
-  int64_t multiplier;           /* the output channels for each input channel if it is depthwise, otherwise 0 */
+  bool unchecked; /* its weights may be NaN or infinite, so padding must be left out and not read as zeros */
 
   /* For each input channel, the largest magnitude among its weights, but at least 2^-20. NULL forbids Winograd's
    * algorithm. */
   const float *bounds;
 
   /* tauto_filter_lay_out sets the rest. */
+  /* A depthwise filter, or one whose groups are so narrow that a vector holds whole ones, becomes one wide group. This
+   * is then the width of the groups that it had, and otherwise 0. */
+  int64_t multiplier;
   int64_t phases[TAUTO_SPATIAL], period[TAUTO_SPATIAL];
   /* A matrix for each group, whose terms are [tap][input channel]. A transposed filter's is cut into one for each
    * phase, and those follow each other. */
@@ -27,8 +30,13 @@ typedef struct tauto_filter_layout {
   int64_t group_step, output_step, input_step;
 } tauto_filter_layout;
 
-/* Works out the phases and the packed size. It makes a depthwise filter one wide group. */
+/* Works out the phases and the packed size. */
 tauto_status tauto_filter_lay_out(tauto_filter *filter, const tauto_gemm_microkernels *microkernels);
+
+/* Says whether the filter is a wide one in which each output channel lies where its group's inputs do. */
+static inline bool tauto_filter_keeps_channels(const tauto_filter *filter) {
+  return filter->multiplier == filter->depth;
+}
 
 /* Packs the weights into `filter->packed.bytes` bytes at `to`. */
 void tauto_filter_pack(const tauto_filter *filter, const void *weights, tauto_filter_layout layout, void *to,

@@ -3,7 +3,7 @@
 
 #include "base/assert.h"
 #include "base/numbers.h"
-#include "kernels/conv/conv.h"
+#include "kernels/conv/terms.h"
 
 /* A depthwise task does so little with each input that its window had better stay near the first-level cache. */
 static const double depthwise_budget = 12 * 1024;
@@ -20,12 +20,6 @@ bool tauto_conv_is_sparse(const tauto_filter *filter) {
          tauto_product(filter->phases, TAUTO_SPATIAL) < tauto_product(filter->stride, TAUTO_SPATIAL);
 }
 
-int64_t tauto_conv_shift(const tauto_conv *conv, int axis, int64_t position) {
-  const tauto_geometry *g = &conv->geometry;
-  int64_t reach = position * g->dilation[axis] - g->begin[axis];
-  return g->transposed ? -tauto_floor_div(reach, g->stride[axis]) : reach;
-}
-
 static bool is_pointwise(const tauto_geometry *g, int axis) {
   return g->kernel[axis] == 1 && g->stride[axis] == 1 && g->begin[axis] == 0 && g->in.size[axis] == g->out.size[axis];
 }
@@ -34,7 +28,7 @@ bool tauto_conv_expands(const tauto_conv *pointwise, const tauto_conv *depthwise
   enum { SAVED_TERMS = 16 }; /* what storing and copying an input costs */
   const tauto_geometry *before = &pointwise->geometry, *g = &depthwise->geometry;
   const tauto_filter *f = pointwise->filter;
-  if (depthwise->filter->multiplier != 1 || g->transposed || f->multiplier || f->groups > 1 ||
+  if (!tauto_filter_keeps_channels(depthwise->filter) || g->transposed || f->multiplier || f->groups > 1 ||
       f->depth > TAUTO_PARTIAL_TERMS || pointwise->parts.count > 1 || before->in.channel_step != 1)
     return false;
   double pixels = expansion_budget / (double)(f->depth + f->packed.panel), side = sqrt(pixels), repeated = 0;
@@ -55,6 +49,15 @@ bool tauto_conv_takes_prologue(const tauto_conv *conv, const tauto_prologue *pro
   const tauto_filter *f = conv->filter;
   return f->groups == 1 && !f->multiplier && !has_few_columns(f) &&
          (tauto_prologue_is_cheap(prologue) || tauto_product(f->kernel, TAUTO_SPATIAL) == 1);
+}
+
+double tauto_conv_relative_cost(const tauto_conv *conv) {
+  const double most_cost = 0.85;
+  enum { LEAST_DEPTH = 16 };
+  const tauto_filter *f = conv->filter;
+  if (f->multiplier || f->transposed || f->depth < LEAST_DEPTH) return 1;
+  double cost = tauto_conv_cost_of_regions(&conv->geometry);
+  return cost < most_cost ? cost : 1;
 }
 
 static void join_axes(tauto_image *image, int outer, int inner) {
@@ -82,8 +85,9 @@ static void simplify(tauto_geometry *g, const tauto_prologue *prologue) {
 
 static void describe_axes(tauto_conv *c) {
   const tauto_geometry *g = &c->geometry;
-  c->windowed =
-      c->filter->multiplier > 1 || c->expansion || c->prologue || g->in.channel_step != 1 || c->parts.count > 1;
+  c->skips_padding = !c->filter->multiplier && (c->filter->unchecked || tauto_conv_relative_cost(c) < 1);
+  c->windowed = c->filter->multiplier > c->filter->depth || c->expansion || c->prologue || g->in.channel_step != 1 ||
+                c->parts.count > 1;
   c->staged = g->out.channel_step != 1;
   c->input_floats = (g->batch - 1) * g->in.sample_step + g->in.channels;
   for (int axis = 0; axis < TAUTO_SPATIAL; axis++) {
@@ -95,7 +99,7 @@ static void describe_axes(tauto_conv *c) {
                            .highest = tauto_max(first, last)};
     a->grid = tauto_ceil_div(g->out.size[axis], a->out_stride);
     bool padded = a->lowest < 0 || (a->grid - 1) * a->in_stride + a->highest >= g->in.size[axis];
-    c->windowed |= padded && !c->filter->multiplier;
+    c->windowed |= padded && !c->filter->multiplier && !c->skips_padding;
     c->input_floats += (g->in.size[axis] - 1) * g->in.step[axis];
   }
 }
@@ -104,10 +108,10 @@ static void choose_layouts(tauto_conv *c) {
   enum { FEW_CHANNELS = 4 };
   const tauto_geometry *g = &c->geometry;
   const tauto_filter *f = c->filter;
-  c->planar = has_few_columns(f) && !c->epilogue.residual &&
+  c->planar = has_few_columns(f) && !c->skips_padding && !c->epilogue.residual &&
               c->axes[1].grid * c->axes[2].grid >= 4 * f->packed.microkernels->lanes &&
               c->axes[1].in_stride * c->axes[2].in_stride == 1;
-  c->plane = c->planar || (!f->multiplier && g->in.channel_step != 1 && f->depth <= FEW_CHANNELS);
+  c->plane = c->planar || (!f->multiplier && !c->skips_padding && g->in.channel_step != 1 && f->depth <= FEW_CHANNELS);
   c->windowed |= c->planar;
   c->streamed = c->sparse && !c->staged && f->width == g->out.step[2] && f->width <= f->packed.panel &&
                 (double)g->batch * (double)g->out.sample_step > streaming_size;
@@ -197,7 +201,9 @@ static void place_scratch(tauto_conv *c, int64_t window, int64_t stage) {
   c->stage_at = c->totals_at + totals;
   c->tables_at = c->stage_at + in_lines(stage);
   c->expansion_at = c->tables_at + (f->multiplier ? 0 : 3 * (size_t)pixels * sizeof(int64_t));
-  c->held_at = c->expansion_at + (c->expansion ? 2 * (size_t)(window / c->window_channels) * sizeof(int64_t) : 0);
+  c->terms_at = c->expansion_at + (c->expansion ? 2 * (size_t)(window / c->window_channels) * sizeof(int64_t) : 0);
+  tauto_term_room room = c->skips_padding ? tauto_conv_term_room(c, f->packed.terms) : (tauto_term_room){0};
+  c->held_at = c->terms_at + room.runs * sizeof(tauto_term_run) + room.starts * sizeof(int64_t);
   c->scratch_size = c->held_at + sizeof(int64_t);
 }
 
@@ -223,45 +229,18 @@ static void choose_steps(tauto_conv *c) {
   place_scratch(c, c->plane ? c->plane * c->window_channels : c->windowed ? window : 0, c->staged ? stage : 0);
 }
 
-int64_t tauto_conv_tap_position(const tauto_conv *conv, int axis, int64_t position) {
-  const tauto_conv_axis *a = &conv->axes[axis];
-  return a->strips ? position * a->extent : tauto_conv_shift(conv, axis, position) - a->lowest;
-}
-
-static int64_t tap_offset(const tauto_conv *c, const tauto_taps *taps, const int64_t *tap) {
-  int64_t offset = 0;
-  for (int axis = 0; axis < TAUTO_SPATIAL; axis++)
-    offset += tauto_conv_tap_position(c, axis, tauto_taps_at(taps[axis], tap[axis])) * c->axes[axis].step;
-  return offset;
-}
-
-/* Lists where a phase's terms lie, in runs that are as long as possible but end with each partial sum. */
-static tauto_status list_terms(const tauto_conv *c, const tauto_taps *taps, tauto_term_list *terms,
-                               tauto_arena *arena) {
-  int64_t counts[] = {taps[0].count, taps[1].count, taps[2].count}, tap[TAUTO_SPATIAL] = {0};
-  int64_t tap_count = tauto_product(counts, TAUTO_SPATIAL), depth = c->filter->depth, used = 0, term = 0;
-  terms->count = tap_count * depth;
-  if (c->filter->multiplier) return TAUTO_OK;
-  int64_t partials = tauto_ceil_div(terms->count, TAUTO_PARTIAL_TERMS);
-  tauto_term_run *runs =
-      tauto_arena_alloc(arena, (size_t)(c->plane ? terms->count : tap_count + partials), sizeof *runs);
-  int64_t *starts = tauto_arena_alloc(arena, (size_t)partials + 1, sizeof *starts);
+/* A depthwise convolution needs no list, and one that skips padding makes one for each region. */
+static tauto_status list_terms(const tauto_conv *c, tauto_conv_phase *phase, tauto_arena *arena) {
+  tauto_conv_region all = {.taps = {phase->taps[0].count, phase->taps[1].count, phase->taps[2].count}};
+  phase->terms.count = tauto_product(all.taps, TAUTO_SPATIAL) * c->filter->depth;
+  if (c->filter->multiplier || c->skips_padding) return TAUTO_OK;
+  tauto_term_room room = tauto_conv_term_room(c, phase->terms.count);
+  tauto_term_run *runs = tauto_arena_alloc(arena, room.runs, sizeof *runs);
+  int64_t *starts = tauto_arena_alloc(arena, room.starts, sizeof *starts);
   TAUTO_NEED_MEMORY(runs && starts);
-  do {
-    for (int64_t first = tap_offset(c, taps, tap), channel = 0, length; channel < depth;
-         channel += length, term += length) {
-      int64_t offset = first + channel * tauto_max(c->plane, 1);
-      length = c->plane ? 1 : tauto_min(depth - channel, TAUTO_PARTIAL_TERMS - term % TAUTO_PARTIAL_TERMS);
-      if (term % TAUTO_PARTIAL_TERMS == 0) starts[term / TAUTO_PARTIAL_TERMS] = used;
-      if (term % TAUTO_PARTIAL_TERMS != 0 && !c->plane && runs[used - 1].offset + runs[used - 1].length == offset)
-        runs[used - 1].length += length;
-      else
-        runs[used++] = (tauto_term_run){.offset = offset, .length = length};
-    }
-  } while (tauto_next_index(tap, counts, TAUTO_SPATIAL));
-  starts[partials] = used;
-  terms->runs = runs;
-  terms->partial_starts = starts;
+  tauto_conv_list_terms(c, phase, &all, runs, starts);
+  phase->terms.runs = runs;
+  phase->terms.partial_starts = starts;
   return TAUTO_OK;
 }
 
@@ -278,7 +257,7 @@ static tauto_status list_phases(tauto_conv *c, tauto_arena *arena) {
           taps.count > 1 ? tauto_conv_shift(c, axis, tauto_taps_at(taps, 1)) - phase->shift[axis] : 1;
       phase->origin[axis] = tauto_floor_mod(index[axis] * g->dilation[axis] - g->begin[axis], c->axes[axis].out_stride);
     }
-    TAUTO_TRY(list_terms(c, phase->taps, &phase->terms, arena));
+    TAUTO_TRY(list_terms(c, phase, arena));
     phase->weights_at = weights_at;
     weights_at += phase->terms.count * c->filter->packed.rounded_width;
     tauto_next_index(index, c->filter->phases, TAUTO_SPATIAL);

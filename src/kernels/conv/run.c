@@ -66,6 +66,42 @@ static void run_planar(const tauto_conv_task *t, const tauto_conv_phase *phase, 
   }
 }
 
+/* Multiplies the pixels of a region, which begins so far into the box, by the taps that are not padding there. */
+static void run_region(tauto_conv_task *t, tauto_conv_phase phase, const tauto_conv_region *region, const int64_t *at,
+                       const tauto_conv_destination *to, tauto_gemm_call *call) {
+  const tauto_conv *c = t->conv;
+  tauto_term_run *runs = (tauto_term_run *)(t->scratch + c->terms_at);
+  int64_t *starts = (int64_t *)(runs + tauto_conv_term_room(c, phase.terms.count).runs);
+  int64_t input = t->input.corner + tauto_conv_list_terms(c, &phase, region, runs, starts), output = 0, residual = 0;
+  phase.terms.runs = runs;
+  phase.terms.partial_starts = starts;
+  for (int axis = 0; axis < TAUTO_SPATIAL; axis++) {
+    input += at[axis] * c->axes[axis].input_step;
+    output += at[axis] * c->axes[axis].out_stride * to->step[axis];
+    residual += at[axis] * c->axes[axis].out_stride * c->natural_step[axis];
+  }
+  call->rows = tauto_product(region->pixels, TAUTO_SPATIAL);
+  call->input = t->input.data + (tauto_product(region->taps, TAUTO_SPATIAL) ? input : 0);
+  call->output = to->target + output;
+  call->residual = to->residual ? to->residual + residual : NULL;
+  set_tables(t, region->pixels, to, call);
+  multiply(t, &phase, call);
+}
+
+static void run_regions(tauto_conv_task *t, const tauto_conv_phase *phase, const int64_t *counts,
+                        const tauto_conv_destination *to, tauto_gemm_call *call) {
+  tauto_conv_region region;
+  int64_t at[TAUTO_SPATIAL] = {0};
+  for (int axis = 0; axis >= 0;) {
+    for (; axis < TAUTO_SPATIAL; axis++) {
+      tauto_conv_find_region(t->conv, phase, axis, t->first[axis] + at[axis], &region);
+      region.pixels[axis] = tauto_min(region.pixels[axis], counts[axis] - at[axis]);
+    }
+    run_region(t, *phase, &region, at, to, call);
+    while (--axis >= 0 && (at[axis] += region.pixels[axis]) == counts[axis]) at[axis] = 0;
+  }
+}
+
 static void run_phase(tauto_conv_task *t, const tauto_conv_phase *phase, const tauto_conv_destination *to,
                       tauto_gemm_call *call) {
   const tauto_conv *c = t->conv;
@@ -80,6 +116,8 @@ static void run_phase(tauto_conv_task *t, const tauto_conv_phase *phase, const t
   if (own.residual) call->residual = own.residual += tauto_offset_of(phase->origin, c->natural_step, TAUTO_SPATIAL);
   if (c->filter->multiplier) {
     tauto_conv_sum_depthwise(t, phase, counts, &own);
+  } else if (c->skips_padding) {
+    run_regions(t, phase, counts, &own, call);
   } else if (c->planar) {
     run_planar(t, phase, counts, to->step, call);
   } else {

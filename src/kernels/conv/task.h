@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/numbers.h"
-#include "kernels/conv/conv.h"
+#include "kernels/conv/terms.h"
 
 /* What a task's sums read: its window, or the input itself. */
 typedef struct tauto_conv_source {

@@ -23,7 +23,7 @@ static void copy_input(const tauto_conv_task *t) {
                              .sample = t->sample,
                              .origin = t->origin,
                              .channels = c->window_channels,
-                             .multiplier = c->filter->multiplier,
+                             .multiplier = c->filter->multiplier / c->filter->depth,
                              .room = w->step,
                              .plane = c->plane};
   if (reader.multiplier) reader.first = t->column, reader.channels = t->columns;

@@ -152,7 +152,7 @@ KERNEL(convolve_depthwise, tauto_gpu_gemm, c) {
   for (int64_t term = 0; term < phase.terms;) {
     float partial = 0;
     for (int64_t end = term + TAUTO_PARTIAL_TERMS; term < end && term < phase.terms; term++)
-      partial = fmaf(input_of(c, own, c.terms[phase.first_term + term], channel * c.in.image.channel_step),
+      partial = fmaf(input_of(c, own, c.terms[phase.first_term + term], channel * c.group_input_step),
                      weights.first[term * weights.step], partial);
     total += partial;
   }

@@ -4,7 +4,7 @@
 #include "kernels/cuda/launch.h"
 
 /* The version of this interface, which changes with this file, launch.h and the types that it holds. */
-enum { TAUTO_GPU_INTERFACE = 4 };
+enum { TAUTO_GPU_INTERFACE = 5 };
 
 /* A CUDA stream, and a CUDA graph that is ready to be launched. */
 typedef struct tauto_gpu_stream tauto_gpu_stream;

@@ -34,7 +34,7 @@ void tauto_multiply_panel(const tauto_panel *panel, tauto_gemm_call *call) {
     call->first = term == 0;
     call->last = term + TAUTO_PARTIAL_TERMS >= terms->count;
     call->fetches_outputs = call->last && !panel->outputs_are_cached && call->terms >= TERMS_WORTH_A_FETCH;
-    panel->microkernel(call);
+    if (call->runs < call->runs_end || call->first || call->last) panel->microkernel(call); /* else all are skipped */
   }
 }
 

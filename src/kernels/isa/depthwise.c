@@ -5,7 +5,7 @@
 #include "kernels/isa/build.h"
 
 /* With the weights of the most taps and an input, the sums fill the registers of AVX2. */
-enum { PIXELS = 8, MOST_TAPS = 7, PIECE = 4, MOST_ROWS = 8 };
+enum { PIXELS = 8, MOST_TAPS = 7, PIECE = 4, MOST_ROWS = 8, ALL_PIXELS = (1 << PIXELS) - 1 };
 
 #define EACH_PIXEL TAUTO_UNROLL for (int64_t p = 0; p < PIXELS; p++)
 #define EACH_TAP TAUTO_UNROLL for (int64_t tap = 0; tap < taps; tap++)
@@ -31,7 +31,8 @@ typedef struct {
 typedef struct {
   int64_t column, lanes;
   const float *weights;
-  int64_t weight_step; /* between taps */
+  int64_t weight_step; /* between terms */
+  int64_t panel_end;
 } column_vector;
 
 /* Returns a mask of those among `count` positions, `unit` apart from `first` on, that are not padding. */
@@ -95,6 +96,8 @@ TAUTO_INLINE void finish(const pixel_strip *s, const output_row *row, column_vec
     store(y, s->along.output_step, sum, count, v.lanes);
 }
 
+/* ---- Channels by themselves ---- */
+
 /* For lines of so few taps that all their weights stay in registers, and a single partial sum. */
 TAUTO_INLINE void short_lines(const pixel_strip *s, column_vector v, uint32_t inside, int64_t taps, int64_t stride,
                               bool whole) {
@@ -122,25 +125,46 @@ TAUTO_INLINE bool shares_inputs(const tauto_depthwise_axis *a, int64_t stride) {
   return a->stride == stride * a->spacing && a->input_step == stride * a->tap_step;
 }
 
-/* Adds the taps of a line from `tap` on, as many as can share their inputs but at most `most`, and returns how many. */
-TAUTO_INLINE int64_t add_piece(const tauto_depthwise_axis *a, input_line line, int64_t tap, int64_t most,
-                               const float *w, int64_t weight_step, vf *sum) {
-  int64_t taps = most >= PIECE && shares_inputs(a, 1) ? PIECE : 1;
-  line.inside = positions_inside(a->first + tap * a->spacing, a->stride, a->count + taps - 1, a->size);
+/* For each of a line's first taps, a mask of the strip's pixels for which it is not padding. */
+typedef struct {
+  uint8_t of[TAUTO_PARTIAL_TERMS];
+} tap_masks;
+
+TAUTO_INLINE uint32_t pixels_inside(const tauto_depthwise_axis *a, int64_t tap) {
+  return positions_inside(a->first + tap * a->spacing, a->stride, a->count, a->size);
+}
+
+static void list_masks(const tauto_depthwise_axis *a, tap_masks *masks) {
+  bool all = pixels_inside(a, 0) == ALL_PIXELS && pixels_inside(a, a->taps - 1) == ALL_PIXELS;
+  for (int64_t tap = 0; tap < tauto_min(a->taps, TAUTO_PARTIAL_TERMS); tap++)
+    masks->of[tap] = (uint8_t)(all ? ALL_PIXELS : pixels_inside(a, tap));
+}
+
+/* Adds the taps of a line from `tap` up to `end`, in pieces that share their inputs where they can. */
+TAUTO_INLINE void add_line(const tauto_depthwise_axis *a, const tap_masks *masks, input_line line, int64_t tap,
+                           int64_t end, const float *w, int64_t weight_step, vf *sum) {
+  int64_t shared = shares_inputs(a, 1) && line.lanes == TAUTO_LANES ? tauto_min(end, TAUTO_PARTIAL_TERMS) : 0;
   line.at += tap * a->tap_step;
-  if (taps > 1 && line.inside == (1U << (PIXELS + PIECE - 1)) - 1 && line.lanes == TAUTO_LANES)
-    add_taps(line, w, weight_step, sum, PIECE, 1, true);
-  else if (taps > 1)
-    add_taps(line, w, weight_step, sum, PIECE, 1, false);
-  else if (line.inside == (1U << PIXELS) - 1 && line.lanes == TAUTO_LANES)
-    add_taps(line, w, weight_step, sum, 1, 1, true);
-  else
-    add_taps(line, w, weight_step, sum, 1, 1, false);
-  return taps;
+  for (; tap + PIECE <= shared; tap += PIECE, line.at += PIECE * line.step, w += PIECE * weight_step) {
+    input_line piece = {.x = line.x, .at = line.at, .step = line.step, .lanes = TAUTO_LANES};
+    TAUTO_UNROLL for (int i = 0; i < PIECE; i++) piece.inside |= (uint32_t)masks->of[tap + i] << i;
+    if (piece.inside == (1U << (PIXELS + PIECE - 1)) - 1)
+      add_taps(piece, w, weight_step, sum, PIECE, 1, true);
+    else if (piece.inside)
+      add_taps(piece, w, weight_step, sum, PIECE, 1, false);
+  }
+  for (; tap < end; tap++, line.at += a->tap_step, w += weight_step) {
+    line.inside = tap < TAUTO_PARTIAL_TERMS ? masks->of[tap] : pixels_inside(a, tap);
+    if (line.inside == ALL_PIXELS && line.lanes == TAUTO_LANES)
+      add_taps(line, w, weight_step, sum, 1, 1, true);
+    else if (line.inside)
+      add_taps(line, w, weight_step, sum, 1, 1, false);
+  }
 }
 
 /* For any taps. It reads only `lanes` floats of each input. */
-TAUTO_FULL_REGISTERS static void any_lines(const pixel_strip *s, column_vector v, int64_t lanes) {
+TAUTO_FULL_REGISTERS static void any_lines(const pixel_strip *s, const column_vector *v, const tap_masks *masks,
+                                           int64_t lanes) {
   const tauto_depthwise_axis *axes = s->call->axes;
   input_line line = {.x = s->call->input, .step = s->along.input_step, .lanes = lanes};
   for (const output_row *row = s->rows; row < s->rows_end; row++) {
@@ -149,24 +173,82 @@ TAUTO_FULL_REGISTERS static void any_lines(const pixel_strip *s, column_vector v
     int64_t partial_end = TAUTO_PARTIAL_TERMS;
     for (int64_t i = 0; i < row->planes; i++)
       for (int64_t j = 0; j < row->lines; j++) {
-        line.at = s->input_at + v.column + row->input_at + i * axes[0].tap_step + j * axes[1].tap_step;
-        for (int64_t first = row->term + (i * axes[1].taps + j) * axes[2].taps, tap = 0; tap < axes[2].taps;) {
-          int64_t term = first + tap;
-          if (term >= partial_end) {
+        line.at = s->input_at + v->column + row->input_at + i * axes[0].tap_step + j * axes[1].tap_step;
+        int64_t first = row->term + (i * axes[1].taps + j) * axes[2].taps;
+        for (int64_t tap = 0, end; tap < axes[2].taps; tap = end) {
+          if (first + tap >= partial_end) {
             EACH_PIXEL total[p] += sum[p], sum[p] = vf_splat(0);
-            partial_end = (term / TAUTO_PARTIAL_TERMS + 1) * TAUTO_PARTIAL_TERMS;
+            partial_end = ((first + tap) / TAUTO_PARTIAL_TERMS + 1) * TAUTO_PARTIAL_TERMS;
           }
-          tap += add_piece(&s->along, line, tap, tauto_min(axes[2].taps - tap, partial_end - term),
-                           v.weights + term * v.weight_step, v.weight_step, sum);
+          end = tauto_min(axes[2].taps, partial_end - first);
+          add_line(&s->along, masks, line, tap, end, v->weights + (first + tap) * v->weight_step, v->weight_step, sum);
         }
       }
     EACH_PIXEL sum[p] += total[p];
+    finish(s, row, *v, sum, s->along.count);
+  }
+}
+
+/* ---- Groups of several channels ---- */
+
+/* Gives each lane the element `k` of its group. */
+TAUTO_INLINE vf spread(vf x, int64_t depth, int64_t k) {
+#ifdef __clang__
+  vf spread = x;
+  TAUTO_UNROLL for (int lane = 0; lane < TAUTO_LANES; lane++) spread[lane] = x[lane / depth * depth + k];
+  return spread;
+#else
+  return __builtin_shuffle(x, (vi_lane_numbers() & (int32_t)-depth) + (int32_t)k);
+#endif
+}
+
+/* Adds one tap, and multiplies its padding as zeros. */
+TAUTO_INLINE void add_group_tap(input_line line, const float *w, int64_t weight_step, vf *sum, int64_t depth) {
+  vf input[PIXELS];
+#define LOAD_INPUTS(value)       \
+  EACH_PIXEL {                   \
+    input[p] = (value);          \
+    line.at += line.step;        \
+    __asm__("" : "+r"(line.at)); \
+  }
+  if (line.inside == ALL_PIXELS && line.lanes >= TAUTO_LANES) {
+    LOAD_INPUTS(vf_load(line.x + line.at))
+  } else {
+    LOAD_INPUTS(line.inside >> p & 1 ? vf_load_up_to(line.x + line.at, line.lanes) : vf_splat(0))
+  }
+  TAUTO_UNROLL for (int64_t k = 0; k < depth; k++, w += weight_step) {
+    const vf *held = input;
+    __asm__ volatile("" : "+r"(w), "+r"(held)); /* or the compiler spreads all inputs first, and spills the sums */
+    vf weight = vf_load(w);
+    EACH_PIXEL sum[p] = vf_accumulate(spread(held[p], depth, k), weight, sum[p]);
+  }
+}
+
+/* For groups of `depth` channels, and a single partial sum. */
+TAUTO_INLINE void group_lines(const pixel_strip *s, column_vector v, const tap_masks *masks, int64_t depth) {
+  const tauto_depthwise_axis *axes = s->call->axes;
+  input_line line = {.x = s->call->input, .step = s->along.input_step, .lanes = v.lanes};
+  for (const output_row *row = s->rows; row < s->rows_end; row++) {
+    vf sum[PIXELS];
+    EACH_PIXEL sum[p] = vf_splat(0);
+    for (int64_t i = 0; i < row->planes; i++) {
+      const float *w = v.weights + (row->term + i * axes[1].taps * axes[2].taps) * depth * v.weight_step;
+      for (int64_t j = 0; j < row->lines; j++) {
+        line.at = s->input_at + v.column + row->input_at + i * axes[0].tap_step + j * axes[1].tap_step;
+        for (int64_t tap = 0; tap < axes[2].taps; tap++, line.at += axes[2].tap_step, w += depth * v.weight_step) {
+          line.inside = masks->of[tap];
+          add_group_tap(line, w, v.weight_step, sum, depth);
+        }
+      }
+    }
     finish(s, row, v, sum, s->along.count);
   }
 }
 
+/* ---- Strips ---- */
+
 TAUTO_INLINE int64_t term_count(const tauto_depthwise_call *c) {
-  return c->axes[0].taps * c->axes[1].taps * c->axes[2].taps;
+  return c->axes[0].taps * c->axes[1].taps * c->axes[2].taps * c->depth;
 }
 
 /* Says whether every input of the strip may be read up to the end of the vector at `column`. */
@@ -175,34 +257,51 @@ TAUTO_INLINE bool may_read_past(const pixel_strip *s, int64_t column) {
   return last + column + TAUTO_LANES <= s->call->readable;
 }
 
+/* Moves on to the next vector of columns, or from one of no weights to the first. Returns false after the last. */
+TAUTO_INLINE bool next_vector(const tauto_depthwise_call *c, column_vector *v) {
+  v->column += v->weights ? TAUTO_LANES : 0;
+  v->lanes = c->columns - v->column;
+  if (v->lanes <= 0) return false;
+  if (v->column < v->panel_end) {
+    v->weights += TAUTO_LANES;
+    return true;
+  }
+  v->weights = c->weights + v->column * term_count(c);
+  v->weight_step = tauto_min(c->panel, (v->lanes + TAUTO_LANES - 1) & -TAUTO_LANES);
+  v->panel_end += c->panel;
+  return true;
+}
+
 /* No `taps` stands for any number. */
-TAUTO_INLINE void all_columns(const pixel_strip *s, int64_t taps, int64_t stride) {
-  const tauto_depthwise_call *c = s->call;
+TAUTO_INLINE void all_channels(const pixel_strip *s, int64_t taps, int64_t stride) {
   const tauto_depthwise_axis *a = &s->along;
   uint32_t inside = positions_inside(a->first, a->spacing, (a->count - 1) * stride + taps, a->size);
   bool whole = inside == (1U << ((PIXELS - 1) * stride + taps)) - 1;
-  int64_t rounded = (c->columns + TAUTO_LANES - 1) & -TAUTO_LANES;
-  for (int64_t first = 0; first < rounded; first += c->panel) {
-    column_vector v = {.weights = c->weights + first * term_count(c),
-                       .weight_step = tauto_min(c->panel, rounded - first)};
-    for (v.column = first; v.column < first + v.weight_step; v.column += TAUTO_LANES, v.weights += TAUTO_LANES) {
-      v.lanes = c->columns - v.column;
-      if (v.lanes < TAUTO_LANES && !may_read_past(s, v.column))
-        any_lines(s, v, v.lanes);
-      else if (!taps)
-        any_lines(s, v, TAUTO_LANES);
-      else if (whole)
-        short_lines(s, v, inside, taps, stride, true);
-      else
-        short_lines(s, v, inside, taps, stride, false);
+  tap_masks masks;
+  for (column_vector v = {0}; next_vector(s->call, &v);) {
+    bool careful = v.lanes < TAUTO_LANES && !may_read_past(s, v.column);
+    if (taps ? careful : v.column == 0) list_masks(a, &masks);
+    if (careful || !taps) {
+      column_vector own = v; /* so that the loop's stays in registers */
+      any_lines(s, &own, &masks, careful ? v.lanes : TAUTO_LANES);
+    } else if (whole) {
+      short_lines(s, v, inside, taps, stride, true);
+    } else {
+      short_lines(s, v, inside, taps, stride, false);
     }
   }
+}
+
+TAUTO_INLINE void all_groups(const pixel_strip *s, int64_t depth) {
+  tap_masks masks;
+  list_masks(&s->along, &masks);
+  for (column_vector v = {0}; next_vector(s->call, &v);) group_lines(s, v, &masks, depth);
 }
 
 typedef void strip_variant(const pixel_strip *s);
 
 #define VARIANT(taps, stride) \
-  TAUTO_FULL_REGISTERS static void strip_##taps##_##stride(const pixel_strip *s) { all_columns(s, taps, stride); }
+  TAUTO_FULL_REGISTERS static void strip_##taps##_##stride(const pixel_strip *s) { all_channels(s, taps, stride); }
 
 VARIANT(0, 1)
 VARIANT(2, 1)
@@ -213,9 +312,20 @@ VARIANT(5, 2)
 VARIANT(7, 1)
 VARIANT(7, 2)
 
+#define GROUP_VARIANT(depth)                                              \
+  TAUTO_FULL_REGISTERS static void groups_##depth(const pixel_strip *s) { \
+    if ((depth) < TAUTO_LANES) all_groups(s, depth);                      \
+  }
+
+GROUP_VARIANT(2)
+GROUP_VARIANT(4)
+GROUP_VARIANT(8)
+
 static strip_variant *variant_for(const tauto_depthwise_call *c, const tauto_depthwise_axis *along) {
   static strip_variant *const variants[MOST_TAPS + 1][2] = {
       [2] = {strip_2_1}, [3] = {strip_3_1, strip_3_2}, [5] = {strip_5_1, strip_5_2}, [7] = {strip_7_1, strip_7_2}};
+  static strip_variant *const group_variants[] = {[2] = groups_2, [4] = groups_4, [8] = groups_8};
+  if (c->depth > 1) return group_variants[c->depth];
   if (along->taps > MOST_TAPS || term_count(c) > TAUTO_PARTIAL_TERMS) return strip_0_1;
   for (int64_t stride = 1; stride <= 2; stride++)
     if (shares_inputs(along, stride) && variants[along->taps][stride - 1]) return variants[along->taps][stride - 1];

@@ -14,10 +14,13 @@ typedef struct tauto_depthwise_axis {
   int64_t output_step, residual_step;
 } tauto_depthwise_axis;
 
-/* A box of outputs of a convolution in which each channel has an input of its own. All images are channels-last. */
+/* A box of outputs of a convolution in which each channel has an input of its own, or each group of a few channels has
+ * as many. All images are channels-last. */
 typedef struct tauto_depthwise_call {
   tauto_depthwise_axis axes[TAUTO_SPATIAL];
   int64_t columns;
+  int64_t
+      depth; /* the channels in a group, which divide half a vector's; above one, all terms must fit one partial sum */
   const float *input;
   int64_t corner;   /* the offset of the first output's first tap, which may be padding */
   int64_t readable; /* the floats at `input`; a vector may reach past the last column as long as it stays among them */
@@ -28,7 +31,8 @@ typedef struct tauto_depthwise_call {
   float *output;
 } tauto_depthwise_call;
 
-/* Stores the finished sums, whose terms are the taps in row-major order. It leaves out the taps on padding. */
+/* Stores the finished sums, whose terms are the taps in row-major order, and within each the group's inputs. At a
+ * depth of one it leaves out the taps on padding; otherwise it may multiply them as zeros. */
 typedef void tauto_depthwise_microkernel(const tauto_depthwise_call *call);
 
 /* A matrix whose rows are `step` floats apart, which may be 0. Without data, every element is the number. */

@@ -55,6 +55,52 @@ static tauto_value *depthwise(sample *s) {
   return convolve(s, w, 1, chance(s, 4) ? sample_pick(s, 2, 3) : 1, 2e5);
 }
 
+/* Groups of a few channels, of which a vector holds several. A third follow a pointwise convolution. */
+static tauto_value *narrow_groups(sample *s) {
+  tauto_window w = random_window(s, false);
+  int64_t depth = (int64_t)1 << (chance(s, 2) ? 1 : sample_pick(s, 2, 3)) /* NEON has only the first */;
+  w.groups = sample_pick(s, 2, 80 / depth);
+  if (!chance(s, 3)) return convolve(s, w, depth, depth, 2e5);
+  tauto_value *x = random_image(s, &w, 5, 100 / (double)tauto_product(w.stride, w.rank));
+  return filter(s, w, filter(s, tauto_window_new(w.rank, w.layout), x, 5, depth * w.groups), depth, depth);
+}
+
+/* Windows that are about as wide as the image, so that most taps are padding and some outputs meet nothing else. */
+static tauto_value *mostly_padding(sample *s) {
+  tauto_window w = random_window(s, false);
+  w.rule = TAUTO_PAD_EXPLICIT;
+  for (int axis = 0; axis < w.rank; axis++) {
+    w.stride[axis] = chance(s, 4) ? 2 : 1;
+    w.kernel[axis] = sample_pick(s, 2, 6 - w.rank);
+    w.dilation[axis] = sample_pick(s, 1, 14 / w.rank);
+    w.begin[axis] = tauto_window_span(&w, axis) / 2 + sample_pick(s, 0, 1);
+    w.end[axis] = sample_pick(s, 0, tauto_window_span(&w, axis) / 2 + 2);
+  }
+  w.groups = chance(s, 4) ? 2 : 1;
+  int64_t depth = chance(s, 6) ? 300 : channel_counts[sample_pick(s, 8, CHANNEL_COUNTS - 1)];
+  return convolve(s, w, depth, ONE_OF(s, channel_counts), 1e5);
+}
+
+/* The weights are an input, which is poisoned like any other, and so may the bias be. */
+static tauto_value *computed_weights(sample *s) {
+  tauto_window w = random_window(s, chance(s, 3));
+  w.groups = chance(s, 2) ? sample_pick(s, 2, 9) : 1;
+  int64_t depth = w.groups > 1 ? sample_pick(s, 1, 4) : ONE_OF(s, channel_counts);
+  int64_t width = w.groups > 1 ? sample_pick(s, 1, 4) : ONE_OF(s, channel_counts);
+  int64_t taps = tauto_product(w.kernel, w.rank), filters = width * w.groups;
+  tauto_value *x = random_image(s, &w, depth * w.groups, fmin(1e5 / (double)(taps * depth * filters), 2e3));
+  int64_t dims[] = {w.transposed ? depth * w.groups : filters, w.transposed ? width : depth, w.kernel[0], w.kernel[1],
+                    w.kernel[2]};
+  s->batched = false; /* the first axes of these two are no batch */
+  tauto_value *weights = chance(s, 6) ? sample_weights(s, w.rank + 2, dims, 1) : sample_input(s, w.rank + 2, dims);
+  tauto_value *bias = chance(s, 3) ? NULL : sample_input(s, 1, &filters);
+  s->batched = true;
+  const tauto_op *op = w.transposed ? &tauto_op_conv_transpose : &tauto_op_conv;
+  tauto_value *y = add_residual(s, tauto_emit_list(&s->builder, op, &w, (tauto_value *[]){x, weights, bias}, 3));
+  s->batched = false;
+  return chance(s, 2) ? y : EMIT(&s->builder, relu, y);
+}
+
 static tauto_value *expansion(sample *s) {
   tauto_window w = random_window(s, false);
   w.layout = TAUTO_CHANNELS_LAST;
@@ -177,6 +223,13 @@ const family convolution_families[] = {
     {.name = "transposed convolution", .build = transposed_convolution, .count = 300},
     {.name = "depthwise convolution", .build = depthwise, .count = 200},
     {.name = "expanded depthwise convolution", .build = expansion, .count = 150, .kernel = "expanding"},
+    {.name = "narrowly grouped convolution", .build = narrow_groups, .count = 100, .kernel = "grouped"},
+    {.name = "mostly padded convolution", .build = mostly_padding, .count = 100, .kernel = "regions"},
+    {.name = "computed weights of a convolution",
+     .build = computed_weights,
+     .count = 160,
+     .kernel = "packing",
+     .stays_on_host = true},
     {.name = "sliced convolution", .build = sliced, .count = 120},
     {.name = "prologue of a convolution", .build = prologue, .count = 150, .kernel = "prologue"},
     {.name = "narrow convolution", .build = narrow, .count = 150, .kernel = "planar"},

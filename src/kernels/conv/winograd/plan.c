@@ -72,6 +72,7 @@ bool tauto_winograd_pays(const tauto_conv *conv) {
     direct *= (double)g->out.size[axis] * (double)g->kernel[axis] / (double)w.out[axis].phases;
     tiles *= (double)w.tiles[axis];
   }
+  direct *= tauto_conv_relative_cost(conv);
   double columns = vectors * (double)w.out_phases, pieces = (double)(w.in_phases * tauto_ceil_div(f->depth, WIDTH));
   double products = (tiles * product_cost + weight_cost) * (double)w.terms * columns;
   return (double)w.points * (products + tiles * (pieces + columns) * cost_per_axis * w.rank) < direct;
