@@ -5,7 +5,7 @@ int64_t tauto_element_size(const tauto_node *node) {
   return type->containers ? 0 : (int64_t)tauto_dtype_size(type->dtype);
 }
 
-tauto_status tauto_step_add_copy(tauto_planner *planner, tauto_step *step, tauto_copy copy) {
+static tauto_status add_move(tauto_planner *planner, tauto_step *step, tauto_copy copy) {
   const tauto_view *view = copy.view;
   if (tauto_product(view->dims, view->rank) == 0) return TAUTO_OK;
   tauto_move move = {.size = copy.size, .loops = {.rank = view->rank}};
@@ -21,6 +21,37 @@ tauto_status tauto_step_add_copy(tauto_planner *planner, tauto_step *step, tauto
       planner, step,
       (tauto_kernel_call){
           .kernel = TAUTO_KERNEL_MOVE, .move = TAUTO_KEEP(planner, move), .x = copy.source, .y = copy.target});
+}
+
+/* Returns the innermost axis that repeats a long block which is made of short pieces, or -1. */
+static int find_repeated_block(const tauto_view *view, int64_t size) {
+  enum { LONG_BLOCK = 2048, SHORT_PIECE = 2 * TAUTO_CACHE_LINE };
+  int64_t block = view->rank ? size * view->dims[view->rank - 1] : 0;
+  if (block >= SHORT_PIECE) return -1;
+  for (int axis = view->rank - 2; axis >= 0; block *= view->dims[axis--])
+    if (view->strides[axis] == 0 && view->dims[axis] > 1 && block >= LONG_BLOCK) return axis;
+  return -1;
+}
+
+/* Such a block is put together once, and then copied within the target, if that is small enough to be cached. */
+tauto_status tauto_step_add_copy(tauto_planner *planner, tauto_step *step, tauto_copy copy) {
+  tauto_view view = *copy.view;
+  enum { LARGEST_TARGET = 4 << 20 };
+  bool cached = !copy.target_steps && tauto_product(view.dims, view.rank) * copy.size <= LARGEST_TARGET;
+  int axis = !cached ? -1 : find_repeated_block(&view, copy.size);
+  if (axis < 0) return add_move(planner, step, copy);
+  int64_t steps[TAUTO_MOST_AXES], repeats = view.dims[axis];
+  tauto_dense_strides(view.dims, view.rank, steps);
+  copy.view = &view;
+  copy.target_steps = steps;
+  view.dims[axis] = 1;
+  TAUTO_TRY(add_move(planner, step, copy));
+  memcpy(view.strides, steps, (size_t)view.rank * sizeof *steps);
+  view.offset = view.strides[axis] = 0;
+  view.dims[axis] = repeats - 1;
+  copy.source = copy.target;
+  copy.target.offset += steps[axis] * copy.size;
+  return add_move(planner, step, copy);
 }
 
 static bool is_identity(const int64_t *sources, int64_t count, int64_t available) {
@@ -42,6 +73,7 @@ tauto_status tauto_step_add_remap(tauto_planner *planner, tauto_step *step, cons
     remap.steps[axis] *= tauto_element_size(step->node);
   }
   remap.size = remap.steps[rank - 1];
+  tauto_remap_find_run(&remap);
   step->kernel_name = "remap";
   return tauto_step_add_call(planner, step,
                              (tauto_kernel_call){.kernel = TAUTO_KERNEL_REMAP,

@@ -14,4 +14,4 @@ tauto_step_maker tauto_step_recurrent;   /* recurrent.c */
 tauto_step_maker tauto_step_resize;      /* resize.c */
 tauto_step_maker tauto_step_sample;      /* sample.c */
 /* These are in move.c. */
-tauto_step_maker tauto_step_view, tauto_step_concat, tauto_step_gather, tauto_step_gather_elements, tauto_step_pad;
+tauto_step_maker tauto_step_view, tauto_step_concat, tauto_step_gather, tauto_step_places, tauto_step_pad;

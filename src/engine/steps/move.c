@@ -124,7 +124,7 @@ tauto_status tauto_step_concat(tauto_planner *planner, const tauto_node *node, t
                              (tauto_kernel_call){.kernel = TAUTO_KERNEL_CONCAT, .concat = TAUTO_KEEP(planner, concat)});
 }
 
-/* ---- Gather and GatherElements ---- */
+/* ---- Gather ---- */
 
 static tauto_status run_gather(tauto_cpu cpu, const void *arguments, const tauto_step *step, const tauto_frame *frame) {
   tauto_remap remap = *(const tauto_remap *)arguments;
@@ -183,22 +183,29 @@ tauto_status tauto_step_gather(tauto_planner *planner, const tauto_node *node, t
   return tauto_step_add_routine(planner, step, run_gather, TAUTO_KEEP(planner, remap));
 }
 
-static tauto_status run_gather_elements(tauto_cpu cpu, const void *node, const tauto_step *step,
-                                        const tauto_frame *frame) {
-  tauto_tensor in[] = {tauto_frame_tensor(frame, step->in[0]), tauto_frame_tensor(frame, step->in[1])};
-  tauto_tensor y = tauto_frame_tensor(frame, step->out[0]);
-  return tauto_op_gather_elements.reference(&(tauto_call){.node = node, .in = in, .out = &y, .threads = cpu.threads});
+/* ---- The operators whose own loops move the elements, but which the planner can spare a copy ---- */
+
+static tauto_status run_own_loops(tauto_cpu cpu, const void *arguments, const tauto_step *step,
+                                  const tauto_frame *frame) {
+  enum { MOST_INPUTS = 3 };
+  const tauto_node *node = arguments;
+  tauto_tensor in[MOST_INPUTS], y = tauto_frame_tensor(frame, step->out[0]);
+  for (int i = 0; i < step->in_count; i++) in[i] = tauto_frame_tensor(frame, step->in[i]);
+  return node->op->reference(&(tauto_call){.node = node, .in = in, .out = &y, .threads = cpu.threads});
 }
 
-/* The operator's own loops broadcast their indices, so an Expand of those need not be written out. */
-tauto_status tauto_step_gather_elements(tauto_planner *planner, const tauto_node *node, tauto_step *step) {
-  const tauto_node *expand =
-      node->op == &tauto_op_gather_elements ? tauto_producer_if(node->in[1], &tauto_op_expand) : NULL;
-  if (!expand || !tauto_is_stored(planner, expand->in[0])) return TAUTO_OK;
-  TAUTO_NEED_MEMORY(step->in = tauto_arena_copy(planner->arena, node->in, 2, sizeof(tauto_value *)));
-  step->in[1] = expand->in[0];
-  step->kernel_name = "gather";
-  return tauto_step_add_routine(planner, step, run_gather_elements, node);
+/* Those loops broadcast indices of elements, so an Expand of them need not be written out. They scatter in place too.
+ */
+tauto_status tauto_step_places(tauto_planner *planner, const tauto_node *node, tauto_step *step) {
+  bool scatters = node->op == &tauto_op_scatter_elements || node->op == &tauto_op_scatter_nd;
+  if (!scatters && node->op != &tauto_op_gather_elements) return TAUTO_OK;
+  const tauto_node *expand = node->op == &tauto_op_scatter_nd ? NULL : tauto_producer_if(node->in[1], &tauto_op_expand);
+  TAUTO_NEED_MEMORY(step->in =
+                        tauto_arena_copy(planner->arena, node->in, (size_t)node->in_count, sizeof(tauto_value *)));
+  if (expand && tauto_is_stored(planner, expand->in[0])) step->in[1] = expand->in[0];
+  if (scatters) step->reusable = node->in[0];
+  step->kernel_name = scatters ? "scatter" : "gather";
+  return tauto_step_add_routine(planner, step, run_own_loops, node);
 }
 
 /* ---- Pad: a table for each axis, and margins where it names no element ---- */

@@ -138,18 +138,15 @@ void tauto_concat_run(tauto_cpu cpu, const tauto_concat *concat, const char *con
   tauto_for_blocks(cpu.threads, blocks, &(move_job){.isa = cpu.isa, .concat = concat, .parts = x, .y = y});
 }
 
-/* Looks for consecutive sources in the middle, where a Pad has them. */
-static tauto_picks picks_of(const tauto_remap *r, int64_t first, int64_t count) {
+void tauto_remap_find_run(tauto_remap *remap) {
   enum { SHORTEST_RUN = 8 };
-  tauto_picks p = {.size = r->size,
-                   .count = count,
-                   .sources = r->sources[r->rank - 1] + first,
-                   .run_first = count / 2,
-                   .run_end = count / 2 + 1};
-  while (p.run_first > 0 && p.sources[p.run_first - 1] + 1 == p.sources[p.run_first]) p.run_first--;
-  while (p.run_end < count && p.sources[p.run_end - 1] + 1 == p.sources[p.run_end]) p.run_end++;
-  if (p.run_end - p.run_first < SHORTEST_RUN) p.run_first = p.run_end = count;
-  return p;
+  const int64_t *sources = remap->sources[remap->rank - 1];
+  int64_t count = remap->dims[remap->rank - 1], first = count / 2, end = first + 1;
+  while (first > 0 && sources[first - 1] + 1 == sources[first]) first--;
+  while (end < count && sources[end - 1] + 1 == sources[end]) end++;
+  if (end - first < SHORTEST_RUN) return;
+  remap->run_first = first;
+  remap->run_end = end;
 }
 
 static void remap_block(const void *context, tauto_block b) {
@@ -157,7 +154,11 @@ static void remap_block(const void *context, tauto_block b) {
   const tauto_remap *r = j->remap;
   int last = r->rank - 1;
   int64_t index[TAUTO_MAX_RANK];
-  tauto_picks picks = picks_of(r, b.column, b.columns);
+  tauto_picks picks = {.size = r->size,
+                       .count = b.columns,
+                       .sources = r->sources[last] + b.column,
+                       .run_first = tauto_clamp(r->run_first - b.column, 0, b.columns),
+                       .run_end = tauto_clamp(r->run_end - b.column, 0, b.columns)};
   tauto_index_of(b.row, r->dims, last, index);
   for (int64_t row = b.row; row < b.row + b.rows; row++, tauto_next_index(index, r->dims, last)) {
     const char *x = j->x;
@@ -168,12 +169,10 @@ static void remap_block(const void *context, tauto_block b) {
 }
 
 void tauto_remap_run(tauto_cpu cpu, const tauto_remap *remap, const char *x, char *y) {
-  enum { ROWS_FOR_A_TABLE = 8 }; /* they share the reading of their sources */
   tauto_blocks blocks = {.matrices = 1,
                          .rows = tauto_product(remap->dims, remap->rank - 1),
                          .columns = remap->dims[remap->rank - 1],
                          .cost = remap->size / WORD,
-                         .least_rows = ROWS_FOR_A_TABLE,
                          .work = remap_block};
   tauto_for_blocks(cpu.threads, blocks, &(move_job){.isa = cpu.isa, .remap = remap, .x = x, .y = y});
 }

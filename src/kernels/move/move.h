@@ -1,5 +1,5 @@
 /* Kernels that move elements of any size. An element here is some bytes that stay together, and sizes and steps count
- * bytes. No tensor is empty, and no output overlaps an input. */
+ * bytes. No tensor is empty, and no element is both read and written. */
 #pragma once
 
 #include "kernels/core/cpu.h"
@@ -32,7 +32,10 @@ typedef struct tauto_remap {
   int64_t size;                                        /* of an element, which is all that follows the last axis */
   int64_t dims[TAUTO_MAX_RANK], steps[TAUTO_MAX_RANK]; /* the output's sizes and the input's steps */
   const int64_t *sources[TAUTO_MAX_RANK];              /* but for the last axis, NULL for one that stays as it is */
+  int64_t run_first, run_end; /* the last axis has consecutive sources in this range, which may be empty */
 } tauto_remap;
 
+/* Looks for such a range in the middle of the last axis, where a Pad has it. */
+void tauto_remap_find_run(tauto_remap *remap);
 /* Makes such a copy into a dense y. */
 void tauto_remap_run(tauto_cpu cpu, const tauto_remap *remap, const char *x, char *y);

@@ -18,7 +18,9 @@ typedef struct {
   int depth;             /* the indices of one place */
   int64_t count, length; /* of the places, and of each in elements */
   int64_t groups;        /* equal runs of places, of which no two reach the same element */
-  int64_t strides[TAUTO_MAX_RANK], index_strides[TAUTO_MAX_RANK]; /* the second are for indices of elements */
+  /* These are for indices of elements. The axes after the first `rank` have one index for all of a slab. */
+  int rank;
+  int64_t strides[TAUTO_MAX_RANK], index_strides[TAUTO_MAX_RANK];
 } place_job;
 
 static place_job job_for(const tauto_call *call, tauto_addressing addressing, const tauto_tensor *slabs) {
@@ -30,9 +32,14 @@ static place_job job_for(const tauto_call *call, tauto_addressing addressing, co
                  .count = slabs->count,
                  .length = 1,
                  .groups = tauto_product(slabs->dims, addressing.axis)};
-  tauto_dense_strides(x->dims, x->rank, j.strides);
   if (!addressing.coordinates) {
     tauto_broadcast_strides(indices->dims, indices->rank, slabs->rank, j.index_strides);
+    for (j.rank = x->rank; j.rank - 1 > addressing.axis && j.index_strides[j.rank - 1] == 0 &&
+                           slabs->dims[j.rank - 1] == x->dims[j.rank - 1];
+         j.rank--)
+      j.length *= x->dims[j.rank - 1];
+    j.count /= j.length;
+    tauto_dense_strides(x->dims, j.rank, j.strides);
     return j;
   }
   j.depth = (int)indices->dims[indices->rank - 1];
@@ -68,13 +75,13 @@ TAUTO_SPECIALIZED bool find_elements(const place_job *j, tauto_dtype dtype, int6
   const tauto_tensor *shape = j->slabs;
   tauto_elements indices = tauto_elements_as(&j->call->in[INDICES], dtype);
   const char *x = j->call->in->data;
-  int along = j->addressing.axis, last = shape->rank - 1;
+  int along = j->addressing.axis, last = j->rank - 1;
   int64_t size = j->call->in->dims[along], stride = j->strides[along], at[TAUTO_MAX_RANK];
   int64_t step = along != last, index_step = j->index_strides[last];
-  tauto_index_of(first, shape->dims, shape->rank, at);
+  tauto_index_of(first, shape->dims, j->rank, at);
   for (int64_t i = 0; i < count; at[last] = 0, tauto_next_index(at, shape->dims, last)) {
-    int64_t start = tauto_offset_of(at, j->strides, shape->rank) - at[along] * stride;
-    int64_t from = tauto_offset_of(at, j->index_strides, shape->rank),
+    int64_t start = tauto_offset_of(at, j->strides, j->rank) - at[along] * stride;
+    int64_t from = tauto_offset_of(at, j->index_strides, j->rank),
             end = tauto_min(i + shape->dims[last] - at[last], count);
     _Pragma("GCC unroll 4") for (; i < end; i++, start += step, from += index_step) {
       int64_t index = tauto_int_at(indices, from);
@@ -218,7 +225,7 @@ static bool scatter_groups(const void *context, int64_t first, int64_t end, int 
 tauto_status tauto_scatter_places(const tauto_call *call, tauto_addressing addressing, int reduction) {
   place_job j = job_for(call, addressing, &call->in[UPDATES]);
   j.reduction = reduction;
-  memcpy(call->out->data, call->in->data, tauto_tensor_bytes(call->out));
+  if (call->out->data != call->in->data) memcpy(call->out->data, call->in->data, tauto_tensor_bytes(call->out));
   if (j.count == 0) return TAUTO_OK;
   return tauto_for_ranges(call, j.groups, j.count / j.groups * steps_for_a_place(&j), scatter_groups, &j)
              ? TAUTO_OK

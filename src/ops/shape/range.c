@@ -51,7 +51,10 @@ static tauto_status reference(const tauto_call *call) {
     for (int64_t i = 0; i < count; i++) tauto_put_real(y, i, start + (double)i * delta);
   } else {
     uint64_t next = (uint64_t)tauto_get_int(&call->in[START], 0), delta = (uint64_t)tauto_get_int(&call->in[DELTA], 0);
-    _Pragma("GCC unroll 4") for (int64_t i = 0; i < count; i++, next += delta) tauto_put_int(y, i, (int64_t)next);
+    if (y.dtype == TAUTO_INT64)
+      _Pragma("GCC unroll 4") for (int64_t i = 0; i < count; i++, next += delta)((uint64_t *)y.data)[i] = next;
+    else
+      for (int64_t i = 0; i < count; i++, next += delta) tauto_put_int(y, i, (int64_t)next);
   }
   return TAUTO_OK;
 }

@@ -1,6 +1,8 @@
 /* Resize: separable interpolation by a table of taps for each axis. */
 #include <math.h>
 
+#include "ops/core/elements.h"
+#include "ops/core/reals.h"
 #include "ops/ops.h"
 
 static const char *const modes[] = {"nearest", "linear", "cubic", NULL};
@@ -222,41 +224,72 @@ tauto_status tauto_resize_table_of(const tauto_node *node, int axis, tauto_arena
   return TAUTO_OK;
 }
 
-static void resize_element(const tauto_call *call, const tauto_resize_table *tables, const int64_t *at, int64_t to) {
+/* The most elements of a row that share the taps of the other axes. */
+enum { RUN = 128 };
+
+/* Returns how many taps an output element has along one axis, which is none if it lies outside the input. */
+static int64_t used_taps(const tauto_resize_table *table, int64_t at) {
+  int64_t count = 0;
+  while (count < table->taps && table->index[at * table->taps + count] >= 0) count++;
+  return count;
+}
+
+/* Adds the input's row at `from`, with its weight, to the sums of `count` outputs from `first` on. */
+static void add_row(const tauto_tensor *x, int64_t from, double weight, const tauto_resize_table *table, int64_t first,
+                    int64_t count, double *sums) {
+  const double *doubles = x->dtype == TAUTO_FLOAT64 ? x->data : NULL;
+  for (int64_t i = 0, taps = table->taps; i < count; i++) {
+    double sum = sums[i];
+    for (int64_t entry = (first + i) * taps, end = entry + taps; entry < end && table->index[entry] >= 0; entry++) {
+      int64_t at = from + table->index[entry];
+      sum += weight * table->weight[entry] * (doubles ? doubles[at] : tauto_real_at(tauto_elements_of(x), at));
+    }
+    sums[i] = sum;
+  }
+}
+
+/* Computes `count` neighbours along the last axis, of which the first has the index `at` and the position `to`. */
+static void resize_neighbours(const tauto_call *call, const tauto_resize_table *tables, const int64_t *at,
+                              int64_t count, int64_t to) {
   const tauto_resize_attrs *attrs = call->node->attrs;
   const tauto_tensor *x = call->in;
-  int rank = x->rank;
-  int64_t taps[TAUTO_MAX_RANK] = {0}, tap[TAUTO_MAX_RANK] = {0}, from;
-  for (int axis = 0; axis < rank; axis++) {
-    const int64_t *index = tables[axis].index + at[axis] * tables[axis].taps;
-    for (taps[axis] = 0; taps[axis] < tables[axis].taps && index[taps[axis]] >= 0;) taps[axis]++;
-    if (taps[axis] > 0) continue;
-    tauto_set_real(call->out, to, attrs->extrapolation_value);
-    return;
-  }
-  double sum = 0;
-  do {
+  int last = x->rank - 1;
+  const tauto_resize_table *along = &tables[last];
+  int64_t taps[TAUTO_MAX_RANK] = {0}, tap[TAUTO_MAX_RANK] = {0}, from = 0, size = (int64_t)tauto_dtype_size(x->dtype);
+  double sums[RUN] = {0};
+  for (int axis = 0; axis < last; axis++) taps[axis] = used_taps(&tables[axis], at[axis]);
+  bool inside = tauto_product(taps, last) > 0;
+  for (bool more = inside; more; more = tauto_next_index(tap, taps, last)) {
     double weight = 1;
     from = 0;
-    for (int axis = 0; axis < rank; axis++) {
+    for (int axis = 0; axis < last; axis++) {
       int64_t entry = at[axis] * tables[axis].taps + tap[axis];
-      from = from * x->dims[axis] + tables[axis].index[entry];
+      from = (from + tables[axis].index[entry]) * x->dims[axis + 1];
       weight *= tables[axis].weight[entry];
     }
-    sum += weight * tauto_get_real(x, from);
-  } while (tauto_next_index(tap, taps, rank));
-  int64_t size = (int64_t)tauto_dtype_size(x->dtype);
-  if (attrs->mode == TAUTO_NEAREST)
-    memcpy((char *)call->out->data + to * size, (const char *)x->data + from * size, (size_t)size);
-  else
-    tauto_set_real(call->out, to, sum);
+    if (attrs->mode != TAUTO_NEAREST) add_row(x, from, weight, along, at[last], count, sums);
+  }
+  if (attrs->mode != TAUTO_NEAREST)
+    tauto_store_reals(call->out, (tauto_line){.first = to, .step = 1, .count = count}, sums);
+  for (int64_t i = 0; i < count; i++) {
+    int64_t index = along->index[(at[last] + i) * along->taps];
+    if (!inside || index < 0)
+      tauto_set_real(call->out, to + i, attrs->extrapolation_value);
+    else if (attrs->mode == TAUTO_NEAREST)
+      memcpy((char *)call->out->data + (to + i) * size, (const char *)x->data + (from + index) * size, (size_t)size);
+  }
 }
 
 static void resize_run(const tauto_call *call, const void *tables, int64_t first, int64_t end) {
   const tauto_tensor *y = call->out;
   int64_t at[TAUTO_MAX_RANK] = {0};
+  int last = y->rank - 1;
   tauto_index_of(first, y->dims, y->rank, at);
-  for (int64_t to = first; to < end; to++, tauto_next_index(at, y->dims, y->rank)) resize_element(call, tables, at, to);
+  for (int64_t to = first, count; to < end;
+       to += count, at[last] += count - 1, tauto_next_index(at, y->dims, y->rank)) {
+    count = tauto_min(tauto_min(y->dims[last] - at[last], end - to), RUN);
+    resize_neighbours(call, tables, at, count, to);
+  }
 }
 
 static tauto_status reference(const tauto_call *call) {
@@ -265,7 +298,10 @@ static tauto_status reference(const tauto_call *call) {
   tauto_status status = TAUTO_OK;
   for (int axis = 0; axis < call->in->rank && status == TAUTO_OK; axis++)
     status = tauto_resize_table_of(call->node, axis, &arena, &tables[axis]);
-  if (status == TAUTO_OK) tauto_fill_in_runs(call, resize_run, tables);
+  if (call->in->rank == 0)
+    memcpy(call->out->data, call->in->data, tauto_tensor_bytes(call->out));
+  else if (status == TAUTO_OK)
+    tauto_fill_in_runs(call, resize_run, tables);
   tauto_arena_free(&arena);
   return status;
 }

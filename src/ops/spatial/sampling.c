@@ -259,15 +259,16 @@ int64_t tauto_list_bin_taps(const tauto_region *region, const tauto_bin_samples 
 /* The most channels that share one listing of a bin's taps. */
 enum { CHANNELS_TOGETHER = 64 };
 
-/* Takes a tap into the sums or the maxima of some channels, whose planes of `size` elements begin at `first`. The
- * standard's maximum is that of the weighted corners, not of the interpolated samples. */
-TAUTO_SPECIALIZED void take_tap(tauto_elements x, tauto_tap tap, bool largest, int64_t first, int64_t size,
-                                int64_t channels, double *results) {
-  for (int64_t c = 0; c < channels; c++) {
-    double term = tap.pixel < 0 ? 0 : tap.weight * tauto_real_at(x, first + c * size + tap.pixel);
-    results[c] = !largest ? results[c] + term : term > results[c] ? term : results[c];
-    if (isnan(term)) results[c] = term;
+/* Takes taps into the sum or the maximum of the plane that begins at `first`. The standard's maximum is that of the
+ * weighted corners, not of the interpolated samples. */
+TAUTO_SPECIALIZED double take_taps(tauto_elements x, int64_t first, const tauto_tap *taps, int64_t count, bool largest,
+                                   double result) {
+  for (const tauto_tap *tap = taps; tap < taps + count; tap++) {
+    double term = tap->pixel < 0 ? 0 : tap->weight * tauto_real_at(x, first + tap->pixel);
+    if (isnan(term)) return term;
+    result = !largest ? result + term : term > result ? term : result;
   }
+  return result;
 }
 
 /* `at` is the first of the outputs, as a region, a channel, a row and a column. */
@@ -285,12 +286,11 @@ static void pool_bin(const tauto_call *call, const tauto_region *region, const i
                                    .first = {i, k},
                                    .end = {i + 1, tauto_min(k + TAUTO_SAMPLES_IN_A_ROW, columns)},
                                    .marks_outside = largest};
-      for (int64_t t = 0, count = tauto_list_bin_taps(region, &samples, taps); t < count; t++) {
-        if (x->dtype == TAUTO_FLOAT32)
-          take_tap(tauto_elements_as(x, TAUTO_FLOAT32), taps[t], largest, first, size, channels, results);
-        else
-          take_tap(tauto_elements_of(x), taps[t], largest, first, size, channels, results);
-      }
+      for (int64_t c = 0, count = tauto_list_bin_taps(region, &samples, taps); c < channels; c++)
+        results[c] =
+            x->dtype == TAUTO_FLOAT32 && largest
+                ? take_taps(tauto_elements_as(x, TAUTO_FLOAT32), first + c * size, taps, count, true, results[c])
+                : take_taps(tauto_elements_of(x), first + c * size, taps, count, largest, results[c]);
     }
   double divisor = largest ? 1 : (double)tauto_max(rows * columns, 1);
   for (int64_t c = 0; c < channels; c++)

@@ -32,7 +32,7 @@ static tauto_value *moved(sample *s, tauto_value *x) {
                   CONST_INTS(b, step));
     }
     case 2:
-      for (int i = 0; i < rank; i++) numbers[i] = sample_pick(s, 1, 2);
+      for (int i = 0; i < rank; i++) numbers[i] = sample_pick(s, 1, i == axis ? 3 : 2);
       return EMIT(b, tile, x, tauto_const_ints(b, numbers, rank));
     case 3: {
       for (int i = 0; i < 2 * rank; i++) numbers[i] = chance(s, 2) ? 0 : sample_pick(s, 0, 3);
@@ -112,6 +112,27 @@ static tauto_value *resize(sample *s) {
   return sum == y || chance(s, 2) ? sum : EMIT(&s->builder, relu, sum);
 }
 
+/* A sum of images of different sizes, which are all resized to one. */
+static tauto_value *pyramid(sample *s) {
+  tauto_builder *b = &s->builder;
+  int height = chance(s, 2) ? 1 : 2;
+  int64_t sizes[] = {sample_pick(s, 1, 2), 0, 0, 0}, channels = ONE_OF(s, channel_counts);
+  sizes[height == 1 ? 3 : 1] = height == 1 ? channels : channels % 4 + 1;
+  for (int axis = height; axis < height + 2; axis++) sizes[axis] = sample_pick(s, 1, 45);
+  tauto_value *sum = chance(s, 2) ? sample_input(s, 4, sizes) : NULL;
+  for (int64_t left = sample_pick(s, 2, 5); left > 0; left--) {
+    int64_t dims[4];
+    for (int axis = 0; axis < 4; axis++)
+      dims[axis] = (axis == height || axis == height + 1) && !chance(s, 8) ? sample_pick(s, 1, 40) : sizes[axis];
+    tauto_resize_attrs attrs = {.mode = (int)sample_pick(s, TAUTO_NEAREST, TAUTO_CUBIC), .cubic_coeff_a = -0.75F};
+    tauto_value *x = sample_input(s, 4, dims);
+    x = EMIT_ATTRS(b, resize, &attrs, x, NULL, NULL, tauto_const_ints(b, sizes, 4));
+    sum = sum ? EMIT(b, add, sum, x) : x;
+    if (chance(s, 4)) sum = activate(s, sum);
+  }
+  return sum;
+}
+
 static tauto_value *grid_sample(sample *s) {
   tauto_window w =
       tauto_window_new((int)sample_pick(s, 1, 3), chance(s, 2) ? TAUTO_CHANNELS_FIRST : TAUTO_CHANNELS_LAST);
@@ -151,6 +172,7 @@ static tauto_value *roi_align(sample *s) {
 const family movement_families[] = {{.name = "movement", .build = random_movement, .count = 600},
                                     {.name = "chain of movements", .build = chain_of_movements, .count = 400},
                                     {.name = "resize", .build = resize, .count = 200},
+                                    {.name = "pyramid", .build = pyramid, .count = 60},
                                     {.name = "grid sample", .build = grid_sample, .count = 100, .stays_on_host = true},
                                     {.name = "aligned regions", .build = roi_align, .count = 60, .stays_on_host = true},
                                     {0}};

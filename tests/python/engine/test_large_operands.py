@@ -92,13 +92,19 @@ def test_running_sums(dtype, axis, backwards_and_exclusive):
 @pytest.mark.parametrize("dtype", ["float32", "int64", "uint8"])
 @pytest.mark.parametrize("axis", [0, 1, 2])
 @pytest.mark.parametrize("given", [(6, 30, 250), (30, 1), (6, 1, 250)])
-def test_gathering_by_expanded_indices(dtype, axis, given):
+def test_gathering_and_scattering_by_expanded_indices(dtype, axis, given):
     rng = np.random.default_rng(5)
     x = with_ties(rng, dtype, 6, 30, 250)
     at = rng.integers(-x.shape[axis], x.shape[axis], given).astype("int32" if axis == 1 else "int64")
     nodes = [node("Expand", "at shape", "all"), node("GatherElements", "x all", axis=axis)]
     (got,) = run(nodes, {"x": x, "at": at}, {"shape": ints(*x.shape)})
     assert got.tobytes() == np.take_along_axis(x, np.broadcast_to(at, x.shape), axis).tobytes()
+    nodes[1:] = [node("Add", "x x", "twice"), node("ScatterElements", "twice all x", axis=axis, reduction="add")]
+    want, places = x + x, list(np.indices(x.shape))
+    places[axis] = np.broadcast_to(at, x.shape)
+    with np.errstate(invalid="ignore"):
+        np.add.at(want, tuple(places), x)
+    np.testing.assert_array_equal(run(nodes, {"x": x, "at": at}, {"shape": ints(*x.shape)})[0], want)
     at.flat[-1] = 999
     with pytest.raises(Error, match="index 999 is outside"):
         run(nodes, {"x": x, "at": at}, {"shape": ints(*x.shape)})
