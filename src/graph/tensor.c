@@ -1,5 +1,6 @@
 #include "graph/tensor.h"
 
+#include <float.h>
 #include <inttypes.h>
 #include <math.h>
 #include <string.h>
@@ -115,22 +116,34 @@ void tauto_dims_print(tauto_text *text, const int64_t *dims, int rank) {
 /* The two 16-bit floats differ only in how many of their bits are fraction. */
 static int fraction_bits(tauto_dtype dtype) { return dtype == TAUTO_FLOAT16 ? 10 : 7; }
 
+/* 2^exponent, within the range of normal numbers. */
+static double power_of_two(int exponent) {
+  uint64_t bits = (uint64_t)(exponent + DBL_MAX_EXP - 1) << (DBL_MANT_DIG - 1);
+  double power;
+  memcpy(&power, &bits, sizeof power);
+  return power;
+}
+
 static double widen_half(uint16_t bits, int fraction) {
   int all_ones = 0x7FFF >> fraction, exponent = (bits & 0x7FFF) >> fraction, digits = bits & ((1 << fraction) - 1);
   double magnitude = exponent == all_ones ? (digits ? NAN : INFINITY)
-                     : exponent == 0      ? ldexp(digits, 1 - all_ones / 2 - fraction)
-                                          : ldexp(digits + (1 << fraction), exponent - all_ones / 2 - fraction);
-  return bits >> 15 ? -magnitude : magnitude;
+                     : exponent == 0      ? digits * power_of_two(1 - all_ones / 2 - fraction)
+                                     : (digits + (1 << fraction)) * power_of_two(exponent - all_ones / 2 - fraction);
+  return copysign(magnitude, 0.5 - (bits >> 15));
 }
 
 static uint16_t narrow_half(double value, int fraction) {
   int bias = 0x3FFF >> fraction, infinity = 0x7FFF >> fraction << fraction, sign = signbit(value) ? 0x8000 : 0;
   if (isnan(value)) return (uint16_t)(infinity | 1 << (fraction - 1));
-  if (isinf(value) || value == 0) return (uint16_t)(sign | (value == 0 ? 0 : infinity));
-  int exponent = (int)tauto_max(ilogb(value), 1 - bias);
-  /* The rounded digits include the leading one, so a carry moves into the exponent by itself. */
-  int bits = ((exponent + bias - 1) << fraction) + (int)nearbyint(ldexp(fabs(value), fraction - exponent));
-  return (uint16_t)(sign | tauto_min(bits, infinity));
+  double size = fabs(value);
+  uint64_t wide;
+  memcpy(&wide, &size, sizeof wide);
+  int exponent = (int)tauto_max((int64_t)(wide >> (DBL_MANT_DIG - 1)) - (DBL_MAX_EXP - 1), 1 - bias);
+  if (exponent > bias) return (uint16_t)(sign | infinity);
+  /* Adding 2^52 rounds to a whole number. That includes the leading one, so a carry moves into the exponent by itself.
+   */
+  int digits = (int)(size * power_of_two(fraction - exponent) + 0x1p52 - 0x1p52);
+  return (uint16_t)(sign | (((exponent + bias - 1) << fraction) + digits));
 }
 
 double tauto_get_real(const tauto_tensor *tensor, int64_t at) {
