@@ -10,6 +10,7 @@
 typedef struct {
   tauto_backend base;
   tauto_gpu gpu;
+  tauto_isa isa; /* the host's, without the weights of 16 bits that the GPU cannot read */
 } gpu_backend;
 
 typedef enum { UPLOAD, DOWNLOAD, ON_HOST, ON_GPU } action_kind;
@@ -194,6 +195,9 @@ static void free_backend(tauto_backend *backend) {
 tauto_status tauto_gpu_backend_new(tauto_cpu cpu, const tauto_gpu_module *module, tauto_backend **backend) {
   gpu_backend *made = tauto_alloc(1, sizeof *made);
   TAUTO_NEED_MEMORY(made);
+  made->isa = *cpu.isa;
+  made->isa.gemm[TAUTO_FLOAT16] = made->isa.gemm[TAUTO_BFLOAT16] = NULL;
+  cpu.isa = &made->isa;
   made->base = (tauto_backend){.name = "cuda",
                                .cpu = cpu,
                                .can_fuse = tauto_gpu_can_apply,

@@ -6,12 +6,14 @@
 #include "engine/core/filters.h"
 #include "engine/core/prepared.h"
 #include "engine/prepare/sensitivity.h"
+#include "ops/catalog/widen.h"
 #include "ops/ops.h"
 
 typedef struct {
   tauto_cpu cpu;
   tauto_weight_store *store;
   const tauto_sensitivity *sensitivities; /* of the graph or body that is being packed */
+  const tauto_tensor *narrow;             /* if set, the same weights in 16 bits, which are packed in their place */
 } weight_packer;
 
 /* Gives weights that are laid out their memory, and returns it for the caller to fill; or NULL. */
@@ -21,6 +23,10 @@ static void *allocate(tauto_weight_store *store, tauto_packed_weights *packed) {
   if (!blob) return NULL;
   packed->data = tauto_blob_data(blob);
   return tauto_blob_data(blob);
+}
+
+static const void *elements_of(const weight_packer *p, const tauto_tensor *w) {
+  return (p->narrow ? p->narrow : w)->data;
 }
 
 static tauto_status attach(tauto_weight_store *store, const tauto_prepared *prepared, tauto_node *node) {
@@ -61,7 +67,7 @@ static tauto_status pack_filter(const weight_packer *p, const tauto_gemm_microke
   TAUTO_TRY(tauto_filter_lay_out(&prepared.filter, microkernels));
   void *to = allocate(p->store, &prepared.filter.packed);
   TAUTO_NEED_MEMORY(to);
-  tauto_filter_pack(&prepared.filter, w->data, layout, to, p->cpu.threads);
+  tauto_filter_pack(&prepared.filter, elements_of(p, w), layout, to, p->cpu.threads);
   TAUTO_TRY(attach(p->store, &prepared, node));
   share_and_release(node);
   return TAUTO_OK;
@@ -79,7 +85,7 @@ static tauto_status pack_matrix(const weight_packer *p, const tauto_gemm_microke
   void *to = allocate(p->store, &prepared.matrices);
   TAUTO_NEED_MEMORY(to);
   tauto_matrices layout = {.at = (int64_t[]){0}, .row_step = w->dims[1], .column_step = 1};
-  tauto_pack_matrices(&prepared.matrices, w->data, &layout, to, p->cpu.threads);
+  tauto_pack_matrices(&prepared.matrices, elements_of(p, w), &layout, to, p->cpu.threads);
   TAUTO_TRY(attach(p->store, &prepared, node));
   share_and_release(node);
   return TAUTO_OK;
@@ -100,11 +106,40 @@ static tauto_status pack_recurrent(const weight_packer *p, const tauto_gemm_micr
 /* ---- The graph ---- */
 
 static tauto_status pack_node(const weight_packer *p, tauto_node *node) {
-  const tauto_gemm_microkernels *microkernels = tauto_gemm_microkernels_for(p->cpu.isa, node);
+  const tauto_gemm_microkernels *microkernels =
+      p->narrow ? p->cpu.isa->gemm[p->narrow->dtype] : tauto_gemm_microkernels_for(p->cpu.isa, node);
   if (!microkernels || node->prepared) return TAUTO_OK;
   if (tauto_is_convolution(node->op)) return pack_filter(p, microkernels, node);
   if (node->op == &tauto_op_matmul) return pack_matrix(p, microkernels, node);
   return pack_recurrent(p, microkernels, node);
+}
+
+static void widen_elements(const tauto_gemm_microkernels *microkernels, const tauto_tensor *narrow,
+                           const tauto_tensor *wide) {
+  int64_t done = microkernels ? narrow->count - narrow->count % microkernels->lanes : 0;
+  if (done) microkernels->widen(narrow->data, wide->data, done);
+  for (; done < narrow->count; done++) tauto_set_real(wide, done, tauto_get_real(narrow, done));
+}
+
+/* Replaces a Widen by a constant, and packs its readers at once, so that only one layer's weights at a time are held in
+ * float32. A matrix product never looks at those, and so its constant has no elements. */
+static tauto_status pack_narrow_weights(weight_packer p, tauto_graph *graph, tauto_node *widen) {
+  const tauto_tensor *narrow = widen->in[0]->constant;
+  const tauto_gemm_microkernels *microkernels = p.cpu.isa->gemm[narrow->dtype];
+  bool needs_elements = !microkernels;
+  TAUTO_EACH_USE(use, widen->out[0]) needs_elements |= use->node->op != &tauto_op_matmul;
+  tauto_tensor wide = tauto_shape_of(widen->out[0]);
+  if (needs_elements) {
+    TAUTO_TRY(tauto_tensor_allocate(&wide));
+    widen_elements(microkernels, narrow, &wide);
+  }
+  tauto_value *weights = tauto_graph_add_constant(graph, wide);
+  TAUTO_NEED_MEMORY(weights);
+  tauto_value_replace(widen->out[0], weights);
+  p.narrow = microkernels ? narrow : NULL;
+  TAUTO_EACH_USE(use, weights) TAUTO_TRY(pack_node(&p, use->node));
+  tauto_graph_prune(graph, widen);
+  return TAUTO_OK;
 }
 
 static tauto_status pack_graph(weight_packer p, tauto_graph *graph, tauto_sensitivity outputs) {
@@ -112,7 +147,8 @@ static tauto_status pack_graph(weight_packer p, tauto_graph *graph, tauto_sensit
   TAUTO_NEED_MEMORY(p.sensitivities = sensitivities);
   tauto_status status = TAUTO_OK;
   TAUTO_EACH_NODE(node, graph) {
-    if (status == TAUTO_OK) status = pack_node(&p, node);
+    if (status == TAUTO_OK)
+      status = node->op == &tauto_op_widen ? pack_narrow_weights(p, graph, node) : pack_node(&p, node);
     for (int i = 0; status == TAUTO_OK && i < node->body_count; i++)
       status = pack_graph(p, node->bodies[i], tauto_sensitivity_around(node, sensitivities));
   }

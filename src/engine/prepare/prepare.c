@@ -59,10 +59,6 @@ static tauto_status lower(tauto_graph *graph) {
 }
 
 tauto_status tauto_prepare(tauto_graph *graph, tauto_cpu cpu, tauto_weight_store *store) {
-  /* The packed weights are float32. */
-  static const tauto_rule widening[] = {
-      {.name = "widen-weights", .root = &tauto_op_widen, .exact = true, .apply = tauto_fold_if_constant}, {0}};
   TAUTO_TRY(lower(graph));
-  TAUTO_TRY(tauto_apply_rules(graph, "widen the weights", (const tauto_rule *const[]){widening, NULL}, true, NULL));
   return tauto_pack_weights(graph, cpu, store);
 }

@@ -31,7 +31,14 @@ TAUTO_INLINE void widen(tauto_dtype type, const uint16_t *from, float *to, int64
 static void multiply_widened(tauto_widen_microkernel *widen_all, tauto_gemm_microkernel *multiply,
                              const tauto_gemm_call *call) {
   _Alignas(TAUTO_LINE_FLOATS * sizeof(float)) float weights[TAUTO_PARTIAL_TERMS * PANEL];
-  widen_all(call->weights, weights, call->terms * tauto_ceil_div(call->columns, TAUTO_LANES) * TAUTO_LANES);
+  int64_t width = tauto_ceil_div(call->columns, TAUTO_LANES) * TAUTO_LANES, first = 0, end = 0;
+  /* Each stretch of terms between skipped ones is widened in its own place. */
+  for (const tauto_term_run *run = call->runs; run < call->runs_end; run++) {
+    if (run->skipped) first = end += run->skipped * width;
+    end += run->length * width;
+    if (run + 1 == call->runs_end || run[1].skipped)
+      widen_all((const uint16_t *)call->weights + first, weights + first, end - first);
+  }
   tauto_gemm_call wide = *call;
   wide.weights = weights;
   wide.ahead_size /= 2;

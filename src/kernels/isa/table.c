@@ -13,7 +13,7 @@ static const tauto_winograd_microkernels winograd = {.transform_inputs = TAUTO_O
 #define PRODUCTS_OF_FLOATS(type)                                                         \
   .input_size = sizeof(float), .output_size = sizeof(float), .lanes = TAUTO_LANES,       \
   .panel = (int64_t)TAUTO_PANEL_VECTORS * TAUTO_LANES, .dense = TAUTO_OWN(dense_##type), \
-  .planar = TAUTO_OWN(planar_##type)
+  .planar = TAUTO_OWN(planar_##type), .winograd = &winograd
 #define WEIGHTS_OF_16_BITS(type)                                                                     \
   .weight_size = sizeof(uint16_t), .pack = TAUTO_OWN(pack_halves), .widen = TAUTO_OWN(widen_##type), \
   PRODUCTS_OF_FLOATS(type)
@@ -22,7 +22,6 @@ static const tauto_gemm_microkernels gemm_float32 = {.dtype = TAUTO_FLOAT32,
                                                      .weight_size = sizeof(float),
                                                      .pack = TAUTO_OWN(pack_float32),
                                                      .unpacked = TAUTO_OWN(unpacked_float32),
-                                                     .winograd = &winograd,
                                                      PRODUCTS_OF_FLOATS(float32)};
 static const tauto_gemm_microkernels gemm_float16 = {.dtype = TAUTO_FLOAT16, WEIGHTS_OF_16_BITS(float16)};
 static const tauto_gemm_microkernels gemm_bfloat16 = {.dtype = TAUTO_BFLOAT16, WEIGHTS_OF_16_BITS(bfloat16)};

@@ -90,6 +90,44 @@ def test_weights_behind_casts_give_the_bits_of_float32_weights(narrow):
     assert run_in_process(stored, inputs)["y"].tobytes() == run_in_process(plain, inputs)["y"].tobytes()
 
 
+def packed_layers():
+    """Sizes of the input and the weights, and a convolution's attributes."""
+    for rows in (1, 2, 3, 4, 5, 37):
+        yield (rows, 301), (301, 135), None
+    yield (2, 3, 4099), (4099, 5), None
+    yield (1, 70, 9, 11), (243, 70, 1, 1), {}
+    yield (1, 45, 25, 23), (67, 45, 3, 3), {"pads": [1, 1, 1, 1]}  # Winograd's algorithm
+    yield (1, 24, 12, 12, 12), (35, 24, 3, 3, 3), {"pads": [1] * 6}
+    yield (2, 45, 13, 13), (67, 45, 3, 3), {"pads": [9] * 4, "dilations": [9, 9]}  # most taps fall on padding
+    yield (1, 45, 2, 2), (131, 45, 3, 3), {"pads": [1, 1, 1, 1], "strides": [2, 2]}
+    yield (1, 130, 15, 17), (3, 130, 7, 7), {"pads": [3] * 4}
+    yield (1, 1, 3000), (129, 1, 130), {"strides": [64]}
+
+
+@pytest.mark.parametrize("narrow", [HALF, TensorProto.BFLOAT16])
+@pytest.mark.parametrize(("shape", "weight_shape", "window"), list(packed_layers()))
+def test_packed_weights_of_16_bits_give_the_bits_of_float32_ones(narrow, shape, weight_shape, window):
+    rng = np.random.default_rng(6)
+    w = halves(rng, *weight_shape).astype(helper.tensor_dtype_to_np_dtype(narrow))
+    w.flat[:3] = 2**-24, -0.0, 60000
+    layer = node("MatMul", "x w") if window is None else node("Conv", "x w", **window)
+    inputs = {"x": rng.standard_normal(shape, np.float32)}
+    stored = model([node("Cast", "stored", "w", to=FLOAT), layer], inputs, {"stored": w})
+    wanted = run_in_process(model(layer, inputs, {"w": w.astype(np.float32)}), inputs)["y"].tobytes()
+    assert run_in_process(stored, inputs)["y"].tobytes() == wanted
+    assert run_model(stored, inputs, "--isa", "portable", "--threads", 2)["y"].tobytes() == wanted
+
+
+def test_weights_of_16_bits_are_never_all_widened():
+    layers, width = 8, 1024
+    rng = np.random.default_rng(7)
+    nodes = [node("Gemm", f"x{i} w{i}", f"x{i + 1}", transB=1) for i in range(layers)]
+    inputs = {"x0": halves(rng, 1, width)}
+    weights = {f"w{i}": halves(rng, width, width, scale=0.03) for i in range(layers)}
+    source = model(nodes, inputs, weights, outputs=f"x{layers}")
+    run_model(source, inputs, "--threads", 1, "--max-memory", int(layers * width * width * 3.5))
+
+
 def loop_of_sums():
     ports = [helper.make_tensor_value_info(name, to, None) for name, to in (("i", 7), ("go", 9), ("sum", HALF))]
     results = [helper.make_tensor_value_info(name, to, None) for name, to in (("on", 9), ("next", HALF))]

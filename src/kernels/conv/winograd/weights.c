@@ -20,25 +20,44 @@ int64_t tauto_weight_block_offset(const tauto_winograd *w, int64_t index, int pa
 }
 
 /* Finds each tap's weights from one of the block's terms on, and returns for how many terms they run on. */
-static int64_t find_taps(const tauto_winograd *w, tauto_weight_block block, int64_t term, const float **taps) {
+static int64_t find_taps(const tauto_winograd *w, tauto_weight_block block, int64_t term, const void **taps) {
   static const float zeros[TERMS * TAUTO_WIDEST_PANEL];
   const tauto_filter *filter = w->direct.filter;
   const tauto_conv_phase *phase = &w->direct.phases[block.phase];
   int64_t depth = filter->depth, channel = (block.term + term) % depth;
   const int64_t *rows = w->tap_at + (block.phase + (block.term + term) / depth) * tauto_winograd_tap_count(w);
-  const float *panel = tauto_packed_at(&filter->packed, phase->weights_at + block.column * phase->terms.count);
+  int64_t panel = phase->weights_at + block.column * phase->terms.count;
   for (int tap = 0; tap < tauto_winograd_tap_count(w); tap++)
-    taps[tap] = rows[tap] < 0 ? zeros : panel + (rows[tap] + channel) * block.rounded;
+    taps[tap] = rows[tap] < 0 ? zeros : tauto_packed_at(&filter->packed, panel + (rows[tap] + channel) * block.rounded);
   return tauto_min(depth - channel, block.terms - term);
 }
 
+/* Transforms `count` weights of each tap. Those of 16 bits are first widened, in pieces that stay in the cache. */
+static void transform_taps(const tauto_winograd *w, int pair, const void *const *taps, int64_t count, float *to) {
+  enum { WIDENED = 5120 };
+  _Static_assert(WIDENED >= MOST_TAPS * TAUTO_WIDEST_PANEL, "a piece has a panel's row of each tap");
+  const tauto_gemm_microkernels *products = w->direct.filter->packed.microkernels;
+  _Alignas(TAUTO_LINE_FLOATS * sizeof(float)) float widened[WIDENED];
+  const float *from[MOST_TAPS];
+  int tap_count = tauto_winograd_tap_count(w);
+  int64_t piece = products->widen ? WIDENED / tap_count / TAUTO_WIDEST_PANEL * TAUTO_WIDEST_PANEL : count;
+  for (int64_t first = 0; first < count; first += piece) {
+    int64_t length = tauto_min(piece, count - first);
+    for (int tap = 0; tap < tap_count; tap++) {
+      const void *stored = (const char *)taps[tap] + first * products->weight_size;
+      if (products->widen) products->widen(stored, widened + tap * piece, length);
+      from[tap] = products->widen ? widened + tap * piece : stored;
+    }
+    products->winograd->transform_weights(w->rank, w->taps, pair, from, length, to + first,
+                                          tauto_winograd_weight_step(w));
+  }
+}
+
 void tauto_winograd_transform_weights(const tauto_winograd *w, tauto_weight_block block, int pair, float *to) {
-  const tauto_winograd_microkernels *microkernels = w->direct.filter->packed.microkernels->winograd;
-  const float *taps[MOST_TAPS];
+  const void *taps[MOST_TAPS];
   for (int64_t term = 0, run; term < block.terms; term += run) {
     run = find_taps(w, block, term, taps);
-    microkernels->transform_weights(w->rank, w->taps, pair, taps, run * block.rounded, to + term * block.rounded,
-                                    tauto_winograd_weight_step(w));
+    transform_taps(w, pair, taps, run * block.rounded, to + term * block.rounded);
   }
 }
 
@@ -60,8 +79,9 @@ void tauto_winograd_transform_all_weights(const tauto_winograd *w, float *to, ta
 }
 
 void tauto_winograd_prefetch_weights(const tauto_winograd *w, tauto_weight_block block, tauto_prefetch_list *wanted) {
-  const float *taps[MOST_TAPS];
+  const void *taps[MOST_TAPS];
   int64_t terms = find_taps(w, block, 0, taps);
+  int64_t row = block.rounded * w->direct.filter->packed.microkernels->weight_size / (int64_t)sizeof(float);
   for (int tap = 0; tap < tauto_winograd_tap_count(w); tap++)
-    tauto_prefetch_list_add(wanted, taps[tap], terms, block.rounded, block.rounded);
+    tauto_prefetch_list_add(wanted, taps[tap], terms, row, row);
 }
