@@ -86,6 +86,23 @@ static tauto_value *multiply_by_column(tauto_rewrite *rewrite, const tauto_node 
   return tauto_emit_squeeze(b, EMIT(b, matmul, node->in[0], column), -1);
 }
 
+/* Whether the value comes from a Transpose that puts the first of three or more axes among the last two. */
+static bool has_batch_moved_back(const tauto_value *value) {
+  const tauto_node *transpose = tauto_producer_if(value, &tauto_op_transpose);
+  if (!transpose || value->type.rank < 3) return false;
+  tauto_ints perm = tauto_transpose_perm(transpose);
+  for (int axis = 0; axis < perm.count - 2; axis++)
+    if (perm.at[axis] != axis + 1) return false;
+  return true;
+}
+
+/* On the CPU a product of float16 gets Casts. Fusing such a Transpose through one crashes while the model loads. */
+static tauto_value *keep_batch_transpose(tauto_rewrite *rewrite, const tauto_node *node) {
+  for (int i = 0; i < 2 && node->out[0]->type.dtype == TAUTO_FLOAT16; i++)
+    if (has_batch_moved_back(node->in[i])) return with_input_fenced(rewrite, node, i);
+  return NULL;
+}
+
 /* Whether the node scales by a float64 number that the fused product would round to float32. */
 static bool scales_finely(const tauto_node *node) {
   if (!node || (node->op != &tauto_op_mul && node->op != &tauto_op_div) || node->out[0]->type.dtype != TAUTO_FLOAT64)
@@ -246,6 +263,7 @@ const tauto_rule tauto_onnx_fusion_rules[] = {
     {.name = "onnx-keep-reciprocal", .root = &tauto_op_mul, .exact = true, .apply = keep_reciprocal},
     {.name = "onnx-keep-slight-change", .exact = true, .apply = keep_slight_change},
     {.name = "onnx-vector-product", .root = &tauto_op_matmul, .exact = true, .apply = multiply_by_column},
+    {.name = "onnx-keep-batch-transpose", .root = &tauto_op_matmul, .exact = true, .apply = keep_batch_transpose},
     {.name = "onnx-keep-fine-scale", .exact = true, .apply = keep_fine_scale},
     {.name = "onnx-keep-float-operand", .exact = true, .apply = keep_operand_in_floats},
     {.name = "onnx-keep-empty-sum", .root = &tauto_op_matmul, .exact = true, .apply = keep_empty_sum},
