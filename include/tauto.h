@@ -272,6 +272,11 @@ typedef struct tauto_convert_options {
   const tauto_verify_options *verify; /* for that check; any inputs are tried besides made-up ones; may be NULL */
   const tauto_array *against;         /* what the source's own framework gives for those inputs, to be judged as well */
   size_t against_count;
+  /* Store and compute in float16 wherever that does no harm; the ports keep their types. What must stay in float32 is
+   * found by running the model on the inputs of `verify`, or else on made-up ones. */
+  bool float16;
+  bool inputs_are_made_up; /* those of `verify` then serve only the check, and say nothing of real ones */
+  char unused[6];
 } tauto_convert_options;
 #define TAUTO_CONVERT_OPTIONS_INIT .struct_size = sizeof(tauto_convert_options)
 

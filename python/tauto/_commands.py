@@ -61,6 +61,7 @@ def convert(
     to: Literal["onnx", "savedmodel", "graphdef"] | None = None,
     opset: int | None = None,
     exact: bool = False,
+    float16: bool = False,
     external_data: bool = False,
     target: Literal["tensorrt"] | None = None,
     inputs_as_nchw: Names | None = None,
@@ -82,6 +83,9 @@ def convert(
     Unless `verify` is off, the result is read back and compared with the source. A live model is also run, on `feed` or
     on made-up inputs, and its outputs must be matched; for a file, `against` gives such outputs. A difference beyond
     rounding raises CheckError, and nothing is written.
+
+    With `float16` the model stores and computes in float16 wherever that does no harm, and `feed` gives the samples that
+    tell where. The result's "float16" names what stayed in float32, and has the outputs' error.
     """
     loaded = load(model, read)
     return write(
@@ -93,6 +97,8 @@ def convert(
         format=to,
         opset=opset or 0,
         exact=exact,
+        float16=float16,
+        inputs_are_made_up=feed is None,
         external_data=external_data,
         target=target,
         inputs_as_nchw=join(inputs_as_nchw),

@@ -128,6 +128,8 @@ class ConvertOptions(_Options):
         ("verify", POINTER(VerifyOptions)),
         ("against", POINTER(Array)),
         ("against_count", c_size_t),
+        ("float16", c_bool),
+        ("inputs_are_made_up", c_bool),
     )
 
 

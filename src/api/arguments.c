@@ -11,7 +11,7 @@
                  #options " must end with " #field ", and without padding")
 ENDS_WITH(tauto_read_options, globals);
 ENDS_WITH(tauto_verify_options, progress_context);
-ENDS_WITH(tauto_convert_options, against_count);
+ENDS_WITH(tauto_convert_options, unused);
 ENDS_WITH(tauto_check_options, unused);
 ENDS_WITH(tauto_session_options, seed);
 ENDS_WITH(tauto_bench_options, unused);

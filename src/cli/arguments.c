@@ -17,6 +17,8 @@ const cli_flag_facts cli_flags[FLAG_COUNT] = {
                  "onnx, savedmodel or graphdef; by default what the extension says, or else onnx"},
     [FLAG_OPSET] = {"--opset", NULL, "N", "the opset to write; by default that of an ONNX source, or else 17"},
     [FLAG_EXACT] = {"--exact", NULL, NULL, "keep to rewrites that change no bit of the results"},
+    [FLAG_FLOAT16] = {"--float16", NULL, NULL,
+                      "store and compute in float16 where that does no harm; -i gives samples"},
     [FLAG_EXTERNAL_DATA] = {"--external-data", NULL, NULL,
                             "put the weights into a file beside the model, as above 2 GB"},
     [FLAG_TARGET] = {"--target", NULL, "NAME", "what the model is meant for: onnx, the default, or tensorrt"},

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <json.h>
+#include <limits.h>
 
 #include "tauto.h"
 
@@ -13,6 +14,7 @@ typedef enum {
   FLAG_TO,
   FLAG_OPSET,
   FLAG_EXACT,
+  FLAG_FLOAT16,
   FLAG_EXTERNAL_DATA,
   FLAG_TARGET,
   FLAG_INPUTS_AS_NCHW,
@@ -45,8 +47,11 @@ typedef enum {
   FLAG_HELP,
   FLAG_COUNT
 } cli_flag;
-#define FLAG(name) (1U << FLAG_##name)
-_Static_assert(FLAG_MAX_MEMORY <= 32, "a command's flags are the bits of an unsigned");
+
+/* A set of flags, with a bit for each. */
+typedef uint64_t cli_flag_set;
+#define FLAG(name) ((cli_flag_set)1 << FLAG_##name)
+_Static_assert(FLAG_COUNT <= CHAR_BIT * sizeof(cli_flag_set), "every flag needs its bit");
 
 typedef struct cli_flag_facts {
   const char *name, *letter;
@@ -71,7 +76,7 @@ typedef struct cli_request {
 typedef struct cli_command {
   const char *name, *usage, *summary, *details, *examples; /* These make up its help. */
   size_t fewest_operands, most_operands;
-  unsigned flags; /* besides those that every command takes */
+  cli_flag_set flags; /* besides those that every command takes */
   bool (*run)(const cli_request *request);
   bool keeps_unknown; /* operators, where others refuse them */
 } cli_command;

@@ -8,6 +8,7 @@ static bool write_model(const cli_request *request, bool list_changes) {
   tauto_convert_options options = {TAUTO_CONVERT_OPTIONS_INIT,
                                    .format = cli_value(request, FLAG_TO),
                                    .exact = request->flags[FLAG_EXACT].count > 0,
+                                   .float16 = request->flags[FLAG_FLOAT16].count > 0,
                                    .style = cli_style,
                                    .external_data = request->flags[FLAG_EXTERNAL_DATA].count > 0,
                                    .list_changes = list_changes,
@@ -132,14 +133,13 @@ static bool ops(const cli_request *request) {
   return cli_show(tauto_describe_ops(format, cli_style, &report), &report);
 }
 
-enum {
-  LAYOUT_FLAGS = FLAG(INPUTS_AS_NCHW) | FLAG(OUTPUTS_AS_NCHW) | FLAG(INPUTS_AS_NHWC) | FLAG(OUTPUTS_AS_NHWC),
-  READ_FLAGS = FLAG(SHAPE) | FLAG(SIGNATURE) | FLAG(TAG) | FLAG(WEIGHTS) | FLAG(GLOBAL) | FLAG(INPUTS) | FLAG(OUTPUTS) |
-               FLAG(STATELESS),
-  CHECK_FLAGS = FLAG(INPUT) | FLAG(AGAINST) | FLAG(PRECISION) | FLAG(REPORT) | FLAG(THREADS),
-  WRITE_FLAGS = READ_FLAGS | CHECK_FLAGS | FLAG(NO_VERIFY),
-  SESSION_FLAGS = READ_FLAGS | FLAG(INPUT) | FLAG(THREADS) | FLAG(ISA) | FLAG(DEVICE) | FLAG(FLOAT64) | FLAG(SEED)
-};
+#define LAYOUT_FLAGS (FLAG(INPUTS_AS_NCHW) | FLAG(OUTPUTS_AS_NCHW) | FLAG(INPUTS_AS_NHWC) | FLAG(OUTPUTS_AS_NHWC))
+#define READ_FLAGS                                                                                           \
+  (FLAG(SHAPE) | FLAG(SIGNATURE) | FLAG(TAG) | FLAG(WEIGHTS) | FLAG(GLOBAL) | FLAG(INPUTS) | FLAG(OUTPUTS) | \
+   FLAG(STATELESS))
+#define CHECK_FLAGS (FLAG(INPUT) | FLAG(AGAINST) | FLAG(PRECISION) | FLAG(REPORT) | FLAG(THREADS))
+#define WRITE_FLAGS (READ_FLAGS | CHECK_FLAGS | FLAG(NO_VERIFY))
+#define SESSION_FLAGS (READ_FLAGS | FLAG(INPUT) | FLAG(THREADS) | FLAG(ISA) | FLAG(DEVICE) | FLAG(FLOAT64) | FLAG(SEED))
 
 const cli_command cli_commands[] = {
     {.name = "convert",
@@ -154,11 +154,13 @@ const cli_command cli_commands[] = {
                  "  tauto convert saved_model out.onnx --signature decode\n"
                  "  tauto convert frozen.pb out.onnx --inputs x:0 --outputs y:0\n"
                  "  tauto convert old.onnx new.onnx --exact\n"
+                 "  tauto convert unet.keras half.onnx --float16 -i samples.npz\n"
                  "  tauto convert unet.keras unet.onnx --target tensorrt\n"
                  "  tauto convert resnet.onnx saved_model --to savedmodel --inputs-as-nhwc image\n",
      .fewest_operands = 2,
      .most_operands = 2,
-     .flags = FLAG(TO) | FLAG(OPSET) | FLAG(EXACT) | FLAG(EXTERNAL_DATA) | FLAG(TARGET) | LAYOUT_FLAGS | WRITE_FLAGS,
+     .flags = FLAG(TO) | FLAG(OPSET) | FLAG(EXACT) | FLAG(FLOAT16) | FLAG(EXTERNAL_DATA) | FLAG(TARGET) | LAYOUT_FLAGS |
+              WRITE_FLAGS,
      .run = convert},
     {.name = "optimize",
      .usage = "IN.onnx OUT.onnx",

@@ -8,7 +8,8 @@
 static tauto_status lower_and_check(tauto_writing *writing, const tauto_model *model, tauto_findings *findings) {
   const tauto_writer *writer = writing->writer;
   TAUTO_TRY(tauto_writing_begin(writing, model));
-  tauto_status status = writer->lower(writing);
+  tauto_status status = writer->optimize(writing);
+  if (status == TAUTO_OK) status = writer->lower(writing);
   if (status == TAUTO_UNSUPPORTED)
     tauto_find(findings, TAUTO_ERROR, NULL, "it cannot be written as %s: %s", writer->output.noun, tauto_last_error());
   else

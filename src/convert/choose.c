@@ -39,7 +39,18 @@ static tauto_status require_option(const tauto_writer *writer, const char *name,
                     tauto_enumeration_join(&titles, "and").chars, writer->output.noun);
 }
 
+static tauto_status check_precision(const tauto_convert_options *options) {
+  TAUTO_REQUIRE(!options->float16 || !options->exact, TAUTO_BAD_ARGUMENT,
+                "--exact keeps every bit of the results, and --float16 cannot");
+  TAUTO_REQUIRE(options->verify->precision != TAUTO_AS_FLOAT16 || options->float16 || options->against_count,
+                TAUTO_BAD_ARGUMENT,
+                "--precision only says what rounding to accept in the results of --against; to write the model in "
+                "float16, use convert --float16");
+  return TAUTO_OK;
+}
+
 static tauto_status check_options(const tauto_writer *writer, const tauto_convert_options *options) {
+  TAUTO_TRY(check_precision(options));
   if (options->opset) TAUTO_TRY(require_option(writer, "--opset", TAUTO_TAKES_OPSET));
   if (options->external_data) TAUTO_TRY(require_option(writer, "--external-data", TAUTO_TAKES_EXTERNAL_DATA));
   if (options->list_changes) TAUTO_TRY(require_option(writer, "optimize", TAUTO_TAKES_OPTIMIZE));

@@ -4,9 +4,12 @@
 #include "base/os/draft.h"
 #include "base/shortage.h"
 #include "convert/check.h"
+#include "convert/float16/float16.h"
 #include "convert/layouts.h"
 #include "convert/self_check.h"
 #include "convert/writing.h"
+#include "model/arrays.h"
+#include "model/compare.h"
 
 typedef struct {
   const tauto_model *model;
@@ -31,12 +34,35 @@ static tauto_status check_graph(const tauto_writing *writing) {
   return status;
 }
 
+static tauto_status take_to_float16(job *j, tauto_tensor *samples) {
+  const tauto_convert_options *options = j->writing.options;
+  tauto_verify_settings settings;
+  TAUTO_TRY(tauto_settings_of(options->verify, &settings));
+  if (options->verify->input_count && !options->inputs_are_made_up) {
+    TAUTO_TRY(tauto_bind_first_run(j->model, j->model->graph, options->verify, samples));
+    TAUTO_TRY(tauto_lay_out_inputs(j->writing.graph, options, samples));
+    settings.inputs = samples;
+  }
+  return tauto_take_to_float16(j->writing.graph, &settings, &j->outcome.float16);
+}
+
+static tauto_status choose_precision(job *j) {
+  if (!j->writing.options->float16) return TAUTO_OK;
+  tauto_arrays *samples = tauto_arrays_new(NULL, j->writing.graph->inputs.count, 0);
+  TAUTO_NEED_MEMORY(samples);
+  tauto_status status = take_to_float16(j, samples->tensors);
+  tauto_arrays_free(samples);
+  return status;
+}
+
 static tauto_status lower(job *j) {
   tauto_writing *writing = &j->writing;
   TAUTO_TRY(tauto_writing_begin(writing, j->model));
   j->outcome.nodes_read = writing->graph->node_total;
   writing->graph->changes = &j->outcome.rules;
   TAUTO_TRY(tauto_apply_layouts(writing->graph, writing->options));
+  TAUTO_TRY(writing->writer->optimize(writing));
+  TAUTO_TRY(choose_precision(j));
   TAUTO_TRY(writing->writer->lower(writing));
   TAUTO_TRY(check_graph(writing));
   return count_operators(j, writing->graph);

@@ -40,7 +40,7 @@ static tauto_status compare(tauto_conversion *conversion, tauto_comparison_reque
   const tauto_convert_options *o = conversion->writing->options;
   size_t given = o->inputs_as_nchw || o->inputs_as_nhwc ? 0 : request.options.input_count;
   request.options.input_count = 0;
-  request.options.precision = TAUTO_AS_FLOAT32;
+  request.options.precision = tauto_conversion_subject(conversion, &conversion->written).precision;
   TAUTO_TRY(tauto_model_compare(&request, &conversion->written));
   if (!given || conversion->written.verdict == TAUTO_DIFFERENT) return TAUTO_OK;
   tauto_diagnosis second = {0};

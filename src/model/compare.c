@@ -19,28 +19,41 @@ static tauto_status view_results(const tauto_comparison_request *request, tauto_
   return TAUTO_OK;
 }
 
-static tauto_status compare(const tauto_comparison_request *request, tauto_tensor *inputs, tauto_named_tensor *results,
-                            tauto_diagnosis *diagnosis) {
-  const tauto_verify_options *o = &request->options;
+tauto_status tauto_settings_of(const tauto_verify_options *o, tauto_verify_settings *settings) {
   TAUTO_REQUIRE(o->threads >= 0 && o->threads <= TAUTO_MAX_THREADS, TAUTO_BAD_ARGUMENT,
                 "the number of threads is %d, and must be from 0 to %d", o->threads, TAUTO_MAX_THREADS);
   TAUTO_REQUIRE((unsigned)o->precision <= TAUTO_AS_FLOAT16, TAUTO_BAD_ARGUMENT, "there is no precision %d",
                 (int)o->precision);
-  TAUTO_REQUIRE((o->inputs || !o->input_count) && (request->results || !request->result_count), TAUTO_BAD_ARGUMENT,
+  TAUTO_REQUIRE(o->inputs || !o->input_count, TAUTO_BAD_ARGUMENT, "arrays are counted, but their list is NULL");
+  *settings = (tauto_verify_settings){.seed = o->seed,
+                                      .precision = o->precision,
+                                      .threads = o->threads,
+                                      .charts = o->page != NULL,
+                                      .progress = o->progress,
+                                      .progress_context = o->progress_context};
+  return TAUTO_OK;
+}
+
+tauto_status tauto_bind_first_run(const tauto_model *model, const tauto_graph *graph,
+                                  const tauto_verify_options *options, tauto_tensor *inputs) {
+  TAUTO_TRY(tauto_bind_inputs(&model->interface, options->inputs, options->input_count, inputs));
+  for (size_t i = 0; i < graph->state.count; i++)
+    inputs[tauto_own_inputs(graph) + i] = tauto_tensor_share(&graph->state.items[i]);
+  return TAUTO_OK;
+}
+
+static tauto_status compare(const tauto_comparison_request *request, tauto_tensor *inputs, tauto_named_tensor *results,
+                            tauto_diagnosis *diagnosis) {
+  tauto_verify_settings settings;
+  TAUTO_TRY(tauto_settings_of(&request->options, &settings));
+  TAUTO_REQUIRE(request->results || !request->result_count, TAUTO_BAD_ARGUMENT,
                 "arrays are counted, but their list is NULL");
-  bool given = o->input_count || !request->b;
-  if (given) TAUTO_TRY(tauto_bind_inputs(&request->model->interface, o->inputs, o->input_count, inputs));
-  for (size_t i = 0; given && i < request->a->state.count; i++)
-    inputs[tauto_own_inputs(request->a) + i] = tauto_tensor_share(&request->a->state.items[i]);
-  tauto_verify_settings settings = {.inputs = given ? inputs : NULL,
-                                    .seed = o->seed,
-                                    .precision = o->precision,
-                                    .threads = o->threads,
-                                    .light = request->light,
-                                    .charts = o->page != NULL,
-                                    .by_order = request->by_order,
-                                    .progress = o->progress,
-                                    .progress_context = o->progress_context};
+  settings.light = request->light;
+  settings.by_order = request->by_order;
+  if (request->options.input_count || !request->b) {
+    TAUTO_TRY(tauto_bind_first_run(request->model, request->a, &request->options, inputs));
+    settings.inputs = inputs;
+  }
   if (request->b) return tauto_compare_graphs(request->a, request->b, &settings, diagnosis);
   TAUTO_TRY(view_results(request, results));
   return tauto_compare_results(request->a, results, request->result_count, &settings, diagnosis);

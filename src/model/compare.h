@@ -17,3 +17,10 @@ typedef struct tauto_comparison_request {
 /* A state is made up like any other input, unless the options give inputs: it then has its initial value.
  * The diagnosis starts zeroed, and must be freed after a failure too. */
 tauto_status tauto_model_compare(const tauto_comparison_request *request, tauto_diagnosis *diagnosis);
+
+/* Checks a caller's options, and turns all but their inputs into settings. */
+tauto_status tauto_settings_of(const tauto_verify_options *options, tauto_verify_settings *settings);
+/* Gives a zeroed tensor for each input of `graph`, which has the model's inputs, the options' array or the initial
+ * state. */
+tauto_status tauto_bind_first_run(const tauto_model *model, const tauto_graph *graph,
+                                  const tauto_verify_options *options, tauto_tensor *inputs);

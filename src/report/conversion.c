@@ -9,12 +9,16 @@ void tauto_conversion_free(tauto_conversion *conversion) {
   tauto_tally_free(&conversion->operators);
   tauto_diagnosis_free(&conversion->written);
   tauto_diagnosis_free(&conversion->against);
+  tauto_float16_outcome_free(&conversion->float16);
 }
 
 tauto_subject tauto_conversion_subject(const tauto_conversion *conversion, const tauto_diagnosis *diagnosis) {
-  if (diagnosis == &conversion->written)
-    return (tauto_subject){.a = conversion->source, .b = "the written model", .precision = TAUTO_AS_FLOAT32};
-  return (tauto_subject){.a = conversion->source, .precision = conversion->writing->options->verify->precision};
+  const tauto_convert_options *options = conversion->writing->options;
+  if (diagnosis != &conversion->written)
+    return (tauto_subject){.a = conversion->source, .precision = options->verify->precision};
+  return (tauto_subject){.a = conversion->source,
+                         .b = "the written model",
+                         .precision = options->float16 ? TAUTO_AS_FLOAT16 : TAUTO_AS_FLOAT32};
 }
 
 static void print_self_check(tauto_text *text, json_object *root) {
@@ -22,7 +26,8 @@ static void print_self_check(tauto_text *text, json_object *root) {
   if (json_object_object_get(check, "reason"))
     tauto_print_fields(text, check, "not checked (inconclusive): {reason}\n");
   else if (check)
-    tauto_text_add(text, "checked: read back, it computes the same as the source does in tauto's reading\n");
+    tauto_text_add(text, "checked: read back, it computes the same as the source does in tauto's reading%s\n",
+                   json_object_object_get(root, "float16") ? ", up to float16's rounding" : "");
   if (against) {
     tauto_text_add(text, "against the given results, ");
     tauto_print_summary(text, against);
@@ -53,6 +58,7 @@ static void print_conversion(tauto_text *text, json_object *root) {
   for (size_t i = 0; tensors && i < json_object_array_length(tensors); i++)
     tauto_print_fields(text, json_object_array_get_idx(tensors, i), "{port} {name} is the tensor {node}:0\n");
   tauto_print_state(text, root);
+  tauto_print_float16(text, root);
   print_self_check(text, root);
   for (size_t i = 0; i < json_object_array_length(notes); i++) {
     tauto_text_add(text, "note: ");
@@ -98,6 +104,7 @@ tauto_status tauto_report_conversion(const tauto_conversion *conversion, char **
   if (writing->weights_path) tauto_put_text(&report, report.root, "external_data", writing->weights_path);
   if (options->list_changes)
     tauto_put_changes(&report, &writing->origin->operators, operators, conversion->nodes_read, &conversion->rules);
+  if (options->float16) tauto_put_float16(&report, &conversion->float16);
   if (!options->no_verify) put_check(&report, "check", conversion, &conversion->written);
   if (options->against_count) put_check(&report, "against", conversion, &conversion->against);
   json_object *notes = tauto_put(&report, report.root, "notes", json_object_new_array());

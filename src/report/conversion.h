@@ -2,6 +2,7 @@
 #pragma once
 
 #include "formats/core/writer.h"
+#include "report/float16.h"
 #include "report/verdict.h"
 
 /* What a conversion did and found. It starts zeroed but for the first three fields. */
@@ -13,6 +14,7 @@ typedef struct tauto_conversion {
   tauto_tally operators;   /* This counts the written nodes. */
   tauto_diagnosis written; /* It compares the source with what was read back. */
   tauto_diagnosis against; /* It compares the source with its own framework's results. */
+  tauto_float16_outcome float16;
 } tauto_conversion;
 
 void tauto_conversion_free(tauto_conversion *conversion);

@@ -17,6 +17,11 @@
 tauto_status tauto_compare_graphs(const tauto_graph *a, const tauto_graph *b, const tauto_verify_settings *settings,
                                   tauto_diagnosis *diagnosis);
 
+/* Hands over the probes of a conversion's check, apart from those of the smallest sizes. If the taker rejects them all,
+ * the diagnosis has the reason. Free it in any case. */
+tauto_status tauto_offer_probes(const tauto_graph *graph, const tauto_verify_settings *settings,
+                                tauto_probe_taker taker, tauto_diagnosis *diagnosis);
+
 /* An array that another engine has computed. */
 typedef struct tauto_named_tensor {
   const char *name; /* may be NULL */

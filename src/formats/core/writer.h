@@ -36,7 +36,8 @@ typedef struct tauto_writing {
 /* The options that only some writers take. TAUTO_TAKES_OPTIMIZE is `list_changes`, for a model of the same format. */
 enum { TAUTO_TAKES_OPSET = 1, TAUTO_TAKES_EXTERNAL_DATA = 2, TAUTO_TAKES_OPTIMIZE = 4 };
 
-/* Only `lower`, `operator_name` and one of `write_file` and `write_folder` are required among the functions. */
+/* Only `optimize`, `lower`, `operator_name` and one of `write_file` and `write_folder` are required among the
+ * functions. */
 typedef struct tauto_writer {
   const char *name;  /* This is the value of --to. */
   const char *title; /* Reports call the format this. */
@@ -51,9 +52,11 @@ typedef struct tauto_writer {
    * tauto_writing. */
   tauto_foreign_test *copies;
   /* Says whether the format takes a node of a composite operator, such as Attention, whole. All others are decomposed
-   * before `lower`. Its context is the tauto_writing. */
+   * before `optimize`. Its context is the tauto_writing. */
   tauto_composite_test *keeps;
-  /* Optimises the graph and rewrites it into what the format can express, or names all that it cannot. */
+  /* Optimises the graph, and takes it to the format's layout. */
+  tauto_status (*optimize)(const tauto_writing *writing);
+  /* Rewrites it into what the format can express, or names all that it cannot. */
   tauto_status (*lower)(tauto_writing *writing);
   /* Notes what the target would reject in the lowered graph. */
   void (*check_graph)(const tauto_writing *writing, tauto_findings *findings);

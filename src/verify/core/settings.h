@@ -15,3 +15,10 @@ typedef struct tauto_verify_settings {
   tauto_progress *progress;
   void *progress_context;
 } tauto_verify_settings;
+
+/* Takes made-up inputs, one for each of a graph's. It rejects those that show nothing by failing with TAUTO_BAD_INPUT.
+ */
+typedef struct tauto_probe_taker {
+  tauto_status (*take)(void *context, const tauto_tensor *inputs);
+  void *context;
+} tauto_probe_taker;

@@ -297,6 +297,7 @@ tauto_status tauto_evaluate(tauto_evaluator *e, const tauto_node *node, int tria
     status = node->op->traits & TAUTO_OP_DYNAMIC || !node->op->reference ? evaluate_dynamic(&s) : evaluate_sized(&s);
   tauto_release_all(s.in, (size_t)node->in_count);
   tauto_free(s.in);
+  if (status == TAUTO_OK && e->watcher.watch) status = e->watcher.watch(e->watcher.context, node, in, out);
   if (status == TAUTO_OK) return status;
   tauto_release_all(out, (size_t)node->out_count);
   e->failed = node;

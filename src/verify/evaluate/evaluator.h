@@ -12,11 +12,18 @@ typedef struct tauto_evaluation_limits {
   int64_t elements, iterations;
 } tauto_evaluation_limits;
 
+/* Is shown the operands and results of each evaluation of a node, in bodies too. A failure ends the run. */
+typedef struct tauto_node_watcher {
+  tauto_status (*watch)(void *context, const tauto_node *node, const tauto_tensor *in, const tauto_tensor *out);
+  void *context;
+} tauto_node_watcher;
+
 /* What all the runs of one comparison share: limits, progress, threads and memory. */
 typedef struct tauto_evaluator {
   const tauto_verify_settings *settings;
   tauto_rounding rounding;
-  bool as_declared; /* every plain result is rounded to its type, as in an engine */
+  bool as_declared;           /* every plain result is rounded to its type, as in an engine */
+  tauto_node_watcher watcher; /* may be zeroed */
   tauto_evaluation_limits limits;
   double work;
   int64_t iterations;

@@ -324,3 +324,16 @@ tauto_status tauto_run_get(tauto_run *run, const tauto_value *value, bool pertur
   if (status != TAUTO_OK) tauto_ensemble_release(ensemble);
   return status;
 }
+
+tauto_status tauto_run_plainly(tauto_evaluator *evaluator, const tauto_graph *graph, const tauto_tensor *inputs,
+                               tauto_tensor *outputs) {
+  tauto_run run = {.evaluator = evaluator, .graph = graph};
+  tauto_status status = tauto_run_open(&run, inputs);
+  for (int i = 0; status == TAUTO_OK && i < graph->results->in_count; i++) {
+    tauto_ensemble output = {0};
+    status = tauto_run_get(&run, graph->results->in[i], false, &output);
+    outputs[i] = output.plain;
+  }
+  tauto_run_close(&run);
+  return status;
+}

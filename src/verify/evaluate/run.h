@@ -45,3 +45,7 @@ void tauto_run_forget(tauto_run *run, const tauto_value *value);
 
 /* Whether the value is a tensor that is computed from the inputs' elements and matters to an output. */
 bool tauto_run_is_data(const tauto_run *run, const tauto_value *value);
+
+/* Evaluates a whole graph once, without trials. The outputs start zeroed, and are released after a failure too. */
+tauto_status tauto_run_plainly(tauto_evaluator *evaluator, const tauto_graph *graph, const tauto_tensor *inputs,
+                               tauto_tensor *outputs);

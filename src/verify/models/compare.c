@@ -56,14 +56,9 @@ static tauto_status compare(tauto_comparison *c) {
   return TAUTO_OK;
 }
 
-tauto_status tauto_compare_graphs(const tauto_graph *a, const tauto_graph *b, const tauto_verify_settings *settings,
-                                  tauto_diagnosis *diagnosis) {
-  tauto_comparison c = {.a = a,
-                        .b = b,
-                        .settings = settings,
-                        .budget = settings->light ? &light : &full,
-                        .diagnosis = diagnosis,
-                        .random = settings->seed};
+/* Of the comparison, the graphs, the settings, the budget and the diagnosis are set. */
+static tauto_status compare_and_close(tauto_comparison c) {
+  c.random = c.settings->seed;
   uint64_t mode = tauto_float_mode_enter();
   tauto_status status = compare(&c);
   tauto_float_mode_leave(mode);
@@ -72,5 +67,17 @@ tauto_status tauto_compare_graphs(const tauto_graph *a, const tauto_graph *b, co
   tauto_map_free(&c.seen);
   tauto_evaluator_close(&c.evaluator);
   tauto_arena_free(&c.ports.arena);
-  return status == TAUTO_OK && diagnosis->failed ? tauto_no_memory() : status;
+  return status == TAUTO_OK && c.diagnosis->failed ? tauto_no_memory() : status;
+}
+
+tauto_status tauto_compare_graphs(const tauto_graph *a, const tauto_graph *b, const tauto_verify_settings *settings,
+                                  tauto_diagnosis *diagnosis) {
+  return compare_and_close((tauto_comparison){
+      .a = a, .b = b, .settings = settings, .budget = settings->light ? &light : &full, .diagnosis = diagnosis});
+}
+
+tauto_status tauto_offer_probes(const tauto_graph *graph, const tauto_verify_settings *settings,
+                                tauto_probe_taker taker, tauto_diagnosis *diagnosis) {
+  return compare_and_close((tauto_comparison){
+      .a = graph, .b = graph, .settings = settings, .budget = &light, .taker = taker, .diagnosis = diagnosis});
 }

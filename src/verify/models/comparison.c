@@ -134,11 +134,12 @@ static void note_doubt(tauto_comparison *c, const char *why) {
   if (!c->doubt) c->doubt = with_probe(c, why);
 }
 
-/* Overflow and cancellation that only one of the two suffers do not show in float64. */
+/* Overflow and cancellation that only one of the two suffers do not show in float64. A conversion to float16 has
+ * measured those already, and for inputs that may be more real. */
 static tauto_status try_as_declared(tauto_comparison *c) {
   enum { DISTRIBUTIONS = 3 };
   if (c->probe.small || c->diagnosis->probes >= DISTRIBUTIONS ||
-      (c->settings->light && c->work > c->budget->comfortable_work))
+      (c->settings->light && (c->work > c->budget->comfortable_work || c->settings->precision == TAUTO_AS_FLOAT16)))
     return TAUTO_OK;
   tauto_walk w = new_walk(c);
   w.unanchored = c->evaluator.as_declared = true;

@@ -30,6 +30,7 @@ typedef struct {
   const tauto_graph *a, *b;
   const tauto_verify_settings *settings;
   const tauto_probe_budget *budget;
+  tauto_probe_taker taker; /* unless it is zeroed, it gets the probes, and nothing is compared */
   tauto_diagnosis *diagnosis;
   tauto_evaluator evaluator;
   tauto_port_pairs ports;

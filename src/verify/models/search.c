@@ -38,6 +38,16 @@ static uint64_t hash_of_types(const tauto_comparison *c) {
   return hash;
 }
 
+static tauto_status offer_inputs(tauto_comparison *c, bool *taken) {
+  tauto_status status = c->taker.take(c->taker.context, c->a_inputs);
+  *taken = status == TAUTO_OK;
+  c->diagnosis->probes += *taken;
+  if (*taken || (!tauto_is_rejection(status) && status != TAUTO_NO_MEMORY)) return status;
+  tauto_note_obstacle(c, tauto_last_error());
+  c->failures += status == TAUTO_NO_MEMORY ? TAUTO_MOST_FAILURES : 1;
+  return TAUTO_OK;
+}
+
 static tauto_status walk_distribution(tauto_comparison *c, tauto_distribution distribution, size_t number, bool small,
                                       bool *shown) {
   tauto_probe probe = {
@@ -47,7 +57,7 @@ static tauto_status walk_distribution(tauto_comparison *c, tauto_distribution di
   for (size_t i = 0; i < c->ports.input_count; i++)
     TAUTO_TRY(tauto_fill_input(c->sized->inputs.items[i], c->ports.inputs[i].b->type.dtype, distribution, number,
                                &c->random, &c->a_inputs[i], &probe.whole));
-  return tauto_walk_inputs(c, probe, shown);
+  return c->taker.take ? offer_inputs(c, shown) : tauto_walk_inputs(c, probe, shown);
 }
 
 /* `seen` maps sizes to their work, which is infinite once they have proved useless. */
@@ -186,7 +196,7 @@ tauto_status tauto_probe_at_random(tauto_comparison *c) {
        number++)
     if (number < c->budget->fewest_probes || c->evaluator.work < c->budget->work_for_more)
       TAUTO_TRY(vary_sizing(c, sizing, number));
-  return shown && c->dynamic_axes ? try_small_sizes(c, sizing) : TAUTO_OK;
+  return shown && c->dynamic_axes && !c->taker.take ? try_small_sizes(c, sizing) : TAUTO_OK;
 }
 
 tauto_status tauto_probe_as_given(tauto_comparison *c) {

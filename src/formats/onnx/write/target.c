@@ -45,14 +45,18 @@ static tauto_status require_ranks(const tauto_graph *graph) {
   return TAUTO_OK;
 }
 
-static tauto_status lower(tauto_writing *writing) {
+static tauto_status optimize(const tauto_writing *writing) {
   tauto_graph *graph = writing->graph;
   bool exact = writing->options->exact;
+  graph->keeps_roots = exact && writing->origin->format == &tauto_format_tensorflow;
+  return writing->origin->opset ? tauto_optimize_within(graph, writing->opset, exact)
+                                : tauto_optimize(graph, TAUTO_CHANNELS_FIRST, exact);
+}
+
+static tauto_status lower(tauto_writing *writing) {
+  tauto_graph *graph = writing->graph;
   tauto_onnx_lowering lowering = {
       .opset = writing->opset, .from_onnx = writing->origin->opset, .for_tensorrt = is_tensorrt(writing->target)};
-  graph->keeps_roots = exact && writing->origin->format == &tauto_format_tensorflow;
-  TAUTO_TRY(lowering.from_onnx ? tauto_optimize_within(graph, lowering.opset, exact)
-                               : tauto_optimize(graph, TAUTO_CHANNELS_FIRST, exact));
   if (lowering.for_tensorrt) TAUTO_TRY(tauto_lower_for_tensorrt(graph));
   tauto_status status = tauto_lower_for_onnx(graph, &lowering);
   writing->opset = lowering.opset;
@@ -116,6 +120,7 @@ const tauto_writer tauto_writer_onnx = {
     .takes = TAUTO_TAKES_OPSET | TAUTO_TAKES_EXTERNAL_DATA | TAUTO_TAKES_OPTIMIZE,
     .configure = configure,
     .copies = copies,
+    .optimize = optimize,
     .lower = lower,
     .check_graph = check_graph,
     .operator_name = operator_name,

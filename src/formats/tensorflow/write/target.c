@@ -7,12 +7,16 @@
 #include "passes/optimize.h"
 #include "passes/simplify/simplify.h"
 
-static tauto_status lower_graph(const tauto_writing *writing, const char ***port_nodes) {
+static tauto_status optimize(const tauto_writing *writing) {
   tauto_graph *graph = writing->graph;
   graph->keeps_roots = writing->options->exact;
   static const tauto_rule *const sequence_rules[] = {tauto_scan_rules, NULL};
   TAUTO_TRY(tauto_apply_rules(graph, "sequences to scans", sequence_rules, true, NULL));
-  TAUTO_TRY(tauto_optimize(graph, TAUTO_CHANNELS_LAST, writing->options->exact));
+  return tauto_optimize(graph, TAUTO_CHANNELS_LAST, writing->options->exact);
+}
+
+static tauto_status lower_graph(const tauto_writing *writing, const char ***port_nodes) {
+  tauto_graph *graph = writing->graph;
   TAUTO_TRY(tauto_refuse_foreign(graph));
   TAUTO_TRY(tauto_tf_lower(graph));
   return tauto_tf_port_nodes(graph, port_nodes);
@@ -45,6 +49,7 @@ const tauto_writer tauto_writer_saved_model = {
                .extensions = (const char *const[]){NULL},
                .folder = &tauto_tf_saved_model_folder},
     .reader = &tauto_format_tensorflow,
+    .optimize = optimize,
     .lower = lower_saved_model,
     .operator_name = operator_name,
     .write_folder = write_saved_model,
@@ -57,6 +62,7 @@ const tauto_writer tauto_writer_graph_def = {
                .extensions = (const char *const[]){"pb", NULL},
                .format = &tauto_format_tensorflow},
     .reader = &tauto_format_tensorflow,
+    .optimize = optimize,
     .lower = lower_graph_def,
     .operator_name = operator_name,
     .write_file = write_graph_def,
