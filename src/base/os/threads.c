@@ -26,12 +26,15 @@ struct tauto_threads {
   unsigned forks_at_start;
   pthread_mutex_t lock;
   pthread_cond_t wake;
-  tauto_task *task;
-  const void *context;
-  atomic_bool claimed, stopping;
+  atomic_bool stopping;
+  /* A cache line takes up to 100 ns to move between cores. So all that a worker must learn of a loop lies in the one
+   * that it watches, and what only callers write lies in another. */
+  _Alignas(TAUTO_CACHE_LINE) atomic_bool claimed;
   /* Odd while a loop is open to workers. A worker that is late finds it closed, so nobody waits for a sleeper. */
   _Alignas(TAUTO_CACHE_LINE) atomic_uint round;
   atomic_int inside, asleep;
+  tauto_task *task;
+  _Atomic(const void *) context; /* a worker fetches it ahead, before it knows that the loop is still open */
   worker workers[];
 };
 
@@ -43,12 +46,12 @@ static void abandon(tauto_threads *pool) {
   for (int i = 0; i < pool->count; i++) pool->workers[i].next = pool->workers[i].end;
 }
 
-static void work(tauto_threads *pool, int self) {
+static void work(tauto_threads *pool, int self, tauto_task *task, const void *context) {
   for (int i = 0; i < pool->count; i++) {
     worker *share = &pool->workers[(self + i) % pool->count];
     while (atomic_load_explicit(&share->next, memory_order_relaxed) < share->end) {
       int64_t index = atomic_fetch_add_explicit(&share->next, 1, memory_order_relaxed);
-      if (index < share->end) pool->task(pool->context, index, self);
+      if (index < share->end) task(context, index, self);
       if (self == 0 && tauto_interrupt_abandons()) abandon(pool);
     }
   }
@@ -75,8 +78,10 @@ static void *serve(void *argument) {
     wait_for_change(pool, round);
     round = pool->round;
     if (round % 2 == 0) continue;
+    __builtin_prefetch(self, 1);
+    __builtin_prefetch(atomic_load_explicit(&pool->context, memory_order_relaxed));
     pool->inside++;
-    if (pool->round == round) work(pool, (int)(self - pool->workers));
+    if (pool->round == round) work(pool, (int)(self - pool->workers), pool->task, pool->context);
     pool->inside--;
   }
   return NULL;
@@ -96,14 +101,14 @@ void tauto_parallel_for(tauto_threads *pool, int64_t count, tauto_task *task, co
     for (int64_t index = 0; index < count && !(index && tauto_interrupt_abandons()); index++) task(context, index, 0);
     return;
   }
-  pool->task = task;
-  pool->context = context;
   for (int i = 0; i < pool->count; i++) {
     atomic_store_explicit(&pool->workers[i].next, count * i / pool->count, memory_order_relaxed);
     pool->workers[i].end = count * (i + 1) / pool->count;
   }
+  pool->task = task;
+  atomic_store_explicit(&pool->context, context, memory_order_relaxed);
   announce(pool, 1);
-  work(pool, 0);
+  work(pool, 0, task, context);
   pool->round++;
   for (unsigned spins = 1; pool->inside; spins++) {
     tauto_cpu_relax();
