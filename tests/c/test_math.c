@@ -195,6 +195,19 @@ static void float32_pow_is_within_4_ulp_over_its_whole_range(void **state) {
   }
 }
 
+static void roots_follow_pow(void **state) {
+  enum { COUNT = 4096 };
+  float x[COUNT] = {0, -0.0F, INFINITY, -INFINITY, NAN, -FLT_MAX}, y[COUNT];
+  for (uint32_t i = 6; i < COUNT; i++) x[i] = float_of(i * 1048573);
+  for (int quarters = -3; quarters <= 3; quarters += quarters == -1 ? 2 : 1) {
+    usable->map((tauto_function){.kind = TAUTO_FN_ROOT, .alpha = (float)quarters / 4}, x, y, 1, COUNT, COUNT);
+    for (int i = 0; i < COUNT; i++) {
+      check_within_4_ulp(y[i], pow((double)x[i], quarters / 4.0), "the root", x[i], quarters / 4.0);
+      assert_false(signbit(y[i]));
+    }
+  }
+}
+
 static void pow_follows_c_in_its_special_cases(void **state) {
   static const double numbers[] = {0, -0.0, 1, -1, 2, -2, 3, -3, 0.5, -0.5, 2.75, 65, -65, INFINITY, -INFINITY, NAN};
   for (size_t i = 0; i < TAUTO_COUNT(numbers); i++)
@@ -280,6 +293,7 @@ int main(void) {
                                      cmocka_unit_test(float64_functions_are_within_8_ulp),
                                      cmocka_unit_test(circular_functions_keep_their_accuracy_at_any_size),
                                      cmocka_unit_test(float32_pow_is_within_4_ulp_over_its_whole_range),
+                                     cmocka_unit_test(roots_follow_pow),
                                      cmocka_unit_test(pow_follows_c_in_its_special_cases),
                                      cmocka_unit_test(halves_round_to_nearest_even),
                                      cmocka_unit_test(the_kernels_cast_between_floats_like_the_reference),

@@ -58,6 +58,15 @@ static tauto_function function_of(const tauto_op *op, tauto_slope_attrs attrs) {
   return (tauto_function){.kind = TAUTO_NO_FUNCTION};
 }
 
+static tauto_function power_of(float exponent) {
+  float size = fabsf(exponent);
+  tauto_function_kind other = size == 0.25F || size == 0.5F || size == 0.75F ? TAUTO_FN_ROOT : TAUTO_FN_POWER;
+  return (tauto_function){.kind = exponent == 2   ? TAUTO_FN_SQUARE
+                                  : exponent == 3 ? TAUTO_FN_CUBE
+                                                  : other,
+                          .alpha = exponent};
+}
+
 /* An omitted input keeps the given value. */
 static bool scalar_input(const tauto_node *node, int position, double *value) {
   const tauto_value *input = tauto_node_input(node, position);
@@ -73,11 +82,7 @@ tauto_function tauto_describe_function(const tauto_node *node) {
   if (op == &tauto_op_clip)
     return (tauto_function){.kind = TAUTO_FN_CLAMP, .alpha = (float)first, .beta = (float)second};
   if (op == &tauto_op_prelu) return (tauto_function){.kind = TAUTO_FN_LEAKY_RELU, .alpha = (float)first};
-  if (op == &tauto_op_pow && first == (float)first)
-    return (tauto_function){.kind = first == 2   ? TAUTO_FN_SQUARE
-                                    : first == 3 ? TAUTO_FN_CUBE
-                                                 : TAUTO_FN_POWER,
-                            .alpha = (float)first};
+  if (op == &tauto_op_pow && first == (float)first) return power_of((float)first);
   if (op == &tauto_op_gelu)
     return (tauto_function){.kind = ((const tauto_gelu_attrs *)node->attrs)->approximate ? TAUTO_FN_GELU_TANH
                                                                                          : TAUTO_FN_GELU};

@@ -16,7 +16,8 @@ static bool is_common(tauto_dtype type) {
 
 static bool can_calculate(const tauto_expression *expression) {
   for (const tauto_instruction *i = expression->instructions; i < expression->instructions + expression->count; i++)
-    if (!tauto_gpu_can_apply(i->function) || i->operation > TAUTO_MAGNITUDE || !is_common(i->from) || !is_common(i->to))
+    if (!tauto_gpu_can_apply(i->function) || i->operation > TAUTO_MAGNITUDE ||
+        (i->operation == TAUTO_POW && i->from != TAUTO_FLOAT32) || !is_common(i->from) || !is_common(i->to))
       return false;
   return true;
 }

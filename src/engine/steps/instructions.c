@@ -37,6 +37,9 @@ static const struct {
                   {.op = &tauto_op_relu, .operation = TAUTO_RECTIFY},
                   {.op = &tauto_op_sign, .operation = TAUTO_SIGNUM},
                   {.op = &tauto_op_sqrt, .operation = TAUTO_SQUARE_ROOT},
+                  {.op = &tauto_op_floor, .operation = TAUTO_FLOOR},
+                  {.op = &tauto_op_ceil, .operation = TAUTO_CEIL},
+                  {.op = &tauto_op_round, .operation = TAUTO_ROUND},
                   {.op = &tauto_op_clip, .operation = TAUTO_CLIP, .inputs = {0, 1, 2}},
                   {.op = &tauto_op_quantize_linear, .operation = TAUTO_QUANTIZE, .inputs = {0, 1, 2}},
                   {.op = &tauto_op_dequantize_linear, .operation = TAUTO_DEQUANTIZE, .inputs = {0, 1, 2}}};
@@ -54,6 +57,8 @@ static void choose_form(const tauto_node *node, tauto_instruction *instruction) 
     instruction->operation = TAUTO_SHIFT_RIGHT;
   if (!has_third) instruction->in[2] = instruction->in[0];
   instruction->has_zero_point = has_scale(node) && has_third;
+  instruction->has_one_scale = has_scale(node) && tauto_shape_of(node->in[1]).count == 1 &&
+                               (!has_third || tauto_shape_of(node->in[2]).count == 1);
   if (node->op != &tauto_op_clip || (has_second && has_third)) return;
   instruction->operation = has_third ? TAUTO_AT_MOST : TAUTO_AT_LEAST;
   instruction->in[1] = has_third ? 2 : has_second;

@@ -21,16 +21,19 @@ static bool can_cast(tauto_dtype from, tauto_dtype to) {
 
 bool tauto_instruction_is_supported(const tauto_instruction *instruction) {
   tauto_dtype type = instruction->from;
-  bool integer = is_wide_integer(type) || type == TAUTO_UINT8;
+  bool integer = is_whole(type) && type != TAUTO_BOOL && type != TAUTO_UINT16;
   switch (instruction->operation) {
     case TAUTO_CAST: return can_cast(type, instruction->to);
     case TAUTO_QUANTIZE: return type == TAUTO_FLOAT32 && tauto_is_narrow_integer(instruction->to);
     case TAUTO_DEQUANTIZE:
       return instruction->to == TAUTO_FLOAT32 && (tauto_is_narrow_integer(type) || type == TAUTO_INT32);
     case TAUTO_APPLY:
-    case TAUTO_PRELU:
-    case TAUTO_POW: return type == TAUTO_FLOAT32;
-    case TAUTO_SQUARE_ROOT: return type == TAUTO_FLOAT64;
+    case TAUTO_PRELU: return type == TAUTO_FLOAT32;
+    case TAUTO_POW: return type == TAUTO_FLOAT32 || integer;
+    case TAUTO_SQUARE_ROOT:
+    case TAUTO_FLOOR:
+    case TAUTO_CEIL:
+    case TAUTO_ROUND: return type == TAUTO_FLOAT64;
     case TAUTO_IS_NAN:
     case TAUTO_AT_LEAST:
     case TAUTO_AT_MOST:
@@ -114,13 +117,20 @@ static void run_task(const void *context, int64_t task, int worker) {
   char *scratch = tauto_scratch_of(j->scratch, worker);
   void *registers[TAUTO_MOST_REGISTERS];
   const char *held[TAUTO_MOST_OPERANDS] = {0}; /* what the scratch holds a whole chunk of */
-  int64_t length = loops->dims[e->axis], end = tauto_min((task + 1) * e->chunks_per_task, e->chunks);
-  for (int64_t chunk = task * e->chunks_per_task; chunk < end; chunk++) {
-    int64_t slab = chunk / e->chunks_along, row = chunk % e->chunks_along * e->rows;
+  char *slabs[TAUTO_MOST_OPERANDS] = {0};      /* where each operand has the chunk's place along `axis` at 0 */
+  int64_t length = loops->dims[e->axis], start = task * e->chunks_per_task,
+          count = tauto_min(e->chunks_per_task, e->chunks - start);
+  int64_t slab = start / e->chunks_along, row = start % e->chunks_along * e->rows;
+  for (int64_t chunk = 0; chunk < count; chunk++, row += e->rows) {
+    if (row >= length) {
+      slab++;
+      row = 0;
+    }
     int64_t rows = tauto_min(e->rows, length - row), first = (slab * length + row) * e->inner;
     for (int i = 0; i < loops->operands; i++) {
-      int64_t offset = tauto_loop_nest_offset(loops, i, 0, e->axis, slab) + row * loops->steps[i][e->axis];
-      char *x = j->tensors[i] + offset * e->sizes[i];
+      if (chunk == 0 || row == 0)
+        slabs[i] = j->tensors[i] + tauto_loop_nest_offset(loops, i, 0, e->axis, slab) * e->sizes[i];
+      char *x = slabs[i] + row * loops->steps[i][e->axis] * e->sizes[i];
       registers[i] = e->in_tensor[i] ? x : scratch + e->scratch_at[i];
       if (e->in_tensor[i] || held[i] == x) continue;
       broadcast(j, i, rows, x, registers[i]);

@@ -22,37 +22,41 @@ TAUTO_INLINE void store_levels(tauto_dtype type, void *y, int64_t at, vi levels)
     *(short_lanes *)((uint16_t *)y + at) = TAUTO_CONVERT(levels, short_lanes);
 }
 
-/* Returns x within the range of such integers, and 0 for NaN. */
-TAUTO_INLINE vi saturated(tauto_dtype type, vf x) {
+/* Returns x within the range of such integers less `zero`. NaN gives the level 0. */
+TAUTO_INLINE vf saturated(tauto_dtype type, vf x, vf zero) {
   int32_t lowest = lowest_level(type), highest = lowest + (1 << bits_of(type)) - 1;
-  if (is_signed(type)) x = vf_if_nan(x, vf_splat(0), x);
-  return TAUTO_CONVERT(vf_min(vf_max(x, vf_splat((float)lowest)), vf_splat((float)highest)), vi);
+  if (is_signed(type)) x = vf_if_nan(x, -zero, x);
+  return vf_min(vf_max(x, (float)lowest - zero), (float)highest - zero);
 }
 
-/* `narrow` is the type on one side, and float32 is on the other. */
-TAUTO_INLINE void convert_vectors(tauto_operation operation, tauto_dtype narrow, bool has_zero, instruction_arrays v) {
-  const float *x = v.a, *scales = v.b, rounder = 0x1.8p23F; /* what it cannot round saturates anyway */
+TAUTO_INLINE void scale_levels(bool quantizes, tauto_dtype narrow, bool has_one_scale, bool has_zero,
+                               instruction_arrays v) {
+  const float *x = v.a, *scales = v.b;
+  vf scale = vf_load(scales);
+  vi zero = has_zero ? load_levels(narrow, v.c, 0) : (vi){0};
   for (int64_t at = 0; at < v.count; at += TAUTO_LANES) {
-    vi zero = has_zero ? load_levels(narrow, v.c, at) : (vi){0};
-    if (operation == TAUTO_DEQUANTIZE)
-      vf_store((float *)v.y + at,
-               vf_canonical(TAUTO_CONVERT(load_levels(narrow, v.a, at) - zero, vf) * vf_load(scales + at)));
-    else if (operation == TAUTO_QUANTIZE)
-      store_levels(
-          narrow, v.y, at,
-          saturated(narrow, vf_load(x + at) / vf_load(scales + at) + rounder - rounder + TAUTO_CONVERT(zero, vf)));
+    if (!has_one_scale) scale = vf_load(scales + at);
+    if (!has_one_scale && has_zero) zero = load_levels(narrow, v.c, at);
+    if (quantizes) /* adding 1.5 * 2^23 rounds a number into the lowest bits */
+      store_levels(narrow, v.y, at,
+                   (vi)(saturated(narrow, vf_load(x + at) / scale, TAUTO_CONVERT(zero, vf)) + 0x1.8p23F) + zero);
     else
-      store_levels(narrow, v.y, at, saturated(narrow, vf_load(x + at)));
+      vf_store((float *)v.y + at, vf_canonical(TAUTO_CONVERT(load_levels(narrow, v.a, at) - zero, vf) * scale));
   }
 }
 
+/* `narrow` is the type on one side, and float32 is on the other. */
 TAUTO_INLINE void convert_levels(const tauto_instruction *instruction, tauto_dtype narrow, instruction_arrays v) {
   if (instruction->operation == TAUTO_CAST)
-    convert_vectors(TAUTO_CAST, narrow, false, v);
-  else if (instruction->operation == TAUTO_QUANTIZE)
-    convert_vectors(TAUTO_QUANTIZE, narrow, instruction->has_zero_point, v);
+    for (int64_t at = 0; at < v.count; at += TAUTO_LANES)
+      store_levels(narrow, v.y, at,
+                   TAUTO_CONVERT(saturated(narrow, vf_load((const float *)v.a + at), vf_splat(0)), vi));
+  else if (instruction->operation == TAUTO_DEQUANTIZE)
+    scale_levels(false, narrow, false, instruction->has_zero_point, v);
+  else if (instruction->has_one_scale)
+    scale_levels(true, narrow, true, instruction->has_zero_point, v);
   else
-    convert_vectors(TAUTO_DEQUANTIZE, narrow, instruction->has_zero_point, v);
+    scale_levels(true, narrow, false, instruction->has_zero_point, v);
 }
 
 static void convert_whole_vectors(const tauto_instruction *instruction, tauto_dtype narrow, instruction_arrays v) {
@@ -77,7 +81,7 @@ static void convert_narrow(const tauto_instruction *instruction, instruction_arr
          y_size = narrows ? size : sizeof(float);
   size_t rest = (size_t)v.count % TAUTO_LANES, whole = (size_t)v.count - rest;
   v.count = (int64_t)whole;
-  convert_whole_vectors(instruction, narrow, v);
+  if (whole) convert_whole_vectors(instruction, narrow, v);
   if (!rest) return;
   vf x = {0}, scales = vf_splat(1), zeros = {0}, y = {0};
   memcpy(&x, (const char *)v.a + whole * x_size, rest * x_size);

@@ -76,6 +76,9 @@ static void calculate_doubles(tauto_operation operation, instruction_arrays v) {
     REAL(TAUTO_MAGNITUDE, fabs(a));
     REAL(TAUTO_RECTIFY, AT_LEAST(a, 0));
     REAL(TAUTO_SQUARE_ROOT, sqrt(a));
+    REAL(TAUTO_FLOOR, floor(a));
+    REAL(TAUTO_CEIL, ceil(a));
+    REAL(TAUTO_ROUND, rint(a));
     REAL(TAUTO_REMAINDER, fmod(a, b));
     SELECTIONS(double);
     default: break;
@@ -107,25 +110,38 @@ TAUTO_INLINE int64_t signed_quotient(int64_t a, int64_t b) {
 }
 TAUTO_INLINE uint64_t unsigned_quotient(uint64_t a, uint64_t b) { return b ? a / b : 0; }
 
+/* Below an exponent of 0 only the powers of 1 and -1 are not 0. */
+static inline uint64_t integer_power(int64_t base, int64_t exponent, bool negative_exponent) {
+  if (negative_exponent) return base == 1 || base == -1 ? (uint64_t)(exponent % 2 ? base : 1) : 0;
+  uint64_t power = 1, factor = (uint64_t)base;
+  for (uint64_t left = (uint64_t)exponent; left; left /= 2, factor *= factor)
+    if (left % 2) power *= factor;
+  return power;
+}
+
 /* In these macros U is the unsigned type of X's size, in which arithmetic wraps around. */
 #define TOP_BIT(U) (sizeof(U) * 8 - 1)
-#define IS_NEGATIVE(X, U, x) (((X)-1 < 1) & (int)((U)(x) >> TOP_BIT(U)))
+#define IS_SIGNED(X) ((X)-1 < 1)
+#define IS_NEGATIVE(X, U, x) (IS_SIGNED(X) & (int)((U)(x) >> TOP_BIT(U)))
 
-#define DIVISIONS(name, X, U, quotient)                                             \
-  TAUTO_INLINE U name##_rest(X a, X b) { return (U)((U)a - (U)(quotient) * (U)b); } \
-  TAUTO_INLINE U name##_modulus(U rest, U b) {                                      \
-    return (U)(rest + (b & (0 - (U)((rest != 0) & IS_NEGATIVE(X, U, rest ^ b)))));  \
-  }                                                                                 \
-  static void name(tauto_operation operation, instruction_arrays v) {               \
-    switch (operation) {                                                            \
-      EACH(TAUTO_DIV, X, X, quotient);                                              \
-      EACH(TAUTO_REMAINDER, X, U, name##_rest(a, b));                               \
-      EACH(TAUTO_MODULUS, X, U, name##_modulus(name##_rest(a, b), (U)b));           \
-      default: break;                                                               \
-    }                                                                               \
+#define DIVISIONS(name, X, U, quotient)                                                                         \
+  TAUTO_INLINE U name##_rest(X a, X b) { return (U)((U)a - 1U * (U)(quotient) * (U)b); }                        \
+  TAUTO_INLINE U name##_modulus(U rest, U b) {                                                                  \
+    U opposed = (U)((rest ^ b) & (rest | (0 - rest))) >> TOP_BIT(U); /* its sign is not b's, and it is not 0 */ \
+    return (U)(rest + (IS_SIGNED(X) ? b & (0 - opposed) : 0));                                                  \
+  }                                                                                                             \
+  static void name(tauto_operation operation, instruction_arrays v) {                                           \
+    switch (operation) {                                                                                        \
+      EACH(TAUTO_DIV, X, X, quotient);                                                                          \
+      EACH(TAUTO_REMAINDER, X, U, name##_rest(a, b));                                                           \
+      EACH(TAUTO_MODULUS, X, U, name##_modulus(name##_rest(a, b), (U)b));                                       \
+      default: break;                                                                                           \
+    }                                                                                                           \
   }
 
 DIVISIONS(divide_uint8, uint8_t, uint8_t, narrow_quotient(a, b))
+DIVISIONS(divide_int8, int8_t, uint8_t, narrow_quotient(a, b))
+DIVISIONS(divide_int16, int16_t, uint16_t, narrow_quotient(a, b))
 DIVISIONS(divide_int32, int32_t, uint32_t, narrow_quotient(a, b))
 DIVISIONS(divide_uint32, uint32_t, uint32_t, unsigned_quotient(a, b))
 DIVISIONS(divide_small_int64, int64_t, uint64_t, (int64_t)narrow_quotient((int32_t)a, (int32_t)b))
@@ -140,32 +156,35 @@ static void divide_int64(tauto_operation operation, instruction_arrays v) {
   (bits < 2 * bound ? divide_small_int64 : divide_large_int64)(operation, v);
 }
 
-#define INTEGER_ARITHMETIC(type, U)                                                     \
-  static void calculate_##type(tauto_operation operation, instruction_arrays v) {       \
-    typedef type##_t X;                                                                 \
-    switch (operation) {                                                                \
-      EACH(TAUTO_ADD, U, U, a + b);                                                     \
-      EACH(TAUTO_SUB, U, U, a - b);                                                     \
-      EACH(TAUTO_MUL, U, U, (a) * (b));                                                 \
-      EACH(TAUTO_MAX, X, X, AT_LEAST(a, b));                                            \
-      EACH(TAUTO_MIN, X, X, AT_MOST(a, b));                                             \
-      EACH(TAUTO_NEGATE, U, U, 0 - a);                                                  \
-      EACH(TAUTO_MAGNITUDE, U, U, IS_NEGATIVE(X, U, a) ? (U)(0 - a) : a);               \
-      EACH(TAUTO_RECTIFY, X, X, a > 0 ? a : 0);                                         \
-      EACH(TAUTO_SIGNUM, X, X, (a > 0) - IS_NEGATIVE(X, U, a));                         \
-      EACH(TAUTO_NOT, U, U, ~a);                                                        \
-      EACH(TAUTO_AND, U, U, (a) & (b));                                                 \
-      EACH(TAUTO_OR, U, U, a | b);                                                      \
-      EACH(TAUTO_XOR, U, U, a ^ b);                                                     \
-      EACH(TAUTO_SHIFT_LEFT, U, U, b > TOP_BIT(U) ? 0 : a << b);                        \
-      EACH(TAUTO_SHIFT_RIGHT, X, X, (U)b > TOP_BIT(U) ? a >> TOP_BIT(U) >> 1 : a >> b); \
-      EACH(TAUTO_WHERE, X, X, CHOSEN);                                                  \
-      COMPARISONS(X);                                                                   \
-      default: divide_##type(operation, v);                                             \
-    }                                                                                   \
+#define INTEGER_ARITHMETIC(type, U)                                                       \
+  static void calculate_##type(tauto_operation operation, instruction_arrays v) {         \
+    typedef type##_t X;                                                                   \
+    switch (operation) {                                                                  \
+      EACH(TAUTO_ADD, U, U, a + b);                                                       \
+      EACH(TAUTO_SUB, U, U, a - b);                                                       \
+      EACH(TAUTO_MUL, U, U, 1U * a * b);                                                  \
+      EACH(TAUTO_POW, X, U, integer_power((int64_t)a, (int64_t)b, IS_NEGATIVE(X, U, b))); \
+      EACH(TAUTO_MAX, X, X, AT_LEAST(a, b));                                              \
+      EACH(TAUTO_MIN, X, X, AT_MOST(a, b));                                               \
+      EACH(TAUTO_NEGATE, U, U, 0 - a);                                                    \
+      EACH(TAUTO_MAGNITUDE, U, U, IS_NEGATIVE(X, U, a) ? (U)(0 - a) : a);                 \
+      EACH(TAUTO_RECTIFY, X, X, a > 0 ? a : 0);                                           \
+      EACH(TAUTO_SIGNUM, X, X, (a > 0) - IS_NEGATIVE(X, U, a));                           \
+      EACH(TAUTO_NOT, U, U, ~a);                                                          \
+      EACH(TAUTO_AND, U, U, (a) & (b));                                                   \
+      EACH(TAUTO_OR, U, U, a | b);                                                        \
+      EACH(TAUTO_XOR, U, U, a ^ b);                                                       \
+      EACH(TAUTO_SHIFT_LEFT, U, U, b > TOP_BIT(U) ? 0 : a << b);                          \
+      EACH(TAUTO_SHIFT_RIGHT, X, X, (U)b > TOP_BIT(U) ? a >> TOP_BIT(U) >> 1 : a >> b);   \
+      EACH(TAUTO_WHERE, X, X, CHOSEN);                                                    \
+      COMPARISONS(X);                                                                     \
+      default: divide_##type(operation, v);                                               \
+    }                                                                                     \
   }
 
 INTEGER_ARITHMETIC(uint8, uint8_t)
+INTEGER_ARITHMETIC(int8, uint8_t)
+INTEGER_ARITHMETIC(int16, uint16_t)
 INTEGER_ARITHMETIC(int32, uint32_t)
 INTEGER_ARITHMETIC(uint32, uint32_t)
 INTEGER_ARITHMETIC(int64, uint64_t)
@@ -174,8 +193,9 @@ INTEGER_ARITHMETIC(uint64, uint64_t)
 void TAUTO_OWN(calculate)(const tauto_instruction *instruction, void *const *registers, void *y, int64_t count) {
   static void (*const by_type[])(tauto_operation, instruction_arrays) = {
       [TAUTO_FLOAT32] = calculate_floats, [TAUTO_FLOAT64] = calculate_doubles, [TAUTO_BOOL] = calculate_booleans,
-      [TAUTO_UINT8] = calculate_uint8,    [TAUTO_INT32] = calculate_int32,     [TAUTO_UINT32] = calculate_uint32,
-      [TAUTO_INT64] = calculate_int64,    [TAUTO_UINT64] = calculate_uint64};
+      [TAUTO_UINT8] = calculate_uint8,    [TAUTO_INT8] = calculate_int8,       [TAUTO_INT16] = calculate_int16,
+      [TAUTO_INT32] = calculate_int32,    [TAUTO_UINT32] = calculate_uint32,   [TAUTO_INT64] = calculate_int64,
+      [TAUTO_UINT64] = calculate_uint64};
   const int *in = instruction->in;
   instruction_arrays v = {.a = registers[in[0]], .b = registers[in[1]], .c = registers[in[2]], .y = y, .count = count};
   switch (instruction->operation) {

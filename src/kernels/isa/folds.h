@@ -3,6 +3,7 @@
 #pragma once
 
 #include "kernels/isa/build.h"
+#include "kernels/isa/shuffles.h"
 #include "math/elementary.h"
 
 enum {
@@ -30,8 +31,7 @@ typedef enum {
   LARGEST,
   SMALLEST,
   PEAK, /* the largest, where NaN does not matter */
-  /* These add up a function of each element's distance from its line's centre. They come after a first pass over the
-   * set, which leaves them time to fetch the next. */
+  /* These add up a function of each element's distance from its line's centre. */
   SQUARES,
   EXPONENTIALS,
   KEPT_EXPONENTIALS /* which it writes to y as well */
@@ -67,18 +67,6 @@ TAUTO_INLINE void fetch_ahead(const float *x, int64_t distance) {
 
 /* ---- Along rows ---- */
 
-/* Picks lanes of two vectors, which are numbered in one series. */
-TAUTO_INLINE vf pick_lanes(vf a, vf b, vi numbers) {
-#ifdef __clang__
-  vf picked = a;
-  TAUTO_UNROLL for (int lane = 0; lane < TAUTO_LANES; lane++) picked[lane] =
-      (numbers[lane] < TAUTO_LANES ? a : b)[numbers[lane] % TAUTO_LANES];
-  return picked;
-#else
-  return __builtin_shuffle(a, b, numbers);
-#endif
-}
-
 /* Joins the lanes that are `distance` apart in two vectors at once. Those of b go where the higher ones were. */
 TAUTO_INLINE vf join_halves(fold kind, vf a, vf b, int distance) {
   vi lanes = vi_lane_numbers(), source = ((lanes & distance) != 0) & TAUTO_LANES;
@@ -108,7 +96,7 @@ TAUTO_INLINE void fold_block(fold kind, int count, line_set p, int64_t at, int64
   }
   for (; at + VIRTUAL_LANES <= end; at += VIRTUAL_LANES)
     TAUTO_UNROLL for (int64_t v = 0; v < LINE_VECTORS; v++) TAUTO_UNROLL for (int r = 0; r < count; r++) {
-      if (kind >= SQUARES && v == 0) fetch_ahead(x + r * p.step + at, p.rows * p.step);
+      if (kind != PEAK && v == 0) fetch_ahead(x + r * p.step + at, p.rows * p.step);
       partials[r][v] =
           join_terms(kind, partials[r][v], x, y, r * p.step + at + v * TAUTO_LANES, TAUTO_LANES, centre[r]);
     }
@@ -196,14 +184,42 @@ TAUTO_INLINE void fold_across(fold kind, line_set p, const float *x, float *y, c
   for (int64_t at = 0; at < p.columns; at += TAUTO_LANES) vf_store(result + at, vf_load(totals + at));
 }
 
+/* With few rows and whole vectors of columns, the results of the first `lanes` lanes stay in registers. */
+TAUTO_INLINE void fold_few_rows(fold kind, int lanes, line_set p, const float *x, float *y, const float *centres,
+                                float *result) {
+  for (int64_t at = 0; at < p.columns; at += TAUTO_LANES) {
+    vf totals[VIRTUAL_LANES], centre = kind >= SQUARES ? vf_load(centres + at) : vf_splat(0);
+    TAUTO_UNROLL for (int j = 0; j < lanes; j++) totals[j] = neutral(kind);
+    for (int64_t row = 0, start = at; row < p.rows;)
+      TAUTO_UNROLL for (int j = 0; j < lanes; j++, row++, start += p.step) {
+        if (row >= p.rows) continue;
+        if (kind != PEAK) fetch_ahead(x + start, p.step > p.columns ? WIDTH : p.rows * p.step);
+        totals[j] = join_terms(kind, totals[j], x, y, start, TAUTO_LANES, centre);
+      }
+    TAUTO_UNROLL for (int level = 1; level <= __builtin_ctz((unsigned)lanes); level++)
+        TAUTO_UNROLL for (int j = 0; j < lanes >> level; j++) totals[j] =
+            join(kind, totals[j], totals[j + (lanes >> level)]);
+    vf_store(result + at, totals[0]);
+  }
+}
+
+TAUTO_INLINE void fold_lines(fold kind, line_set p, const float *x, float *y, const float *centres, float *result) {
+  enum { VERY_FEW_ROWS = 4, FEW_ROWS = 64 };
+  if (p.along)
+    fold_along(kind, p, x, y, centres, result);
+  else if (p.rows > FEW_ROWS || p.columns % TAUTO_LANES)
+    fold_across(kind, p, x, y, centres, result);
+  else if (p.rows > VERY_FEW_ROWS)
+    fold_few_rows(kind, VIRTUAL_LANES, p, x, y, centres, result);
+  else
+    fold_few_rows(kind, VERY_FEW_ROWS, p, x, y, centres, result);
+}
+
 /* Defines a function that gives a result for each line. Only KEPT_EXPONENTIALS needs y, which is laid out like x. The
  * result may overwrite the centres. */
 #define DEFINE_FOLD(name, kind)                                                                            \
   static void name(const line_set *p, const float *x, float *y, const per_line centres, per_line result) { \
-    if (p->along)                                                                                          \
-      fold_along(kind, *p, x, (kind) == KEPT_EXPONENTIALS ? y : NULL, centres, result);                    \
-    else                                                                                                   \
-      fold_across(kind, *p, x, y, centres, result);                                                        \
+    fold_lines(kind, *p, x, (kind) == KEPT_EXPONENTIALS ? y : NULL, centres, result);                      \
   }
 
 /* Steps `at` through the vectors of a per_line that a set uses. */

@@ -1,5 +1,6 @@
 /* Pooling. It stores whole vectors where it can: what spills over is overwritten later. */
 #include "kernels/isa/build.h"
+#include "kernels/isa/shuffles.h"
 
 /* The taps of one axis that fall inside the input. */
 typedef struct {
@@ -31,6 +32,10 @@ typedef struct {
   const float *end;
 } pool_window;
 
+TAUTO_INLINE float divisor_of(const pool_window *win) {
+  return (float)(win->d.counted * win->h.counted * win->w.counted);
+}
+
 #define EACH_TAP(taps, win)                                                                 \
   for (int64_t i = 0; i < (win)->d.count; i++)                                              \
     for (int64_t j = 0; j < (win)->h.count; j++)                                            \
@@ -58,7 +63,7 @@ TAUTO_INLINE void pool_vectors(bool largest, const pool_window *win, const float
   if (__builtin_expect(has_nan, 0))
     TAUTO_UNROLL for (int v = 0; v < count; v++) result[v] = spread_nan(win, x + v * x_gap, left, result[v]);
   TAUTO_UNROLL for (int v = 0; v < count; v++, y += y_gap) {
-    if (!largest) result[v] = vf_canonical(result[v] / (float)(win->d.counted * win->h.counted * win->w.counted));
+    if (!largest) result[v] = vf_canonical(result[v] / divisor_of(win));
     vf_store_up_to(y, result[v], left < TAUTO_LANES ? win->end - y : TAUTO_LANES);
   }
 }
@@ -76,6 +81,21 @@ TAUTO_INLINE void pool_pixels(bool largest, const pool_window *win, const float 
   for (; c < whole; c += TAUTO_LANES) pool_vectors(largest, win, x + c, x_gap, y + c, channels, count, TAUTO_LANES);
 }
 
+/* `count` pixels of a single channel at a stride of two, which fill a vector at least. The last vector overlaps the one
+ * before it, and so do the two loads of a tap. */
+TAUTO_INLINE void pool_alternate_pixels(bool largest, const pool_window *win, const float *x, float *y, int64_t count) {
+  const vi lanes = vi_lane_numbers(), evens = 2 * lanes - (lanes >= TAUTO_LANES / 2);
+  for (int64_t done = 0; done < count; done += TAUTO_LANES) {
+    int64_t pixel = tauto_min(done, count - TAUTO_LANES);
+    vf result = vf_splat(largest ? -INFINITY : 0);
+    EACH_TAP(at, win) {
+      vf tap = pick_lanes(vf_load(x + 2 * pixel + at), vf_load(x + 2 * pixel + at + TAUTO_LANES - 1), evens);
+      result = largest ? vf_max_or_nan(result, tap) : result + tap;
+    }
+    vf_store(y + pixel, vf_canonical(largest ? result : result / divisor_of(win)));
+  }
+}
+
 TAUTO_INLINE void pool_row(bool largest, bool count_padding, const tauto_geometry *g, const float *x, float *y,
                            const int64_t *at, int64_t count) {
   int64_t channels = g->in.channels, gap = g->stride[2] * g->in.step[2];
@@ -88,6 +108,10 @@ TAUTO_INLINE void pool_row(bool largest, bool count_padding, const tauto_geometr
     alike = (at[2] + pixel) * g->stride[2] < g->begin[2] ? 1 : tauto_max(inside - pixel, 1);
     win.w = taps_at(g, 2, at[2] + pixel, count_padding);
     const float *corner = x + win.d.offset + win.h.offset + win.w.offset;
+    if (channels == 1 && gap == 2 && alike >= TAUTO_LANES) {
+      pool_alternate_pixels(largest, &win, corner, y, alike);
+      continue;
+    }
     if (gap != channels) alike = alike >= TOGETHER ? TOGETHER : 1;
     if (gap != channels && alike > 1)
       pool_pixels(largest, &win, corner, gap, y, channels, TOGETHER);

@@ -1,7 +1,7 @@
 /* Reductions. Short lines, which would fill few lanes of a vector, are first laid side by side. */
 #include "kernels/isa/folds.h"
 
-enum { SHORT_LINE = 32 };
+enum { TINY_LINE = 4, SHORT_LINE = 32 };
 
 DEFINE_FOLD(find_sums, SUM)
 DEFINE_FOLD(find_squares, SQUARES)
@@ -81,35 +81,55 @@ static void reduce_lines(const tauto_reduction *r, const line_set *p, const floa
     store_results(*p, result, y);
 }
 
-/* The lines of `slabs` slabs, through a copy in which they lie side by side. */
+/* ---- Short lines ---- */
+
+/* Copies WIDTH contiguous lines of a constant length to rows of WIDTH floats in which they lie side by side, or back.
+ */
+TAUTO_INLINE void turn_tiny_lines(bool inwards, int length, const float *x, float *y) {
+  for (int64_t at = 0; at < WIDTH; at += TAUTO_LANES) {
+    vf vectors[TINY_LINE];
+    TAUTO_UNROLL for (int64_t i = 0; i < length; i++) vectors[i] =
+        vf_load(x + (inwards ? at * length + i * TAUTO_LANES : at + i * WIDTH));
+    TAUTO_UNROLL for (int i = 0; i < length; i++) {
+      vi lanes = vi_lane_numbers(), place = lanes + i * TAUTO_LANES;
+      vf_store(
+          y + (inwards ? at + (int64_t)i * WIDTH : at * length + (int64_t)i * TAUTO_LANES),
+          pick_among(vectors, length, inwards ? lanes * length + i : place % length * TAUTO_LANES + place / length));
+    }
+  }
+}
+
+/* The same for the lines of any `slabs` slabs. */
+TAUTO_INLINE void turn_lines(bool inwards, tauto_axis_split shape, int64_t slabs, const float *x, float *y) {
+  int64_t element = shape.inner * (int64_t)sizeof *x, slab = shape.length * element, row = WIDTH * sizeof *x;
+  tauto_strided_copy copy = {.size = element,
+                             .rows = shape.length,
+                             .columns = slabs,
+                             .x_row = inwards ? element : row,
+                             .x_column = inwards ? slab : element,
+                             .y_row = inwards ? row : element,
+                             .y_column = inwards ? element : slab};
+  switch (slabs == WIDTH ? shape.length : 0) {
+    case 2: turn_tiny_lines(inwards, 2, x, y); break;
+    case 3: turn_tiny_lines(inwards, 3, x, y); break;
+    case TINY_LINE: turn_tiny_lines(inwards, TINY_LINE, x, y); break;
+    default: TAUTO_OWN(move)(&copy, (const char *)x, (char *)y);
+  }
+}
+
 static void reduce_short_lines(const tauto_reduction *r, int64_t slabs, const float *x, void *y) {
-  _Alignas(vf) float in[SHORT_LINE * WIDTH], out[SHORT_LINE * WIDTH];
-  int64_t length = r->x_shape.length, columns = slabs * r->x_shape.inner;
-  int64_t element = r->x_shape.inner * (int64_t)sizeof *x, slab = length * element, row = WIDTH * sizeof *x;
+  _Alignas(vf) float turned[SHORT_LINE * WIDTH];
   bool keeps = tauto_keeps_lines(r->kind);
-  tauto_strided_copy inwards = {.size = element,
-                                .rows = length,
-                                .columns = slabs,
-                                .x_row = element,
-                                .x_column = slab,
-                                .y_row = row,
-                                .y_column = element};
-  TAUTO_OWN(move)(&inwards, (const char *)x, (char *)in);
-  reduce_lines(r, &(line_set){.along = false, .rows = length, .columns = columns, .step = WIDTH}, in, keeps ? out : y);
-  if (!keeps) return;
-  tauto_strided_copy outwards = {.size = element,
-                                 .rows = length,
-                                 .columns = slabs,
-                                 .x_row = row,
-                                 .x_column = element,
-                                 .y_row = element,
-                                 .y_column = slab};
-  TAUTO_OWN(move)(&outwards, (const char *)out, y);
+  line_set lines = {.along = false, .rows = r->x_shape.length, .columns = slabs * r->x_shape.inner, .step = WIDTH};
+  turn_lines(true, r->x_shape, slabs, x, turned);
+  reduce_lines(r, &lines, turned, keeps ? turned : y);
+  if (keeps) turn_lines(false, r->x_shape, slabs, turned, y);
 }
 
 void TAUTO_OWN(reduce)(const tauto_reduction *reduction, int64_t outer, int64_t columns, const float *x, void *y) {
   int64_t length = reduction->x_shape.length, inner = reduction->x_shape.inner;
-  bool is_short = length <= (inner == 1 ? SHORT_LINE / 2 - 1 : SHORT_LINE) && inner < TAUTO_LANES && outer > 1;
+  bool suits_rows = inner == 1 && length >= VIRTUAL_LANES && !tauto_finds(reduction->kind);
+  bool is_short = length <= SHORT_LINE && !suits_rows && inner < TAUTO_LANES && outer > 1;
   int64_t most = is_short ? WIDTH / inner : inner == 1 ? tauto_lines_in_cache(length) : 1;
   for (int64_t slab = 0, slabs; slab < outer; slab += slabs) {
     slabs = tauto_min(most, outer - slab);

@@ -35,6 +35,7 @@ typedef enum {
   TAUTO_FN_SQUARE,
   TAUTO_FN_CUBE,
   TAUTO_FN_POWER, /* x to the alpha */
+  TAUTO_FN_ROOT,  /* the same where alpha is 1/4, 1/2 or 3/4, or one of their negatives */
   TAUTO_FN_SIN,
   TAUTO_FN_COS,
   TAUTO_FN_TAN,
@@ -91,6 +92,9 @@ typedef enum {
   TAUTO_RECTIFY,
   TAUTO_SIGNUM,
   TAUTO_SQUARE_ROOT,
+  TAUTO_FLOOR,
+  TAUTO_CEIL,
+  TAUTO_ROUND,
   /* These are the forms of Clip, whose first operand passes if it or a bound is NaN. */
   TAUTO_AT_LEAST,
   TAUTO_AT_MOST,
@@ -116,6 +120,7 @@ typedef struct tauto_instruction {
   tauto_function function;
   int in[3]; /* register numbers; those that the operation does not need repeat the first */
   bool has_zero_point;
+  bool has_one_scale; /* all elements have the same scale and zero point */
 } tauto_instruction;
 
 /* Executes an instruction on the first `count` elements of its registers. The result `y` may be an operand whose

@@ -1,6 +1,8 @@
 /* The definitions of the functions of one and of two floats, which every instruction set and the GPU compile. */
 #pragma once
 
+#include <float.h>
+
 #include "kernels/micro/elementwise.h"
 #include "math/trigonometry.h"
 
@@ -22,6 +24,14 @@ TAUTO_INLINE vf vf_mish(vf x) {
 TAUTO_INLINE vf vf_gelu_tanh(vf x) {
   return x / vf_sigmoid_divisor(
                  x * vf_fma(x * (float)(0.044715 * M_2_SQRTPI * M_SQRT2), x, vf_splat((float)(M_2_SQRTPI * M_SQRT2))));
+}
+
+/* Returns x to a power of TAUTO_FN_ROOT, from square roots. As in C's pow, the sign of a zero or an infinity is
+ * ignored. */
+TAUTO_INLINE vf vf_root(vf x, vf exponent) {
+  vf half = vf_sqrt(vf_if_less(x, vf_splat(-FLT_MAX), -x, x + 0)), quarter = vf_sqrt(half), size = vf_abs(exponent);
+  vf y = vf_if_less(size, vf_splat(0.5F), quarter, vf_if_less(size, vf_splat(0.75F), half, half * quarter));
+  return vf_if_less(exponent, vf_splat(0), 1 / y, y);
 }
 
 /* From 2^23 on every float is whole, so adding that much rounds. */
@@ -60,6 +70,7 @@ TAUTO_INLINE vf vf_apply(tauto_function_kind kind, vf x, vf alpha, vf beta) {
     case TAUTO_FN_SQUARE: return x * x;
     case TAUTO_FN_CUBE: return x * x * x;
     case TAUTO_FN_POWER: return vf_pow(x, alpha);
+    case TAUTO_FN_ROOT: return vf_root(x, alpha);
 #ifndef TAUTO_FOR_CUDA
     case TAUTO_FN_SIN: return vf_sine(x, false);
     case TAUTO_FN_COS: return vf_sine(x, true);

@@ -22,12 +22,15 @@ static void pool_block(const void *context, tauto_block b) {
 
 void tauto_pooling_run(tauto_cpu cpu, const tauto_pooling *pooling, const float *x, float *y) {
   const tauto_geometry *g = &pooling->geometry;
+  enum { OVERLAPPING_ROWS = 8, LEAST_FLOATS = 256 }; /* rows that share inputs find them in the cache */
   int64_t cost = g->in.channels;
   for (int axis = 0; axis < TAUTO_SPATIAL; axis++) cost *= tauto_min(g->kernel[axis], g->in.size[axis]);
   tauto_blocks blocks = {.matrices = g->batch,
                          .rows = g->out.size[0] * g->out.size[1],
                          .columns = g->out.size[2],
                          .cost = cost,
+                         .least_rows = g->kernel[1] > g->stride[1] ? OVERLAPPING_ROWS : 1,
+                         .least_columns = LEAST_FLOATS / g->in.channels,
                          .work = pool_block};
   tauto_for_blocks(cpu.threads, blocks, &(pooling_job){.isa = cpu.isa, .pooling = pooling, .x = x, .y = y});
 }

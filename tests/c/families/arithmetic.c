@@ -19,7 +19,7 @@ static tauto_value *random_function(sample *s) {
                                         &tauto_op_celu};
   tauto_value *x = random_tensor(s, TAUTO_FLOAT32, 0);
   if (chance(s, 24)) return EMIT_ATTRS(&s->builder, gelu, &(tauto_gelu_attrs){1}, x);
-  if (chance(s, 12)) return EMIT_SCALAR(&s->builder, pow, x, (double)sample_pick(s, 3, 6) / 2);
+  if (chance(s, 12)) return EMIT_SCALAR(&s->builder, pow, x, (double)sample_pick(s, -3, 12) / 4);
   return tauto_emit_list(&s->builder, ONE_OF(s, ops), NULL, &x, 1);
 }
 
@@ -134,13 +134,14 @@ static tauto_value *random_exact_expression(sample *s) {
 
 /* Operators of integers that the GPU leaves to the CPU. */
 static tauto_value *random_rare_expression(sample *s) {
-  static const tauto_dtype types[] = {TAUTO_UINT8, TAUTO_INT32, TAUTO_UINT32, TAUTO_INT64, TAUTO_UINT64};
+  static const tauto_dtype types[] = {TAUTO_UINT8,  TAUTO_INT8,  TAUTO_INT16, TAUTO_INT32,
+                                      TAUTO_UINT32, TAUTO_INT64, TAUTO_UINT64};
   static const tauto_dtype targets[] = {TAUTO_INT8,   TAUTO_INT16,  TAUTO_UINT16,
                                         TAUTO_UINT32, TAUTO_UINT64, TAUTO_FLOAT64};
-  static const tauto_op *const ops[] = {&tauto_op_div,         &tauto_op_mod,        &tauto_op_bit_shift,
-                                        &tauto_op_bitwise_and, &tauto_op_bitwise_or, &tauto_op_bitwise_xor,
-                                        &tauto_op_bitwise_not, &tauto_op_sign,       &tauto_op_relu,
-                                        &tauto_op_abs,         &tauto_op_max,        &tauto_op_less};
+  static const tauto_op *const ops[] = {
+      &tauto_op_div,         &tauto_op_mod,         &tauto_op_bit_shift, &tauto_op_bitwise_and, &tauto_op_bitwise_or,
+      &tauto_op_bitwise_xor, &tauto_op_bitwise_not, &tauto_op_sign,      &tauto_op_relu,        &tauto_op_abs,
+      &tauto_op_max,         &tauto_op_mul,         &tauto_op_pow,       &tauto_op_less};
   tauto_builder *b = &s->builder;
   tauto_tensor shape = random_shape(s, 0);
   tauto_dtype dtype = ONE_OF(s, types);
@@ -158,9 +159,10 @@ static tauto_value *random_rare_expression(sample *s) {
 
 /* Operators of doubles, and those of floats whose bounds or divisors are tensors. */
 static tauto_value *random_real_expression(sample *s) {
-  static const tauto_op *const ops[] = {&tauto_op_clip, &tauto_op_mod,  &tauto_op_is_inf, &tauto_op_add, &tauto_op_sub,
-                                        &tauto_op_mul,  &tauto_op_div,  &tauto_op_max,    &tauto_op_min, &tauto_op_neg,
-                                        &tauto_op_abs,  &tauto_op_relu, &tauto_op_sqrt,   &tauto_op_less};
+  static const tauto_op *const ops[] = {
+      &tauto_op_clip, &tauto_op_mod,   &tauto_op_is_inf, &tauto_op_add,   &tauto_op_sub, &tauto_op_mul,
+      &tauto_op_div,  &tauto_op_max,   &tauto_op_min,    &tauto_op_neg,   &tauto_op_abs, &tauto_op_relu,
+      &tauto_op_sqrt, &tauto_op_floor, &tauto_op_ceil,   &tauto_op_round, &tauto_op_less};
   static const tauto_dtype targets[] = {TAUTO_BOOL, TAUTO_INT32, TAUTO_INT64, TAUTO_FLOAT32};
   tauto_builder *b = &s->builder;
   tauto_tensor shape = random_shape(s, 0);
@@ -288,19 +290,19 @@ static tauto_value *pool(sample *s) {
   }
   w.ceil_mode = chance(s, 2);
   w.count_padding = average && chance(s, 2);
-  tauto_value *x = random_image(s, &w, ONE_OF(s, channel_counts), 200);
+  tauto_value *x = random_image(s, &w, ONE_OF(s, channel_counts), w.rank < 3 && chance(s, 4) ? 600 : 200);
   return tauto_emit_list(&s->builder, average ? &tauto_op_average_pool : &tauto_op_max_pool, &w, &x, 1);
 }
 
 const family arithmetic_families[] = {
-    {.name = "pooling", .build = pool, .count = 200},
+    {.name = "pooling", .build = pool, .count = 300},
     {.name = "function", .build = random_function, .count = 300},
     {.name = "broadcast", .build = random_broadcast, .count = 200},
     {.name = "expression", .build = random_expression, .count = 300},
     {.name = "integers and logic", .build = random_exact_expression, .count = 600},
     {.name = "reduction", .build = random_reduction, .count = 500},
     {.name = "expression of views", .build = random_expression_of_views, .count = 300},
-    {.name = "rare integers", .build = random_rare_expression, .count = 400, .stays_on_host = true},
+    {.name = "rare integers", .build = random_rare_expression, .count = 600, .stays_on_host = true},
     {.name = "rare reals", .build = random_real_expression, .count = 200, .stays_on_host = true},
     {.name = "ordered reduction", .build = random_ordered_reduction, .count = 200, .stays_on_host = true},
     {.name = "normalisation", .build = random_normalization, .count = 400},
