@@ -13,7 +13,7 @@ static const tauto_rule leftover_rules[] = {
 
 #define USUAL_RULES                                                                                      \
   tauto_fold_rules, tauto_redundant_node_rules, tauto_flow_rules, tauto_sequence_rules, tauto_row_rules, \
-      tauto_scale_and_shift_rules, tauto_window_rules, tauto_pattern_rules
+      tauto_scale_and_shift_rules, tauto_window_rules, tauto_pattern_rules, tauto_layer_norm_rules
 
 static tauto_status simplify(tauto_graph *graph, const tauto_rule *const *rules, bool exact_only, const int *opset) {
   static const tauto_rule *const leftovers[] = {leftover_rules, NULL};
@@ -41,17 +41,24 @@ tauto_status tauto_optimize_within(tauto_graph *graph, int opset, bool exact_onl
   return optimize(graph, TAUTO_CHANNELS_FIRST, exact_only, &opset);
 }
 
-#define ENGINE_RULES USUAL_RULES, tauto_table_rules, tauto_broadcast_rules, tauto_kernel_pattern_rules
+#define ENGINE_RULES USUAL_RULES, tauto_table_rules, tauto_broadcast_rules, tauto_exponential_rules
 
 tauto_status tauto_optimize_for_kernels(tauto_graph *graph) {
-  static const tauto_rule *const first[] = {ENGINE_RULES, tauto_index_rules, tauto_product_order_rules, NULL};
+  static const tauto_rule *const first[] = {ENGINE_RULES, tauto_index_rules, tauto_group_norm_rules,
+                                            tauto_product_order_rules, NULL};
   static const tauto_rule *const laid_out[] = {ENGINE_RULES, tauto_reorder_rules, NULL};
-  static const tauto_rule *const last[] = {
-      ENGINE_RULES,          tauto_copy_rules,       tauto_shuffle_rules,      tauto_rms_norm_rules,
-      tauto_selection_rules, tauto_resampling_rules, tauto_linear_chain_rules, NULL};
+  static const tauto_rule *const norms[] = {tauto_late_norm_rules, NULL};
+  static const tauto_rule *const last[] = {ENGINE_RULES,
+                                           tauto_copy_rules,
+                                           tauto_shuffle_rules,
+                                           tauto_selection_rules,
+                                           tauto_resampling_rules,
+                                           tauto_linear_chain_rules,
+                                           NULL};
   TAUTO_TRY(simplify(graph, first, false, NULL));
   TAUTO_TRY(tauto_change_layout_for_kernels(graph));
   TAUTO_TRY(tauto_apply_rules(graph, "simplify and fuse in the new layout", laid_out, false, NULL));
+  TAUTO_TRY(tauto_apply_rules(graph, "recognise normalisations", norms, false, NULL));
   TAUTO_TRY(tauto_apply_rules(graph, "save copies and arithmetic", last, false, NULL));
   return tauto_share_duplicates(graph);
 }

@@ -176,6 +176,16 @@ static void a_transposed_product_of_transposes_is_one_product(void **state) {
   assert_becomes(&s, y, "Transpose Transpose MatMul Softmax");
 }
 
+static void a_rotary_embedding_swaps_its_halves_in_one_copy(void **state) {
+  for (int64_t first = 0; first < 2; first++) {
+    sample s = sample_new(19);
+    tauto_builder *b = &s.builder;
+    tauto_value *x = input(&s, 3, (int64_t[]){2, 5, 6}, 3), *low = tauto_emit_slice(b, x, 2, first, first + 3);
+    tauto_value *y = EMIT_AXIS(b, concat, -1, EMIT(b, neg, tauto_emit_slice(b, x, 2, 3, INT64_MAX)), low);
+    assert_becomes(&s, y, first ? "Slice Slice Neg Concat" : "Slice Mul");
+  }
+}
+
 /* ---- Algebra ---- */
 
 static void a_pointwise_layer_goes_before_an_enlargement(void **state) {
@@ -276,6 +286,22 @@ static void pytorchs_group_normalization_is_recognized(void **state) {
   for (int dynamic = 0; dynamic < 2; dynamic++) {
     sample s = sample_new(14);
     assert_becomes(&s, normalize_groups(&s, image(&s, 12, dynamic), 4), "GroupNormalization");
+  }
+}
+
+static void tensorflows_instance_and_group_normalizations_are_recognized(void **state) {
+  for (int grouped = 0; grouped < 2; grouped++) {
+    sample s = sample_new(20);
+    tauto_builder *b = &s.builder;
+    int64_t dims[] = {2, 4, 5, 3, 2};
+    tauto_value *x = input(&s, 4 + grouped, dims, 7), *axes = grouped ? CONST_INTS(b, 1, 2, 4) : CONST_INTS(b, 1, 2);
+    tauto_value *mean = EMIT(b, reduce_mean, x, axes), *centred = EMIT(b, sub, x, mean);
+    tauto_value *variance = EMIT(b, reduce_mean, EMIT(b, mul, centred, centred), axes);
+    tauto_value *inverse = EMIT(b, reciprocal, EMIT(b, sqrt, EMIT_SCALAR(b, add, variance, 1e-3)));
+    tauto_value *scale = EMIT(b, mul, inverse, sample_weights(&s, 1 + grouped, dims + 3, 1));
+    tauto_value *shift = EMIT(b, sub, sample_weights(&s, 1 + grouped, dims + 3, 1), EMIT(b, mul, mean, scale));
+    assert_becomes(&s, EMIT(b, add, EMIT(b, mul, x, scale), shift),
+                   grouped ? "GroupNormalization Mul Add" : "InstanceNormalization Mul Add");
   }
 }
 
@@ -396,6 +422,7 @@ int main(void) {
                                      cmocka_unit_test(a_resize_that_no_convolution_follows_keeps_its_layout),
                                      cmocka_unit_test(a_scale_after_a_reshape_reaches_the_weights),
                                      cmocka_unit_test(a_transposed_product_of_transposes_is_one_product),
+                                     cmocka_unit_test(a_rotary_embedding_swaps_its_halves_in_one_copy),
                                      cmocka_unit_test(a_pointwise_layer_goes_before_an_enlargement),
                                      cmocka_unit_test(a_layer_of_joined_channels_reads_each_part_at_its_own_size),
                                      cmocka_unit_test(a_pointwise_layer_goes_after_an_average_unless_padding_counts),
@@ -405,6 +432,7 @@ int main(void) {
                                      cmocka_unit_test(a_chopped_convolution_pads_less),
                                      cmocka_unit_test(a_nan_reaches_no_further_after_a_rewrite),
                                      cmocka_unit_test(pytorchs_group_normalization_is_recognized),
+                                     cmocka_unit_test(tensorflows_instance_and_group_normalizations_are_recognized),
                                      cmocka_unit_test(rms_normalization_is_recognized_and_hides_no_gelu),
                                      cmocka_unit_test(logarithms_of_tiny_probabilities_stay_finite),
                                      cmocka_unit_test(a_softmax_and_a_sloped_swish_are_recognized),

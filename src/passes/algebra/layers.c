@@ -1,5 +1,6 @@
 #include "passes/algebra/layers.h"
 
+#include <math.h>
 #include "passes/analysis/rounding.h"
 
 /* Products of two such weights, and their sums, are far from overflow and underflow. NaN fails too. */
@@ -7,7 +8,7 @@ static bool has_ordinary_size(const tauto_tensor *weights) {
   const float least_peak = 0x1p-20F, most = 0x1p20F, *data = weights->data;
   int outside = 0, significant = 0;
   for (int64_t i = 0; i < weights->count; i++) {
-    float size = data[i] < 0 ? -data[i] : data[i];
+    float size = fabsf(data[i]);
     outside |= !(size <= most);
     significant |= size >= least_peak;
   }
@@ -33,7 +34,8 @@ bool tauto_is_pointwise(const tauto_linear *layer) {
   if (layer->node->op != &tauto_op_conv) return true;
   const tauto_window *window = layer->node->attrs;
   for (int axis = 0; axis < window->rank; axis++)
-    if (window->kernel[axis] != 1 || window->stride[axis] != 1 || window->begin[axis] || window->end[axis]) return false;
+    if (window->kernel[axis] != 1 || window->stride[axis] != 1 || window->begin[axis] || window->end[axis])
+      return false;
   return true;
 }
 

@@ -94,14 +94,23 @@ void tauto_mark_rounding_matters(tauto_graph *graph) {
   }
 }
 
+/* Several maxima at once keep a comparison from waiting for the one before it. */
+static float peak_of_floats(const float *floats, int64_t count) {
+  enum { LANES = 16 };
+  float peaks[LANES] = {0}, peak = 0;
+  int64_t at = 0;
+  for (; at + LANES <= count; at += LANES)
+    for (int i = 0; i < LANES; i++) peaks[i] = fabsf(floats[at + i]) > peaks[i] ? fabsf(floats[at + i]) : peaks[i];
+  for (; at < count; at++) peak = fabsf(floats[at]) > peak ? fabsf(floats[at]) : peak;
+  for (int i = 0; i < LANES; i++) peak = peaks[i] > peak ? peaks[i] : peak;
+  return peak;
+}
+
 double tauto_peak_of(const tauto_tensor *tensor, int64_t first, int64_t count) {
-  const float *floats = tensor->data;
+  if (tensor->dtype == TAUTO_FLOAT32) return peak_of_floats((const float *)tensor->data + first, count);
   const double *doubles = tensor->data;
   double peak = 0;
-  for (int64_t at = first; at < first + count; at++) {
-    double size = fabs(tensor->dtype == TAUTO_FLOAT32 ? floats[at] : doubles[at]);
-    peak = size > peak ? size : peak;
-  }
+  for (int64_t at = first; at < first + count; at++) peak = fabs(doubles[at]) > peak ? fabs(doubles[at]) : peak;
   return peak;
 }
 

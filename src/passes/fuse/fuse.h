@@ -7,10 +7,16 @@
 extern const tauto_rule tauto_scale_and_shift_rules[];
 /* windows.c: takes padding, a dilation made of SpaceToBatch, an added axis and a scale into a convolution or pool. */
 extern const tauto_rule tauto_window_rules[];
-/* patterns.c: recognises GELU, LayerNormalization, PRelu and the like from their pieces. The context is NULL, or points
+/* patterns.c: recognises GELU, PRelu and the like from their pieces. The context is NULL, or points
  * to the opset whose operators alone may be recognised. */
 extern const tauto_rule tauto_pattern_rules[];
-/* kernel_patterns.c, for the engine: recognises GroupNormalization, the softmaxes and a Swish with a slope. */
-extern const tauto_rule tauto_kernel_pattern_rules[];
-/* Also there. A part of a LayerNormalization would match too, so these come after the rules that recognise one. */
-extern const tauto_rule tauto_rms_norm_rules[];
+/* exponentials.c, for the engine: recognises the softmaxes and a Swish with a slope. */
+extern const tauto_rule tauto_exponential_rules[];
+
+/* norms.c: recognises a LayerNormalization, with the same context as the patterns have. */
+extern const tauto_rule tauto_layer_norm_rules[];
+/* Also there, for the engine: recognises PyTorch's GroupNormalization, before the layout changes. */
+extern const tauto_rule tauto_group_norm_rules[];
+/* Also for the engine: recognises the other normalisations. They would match a LayerNormalization or a part of one, so
+ * they come after it has been sought in both layouts. */
+extern const tauto_rule tauto_late_norm_rules[];

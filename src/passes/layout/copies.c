@@ -110,7 +110,45 @@ static tauto_value *compute_before_reshape(tauto_rewrite *rewrite, const tauto_n
   return joins ? compute_before(&rewrite->builder, node, position) : NULL;
 }
 
+/* The tensor that `half` is the first or the second half of along its last axis, or NULL. */
+static tauto_value *halved(const tauto_value *half, int which) {
+  const tauto_node *node = half->producer;
+  int last = half->type.rank - 1;
+  if (!node || (node->op != &tauto_op_slice && node->op != &tauto_op_split) || last < 0) return NULL;
+  tauto_type whole = half->type;
+  int64_t length = whole.dims[last].constant, origin[TAUTO_MAX_RANK];
+  whole.dims[last] = tauto_dim_of(2 * length);
+  if (!tauto_dim_is_fixed(half->type.dims[last]) || !length || !tauto_type_same_shape(&whole, &node->in[0]->type))
+    return NULL;
+  bool fits = node->op == &tauto_op_split ? node->out_count == 2 && node->out[which] == half
+                                          : tauto_slice_origin(node, origin) && origin[last] == which * length;
+  return fits ? node->in[0] : NULL;
+}
+
+/* A rotary embedding joins the negated second half of its features with the first. That is a view of them times signs,
+ * which the expression that follows takes in. Not exact: a NaN of the first half loses its payload. */
+static tauto_value *swap_halves(tauto_rewrite *rewrite, const tauto_node *node) {
+  const tauto_node *negation = node->in_count == 2 ? tauto_producer_if(node->in[0], &tauto_op_neg) : NULL;
+  tauto_value *x = negation ? halved(node->in[1], 0) : NULL;
+  if (!x || halved(negation->in[0], 1) != x || x->type.dtype != TAUTO_FLOAT32 || x->type.rank == TAUTO_MAX_RANK ||
+      !tauto_type_same_shape(&node->out[0]->type, &x->type))
+    return NULL;
+  tauto_builder *b = &rewrite->builder;
+  int last = x->type.rank - 1;
+  int64_t features = x->type.dims[last].constant, shape[TAUTO_MAX_RANK] = {0};
+  shape[last] = 2;
+  shape[last + 1] = features / 2;
+  tauto_value *swapped =
+      tauto_emit_reverse(b, tauto_emit_reshape(b, x, shape, last + 2), &(tauto_ints){.count = 1, .at = {last}});
+  shape[last] = features;
+  swapped = tauto_emit_reshape(b, swapped, shape, last + 1);
+  tauto_value *signs = tauto_const_new(b, TAUTO_FLOAT32, 1, &features);
+  for (int64_t i = 0; signs && i < features; i++) tauto_set_real(signs->constant, i, i < features / 2 ? -1 : 1);
+  return EMIT(b, mul, swapped, signs);
+}
+
 const tauto_rule tauto_copy_rules[] = {
+    {.name = "swap-halves", .root = &tauto_op_concat, .exact = false, .apply = swap_halves},
     {.name = "merge-rearrangements", .root = &tauto_op_transpose, .exact = true, .apply = merge_rearrangements},
     {.name = "compute-before-reshape", .root = NULL, .exact = true, .apply = compute_before_reshape},
     {0}};

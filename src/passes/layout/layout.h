@@ -10,7 +10,8 @@ tauto_status tauto_change_layout(tauto_graph *graph, tauto_layout layout);
  * through reshapes as well. */
 tauto_status tauto_change_layout_for_kernels(tauto_graph *graph);
 
-/* copies.c, for the engine: merges runs of transposes and reshapes, and moves element-wise nodes before reshapes. */
+/* copies.c, for the engine: merges runs of transposes and reshapes, moves element-wise nodes before reshapes, and makes
+ * a view of a rotary embedding's swapped halves. */
 extern const tauto_rule tauto_copy_rules[];
 /* Also there: drops the Transpose after a product of transposes. These come before the layout changes. */
 extern const tauto_rule tauto_product_order_rules[];
