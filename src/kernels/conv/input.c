@@ -13,7 +13,7 @@ static const float *part_at(const float *tensor, const tauto_conv_part *part, in
 /* ---- The prologue ---- */
 
 /* The floats that stay in the first-level cache from one function of a prologue to the next. */
-enum { CHUNK = 2048 };
+enum { CHUNK = 1024 };
 
 static bool is_piecewise_linear(tauto_function f) { return f.kind == TAUTO_FN_CLAMP || f.kind == TAUTO_FN_LEAKY_RELU; }
 
@@ -54,6 +54,12 @@ static void compute_piece(const tauto_row_reader *r, tauto_affine_call call, int
     r->isa->map(p->after, call.y, call.y, call.rows, call.columns, call.y_step);
 }
 
+/* Fetches the piece that follows one of a call's size, so that it arrives while the functions are computed. */
+static void fetch_next(const tauto_affine_call *size, const float *x, int64_t step) {
+  for (int64_t row = size->rows; x && row < 2 * size->rows; row++)
+    for (int64_t at = 0; at < size->columns; at += TAUTO_LINE_FLOATS) __builtin_prefetch(x + row * step + at, 0, 2);
+}
+
 static void compute_pixels(const tauto_row_reader *r, int64_t offset, int64_t step, float *to, int64_t pixels) {
   const tauto_conv_part *gate = &r->prologue->gate;
   const float *gates = r->x[r->parts->count + TAUTO_PROLOGUE_SCALE];
@@ -70,9 +76,13 @@ static void compute_pixels(const tauto_row_reader *r, int64_t offset, int64_t st
                                   .y = to + row * r->room + first + column,
                                   .x_step = step * part->scale,
                                   .y_step = r->room};
-        compute_piece(r, call, first + column,
-                      (tauto_affine_operand){.data = gate->channels ? part_at(gates, gate, at) + column : NULL,
-                                             .step = step * gate->scale});
+        tauto_affine_operand factor = {.data = gate->channels ? part_at(gates, gate, at) + column : NULL,
+                                       .step = step * gate->scale};
+        if (row + 2 * rows <= pixels) {
+          fetch_next(&call, call.x, call.x_step);
+          fetch_next(&call, factor.data, factor.step);
+        }
+        compute_piece(r, call, first + column, factor);
       }
   }
 }

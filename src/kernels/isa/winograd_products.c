@@ -21,15 +21,23 @@ TAUTO_INLINE void add_term(const float *x, const float *w, accumulators sum, int
   }
 }
 
-TAUTO_INLINE void register_block(const tauto_winograd_products *p, const float *x, const float *w, float *sums,
-                                 int64_t rows, int64_t vectors) {
+/* The operand that was transformed ahead lies beyond the second-level cache. So a block fetches its tiles' inputs for
+ * the next point, unless its own loads keep it busy, and from `ahead` a quarter as many weights as it uses. */
+TAUTO_INLINE void register_block(const tauto_winograd_products *p, const float *x, const float *w, const float *ahead,
+                                 float *sums, int64_t rows, int64_t vectors) {
   accumulators sum;
   int64_t width = vectors * TAUTO_LANES;
   EACH_ROW EACH_VECTOR sum[m][v] = vf_splat(0);
   for (int64_t left = p->terms; left > 0; left -= TAUTO_TERM_BLOCK, x += p->block_step) {
     const float *term = x, *end = x + tauto_min(left, TAUTO_TERM_BLOCK);
-    for (; term + UNROLLED <= end; term += UNROLLED, w += UNROLLED * width)
-      TAUTO_UNROLL for (int64_t i = 0; i < UNROLLED; i++) add_term(term + i, w + i * width, sum, rows, vectors);
+    if (vectors > 1) EACH_ROW __builtin_prefetch(x + p->input_step + m * TAUTO_TERM_BLOCK, 0, 2);
+    for (; term + UNROLLED <= end; term += UNROLLED, w += UNROLLED * width, ahead += width) {
+      TAUTO_UNROLL for (int64_t i = 0; i < UNROLLED; i++) {
+        if (vectors == TAUTO_PANEL_VECTORS && i * TAUTO_LINE_FLOATS < width)
+          __builtin_prefetch(ahead + i * TAUTO_LINE_FLOATS, 0, 2);
+        add_term(term + i, w + i * width, sum, rows, vectors);
+      }
+    }
     for (; term < end; term++, w += width) add_term(term, w, sum, rows, vectors);
   }
   if (!p->first) EACH_ROW EACH_VECTOR sum[m][v] += vf_load(sums + (m * vectors + v) * TAUTO_LANES);
@@ -48,9 +56,9 @@ TAUTO_INLINE void fetch(tauto_winograd_products *p, int64_t lines) {
   }
 }
 
-#define HEIGHT(rows)                                                           \
-  case rows:                                                                   \
-    if ((rows) <= ROWS(vectors)) register_block(p, x, w, sums, rows, vectors); \
+#define HEIGHT(rows)                                                                  \
+  case rows:                                                                          \
+    if ((rows) <= ROWS(vectors)) register_block(p, x, w, ahead, sums, rows, vectors); \
     break
 
 /* The tiles are shared evenly among as few register blocks as can hold them. */
@@ -62,6 +70,8 @@ TAUTO_INLINE void all_points(tauto_winograd_products *p, int64_t vectors) {
     float *sums = p->sums + point * p->sum_step;
     for (int64_t group = 0; group < groups; group++) {
       int64_t rows = least + (group < taller);
+      const float *ahead =
+          group < UNROLLED ? w + p->weight_step + group * (p->terms / UNROLLED) * vectors * TAUTO_LANES : w;
       fetch(p, pace);
       switch (rows) {
         HEIGHT(1);
