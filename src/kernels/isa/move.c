@@ -174,7 +174,11 @@ TAUTO_INLINE void move_in_strips(tauto_strided_copy c, int64_t size, const char 
 }
 
 void TAUTO_OWN(move)(const tauto_strided_copy *copy, const char *x, char *y) {
-  enum { SHORT = TAUTO_LANES < 8 ? TAUTO_LANES : 8, WORD = sizeof(float) };
+  enum {
+    NARROWEST_SQUARE = TAUTO_LANES < 5 ? TAUTO_LANES : 5,
+    SHORT = TAUTO_LANES < 8 ? TAUTO_LANES : 8,
+    WORD = sizeof(float)
+  };
   tauto_strided_copy c = *copy;
   for (int i = 0; i < 2 && (c.columns == 1 || (c.x_column == c.size && c.y_column == c.size)); i++)
     c = (tauto_strided_copy){.size = c.size * c.columns,
@@ -193,7 +197,8 @@ void TAUTO_OWN(move)(const tauto_strided_copy *copy, const char *x, char *y) {
   if (c.size == 1 && c.y_column == 1 && copy_narrow_bytes(c, x, y)) return;
   if (aligned && c.size == WORD && c.y_column == WORD && copy_narrow_words(c, x, y)) return;
   if (c.y_row == WORD) c = turned(c);
-  if (aligned && c.size == WORD && c.x_row == WORD && c.y_column == WORD && tauto_min(c.rows, c.columns) >= SHORT) {
+  if (aligned && c.size == WORD && c.x_row == WORD && c.y_column == WORD &&
+      tauto_min(c.rows, c.columns) >= NARROWEST_SQUARE) {
     TAUTO_OWN(transpose)((const float *)x, c.x_column / WORD, (float *)y, c.y_row / WORD, c.rows, c.columns);
     return;
   }

@@ -1,6 +1,7 @@
 #include "kernels/move/move.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 #include "base/memory.h"
 #include "base/numbers.h"
@@ -159,12 +160,18 @@ static void remap_block(const void *context, tauto_block b) {
                        .sources = r->sources[last] + b.column,
                        .run_first = tauto_clamp(r->run_first - b.column, 0, b.columns),
                        .run_end = tauto_clamp(r->run_end - b.column, 0, b.columns)};
+  const char *before = NULL;
   tauto_index_of(b.row, r->dims, last, index);
   for (int64_t row = b.row; row < b.row + b.rows; row++, tauto_next_index(index, r->dims, last)) {
     const char *x = j->x;
     for (int axis = 0; axis < last; axis++)
       x += (r->sources[axis] ? r->sources[axis][index[axis]] : index[axis]) * r->steps[axis];
-    j->isa->pick(&picks, x, j->y + (row * r->dims[last] + b.column) * r->size);
+    char *y = j->y + (row * r->dims[last] + b.column) * r->size;
+    if (x == before) /* as when an image grows */
+      memcpy(y, y - r->dims[last] * r->size, (size_t)(b.columns * r->size));
+    else
+      j->isa->pick(&picks, x, y);
+    before = x;
   }
 }
 

@@ -27,7 +27,9 @@ static inline tauto_elements tauto_elements_as(const tauto_tensor *tensor, tauto
 
 /* These four do what tauto_get_real, tauto_get_int, tauto_set_real and tauto_set_int do. */
 static inline double tauto_real_at(tauto_elements x, int64_t at) {
-  return x.dtype == TAUTO_FLOAT32 ? ((const float *)x.data)[at] : tauto_get_real(x.tensor, at);
+  return x.dtype == TAUTO_FLOAT32   ? ((const float *)x.data)[at]
+         : x.dtype == TAUTO_FLOAT64 ? ((const double *)x.data)[at]
+                                    : tauto_get_real(x.tensor, at);
 }
 static inline int64_t tauto_int_at(tauto_elements x, int64_t at) {
   return x.dtype == TAUTO_INT64   ? ((const int64_t *)x.data)[at]
@@ -37,6 +39,8 @@ static inline int64_t tauto_int_at(tauto_elements x, int64_t at) {
 static inline void tauto_put_real(tauto_elements y, int64_t at, double value) {
   if (y.dtype == TAUTO_FLOAT32 && __builtin_expect(!isnan(value), true))
     ((float *)y.data)[at] = (float)value;
+  else if (y.dtype == TAUTO_FLOAT64 && !isnan(value))
+    ((double *)y.data)[at] = value;
   else
     tauto_set_real(y.tensor, at, value);
 }

@@ -1,13 +1,9 @@
 #include "ops/core/order.h"
 
 uint64_t tauto_rare_order_key(const tauto_tensor *x, int64_t at) {
-  uint64_t bits;
   switch (x->dtype) {
     case TAUTO_FLOAT16: return tauto_float_key(((const uint16_t *)x->data)[at], 0x8000, 0x7C00);
     case TAUTO_BFLOAT16: return tauto_float_key(((const uint16_t *)x->data)[at], 0x8000, 0x7F80);
-    case TAUTO_FLOAT64:
-      memcpy(&bits, (const double *)x->data + at, sizeof bits);
-      return tauto_float_key(bits, TAUTO_ZERO_KEY, 0x7FF0000000000000);
     case TAUTO_UINT64: return ((const uint64_t *)x->data)[at];
     default: return (uint64_t)tauto_get_int(x, at) + TAUTO_ZERO_KEY;
   }

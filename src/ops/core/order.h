@@ -17,12 +17,19 @@ uint64_t tauto_rare_order_key(const tauto_tensor *x, int64_t at);
 
 /* Returns a number that is ordered among the tensor's as the element is. The two zeros are equal, and NaN is the
  * greatest. */
-static inline uint64_t tauto_order_key(tauto_elements x, int64_t at) {
-  uint32_t bits;
-  if (x.dtype == TAUTO_INT64 || x.dtype == TAUTO_INT32) return (uint64_t)tauto_int_at(x, at) + TAUTO_ZERO_KEY;
-  if (x.dtype != TAUTO_FLOAT32) return tauto_rare_order_key(x.tensor, at);
-  memcpy(&bits, (const float *)x.data + at, sizeof bits);
-  return tauto_float_key(bits, 0x80000000, 0x7F800000);
+TAUTO_SPECIALIZED uint64_t tauto_order_key(tauto_elements x, int64_t at) {
+  uint64_t bits = 0;
+  switch (x.dtype) {
+    case TAUTO_FLOAT32:
+      memcpy(&bits, (const float *)x.data + at, sizeof(float)); /* both architectures are little-endian */
+      return tauto_float_key(bits, 0x80000000, 0x7F800000);
+    case TAUTO_FLOAT64:
+      memcpy(&bits, (const double *)x.data + at, sizeof(double));
+      return tauto_float_key(bits, TAUTO_ZERO_KEY, 0x7FF0000000000000);
+    case TAUTO_INT32:
+    case TAUTO_INT64: return (uint64_t)tauto_int_at(x, at) + TAUTO_ZERO_KEY;
+    default: return tauto_rare_order_key(x.tensor, at);
+  }
 }
 
 /* The most elements that tauto_screen looks at in one call. */

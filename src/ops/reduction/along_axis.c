@@ -122,12 +122,29 @@ typedef struct {
 /* So few candidates are kept in order. More are sorted whenever they have doubled. */
 enum { SHORT_LIST = 32 };
 
+/* In so short a line the best element changes too often for a branch to be predicted. */
+enum { SHORT_LINE = 128 };
+
+TAUTO_SPECIALIZED tauto_ranked find_best(tauto_elements x, int64_t at, int64_t step, int64_t length, uint64_t flip) {
+  tauto_ranked best = {.key = UINT64_MAX};
+  for (int64_t i = 0; i < length; i++, at += step) {
+    uint64_t key = tauto_order_key(x, at) ^ flip;
+    best.index = key < best.key ? i : best.index;
+    best.key = key < best.key ? key : best.key;
+  }
+  return best;
+}
+
 /* Leaves the best k of one line at the front of `best`. The last of those so far is the mark that others must beat. */
 TAUTO_SPECIALIZED void select_top(const top_job *j, tauto_elements x, int64_t start, tauto_ranked *best) {
   const int64_t length = j->lines.length, step = j->lines.step, k = j->k, room = j->room;
   const uint64_t flip = j->largest ? UINT64_MAX : 0;
   int64_t count = 0;
   bool marked = false;
+  if (k == 1 && length <= SHORT_LINE) {
+    *best = find_best(x, start, step, length, flip);
+    return;
+  }
   for (int64_t first = 0; first < length; first += TAUTO_SCREENED) {
     int64_t block = tauto_min(TAUTO_SCREENED, length - first);
     uint32_t marks = UINT32_MAX >> (TAUTO_SCREENED - block);
@@ -163,6 +180,8 @@ static bool take_tops(const void *context, int64_t first, int64_t end, int worke
     int64_t start = start_of(l, number, l->length), to = start_of(l, number, j->k);
     if (x->dtype == TAUTO_FLOAT32)
       select_top(j, tauto_elements_as(x, TAUTO_FLOAT32), start, best);
+    else if (x->dtype == TAUTO_FLOAT64)
+      select_top(j, tauto_elements_as(x, TAUTO_FLOAT64), start, best);
     else
       select_top(j, tauto_elements_of(x), start, best);
     for (int64_t i = 0; i < j->k; i++, to += l->step) {
@@ -257,9 +276,10 @@ TAUTO_SPECIALIZED void accumulate_as(const line_set *l, int64_t item, tauto_dtyp
                     .real = real,
                     .product = product,
                     .exclusive = attrs->exclusive};
-  int64_t across = tauto_ceil_div(l->step, NEIGHBOURS), column = item % across * NEIGHBOURS, length = l->length;
+  int64_t across = tauto_ceil_div(l->step, NEIGHBOURS), slab = across == 1 ? item : item / across;
+  int64_t column = (item - slab * across) * NEIGHBOURS, length = l->length;
   int64_t count = tauto_min(NEIGHBOURS, l->step - column), step = attrs->reverse ? -l->step : l->step;
-  int64_t at = (item / across * length + (attrs->reverse ? length - 1 : 0)) * l->step + column;
+  int64_t at = (slab * length + (attrs->reverse ? length - 1 : 0)) * l->step + column;
   running_total total = {.real = product, .integer = product}, totals[NEIGHBOURS];
   if (count == 1) {
     _Pragma("GCC unroll 2") for (int64_t i = 0; i < length; i++, at += step) take_in(a, &total, at);
@@ -283,6 +303,8 @@ static bool accumulate(const void *context, int64_t first, int64_t end, int work
       accumulate_as(l, item, TAUTO_FLOAT32, true, false);
     else if (!product && dtype == TAUTO_INT64)
       accumulate_as(l, item, TAUTO_INT64, false, false);
+    else if (!product && dtype == TAUTO_INT32)
+      accumulate_as(l, item, TAUTO_INT32, false, false);
     else
       accumulate_as(l, item, dtype, tauto_dtype_in(dtype, TAUTO_FLOATS), product);
   }

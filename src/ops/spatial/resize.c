@@ -237,12 +237,12 @@ static int64_t used_taps(const tauto_resize_table *table, int64_t at) {
 /* Adds the input's row at `from`, with its weight, to the sums of `count` outputs from `first` on. */
 static void add_row(const tauto_tensor *x, int64_t from, double weight, const tauto_resize_table *table, int64_t first,
                     int64_t count, double *sums) {
-  const double *doubles = x->dtype == TAUTO_FLOAT64 ? x->data : NULL;
+  tauto_elements elements = tauto_elements_of(x);
   for (int64_t i = 0, taps = table->taps; i < count; i++) {
     double sum = sums[i];
     for (int64_t entry = (first + i) * taps, end = entry + taps; entry < end && table->index[entry] >= 0; entry++) {
       int64_t at = from + table->index[entry];
-      sum += weight * table->weight[entry] * (doubles ? doubles[at] : tauto_real_at(tauto_elements_of(x), at));
+      sum += weight * table->weight[entry] * tauto_real_at(elements, at);
     }
     sums[i] = sum;
   }

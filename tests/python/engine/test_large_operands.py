@@ -27,7 +27,9 @@ def with_ties(rng, dtype, *shape):
 
 
 @pytest.mark.parametrize("dtype", TYPES)
-@pytest.mark.parametrize(("k", "axis"), [(1, 1), (5, 1), (32, 1), (33, 1), (700, 1), (1203, 1), (3, 0), (40, 0)])
+@pytest.mark.parametrize(
+    ("k", "axis"), [(1, 1), (5, 1), (32, 1), (33, 1), (700, 1), (1203, 1), (1, 0), (3, 0), (40, 0)]
+)
 @pytest.mark.parametrize("largest", [0, 1])
 def test_top_k(dtype, k, axis, largest):
     x = with_ties(np.random.default_rng(k), dtype, 41, 1203)
