@@ -138,7 +138,7 @@ static bool is_repetition(const tauto_node *node, const int64_t *const *sources,
   tauto_dense_strides(x.dims, x.rank, strides);
   for (int axis = 0; axis < x.rank; axis++) {
     int64_t times = y.dims[axis] / x.dims[axis];
-    if (y.dims[axis] % x.dims[axis]) return false;
+    if (!sources[axis] || y.dims[axis] % x.dims[axis]) return false;
     for (int64_t at = 0; at < y.dims[axis]; at++)
       if (sources[axis][at] != at / times) return false;
     view->dims[view->rank] = x.dims[axis];

@@ -59,9 +59,10 @@ void tauto_recurrence_pack(const tauto_packed_weights *packed, const void *weigh
   if (packed->rounded_width > packed->width) memset(to, 0, packed->bytes);
   for (int64_t matrix = 0; matrix < packed->matrices * gates; matrix++) {
     int64_t gate = matrix % gates;
-    gate_section section = c.sections[gate >= c.sections[0].gates];
+    bool apart = gate == c.sections[0].gates;
+    gate_section section = c.sections[apart];
     for (int64_t unit = 0; unit < hidden; unit += c.lanes) {
-      int64_t column = section.column + unit * section.gates + gate % section.gates * c.lanes;
+      int64_t column = section.column + unit * section.gates + (apart ? 0 : gate * c.lanes);
       int64_t panel_at = (matrix / gates * c.columns + column - column % packed->panel) * hidden;
       packed->microkernels->pack(&(tauto_pack_call){.from = (const float *)weights + (matrix * hidden + unit) * hidden,
                                                     .rows = hidden,
@@ -264,7 +265,7 @@ void tauto_recurrence_run(tauto_cpu cpu, const tauto_recurrence *r, const tauto_
   int64_t wanted = tauto_ceil_div(tauto_threads_count(cpu.threads), r->directions);
   int64_t worthwhile = (int64_t)(step_work / (double)(stage_count(r) * WORTH_A_THREAD));
   if (wanted > 1 && worthwhile > 1 && r->batch < wanted * FEW_SAMPLES) {
-    int64_t whole_panels = operands->weights->panel / j.columns.sections[gate_count(r) == GRU_GATES].gates;
+    int64_t whole_panels = operands->weights->panel / (r->kind == TAUTO_LSTM_CELL ? LSTM_GATES : 1); /* in units */
     j.share_size = tauto_ceil_div(r->hidden, tauto_min(wanted, worthwhile) * whole_panels) * whole_panels;
     j.shares = tauto_ceil_div(r->hidden, j.share_size);
     run_in_lockstep(cpu.threads, &j);

@@ -21,7 +21,8 @@ static inline double normal_from(int32_t radial, int32_t angular) {
   double s = ((double)mantissa - 1) / ((double)mantissa + 1), z = s * s;
   double artanh =
       s * (1 + z * (1.0 / 3 + z * (1.0 / 5 + z * (1.0 / 7 + z * (1.0 / 9 + z * (1.0 / 11 + z * (1.0 / 13)))))));
-  double t = (abs(angular - UNITS / 2) - UNITS / 4) * (2 * M_PI / UNITS), q = t * t; /* the cosine is the sine of t */
+  int32_t from_zero = abs(angular - UNITS / 2) - UNITS / 4;
+  double t = from_zero * (2 * M_PI / UNITS), q = t * t; /* the cosine is the sine of t */
   double sine = 1.0 / 362880 - q * (1.0 / 39916800 - q * (1.0 / 6227020800 - q * (1.0 / 1307674368000)));
   sine = t * (1 - q * (1.0 / 6 - q * (1.0 / 120 - q * (1.0 / 5040 - q * sine))));
   return sqrt((UNIT_BITS - exponent) * (2 * M_LN2) - 4 * artanh) * sine;
