@@ -205,11 +205,21 @@ static void a_layer_of_joined_channels_reads_each_part_at_its_own_size(void **st
   for (int wide = 0; wide < 2; wide++) {
     sample s = sample_new(7);
     tauto_builder *b = &s.builder;
-    tauto_value *x = EMIT_TRANSPOSE(b, input(&s, 4, (int64_t[]){2, 2, 32, 3}, 0), 0, 2, 1, 3);
+    tauto_value *x = EMIT_TRANSPOSE(b, input(&s, 4, (int64_t[]){1, 22, 32, 24}, 0), 0, 2, 1, 3);
     tauto_value *coarse = enlarge(&s, x, TAUTO_NEAREST, 2);
-    tauto_value *y = convolve(&s, EMIT_AXIS(b, concat, 1, coarse, image(&s, 3, false)), 5, wide ? 3 : 1);
+    tauto_value *fine = input(&s, 4, (int64_t[]){1, 3, 44, 48}, 0);
+    tauto_value *y = convolve(&s, EMIT_AXIS(b, concat, 1, coarse, fine), 5, wide ? 3 : 1);
     assert_becomes(&s, y, expected[wide]);
   }
+}
+
+static void a_resize_to_given_sizes_gets_the_new_channels(void **state) {
+  sample s = sample_new(21);
+  tauto_builder *b = &s.builder;
+  tauto_resize_attrs attrs = {.mode = TAUTO_LINEAR, .coordinate_transformation_mode = TAUTO_ALIGN_CORNERS};
+  tauto_value *x = EMIT(b, tanh, convolve(&s, image(&s, 3, false), 32, 3));
+  tauto_value *y = convolve(&s, EMIT_ATTRS(b, resize, &attrs, x, NULL, NULL, CONST_INTS(b, 2, 32, 9, 11)), 5, 1);
+  assert_becomes(&s, y, "Transpose Conv Tanh Conv Resize Transpose");
 }
 
 static void a_pointwise_layer_goes_after_an_average_unless_padding_counts(void **state) {
@@ -257,6 +267,15 @@ static void only_the_selected_token_goes_through_the_last_layers(void **state) {
   }
 }
 
+static void operands_that_change_nothing_are_dropped(void **state) {
+  sample s = sample_new(22);
+  tauto_builder *b = &s.builder;
+  tauto_value *x = enlarge(&s, image(&s, 3, true), TAUTO_LINEAR, 1), *row = input(&s, 3, (int64_t[]){3, 1, 1}, 0);
+  tauto_value *never = tauto_emit_cast(b, CONST_INTS(b, 0), TAUTO_BOOL);
+  tauto_value *y = EMIT(b, mul, x, EMIT(b, expand, row, EMIT(b, shape, x)));
+  assert_becomes(&s, EMIT(b, where, never, row, y), "Mul");
+}
+
 static void a_chopped_convolution_pads_less(void **state) {
   sample s = sample_new(12);
   tauto_window w = tauto_window_new(2, TAUTO_CHANNELS_FIRST);
@@ -272,7 +291,7 @@ static void a_nan_reaches_no_further_after_a_rewrite(void **state) {
   for (int64_t kernel = 1; kernel <= 4; kernel++)
     for (int mode = TAUTO_NEAREST; mode <= TAUTO_LINEAR; mode++) {
       sample s = sample_new(13);
-      tauto_value *y = convolve(&s, enlarge(&s, image(&s, 32, false), mode, 2), 8, kernel);
+      tauto_value *y = convolve(&s, enlarge(&s, image(&s, 32, true), mode, 2), 8, kernel);
       tauto_set_real(&s.inputs[0], 8, NAN);
       sample_finish(&s, halve(&s, convolve(&s, y, 32, 1), 0));
       assert_runs_right(&s);
@@ -377,8 +396,12 @@ static tauto_value *random_layer(sample *s, tauto_value *x) {
   switch (sample_pick(s, 0, 8)) {
     case 0: return convolve(s, x, 16 * number, 1);
     case 1: return convolve(s, x, 12 * number, number + 1);
-    case 2: return enlarge(s, x, (int)number - 1, 2);
-    case 3: return halve(s, convolve(s, enlarge(s, x, TAUTO_NEAREST, 2), 24, 1), number == 1);
+    case 2: {
+      tauto_value *large =
+          enlarge(s, convolve(s, x, 32, 1), number == 3 ? TAUTO_CUBIC : TAUTO_NEAREST, number == 2 ? 3 : 2);
+      return convolve(s, large, 8, sample_pick(s, 1, 4));
+    }
+    case 3: return halve(s, convolve(s, enlarge(s, x, TAUTO_NEAREST, 2), 32, 1), number == 1);
     case 4: return shuffle_channels(b, x, random_factor(s, x, 1));
     case 5: return to_image(b, dense(s, to_tokens(b, x), 12 * number), x);
     case 6: return tauto_emit_slice(b, x, 1, channels / 2, channels);
@@ -387,7 +410,7 @@ static tauto_value *random_layer(sample *s, tauto_value *x) {
       return EMIT_ATTRS(b, depth_to_space, &attrs, convolve(s, x, 4 * number, 3));
     }
     default: {
-      tauto_value *coarse = convolve(s, x, 24, 1), *fine = enlarge(s, EMIT(b, tanh, x), TAUTO_LINEAR, 2);
+      tauto_value *coarse = convolve(s, x, 32, 1), *fine = enlarge(s, EMIT(b, tanh, x), TAUTO_LINEAR, 2);
       fine = EMIT(b, relu, fine);
       return convolve(s, EMIT_AXIS(b, concat, 1, fine, enlarge(s, coarse, number == 1, 2)), 8, number);
     }
@@ -398,7 +421,10 @@ static void random_graphs_keep_their_results(void **state) {
   enum { NODES = 10, MOST_ENLARGED = 3 };
   for (uint64_t seed = 0; seed < 600; seed++) {
     sample s = sample_new(seed);
-    tauto_value *values[NODES] = {convolve(&s, image(&s, 6, seed % 3 == 0), 12, 1)};
+    bool dynamic = seed % 3 == 0;
+    int64_t dims[] = {sample_pick(&s, !dynamic, 2), 6, 1, 6};
+    dims[2] += 3 * sample_pick(&s, 0, 1);
+    tauto_value *values[NODES] = {convolve(&s, input(&s, 4, dims, dynamic ? 0xD : 0), 12, 1)};
     for (int i = 1, layers = 0; i < NODES; i++) {
       tauto_value *x = values[i - 1], *other = values[sample_pick(&s, 0, i - 1)];
       bool is_image = x->type.rank == 4 && tauto_dim_is_fixed(x->type.dims[1]) && x->type.dims[1].constant <= 48;
@@ -409,7 +435,8 @@ static void random_graphs_keep_their_results(void **state) {
     }
     tauto_value *y = values[NODES - 1];
     int64_t axis = sample_pick(&s, 0, y->type.rank - 1);
-    sample_finish(&s, seed % 4 ? y : EMIT_AXIS(&s.builder, gather, axis, y, tauto_const_int(&s.builder, -1)));
+    sample_finish(&s,
+                  seed % 4 || !dims[0] ? y : EMIT_AXIS(&s.builder, gather, axis, y, tauto_const_int(&s.builder, -1)));
     assert_runs_right(&s);
     sample_free(&s);
   }
@@ -425,10 +452,12 @@ int main(void) {
                                      cmocka_unit_test(a_rotary_embedding_swaps_its_halves_in_one_copy),
                                      cmocka_unit_test(a_pointwise_layer_goes_before_an_enlargement),
                                      cmocka_unit_test(a_layer_of_joined_channels_reads_each_part_at_its_own_size),
+                                     cmocka_unit_test(a_resize_to_given_sizes_gets_the_new_channels),
                                      cmocka_unit_test(a_pointwise_layer_goes_after_an_average_unless_padding_counts),
                                      cmocka_unit_test(two_layers_merge_unless_the_first_is_a_bottleneck),
                                      cmocka_unit_test(layers_stay_apart_where_rounding_may_be_relied_on),
                                      cmocka_unit_test(only_the_selected_token_goes_through_the_last_layers),
+                                     cmocka_unit_test(operands_that_change_nothing_are_dropped),
                                      cmocka_unit_test(a_chopped_convolution_pads_less),
                                      cmocka_unit_test(a_nan_reaches_no_further_after_a_rewrite),
                                      cmocka_unit_test(pytorchs_group_normalization_is_recognized),

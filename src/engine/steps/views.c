@@ -105,11 +105,12 @@ tauto_source tauto_source_of(tauto_value *value) {
 }
 
 bool tauto_look_further(const tauto_planner *planner, tauto_source *source) {
+  enum { MOST_OUTPUTS = 256 }; /* finding the view of one takes a step for each before it */
   tauto_source earlier = *source;
   for (bool moved = false; !moved || !tauto_is_stored(planner, earlier.value);) {
     const tauto_node *node = earlier.value->producer;
     if (!tauto_only_reshapes(node)) {
-      if (!node || !node->op->view) return false;
+      if (!node || !node->op->view || node->out_count > MOST_OUTPUTS) return false;
       tauto_view inner = tauto_view_of_output(earlier.value);
       if (!compose(&inner, &earlier.view)) return false;
       moved = true;

@@ -1,5 +1,5 @@
-/* Resizing and averaging mix pixels with weights that sum to one, and a pointwise layer mixes channels. The two commute,
- * so the layer can run where there are fewer pixels. */
+/* Resizing and averaging mix pixels with weights that sum to one, and a pointwise layer mixes channels. The two
+ * commute, so the layer can run where there are fewer pixels. */
 #include "passes/algebra/algebra.h"
 #include "passes/algebra/layers.h"
 #include "passes/analysis/elementwise.h"
@@ -7,8 +7,12 @@
 
 enum {
   MOST_PARTS = 8,
+  MOST_READERS = 2, /* each repeats the resizing */
   /* Resizing one more channel costs about as much as this many multiply-adds of a layer. */
-  RESIZING_COST = 24,
+  RESIZING_COST = 32,
+  /* A transposed convolution has more weights, and its tiles overhang more. On a smaller image that outweighs the rest.
+   */
+  LEAST_PIXELS = 512,
   MOST_REPEATS = 4
 };
 
@@ -22,8 +26,9 @@ static const tauto_node *enlargement_of(const tauto_value *y) {
   const tauto_resize_attrs *attrs = node->attrs;
   const tauto_type *x = &node->in[0]->type;
   int last = x->rank - 1;
-  if (attrs->coordinate_transformation_mode == TAUTO_CROP_AND_RESIZE || attrs->keep_aspect_ratio_policy != TAUTO_STRETCH ||
-      last < 0 || scales[last] != 1 || !tauto_dim_is_fixed(x->dims[last]))
+  if (attrs->coordinate_transformation_mode == TAUTO_CROP_AND_RESIZE ||
+      attrs->keep_aspect_ratio_policy != TAUTO_STRETCH || last < 0 || scales[last] != 1 ||
+      !tauto_dim_is_fixed(x->dims[last]))
     return NULL;
   for (int i = 0; i < attrs->axes.count; i++)
     if (tauto_axis_of(attrs->axes.at[i], x->rank) == last) return NULL;
@@ -55,7 +60,8 @@ static bool repeats_pixels(const tauto_node *resize, double *repeats) {
   bool from_corner = mode == TAUTO_ASYMMETRIC || mode == TAUTO_HALF_PIXEL_FOR_NN;
   bool from_centre = mode == TAUTO_HALF_PIXEL || mode == TAUTO_PYTORCH_HALF_PIXEL;
   bool to_nearest = rounding == TAUTO_ROUND_PREFER_FLOOR || rounding == TAUTO_ROUND_PREFER_CEIL;
-  if (attrs->mode != TAUTO_NEAREST || !((from_corner && rounding == TAUTO_ROUND_FLOOR) || (from_centre && to_nearest)) ||
+  if (attrs->mode != TAUTO_NEAREST ||
+      !((from_corner && rounding == TAUTO_ROUND_FLOOR) || (from_centre && to_nearest)) ||
       !tauto_resize_scales(resize->out[0]->graph->symbols, resize, repeats))
     return false;
   for (int axis = 0; axis < resize->in[0]->type.rank; axis++)
@@ -71,7 +77,8 @@ static bool transposed_window(const tauto_node *conv, const tauto_node *resize, 
   *transposed = tauto_window_new(window->rank, TAUTO_CHANNELS_LAST);
   transposed->transposed = true;
   for (int axis = 0; axis < window->rank; axis++) {
-    tauto_extent extent = tauto_window_extent(conv->out[0]->graph->symbols, window, axis, tauto_window_input_size(conv, axis));
+    tauto_extent extent =
+        tauto_window_extent(conv->out[0]->graph->symbols, window, axis, tauto_window_input_size(conv, axis));
     int64_t reach = window->kernel[axis] - 1;
     if (window->stride[axis] != 1 || window->dilation[axis] != 1 || !tauto_dim_is_fixed(extent.begin) ||
         !tauto_dim_is_fixed(extent.end) || extent.begin.constant + extent.end.constant != reach ||
@@ -112,6 +119,11 @@ static tauto_value *transposed_weights(tauto_builder *b, const tauto_tensor *old
   return weights;
 }
 
+static bool has_few_pixels(const tauto_value *image) {
+  tauto_dim pixels = tauto_dim_product(image->graph->symbols, image->type.dims + 1, image->type.rank - 2);
+  return tauto_dim_is_fixed(pixels) && pixels.constant < LEAST_PIXELS;
+}
+
 /* The Resize that a part of a layer's input comes from, if the layer had better read the pixels before it. */
 static const tauto_node *worth_skipping(const tauto_linear *layer, const tauto_value *part) {
   const tauto_node *resize = enlargement_of(part);
@@ -119,7 +131,9 @@ static const tauto_node *worth_skipping(const tauto_linear *layer, const tauto_v
   int64_t depth = part->type.dims[part->type.rank - 1].constant;
   tauto_window window;
   if (!tauto_is_pointwise(layer))
-    return depth >= RESIZING_COST && transposed_window(layer->node, resize, &window) ? resize : NULL;
+    return depth >= RESIZING_COST && !has_few_pixels(resize->in[0]) && transposed_window(layer->node, resize, &window)
+               ? resize
+               : NULL;
   return depth >= RESIZING_COST || (part == layer->node->in[0] && depth >= layer->channels) ? resize : NULL;
 }
 
@@ -146,11 +160,13 @@ static input_parts parts_of(const tauto_linear *layer) {
   if (!concat || concat->in_count > MOST_PARTS ||
       tauto_axis_of(((const tauto_axis_attrs *)concat->attrs)->axis, x->type.rank) != last)
     return whole;
+  int readers = 0;
   TAUTO_EACH_USE(use, x)
-    if (use->node->op != layer->node->op) return whole;
+    if (use->node->op != layer->node->op || ++readers > MOST_READERS) return whole;
   for (int i = 0; i < concat->in_count; i++) {
     const tauto_type *type = &concat->in[i]->type;
-    if (type->rank != x->type.rank || !tauto_dim_is_fixed(type->dims[last]) || type->dims[last].constant == 0) return whole;
+    if (type->rank != x->type.rank || !tauto_dim_is_fixed(type->dims[last]) || type->dims[last].constant == 0)
+      return whole;
     /* Where a Concat would refuse sizes that differ, a sum might broadcast them. */
     for (int axis = 0; axis < last; axis++)
       if (!tauto_dim_equal(type->dims[axis], x->type.dims[axis])) return whole;
@@ -163,7 +179,8 @@ static tauto_value *plus(tauto_builder *b, tauto_value *sum, tauto_value *term) 
 }
 
 static tauto_value *joined(tauto_builder *b, tauto_value *const *values, int count, int64_t axis) {
-  return count == 1 ? values[0] : tauto_emit_list(b, &tauto_op_concat, &(tauto_axis_attrs){.axis = axis}, values, count);
+  return count == 1 ? values[0]
+                    : tauto_emit_list(b, &tauto_op_concat, &(tauto_axis_attrs){.axis = axis}, values, count);
 }
 
 /* A layer of enlarged parts and others is the sum of a layer for each enlarged one, and of one for the rest. */
@@ -198,7 +215,8 @@ static tauto_value *apply_before_enlarging(tauto_rewrite *rewrite, const tauto_n
   return plus(b, sum, tauto_linear_emit(b, &layer, joined(b, rest, others, layer.channel_axis)));
 }
 
-/* An activation of repeated pixels is computed once for each, and so stays with the layer that went before the Resize. */
+/* An activation of repeated pixels is computed once for each, and so stays with the layer that went before the Resize.
+ */
 static tauto_value *activate_before_enlarging(tauto_rewrite *rewrite, const tauto_node *node) {
   const tauto_node *resize = tauto_is_activation(node) ? enlargement_of(node->in[0]) : NULL;
   if (!resize || ((const tauto_resize_attrs *)resize->attrs)->mode != TAUTO_NEAREST ||
@@ -228,7 +246,8 @@ static bool averages_pixels(const tauto_node *mean, const tauto_linear *layer) {
 static tauto_value *apply_after_averaging(tauto_rewrite *rewrite, const tauto_node *node) {
   tauto_linear layer;
   if (node->out[0]->rounding_matters || !tauto_only_reader(node->in[0]) || !tauto_is_plain_layer(node->in[0], &layer) ||
-      !tauto_is_pointwise(&layer) || !(node->op == &tauto_op_reduce_mean ? averages_pixels(node, &layer) : pools_to_fewer(node)))
+      !tauto_is_pointwise(&layer) ||
+      !(node->op == &tauto_op_reduce_mean ? averages_pixels(node, &layer) : pools_to_fewer(node)))
     return NULL;
   if ((layer.channels < RESIZING_COST && layer.channels < tauto_input_channels(&layer)) || !tauto_may_rearrange(&layer))
     return NULL;

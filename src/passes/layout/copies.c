@@ -3,7 +3,6 @@
 #include "passes/analysis/elementwise.h"
 #include "passes/core/transposes.h"
 #include "passes/layout/layout.h"
-#include "passes/simplify/simplify.h"
 
 enum { LONGEST_RUN = 8 };
 
@@ -51,7 +50,6 @@ static tauto_value *reshaped_early(tauto_builder *b, tauto_value *operand, const
   tauto_builder early = *b;
   if (!operand->constant) early.before = operand->producer ? operand->producer->next : b->graph->first;
   tauto_value *reshaped = tauto_reshaped(&early, &(tauto_shape_lists){0}, operand, shape);
-  if (operand->constant) reshaped = tauto_evaluated(&early, reshaped);
   b->status = early.status;
   return reshaped;
 }

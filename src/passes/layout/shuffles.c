@@ -31,6 +31,7 @@ static int64_t channels_of(const tauto_value *value) {
 /* Whether a Concat or a Split works along the channels, and each of its parts has a fixed number of them. */
 static bool has_parts_of_channels(const tauto_node *node, tauto_value *const *parts, int count) {
   int rank = node->out[0]->type.rank;
+  if (count > MOST_RUNS) return false;
   for (int i = 0; i < count; i++)
     if (!channels_of(parts[i])) return false;
   return tauto_axis_of(((const tauto_axis_attrs *)node->attrs)->axis, rank) == rank - 1;
@@ -67,9 +68,10 @@ static bool is_run_of_channels(const tauto_value *y, int64_t *first) {
   int64_t origin[TAUTO_MAX_RANK];
   int last = y->type.rank - 1;
   if (node->op == &tauto_op_split) {
+    if (!has_parts_of_channels(node, node->out, node->out_count) || !channels_of(node->in[0])) return false;
     *first = 0;
     for (int i = 0; node->out[i] != y; i++) *first += channels_of(node->out[i]);
-    return has_parts_of_channels(node, node->out, node->out_count) && channels_of(node->in[0]);
+    return true;
   }
   if (node->op != &tauto_op_slice || !tauto_slice_origin(node, origin) || !channels_of(node->in[0])) return false;
   for (int axis = 0; axis < last; axis++)
