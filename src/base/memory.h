@@ -14,12 +14,6 @@ enum { TAUTO_BLOCKS_ARE_EXACT = true };
 enum { TAUTO_BLOCKS_ARE_EXACT = false };
 #endif
 
-/* Asks the processor to bring so many bytes into its cache. They need not all exist, but `start` is not NULL. */
-static inline void tauto_fetch_ahead(const void *start, size_t size) {
-  for (size_t at = 0; at < size + TAUTO_CACHE_LINE - 1; at += TAUTO_CACHE_LINE)
-    __builtin_prefetch((const char *)start + at);
-}
-
 /* Memory that is kept only to save time. All caches are emptied before an allocation fails for the limit. */
 typedef struct tauto_cache {
   void (*empty)(void *context); /* from any thread that allocates, so it must wait for no lock under which one does */

@@ -34,12 +34,6 @@ typedef struct tauto_value {
   tauto_type type; /* last, so that all that is usually read lies in two cache lines */
 } tauto_value;
 
-/* Brings what is usually read of some values, which may be NULL, into the cache. */
-static inline void tauto_fetch_values_ahead(tauto_value *const *values, int count) {
-  for (int i = 0; i < count; i++)
-    if (values[i]) tauto_fetch_ahead(values[i], offsetof(tauto_value, type.dims[4]));
-}
-
 /* One application of an operator. */
 struct tauto_node {
   const tauto_op *op; /* NULL only in a graph's `results` */

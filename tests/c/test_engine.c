@@ -156,7 +156,7 @@ enum { FEW = 30, MANY = 300 };
 
 static void *run_all_lengths(void *argument) {
   const shared_engine *shared = argument;
-  for (int length = 1; length <= MANY; length++) run_length(shared->engine, shared->image, length);
+  for (int i = 0; i < 2 * MANY; i++) run_length(shared->engine, shared->image, 1 + i % MANY);
   return NULL;
 }
 
@@ -172,7 +172,10 @@ static void plans_are_kept_as_far_as_their_budget_goes(void **state) {
   assert_ok(tauto_engine_new(s.builder.graph, &(tauto_engine_options){.threads = 1, .mode = TAUTO_RUN_TYPED}, &engine));
   size_t left = tauto_memory_left();
   for (int length = 1; length <= FEW; length++) run_length(engine, s.inputs[0], length);
+  size_t tried = tauto_memory_left();
+  for (int length = 1; length <= FEW; length++) run_length(engine, s.inputs[0], length);
   size_t planned = tauto_memory_left();
+  assert_in_range(left - tried, 0, (left - planned) / 2); /* sizes that came once left few plans behind */
   int before = allocations;
   for (int length = 1; length <= FEW; length++) run_length(engine, s.inputs[0], length);
   assert_in_range(allocations - before, 0, 3 * FEW); /* at most the tensors, which a plan would far exceed */

@@ -1,5 +1,6 @@
 #include "engine/cpu/backend.h"
 
+#include "base/prefetch.h"
 #include "engine/cpu/execute.h"
 #include "kernels/conv/winograd/cache.h"
 

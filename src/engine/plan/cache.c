@@ -67,16 +67,37 @@ tauto_plan *tauto_plan_cache_find(tauto_plan_cache *cache, const tauto_segment *
   return plan;
 }
 
-/* Needs the lock, and moves the last plan of a random chain to `evicted`. If the oldest of all went, sizes that come
- * round in a circle too long for the cache would never find a plan. */
-static void evict(tauto_plan_cache *cache, tauto_plan **evicted) {
+/* These need the lock, and move plans to the chain `evicted`. */
+
+static void evict(tauto_plan_cache *cache, const tauto_plan *plan, tauto_plan **evicted) {
+  tauto_plan **link = &cache->chains[plan->cached.hash % TAUTO_PLAN_CHAINS];
+  while (*link != plan) link = &(*link)->cached.next;
+  for (int i = 0; i < TAUTO_PLANS_ON_TRIAL; i++)
+    if (cache->on_trial[i] == plan) cache->on_trial[i] = NULL;
+  cache->count--;
+  *cache->spent -= plan->cached.bytes;
+  push(evicted, pop(link));
+}
+
+/* Takes the last of a random chain. If the oldest of all went, sizes that come round in a circle too long for the cache
+ * would never find a plan. */
+static void evict_any(tauto_plan_cache *cache, tauto_plan **evicted) {
   uint64_t at = tauto_random_bits(&cache->random);
   while (!cache->chains[at % TAUTO_PLAN_CHAINS]) at++;
-  tauto_plan **link = &cache->chains[at % TAUTO_PLAN_CHAINS];
-  while ((*link)->cached.next) link = &(*link)->cached.next;
-  cache->count--;
-  *cache->spent -= (*link)->cached.bytes;
-  push(evicted, pop(link));
+  const tauto_plan *plan = cache->chains[at % TAUTO_PLAN_CHAINS];
+  while (plan->cached.next) plan = plan->cached.next;
+  evict(cache, plan, evicted);
+}
+
+/* A size that is mistaken for another costs only memory. All are forgotten before that becomes likely. */
+static void try_if_new(tauto_plan_cache *cache, tauto_plan *plan, tauto_plan **evicted) {
+  uint64_t bit = plan->cached.hash / TAUTO_PLAN_CHAINS % TAUTO_SIZE_MARKS;
+  if (cache->marks[bit / 64] >> bit % 64 & 1) return;
+  if (++cache->trials % MOST_PLANS == 0) memset(cache->marks, 0, sizeof cache->marks);
+  cache->marks[bit / 64] |= (uint64_t)1 << bit % 64;
+  tauto_plan **oldest = &cache->on_trial[cache->trials % TAUTO_PLANS_ON_TRIAL];
+  if (*oldest) evict(cache, *oldest, evicted);
+  *oldest = plan;
 }
 
 static void release_all(tauto_plan *chain) {
@@ -93,7 +114,8 @@ void tauto_plan_cache_add(tauto_plan_cache *cache, tauto_plan *plan, const tauto
   plan->cached.bytes = bytes_of(plan);
   tauto_lock(&cache->lock);
   if (!find(cache, plan->cached.hash, slots)) {
-    while (!has_room(cache, plan->cached.bytes)) evict(cache, &evicted);
+    try_if_new(cache, plan, &evicted);
+    while (!has_room(cache, plan->cached.bytes)) evict_any(cache, &evicted);
     push(&cache->chains[plan->cached.hash % TAUTO_PLAN_CHAINS], plan);
     cache->count++;
     *cache->spent += plan->cached.bytes;
@@ -106,7 +128,7 @@ void tauto_plan_cache_add(tauto_plan_cache *cache, tauto_plan *plan, const tauto
 bool tauto_plan_cache_clear(tauto_plan_cache *cache) {
   tauto_plan *evicted = NULL;
   tauto_lock(&cache->lock);
-  while (cache->count) evict(cache, &evicted);
+  while (cache->count) evict_any(cache, &evicted);
   tauto_unlock(&cache->lock);
   bool any = evicted;
   release_all(evicted);

@@ -1,6 +1,7 @@
 /* This runs for every new size, which for text or audio means every call. So it copies as little as it can. */
 #include "engine/plan/sizing.h"
 
+#include "base/prefetch.h"
 #include "ops/ops.h"
 
 typedef struct {
@@ -107,6 +108,12 @@ static tauto_status add_outputs(segment_copier *c, const tauto_segment *segment)
   return tauto_graph_set_outputs(c->builder.graph, outputs, NULL, (int)segment->outputs.count);
 }
 
+/* Brings what is usually read of some values, which may be NULL, into the cache. */
+static void prefetch_values(tauto_value *const *values, int count) {
+  for (int i = 0; i < count; i++)
+    if (values[i]) tauto_fetch_ahead(values[i], offsetof(tauto_value, type.dims[4]));
+}
+
 /* The last run has driven the graph out of the caches, and waiting for it would take most of the time. Each node is
  * fetched in three turns, as each gives the addresses for the next. */
 static void prefetch_after(const tauto_node *node) {
@@ -117,8 +124,8 @@ static void prefetch_after(const tauto_node *node) {
   __builtin_prefetch(second->out);
   __builtin_prefetch(second->attrs);
   __builtin_prefetch(second->op);
-  tauto_fetch_values_ahead(first->in, first->in_count);
-  tauto_fetch_values_ahead(first->out, first->out_count);
+  prefetch_values(first->in, first->in_count);
+  prefetch_values(first->out, first->out_count);
 }
 
 static tauto_status copy_segment(segment_copier *c, tauto_plan *plan, const bool *planned, const tauto_tensor *slots) {

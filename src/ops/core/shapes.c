@@ -78,13 +78,6 @@ void tauto_broadcast_strides(const int64_t *dims, int count, int rank, int64_t *
   }
 }
 
-tauto_tensor tauto_shape_of(const tauto_value *value) {
-  tauto_tensor shape = {.dtype = value->type.dtype, .rank = value->type.rank};
-  for (int axis = 0; axis < shape.rank; axis++) shape.dims[axis] = value->type.dims[axis].constant;
-  shape.count = tauto_product(shape.dims, shape.rank);
-  return shape;
-}
-
 tauto_status tauto_infer_like_input(tauto_symbols *symbols, tauto_node *node) {
   node->out[0]->type = node->in[0]->type;
   return TAUTO_OK;

@@ -29,7 +29,16 @@ tauto_status tauto_broadcast(tauto_symbols *symbols, tauto_type *into, const tau
 /* Strides that read a tensor of `dims` as one of the higher `rank`, with zero along broadcast axes. */
 void tauto_broadcast_strides(const int64_t *dims, int count, int rank, int64_t *strides);
 /* The sizes of a value whose type is fixed. */
-tauto_tensor tauto_shape_of(const tauto_value *value);
+static inline tauto_tensor tauto_shape_of(const tauto_value *value) {
+  tauto_tensor shape = {.dtype = value->type.dtype, .rank = value->type.rank};
+  uint64_t count = 1; /* as in tauto_product */
+  for (int axis = 0; axis < shape.rank; axis++) {
+    shape.dims[axis] = value->type.dims[axis].constant;
+    count *= (uint64_t)value->type.dims[axis].constant;
+  }
+  shape.count = (int64_t)count;
+  return shape;
+}
 
 /* Shape rules for a record: the first input's type, and the shape that all inputs broadcast to. */
 tauto_status tauto_infer_like_input(tauto_symbols *symbols, tauto_node *node);
