@@ -74,3 +74,14 @@ tauto_enumeration tauto_enumeration_join(const tauto_enumeration *list, const ch
              list->chars + list->last + strlen(separator));
   return joined;
 }
+
+tauto_status tauto_split_at_commas(tauto_arena *arena, const char *joined, tauto_words *words) {
+  *words = (tauto_words){0};
+  if (!joined) return TAUTO_OK;
+  size_t count = 1;
+  for (const char *at = joined; *at; at++) count += *at == ',';
+  char *rest = tauto_arena_string(arena, joined);
+  TAUTO_NEED_MEMORY(rest && (words->items = tauto_arena_alloc(arena, count + 1, sizeof *words->items)));
+  while (rest) words->items[words->count++] = strsep(&rest, ",");
+  return TAUTO_OK;
+}

@@ -31,6 +31,15 @@ int tauto_word_index(const char *const *words, const char *word);
 /* The same without regard to the case of ASCII letters. */
 int tauto_word_index_any_case(const char *const *words, const char *word);
 
+/* The words of a comma-separated list. `items` ends in NULL, and is itself NULL if there was no list. */
+typedef struct tauto_words {
+  const char **items;
+  size_t count;
+} tauto_words;
+
+/* Splits `joined`, which may be NULL, at each comma into copies that the arena owns. Empty words count too. */
+tauto_status tauto_split_at_commas(tauto_arena *arena, const char *joined, tauto_words *words);
+
 /* A short enumeration for a message, such as "a, b and c". It starts zeroed, and drops what does not fit. */
 typedef struct tauto_enumeration {
   char chars[256];

@@ -4,28 +4,19 @@
 #include "passes/layout/layout.h"
 #include "verify/core/arrange.h"
 
-typedef struct {
-  const char **items;
-  size_t count;
-} names;
-
 /* `seen` keeps a port from being given both layouts. */
-static tauto_status split(tauto_arena *arena, const char *joined, names *list, const names *seen) {
-  if (!joined) return TAUTO_OK;
-  char *rest = tauto_arena_string(arena, joined);
-  TAUTO_NEED_MEMORY(rest && (list->items = tauto_arena_alloc(arena, strlen(joined) + 2, sizeof *list->items)));
-  while (rest) {
-    const char *name = list->items[list->count++] = strsep(&rest, ",");
-    TAUTO_REQUIRE(!seen || !seen->items || tauto_word_index(seen->items, name) < 0, TAUTO_BAD_ARGUMENT,
-                  "\"%s\" cannot have both layouts", name);
-  }
+static tauto_status split(tauto_arena *arena, const char *joined, tauto_words *list, const tauto_words *seen) {
+  TAUTO_TRY(tauto_split_at_commas(arena, joined, list));
+  for (size_t i = 0; seen && seen->count && i < list->count; i++)
+    TAUTO_REQUIRE(tauto_word_index(seen->items, list->items[i]) < 0, TAUTO_BAD_ARGUMENT,
+                  "\"%s\" cannot have both layouts", list->items[i]);
   return TAUTO_OK;
 }
 
 tauto_status tauto_apply_layouts(tauto_graph *graph, const tauto_convert_options *options) {
   const char *inputs[] = {options->inputs_as_nchw, options->inputs_as_nhwc};
   const char *outputs[] = {options->outputs_as_nchw, options->outputs_as_nhwc};
-  names in[2] = {0}, out[2] = {0};
+  tauto_words in[2] = {0}, out[2] = {0};
   for (int last = 0; last < 2; last++) {
     TAUTO_TRY(split(&graph->arena, inputs[last], &in[last], last ? in : NULL));
     TAUTO_TRY(split(&graph->arena, outputs[last], &out[last], last ? out : NULL));
@@ -50,8 +41,8 @@ static tauto_status move_channels(tauto_tensor *image, bool to_front) {
 tauto_status tauto_lay_out_inputs(tauto_graph *graph, const tauto_convert_options *options, tauto_tensor *inputs) {
   const char *lists[] = {options->inputs_as_nchw, options->inputs_as_nhwc};
   for (int last = 0; last < 2; last++) {
-    names moved = {0};
-    TAUTO_TRY(split(&graph->arena, lists[last], &moved, NULL));
+    tauto_words moved;
+    TAUTO_TRY(tauto_split_at_commas(&graph->arena, lists[last], &moved));
     for (size_t i = 0; moved.count && i < graph->inputs.count; i++)
       if (tauto_word_index(moved.items, graph->inputs.items[i]->name) >= 0) TAUTO_TRY(move_channels(&inputs[i], !last));
   }

@@ -69,13 +69,12 @@ static const char **port_name(tauto_graph *graph, size_t at) {
 
 /* The ports are numbered through, inputs first. */
 static tauto_status rename_ports(tauto_graph *graph, const char *names, size_t first, size_t count) {
-  char *rest = tauto_arena_string(&graph->arena, names);
-  TAUTO_NEED_MEMORY(rest || !names);
-  for (size_t i = 0; rest; i++) {
-    TAUTO_REQUIRE(i < count, TAUTO_BAD_ARGUMENT, "\"%s\" has more names than the %zu to be replaced", names, count);
-    const char *name = strsep(&rest, ",");
-    if (*name) *port_name(graph, first + i) = name;
-  }
+  tauto_words words;
+  TAUTO_TRY(tauto_split_at_commas(&graph->arena, names, &words));
+  TAUTO_REQUIRE(words.count <= count, TAUTO_BAD_ARGUMENT, "\"%s\" has more names than the %zu to be replaced", names,
+                count);
+  for (size_t i = 0; i < words.count; i++)
+    if (*words.items[i]) *port_name(graph, first + i) = words.items[i];
   return TAUTO_OK;
 }
 

@@ -133,23 +133,24 @@ static tauto_status attach(const keras_feed *feed) {
 }
 
 static tauto_status choose_inputs(keras_reader *reader, keras_model *model, const char *names) {
-  char *rest = tauto_arena_string(&reader->arena, names);
-  reader->feeds = tauto_arena_alloc(&reader->arena, strlen(names) + 1, sizeof *reader->feeds);
-  TAUTO_NEED_MEMORY(rest && reader->feeds);
-  while (rest) {
+  tauto_words words;
+  TAUTO_TRY(tauto_split_at_commas(&reader->arena, names, &words));
+  TAUTO_NEED_MEMORY(reader->feeds = tauto_arena_alloc(&reader->arena, words.count, sizeof *reader->feeds));
+  for (size_t at = 0; at < words.count; at++) {
     keras_feed *feed = &reader->feeds[reader->feed_count++];
-    feed->name = strsep(&rest, ",");
+    feed->name = words.items[at];
     TAUTO_TRY(find_feed(model, feed->name, feed));
   }
   return TAUTO_OK;
 }
 
 static tauto_status choose_outputs(keras_reader *reader, keras_model *model, const char *names) {
-  keras_tensors chosen = {.at = tauto_arena_alloc(&reader->arena, strlen(names) + 1, sizeof *chosen.at)};
-  char *rest = tauto_arena_string(&reader->arena, names);
-  TAUTO_NEED_MEMORY(rest && chosen.at);
-  while (rest) {
-    const char *name = strsep(&rest, ",");
+  tauto_words words;
+  TAUTO_TRY(tauto_split_at_commas(&reader->arena, names, &words));
+  keras_tensors chosen = {.at = tauto_arena_alloc(&reader->arena, words.count, sizeof *chosen.at)};
+  TAUTO_NEED_MEMORY(chosen.at);
+  for (size_t at = 0; at < words.count; at++) {
+    const char *name = words.items[at];
     for (size_t i = 0; i < chosen.count; i++)
       TAUTO_REQUIRE(strcmp(chosen.at[i].name, name) != 0, TAUTO_BAD_ARGUMENT, "\"%s\" is listed twice", name);
     TAUTO_TRY(expose(reader, model, name, &chosen.at[chosen.count]));

@@ -54,11 +54,12 @@ typedef struct {
 /* Ports that have nothing but the names, each of which must stand for a value. */
 static tauto_status list_ports(tauto_onnx_scope *scope, const char *flag, const char *joined, port_list *ports) {
   if (!joined) return TAUTO_OK;
-  char *rest = tauto_arena_string(&scope->scratch, joined);
-  TAUTO_NEED_MEMORY(rest && (ports->items = tauto_arena_alloc(&scope->scratch, strlen(rest) + 1, sizeof(onnx_port *))));
-  while (rest) {
+  tauto_words names;
+  TAUTO_TRY(tauto_split_at_commas(&scope->scratch, joined, &names));
+  TAUTO_NEED_MEMORY(ports->items = tauto_arena_alloc(&scope->scratch, names.count, sizeof(onnx_port *)));
+  for (size_t at = 0; at < names.count; at++) {
     onnx_port port = TAUTO_ONNX__PORT__INIT;
-    port.name = strsep(&rest, ",");
+    port.name = (char *)names.items[at]; /* protobuf-c declares no string const */
     TAUTO_REQUIRE(tauto_map_get(&scope->bindings, port.name), TAUTO_BAD_ARGUMENT,
                   "--%s: the graph has no value named \"%s\"", flag, port.name);
     for (size_t i = 0; i < ports->count; i++)

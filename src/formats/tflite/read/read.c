@@ -39,11 +39,12 @@ static tauto_status choose_ports(lite_reader *r, tauto_flat_table subgraph, size
                                  lite_ports *ports) {
   if (!list) return tauto_lite_ports(r, subgraph, field, ports);
   tauto_flat_vector tensors = tauto_flat_list(subgraph, LITE_SUBGRAPH_TENSORS, LITE_OFFSET);
-  char *rest = tauto_arena_string(&r->arena, list);
-  *ports = (lite_ports){.tensors = tauto_arena_alloc(&r->arena, strlen(list) + 1, sizeof(size_t))};
-  TAUTO_NEED_MEMORY(rest && ports->tensors);
-  while (rest) {
-    const char *name = strsep(&rest, ",");
+  tauto_words names;
+  TAUTO_TRY(tauto_split_at_commas(&r->arena, list, &names));
+  *ports = (lite_ports){.tensors = tauto_arena_alloc(&r->arena, names.count, sizeof(size_t))};
+  TAUTO_NEED_MEMORY(ports->tensors);
+  for (size_t i = 0; i < names.count; i++) {
+    const char *name = names.items[i];
     size_t *at = &ports->tensors[ports->count++];
     while (*at < tensors.count && !is_named(tauto_flat_table_at(tensors, *at), LITE_TENSOR_NAME, name)) ++*at;
     TAUTO_REQUIRE(*at < tensors.count, TAUTO_BAD_ARGUMENT, "there is no tensor \"%s\"", name);

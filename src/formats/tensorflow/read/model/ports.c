@@ -117,9 +117,9 @@ static tauto_status choose(graph_reading *j, chosen_ports *list, const char *nam
     if (list->all.count) qsort(list->all.items, list->all.count, sizeof(chosen_port), by_name);
     return TAUTO_OK;
   }
-  char *rest = tauto_arena_string(&j->r->arena, names);
-  TAUTO_NEED_MEMORY(rest);
-  while (rest) TAUTO_TRY(add_named(j, list, strsep(&rest, ","), declared, count));
+  tauto_words words;
+  TAUTO_TRY(tauto_split_at_commas(&j->r->arena, names, &words));
+  for (size_t i = 0; i < words.count; i++) TAUTO_TRY(add_named(j, list, words.items[i], declared, count));
   return TAUTO_OK;
 }
 
