@@ -175,7 +175,9 @@ static tauto_status write_bytes(FILE *file, const void *context) {
 }
 
 tauto_status tauto_output_write_bytes(const char *path, const char *format, tauto_bytes bytes) {
-  const tauto_output_kind *kind = strcmp(format, "zip") == 0 ? &tauto_output_zip : &tauto_writers[0]->output;
+  const tauto_writer *onnx;
+  TAUTO_TRY(tauto_writer_named("onnx", &onnx));
+  const tauto_output_kind *kind = strcmp(format, "zip") == 0 ? &tauto_output_zip : &onnx->output;
   TAUTO_REQUIRE(strcmp(format, kind->extensions[0]) == 0, TAUTO_BAD_ARGUMENT,
                 "the format is \"%s\", and must be onnx or zip", format);
   TAUTO_TRY(tauto_output_choose(path, (tauto_output_choice){.kinds = {kind}, .named = true}, &kind));
