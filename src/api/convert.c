@@ -30,7 +30,7 @@ tauto_status tauto_check(const char *path, const tauto_read_options *read_option
   TAUTO_TRY(tauto_options_take(&chosen, sizeof chosen, options));
   const tauto_writer *writer;
   TAUTO_TRY(tauto_writer_of_target(chosen.target, &writer));
-  const char *target = chosen.target ? chosen.target : writer->targets[0];
+  const char *target = tauto_target_or_default(writer, chosen.target);
   tauto_findings findings = {0};
   tauto_status status = tauto_check_path(writer, target, path, reading, &findings, NULL);
   *passed = status == TAUTO_OK && tauto_findings_pass(&findings);

@@ -8,6 +8,7 @@
 #include "convert/layouts.h"
 #include "convert/self_check.h"
 #include "convert/writing.h"
+#include "formats/registry.h"
 #include "model/arrays.h"
 #include "model/compare.h"
 
@@ -123,7 +124,7 @@ tauto_status tauto_convert(const tauto_model *model, const tauto_writer *writer,
                            const tauto_convert_options *options, char **report) {
   TAUTO_TRY(tauto_model_unless_changed(model, TAUTO_OK));
   char *made = NULL;
-  const char *target = options->target || !writer->targets ? options->target : writer->targets[0];
+  const char *target = tauto_target_or_default(writer, options->target);
   job j = {.model = model,
            .writing = {.writer = writer, .target = target, .options = options},
            .outcome = {.writing = &j.writing, .source = model->path ? model->path : "the source", .output = path},

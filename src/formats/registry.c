@@ -51,6 +51,10 @@ tauto_status tauto_writer_of_target(const char *target, const tauto_writer **wri
                     tauto_enumeration_join(&names, "and").chars);
 }
 
+const char *tauto_target_or_default(const tauto_writer *writer, const char *target) {
+  return target || !writer->targets ? target : writer->targets[0];
+}
+
 const tauto_writer *tauto_writer_of_output(const tauto_output_kind *kind) {
   const tauto_writer *const *writer = tauto_writers;
   while (*writer && &(*writer)->output != kind) writer++;

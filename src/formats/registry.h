@@ -15,5 +15,7 @@ tauto_status tauto_format_named(const char *name, const tauto_format **format);
 tauto_status tauto_writer_named(const char *name, const tauto_writer **writer);
 /* Finds the writer that has the target. NULL stands for the first target of the first writer. */
 tauto_status tauto_writer_of_target(const char *target, const tauto_writer **writer);
+/* Returns `target` or, if that is NULL, the writer's default. A writer that has no targets has the default NULL. */
+const char *tauto_target_or_default(const tauto_writer *writer, const char *target);
 /* Returns the writer that has this kind of output, which must be the kind of a model. */
 const tauto_writer *tauto_writer_of_output(const tauto_output_kind *kind);
