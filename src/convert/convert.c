@@ -69,12 +69,9 @@ static tauto_status lower(job *j) {
   return count_operators(j, writing->graph);
 }
 
-/* The functions that src/base/os calls back get a pointer to the pointer to the job, which they may then change. */
-static job *job_of(const void *context) { return *(job *const *)context; }
-
 /* The report is made here too, so that nothing can fail once the file is in place. */
-static tauto_status check_written(const char *written, const void *context) {
-  job *j = job_of(context);
+static tauto_status check_written(const char *written, void *context) {
+  job *j = context;
   const tauto_graph *graph = j->writing.graph;
   /* The weights make room for those that are read back. */
   for (size_t i = 0; i < graph->values.count; i++)
@@ -86,21 +83,21 @@ static tauto_status check_written(const char *written, const void *context) {
   return TAUTO_OK;
 }
 
-static tauto_status write_file(FILE *file, const void *context) {
-  const tauto_writing *writing = &job_of(context)->writing;
+static tauto_status write_file(FILE *file, void *context) {
+  const tauto_writing *writing = &((job *)context)->writing;
   return writing->writer->write_file(writing, file);
 }
 
-static tauto_status write_and_check_folder(const char *folder, const void *context) {
-  const tauto_writing *writing = &job_of(context)->writing;
+static tauto_status write_and_check_folder(const char *folder, void *context) {
+  const tauto_writing *writing = &((job *)context)->writing;
   TAUTO_TRY(writing->writer->write_folder(writing, folder));
   return check_written(folder, context);
 }
 
 static tauto_status save_model(job *j, const char *path) {
   const tauto_folder_kind *folder = j->writing.writer->output.folder;
-  TAUTO_TRY_IN(folder ? tauto_folder_replace(path, folder, write_and_check_folder, &j)
-                      : tauto_file_replace_checked(path, write_file, check_written, &j),
+  TAUTO_TRY_IN(folder ? tauto_folder_replace(path, folder, write_and_check_folder, j)
+                      : tauto_file_replace_checked(path, write_file, check_written, j),
                "%s", path);
   return TAUTO_OK;
 }

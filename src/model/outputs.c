@@ -168,7 +168,7 @@ tauto_status tauto_output_check_page(const char *path, const tauto_model *model)
 }
 
 /* tauto_file_replace notices a write that failed. */
-static tauto_status write_bytes(FILE *file, const void *context) {
+static tauto_status write_bytes(FILE *file, void *context) {
   const tauto_bytes *bytes = context;
   fwrite(bytes->data, 1, bytes->size, file);
   return TAUTO_OK;

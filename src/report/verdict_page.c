@@ -164,7 +164,7 @@ static void add_heat_map(tauto_text *page, const tauto_diagnosis *found) {
   tauto_text_add(page, "</svg>\n");
 }
 
-static tauto_status write_text(FILE *file, const void *text) {
+static tauto_status write_text(FILE *file, void *text) {
   fputs(text, file);
   return TAUTO_OK;
 }

@@ -62,7 +62,7 @@ static bool is_new(const char *message) {
   return !known;
 }
 
-static tauto_status write_input(FILE *file, const void *input) {
+static tauto_status write_input(FILE *file, void *input) {
   fwrite(((const tauto_bytes *)input)->data, 1, ((const tauto_bytes *)input)->size, file);
   return TAUTO_OK;
 }

@@ -117,7 +117,7 @@ void tauto_file_evict(const tauto_blob *blob, tauto_bytes part) {
 typedef struct {
   tauto_file_writer *write;
   tauto_file_checker *check;
-  const void *context;
+  void *context;
 } writing;
 
 /* Takes over the descriptor, which is negative if it could not be opened. */
@@ -144,7 +144,7 @@ static tauto_status write_and_check(unfinished_file file, bool durable, const wr
   return status;
 }
 
-static tauto_status copy_from(FILE *file, const void *descriptor) {
+static tauto_status copy_from(FILE *file, void *descriptor) {
   char piece[BUFSIZ];
   ssize_t size = 0;
   for (off_t at = 0; !ferror(file) && (size = pread(*(const int *)descriptor, piece, sizeof piece, at)) > 0; at += size)
@@ -201,12 +201,12 @@ static tauto_status write_draft(const char *name, const char *path, const struct
   return status;
 }
 
-tauto_status tauto_file_replace(const char *path, tauto_file_writer *write, const void *context) {
+tauto_status tauto_file_replace(const char *path, tauto_file_writer *write, void *context) {
   return tauto_file_replace_checked(path, write, NULL, context);
 }
 
 tauto_status tauto_file_replace_checked(const char *path, tauto_file_writer *write, tauto_file_checker *check,
-                                        const void *context) {
+                                        void *context) {
   char target[PATH_MAX];
   struct stat old;
   writing job = {.write = write, .check = check, .context = context};

@@ -49,9 +49,9 @@ void tauto_file_evict(const tauto_blob *blob, tauto_bytes part);
 
 /* Calls `write` on a temporary file beside `path`, and moves that into place only if all went well. Until then the
  * file has no name, where the system allows, so that even a kill leaves nothing. */
-typedef tauto_status tauto_file_writer(FILE *file, const void *context);
-tauto_status tauto_file_replace(const char *path, tauto_file_writer *write, const void *context);
+typedef tauto_status tauto_file_writer(FILE *file, void *context);
+tauto_status tauto_file_replace(const char *path, tauto_file_writer *write, void *context);
 /* The same, with a look at the finished file first. Only this thread's tauto_file_map can open `written`. */
-typedef tauto_status tauto_file_checker(const char *written, const void *context);
+typedef tauto_status tauto_file_checker(const char *written, void *context);
 tauto_status tauto_file_replace_checked(const char *path, tauto_file_writer *write, tauto_file_checker *check,
-                                        const void *context);
+                                        void *context);

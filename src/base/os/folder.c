@@ -24,8 +24,7 @@ static tauto_status make_folder(const char *path) {
   return made ? TAUTO_OK : cannot_write();
 }
 
-tauto_status tauto_folder_add_file(const char *folder, const char *name, tauto_file_writer *write,
-                                   const void *context) {
+tauto_status tauto_folder_add_file(const char *folder, const char *name, tauto_file_writer *write, void *context) {
   char path[PATH_MAX];
   snprintf(path, sizeof path, "%s/%s", folder, name);
   return tauto_file_replace(path, write, context);
@@ -102,7 +101,7 @@ static tauto_status move_into_place(const char *temporary, const char *path, con
 }
 
 tauto_status tauto_folder_replace(const char *path, const tauto_folder_kind *kind, tauto_folder_filler *fill,
-                                  const void *context) {
+                                  void *context) {
   char target[PATH_MAX];
   if (realpath(path, target)) /* a link keeps pointing at the result */
     TAUTO_TRY(check_replaceable(target, kind));

@@ -10,10 +10,10 @@ typedef struct tauto_folder_kind {
 } tauto_folder_kind;
 
 /* Calls `fill` on a temporary folder beside `path`, and moves that into place only if all went well. */
-typedef tauto_status tauto_folder_filler(const char *folder, const void *context);
+typedef tauto_status tauto_folder_filler(const char *folder, void *context);
 tauto_status tauto_folder_replace(const char *path, const tauto_folder_kind *kind, tauto_folder_filler *fill,
-                                  const void *context);
+                                  void *context);
 
 /* For `fill`: add a file or an empty folder. */
-tauto_status tauto_folder_add_file(const char *folder, const char *name, tauto_file_writer *write, const void *context);
+tauto_status tauto_folder_add_file(const char *folder, const char *name, tauto_file_writer *write, void *context);
 tauto_status tauto_folder_add_folder(const char *folder, const char *name);

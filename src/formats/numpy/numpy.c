@@ -77,14 +77,14 @@ static tauto_status plan_entry(file_plan *plan, const char *name, const tauto_te
 }
 
 /* tauto_file_replace notices a write that failed. */
-static tauto_status write_npy(FILE *file, const void *context) {
+static tauto_status write_npy(FILE *file, void *context) {
   const tauto_zip_entry *entry = ((const file_plan *)context)->entries;
   fwrite(entry->head.data, 1, entry->head.size, file);
   if (entry->body.size) fwrite(entry->body.data, 1, entry->body.size, file);
   return TAUTO_OK;
 }
 
-static tauto_status write_npz(FILE *file, const void *context) {
+static tauto_status write_npz(FILE *file, void *context) {
   const file_plan *plan = context;
   return tauto_zip_write(file, plan->entries, plan->count);
 }

@@ -73,12 +73,12 @@ static void write_piece(tauto_bytes piece, void *file) {
   if (!ferror(file)) fwrite(piece.data, 1, piece.size, file);
 }
 
-static tauto_status write_all(FILE *file, const void *data) {
+static tauto_status write_all(FILE *file, void *data) {
   each_piece(data, write_piece, file);
   return TAUTO_OK;
 }
 
-tauto_status tauto_onnx_data_write(const tauto_onnx_data *data) {
+tauto_status tauto_onnx_data_write(tauto_onnx_data *data) {
   TAUTO_TRY_IN(tauto_file_replace(data->path, write_all, data), "%s", data->path);
   return TAUTO_OK;
 }

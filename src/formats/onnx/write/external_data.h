@@ -16,7 +16,7 @@ typedef struct tauto_onnx_data {
  * its contents, so that it never takes the place of what an earlier model needs. */
 tauto_status tauto_onnx_data_plan(const tauto_graph *graph, const char *model_path, bool asked, tauto_onnx_data *data);
 /* Writes the planned file whole or not at all. */
-tauto_status tauto_onnx_data_write(const tauto_onnx_data *data);
+tauto_status tauto_onnx_data_write(tauto_onnx_data *data);
 /* Gives a tensor's place in the file, or returns false if it stays within the model. `data` may be NULL. */
 bool tauto_onnx_data_find(const tauto_onnx_data *data, const tauto_tensor *tensor, size_t *offset);
 void tauto_onnx_data_free(tauto_onnx_data *data);

@@ -126,7 +126,7 @@ static TautoPb__Saver *add_saver(tf_serializer *w, ProtobufCBinaryData *describe
 
 /* ---- The whole ---- */
 
-static tauto_status write_message(FILE *file, const void *message) { return tauto_protobuf_write(message, file); }
+static tauto_status write_message(FILE *file, void *message) { return tauto_protobuf_write(message, file); }
 
 static tauto_status write_folder(tf_serializer *w, const tauto_graph *graph, const char *folder) {
   tauto_tf_add_graph(w, graph);

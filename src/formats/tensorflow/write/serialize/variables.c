@@ -16,14 +16,14 @@ static int by_key(const void *a, const void *b) {
   return strcmp(((const tf_saved_tensor *)a)->key, ((const tf_saved_tensor *)b)->key);
 }
 
-static tauto_status write_shard(FILE *file, const void *context) {
+static tauto_status write_shard(FILE *file, void *context) {
   const bundle *b = context;
   for (size_t i = 0; i < b->count && !ferror(file); i++)
     fwrite(b->tensors[i].tensor->data, 1, tauto_tensor_bytes(b->tensors[i].tensor), file);
   return TAUTO_OK;
 }
 
-static tauto_status write_index(FILE *file, const void *context) {
+static tauto_status write_index(FILE *file, void *context) {
   const bundle *b = context;
   return tauto_tf_table_write(&b->table, b->entries, b->count + 1, file);
 }
