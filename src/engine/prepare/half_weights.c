@@ -3,8 +3,6 @@
 #include "engine/prepare/half_precision.h"
 #include "ops/catalog/widen.h"
 
-/* Fewer weights save next to nothing, and as plain constants they take part in every fusion. */
-enum { LEAST_WEIGHTS = 1 << 14 };
 /* A scale cannot be folded into 16-bit weights without rounding them anew. Beside shorter sums than this, a pass of its
  * own would cost more than the memory is worth. */
 enum { LEAST_TERMS_BEFORE_SCALE = 256 };
@@ -62,7 +60,7 @@ static bool can_stay_narrow(const tauto_use *use, const tauto_tensor *weights) {
 /* As a Cast it is folded, or else it joins an expression. */
 static tauto_value *widen_by_cast(tauto_rewrite *rewrite, const tauto_node *node) {
   const tauto_tensor *weights = node->in[0]->constant;
-  bool stays = weights && weights->count >= LEAST_WEIGHTS;
+  bool stays = weights && weights->count >= TAUTO_LEAST_HALF_WEIGHTS;
   TAUTO_EACH_USE(use, node->out[0]) stays = stays && can_stay_narrow(use, weights);
   return stays ? NULL : tauto_emit_cast(&rewrite->builder, node->in[0], TAUTO_FLOAT32);
 }

@@ -6,6 +6,10 @@
 /* A Cast from float16 or bfloat16 to float32 that no pass folds. Only the engine's own graph has it. */
 extern const tauto_op tauto_op_widen;
 
+/* Fewer weights are not kept in 16 bits. They would save next to nothing, and as plain constants they take part in
+ * every fusion. */
+enum { TAUTO_LEAST_HALF_WEIGHTS = 1 << 14 };
+
 /* Whether the type is float16 or bfloat16. */
 static inline bool tauto_dtype_is_half(tauto_dtype dtype) { return dtype == TAUTO_FLOAT16 || dtype == TAUTO_BFLOAT16; }
 

@@ -1,11 +1,28 @@
 #include "formats/keras/call/weights.h"
 
+#include "formats/keras/call/config.h"
 #include "formats/keras/call/keras1_weights.h"
+#include "ops/catalog/widen.h"
+#include "ops/core/reals.h"
+
+/* The large weights of a float16 or bfloat16 layer keep that type, in which the engine can pack them. Those of mixed
+ * precision have more digits, and stay as they are. */
+static tauto_status restore_16_bits(const keras_call *call, tauto_tensor *tensor) {
+  tauto_dtype own = tauto_config_dtype(call);
+  if (tensor->count < TAUTO_LEAST_HALF_WEIGHTS || !tauto_dtype_is_half(own) || !tauto_tensor_fits(tensor, own))
+    return TAUTO_OK;
+  tauto_tensor narrow;
+  TAUTO_TRY(tauto_tensor_convert(tensor, own, &narrow));
+  tauto_tensor_release(tensor);
+  *tensor = narrow;
+  return TAUTO_OK;
+}
 
 static tauto_status read_tensor(const keras_call *call, const char *dataset, tauto_tensor *tensor) {
   *tensor = (tauto_tensor){0};
   tauto_status status = tauto_hdf5_tensor(call->reader->weights, dataset, call->dtype, tensor);
   if (status == TAUTO_OK) status = tauto_keras_modernize_weight(call, tensor);
+  if (status == TAUTO_OK) status = restore_16_bits(call, tensor);
   if (status != TAUTO_OK) tauto_tensor_release(tensor);
   return status;
 }
@@ -22,8 +39,11 @@ static tauto_value *read_constant(const keras_call *call, int position) {
   const keras_weight *weight = &call->layer->builtin->family->weights[position];
   value->name = tauto_arena_format(&call->b->graph->arena, "%s%s%s/%s", call->layer->path, weight->owner ? "/" : "",
                                    weight->owner ? weight->owner : "", weight->name);
-  if (value->name && tauto_map_set(&call->reader->constants, dataset, value)) return value;
-  return tauto_builder_fail(call->b, TAUTO_NO_MEMORY, "out of memory");
+  if (!value->name || !tauto_map_set(&call->reader->constants, dataset, value))
+    return tauto_builder_fail(call->b, TAUTO_NO_MEMORY, "out of memory");
+  tauto_value *wide = tauto_emit_cast(call->b, value, call->dtype);
+  if (wide) wide->name = value->name;
+  return wide;
 }
 
 tauto_value *tauto_keras_weight_as_stored(const keras_call *call, int position) {

@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from support import assert_close, run
+from support import assert_close, run, tauto
 
 from formats.keras.models import both_versions, check, gapped_words, keras3, noise, operators, predict, save, scramble
 
@@ -40,3 +40,19 @@ def test_no_casts_remain_between_layers(tmp_path):
     model = keras3.Sequential([keras3.Input((4, 2), name="x"), *layers])
     check(model, tmp_path, {"x": noise(2, 4, 2)}, names=["y"], tolerance=1e-2)
     assert operators(tmp_path)["Cast"] == 1
+
+
+@both_versions
+@pytest.mark.parametrize("policy", ["float16", "bfloat16", "mixed_float16"])
+def test_large_weights_keep_the_type_that_they_are_stored_in(keras, policy, tmp_path):
+    def build(policy):
+        x = keras.Input((128,), name="x")
+        shared = keras.layers.Dense(128, dtype=policy)
+        return keras.Model(x, keras.layers.Dense(2, dtype="float32", name="y")(shared(shared(x))))
+
+    model, exact, inputs = scramble(build(policy)), build("float32"), {"x": noise(3, 128)}
+    exact.set_weights([weight.astype(np.float32) for weight in model.get_weights()])
+    path = save(model, tmp_path / "model.keras")
+    assert_close(run(path, inputs), predict(exact, inputs))
+    passes = tauto("convert", path, tmp_path / "y.onnx", "--print-passes").stderr
+    assert ("float16[128,128]" in passes) == (policy != "mixed_float16")
