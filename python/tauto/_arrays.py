@@ -77,8 +77,7 @@ def as_taken(name: str, value: object, code: int) -> NDArray[Any]:
 
 def lend(name: bytes | None, array: NDArray[Any]) -> _library.Array:
     """A view of a prepared array, which the caller keeps alive."""
-    dims = (c_int64 * array.ndim)(*array.shape)
-    return _library.Array(name, _code_of(array.dtype), array.ndim, dims, array.ctypes.data)
+    return _library.Array(name, _code_of(array.dtype), array.ndim, _dims_of(array.shape), array.ctypes.data)
 
 
 class Kind(NamedTuple):
@@ -115,28 +114,33 @@ _first_byte = c_char.from_buffer
 
 
 @functools.lru_cache(maxsize=1024)
-def _describe(name: str, dtype: np.dtype[Any], shape: tuple[int, ...]) -> tuple[Any, ...] | None:
-    """An input's fields before its data, its alignment, and what the fields point to; or None if it needs a copy."""
+def _describe(name: str, dtype: np.dtype[Any]) -> tuple[int, object, int, int] | None:
+    """An input's name as an address and its owner, and its type's code and alignment; or None if it needs a copy."""
     if (code := _code_of(dtype)) is None or not dtype.isnative:
         return None
-    text, dims = ctypes.create_string_buffer(_library.encode(name)), (c_int64 * len(shape))(*shape)
-    return addressof(text), code, len(shape), addressof(dims), dtype.alignment, (text, dims)
+    text = ctypes.create_string_buffer(_library.encode(name))
+    return addressof(text), text, code, dtype.alignment
+
+
+@functools.lru_cache(maxsize=1024)
+def _dims_of(shape: tuple[int, ...]) -> "ctypes.Array[c_int64]":
+    return (c_int64 * len(shape))(*shape)
 
 
 def pack_all(feed: Mapping[str, object], kinds: Mapping[str, Kind], keep: list[object]) -> list[bytes]:
     """The bytes of what `lend_all` gives. That takes longer than a small model, so usual arrays go a short way."""
     packed = []
     for name, value in feed.items():
-        if type(value) is np.ndarray and (described := _describe(name, value.dtype, value.shape)):
-            text, code, rank, dims, alignment, memory = described
+        if type(value) is np.ndarray and (described := _describe(name, value.dtype)):
+            name_at, text, code, alignment = described
             try:
                 address = addressof(_first_byte(value))
             except (TypeError, ValueError, BufferError):  # it is strided, read-only or empty
                 pass
             else:
                 if not address % alignment:
-                    keep += value, memory
-                    packed.append(_PACK_ARRAY(text, code, rank, dims, address, _TENSOR))
+                    keep += value, text, (dims := _dims_of(value.shape))
+                    packed.append(_PACK_ARRAY(name_at, code, len(dims), addressof(dims), address, _TENSOR))
                     continue
         keep.append(array := lend_input(_library.encode(name), value, kinds.get(name), keep))
         packed.append(bytes(array))

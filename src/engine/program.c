@@ -21,7 +21,7 @@ tauto_status tauto_program_init(tauto_program *program, const tauto_graph *graph
   tauto_segments *segments = &program->segments;
   program->graph = graph;
   program->runtime = runtime;
-  TAUTO_TRY(tauto_segments_find(graph, segments));
+  TAUTO_TRY(tauto_segments_find(graph, runtime->backend->works_on_host, segments));
   TAUTO_NEED_MEMORY(program->stages = tauto_alloc(segments->list.count, sizeof *program->stages));
   for (size_t i = 0; i < segments->list.count; i++)
     tauto_plan_cache_init(&program->stages[i].plans, &runtime->plan_bytes);

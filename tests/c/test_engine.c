@@ -353,6 +353,41 @@ static void a_slice_that_moves_with_the_data_makes_no_new_plans(void **state) {
   sample_free(&s);
 }
 
+static void note_settled_step(void *context, const tauto_step_report *report) {
+  if (strcmp(report->ops, "Softmax") == 0) *(const tauto_type **)context = report->output;
+}
+
+/* A step reports the type that its plan holds, so the same address means the same plan. */
+static void nodes_of_fixed_sizes_keep_their_plan_while_a_cache_grows(void **state) {
+  enum { LONGEST = 5, WIDTH = 7, LAYERS = 20 };
+  sample s = sample_new(11);
+  tauto_builder *b = &s.builder;
+  tauto_value *y = sample_input(&s, 2, (int64_t[]){1, WIDTH}), *past = sample_input(&s, 2, (int64_t[]){LONGEST, WIDTH});
+  past->type.dims[0] = tauto_dim_symbol(b->graph->symbols, "T");
+  tauto_value *early = EMIT(b, neg, past);
+  for (int i = 0; i < LAYERS; i++) y = EMIT(b, tanh, y);
+  y = EMIT_AXIS(b, softmax, 1, y);
+  sample_finish(&s, EMIT_AXIS(b, concat, 0, early, y));
+  tauto_engine *engine = engine_for(&s, 1);
+  const tauto_type *first = NULL, *latest = NULL;
+  for (int64_t length = 1; length <= LONGEST; length++) {
+    tauto_tensor inputs[] = {s.inputs[0], s.inputs[1]}, got, expected;
+    inputs[1].dims[0] = length;
+    inputs[1].count = length * WIDTH;
+    assert_ok(tauto_engine_run(engine, inputs, &got, &(tauto_observer){.step = note_settled_step, .context = &latest}));
+    if (!first) first = latest;
+    assert_true(latest && latest == first);
+    assert_ok(run_graph(b->graph, (tauto_engine_options){.mode = TAUTO_RUN_WIDE}, inputs, &expected));
+    assert_true(tauto_tensor_same_shape(&got, &expected));
+    for (int64_t i = 0; i < got.count; i++)
+      assert_true(fabs(tauto_get_real(&got, i) - tauto_get_real(&expected, i)) < 1e-6);
+    tauto_tensor_release(&got);
+    tauto_tensor_release(&expected);
+  }
+  tauto_engine_free(engine);
+  sample_free(&s);
+}
+
 static void a_padded_tap_adds_nothing_even_with_an_infinite_weight(void **state) {
   sample s = sample_new(4);
   tauto_value *x = sample_input(&s, 3, (int64_t[]){1, 1, 2}), *weights = sample_weights(&s, 3, (int64_t[]){1, 1, 2}, 1);
@@ -432,6 +467,7 @@ int main(void) {
                                      cmocka_unit_test(the_callers_float_mode_is_ignored_and_kept),
                                      cmocka_unit_test(shapes_may_be_computed_from_data),
                                      cmocka_unit_test(a_slice_that_moves_with_the_data_makes_no_new_plans),
+                                     cmocka_unit_test(nodes_of_fixed_sizes_keep_their_plan_while_a_cache_grows),
                                      cmocka_unit_test(a_padded_tap_adds_nothing_even_with_an_infinite_weight),
                                      cmocka_unit_test(products_are_added_in_partial_sums_of_256),
                                      cmocka_unit_test(outputs_never_share_memory),

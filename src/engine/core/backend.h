@@ -14,6 +14,8 @@ typedef struct tauto_backend {
   bool (*can_fuse)(tauto_function function);
   /* Whether it has the fused forms of the CPU's kernels, which spare passes over memory and change no bit. */
   bool fuses_deeply;
+  /* Whether a tensor passes from one segment to the next without being copied. */
+  bool works_on_host;
 
   /* Takes on a plan whose steps and tensors are settled. It may change the steps' working memory and kernel names, and
    * set the plan's `backend_state`. */

@@ -2,12 +2,16 @@
 
 #include "ops/ops.h"
 
+/* Planning fewer again costs less than a cut does, which no fusion can cross. */
+enum { FEWEST_SETTLED_NODES = 16 };
+
 /* Segments and slots count from one here, so that zero means none. */
 typedef struct {
   size_t made_in, slot;
   size_t entered;  /* the latest segment that it is an input of */
   size_t decides;  /* the latest segment whose plans are known to depend on its elements */
   bool from_sizes; /* computed from constants and sizes alone */
+  bool cut_before; /* of a node's first output: a run of settled nodes begins here, or has just ended */
 } value_facts;
 
 static bool is_known_early(const tauto_value *value, const value_facts *all) {
@@ -62,17 +66,24 @@ static tauto_status begin_segment(tauto_segments *s, const tauto_node *first) {
   return TAUTO_OK;
 }
 
-static tauto_status add_node(tauto_segments *s, value_facts *all, const tauto_node *node) {
-  bool dynamic = node->op->traits & TAUTO_OP_DYNAMIC || moves_with_data(node, all);
-  if (dynamic || begins_segment(node, all, s->list.count)) TAUTO_TRY(begin_segment(s, node));
-  s->list.items[s->list.count - 1].dynamic = dynamic;
-  bool from_sizes = !node->prepared && !dynamic;
-  for (int i = 0; i < node->in_count; i++) {
-    TAUTO_TRY(read_value(s, all, node->in[i]));
+static bool is_dynamic(const tauto_node *node, const value_facts *all) {
+  return node->op->traits & TAUTO_OP_DYNAMIC || moves_with_data(node, all);
+}
+
+static void mark_from_sizes(const tauto_node *node, value_facts *all) {
+  bool from_sizes = !node->prepared && !is_dynamic(node, all);
+  for (int i = 0; i < node->in_count; i++)
     from_sizes &= node->op->traits & TAUTO_OP_READS_SHAPE || is_known_early(node->in[i], all);
-  }
-  for (int i = 0; i < node->out_count; i++)
-    all[node->out[i]->id] = (value_facts){.made_in = s->list.count, .from_sizes = from_sizes};
+  for (int i = 0; i < node->out_count; i++) all[node->out[i]->id].from_sizes = from_sizes;
+}
+
+static tauto_status add_node(tauto_segments *s, value_facts *all, const tauto_node *node) {
+  bool dynamic = is_dynamic(node, all);
+  if (dynamic || all[node->out[0]->id].cut_before || begins_segment(node, all, s->list.count))
+    TAUTO_TRY(begin_segment(s, node));
+  s->list.items[s->list.count - 1].dynamic = dynamic;
+  for (int i = 0; i < node->in_count; i++) TAUTO_TRY(read_value(s, all, node->in[i]));
+  for (int i = 0; i < node->out_count; i++) all[node->out[i]->id].made_in = s->list.count;
   return dynamic ? begin_segment(s, node->next) : TAUTO_OK;
 }
 
@@ -102,7 +113,40 @@ static void mark_inputs(tauto_segments *s, value_facts *all, size_t which) {
   }
 }
 
-static tauto_status find(const tauto_graph *graph, tauto_segments *s, value_facts *all) {
+/* Says whether a node is the same in every plan. */
+static bool is_settled(const tauto_node *node, const value_facts *all) {
+  bool settled = !is_dynamic(node, all) && !all[node->out[0]->id].from_sizes;
+  for (int i = 0; settled && i < node->in_count; i++) settled = !node->in[i] || tauto_type_is_fixed(&node->in[i]->type);
+  for (int i = 0; settled && i < node->out_count; i++) settled = tauto_type_is_fixed(&node->out[i]->type);
+  return settled;
+}
+
+/* A decoder's cache grows in every call, while most of its nodes stay as they are. A long run of those is a segment of
+ * its own, which is planned once. */
+static void mark_settled_runs(const tauto_graph *graph, value_facts *all) {
+  bool any_size_varies = false;
+  for (size_t i = 0; i < graph->inputs.count; i++)
+    any_size_varies |= !tauto_type_is_fixed(&graph->inputs.items[i]->type);
+  if (!any_size_varies) return;
+  const tauto_node *start = graph->first;
+  int length = 0;
+  for (const tauto_node *node = graph->first; node; node = node->next) {
+    if (node->op && is_settled(node, all)) {
+      length++;
+      continue;
+    }
+    if (length >= FEWEST_SETTLED_NODES) {
+      all[start->out[0]->id].cut_before = true;
+      if (node->op) all[node->out[0]->id].cut_before = true;
+    }
+    start = node->next;
+    length = 0;
+  }
+}
+
+static tauto_status find(const tauto_graph *graph, bool cuts_are_cheap, tauto_segments *s, value_facts *all) {
+  TAUTO_EACH_NODE(node, graph) mark_from_sizes(node, all);
+  if (cuts_are_cheap) mark_settled_runs(graph, all);
   const tauto_node *results = graph->results;
   for (size_t i = 0; i < graph->inputs.count; i++) all[graph->inputs.items[i]->id].slot = i + 1;
   s->slot_count = graph->inputs.count + (size_t)results->in_count;
@@ -124,10 +168,10 @@ static tauto_status find(const tauto_graph *graph, tauto_segments *s, value_fact
   return TAUTO_OK;
 }
 
-tauto_status tauto_segments_find(const tauto_graph *graph, tauto_segments *segments) {
+tauto_status tauto_segments_find(const tauto_graph *graph, bool cuts_are_cheap, tauto_segments *segments) {
   value_facts *all = tauto_alloc(graph->values.count, sizeof *all);
   segments->planned = tauto_alloc(graph->values.count, sizeof *segments->planned);
-  tauto_status status = all && segments->planned ? find(graph, segments, all) : tauto_no_memory();
+  tauto_status status = all && segments->planned ? find(graph, cuts_are_cheap, segments, all) : tauto_no_memory();
   tauto_free(all);
   return status;
 }

@@ -29,7 +29,8 @@ typedef struct tauto_segments {
   bool *planned;        /* by value id: worked out from sizes while planning, as a size depends on it */
 } tauto_segments;
 
-/* Cuts a graph, which must outlive its segments. */
-tauto_status tauto_segments_find(const tauto_graph *graph, tauto_segments *segments);
+/* Cuts a graph, which must outlive its segments. If cuts are cheap, as they are on the CPU, it also sets long runs of
+ * nodes with fixed sizes apart from those whose sizes vary. */
+tauto_status tauto_segments_find(const tauto_graph *graph, bool cuts_are_cheap, tauto_segments *segments);
 /* Frees them, after a failure too. */
 void tauto_segments_free(tauto_segments *segments);

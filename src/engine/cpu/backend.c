@@ -62,6 +62,7 @@ tauto_status tauto_cpu_backend_new(tauto_cpu cpu, tauto_backend **backend) {
                                .cpu = cpu,
                                .can_fuse = can_fuse,
                                .fuses_deeply = true,
+                               .works_on_host = true,
                                .compile = compile,
                                .run = run,
                                .free = free_backend};
