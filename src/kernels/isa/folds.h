@@ -30,7 +30,7 @@ typedef enum {
   SUM,
   LARGEST,
   SMALLEST,
-  PEAK, /* the largest, where NaN does not matter */
+  PEAK, /* the largest of all but NaN; it leaves fetching ahead to a slower pass that follows */
   /* These add up a function of each element's distance from its line's centre. */
   SQUARES,
   EXPONENTIALS,
@@ -47,7 +47,7 @@ TAUTO_INLINE vf term(fold kind, vf x, vf centre) {
 }
 
 TAUTO_INLINE vf join(fold kind, vf a, vf b) {
-  if (kind == PEAK) return vf_max(a, b);
+  if (kind == PEAK) return vf_max(b, a);
   return kind == LARGEST ? vf_max_or_nan(a, b) : kind == SMALLEST ? vf_min_or_nan(a, b) : a + b;
 }
 
@@ -225,5 +225,7 @@ TAUTO_INLINE void fold_lines(fold kind, line_set p, const float *x, float *y, co
 /* Steps `at` through the vectors of a per_line that a set uses. */
 #define EACH_VECTOR_OF_LINES(at, p) for (int64_t at = 0; (at) < line_count(p); (at) += TAUTO_LANES)
 
+/* Gives the PEAK of each line. */
+void TAUTO_OWN(find_peaks)(const line_set *p, const float *x, per_line peaks);
 /* Writes the softmax of each line, or its logarithm, to y. That is laid out like x, and may be x. */
 void TAUTO_OWN(softmax_of_lines)(bool logarithm, const line_set *p, const float *x, float *y);

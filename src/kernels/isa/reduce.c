@@ -57,6 +57,16 @@ static void store_results(line_set p, const per_line results, float *y) {
   EACH_VECTOR_OF_LINES(at, p) vf_store_up_to(y + at, vf_canonical(vf_load(results + at)), line_count(p) - at);
 }
 
+static void find_range(const tauto_reduction *r, const line_set *p, const float *x, float *y) {
+  _Alignas(vf) per_line largest = {0}, smallest = {0};
+  TAUTO_OWN(find_peaks)(p, x, largest);
+  find_smallest(p, x, NULL, smallest, smallest);
+  EACH_VECTOR_OF_LINES(at, *p)
+  vf_store(largest + at, vf_if_nan(vf_load(smallest + at), vf_splat(NAN), vf_load(largest + at)));
+  store_results(*p, largest, y);
+  store_results(*p, smallest, y + r->second);
+}
+
 static void reduce_lines(const tauto_reduction *r, const line_set *p, const float *x, void *y) {
   _Alignas(vf) per_line result = {0};
   switch (r->kind) {
@@ -64,10 +74,7 @@ static void reduce_lines(const tauto_reduction *r, const line_set *p, const floa
     case TAUTO_LOG_SOFTMAX: TAUTO_OWN(softmax_of_lines)(r->kind == TAUTO_LOG_SOFTMAX, p, x, y); return;
     case TAUTO_MEAN_AND_VARIANCE:
     case TAUTO_MEAN_AND_GAIN: find_moments(r, p, x, y); return;
-    case TAUTO_LARGEST_AND_SMALLEST:
-      find_smallest(p, x, NULL, result, result);
-      store_results(*p, result, (float *)y + r->second);
-      __attribute__((fallthrough));
+    case TAUTO_LARGEST_AND_SMALLEST: find_range(r, p, x, y); return;
     case TAUTO_LARGEST:
     case TAUTO_FIND_LARGEST: find_largest(p, x, NULL, result, result); break;
     case TAUTO_SMALLEST:

@@ -2,7 +2,10 @@
  * none waits for the result of the one before. */
 #include "kernels/isa/folds.h"
 
-DEFINE_FOLD(find_peaks, PEAK)
+void TAUTO_OWN(find_peaks)(const line_set *p, const float *x, per_line peaks) {
+  fold_lines(PEAK, *p, x, NULL, peaks, peaks);
+}
+
 DEFINE_FOLD(sum_exponentials, EXPONENTIALS)
 DEFINE_FOLD(keep_exponentials, KEPT_EXPONENTIALS)
 
@@ -40,7 +43,7 @@ TAUTO_INLINE void finish(bool logarithm, line_set p, const float *x, float *y, c
 
 void TAUTO_OWN(softmax_of_lines)(bool logarithm, const line_set *p, const float *x, float *y) {
   _Alignas(vf) per_line peaks = {0}, totals = {0};
-  find_peaks(p, x, NULL, peaks, peaks);
+  TAUTO_OWN(find_peaks)(p, x, peaks);
   if (logarithm) {
     sum_exponentials(p, x, NULL, peaks, totals);
     EACH_VECTOR_OF_LINES(at, *p) vf_store(totals + at, vf_log(vf_load(totals + at)));
