@@ -39,9 +39,9 @@ static tauto_normalization describe_normalization(const tauto_node *node, unsign
   tauto_tensor x = tauto_shape_of(node->in[0]);
   int first = __builtin_ctz(mask);
   tauto_normalization n = {.x_shape = tauto_split_at(&x, first, first + __builtin_popcount(mask) - 1),
-                           .piece = TAUTO_PIECE,
                            .group = 1,
                            .centred = node->op != &tauto_op_rms_norm};
+  n.piece = tauto_piece_of(n.x_shape.length);
   if (node->op == &tauto_op_group_norm) {
     const tauto_group_norm_attrs *attrs = node->attrs;
     n.group = x.dims[tauto_axis_of(attrs->axis, x.rank)] / attrs->num_groups;

@@ -130,8 +130,8 @@ static const tauto_node *find_other_extreme(const tauto_planner *planner, const 
 static tauto_status reduce_in_pieces(tauto_planner *planner, tauto_step *step, unsigned mask, tauto_reduction whole,
                                      tauto_buffer lines) {
   tauto_reduction first = whole;
-  first.piece = TAUTO_PIECE;
-  whole.x_shape.length = tauto_ceil_div(whole.x_shape.length, TAUTO_PIECE);
+  first.piece = tauto_piece_of(whole.x_shape.length);
+  whole.x_shape.length = tauto_ceil_div(whole.x_shape.length, first.piece);
   whole.squares = false;
   first.second = whole.x_shape.outer * whole.x_shape.length * whole.x_shape.inner;
   size_t start = step->temporary_size, bytes = (size_t)first.second * sizeof(float);
@@ -169,7 +169,9 @@ tauto_status tauto_step_reduce(tauto_planner *planner, const tauto_node *node, t
   TAUTO_TRY(find_lines(planner, step, mask, &lines, &reduction.x_shape));
   reduction.divisor = (float)reduction.x_shape.length;
   step->kernel_name = "reduce";
-  if (reduction.kind <= TAUTO_SMALLEST && reduction.x_shape.length > LONGEST_WHOLE_LINE)
+  int64_t length = reduction.x_shape.length; /* a line along several axes is most likely an image's */
+  if (reduction.kind <= TAUTO_SMALLEST &&
+      length > (__builtin_popcount(mask) > 1 ? tauto_piece_of(length) : LONGEST_WHOLE_LINE))
     return reduce_in_pieces(planner, step, mask, reduction, lines);
   if (tauto_keeps_lines(reduction.kind)) step->reusable = node->in[0];
   return add_reduction(planner, step, reduction, lines, tauto_buffer_of(node->out[0]));

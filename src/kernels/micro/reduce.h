@@ -6,10 +6,15 @@
 
 /* A line is reduced in this many interleaved parts, whatever the width of a vector. */
 enum { TAUTO_VIRTUAL_LANES = 16 };
-/* A long line is cut into pieces of this many elements, which threads can share. */
-enum { TAUTO_PIECE = 512 };
 /* A microkernel makes each of its passes over at most this many lines. */
 enum { TAUTO_MOST_LINES = 64 };
+
+/* Returns the length of the pieces that a line is cut into, so that each thread can take the pixels that it computed.
+ */
+static inline int64_t tauto_piece_of(int64_t length) {
+  enum { SHORT = 128, LEAST_PIECES = 4, LONGEST_PIECE = 512 };
+  return length <= SHORT ? length : tauto_min(tauto_ceil_div(length, LEAST_PIECES), LONGEST_PIECE);
+}
 
 /* Returns how many contiguous lines to make several passes over. They fit the first-level cache if four do. */
 static inline int64_t tauto_lines_in_cache(int64_t length) {
