@@ -160,6 +160,7 @@ tauto_status tauto_step_elementwise(tauto_planner *planner, const tauto_node *no
   add_readers(&c);
   for (int i = 1; i < c.expression.count; i++) tauto_step_fuse(planner, step, c.nodes[i]);
   TAUTO_TRY(list_tensors(planner, step, &c));
+  if (planner->backend->fuses_deeply) tauto_expression_pair_instructions(&c.expression);
   tauto_expression_plan(&c.expression);
   step->scratch_size = c.expression.scratch_size;
   step->kernel_name = "expression";

@@ -49,6 +49,32 @@ bool tauto_instruction_is_supported(const tauto_instruction *instruction) {
   }
 }
 
+/* Says whether a result is needed only as one of the first two operands of the instruction `reader`. */
+static bool is_read_only_by(const tauto_expression *e, int result, int reader) {
+  for (int i = 0; i < e->count; i++) {
+    const int *in = e->instructions[i].in;
+    if (i == reader ? in[0] == in[1] : in[0] == result || in[1] == result || in[2] == result) return false;
+  }
+  return !e->in_tensor[result];
+}
+
+void tauto_expression_pair_instructions(tauto_expression *e) {
+  for (int i = 0; i < e->count; i++) {
+    tauto_instruction *second = &e->instructions[i];
+    if (second->from != TAUTO_FLOAT32 || (second->operation != TAUTO_ADD && second->operation != TAUTO_MUL)) continue;
+    for (int side = 0; side < 2 && !second->then; side++) {
+      int result = second->in[side], other = second->in[!side];
+      if (result < TAUTO_MOST_OPERANDS || !is_read_only_by(e, result, i)) continue;
+      tauto_instruction first = e->instructions[result - TAUTO_MOST_OPERANDS];
+      if (first.then || first.operation < TAUTO_ADD || first.operation > TAUTO_MUL) continue;
+      first.then = second->operation;
+      first.in[2] = other;
+      *second = first;
+      e->sizes[result] = 0;
+    }
+  }
+}
+
 static bool is_dense_in_chunk(const tauto_expression *e, int operand) {
   const tauto_loop_nest *loops = &e->loops;
   int64_t step = 1;
@@ -138,7 +164,7 @@ static void run_task(const void *context, int64_t task, int worker) {
     }
     for (int i = 0, own = TAUTO_MOST_OPERANDS; i < e->count; i++, own++) {
       registers[own] = e->in_tensor[own] ? j->tensors[own] + first * e->sizes[own] : scratch + e->scratch_at[own];
-      j->isa->calculate(&e->instructions[i], registers, registers[own], rows * e->inner);
+      if (e->sizes[own]) j->isa->calculate(&e->instructions[i], registers, registers[own], rows * e->inner);
     }
   }
 }

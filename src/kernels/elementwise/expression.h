@@ -21,7 +21,7 @@ typedef struct tauto_expression {
   int64_t starts[TAUTO_MOST_OPERANDS]; /* the elements of its tensor that lie before each operand */
   int count;
   tauto_instruction instructions[TAUTO_MOST_INSTRUCTIONS];
-  int64_t sizes[TAUTO_MOST_REGISTERS];  /* of an element */
+  int64_t sizes[TAUTO_MOST_REGISTERS];  /* of an element; 0 for the result of an instruction that is left out */
   bool in_tensor[TAUTO_MOST_REGISTERS]; /* for results; tauto_expression_plan sets it for the operands */
 
   /* tauto_expression_plan sets the rest. A chunk is `rows` positions along `axis`, each with the `inner` elements
@@ -31,6 +31,8 @@ typedef struct tauto_expression {
   size_t scratch_at[TAUTO_MOST_REGISTERS], scratch_size;
 } tauto_expression;
 
+/* Lets the CPU do some pairs of instructions in one loop, which changes no bit. It comes before the plan. */
+void tauto_expression_pair_instructions(tauto_expression *expression);
 /* Chooses the chunks, and places the registers that are in no tensor. */
 void tauto_expression_plan(tauto_expression *expression);
 /* Computes a planned expression. `tensors` has, by register, the start of each operand and each result that is kept. */

@@ -11,28 +11,43 @@
 
 /* ---- Floats ---- */
 
+/* `then` is TAUTO_APPLY for no second operation. */
+TAUTO_INLINE vf combined(tauto_operation operation, tauto_operation then, instruction_arrays v, int64_t at,
+                         int64_t left) {
+  vf y =
+      vf_combine(operation, vf_load_up_to((const float *)v.a + at, left), vf_load_up_to((const float *)v.b + at, left));
+  return then == TAUTO_APPLY ? y : vf_combine(then, y, vf_load_up_to((const float *)v.c + at, left));
+}
+
 /* One test for NaN serves several vectors. */
-TAUTO_INLINE void combine_all(tauto_operation operation, instruction_arrays v) {
+TAUTO_INLINE void combine_all(tauto_operation operation, tauto_operation then, instruction_arrays v) {
   enum { TOGETHER = 4, GROUP = TOGETHER * TAUTO_LANES };
-  const float *a = v.a, *b = v.b;
   float *y = v.y;
   int64_t at = 0;
   for (; operation != TAUTO_POW && at + GROUP <= v.count; at += GROUP) {
     vf value[TOGETHER];
     TAUTO_UNROLL for (int64_t i = 0; i < TOGETHER; i++) value[i] =
-        vf_combine(operation, vf_load(a + at + i * TAUTO_LANES), vf_load(b + at + i * TAUTO_LANES));
+        combined(operation, then, v, at + i * TAUTO_LANES, TAUTO_LANES);
     if (__builtin_expect(vf_either_has_nan(value[0], value[1]) | vf_either_has_nan(value[2], value[3]), 0))
       TAUTO_UNROLL for (int i = 0; i < TOGETHER; i++) value[i] = vf_canonical(value[i]);
     TAUTO_UNROLL for (int64_t i = 0; i < TOGETHER; i++) vf_store(y + at + i * TAUTO_LANES, value[i]);
   }
-  for (int64_t left = v.count - at; left > 0; at += TAUTO_LANES, left -= TAUTO_LANES)
-    vf_store_up_to(y + at,
-                   vf_canonical(vf_combine(operation, vf_load_up_to(a + at, left), vf_load_up_to(b + at, left))), left);
+  for (; at < v.count; at += TAUTO_LANES)
+    vf_store_up_to(y + at, vf_canonical(combined(operation, then, v, at, v.count - at)), v.count - at);
 }
 
-#define COMBINE(operation)     \
-  case operation:              \
-    combine_all(operation, v); \
+TAUTO_INLINE void combine_twice(tauto_operation operation, tauto_operation then, instruction_arrays v) {
+  if (operation == TAUTO_ADD)
+    combine_all(TAUTO_ADD, then, v);
+  else if (operation == TAUTO_SUB)
+    combine_all(TAUTO_SUB, then, v);
+  else
+    combine_all(TAUTO_MUL, then, v);
+}
+
+#define COMBINE(operation)                  \
+  case operation:                           \
+    combine_all(operation, TAUTO_APPLY, v); \
     break
 
 #define AT_LEAST(x, low) ((x) < (low) ? (low) : (x))
@@ -203,6 +218,12 @@ void TAUTO_OWN(calculate)(const tauto_instruction *instruction, void *const *reg
     case TAUTO_CAST:
     case TAUTO_QUANTIZE:
     case TAUTO_DEQUANTIZE: TAUTO_OWN(convert)(instruction, v); break;
-    default: by_type[instruction->from](instruction->operation, v);
+    default:
+      if (instruction->then == TAUTO_ADD)
+        combine_twice(instruction->operation, TAUTO_ADD, v);
+      else if (instruction->then == TAUTO_MUL)
+        combine_twice(instruction->operation, TAUTO_MUL, v);
+      else
+        by_type[instruction->from](instruction->operation, v);
   }
 }

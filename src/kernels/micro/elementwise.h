@@ -119,6 +119,9 @@ typedef struct tauto_instruction {
   tauto_dtype from, to; /* the types of the first operand and of the result */
   tauto_function function;
   int in[3]; /* register numbers; those that the operation does not need repeat the first */
+  /* If this is TAUTO_ADD or TAUTO_MUL, it joins the third operand to the rounded result. Only an addition, a
+   * subtraction or a multiplication of float32 has one. */
+  tauto_operation then;
   bool has_zero_point;
   bool has_one_scale; /* all elements have the same scale and zero point */
 } tauto_instruction;

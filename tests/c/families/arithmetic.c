@@ -53,7 +53,7 @@ static tauto_value *random_expression(sample *s) {
                                                                       : values[sample_pick(s, 0, i - 1)];
     const tauto_op *op = ONE_OF(s, ops);
     values[i] = tauto_emit_list(b, op, NULL, (tauto_value *[]){values[i - 1], other}, 2);
-    if (op == &tauto_op_mul || i % 3 == 0) values[i] = EMIT(b, sigmoid, values[i]);
+    if (i % 3 == 0 || (op == &tauto_op_mul && chance(s, 2))) values[i] = EMIT(b, sigmoid, values[i]);
   }
   if (chance(s, 2)) return values[count - 1];
   tauto_value *top = EMIT(b, reduce_max, earlier(s, values, count - 1), CONST_INTS(b, -1));
