@@ -195,9 +195,11 @@ static void free_backend(tauto_backend *backend) {
 tauto_status tauto_gpu_backend_new(tauto_cpu cpu, const tauto_gpu_module *module, tauto_backend **backend) {
   gpu_backend *made = tauto_alloc(1, sizeof *made);
   TAUTO_NEED_MEMORY(made);
-  made->isa = *cpu.isa;
-  made->isa.gemm[TAUTO_FLOAT16] = made->isa.gemm[TAUTO_BFLOAT16] = NULL;
-  cpu.isa = &made->isa;
+  if (cpu.isa) {
+    made->isa = *cpu.isa;
+    made->isa.gemm[TAUTO_FLOAT16] = made->isa.gemm[TAUTO_BFLOAT16] = NULL;
+    cpu.isa = &made->isa;
+  }
   made->base = (tauto_backend){.name = "cuda",
                                .cpu = cpu,
                                .can_fuse = tauto_gpu_can_apply,
