@@ -95,7 +95,7 @@ static tauto_value *to_image(tauto_builder *b, tauto_value *tokens, tauto_value 
 }
 
 static tauto_value *split_axis(tauto_builder *b, tauto_value *x, int axis, int64_t outer) {
-  tauto_value *sizes[TAUTO_MAX_RANK];
+  tauto_value *sizes[TAUTO_MAX_RANK] = {0};
   for (int i = 0; i < x->type.rank; i++) sizes[i + (i >= axis)] = tauto_emit_size(b, x, i, 1);
   sizes[axis] = CONST_INTS(b, outer);
   sizes[axis + 1] = EMIT_SCALAR(b, div, sizes[axis + 1], (double)outer);
@@ -168,12 +168,16 @@ static void a_scale_after_a_reshape_reaches_the_weights(void **state) {
 }
 
 static void a_transposed_product_of_transposes_is_one_product(void **state) {
-  sample s = sample_new(5);
-  tauto_builder *b = &s.builder;
-  tauto_value *keys = EMIT_TRANSPOSE(b, input(&s, 3, (int64_t[]){5, 2, 3}, 1), 1, 0, 2);
-  tauto_value *queries = EMIT_TRANSPOSE(b, input(&s, 3, (int64_t[]){4, 2, 3}, 1), 1, 2, 0);
-  tauto_value *y = EMIT(b, softmax, EMIT_TRANSPOSE(b, EMIT(b, matmul, keys, queries), 0, 2, 1));
-  assert_becomes(&s, y, "Transpose Transpose MatMul Softmax");
+  for (int masked = 0; masked < 2; masked++) {
+    sample s = sample_new(5);
+    tauto_builder *b = &s.builder;
+    tauto_value *keys = EMIT_TRANSPOSE(b, input(&s, 3, (int64_t[]){5, 2, 3}, 1), 1, 0, 2);
+    tauto_value *queries = EMIT_TRANSPOSE(b, input(&s, 3, (int64_t[]){4, 2, 3}, 1), 1, 2, 0);
+    tauto_value *y = EMIT(b, matmul, keys, queries);
+    if (masked) y = EMIT(b, add, y, sample_weights(&s, 2, (int64_t[]){5, 4}, 1));
+    y = EMIT(b, softmax, EMIT_TRANSPOSE(b, y, 0, 2, 1));
+    assert_becomes(&s, y, masked ? "Transpose Transpose MatMul Add Softmax" : "Transpose Transpose MatMul Softmax");
+  }
 }
 
 static void a_rotary_embedding_swaps_its_halves_in_one_copy(void **state) {

@@ -151,19 +151,34 @@ const tauto_rule tauto_copy_rules[] = {
     {.name = "compute-before-reshape", .root = NULL, .exact = true, .apply = compute_before_reshape},
     {0}};
 
-/* The transposed product of two transposes is one product of the others, as TensorFlow computes attention's scores. */
+static bool is_product_of_transposes(const tauto_value *y) {
+  const tauto_node *product = tauto_producer_if(y, &tauto_op_matmul);
+  for (int i = 0; product && i < 2; i++)
+    if (product->in[i]->type.rank != y->type.rank || !tauto_producer_if(product->in[i], &tauto_op_transpose))
+      return false;
+  return product && tauto_only_reader(y);
+}
+
+static tauto_ints swap_of_matrices(int rank) { return tauto_perm_moving(rank, rank - 1, rank - 2); }
+
+/* The transposed product of two transposes is one product of the others. TensorFlow computes attention's scores like
+ * that, and TFLite adds the mask before it transposes them. */
 static tauto_value *swap_factors(tauto_rewrite *rewrite, const tauto_node *node) {
-  const tauto_node *product = tauto_producer_if(node->in[0], &tauto_op_matmul);
-  int rank = node->in[0]->type.rank;
-  if (!product || rank < 2 || !tauto_only_reader(node->in[0])) return NULL;
-  tauto_ints perm = tauto_transpose_perm(node), swap = tauto_perm_moving(rank, rank - 1, rank - 2);
-  if (memcmp(perm.at, swap.at, (size_t)rank * sizeof *perm.at) != 0) return NULL;
-  for (int i = 0; i < 2; i++)
-    if (product->in[i]->type.rank != rank || !tauto_producer_if(product->in[i], &tauto_op_transpose)) return NULL;
+  const tauto_value *scores = node->in[0];
+  const tauto_node *masking = tauto_only_reader(scores) ? tauto_producer_if(scores, &tauto_op_add) : NULL;
+  int rank = scores->type.rank;
+  if (rank < 2) return NULL;
+  if (masking) scores = masking->in[0];
+  tauto_ints perm = tauto_transpose_perm(node), swap = swap_of_matrices(rank);
+  if (memcmp(perm.at, swap.at, (size_t)rank * sizeof *perm.at) != 0 || scores->type.rank != rank ||
+      !is_product_of_transposes(scores) || (masking && masking->in[1]->type.rank < 2))
+    return NULL;
   tauto_builder *b = &rewrite->builder;
+  const tauto_node *product = scores->producer;
+  tauto_value *mask = masking ? tauto_transposed(b, masking->in[1], swap_of_matrices(masking->in[1]->type.rank)) : NULL;
   tauto_builder_name_as(b, product);
   tauto_value *left = tauto_transposed(b, product->in[1], swap), *right = tauto_transposed(b, product->in[0], swap);
-  return EMIT(b, matmul, left, right);
+  return tauto_emit_add_bias(b, EMIT(b, matmul, left, right), mask);
 }
 
 const tauto_rule tauto_product_order_rules[] = {
