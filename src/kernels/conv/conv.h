@@ -59,6 +59,7 @@ typedef struct tauto_conv {
   int64_t natural_step[TAUTO_SPATIAL], natural_sample_step; /* of the output if it were channels-last */
   int64_t stage_step[TAUTO_SPATIAL];
   int64_t input_floats; /* from the input's first element to its last */
+  int threads;
   tauto_panel_tasks tasks;
   int64_t sweep; /* the columns that a task computes at a time: a panel, or all that it has */
   /* These are bytes into each worker's scratch, which begins with the window. */

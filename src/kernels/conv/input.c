@@ -4,6 +4,7 @@
 
 #include <math.h>
 #include "base/numbers.h"
+#include "base/prefetch.h"
 
 /* Returns where a part's first channel lies in the pixel at an offset of the image. */
 static const float *part_at(const float *tensor, const tauto_conv_part *part, int64_t offset) {
@@ -41,7 +42,7 @@ static const float *map_to(const tauto_row_reader *r, tauto_function function, c
 static void compute_piece(const tauto_row_reader *r, tauto_affine_call call, int64_t channel,
                           tauto_affine_operand gate) {
   const tauto_prologue *p = r->prologue;
-  _Alignas(TAUTO_LINE_FLOATS * sizeof(float)) float mapped[2][CHUNK];
+  _Alignas(TAUTO_CACHE_LINE) float mapped[2][CHUNK];
   call.x = map_to(r, p->before, &call, call.x, &call.x_step, mapped[0]);
   gate.data = map_to(r, p->gate_function, &call, gate.data, &gate.step, mapped[1]);
   call.scale = gate.data ? gate : numbers_from(r, TAUTO_PROLOGUE_SCALE, p->scale, channel);
@@ -57,7 +58,7 @@ static void compute_piece(const tauto_row_reader *r, tauto_affine_call call, int
 /* Fetches the piece that follows one of a call's size, so that it arrives while the functions are computed. */
 static void fetch_next(const tauto_affine_call *size, const float *x, int64_t step) {
   for (int64_t row = size->rows; x && row < 2 * size->rows; row++)
-    for (int64_t at = 0; at < size->columns; at += TAUTO_LINE_FLOATS) __builtin_prefetch(x + row * step + at, 0, 2);
+    tauto_fetch_ahead(x + row * step, (size_t)size->columns * sizeof *x);
 }
 
 static void compute_pixels(const tauto_row_reader *r, int64_t offset, int64_t step, float *to, int64_t pixels) {

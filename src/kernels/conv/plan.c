@@ -105,14 +105,18 @@ static void describe_axes(tauto_conv *c) {
 }
 
 static void choose_layouts(tauto_conv *c) {
-  enum { FEW_CHANNELS = 4 };
+  enum { FEW_CHANNELS = 4, LEAST_RUN = 8 };
   const tauto_geometry *g = &c->geometry;
   const tauto_filter *f = c->filter;
   c->planar = has_few_columns(f) && !c->skips_padding && !c->epilogue.residual &&
               c->axes[1].grid * c->axes[2].grid >= 4 * f->packed.microkernels->lanes &&
               c->axes[1].in_stride * c->axes[2].in_stride == 1;
-  c->plane = c->planar || (!f->multiplier && !c->skips_padding && g->in.channel_step != 1 && f->depth <= FEW_CHANNELS);
-  c->windowed |= c->planar;
+  /* Terms are read one by one from planes if they come that way, or would form only short runs. */
+  bool short_runs = f->depth == 1 && g->kernel[2] < LEAST_RUN && c->windowed && !c->prologue;
+  c->plane = c->planar || (!f->multiplier && !c->skips_padding &&
+                           (short_runs || (g->in.channel_step != 1 && f->depth <= FEW_CHANNELS)));
+  /* A long row of taps reads each input many times, and in a window those do not compete for the cache's sets. */
+  c->windowed |= c->planar || (f->multiplier && g->kernel[1] == 1 && g->kernel[2] >= LEAST_RUN);
   c->streamed = c->sparse && !c->staged && f->width == g->out.step[2] && f->width <= f->packed.panel &&
                 (double)g->batch * (double)g->out.sample_step > streaming_size;
   c->staged |= c->streamed;
@@ -166,6 +170,17 @@ static bool shrink(void *context) {
   return true;
 }
 
+/* Smaller boxes would expand their overlaps twice, which costs more than a slightly uneven share of the tasks. */
+static bool shrink_for_threads(void *context) {
+  const double tolerated = 1.15;
+  const tauto_conv *c = context;
+  const tauto_packed_weights *weights = &c->filter->packed;
+  int64_t boxes = measure(c).count, rounds = tauto_ceil_div(boxes * tauto_panel_count(weights), c->threads);
+  double longest = (double)(rounds * tauto_panel_width(weights, 0)),
+         even = (double)(boxes * weights->rounded_width) / c->threads;
+  return !(c->expansion && longest < tolerated * even) && shrink(context);
+}
+
 static bool fits_cache(const tauto_conv *c) {
   tauto_row_blocks boxes = measure(c);
   if (c->expansion)
@@ -175,7 +190,7 @@ static bool fits_cache(const tauto_conv *c) {
   return tauto_blocks_fit_cache(boxes, c->filter->multiplier && c->windowed ? depthwise_budget : TAUTO_TASK_INPUTS);
 }
 
-static void cut(tauto_conv *c, int threads) {
+static void cut(tauto_conv *c) {
   const tauto_filter *f = c->filter;
   for (int axis = 0; axis < TAUTO_SPATIAL; axis++) cut_axis(c, axis, 1);
   while (!fits_cache(c) && shrink(c)) continue;
@@ -183,9 +198,9 @@ static void cut(tauto_conv *c, int threads) {
                            .terms = (double)(f->packed.terms + (c->expansion ? c->expansion->depth : 0)),
                            .panels_are_apart = f->multiplier && c->windowed,
                            .measure = measure,
-                           .shrink = shrink,
+                           .shrink = shrink_for_threads,
                            .context = c};
-  c->tasks = tauto_share_panels(&cutting, threads);
+  c->tasks = tauto_share_panels(&cutting, c->threads);
   c->tasks.maps_last &= !c->staged; /* the stage holds one panel */
 }
 
@@ -288,7 +303,8 @@ tauto_status tauto_conv_plan(tauto_conv *c, int threads, tauto_arena *arena) {
   c->sparse = tauto_conv_is_sparse(c->filter);
   describe_axes(c);
   choose_layouts(c);
-  cut(c, threads);
+  c->threads = threads;
+  cut(c);
   TAUTO_NEED_MEMORY(!c->windowed || measure(c).inputs < impossible_size);
   choose_steps(c);
   if (c->expansion) TAUTO_TRY(tauto_list_dense_terms(c->expansion->depth, arena, &c->expansion_terms));

@@ -1,4 +1,5 @@
 /* The window of a convolution's task: the padded input of its box, copied or computed. */
+#include "base/prefetch.h"
 #include "kernels/conv/task.h"
 
 static int64_t used_pixels(const tauto_conv_task *t, int axis) {
@@ -62,11 +63,9 @@ static int64_t list_expanded_pixels(tauto_conv_task *t) {
 /* The depthwise weights are few, and come from far away. They can arrive while the window is computed. */
 static void fetch_weights(const tauto_conv_task *t) {
   const tauto_packed_weights *weights = &t->conv->filter->packed;
-  const float *panel = tauto_packed_at(weights, t->column * weights->terms);
-  int64_t width = tauto_panel_width(weights, t->column);
-  for (int64_t at = 0; at < weights->terms * width; at += TAUTO_LINE_FLOATS) __builtin_prefetch(panel + at, 0, 2);
-  for (int64_t at = 0; at < width; at += TAUTO_LINE_FLOATS)
-    __builtin_prefetch(t->conv->epilogue.bias + t->column + at, 0, 2);
+  size_t row = (size_t)tauto_panel_width(weights, t->column) * sizeof(float);
+  tauto_fetch_ahead(tauto_packed_at(weights, t->column * weights->terms), (size_t)weights->terms * row);
+  tauto_fetch_ahead(t->conv->epilogue.bias + t->column, row);
 }
 
 /* Computes the window of the current panel. It stores whole vectors, for which the window has room. */

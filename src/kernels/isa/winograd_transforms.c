@@ -41,13 +41,19 @@ TAUTO_INLINE vf load_element(const float *x, tile_plane p, int64_t i, int64_t j,
   return vf_load_up_to(x + (p.offset + i * p.row_step + j * p.column_step), whole ? TAUTO_LANES : p.lanes);
 }
 
-/* This and the next three return the largest magnitude that they read in each lane. */
+/* This and the next four return the largest magnitude that they read in each lane. */
 TAUTO_INLINE vf input_line(const input_transform *t, tile_plane p, int64_t i, bool whole, vf *to) {
   vf elements[POINTS];
   EACH(j, POINTS) elements[j] = load_element(t->x, p, i, j, whole);
   winograd_inputs(elements, to);
   vf most = vf_abs(elements[0]);
   EACH(j, POINTS - 1) most = vf_larger(most, vf_abs(elements[j + 1]));
+  return most;
+}
+
+TAUTO_INLINE vf input_alone(const input_transform *t, tile_plane p, bool whole) {
+  vf points[POINTS], most = input_line(t, p, 0, whole, points);
+  EACH(i, POINTS) vf_store_up_to(t->to + i * t->point_step, points[i], whole ? TAUTO_LANES : t->room);
   return most;
 }
 
@@ -128,10 +134,10 @@ void TAUTO_OWN(transform_inputs)(const tauto_winograd_row *row, const float *x, 
         most = input_plane(&t, p, false);
       } else if (row->rank == 3) {
         most = input_planes(row, t, p);
+      } else if (p.rows && p.columns == all_of(POINTS) && p.lanes == TAUTO_LANES) {
+        most = input_alone(&t, p, true);
       } else {
-        vf points[POINTS];
-        most = input_line(&t, p, 0, false, points);
-        EACH(i, POINTS) vf_store_up_to(t.to + i * point_step, points[i], t.room);
+        most = input_alone(&t, p, false);
       }
       peak = vf_larger(peak, winograd_level(most, vf_load(levels->bounds + (at - (uint64_t)term))));
       p.offset += p.lanes;
@@ -306,7 +312,10 @@ TAUTO_INLINE void output_tile(const tauto_winograd_row *row, const finisher *f, 
   vf planes[2][PLANE], column[POINTS], y[2];
   if (row->rank == 1) {
     EACH(i, POINTS) column[i] = vf_load(sums + i * point_step);
-    if (p.rows) store_line(f, column, elements, p, false);
+    if (p.rows && p.columns == all_of(elements) && p.lanes == TAUTO_LANES)
+      store_line(f, column, elements, p, true);
+    else if (p.rows)
+      store_line(f, column, elements, p, false);
     return;
   }
   for (int64_t j = 0; row->rank == 3 && j < PLANE; j++) {

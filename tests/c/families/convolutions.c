@@ -210,8 +210,9 @@ static tauto_value *winograd(sample *s) {
     w.end[axis] = tauto_min(w.end[axis], (w.kernel[axis] - 1) / 2);
   }
   int64_t depth = channel_counts[sample_pick(s, 2, TAUTO_COUNT(channel_counts) - 1)];
+  int64_t width = channel_counts[sample_pick(s, 4, CHANNEL_COUNTS - 1)]; /* fewer never get the algorithm */
   s->roomy = true;
-  tauto_value *y = convolve(s, w, depth, ONE_OF(s, channel_counts), w.rank == 3 ? 8e6 : 2e6);
+  tauto_value *y = convolve(s, w, depth, width, w.rank == 3 ? 8e6 : 2e6);
   if (!chance(s, 2)) return y;
   uint64_t seed = tauto_random_bits(&s->random);
   for (int i = 0; i < s->input_count; i++) damp_blocks(&s->inputs[i], w.layout, seed);

@@ -255,9 +255,8 @@ void tauto_winograd_recompute_tile(const tauto_winograd_job *j, int64_t row, int
 
 /* ---- Fetching ---- */
 
-/* `channels` of the row's pixels, but for its first `seen` rows. */
-static void prefetch_row(const tile_row *s, const tauto_image *image, const float *data, int64_t scale,
-                         int64_t channels, int64_t seen, tauto_prefetch_list *wanted) {
+static void prefetch_lines(const tile_row *s, const tauto_image *image, const float *data, int64_t scale,
+                           int64_t channels, int64_t seen, tauto_prefetch_list *wanted) {
   int64_t at[TAUTO_SPATIAL], pixels;
   for (int64_t line = 0; line < line_count(s, 0) * line_count(s, 1); line++) {
     if (line % line_count(s, 1) < seen || !clip_line(s, image, line, at, &pixels)) continue;
@@ -267,6 +266,26 @@ static void prefetch_row(const tile_row *s, const tauto_image *image, const floa
       tauto_prefetch_list_add(wanted, from, pixels, image->step[2] * scale, channels);
     else
       tauto_prefetch_list_add(wanted, from, channels, image->channel_step, pixels);
+  }
+}
+
+/* `channels` of the row's pixels, but for its first `seen` rows. A wide dilation leaves gaps between a tile's elements
+ * that the row's other tiles do not fill. It is then taken in runs of neighbouring tiles, one element at a time. */
+static void prefetch_row(const tile_row *s, const tauto_image *image, const float *data, int64_t scale,
+                         int64_t channels, int64_t seen, tauto_prefetch_list *wanted) {
+  const tauto_winograd_row *tiles = &s->tiles;
+  if (s->axes[2].phases > 1 || tiles->pitch <= tiles->count) {
+    prefetch_lines(s, image, data, scale, channels, seen, wanted);
+    return;
+  }
+  tile_row run = *s;
+  for (int64_t first = 0; first < tiles->count; first += run.width) {
+    for (run.width = 1; first + run.width < tiles->count; run.width++)
+      if (tiles->firsts[first + run.width] != tiles->firsts[first] + run.width) break;
+    for (int64_t element = 0; element < s->axes[2].elements; element++) {
+      run.at[2] = tiles->firsts[first] + element * tiles->pitch;
+      prefetch_lines(&run, image, data, scale, channels, seen, wanted);
+    }
   }
 }
 

@@ -60,7 +60,7 @@ static bool describe(tauto_winograd *w, const tauto_conv *conv) {
  * timings. The products are dearer than those, since their operands come from further away. */
 bool tauto_winograd_pays(const tauto_conv *conv) {
   enum { WIDTH = 16, LEAST_TERMS = 8, NARROW = 4 };
-  const double product_cost = 1.3, weight_cost = 7, cost_per_axis = 5;
+  const double product_cost = 1.3, weight_cost = 7, cost_per_axis = 5, tile_cost = 250;
   const tauto_filter *f = conv->filter;
   tauto_winograd w;
   if (!describe(&w, conv) || w.terms < LEAST_TERMS || f->width <= NARROW || tauto_conv_is_sparse(f)) return false;
@@ -75,7 +75,8 @@ bool tauto_winograd_pays(const tauto_conv *conv) {
   direct *= tauto_conv_relative_cost(conv);
   double columns = vectors * (double)w.out_phases, pieces = (double)(w.in_phases * tauto_ceil_div(f->depth, WIDTH));
   double products = (tiles * product_cost + weight_cost) * (double)w.terms * columns;
-  return (double)w.points * (products + tiles * (pieces + columns) * cost_per_axis * w.rank) < direct;
+  return (double)w.points * (products + tiles * (pieces + columns) * cost_per_axis * w.rank) + tiles * tile_cost <
+         direct;
 }
 
 /* Tiles start at the image's origin. Along the last axis they are in rising order; along the others, those that share

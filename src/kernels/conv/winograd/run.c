@@ -1,4 +1,4 @@
-/* The tasks of Winograd'block algorithm: a block of tiles, for some panels of output channels. */
+/* The tasks of Winograd's algorithm: a block of tiles, for some panels of output channels. */
 #include <string.h>
 
 #include "base/assert.h"
@@ -83,6 +83,12 @@ static void run_panel(const tauto_winograd_job *j, int64_t block_index, int64_t 
   if (w->staged || w->direct.epilogue.function.kind) tauto_winograd_finish_lines(j, b, column, worker);
 }
 
+static bool is_all_uneven(const tauto_winograd_job *j, tauto_winograd_block b) {
+  for (int64_t row = b.row; row < b.row + b.rows; row++)
+    if (memchr(j->uneven + row * j->w->tiles[2] + b.first, 0, (size_t)b.count)) return false;
+  return true;
+}
+
 static void run_task(const void *context, int64_t index, int worker) {
   const tauto_winograd_job *j = context;
   const tauto_winograd *w = j->w;
@@ -91,6 +97,7 @@ static void run_task(const void *context, int64_t index, int worker) {
   float *inputs = w->weights_ahead ? tauto_winograd_scratch(j, worker, w->own_at) : inputs_ahead(j, index / shares);
   for (int64_t row = 0; w->weights_ahead && row < b.rows; row++)
     tauto_winograd_transform_row(j, b, row, inputs, worker);
+  if (is_all_uneven(j, b)) return; /* plain sums will give every output */
   for (int64_t panel = first; panel < first + w->panels_per_task; panel++)
     run_panel(j, index / shares, panel, inputs, worker);
 }
