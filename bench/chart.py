@@ -4,8 +4,8 @@ import math
 from collections.abc import Mapping
 from html import escape
 
-LEFT, TOP, PLOT_WIDTH, RIGHT = 150, 62, 480, 60
-BAR, GAP = 13, 10
+LEFT, TOP, PLOT_WIDTH, RIGHT = 170, 62, 480, 60
+BAR, GAP, HEADING = 11, 8, 24
 COLOURS = "#2f6fde", "#e08a1e"
 
 
@@ -17,12 +17,13 @@ def box(x: float, y: float, width: float, height: float, colour: str) -> str:
     return f'<rect x="{x:.0f}" y="{y:.0f}" width="{width:.1f}" height="{height:.0f}" fill="{colour}"/>'
 
 
-def draw(ratios: Mapping[str, Mapping[str, float]], caption: str) -> str:
-    """`ratios` gives, for each model and each peer, the peer's time over tauto's."""
-    peers = list(dict.fromkeys(peer for model in ratios.values() for peer in model))
-    largest = math.ceil(max((ratio for model in ratios.values() for ratio in model.values()), default=1))
+def draw(leagues: Mapping[str, Mapping[str, Mapping[str, float]]], caption: str) -> str:
+    """`leagues` gives, for each league, model and peer, the peer's time over tauto's."""
+    models = [model for league in leagues.values() for model in league.values()]
+    peers = list(dict.fromkeys(peer for model in models for peer in model))
+    largest = math.ceil(max((ratio for model in models for ratio in model.values()), default=1))
     unit, pitch = PLOT_WIDTH / largest, len(peers) * BAR + GAP
-    bottom = TOP + len(ratios) * pitch
+    bottom = TOP + len(leagues) * HEADING + len(models) * pitch
     width, height = LEFT + PLOT_WIDTH + RIGHT, bottom + 48
     title = "How many times as fast tauto runs"
     shapes = [f"<title>{title}</title>", box(0, 0, width, height, "white"), text(LEFT, 20, title)]
@@ -31,12 +32,17 @@ def draw(ratios: Mapping[str, Mapping[str, float]], caption: str) -> str:
         shapes += [box(x, TOP - GAP, 1, bottom - TOP + GAP, "#ddd"), text(x, bottom + 14, str(tick), "middle")]
     for i, peer in enumerate(peers):
         shapes += [box(LEFT + 170 * i, 30, BAR, BAR, COLOURS[i]), text(LEFT + 170 * i + BAR + 5, 41, f"as {peer}")]
-    for row, (name, model) in enumerate(ratios.items()):
-        shapes.append(text(LEFT - 8, TOP + row * pitch + len(peers) * BAR / 2 + 4, name, "end"))
-        for peer, ratio in model.items():
-            y = TOP + row * pitch + peers.index(peer) * BAR
-            shapes.append(box(LEFT, y, ratio * unit, BAR - 1, COLOURS[peers.index(peer)]))
-            shapes.append(text(LEFT + ratio * unit + 4, y + BAR - 3, f"{ratio:.1f}"))
+    top = TOP
+    for league, ratios in leagues.items():
+        shapes.append(f'<g font-weight="bold">{text(8, top + BAR, league)}</g>')
+        top += HEADING
+        for name, model in ratios.items():
+            shapes.append(text(LEFT - 8, top + len(peers) * BAR / 2 + 4, name, "end"))
+            for peer, ratio in model.items():
+                y = top + peers.index(peer) * BAR
+                shapes.append(box(LEFT, y, ratio * unit, BAR - 1, COLOURS[peers.index(peer)]))
+                shapes.append(text(LEFT + ratio * unit + 4, y + BAR - 1, f"{ratio:.1f}"))
+            top += pitch
     shapes += [box(LEFT + unit, TOP - GAP, 1, bottom - TOP + GAP, "#444"), text(8, bottom + 38, caption)]
     style = 'font-family="sans-serif" font-size="12" fill="#222"'
     opening = f'<svg xmlns="http://www.w3.org/2000/svg" width="{width}" height="{height}" role="img" {style}>'

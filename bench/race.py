@@ -33,6 +33,7 @@ PEERS = [engine for engine in TITLES if engine != "tauto"]
 
 @dataclass(frozen=True)
 class Course:
+    league: str
     name: str
     model: Path
     inputs: Path
@@ -65,16 +66,18 @@ def list_courses(options: argparse.Namespace, folder: Path) -> Iterator[Course]:
     from architectures import ARCHITECTURES  # not at the top, where every lap would import onnx and count its memory
 
     model, inputs = folder / "model.onnx", folder / "inputs.npz"
-    if unknown := set(options.names) - set(ARCHITECTURES):
+    everything = options.names == ["all"] or not (options.names or options.model)
+    names = list(ARCHITECTURES) if everything else options.names
+    if unknown := set(names) - set(ARCHITECTURES):
         sys.exit(f"no architecture is called {', '.join(sorted(unknown))}; there are {', '.join(ARCHITECTURES)}")
-    for name in options.names or ([] if options.model else ARCHITECTURES):
+    for name in names:
         model.write_bytes(ARCHITECTURES[name].model().SerializeToString())
         np.savez(inputs, **ARCHITECTURES[name].inputs())
-        yield Course(name, model, inputs)
+        yield Course("Convolutional models", name, model, inputs)
     for given, given_inputs in options.model:
         if given.suffix != ".onnx":
             tauto("convert", given, model)
-        yield Course(given.stem, given if given.suffix == ".onnx" else model, given_inputs)
+        yield Course("Other models", given.stem, given if given.suffix == ".onnx" else model, given_inputs)
 
 
 def best_of(laps: list[Lap]) -> Lap:
@@ -120,7 +123,7 @@ def describe_machine(limits: Limits, threads: int, engines: list[str]) -> str:
 
 def run_all(options: argparse.Namespace, engines: list[str], folder: Path) -> bool:
     """Returns whether every model has a result that can be trusted."""
-    ratios: dict[str, dict[str, float]] = {}
+    leagues: dict[str, dict[str, dict[str, float]]] = {}
     limits, sound = None, True
     times = [f"{TITLES[engine]}, ms" for engine in engines]
     heads = ["model", *times, "ratio", "share of the limit", "peak memory, MB", "first result, ms"]
@@ -139,23 +142,26 @@ def run_all(options: argparse.Namespace, engines: list[str], folder: Path) -> bo
         facts = json.loads(tauto("bench", course.model, "-i", course.inputs, "--seconds", 0.001, "--json"))
         limits = limits or measure_limits(facts["isa"], options.threads, options.seconds, folder)
         least = max(facts["flops"] / limits.flops, (own.edge_bytes + course.model.stat().st_size) / limits.bytes)
+        ratios = leagues.setdefault(course.league, {})
         name = str(course.model) if course.name in ratios else course.name
         ratios[name] = {TITLES[peer]: lap.seconds / own.seconds for peer, lap in best.items() if peer != "tauto"}
         print_result(name, engines, best, min(ratios[name].values()), least)
     if limits:
         machine = describe_machine(limits, options.threads, engines)
-        lowest = [min(model.values()) for model in ratios.values()]
-        print(f"\nRatios: geometric mean {statistics.geometric_mean(lowest):.2f}, least {min(lowest):.2f}")
+        print()
+        for league, ratios in leagues.items():
+            lowest = [min(model.values()) for model in ratios.values()]
+            print(f"{league}: geometric mean {statistics.geometric_mean(lowest):.2f}, least {min(lowest):.2f}")
         print(f"Limits: {limits.flops / 1e9:.0f} GFLOP/s, {limits.bytes / 1e9:.1f} GB/s\nMachine: {machine}")
         if options.chart:
-            options.chart.write_text(chart.draw(ratios, machine))
+            options.chart.write_text(chart.draw(leagues, machine))
     return sound
 
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     add = parser.add_argument
-    add("names", nargs="*", metavar="NAME", help="generated models; all ten unless some model is named")
+    add("names", nargs="*", metavar="NAME", help="generated models, or all; by default all unless --model is given")
     add(
         "--model",
         nargs=2,
