@@ -123,9 +123,11 @@ TAUTO_INLINE void fold_rows(fold kind, int count, line_set p, const float *x, fl
 TAUTO_INLINE void fold_along(fold kind, line_set p, const float *x, float *y, const float *centres, float *result) {
   int64_t row = 0;
   for (; row + TOGETHER <= p.rows && p.columns <= BLOCK; row += TOGETHER)
-    fold_rows(kind, TOGETHER, p, x + row * p.step, y ? y + row * p.step : y, centres + row, result + row);
+    fold_rows(kind, TOGETHER, p, x + row * p.step, kind == KEPT_EXPONENTIALS ? y + row * p.step : NULL, centres + row,
+              result + row);
   for (; row < p.rows; row++)
-    fold_rows(kind, 1, p, x + row * p.step, y ? y + row * p.step : y, centres + row, result + row);
+    fold_rows(kind, 1, p, x + row * p.step, kind == KEPT_EXPONENTIALS ? y + row * p.step : NULL, centres + row,
+              result + row);
 }
 
 /* ---- Across rows ---- */
@@ -219,7 +221,7 @@ TAUTO_INLINE void fold_lines(fold kind, line_set p, const float *x, float *y, co
  * result may overwrite the centres. */
 #define DEFINE_FOLD(name, kind)                                                                            \
   static void name(const line_set *p, const float *x, float *y, const per_line centres, per_line result) { \
-    fold_lines(kind, *p, x, (kind) == KEPT_EXPONENTIALS ? y : NULL, centres, result);                      \
+    fold_lines(kind, *p, x, y, centres, result);                                                           \
   }
 
 /* Steps `at` through the vectors of a per_line that a set uses. */
