@@ -11,18 +11,14 @@ tauto_status tauto_session_create(const tauto_model *model, const tauto_session_
   return tauto_session_new(model, &chosen, session);
 }
 
-static tauto_status create_from(tauto_model *model, const tauto_session_options *options, tauto_session **session) {
-  TAUTO_NEED_ARGUMENT(model);
-  TAUTO_NEED_ARGUMENT(session);
-  tauto_session_options chosen = {0};
-  TAUTO_TRY(tauto_options_take(&chosen, sizeof chosen, options));
-  return tauto_session_new_from(model, &chosen, session);
-}
-
 tauto_status tauto_session_create_from(tauto_model **model, const tauto_session_options *options,
                                        tauto_session **session) {
   TAUTO_NEED_ARGUMENT(model);
-  tauto_status status = create_from(*model, options, session);
+  TAUTO_NEED_ARGUMENT(*model);
+  tauto_session_options chosen = {0};
+  tauto_status status = session ? tauto_options_take(&chosen, sizeof chosen, options)
+                                : tauto_fail(TAUTO_BAD_ARGUMENT, "%s: `session` is NULL", __func__);
+  if (status == TAUTO_OK) status = tauto_session_new_from(*model, &chosen, session);
   tauto_model_free(*model);
   *model = NULL;
   return status;

@@ -14,10 +14,11 @@ struct tauto_chunk {
   _Alignas(ARENA_ALIGNMENT) char bytes[];
 };
 
-/* The chunks of a large arena lie in huge pages, which cost far less to touch for the first time. */
-static struct tauto_chunk *new_chunk(size_t bytes) {
+/* The chunks of a large arena lie in huge pages, which cost far less to touch for the first time. An arena with
+ * only a few allocations takes no lock, which the child that reads HDF5 relies on. */
+static struct tauto_chunk *new_chunk(size_t bytes, bool in_huge_pages) {
   size_t size = sizeof(struct tauto_chunk) + bytes;
-  if (bytes != LARGEST_CHUNK) return tauto_alloc(1, size);
+  if (!in_huge_pages) return tauto_alloc(1, size);
   tauto_blob *blob = tauto_blob_new(size);
   if (!blob) return NULL;
   struct tauto_chunk *chunk = memset(tauto_blob_data(blob), 0, size);
@@ -33,7 +34,7 @@ void *tauto_arena_alloc(tauto_arena *arena, size_t count, size_t size) {
     /* Chunks start small, as every branch and loop body has an arena. */
     size_t next_size = tauto_min_size(tauto_max_size(2 * arena->chunk_size, SMALLEST_CHUNK), LARGEST_CHUNK);
     bool alone = TAUTO_BLOCKS_ARE_EXACT || bytes > next_size / 2;
-    struct tauto_chunk *chunk = new_chunk(alone ? bytes : next_size);
+    struct tauto_chunk *chunk = new_chunk(alone ? bytes : next_size, !alone && next_size == LARGEST_CHUNK);
     if (!chunk) return NULL;
     arena->size += alone ? bytes : next_size;
     chunk->next = arena->chunks;

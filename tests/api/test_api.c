@@ -92,6 +92,20 @@ static tauto_arrays *run_file(const char *path) {
   return outputs;
 }
 
+static void a_session_may_use_its_model_up(void **state) {
+  tauto_model *model = read_model("unet.keras");
+  tauto_session *session = NULL;
+  assert_ok(tauto_session_create_from(&model, NULL, &session));
+  assert_null(model);
+  assert_like_keras(run_sample(session));
+  tauto_session_free(session);
+  assert_fails(tauto_session_create_from(&model, NULL, &session), TAUTO_BAD_ARGUMENT, "`*model` is NULL");
+  model = read_model("unet.keras");
+  tauto_session_options wrong = {TAUTO_SESSION_OPTIONS_INIT, .threads = -1};
+  assert_fails(tauto_session_create_from(&model, &wrong, &session), TAUTO_BAD_ARGUMENT, "threads");
+  assert_null(model);
+}
+
 static void outputs_outlive_their_session_and_go_through_a_file(void **state) {
   tauto_arrays *outputs = run_file("unet.keras"), *reread = NULL;
   assert_ok(tauto_arrays_write(scratch, tauto_arrays_items(outputs), tauto_arrays_count(outputs)));
@@ -264,7 +278,8 @@ static void verdicts_come_through_the_api(void **state) {
 }
 
 int main(int argc, char **argv) {
-  const struct CMUnitTest tests[] = {cmocka_unit_test(outputs_outlive_their_session_and_go_through_a_file),
+  const struct CMUnitTest tests[] = {cmocka_unit_test(a_session_may_use_its_model_up),
+                                     cmocka_unit_test(outputs_outlive_their_session_and_go_through_a_file),
                                      cmocka_unit_test(a_warm_run_allocates_nothing),
                                      cmocka_unit_test(bytes_need_not_outlive_the_call),
                                      cmocka_unit_test(ports_show_pinned_and_dynamic_sizes),

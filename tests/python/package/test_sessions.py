@@ -6,6 +6,7 @@ import multiprocessing
 import os
 import re
 import subprocess
+import sys
 import tracemalloc
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -100,6 +101,23 @@ def test_a_limit_on_memory():
     for bad in (0, -1, 1 << 64):
         with pytest.raises(tauto.ArgumentError):
             tauto.limit_memory(bad)
+
+
+def test_the_weights_are_in_memory_only_once(tmp_path):
+    layers, path = 64, tmp_path / "m.onnx"
+    names = ["x", *(f"h{i}" for i in range(layers - 1)), "y"]
+    nodes = [helper.make_node("MatMul", [names[i], f"w{i}"], [names[i + 1]]) for i in range(layers)]
+    weights, port = {f"w{i}": np.full((512, 512), i, np.float32) for i in range(layers)}, ("f4", [1, 512])
+    path.write_bytes(model_of(nodes, {"x": port}, {"y": port}, weights))
+    script = """if True:
+        import sys, tauto
+        def peak(): return 1024 * int(open("/proc/self/status").read().split("VmHWM:")[1].split()[0])
+        before = peak()
+        tauto.InferenceSession(sys.argv[1])
+        print(peak() - before)
+    """
+    growth = int(subprocess.check_output([sys.executable, "-c", script, path]))
+    assert 0.9 < growth / path.stat().st_size < 1.5
 
 
 def test_numpy_copies_nothing_in_or_out():
