@@ -46,6 +46,7 @@ static tauto_status watch(void *ranges, const tauto_node *node, const tauto_tens
 
 tauto_status tauto_ranges_open(tauto_ranges *ranges, const tauto_verify_settings *settings) {
   ranges->evaluator.watcher = (tauto_node_watcher){.watch = watch, .context = ranges};
+  ranges->evaluator.as_declared = true; /* Inputs that overflow float32 are of no use. */
   return tauto_evaluator_open(&ranges->evaluator, settings);
 }
 

@@ -107,6 +107,19 @@ def test_a_row_that_a_mask_hides_gives_no_nan(lowest, samples):
     assert kept(converted(source, inputs, samples)[1], "overflow") == {"mask", "softmax"}
 
 
+def test_made_up_inputs_that_overflow_float32_measure_no_error():
+    middle = [
+        node("Cast", "seen", "real", to=TensorProto.FLOAT),
+        node("Sub", "one real", "hidden"),
+        node("Mul", "hidden lowest", "bias"),
+        node("Add", "a bias", "masked"),
+        node("Softmax", "masked", "b"),
+    ]
+    constants = {"one": np.float32(1), "lowest": np.finfo(np.float32).min}
+    source, inputs = between_layers(middle, constants, seen=np.ones((16, WIDTH), np.int64))
+    assert converted(source, inputs, samples=False)[1]["outputs"][0]["error"] > 0
+
+
 @pytest.mark.parametrize("factor", [0, 1, 500])
 def test_a_written_out_norm_takes_inputs_unlike_the_samples(factor):
     middle = [

@@ -97,3 +97,13 @@ def test_a_benchmark_model_gives_the_bytes_of_the_cpu_on_a_real_gpu(tmp_path, na
     for x in inputs.values():
         x.flat[[x.size // 3, x.size // 2]] = np.nan, np.inf
     assert_same_bytes(path, inputs)
+
+
+def test_weights_of_16_bits_are_widened_for_the_gpu(emulated, tmp_path):
+    rng = np.random.default_rng(0)
+    inputs = {"x": noise(rng, 1, 130, 2, 3).astype(np.float16)}
+    constants = {"w": noise(rng, 131, 130, 1, 1).astype(np.float16), "m": noise(rng, 786, 21).astype(np.float16)}
+    nodes = [node("Conv", "x w", "image"), node("Flatten", "image", "flat"), node("MatMul", "flat m")]
+    path = save(model(nodes, inputs, constants), tmp_path)
+    assert {"cuda:direct", "cuda:matrix"} <= set(kernels_of(path))
+    assert_same_bytes(path, inputs)
