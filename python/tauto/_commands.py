@@ -84,8 +84,8 @@ def convert(
     on made-up inputs, and its outputs must be matched; for a file, `against` gives such outputs. A difference beyond
     rounding raises CheckError, and nothing is written.
 
-    With `float16` the model stores and computes in float16 wherever that does no harm, and `feed` gives the samples that
-    tell where. The result's "float16" names what stayed in float32, and has the outputs' error.
+    With `float16` the model stores and computes in float16 wherever that does no harm, and `feed` gives the samples
+    that tell where. The result's "float16" names what stayed in float32, and has the outputs' error.
     """
     loaded = load(model, read)
     return write(

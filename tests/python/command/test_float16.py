@@ -20,7 +20,7 @@ def weights(rng, scale=1.0):
 
 
 def between_layers(middle, constants=None, scales=(1, 1), opset=17, **more_inputs):
-    """Eight dense layers, with `middle` from "a" to "b" after the fourth. `scales` are those of the layers around it."""
+    """Eight dense layers, with `middle` from "a" to "b" after the fourth. `scales` go to the layers around it."""
     rng = np.random.default_rng(0)
     nodes, constants, last = [], dict(constants or {}), "x"
     for i in range(8):
