@@ -43,7 +43,8 @@ def test_a_trained_network_gives_the_bytes_of_the_cpu(emulated):
 @pytest.mark.sanitized
 def test_an_operator_without_a_kernel_runs_on_the_cpu_and_the_profile_shows_it(emulated, tmp_path):
     inputs = {"x": noise(np.random.default_rng(0), 3, 40)}
-    nodes = [node("Softmax", "x", "a"), node("Atan", "a", "b"), node("Add", "a b", "c"), node("Sin", "b", "d")]
+    rare = node("Celu", "a", "b", alpha=-1.0)  # only a positive alpha has a kernel
+    nodes = [node("Softmax", "x", "a"), rare, node("Add", "a b", "c"), node("Sin", "b", "d")]
     path = save(model([*nodes, node("MatMul", "c w", "y")], inputs, {"w": inputs["x"].T}, outputs="y d"), tmp_path)
     assert sorted(kernels_of(path)) == [
         "cpu:expression",
