@@ -5,10 +5,11 @@
 #include "kernels/isa/build.h"
 
 /* With the weights of the most taps and an input, the sums fill the registers of AVX2. */
-enum { PIXELS = 8, MOST_TAPS = 7, PIECE = 4, MOST_ROWS = 8, ALL_PIXELS = (1 << PIXELS) - 1 };
+enum { PIXELS = 8, MOST_TAPS = 7, MOST_DEPTH = 8, PIECE = 4, MOST_ROWS = 8, ALL_PIXELS = (1 << PIXELS) - 1 };
 
 #define EACH_PIXEL TAUTO_UNROLL for (int64_t p = 0; p < PIXELS; p++)
 #define EACH_TAP TAUTO_UNROLL for (int64_t tap = 0; tap < taps; tap++)
+#define EACH_INPUT TAUTO_UNROLL for (int64_t k = 0; k < depth; k++)
 
 /* One row of outputs, and the lines of taps that are not padding for it: `lines` in each of `planes`. */
 typedef struct {
@@ -45,6 +46,11 @@ TAUTO_INLINE uint32_t positions_inside(int64_t first, int64_t unit, int64_t coun
   return ((1U << tauto_clamp(end, 0, count)) - 1) & ~((1U << tauto_clamp(from, 0, count)) - 1);
 }
 
+/* The constants of a variant: the taps that share their inputs, the stride in taps, and the channels in a group. */
+typedef struct {
+  int64_t taps, stride, depth;
+} line_shape;
+
 /* The inputs that some neighbouring taps meet in a block. */
 typedef struct {
   const float *x;
@@ -52,17 +58,32 @@ typedef struct {
   uint32_t inside;
 } input_line;
 
+/* Gives each lane the element `k` of its group. */
+TAUTO_INLINE vf spread(vf x, int64_t depth, int64_t k) {
+#ifdef __clang__
+  vf spread = x;
+  TAUTO_UNROLL for (int lane = 0; lane < TAUTO_LANES; lane++) spread[lane] = x[lane / depth * depth + k];
+  return spread;
+#else
+  return __builtin_shuffle(x, (vi_lane_numbers() & (int32_t)-depth) + (int32_t)k);
+#endif
+}
+
 /* Output p meets input p * stride + tap. Each sum gets its terms in order, since the inputs come in order. */
-TAUTO_INLINE void add_taps(input_line line, const float *w, int64_t weight_step, vf *sum, int64_t taps, int64_t stride,
+TAUTO_INLINE void add_taps(input_line line, const float *w, int64_t weight_step, vf *sum, line_shape shape,
                            bool whole) {
-  vf weight[MOST_TAPS];
-  EACH_TAP weight[tap] = vf_load(w + tap * weight_step);
+  int64_t taps = shape.taps, stride = shape.stride, depth = shape.depth;
+  vf weight[MOST_TAPS][MOST_DEPTH];
+  EACH_TAP EACH_INPUT weight[tap][k] = vf_load(w + (tap * depth + k) * weight_step);
   _Pragma("GCC unroll 32") for (int64_t i = 0; i < (PIXELS - 1) * stride + taps; i++, line.at += line.step) {
     __asm__("" : "+r"(line.at), "+r"(line.inside)); /* or the compiler keeps each offset and each bit on the stack */
     if (!whole && __builtin_expect(!(line.inside >> i & 1), 0)) continue;
     vf input = vf_load_up_to(line.x + line.at, line.lanes);
-    EACH_TAP if (i >= tap && (i - tap) % stride == 0 && (i - tap) / stride < PIXELS) sum[(i - tap) / stride] =
-        vf_accumulate(input, weight[tap], sum[(i - tap) / stride]);
+    EACH_INPUT {
+      vf own = depth > 1 ? spread(input, depth, k) : input;
+      EACH_TAP if (i >= tap && (i - tap) % stride == 0 && (i - tap) / stride < PIXELS) sum[(i - tap) / stride] =
+          vf_accumulate(own, weight[tap][k], sum[(i - tap) / stride]);
+    }
   }
 }
 
@@ -96,29 +117,31 @@ TAUTO_INLINE void finish(const pixel_strip *s, const output_row *row, column_vec
     store(y, s->along.output_step, sum, count, v.lanes);
 }
 
-/* ---- Channels by themselves ---- */
+/* ---- Short lines ---- */
 
 /* For lines of so few taps that all their weights stay in registers, and a single partial sum. */
-TAUTO_INLINE void short_lines(const pixel_strip *s, column_vector v, uint32_t inside, int64_t taps, int64_t stride,
-                              bool whole) {
+TAUTO_INLINE void short_lines(const pixel_strip *s, column_vector v, uint32_t inside, line_shape shape, bool whole) {
+  int64_t line_weights = shape.taps * shape.depth * v.weight_step;
   const tauto_depthwise_axis *axes = s->call->axes;
   input_line line = {.x = s->call->input, .step = s->along.tap_step, .lanes = TAUTO_LANES, .inside = inside};
   int64_t line_step = axes[1].tap_step, input_at = s->input_at + v.column;
   for (const output_row *row = s->rows; row < s->rows_end; row++) {
     vf sum[PIXELS];
     EACH_PIXEL sum[p] = vf_splat(0);
-    const float *w = v.weights + row->term * v.weight_step;
+    const float *w = v.weights + row->term * shape.depth * v.weight_step;
     line.at = input_at + row->input_at;
     for (int64_t planes = row->planes; planes > 0;) {
-      for (int64_t lines = row->lines; lines > 0; lines--, line.at += line_step, w += taps * v.weight_step)
-        add_taps(line, w, v.weight_step, sum, taps, stride, whole);
+      for (int64_t lines = row->lines; lines > 0; lines--, line.at += line_step, w += line_weights)
+        add_taps(line, w, v.weight_step, sum, shape, whole);
       if (__builtin_expect(--planes == 0, 1)) break;
       line.at += axes[0].tap_step - row->lines * line_step;
-      w += (axes[1].taps - row->lines) * taps * v.weight_step;
+      w += (axes[1].taps - row->lines) * line_weights;
     }
     finish(s, row, v, sum, whole ? PIXELS : s->along.count);
   }
 }
+
+/* ---- Other lines of channels by themselves ---- */
 
 /* Says whether output p + 1 meets what output p does `stride` taps later. */
 TAUTO_INLINE bool shares_inputs(const tauto_depthwise_axis *a, int64_t stride) {
@@ -149,16 +172,16 @@ TAUTO_INLINE void add_line(const tauto_depthwise_axis *a, const tap_masks *masks
     input_line piece = {.x = line.x, .at = line.at, .step = line.step, .lanes = TAUTO_LANES};
     TAUTO_UNROLL for (int i = 0; i < PIECE; i++) piece.inside |= (uint32_t)masks->of[tap + i] << i;
     if (piece.inside == (1U << (PIXELS + PIECE - 1)) - 1)
-      add_taps(piece, w, weight_step, sum, PIECE, 1, true);
+      add_taps(piece, w, weight_step, sum, (line_shape){.taps = PIECE, .stride = 1, .depth = 1}, true);
     else if (piece.inside)
-      add_taps(piece, w, weight_step, sum, PIECE, 1, false);
+      add_taps(piece, w, weight_step, sum, (line_shape){.taps = PIECE, .stride = 1, .depth = 1}, false);
   }
   for (; tap < end; tap++, line.at += a->tap_step, w += weight_step) {
     line.inside = tap < TAUTO_PARTIAL_TERMS ? masks->of[tap] : pixels_inside(a, tap);
     if (line.inside == ALL_PIXELS && line.lanes == TAUTO_LANES)
-      add_taps(line, w, weight_step, sum, 1, 1, true);
+      add_taps(line, w, weight_step, sum, (line_shape){.taps = 1, .stride = 1, .depth = 1}, true);
     else if (line.inside)
-      add_taps(line, w, weight_step, sum, 1, 1, false);
+      add_taps(line, w, weight_step, sum, (line_shape){.taps = 1, .stride = 1, .depth = 1}, false);
   }
 }
 
@@ -189,18 +212,7 @@ TAUTO_FULL_REGISTERS static void any_lines(const pixel_strip *s, const column_ve
   }
 }
 
-/* ---- Groups of several channels ---- */
-
-/* Gives each lane the element `k` of its group. */
-TAUTO_INLINE vf spread(vf x, int64_t depth, int64_t k) {
-#ifdef __clang__
-  vf spread = x;
-  TAUTO_UNROLL for (int lane = 0; lane < TAUTO_LANES; lane++) spread[lane] = x[lane / depth * depth + k];
-  return spread;
-#else
-  return __builtin_shuffle(x, (vi_lane_numbers() & (int32_t)-depth) + (int32_t)k);
-#endif
-}
+/* ---- Other lines of groups ---- */
 
 /* Adds one tap, and multiplies its padding as zeros. */
 TAUTO_INLINE void add_group_tap(input_line line, const float *w, int64_t weight_step, vf *sum, int64_t depth) {
@@ -272,64 +284,65 @@ TAUTO_INLINE bool next_vector(const tauto_depthwise_call *c, column_vector *v) {
   return true;
 }
 
-/* No `taps` stands for any number. */
-TAUTO_INLINE void all_channels(const pixel_strip *s, int64_t taps, int64_t stride) {
-  const tauto_depthwise_axis *a = &s->along;
-  uint32_t inside = positions_inside(a->first, a->spacing, (a->count - 1) * stride + taps, a->size);
-  bool whole = inside == (1U << ((PIXELS - 1) * stride + taps)) - 1;
-  tap_masks masks;
-  for (column_vector v = {0}; next_vector(s->call, &v);) {
-    bool careful = v.lanes < TAUTO_LANES && !may_read_past(s, v.column);
-    if (taps ? careful : v.column == 0) list_masks(a, &masks);
-    if (careful || !taps) {
-      column_vector own = v; /* so that the loop's stays in registers */
-      any_lines(s, &own, &masks, careful ? v.lanes : TAUTO_LANES);
-    } else if (whole) {
-      short_lines(s, v, inside, taps, stride, true);
-    } else {
-      short_lines(s, v, inside, taps, stride, false);
-    }
-  }
-}
-
-TAUTO_INLINE void all_groups(const pixel_strip *s, int64_t depth) {
-  tap_masks masks;
-  list_masks(&s->along, &masks);
-  for (column_vector v = {0}; next_vector(s->call, &v);) group_lines(s, v, &masks, depth);
-}
-
-typedef void strip_variant(const pixel_strip *s);
-
-#define VARIANT(taps, stride) \
-  TAUTO_FULL_REGISTERS static void strip_##taps##_##stride(const pixel_strip *s) { all_channels(s, taps, stride); }
-
-VARIANT(0, 1)
-VARIANT(2, 1)
-VARIANT(3, 1)
-VARIANT(3, 2)
-VARIANT(5, 1)
-VARIANT(5, 2)
-VARIANT(7, 1)
-VARIANT(7, 2)
-
-#define GROUP_VARIANT(depth)                                              \
-  TAUTO_FULL_REGISTERS static void groups_##depth(const pixel_strip *s) { \
-    if ((depth) < TAUTO_LANES) all_groups(s, depth);                      \
+#define GROUP_VARIANT(depth)                                                                    \
+  TAUTO_FULL_REGISTERS static void groups_##depth(const pixel_strip *s, const column_vector *v, \
+                                                  const tap_masks *masks) {                     \
+    if ((depth) < TAUTO_LANES) group_lines(s, *v, masks, depth);                                \
   }
 
 GROUP_VARIANT(2)
 GROUP_VARIANT(4)
 GROUP_VARIANT(8)
 
+static void other_lines(const pixel_strip *s, column_vector v, const tap_masks *masks, bool careful) {
+  switch (s->call->depth) {
+    case 1: any_lines(s, &v, masks, careful ? v.lanes : TAUTO_LANES); break;
+    case 2: groups_2(s, &v, masks); break;
+    case 4: groups_4(s, &v, masks); break;
+    default: groups_8(s, &v, masks);
+  }
+}
+
+/* A shape without taps stands for any other. */
+TAUTO_INLINE void all_columns(const pixel_strip *s, line_shape shape) {
+  const tauto_depthwise_axis *a = &s->along;
+  uint32_t inside = positions_inside(a->first, a->spacing, (a->count - 1) * shape.stride + shape.taps, a->size);
+  bool whole = inside == (1U << ((PIXELS - 1) * shape.stride + shape.taps)) - 1;
+  tap_masks masks;
+  for (column_vector v = {0}; next_vector(s->call, &v);) {
+    bool careful = v.lanes < TAUTO_LANES && !may_read_past(s, v.column);
+    if (shape.taps ? careful : v.column == 0) list_masks(a, &masks);
+    if (careful || !shape.taps)
+      other_lines(s, v, &masks, careful);
+    else if (whole && shape.depth == 1) /* beside a group's products, the tests cost nothing */
+      short_lines(s, v, inside, shape, true);
+    else
+      short_lines(s, v, inside, shape, false);
+  }
+}
+
+typedef void strip_variant(const pixel_strip *s);
+
+/* The taps, stride and depth of each variant for short lines. */
+#define EACH_SHAPE(X) \
+  X(2, 1, 1)          \
+  X(3, 1, 1) X(3, 2, 1) X(5, 1, 1) X(5, 2, 1) X(7, 1, 1) X(7, 2, 1) X(3, 1, 4) X(3, 2, 4) X(3, 1, 8) X(3, 2, 8)
+
+#define DEFINE(t, s, d)                                                                                \
+  TAUTO_FULL_REGISTERS static void strip_##t##_##s##_##d(const pixel_strip *strip) {                   \
+    if ((d) < TAUTO_LANES) all_columns(strip, (line_shape){.taps = (t), .stride = (s), .depth = (d)}); \
+  }
+
+EACH_SHAPE(DEFINE)
+DEFINE(0, 1, 1)
+
 static strip_variant *variant_for(const tauto_depthwise_call *c, const tauto_depthwise_axis *along) {
-  static strip_variant *const variants[MOST_TAPS + 1][2] = {
-      [2] = {strip_2_1}, [3] = {strip_3_1, strip_3_2}, [5] = {strip_5_1, strip_5_2}, [7] = {strip_7_1, strip_7_2}};
-  static strip_variant *const group_variants[] = {[2] = groups_2, [4] = groups_4, [8] = groups_8};
-  if (c->depth > 1) return group_variants[c->depth];
-  if (along->taps > MOST_TAPS || term_count(c) > TAUTO_PARTIAL_TERMS) return strip_0_1;
-  for (int64_t stride = 1; stride <= 2; stride++)
-    if (shares_inputs(along, stride) && variants[along->taps][stride - 1]) return variants[along->taps][stride - 1];
-  return strip_0_1;
+#define CHOOSE(t, s, d) \
+  if (along->taps == (t) && c->depth == (d) && shares_inputs(along, s)) return strip_##t##_##s##_##d;
+  if (term_count(c) <= TAUTO_PARTIAL_TERMS) {
+    EACH_SHAPE(CHOOSE)
+  }
+  return strip_0_1_1;
 }
 
 /* Returns how many of an output's taps are not padding, and gives the first of them. */

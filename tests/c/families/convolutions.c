@@ -52,6 +52,12 @@ static tauto_value *depthwise(sample *s) {
   tauto_window w = random_window(s, chance(s, 4));
   w.groups = ONE_OF(s, channel_counts) + 1;
   if (w.rank == 1 && chance(s, 4)) w.kernel[0] = 300; /* more than one partial sum */
+  if (w.rank == 2 && !w.transposed && chance(s, 2)) { /* every length of line, with the strides that share inputs */
+    w.kernel[1] = chance(s, 3) ? 7 : sample_pick(s, 2, 18);
+    w.kernel[0] = w.kernel[1] > 15 ? 17 : w.kernel[0];
+    w.stride[1] = sample_pick(s, 1, 2);
+    w.dilation[1] = chance(s, 4) ? 2 : 1;
+  }
   return convolve(s, w, 1, chance(s, 4) ? sample_pick(s, 2, 3) : 1, 2e5);
 }
 
@@ -60,6 +66,10 @@ static tauto_value *narrow_groups(sample *s) {
   tauto_window w = random_window(s, false);
   int64_t depth = (int64_t)1 << (chance(s, 2) ? 1 : sample_pick(s, 2, 3)) /* NEON has only the first */;
   w.groups = sample_pick(s, 2, 80 / depth);
+  if (depth > 2 && chance(s, 2)) { /* these share their inputs */
+    w.kernel[w.rank - 1] = 3;
+    w.stride[w.rank - 1] = sample_pick(s, 1, 2);
+  }
   if (!chance(s, 3)) return convolve(s, w, depth, depth, 2e5);
   tauto_value *x = random_image(s, &w, 5, 100 / (double)tauto_product(w.stride, w.rank));
   return filter(s, w, filter(s, tauto_window_new(w.rank, w.layout), x, 5, depth * w.groups), depth, depth);
@@ -127,8 +137,9 @@ static tauto_value *some_channels(sample *s, const tauto_window *w, tauto_value 
 
 /* Slices of the first input, whose `total` channels cover the `depth`, within Concats within Concats. */
 static tauto_value *rejoin(sample *s, const tauto_window *w, tauto_value *x, int64_t total, int64_t depth) {
-  if (depth == 1 || chance(s, 4)) return some_channels(s, w, x, total, depth);
-  int64_t last = sample_pick(s, 1, tauto_min(depth - 1, 20));
+  bool singly = total > 80 && total < 90; /* into more parts than a step can read */
+  if (depth == 1 || (!singly && chance(s, 4))) return some_channels(s, w, x, total, depth);
+  int64_t last = singly ? 1 : sample_pick(s, 1, tauto_min(depth - 1, 20));
   tauto_value *before = rejoin(s, w, x, total, depth - last), *after = some_channels(s, w, x, total, last);
   return EMIT_AXIS(&s->builder, concat, tauto_layout_channel_axis(w->layout, w->rank + 2), before, after);
 }
