@@ -7,16 +7,24 @@
 #include "base/os/cgroup.h"
 
 #if defined(__x86_64__)
+#include <cpuid.h>
 #include <xmmintrin.h>
 
 static const uint64_t standard_mode = 0x1F80; /* MXCSR with all exceptions masked and nothing else set */
 
+static bool converts_halves(void) {
+  unsigned a, b, c, d;
+  return __get_cpuid(1, &a, &b, &c, &d) && c & bit_F16C;
+}
+
+/* No processor has AVX2 without F16C, or AVX-512's DQ without BW and VL, but a virtual machine may hide them. */
 tauto_cpu_features tauto_cpu_detect(void) {
   tauto_cpu_features features = 0;
-  if (__builtin_cpu_supports("avx2")) features |= TAUTO_CPU_AVX2;
+  if (__builtin_cpu_supports("avx2") && converts_halves()) features |= TAUTO_CPU_AVX2;
   if (__builtin_cpu_supports("fma")) features |= TAUTO_CPU_FMA;
   if (__builtin_cpu_supports("avx512f")) features |= TAUTO_CPU_AVX512F;
-  if (__builtin_cpu_supports("avx512dq")) features |= TAUTO_CPU_AVX512DQ;
+  if (__builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512vl"))
+    features |= TAUTO_CPU_AVX512DQ;
   return features;
 }
 
