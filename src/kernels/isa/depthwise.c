@@ -36,6 +36,9 @@ typedef struct {
   int64_t panel_end;
 } column_vector;
 
+/* `count` is below 32. */
+TAUTO_INLINE uint32_t lowest_bits(int64_t count) { return (1U << (count & 31)) - 1; }
+
 /* Returns a mask of those among `count` positions, `unit` apart from `first` on, that are not padding. */
 TAUTO_INLINE uint32_t positions_inside(int64_t first, int64_t unit, int64_t count, int64_t size) {
   int64_t from = -first, end = size - first;
@@ -43,7 +46,7 @@ TAUTO_INLINE uint32_t positions_inside(int64_t first, int64_t unit, int64_t coun
     from = from > 0 ? tauto_ceil_div(from, unit) : 0;
     end = end > (count - 1) * unit ? count : tauto_ceil_div(end, unit);
   }
-  return ((1U << tauto_clamp(end, 0, count)) - 1) & ~((1U << tauto_clamp(from, 0, count)) - 1);
+  return lowest_bits(tauto_clamp(end, 0, count)) & ~lowest_bits(tauto_clamp(from, 0, count));
 }
 
 /* The constants of a variant: the taps that share their inputs, the stride in taps, and the channels in a group. */
@@ -171,7 +174,7 @@ TAUTO_INLINE void add_line(const tauto_depthwise_axis *a, const tap_masks *masks
   for (; tap + PIECE <= shared; tap += PIECE, line.at += PIECE * line.step, w += PIECE * weight_step) {
     input_line piece = {.x = line.x, .at = line.at, .step = line.step, .lanes = TAUTO_LANES};
     TAUTO_UNROLL for (int i = 0; i < PIECE; i++) piece.inside |= (uint32_t)masks->of[tap + i] << i;
-    if (piece.inside == (1U << (PIXELS + PIECE - 1)) - 1)
+    if (piece.inside == lowest_bits(PIXELS + PIECE - 1))
       add_taps(piece, w, weight_step, sum, (line_shape){.taps = PIECE, .stride = 1, .depth = 1}, true);
     else if (piece.inside)
       add_taps(piece, w, weight_step, sum, (line_shape){.taps = PIECE, .stride = 1, .depth = 1}, false);
@@ -307,7 +310,7 @@ static void other_lines(const pixel_strip *s, column_vector v, const tap_masks *
 TAUTO_INLINE void all_columns(const pixel_strip *s, line_shape shape) {
   const tauto_depthwise_axis *a = &s->along;
   uint32_t inside = positions_inside(a->first, a->spacing, (a->count - 1) * shape.stride + shape.taps, a->size);
-  bool whole = inside == (1U << ((PIXELS - 1) * shape.stride + shape.taps)) - 1;
+  bool whole = inside == lowest_bits((PIXELS - 1) * shape.stride + shape.taps);
   tap_masks masks;
   for (column_vector v = {0}; next_vector(s->call, &v);) {
     bool careful = v.lanes < TAUTO_LANES && !may_read_past(s, v.column);
