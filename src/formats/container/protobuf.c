@@ -62,9 +62,9 @@ static tauto_status scan(const ProtobufCMessageDescriptor *descriptor, tauto_byt
 }
 
 /* protobuf-c copies each field into the memory that it gets here. The file leaves memory as that goes on, so that the
- * weights are never there twice. */
+ * weights are never there twice. It does so before a large field too, since scanning may have brought all of it in. */
 static void *allocate_large(tauto_protobuf *protobuf, size_t size) {
-  if (protobuf->copied >= PAGE_OUT_AFTER) {
+  if (protobuf->copied + size >= PAGE_OUT_AFTER) {
     tauto_file_page_out(protobuf->source);
     protobuf->copied = 0;
   }
@@ -97,7 +97,6 @@ tauto_status tauto_protobuf_unpack(tauto_protobuf *protobuf, const ProtobufCMess
   /* A packed integer grows eightfold at most. Structure grows more, but no model has very much of it. */
   protobuf->budget = MEGABYTE + 8 * bytes.size + tauto_min_size(32 * bytes.size, (size_t)512 * MEGABYTE);
   protobuf->source = bytes;
-  protobuf->copied = bytes.size; /* the scan may have brought all of it in */
   ProtobufCAllocator allocator = {.alloc = allocate, .free = free_later, .allocator_data = protobuf};
   protobuf->message = protobuf_c_message_unpack(descriptor, &allocator, bytes.size, bytes.data);
   TAUTO_TRY(protobuf->failure);
