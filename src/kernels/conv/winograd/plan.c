@@ -64,6 +64,7 @@ bool tauto_winograd_pays(const tauto_conv *conv) {
   const tauto_filter *f = conv->filter;
   tauto_winograd w;
   if (!describe(&w, conv) || w.terms < LEAST_TERMS || f->width <= NARROW || tauto_conv_is_sparse(f)) return false;
+  if (w.taps == 2 && w.in_phases > 1) return false; /* it saves too little to make up for reading with a stride */
   for (int64_t column = 0; column < f->width; column++)
     if (isnan(conv->epilogue.bias[column])) return false; /* its outputs would not be the canonical NaN */
   const tauto_geometry *g = &w.geometry;
@@ -219,6 +220,8 @@ static void cut(tauto_winograd *w, int threads) {
   int64_t floats_per_tile = w->points * (columns + (w->weights_ahead ? w->terms : 0));
   int64_t fitting = (int64_t)(tauto_cpu_cache_size() / sizeof(float)) / floats_per_tile;
   int64_t wanted = w->weights_ahead ? tauto_clamp(fitting * 3 / 4, 12, 24) : tauto_clamp(fitting, 24, 96);
+  /* Each channel of a channels-first output is a stream of its own, which should not end after a few cache lines. */
+  if (w->staged) wanted = tauto_clamp(fitting, wanted, 96);
   cut_rows(w, wanted);
   w->panels_per_task = w->weights_ahead ? w->panels : 1;
   int64_t shares = w->panels / w->panels_per_task;
