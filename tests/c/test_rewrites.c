@@ -343,12 +343,14 @@ static void rms_normalization_is_recognized_and_hides_no_gelu(void **state) {
   }
 }
 
-static void logarithms_of_tiny_probabilities_stay_finite(void **state) {
+static void logarithms_stay_finite_until_the_probability_underflows(void **state) {
   sample s = sample_new(16);
   tauto_builder *b = &s.builder;
   tauto_value *x = EMIT_SCALAR(b, mul, input(&s, 2, (int64_t[]){3, 20}, 1), 45);
-  tauto_value *first = EMIT(b, log, EMIT(b, softmax, x)), *second = EMIT(b, log, EMIT(b, sigmoid, x));
-  assert_becomes(&s, EMIT(b, add, first, second), "Mul LogSoftmax Neg Softplus Neg Add");
+  tauto_value *masked = EMIT_AXIS(b, concat, 1, x, EMIT_SCALAR(b, sub, x, 1e9));
+  tauto_value *first = EMIT(b, log, EMIT(b, softmax, masked)), *second = EMIT(b, log, EMIT(b, sigmoid, masked));
+  assert_becomes(&s, EMIT_AXIS(b, concat, 0, first, second),
+                 "Mul Sub Concat LogSoftmax Where Neg Softplus Neg Where Concat");
 }
 
 static void a_softmax_and_a_sloped_swish_are_recognized(void **state) {
@@ -467,7 +469,7 @@ int main(void) {
                                      cmocka_unit_test(pytorchs_group_normalization_is_recognized),
                                      cmocka_unit_test(tensorflows_instance_and_group_normalizations_are_recognized),
                                      cmocka_unit_test(rms_normalization_is_recognized_and_hides_no_gelu),
-                                     cmocka_unit_test(logarithms_of_tiny_probabilities_stay_finite),
+                                     cmocka_unit_test(logarithms_stay_finite_until_the_probability_underflows),
                                      cmocka_unit_test(a_softmax_and_a_sloped_swish_are_recognized),
                                      cmocka_unit_test(random_graphs_keep_their_results)};
   return cmocka_run_group_tests(tests, NULL, NULL);

@@ -1,4 +1,6 @@
 /* Rules that recognise the softmaxes and a Swish with a slope, for the engine. */
+
+#include <float.h>
 #include <math.h>
 
 #include "passes/fuse/fuse.h"
@@ -20,9 +22,13 @@ static tauto_value *recognize_softmax(tauto_rewrite *rewrite, const tauto_node *
 static tauto_value *recognize_logarithm(tauto_rewrite *rewrite, const tauto_node *node) {
   const tauto_node *inner = node->in[0]->producer;
   if (!inner || node->out[0]->type.dtype != TAUTO_FLOAT32) return NULL;
+  if (inner->op != &tauto_op_softmax && inner->op != &tauto_op_sigmoid) return NULL;
   tauto_builder *b = &rewrite->builder;
-  if (inner->op == &tauto_op_softmax) return EMIT_ATTRS(b, log_softmax, inner->attrs, inner->in[0]);
-  return inner->op == &tauto_op_sigmoid ? EMIT(b, neg, EMIT(b, softplus, EMIT(b, neg, inner->in[0]))) : NULL;
+  tauto_value *y = inner->op == &tauto_op_softmax ? EMIT_ATTRS(b, log_softmax, inner->attrs, inner->in[0])
+                                                  : EMIT(b, neg, EMIT(b, softplus, EMIT(b, neg, inner->in[0])));
+  /* Below half the smallest denormal the model's own probability is 0, as under a mask. */
+  tauto_value *underflows = EMIT_SCALAR(b, less, y, (FLT_MIN_EXP - FLT_MANT_DIG - 1) * M_LN2);
+  return EMIT(b, where, underflows, tauto_const_like(b, y, -INFINITY), y);
 }
 
 /* x * Sigmoid(x * slope), which with a slope of 1.702 stands in for GELU. It rounds as the three nodes do. */
