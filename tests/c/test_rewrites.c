@@ -346,11 +346,12 @@ static void rms_normalization_is_recognized_and_hides_no_gelu(void **state) {
 static void logarithms_stay_finite_until_the_probability_underflows(void **state) {
   sample s = sample_new(16);
   tauto_builder *b = &s.builder;
-  tauto_value *x = EMIT_SCALAR(b, mul, input(&s, 2, (int64_t[]){3, 20}, 1), 45);
-  tauto_value *masked = EMIT_AXIS(b, concat, 1, x, EMIT_SCALAR(b, sub, x, 1e9));
+  /* Down to -100 both float32 and float64 have a probability, and under the mask neither has. */
+  tauto_value *x = EMIT_SCALAR(b, mul, input(&s, 2, (int64_t[]){3, 20}, 1), 25);
+  tauto_value *masked = EMIT_AXIS(b, concat, 1, EMIT_SCALAR(b, sub, x, 50), EMIT_SCALAR(b, sub, x, 1e9));
   tauto_value *first = EMIT(b, log, EMIT(b, softmax, masked)), *second = EMIT(b, log, EMIT(b, sigmoid, masked));
   assert_becomes(&s, EMIT_AXIS(b, concat, 0, first, second),
-                 "Mul Sub Concat LogSoftmax Where Neg Softplus Neg Where Concat");
+                 "Mul Sub Sub Concat LogSoftmax Where Neg Softplus Neg Where Concat");
 }
 
 static void a_softmax_and_a_sloped_swish_are_recognized(void **state) {
