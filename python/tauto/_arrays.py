@@ -4,7 +4,7 @@ import ctypes
 import functools
 import importlib
 import struct
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from ctypes import POINTER, addressof, c_char, c_int64, cast
 from typing import Any, NamedTuple
 
@@ -110,7 +110,7 @@ def lend_all(
 
 
 _PACK_ARRAY = struct.Struct("PiiPPi0P").pack
-_first_byte = c_char.from_buffer
+_first_byte: Callable[[Any], c_char] = c_char.from_buffer
 
 
 @functools.lru_cache(maxsize=1024)

@@ -11,6 +11,6 @@ tauto_status tauto_optimize(tauto_graph *graph, tauto_layout layout, bool exact_
  * decompose again, since runtimes know the source's decomposition. */
 tauto_status tauto_optimize_within(tauto_graph *graph, int opset, bool exact_only);
 
-/* The same for the engine, which then gets channels-last images wherever its kernels want them. It also saves copies and
- * arithmetic in ways that suit no file, and may leave composite operators. */
+/* The same for the engine, which then gets channels-last images wherever its kernels want them. It also saves copies
+ * and arithmetic in ways that suit no file, and may leave composite operators. */
 tauto_status tauto_optimize_for_kernels(tauto_graph *graph);

@@ -37,7 +37,7 @@ typedef struct tauto_output_error {
 /* It starts zeroed, and its arena owns its strings. */
 typedef struct tauto_float16_outcome {
   tauto_float16_basis basis;
-  const char *obstacle; /* why nothing was run */
+  const char *obstacle;             /* why nothing was run */
   double bytes_before, bytes_after; /* of the constants */
   int64_t nodes, casts;             /* that compute in float16, and that were added */
   bool too_inexact;                 /* The error stayed above the limit. */

@@ -14,7 +14,7 @@ typedef enum { TAUTO_PREFERS_SINKS, TAUTO_PREFERS_SOURCES, TAUTO_IS_SOURCE, TAUT
 
 typedef struct tauto_vertex {
   tauto_vertex_kind kind;
-  bool with_sources; /* the result */
+  bool with_sources;             /* the result */
   size_t first_edge, reached_by; /* edges count from one here */
 } tauto_vertex;
 

@@ -1,4 +1,5 @@
-/* Models of float16 and bfloat16, which run on the float32 kernels. docs/internals/arithmetic.md states the rounding. */
+/* Models of float16 and bfloat16, which run on the float32 kernels. docs/internals/arithmetic.md states the rounding.
+ */
 #pragma once
 
 #include "passes/core/rule.h"

@@ -113,8 +113,9 @@ KERNEL(reduce, tauto_gpu_unary, u) {
   }
 }
 
-/* Computes a tauto_normalization. The 16 threads take a whole group of lines. */
-KERNEL(normalize, tauto_gpu_unary, u) {
+/* Computes a tauto_normalization. The 16 threads take a whole group of lines. Room for a single block lets the compiler
+ * use all the registers that it needs. */
+BOUNDED_KERNEL(normalize, tauto_gpu_unary, u, TAUTO_GPU_THREADS, 1) {
   const tauto_normalization &n = u.normalization;
   lane l = own_lane(n.x_shape);
   int64_t group = (int64_t)blockIdx.x * LINES + l.line;

@@ -198,9 +198,11 @@ TAUTO_INLINE void fold_few_rows(fold kind, int lanes, line_set p, const float *x
         if (kind != PEAK) fetch_ahead(x + start, p.step > p.columns ? WIDTH : p.rows * p.step);
         totals[j] = join_terms(kind, totals[j], x, y, start, TAUTO_LANES, centre);
       }
-    TAUTO_UNROLL for (int level = 1; level <= __builtin_ctz((unsigned)lanes); level++)
-        TAUTO_UNROLL for (int j = 0; j < lanes >> level; j++) totals[j] =
-            join(kind, totals[j], totals[j + (lanes >> level)]);
+    int levels = __builtin_ctz((unsigned)lanes);
+    TAUTO_UNROLL for (int level = 1; level <= levels; level++) {
+      int half = lanes >> level;
+      TAUTO_UNROLL for (int j = 0; j < half; j++) totals[j] = join(kind, totals[j], totals[j + half]);
+    }
     vf_store(result + at, totals[0]);
   }
 }

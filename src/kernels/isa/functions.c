@@ -27,11 +27,11 @@ TAUTO_INLINE void map_groups(tauto_function function, group_grid grid, const flo
 typedef void group_mapper(tauto_function function, const group_grid *grid, const float *x, float *y);
 
 /* The functions that get loops of their own. The rare ones share one, to keep the code small. */
-#define EACH_COMMON_FUNCTION(X)                                                                                     \
-  X(CLAMP)                                                                                                          \
-  X(LEAKY_RELU)                                                                                                     \
-  X(ELU) X(SELU) X(SIGMOID) X(HARD_SIGMOID) X(TANH) X(SOFTPLUS) X(SWISH) X(HARD_SWISH) X(MISH) X(GELU) X(GELU_TANH) \
-      X(NEG) X(ABS) X(ROUND) X(RECIPROCAL) X(SQUARE) X(CUBE) X(SQRT) X(EXP) X(LOG) X(ERF)
+/* clang-format off */
+#define EACH_COMMON_FUNCTION(X)                                                                                    \
+  X(CLAMP) X(LEAKY_RELU) X(ELU) X(SELU) X(SIGMOID) X(HARD_SIGMOID) X(TANH) X(SOFTPLUS) X(SWISH) X(HARD_SWISH)      \
+  X(MISH) X(GELU) X(GELU_TANH) X(NEG) X(ABS) X(ROUND) X(RECIPROCAL) X(SQUARE) X(CUBE) X(SQRT) X(EXP) X(LOG) X(ERF)
+/* clang-format on */
 
 #define DEFINE_MAPPER(name)                                                                           \
   static void map_##name(tauto_function function, const group_grid *grid, const float *x, float *y) { \

@@ -10,7 +10,8 @@ static const double most_effort = 0x1p27;
 
 /* The weights as a matrix with a row for each output channel. */
 static tauto_value *by_outputs(tauto_builder *b, const tauto_linear *layer) {
-  return tauto_evaluated(b, tauto_output_axis(layer) ? EMIT(b, transpose, layer->weights) : EMIT(b, flatten, layer->weights));
+  return tauto_evaluated(
+      b, tauto_output_axis(layer) ? EMIT(b, transpose, layer->weights) : EMIT(b, flatten, layer->weights));
 }
 
 static tauto_value *bias_column(tauto_builder *b, const tauto_linear *layer) {
@@ -25,8 +26,9 @@ static void take_in(tauto_builder *b, tauto_linear *first, const tauto_linear *s
   shape.dims[tauto_output_axis(first)] = second->channels;
   tauto_value *outer = by_outputs(b, second), *inner = by_outputs(b, first);
   tauto_value *product = tauto_evaluated(b, EMIT(b, matmul, outer, inner));
-  first->weights = tauto_evaluated(
-      b, tauto_output_axis(first) ? EMIT(b, transpose, product) : tauto_emit_reshape(b, product, shape.dims, shape.rank));
+  first->weights =
+      tauto_evaluated(b, tauto_output_axis(first) ? EMIT(b, transpose, product)
+                                                  : tauto_emit_reshape(b, product, shape.dims, shape.rank));
   tauto_value *passed = first->bias ? tauto_evaluated(b, EMIT(b, matmul, outer, bias_column(b, first))) : NULL;
   tauto_value *own = second->bias ? bias_column(b, second) : NULL;
   first->bias = passed && own ? tauto_evaluated(b, EMIT(b, add, passed, own)) : passed ? passed : own;
@@ -61,8 +63,8 @@ static tauto_value *merge_layers(tauto_rewrite *rewrite, const tauto_node *node)
     tauto_note_shape_list(&lists, middle->producer);
     middle = middle->producer->in[0];
   }
-  if (!tauto_only_reader(middle) || !tauto_is_plain_layer(middle, &first) ||
-      !tauto_dim_is(depth, first.channels) || !is_cheaper(&first, &second))
+  if (!tauto_only_reader(middle) || !tauto_is_plain_layer(middle, &first) || !tauto_dim_is(depth, first.channels) ||
+      !is_cheaper(&first, &second))
     return NULL;
   tauto_builder *b = &rewrite->builder;
   tauto_type merged = middle->type;

@@ -1,10 +1,10 @@
 /* Rules that move a Transpose between an image and a dense layer into that layer's weights, or do without it. */
 #include <math.h>
 
+#include "passes/analysis/elementwise.h"
 #include "passes/analysis/linear.h"
 #include "passes/core/transposes.h"
 #include "passes/layout/layout.h"
-#include "passes/analysis/elementwise.h"
 
 /* The longest run of activations between a dense layer and a Reshape that is looked through. */
 enum { MOST_ACTIVATIONS = 4 };

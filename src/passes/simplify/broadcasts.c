@@ -1,6 +1,6 @@
 /* Rules that drop an Expand, a Where or a Resize which has no effect on the result. */
-#include "passes/simplify/simplify.h"
 #include "passes/analysis/elementwise.h"
+#include "passes/simplify/simplify.h"
 
 /* An element-wise node broadcasts by itself, if another operand has the whole shape. */
 static tauto_value *drop_expand(tauto_rewrite *rewrite, const tauto_node *node) {

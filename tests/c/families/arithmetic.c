@@ -290,7 +290,8 @@ static tauto_value *pool(sample *s) {
   }
   w.ceil_mode = chance(s, 2);
   w.count_padding = average && chance(s, 2);
-  tauto_value *x = random_image(s, &w, ONE_OF(s, channel_counts), w.rank < 3 && chance(s, 4) ? 600 : 200);
+  int64_t channels = ONE_OF(s, channel_counts);
+  tauto_value *x = random_image(s, &w, channels, w.rank < 3 && chance(s, 4) ? 600 : 200);
   return tauto_emit_list(&s->builder, average ? &tauto_op_average_pool : &tauto_op_max_pool, &w, &x, 1);
 }
 

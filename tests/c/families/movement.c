@@ -134,8 +134,8 @@ static tauto_value *pyramid(sample *s) {
 }
 
 static tauto_value *grid_sample(sample *s) {
-  tauto_window w =
-      tauto_window_new((int)sample_pick(s, 1, 3), chance(s, 2) ? TAUTO_CHANNELS_FIRST : TAUTO_CHANNELS_LAST);
+  int axes = (int)sample_pick(s, 1, 3);
+  tauto_window w = tauto_window_new(axes, chance(s, 2) ? TAUTO_CHANNELS_FIRST : TAUTO_CHANNELS_LAST);
   int rank = w.rank + 2;
   tauto_value *x = random_image(s, &w, ONE_OF(s, channel_counts), 60);
   tauto_ints to_first = tauto_perm_moving(rank, rank - 1, 1);
