@@ -66,7 +66,7 @@ static tauto_value *new_value(tauto_graph *graph, const tauto_type *type) {
   if (!value) return NULL;
   value->graph = graph;
   value->id = graph->values.count;
-  tauto_type_assign(&value->type, type);
+  value->type = *type;
   return TAUTO_PUSH(graph->values, value) ? value : NULL;
 }
 

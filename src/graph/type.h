@@ -20,13 +20,6 @@ typedef struct tauto_type {
 /* The type of which nothing is known: no element type, no rank and no size. */
 extern const tauto_type tauto_type_unknown;
 
-/* Copies a type, but for the sizes beyond its rank. Those are most of its bytes. */
-static inline void tauto_type_assign(tauto_type *to, const tauto_type *from) {
-  to->containers = from->containers;
-  to->dtype = from->dtype;
-  to->rank = from->rank;
-  for (int axis = 0; axis < from->rank; axis++) to->dims[axis] = from->dims[axis];
-}
 /* The type of a tensor, with every size fixed. */
 tauto_type tauto_type_of(const tauto_tensor *tensor);
 /* Of the given rank, which may be unknown, with every size unknown. */

@@ -54,7 +54,7 @@ static bool keeps_types(const tauto_node *node, const tauto_node *copy) {
 static tauto_status find_types(tauto_graph *graph, const tauto_node *node, tauto_node *copy) {
   if (keeps_types(node, copy)) {
     copy->attrs = node->attrs;
-    for (int i = 0; i < node->out_count; i++) tauto_type_assign(&copy->out[i]->type, &node->out[i]->type);
+    for (int i = 0; i < node->out_count; i++) copy->out[i]->type = node->out[i]->type;
     return TAUTO_OK;
   }
   TAUTO_NEED_MEMORY(copy->attrs = tauto_arena_copy(&graph->arena, node->attrs, 1, node->op->attrs_size));

@@ -51,8 +51,7 @@ tauto_status tauto_node_infer(tauto_graph *graph, tauto_node *node) {
     from_constants &= !in || in->constant || in->from_constants;
   }
   if (!node->body_count) TAUTO_TRY(check_inputs(node, &dtype, &ranked));
-  tauto_type earlier;
-  tauto_type_assign(&earlier, &node->out[0]->type);
+  tauto_type earlier = node->out[0]->type;
   for (int i = 0; i < node->out_count; i++) {
     node->out[i]->type = tauto_type_unknown;
     node->out[i]->type.dtype = node->op->traits & TAUTO_OP_GIVES_BOOL ? TAUTO_BOOL : dtype;
