@@ -363,6 +363,13 @@ static void a_softmax_and_a_sloped_swish_are_recognized(void **state) {
   assert_becomes(&s, EMIT(b, div, e, EMIT(b, reduce_sum, e, axis)), "Swish Softmax");
 }
 
+static void an_empty_tensor_keeps_its_order_of_nodes(void **state) {
+  sample s = sample_new(18);
+  tauto_builder *b = &s.builder;
+  tauto_value *x = tauto_emit_unsqueeze(b, EMIT(b, tanh, input(&s, 3, (int64_t[]){0, 5, 4}, 0)), 2);
+  assert_becomes(&s, EMIT(b, add, x, sample_weights(&s, 2, (int64_t[]){1, 4}, 1)), "Tanh Add");
+}
+
 /* ---- Random graphs ---- */
 
 /* A factor of the axis's size, if that is fixed. */
@@ -472,6 +479,7 @@ int main(void) {
                                      cmocka_unit_test(rms_normalization_is_recognized_and_hides_no_gelu),
                                      cmocka_unit_test(logarithms_stay_finite_until_the_probability_underflows),
                                      cmocka_unit_test(a_softmax_and_a_sloped_swish_are_recognized),
+                                     cmocka_unit_test(an_empty_tensor_keeps_its_order_of_nodes),
                                      cmocka_unit_test(random_graphs_keep_their_results)};
   return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -32,6 +32,7 @@ static bool operand_shape(tauto_symbols *symbols, const tauto_type *operand, con
   for (int axis = 0, own = operand->rank - y->rank; axis <= y->rank; axis++, own++) {
     bool ends = axis == y->rank, spans = !ends && own >= 0 && !tauto_dim_is(operand->dims[own], 1);
     if (spans && !tauto_dim_equal(operand->dims[own], y->dims[axis])) return false;
+    if (!ends && tauto_dim_is(y->dims[axis], 0)) return false; /* all later products would be equal */
     if (!ends && tauto_dim_is(y->dims[axis], 1)) continue;
     for (; (ends || spans != has) && !tauto_dim_equal(found, wanted); at++) {
       if (at == x->rank) return false;
