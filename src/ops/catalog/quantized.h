@@ -1,0 +1,105 @@
+/* Operators on quantised tensors. The definitions are in ops/quantized, and their arithmetic is written down in
+ * docs/internals/arithmetic.md.
+ *
+ * A quantised tensor is an ordinary tensor of integers, its *levels*. Only the operators here know what they stand for,
+ * so those that move or compare elements need no quantised form. Each has a *plain* twin on floats, whose inputs and
+ * attributes it starts with. Its reference is exact, and the engine runs that. Writers take its decomposition into
+ * DequantizeLinear, the twin and QuantizeLinear, which may round to a neighbouring level. */
+#pragma once
+
+#include "ops/catalog/algebra.h"
+#include "ops/catalog/reduction.h"
+#include "ops/catalog/spatial.h"
+
+enum { TAUTO_OP_QUANTIZED = 1 << 18 };
+
+/* The level q stands for scale * (q - zero). The scale is a positive float32. */
+typedef struct tauto_quantization {
+  double scale;
+  int64_t zero;
+} tauto_quantization;
+
+/* How an integer is multiplied by a real factor, which is a product of scales over the result's scale. */
+typedef enum {
+  TAUTO_RESCALE_TWICE,  /* by a mantissa of 31 bits with halves upwards, then a shift with halves away from zero */
+  TAUTO_RESCALE_SHORT,  /* by a mantissa of 15 bits, and one rounding with halves upwards */
+  TAUTO_RESCALE_FLOAT64 /* in float64, with halves away from zero */
+} tauto_rescale_rule;
+
+/* Which steps of working that factor out are rounded to float32. */
+typedef enum { TAUTO_FACTOR_FLOAT64, TAUTO_FACTOR_FLOAT32_PRODUCT, TAUTO_FACTOR_FLOAT32 } tauto_factor_rule;
+
+/* What a QuantizedFunction stands for. */
+typedef enum {
+  TAUTO_TABLE_IDENTITY,
+  TAUTO_TABLE_ABS,
+  TAUTO_TABLE_ELU,
+  TAUTO_TABLE_EXP,
+  TAUTO_TABLE_GELU,
+  TAUTO_TABLE_GELU_TANH,
+  TAUTO_TABLE_HARD_SWISH,
+  TAUTO_TABLE_LEAKY_RELU,
+  TAUTO_TABLE_LOG,
+  TAUTO_TABLE_RSQRT,
+  TAUTO_TABLE_SIGMOID,
+  TAUTO_TABLE_SQRT,
+  TAUTO_TABLE_TANH
+} tauto_table_function;
+
+/* The attributes of every quantised operator. Start from tauto_quantized_attrs_for. */
+typedef struct tauto_quantized_attrs {
+  union { /* the twin's */
+    tauto_window window;
+    tauto_gemm_attrs gemm;
+    tauto_reduce_attrs reduce;
+    tauto_resize_attrs resize;
+    int function; /* a tauto_table_function */
+  };
+  tauto_quantization x, other, y; /* of the first operand, of any second one, and of the result */
+  int64_t to;                     /* the result's element type */
+  int64_t low, high;              /* its levels are clamped to these */
+  double slope;                   /* of a leaky ReLU below zero, or the factor of a softmax's input */
+  int rescale, factor;            /* a tauto_rescale_rule and a tauto_factor_rule */
+} tauto_quantized_attrs;
+
+/* The least and the greatest level of an integer type of up to 32 bits. */
+static inline int64_t tauto_lowest_level(tauto_dtype dtype) {
+  return tauto_dtype_in(dtype, TAUTO_SIGNED) ? -((int64_t)1 << (tauto_dtype_bits(dtype) - 1)) : 0;
+}
+static inline int64_t tauto_highest_level(tauto_dtype dtype) {
+  return tauto_lowest_level(dtype) + ((int64_t)1 << tauto_dtype_bits(dtype)) - 1;
+}
+/* Whether an operand may have this type, which is one of int8, uint8 and int16. A result may also be int32. */
+static inline bool tauto_holds_levels(tauto_dtype dtype) {
+  return dtype == TAUTO_INT8 || dtype == TAUTO_UINT8 || dtype == TAUTO_INT16;
+}
+/* Attributes for a result of that type which is clamped only to its range. The other scales and the slope are 1. */
+tauto_quantized_attrs tauto_quantized_attrs_for(tauto_dtype to, tauto_quantization y);
+/* The attributes of a node that has TAUTO_OP_QUANTIZED. */
+static inline const tauto_quantized_attrs *tauto_quantized_of(const tauto_node *node) { return node->attrs; }
+
+/* conv.c and matmul.c: the sums are exact. Both later inputs are optional, and have an element for each output channel.
+ * The float32 scales take the place of `other.scale`. The int32 or int64 bias has the scale of the sums. */
+enum { TAUTO_PRODUCT_WEIGHTS = 1, TAUTO_PRODUCT_SCALES, TAUTO_PRODUCT_BIAS };
+/* The convolution may be transposed. QuantizedGemm takes rows of weights, so its `gemm` is tauto_gemm_by_rows. */
+extern const tauto_op tauto_op_quantized_conv, tauto_op_quantized_gemm, tauto_op_quantized_matmul;
+extern const tauto_gemm_attrs tauto_gemm_by_rows;
+
+/* arithmetic.c: these broadcast. Quantize takes floats, and rounds halves away from zero. */
+extern const tauto_op tauto_op_quantized_add, tauto_op_quantized_sub, tauto_op_quantized_mul,
+    tauto_op_quantized_squared_difference, tauto_op_quantized_prelu, tauto_op_rescale, tauto_op_quantize;
+
+/* function.c: the second input is a table with the result for each level of the first, from the lowest on. */
+extern const tauto_op tauto_op_quantized_function;
+
+/* averages.c: the pool's result has the quantisation of its input. */
+extern const tauto_op tauto_op_quantized_average_pool, tauto_op_quantized_mean, tauto_op_quantized_sum;
+
+/* resize.c: it is linear along at most two axes, and its result has the quantisation of its input. */
+extern const tauto_op tauto_op_quantized_resize;
+
+/* rows.c: these work along the last axis. The functions give the one quantisation that each result can have. */
+extern const tauto_op tauto_op_quantized_softmax, tauto_op_quantized_log_softmax, tauto_op_quantized_l2_norm;
+tauto_quantization tauto_softmax_quantization(tauto_dtype from, tauto_dtype to);
+tauto_quantization tauto_log_softmax_quantization(tauto_dtype dtype);
+tauto_quantization tauto_l2_norm_quantization(tauto_dtype dtype);
