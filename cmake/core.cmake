@@ -7,6 +7,9 @@ list(FILTER core_sources EXCLUDE REGEX "/src/kernels/isa/")
 add_library(tauto_core STATIC ${core_sources})
 target_include_directories(tauto_core PUBLIC include src)
 target_link_libraries(tauto_core PUBLIC Threads::Threads m)
+# The engine runs these references too, so their loops are worth vectorising whatever their length.
+set_source_files_properties(src/ops/quantized/conv.c src/ops/quantized/product.c src/ops/quantized/levels.c
+                            PROPERTIES COMPILE_OPTIONS -O3)
 
 # The microkernels are built once for each instruction set. src/kernels/dispatch.c chooses among them at run time.
 set(flags_avx512 -mavx512f -mavx512dq -mavx512bw -mavx512vl -mfma ${flags_wide})

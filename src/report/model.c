@@ -1,5 +1,6 @@
 #include "report/model.h"
 
+#include "ops/catalog/quantized.h"
 #include "ops/core/foreign.h"
 #include "ops/core/print.h"
 #include "passes/simplify/simplify.h"
@@ -18,13 +19,24 @@ typedef struct {
   double parameters, flops;
 } survey;
 
-static void put_ports(tauto_report *report, const char *key, const tauto_port *ports, size_t count) {
+/* Nine digits tell any two float32 numbers apart. */
+static void put_scale(tauto_report *report, json_object *row, struct tauto_port_scale own) {
+  char digits[32];
+  snprintf(digits, sizeof digits, "%.9g", (double)own.scale);
+  tauto_put(report, row, "scale", json_object_new_double_s(own.scale, digits));
+  tauto_put(report, row, "zero_point", json_object_new_int64(own.zero));
+}
+
+static void put_ports(tauto_report *report, const char *key, const tauto_port *ports, size_t count,
+                      tauto_port_scales scales) {
   json_object *list = tauto_put(report, report->root, key, json_object_new_array());
   for (const tauto_port *port = ports; port < ports + count; port++) {
     json_object *row = tauto_put(report, list, NULL, json_object_new_object());
     tauto_put_text(report, row, "name", port->name);
     tauto_put_text(report, row, "type", tauto_port_show(port).chars);
     tauto_put_text(report, row, "dtype", tauto_dtype_name(port->dtype));
+    size_t at = (size_t)(port - ports);
+    if (at < scales.count && scales.items[at].scale != 0) put_scale(report, row, scales.items[at]);
     if (port->rank < 0) tauto_put_text(report, row, "shape", NULL);
     json_object *shape = port->rank < 0 ? NULL : tauto_put(report, row, "shape", json_object_new_array());
     for (int axis = 0; axis < port->rank; axis++) {
@@ -57,13 +69,19 @@ static void print_operand(tauto_text *text, const survey *s, const tauto_value *
   }
 }
 
-/* Parameters are arrays of floats that do not just decide a shape. A shared one counts for its first reader. */
+static bool is_quantized_weight(const tauto_node *node, int position) {
+  return node->op->products && position != TAUTO_PRODUCT_SCALES;
+}
+
+/* Parameters are arrays of floats that do not just decide a shape, and the weights of a quantised layer. A shared one
+ * counts for its first reader. */
 static double count_parameters(survey *s, const tauto_node *node) {
   double count = 0;
   for (int i = 0; i < node->in_count; i++) {
     const tauto_tensor *constant = node->in[i] ? node->in[i]->constant : NULL;
-    if (!constant || constant->rank == 0 || !tauto_dtype_in(constant->dtype, TAUTO_FLOATS) ||
-        tauto_mask_has(node->op->shape_inputs, i) || s->notes[node->in[i]->id].counted)
+    bool weighs = node->op->traits & TAUTO_OP_QUANTIZED ? is_quantized_weight(node, i) : tauto_is_float(node->in[i]);
+    if (!constant || constant->rank == 0 || !weighs || tauto_mask_has(node->op->shape_inputs, i) ||
+        s->notes[node->in[i]->id].counted)
       continue;
     s->notes[node->in[i]->id].counted = true;
     count += (double)constant->count;
@@ -110,6 +128,16 @@ static void print_lines(tauto_text *text, json_object *root, const char *key, co
   }
 }
 
+static void print_scales(tauto_text *text, json_object *root, const char *key) {
+  json_object *ports = json_object_object_get(root, key);
+  for (size_t i = 0; i < json_object_array_length(ports); i++) {
+    json_object *port = json_object_array_get_idx(ports, i);
+    if (json_object_object_get(port, "scale"))
+      tauto_print_fields(text, port,
+                         "\"{name}\" is quantised, with the scale {scale} and the zero point {zero_point}\n");
+  }
+}
+
 static void print_model(tauto_text *text, json_object *root) {
   static const tauto_column inputs[] = {{"input", "name"}, {"type", "type"}};
   static const tauto_column outputs[] = {{"output", "name"}, {"type", "type"}, {"from", "from"}};
@@ -125,8 +153,10 @@ static void print_model(tauto_text *text, json_object *root) {
   bool has_opset = json_object_object_get(root, "opset");
   tauto_print_fields(text, root, has_opset ? "{description}, opset {opset}\n\n" : "{description}\n\n");
   tauto_print_table(text, root, "inputs", inputs, TAUTO_COUNT(inputs));
+  print_scales(text, root, "inputs");
   tauto_text_add(text, "\n");
   tauto_print_table(text, root, "outputs", outputs, TAUTO_COUNT(outputs));
+  print_scales(text, root, "outputs");
   tauto_text_add(text, "\n");
   tauto_print_state(text, root);
   if (json_object_object_get(root, "state")) tauto_text_add(text, "\n");
@@ -196,8 +226,8 @@ static tauto_status describe(const tauto_model *model, tauto_graph **graph, taut
   tauto_put_text(&s.report, s.report.root, "format", model->origin.format->name);
   tauto_put_text(&s.report, s.report.root, "description", model->origin.description);
   if (model->origin.opset) tauto_put_number(&s.report, s.report.root, "opset", model->origin.opset);
-  put_ports(&s.report, "inputs", model->interface.inputs, model->interface.input_count);
-  put_ports(&s.report, "outputs", model->interface.outputs, model->interface.output_count);
+  put_ports(&s.report, "inputs", model->interface.inputs, model->interface.input_count, model->origin.input_scales);
+  put_ports(&s.report, "outputs", model->interface.outputs, model->interface.output_count, model->origin.output_scales);
   tauto_put_state(&s.report, *graph);
   put_graph(&s, *graph, model->interface.output_count);
   put_remarks(&s.report, model);

@@ -20,7 +20,9 @@ static tauto_value *expand_of_integers(tauto_rewrite *rewrite, const tauto_node 
   return tauto_dtype_in(node->out[0]->type.dtype, TAUTO_INTEGERS) ? tauto_decompose_node(rewrite, node) : NULL;
 }
 
-static bool has_kernel(const tauto_node *node, const void *context) { return tauto_normalized_axes(node); }
+static bool has_kernel(const tauto_node *node, const void *context) {
+  return node->op->traits & TAUTO_OP_QUANTIZED || tauto_normalized_axes(node);
+}
 
 static tauto_status lower(tauto_graph *graph) {
   static const tauto_rule batch_norms[] = {

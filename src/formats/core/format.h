@@ -33,12 +33,22 @@ typedef struct tauto_lambda {
   struct tauto_lambda *next;
 } tauto_lambda;
 
+/* What the file says of the ports of one side: the integer q at a port stands for scale * (q - zero). */
+typedef struct tauto_port_scales {
+  struct tauto_port_scale {
+    float scale; /* 0 for a port that is not quantised */
+    int64_t zero;
+  } * items;
+  size_t count;
+} tauto_port_scales;
+
 /* Where a graph came from. Everything here lives in that graph's arena, or is static. */
 typedef struct tauto_origin {
   const struct tauto_format *format;
   const char *description; /* for people, such as "Keras 2.0.8 HDF5" */
   int opset;               /* of an ONNX source, otherwise 0 */
   const void *details;     /* what the format's own writer carries over, such as metadata */
+  tauto_port_scales input_scales, output_scales;
   tauto_note *notes;
   tauto_lambda *lambdas, *last_lambda;
   tauto_tally operators;   /* of an ONNX file, by their names there; the holder frees this */

@@ -11,8 +11,6 @@
 #include "ops/catalog/reduction.h"
 #include "ops/catalog/spatial.h"
 
-enum { TAUTO_OP_QUANTIZED = 1 << 18 };
-
 /* The level q stands for scale * (q - zero). The scale is a positive float32. */
 typedef struct tauto_quantization {
   double scale;

@@ -75,7 +75,8 @@ enum {
   TAUTO_OP_ALONG_AXIS = 1 << 14,   /* Its attributes start with the axis that it works along, or from. */
   TAUTO_OP_RESIZES = 1 << 15,      /* Each axis keeps its place and meaning, and only its size may change. */
   TAUTO_OP_COMPOSITE = 1 << 16,    /* It is defined by its decomposition: see ops/core/composite.h. */
-  TAUTO_OP_OVER_AXES = 1 << 17     /* It keeps the shape, and works over the axes that its second input lists. */
+  TAUTO_OP_OVER_AXES = 1 << 17,    /* It keeps the shape, and works over the axes that its second input lists. */
+  TAUTO_OP_QUANTIZED = 1 << 18     /* It is composite, but its own reference is exact: see ops/catalog/quantized.h. */
 };
 
 /* An operator's `numerics`: what rounding does to its floats. Verification goes by these, and so does any rewrite or

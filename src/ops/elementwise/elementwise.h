@@ -1,7 +1,14 @@
 /* For defining element-wise operators by C expressions over the operands x[0], x[1] and x[2]. */
 #pragma once
 
+#include "ops/core/reals.h"
 #include "ops/ops.h"
+
+/* Computes the output's elements from `to` on, given a line of each input. It has at most TAUTO_LONGEST_LINE. */
+enum { TAUTO_LONGEST_LINE = 256 };
+typedef void tauto_line_mapper(const tauto_call *call, const void *context, const tauto_line *from, int64_t to);
+/* Calls `map` for lines that cover the output, over inputs that broadcast. */
+void tauto_map_lines(const tauto_call *call, tauto_line_mapper *map, const void *context);
 
 /* The reference that applies the record's `real` or `integer` to each element. */
 tauto_status tauto_reference_elementwise(const tauto_call *call);

@@ -108,6 +108,13 @@ static tauto_value *decompose_quantize(tauto_builder *b, const tauto_node *node)
   return tauto_emit_cast(b, y, dtype);
 }
 
+static bool relabel(tauto_relabel *r) {
+  int64_t *axis = &((tauto_axis_attrs *)r->attrs)->axis, rank = r->moved->count;
+  if (*axis >= -rank && *axis < rank) *axis = r->moved->at[tauto_axis_of(*axis, (int)rank)];
+  if (is_single(r->in[SCALE]) && (r->in_count <= ZERO || is_single(r->in[ZERO]))) *axis = axis_attr(r->node);
+  return true;
+}
+
 const tauto_op tauto_op_dequantize_linear = {.name = "DequantizeLinear",
                                              .least_inputs = 2,
                                              .most_inputs = 3,
@@ -118,7 +125,8 @@ const tauto_op tauto_op_dequantize_linear = {.name = "DequantizeLinear",
                                              TAUTO_ATTRS(tauto_axis_attrs, TAUTO_INT(tauto_axis_attrs, axis, 1)),
                                              .infer = infer,
                                              .reference = reference,
-                                             .decompose = decompose_dequantize};
+                                             .decompose = decompose_dequantize,
+                                             .relabel = relabel};
 
 const tauto_op tauto_op_quantize_linear = {.name = "QuantizeLinear",
                                            .least_inputs = 2,
@@ -128,4 +136,5 @@ const tauto_op tauto_op_quantize_linear = {.name = "QuantizeLinear",
                                            TAUTO_ATTRS(tauto_axis_attrs, TAUTO_INT(tauto_axis_attrs, axis, 1)),
                                            .infer = infer,
                                            .reference = reference,
-                                           .decompose = decompose_quantize};
+                                           .decompose = decompose_quantize,
+                                           .relabel = relabel};

@@ -1,4 +1,6 @@
 /* Reads a TFLite file: its signatures, and the inputs and outputs of the chosen subgraph. */
+#include <math.h>
+
 #include "formats/tflite/read/core/subgraph.h"
 #include "formats/tflite/read/core/tensors.h"
 #include "formats/tflite/read/operators/find.h"
@@ -80,6 +82,18 @@ static tauto_status add_input(lite_reader *r, tauto_flat_table tensor, const cha
   return TAUTO_OK;
 }
 
+static tauto_status note_scales(lite_reader *r, tauto_flat_vector tensors, lite_ports ports,
+                                tauto_port_scales *scales) {
+  TAUTO_NEED_MEMORY(scales->items = tauto_arena_alloc(&r->graph->arena, ports.count + 1, sizeof *scales->items));
+  for (scales->count = 0; scales->count < ports.count; scales->count++) {
+    tauto_flat_table tensor = tauto_flat_table_at(tensors, ports.tensors[scales->count]);
+    tauto_quantization own = tauto_lite_first_scale(tensor);
+    if (tauto_lite_is_quantized(tensor) && !tauto_lite_scales_differ(tensor) && isfinite(own.scale))
+      scales->items[scales->count] = (struct tauto_port_scale){.scale = (float)own.scale, .zero = own.zero};
+  }
+  return TAUTO_OK;
+}
+
 static tauto_status read_model(lite_reader *r, const tauto_read_options *options, tauto_map taken[2]) {
   tauto_flat_table model = tauto_flat_root(&r->file);
   int64_t version = tauto_flat_int(model, LITE_MODEL_VERSION, LITE_INT, 0);
@@ -98,6 +112,8 @@ static tauto_status read_model(lite_reader *r, const tauto_read_options *options
   TAUTO_TRY(choose_ports(r, subgraph, LITE_SUBGRAPH_INPUTS, options->inputs, &in));
   TAUTO_TRY(choose_ports(r, subgraph, LITE_SUBGRAPH_OUTPUTS, options->outputs, &out));
   TAUTO_VALID(out.count, "the model has no outputs");
+  TAUTO_TRY(note_scales(r, tensors, in, &r->origin->input_scales));
+  TAUTO_TRY(note_scales(r, tensors, out, &r->origin->output_scales));
   tauto_value **values = tauto_arena_alloc(&r->arena, in.count + out.count, sizeof(tauto_value *));
   const char **names = tauto_arena_alloc(&r->arena, out.count, sizeof *names);
   TAUTO_NEED_MEMORY(values && names);

@@ -57,7 +57,12 @@ tauto_value *tauto_lite_apply_with(lite_call *c, tauto_tf_attr attr) {
       c, (tauto_tf_node){.op = c->op->tf_op, .in = c->in, .in_count = c->in_count, .attrs = &attr, .attr_count = 1});
 }
 
+tauto_value *tauto_lite_read_plainly(lite_call *c) {
+  return c->op->read ? c->op->read(c) : tauto_lite_apply_tf_op(c, c->in, c->in_count);
+}
+
 tauto_value *tauto_lite_activate(lite_call *c, tauto_value *x) {
+  if (c->quantized) return x;
   int activation = (int)tauto_lite_byte(c, c->op->activation);
   switch (activation) {
     case LITE_ACTIVATION_NONE: return x;
@@ -72,4 +77,47 @@ tauto_value *tauto_lite_round_input(const lite_call *c, tauto_value *x, const ta
   if (!c->hybrid) return x;
   tauto_fake_quantize_attrs attrs = {.axes = *axes, .asymmetric = asymmetric};
   return EMIT_ATTRS(c->b, dynamic_fake_quantize, &attrs, x);
+}
+
+tauto_value *tauto_lite_distinct_axes(lite_call *c, const tauto_ints *axes) {
+  int rank = c->in[0]->type.rank;
+  tauto_ints kept = {0};
+  for (int i = 0; rank && i < axes->count; i++) {
+    int64_t axis = axes->at[i] + (axes->at[i] < 0 && axes->at[i] >= -rank ? rank : 0), earlier = 0;
+    while (earlier < kept.count && kept.at[earlier] != axis) earlier++;
+    if (earlier == kept.count) kept.at[kept.count++] = axis;
+  }
+  return tauto_const_ints(c->b, kept.at, (int)kept.count);
+}
+
+tauto_value *tauto_lite_reduced_axes(lite_call *c) {
+  tauto_ints axes;
+  return tauto_ints_of(c->in[1], &axes) ? tauto_lite_distinct_axes(c, &axes) : c->in[1];
+}
+
+tauto_value *tauto_lite_dense_input(lite_call *c) {
+  tauto_value *x = c->in[0], *weights = c->in[1];
+  if (tauto_lite_byte(c, LITE_FULLY_CONNECTED_WEIGHTS_FORMAT)) return LITE_REFUSE(c, "with shuffled weights");
+  if (weights->type.rank != 2) return LITE_INVALID(c, "the weights are %s", tauto_type_show(&weights->type).chars);
+  if (!tauto_lite_byte(c, LITE_FULLY_CONNECTED_KEEP_NUM_DIMS) &&
+      (x->type.rank != 2 || !tauto_dim_equal(x->type.dims[1], weights->type.dims[1]))) {
+    tauto_value *sizes[] = {CONST_INTS(c->b, -1), tauto_emit_size(c->b, weights, 1, 1)};
+    x = EMIT(c->b, reshape, x, EMIT_AXIS(c->b, concat, 0, sizes[0], sizes[1]));
+  }
+  return x;
+}
+
+tauto_value *tauto_lite_by_rows(tauto_builder *b, const tauto_op *op, const void *attrs, tauto_value *x,
+                                tauto_value *const *weights) {
+  if (!x) return NULL;
+  int last = x->type.rank - 1;
+  if (last < 0)
+    return tauto_builder_fail(b, TAUTO_UNSUPPORTED, "a dense layer of %s is not supported",
+                              tauto_type_show(&x->type).chars);
+  tauto_value *rows = last == 1 ? x : tauto_emit_merge(b, x, 0, last), *sizes[TAUTO_MAX_RANK];
+  tauto_value *y = tauto_emit_list(b, op, attrs, VALUE_LIST(rows, weights[0], weights[1], weights[2]));
+  if (last == 1) return y;
+  for (int axis = 0; axis < last; axis++) sizes[axis] = tauto_emit_size(b, x, axis, 1);
+  sizes[last] = tauto_emit_size(b, weights[0], 0, 1);
+  return tauto_emit_reshape_to(b, y, sizes, last + 1);
 }

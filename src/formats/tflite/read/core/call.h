@@ -14,10 +14,13 @@ typedef struct lite_call {
   tauto_flat custom_options;
   tauto_value **in, **out; /* An omitted input is NULL. */
   int in_count, out_count;
-  tauto_dtype out_type; /* The file declares this for the first output. */
-  int state_count;      /* So many of its inputs have become states. */
-  bool hybrid;          /* The layer takes 8-bit weights directly. */
-  bool scales_differ;   /* Those weights have different scales for their channels. */
+  tauto_flat_table *in_tensors, *out_tensors; /* The file says this of them. */
+  tauto_flat_vector all_tensors;              /* These are the subgraph's. */
+  bool quantized;                             /* The operator works on levels, and `read_quantized` reads it. */
+  tauto_dtype out_type;                       /* The file declares this for the first output. */
+  int state_count;                            /* So many of its inputs have become states. */
+  bool hybrid;                                /* The layer takes 8-bit weights directly. */
+  bool scales_differ;                         /* Those weights have different scales for their channels. */
 } lite_call;
 
 /* A field of an operator's options that is an attribute of its TensorFlow operator. */
@@ -27,25 +30,27 @@ typedef struct lite_attr {
   tauto_tf_kind kind; /* This is TAUTO_TF_INT, TAUTO_TF_FLAG or TAUTO_TF_FLOAT. */
 } lite_attr;
 
-/* What an operator does with an operand that has a scale. */
+/* What an operator does with an operand that has a scale, unless its `read_quantized` takes over. */
 typedef enum {
   LITE_REFUSES_SCALES,
-  LITE_IGNORES_SCALES,
+  LITE_IGNORES_SCALES, /* It moves or ranks levels as they are, and its results may have scales too. */
   LITE_DEQUANTIZES,
-  LITE_LOOKS_UP,    /* It dequantises, and may give quantised results of stored weights, since it rounds nothing. */
   LITE_HYBRID,      /* It takes weights that have a scale, but no such data. */
   LITE_NEEDS_SCALES /* It refuses, and so any narrow integer too, which its kernel takes for a quantised number. */
 } lite_scales;
 
 enum { LITE_MOST_ATTRS = 5, LITE_MOST_STATES = 2 };
 
-/* One row of a table. A row with neither `tf_op` nor `read` only gives a name to an operator that is refused. */
+/* Builds an operator's nodes. It returns the first output, having set any others. */
+typedef tauto_value *lite_reading(lite_call *call);
+
+/* One row of a table. A row with no `tf_op` and no way to be read only gives a name to an operator that is refused. */
 struct lite_operator {
   int code;
   const char *name;
-  const char *tf_op; /* This TensorFlow operator does the work. */
-  /* Returns the first output, having set any others. Without this, `tf_op` is applied to the inputs as they are. */
-  tauto_value *(*read)(lite_call *call);
+  const char *tf_op;            /* This TensorFlow operator does the work. */
+  lite_reading *read;           /* Without this, `tf_op` is applied to the inputs as they are. */
+  lite_reading *read_quantized; /* This takes its place where the result, or what is compared, has a scale. */
   int least_inputs;
   int options;          /* Its options are a table of this kind, */
   size_t option_fields; /* of which so many fields are known. */
@@ -91,8 +96,21 @@ tauto_value *tauto_lite_apply(lite_call *call, tauto_tf_node node);
 tauto_value *tauto_lite_apply_tf_op(lite_call *call, tauto_value *const *in, int in_count);
 /* Does so for the row's `tf_op` on the call's own inputs, with this one attribute. */
 tauto_value *tauto_lite_apply_with(lite_call *call, tauto_tf_attr attr);
-/* Applies the operator's fused activation. */
+/* Reads the operator by the row's `read`, or else its `tf_op`. */
+tauto_value *tauto_lite_read_plainly(lite_call *call);
+/* Applies the operator's fused activation, unless it is quantised and so clamps its levels instead. */
 tauto_value *tauto_lite_activate(lite_call *call, tauto_value *x);
 /* Gives `x` as the layer sees it. One that takes 8-bit weights directly (dynamic-range quantisation) rounds its input
  * to 8 bits too, over the range that the elements along `axes` have in this run. */
 tauto_value *tauto_lite_round_input(const lite_call *call, tauto_value *x, const tauto_ints *axes, bool asymmetric);
+
+/* Gives a list of axes of the first input without repeats. TFLite takes any axis twice, and any axis of a scalar. */
+tauto_value *tauto_lite_distinct_axes(lite_call *call, const tauto_ints *axes);
+/* Gives the second input, likewise if it is known. */
+tauto_value *tauto_lite_reduced_axes(lite_call *call);
+/* Checks a FULLY_CONNECTED, and gives its input in rows that are as long as those of its weights. */
+tauto_value *tauto_lite_dense_input(lite_call *call);
+/* Applies a product of matrices to the rows of `x`, which has at least one axis. `weights` are its three further
+ * inputs, of which the first has a row for each result. */
+tauto_value *tauto_lite_by_rows(tauto_builder *b, const tauto_op *op, const void *attrs, tauto_value *x,
+                                tauto_value *const *weights);

@@ -8,6 +8,9 @@
 #include "ops/core/state.h"
 #include "ops/ops.h"
 
+/* Subgraphs that call each other multiply their size with every level, so a reader's `work` has this limit. */
+enum { LITE_MOST_WORK = 4000000 };
+
 typedef struct lite_operator lite_operator;
 typedef struct lite_reader lite_reader;
 

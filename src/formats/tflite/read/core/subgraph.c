@@ -5,13 +5,9 @@
 #include "formats/tflite/read/core/resources.h"
 #include "formats/tflite/read/core/tensors.h"
 
-/* Subgraphs that call each other multiply their size with every level. */
-enum { MOST_WORK = 4000000 };
-
 typedef struct {
   tauto_value *value;
   bool given, needed, computed; /* a computed tensor without a value depends on something that was refused */
-  bool real;                    /* the value is already dequantised */
   tauto_variable *variable;     /* of a tensor that an operator keeps its state in */
   lite_resource *resource;      /* that a VAR_HANDLE of this subgraph gives */
 } tensor_state;
@@ -23,8 +19,8 @@ typedef struct {
 } subgraph_walk;
 
 static tauto_status spend(lite_reader *r, size_t work) {
-  TAUTO_VALID((r->work += work) <= MOST_WORK,
-              "with its subgraphs written out, the model is beyond the limit of %d operands", MOST_WORK);
+  TAUTO_VALID((r->work += work) <= LITE_MOST_WORK,
+              "with its subgraphs written out, the model is beyond the limit of %d operands", LITE_MOST_WORK);
   return TAUTO_OK;
 }
 
@@ -86,14 +82,14 @@ static tauto_value *operand(const subgraph_walk *w, lite_call *c, size_t index) 
   tauto_value *value = s->computed ? s->value : tauto_lite_constant(w->r, c->b, tensor);
   if (value && !s->computed && is_variable(tensor)) value = keep_tensor(c, tensor, s, value);
   if (!value) return NULL;
+  if (c->quantized) return value;
   tauto_dtype dtype = value->type.dtype;
   if (tauto_tf_is_complex(dtype) && !takes_complex(c->op)) return LITE_REFUSE(c, "of complex numbers");
   if (c->op->scales == LITE_NEEDS_SCALES && tauto_dtype_in(dtype, TAUTO_INTEGERS) && tauto_dtype_bits(dtype) <= 16 &&
       dtype == c->out_type)
     return LITE_REFUSE(c, "of %s", tauto_dtype_name(dtype));
-  if (!tauto_lite_is_quantized(tensor) || (c->op->scales == LITE_IGNORES_SCALES && !s->real)) return value;
-  if (c->op->scales == LITE_DEQUANTIZES || c->op->scales == LITE_LOOKS_UP)
-    return s->real ? value : tauto_lite_dequantize(c->b, tensor, value);
+  if (!tauto_lite_is_quantized(tensor) || c->op->scales == LITE_IGNORES_SCALES) return value;
+  if (c->op->scales == LITE_DEQUANTIZES) return tauto_lite_dequantize(c->b, tensor, value);
   return c->op->scales == LITE_HYBRID ? weights(c, tensor, value) : LITE_REFUSE(c, "of quantised data");
 }
 
@@ -109,17 +105,31 @@ static tauto_status read_options(lite_call *c) {
   return TAUTO_OK;
 }
 
-static tauto_status check_results(const subgraph_walk *w, lite_call *c, lite_ports in, lite_ports out) {
-  bool looks_up =
-      c->op->scales == LITE_LOOKS_UP && in.count && in.tensors[0] != SIZE_MAX && !w->states[in.tensors[0]].computed;
-  for (size_t i = out.count; i-- > 0;) {
-    tauto_type type = {.dtype = tauto_lite_dtype(tensor_at(w, out.tensors[i]))};
-    if (!tauto_lite_is_list(tensor_at(w, out.tensors[i])) && !(tauto_tf_is_complex(type.dtype) && takes_complex(c->op)))
-      TAUTO_TRY(tauto_lite_type(tensor_at(w, out.tensors[i]), &type));
-    TAUTO_REQUIRE(looks_up || !tauto_lite_is_quantized(tensor_at(w, out.tensors[i])), TAUTO_UNSUPPORTED,
-                  "fully quantised layers are not supported; convert the model with float activations");
+static tauto_status find_tensors(const subgraph_walk *w, lite_call *c, lite_ports in, lite_ports out) {
+  TAUTO_NEED_MEMORY(c->in_tensors = tauto_arena_alloc(&w->r->arena, in.count + out.count + 1, sizeof *c->in_tensors));
+  c->out_tensors = c->in_tensors + in.count;
+  c->all_tensors = w->tensors;
+  for (size_t i = 0; i <= in.count + out.count; i++) {
+    size_t index = i < in.count ? in.tensors[i] : i - in.count < out.count ? out.tensors[i - in.count] : SIZE_MAX;
+    c->in_tensors[i] = index == SIZE_MAX ? (tauto_flat_table){.buffer = &w->r->file} : tensor_at(w, index);
+  }
+  bool compares = tauto_lite_dtype(c->out_tensors[0]) == TAUTO_BOOL;
+  c->quantized = c->op->read_quantized && tauto_lite_is_quantized(compares ? c->in_tensors[0] : c->out_tensors[0]);
+  return TAUTO_OK;
+}
+
+static tauto_status check_results(lite_call *c, size_t count) {
+  for (size_t i = count; i-- > 0;) {
+    tauto_flat_table tensor = c->out_tensors[i];
+    tauto_type type = {.dtype = tauto_lite_dtype(tensor)};
+    if (!tauto_lite_is_list(tensor) && !(tauto_tf_is_complex(type.dtype) && takes_complex(c->op)))
+      TAUTO_TRY(tauto_lite_type(tensor, &type));
+    TAUTO_REQUIRE(c->quantized || c->op->scales == LITE_IGNORES_SCALES || !tauto_lite_is_quantized(tensor),
+                  TAUTO_UNSUPPORTED, "%s with a quantised result is not supported", c->op->name);
     c->out_type = type.dtype;
   }
+  TAUTO_REQUIRE(c->quantized || c->op->read || c->op->tf_op, TAUTO_UNSUPPORTED,
+                "%s to %s without a scale is not supported", c->op->name, tauto_dtype_name(c->out_type));
   return TAUTO_OK;
 }
 
@@ -131,13 +141,11 @@ static tauto_status store_results(const subgraph_walk *w, lite_call *c, lite_por
     tauto_value *value = c->out[i];
     tauto_dtype dtype = tauto_lite_dtype(tensor);
     TAUTO_VALID(value, "%s cannot have %zu outputs", c->op->name, out.count);
-    s->real = tauto_lite_is_quantized(tensor);
     if (tauto_dtype_in(dtype, TAUTO_INTEGERS) && tauto_dtype_in(value->type.dtype, TAUTO_INTEGERS))
       value = tauto_emit_cast(c->b, value, dtype);
     TAUTO_TRY(c->b->status);
-    TAUTO_VALID(s->real || tauto_lite_is_list(tensor) || value->type.dtype == dtype,
-                "%s gives %s, but the file declares %s", c->op->name, tauto_dtype_name(value->type.dtype),
-                tauto_dtype_name(dtype));
+    TAUTO_VALID(tauto_lite_is_list(tensor) || value->type.dtype == dtype, "%s gives %s, but the file declares %s",
+                c->op->name, tauto_dtype_name(value->type.dtype), tauto_dtype_name(dtype));
     if (!value->name) value->name = i ? tauto_lite_text(w->r, tensor, LITE_TENSOR_NAME) : c->b->source;
     s->value = value;
   }
@@ -152,7 +160,8 @@ static tauto_status apply(const subgraph_walk *w, lite_call *c, lite_ports in, l
   lite_reader *r = w->r;
   TAUTO_TRY(r->find_operator(r, code_of(r, c->table), &c->op));
   TAUTO_TRY(read_options(c));
-  TAUTO_TRY(check_results(w, c, in, out));
+  TAUTO_TRY(find_tensors(w, c, in, out));
+  TAUTO_TRY(check_results(c, out.count));
   for (size_t i = 0; i < (size_t)c->op->least_inputs; i++)
     TAUTO_VALID(i < in.count && in.tensors[i] != SIZE_MAX, "%s lacks its input %zu", c->op->name, i);
   TAUTO_NEED_MEMORY(c->in = tauto_arena_alloc(&r->arena, in.count + out.count + 1, sizeof(tauto_value *)));
@@ -162,7 +171,7 @@ static tauto_status apply(const subgraph_walk *w, lite_call *c, lite_ports in, l
   for (size_t i = 0; i < in.count; i++)
     if (in.tensors[i] != SIZE_MAX && !(c->in[i] = operand(w, c, in.tensors[i]))) return c->b->status;
   size_t refused = r->refused;
-  c->out[0] = c->op->read ? c->op->read(c) : tauto_lite_apply_tf_op(c, c->in, c->in_count);
+  c->out[0] = c->quantized ? c->op->read_quantized(c) : tauto_lite_read_plainly(c);
   TAUTO_VALID(!c->custom_options.damaged, "the options of %s are damaged", c->op->name);
   if (r->refused > refused && c->b->status == TAUTO_UNSUPPORTED) return TAUTO_OK; /* its subgraph has said why */
   TAUTO_TRY(c->b->status);
@@ -282,7 +291,6 @@ tauto_status tauto_lite_evaluate(lite_reader *r, const tauto_builder *b, tauto_f
   tauto_builder own = *b;
   for (size_t i = 0; i < outputs.count; i++) {
     const tensor_state *s = &w.states[outputs.tensors[i]];
-    TAUTO_REQUIRE(!s->real, TAUTO_UNSUPPORTED, "quantised outputs are not supported");
     TAUTO_REQUIRE(!s->value || !tauto_tf_is_complex(s->value->type.dtype), TAUTO_UNSUPPORTED,
                   "complex outputs are not supported");
     TAUTO_REQUIRE(r->depth || !tauto_lite_is_list(tensor_at(&w, outputs.tensors[i])), TAUTO_UNSUPPORTED,

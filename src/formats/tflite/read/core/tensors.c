@@ -81,7 +81,7 @@ static tauto_status load(lite_reader *r, tauto_flat_table table, tauto_tensor *t
               "the constants are beyond the limit of 2 GiB more than the file's size");
   TAUTO_TRY(tauto_tensor_allocate(tensor));
   if (zeroed || sparsity.at)
-    memset(tensor->data, 0, needed);
+    memset(tensor->data, zeroed && type.dtype == TAUTO_INT8 ? (int8_t)tauto_lite_first_scale(table).zero : 0, needed);
   else
     memcpy(tensor->data, bytes.data, needed);
   TAUTO_VALID(!sparsity.at || !needed || tauto_lite_densify(sparsity, bytes, tensor), "its sparse storage is damaged");
@@ -109,47 +109,70 @@ tauto_value *tauto_lite_constant(lite_reader *r, tauto_builder *b, tauto_flat_ta
 
 /* ---- Quantisation ---- */
 
+static tauto_flat_table quantization_of(tauto_flat_table tensor) {
+  return tauto_flat_child(tensor, LITE_TENSOR_QUANTIZATION);
+}
+
+static tauto_flat_vector scales_of(tauto_flat_table tensor) {
+  return tauto_flat_list(quantization_of(tensor), LITE_QUANTIZATION_SCALE, LITE_FLOAT);
+}
+
+static tauto_flat_vector zeros_of(tauto_flat_table tensor) {
+  return tauto_flat_list(quantization_of(tensor), LITE_QUANTIZATION_ZERO_POINT, LITE_LONG);
+}
+
+bool tauto_lite_has_blocks(tauto_flat_table tensor) {
+  return tauto_flat_int(quantization_of(tensor), LITE_QUANTIZATION_DETAILS_TYPE, LITE_BYTE, 0);
+}
+
+tauto_quantization tauto_lite_first_scale(tauto_flat_table tensor) {
+  tauto_flat_vector scales = scales_of(tensor), zeros = zeros_of(tensor);
+  return (tauto_quantization){.scale = scales.count ? tauto_flat_float_at(scales, 0) : 0,
+                              .zero = zeros.count ? tauto_flat_int_at(zeros, 0) : 0};
+}
+
+int64_t tauto_lite_scale_axis(tauto_flat_table tensor) {
+  return tauto_flat_int(quantization_of(tensor), LITE_QUANTIZATION_QUANTIZED_DIMENSION, LITE_INT, 0);
+}
+
 bool tauto_lite_is_quantized(tauto_flat_table tensor) {
-  tauto_flat_table quantization = tauto_flat_child(tensor, LITE_TENSOR_QUANTIZATION);
-  tauto_flat_vector scales = tauto_flat_list(quantization, LITE_QUANTIZATION_SCALE, LITE_FLOAT);
   tauto_type type;
-  bool scaled = scales.count > 1 || (scales.count && tauto_flat_float_at(scales, 0) != 0);
-  return (scaled || tauto_flat_int(quantization, LITE_QUANTIZATION_DETAILS_TYPE, LITE_BYTE, 0)) &&
+  return (scales_of(tensor).count > 1 || tauto_lite_first_scale(tensor).scale != 0 || tauto_lite_has_blocks(tensor)) &&
          tauto_lite_type(tensor, &type) == TAUTO_OK && tauto_dtype_in(type.dtype, TAUTO_INTEGERS);
 }
 
 bool tauto_lite_has_offset(tauto_flat_table tensor) {
-  tauto_flat_vector zeros =
-      tauto_flat_list(tauto_flat_child(tensor, LITE_TENSOR_QUANTIZATION), LITE_QUANTIZATION_ZERO_POINT, LITE_LONG);
+  tauto_flat_vector zeros = zeros_of(tensor);
   for (size_t i = 0; i < zeros.count; i++)
     if (tauto_flat_int_at(zeros, i)) return true;
   return false;
 }
 
 bool tauto_lite_scales_differ(tauto_flat_table tensor) {
-  tauto_flat_vector scales =
-      tauto_flat_list(tauto_flat_child(tensor, LITE_TENSOR_QUANTIZATION), LITE_QUANTIZATION_SCALE, LITE_FLOAT);
+  tauto_flat_vector scales = scales_of(tensor);
   for (size_t i = 1; i < scales.count; i++)
     if (tauto_flat_float_at(scales, i) != tauto_flat_float_at(scales, 0)) return true;
   return false;
 }
 
+tauto_value *tauto_lite_scales(tauto_builder *b, tauto_flat_table tensor) {
+  tauto_flat_vector scales = scales_of(tensor);
+  tauto_value *list = tauto_const_new(b, TAUTO_FLOAT32, scales.count != 1, &(int64_t){(int64_t)scales.count});
+  for (size_t i = 0; list && i < scales.count; i++)
+    tauto_set_real(list->constant, (int64_t)i, tauto_flat_float_at(scales, i));
+  return list;
+}
+
 tauto_value *tauto_lite_dequantize(tauto_builder *b, tauto_flat_table tensor, tauto_value *stored) {
   if (!stored) return NULL;
-  tauto_flat_table quantization = tauto_flat_child(tensor, LITE_TENSOR_QUANTIZATION);
-  tauto_flat_vector scales = tauto_flat_list(quantization, LITE_QUANTIZATION_SCALE, LITE_FLOAT);
-  tauto_flat_vector zeros = tauto_flat_list(quantization, LITE_QUANTIZATION_ZERO_POINT, LITE_LONG);
-  if (tauto_flat_int(quantization, LITE_QUANTIZATION_DETAILS_TYPE, LITE_BYTE, 0) ||
-      tauto_dtype_bits(stored->type.dtype) != 8)
+  if (tauto_lite_has_blocks(tensor) || !tauto_holds_levels(stored->type.dtype))
     return tauto_builder_fail(b, TAUTO_UNSUPPORTED,
-                              "quantisation in blocks, or to other than 8 bits, is not supported");
-  int64_t count = (int64_t)scales.count;
-  tauto_value *scale = tauto_const_new(b, TAUTO_FLOAT32, count > 1, &count);
-  tauto_value *zero = tauto_const_new(b, stored->type.dtype, count > 1, &count);
-  for (size_t i = 0; zero && i < scales.count; i++) {
-    tauto_set_real(scale->constant, (int64_t)i, tauto_flat_float_at(scales, i));
+                              "quantisation in blocks, or to other than 8 or 16 bits, is not supported");
+  tauto_flat_vector zeros = zeros_of(tensor);
+  tauto_value *scale = tauto_lite_scales(b, tensor);
+  if (!scale) return NULL;
+  tauto_value *zero = tauto_const_new(b, stored->type.dtype, scale->constant->rank, scale->constant->dims);
+  for (size_t i = 0; zero && i < (size_t)zero->constant->count; i++)
     tauto_set_int(zero->constant, (int64_t)i, zeros.count ? tauto_flat_int_at(zeros, zeros.count > 1 ? i : 0) : 0);
-  }
-  tauto_axis_attrs axis = {.axis = tauto_flat_int(quantization, LITE_QUANTIZATION_QUANTIZED_DIMENSION, LITE_INT, 0)};
-  return EMIT_ATTRS(b, dequantize_linear, &axis, stored, scale, zero);
+  return EMIT_AXIS(b, dequantize_linear, tauto_lite_scale_axis(tensor), stored, scale, zero);
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "formats/tflite/read/core/reader.h"
+#include "ops/catalog/quantized.h"
 
 /* Gives a tensor's element type, or TAUTO_UNDEFINED for one that tauto has no name for. */
 tauto_dtype tauto_lite_dtype(tauto_flat_table tensor);
@@ -18,5 +19,13 @@ bool tauto_lite_is_quantized(tauto_flat_table tensor);
 bool tauto_lite_has_offset(tauto_flat_table tensor);
 /* Says whether any two of its scales differ. */
 bool tauto_lite_scales_differ(tauto_flat_table tensor);
+/* Says whether it is quantised in blocks, or in any other way than by one list of scales. */
+bool tauto_lite_has_blocks(tauto_flat_table tensor);
+/* Gives its first scale and zero point, unchecked. They are 0 if it has none. */
+tauto_quantization tauto_lite_first_scale(tauto_flat_table tensor);
+/* Gives the axis along which its scales run, if it has several. */
+int64_t tauto_lite_scale_axis(tauto_flat_table tensor);
+/* Makes a constant of its scales, which is a scalar if there is only one. */
+tauto_value *tauto_lite_scales(tauto_builder *b, tauto_flat_table tensor);
 /* Builds the real numbers that a quantised tensor stands for. */
 tauto_value *tauto_lite_dequantize(tauto_builder *b, tauto_flat_table tensor, tauto_value *stored);

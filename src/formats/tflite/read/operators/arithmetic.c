@@ -4,6 +4,7 @@
 
 #include "formats/tf_ops/core/complex.h"
 #include "formats/tflite/read/operators/tables.h"
+#include "formats/tflite/read/quantized/readers.h"
 
 static tauto_value *with_activation(lite_call *c) {
   return tauto_lite_activate(c, tauto_lite_apply_tf_op(c, c->in, c->in_count));
@@ -109,7 +110,8 @@ static tauto_value *fake_quantize(lite_call *c) {
 }
 
 const lite_operator tauto_lite_arithmetic[] = {
-    {LITE_BUILTIN(ADD), .tf_op = "AddV2", .read = with_activation, LITE_OPTIONS_WITH_ACTIVATION(ADD)},
+    {LITE_BUILTIN(ADD), .tf_op = "AddV2", .read = with_activation, LITE_OPTIONS_WITH_ACTIVATION(ADD),
+     .read_quantized = tauto_lite_quantized_binary, .least_inputs = 2},
     {LITE_BUILTIN(BITCAST), .tf_op = "Bitcast", .read = bit_cast},
     {LITE_BUILTIN(BUCKETIZE), .tf_op = "Bucketize", .read = bucketize, LITE_OPTIONS(BUCKETIZE)},
     {LITE_BUILTIN(CAST), .tf_op = "Cast", .read = cast, .least_inputs = 1, .scales = LITE_IGNORES_SCALES},
@@ -118,14 +120,22 @@ const lite_operator tauto_lite_arithmetic[] = {
      .scales = LITE_NEEDS_SCALES},
     {LITE_BUILTIN(FAKE_QUANT), .read = fake_quantize, .least_inputs = 1, LITE_OPTIONS(FAKE_QUANT)},
     {LITE_BUILTIN(FLOOR_DIV), .tf_op = "FloorDiv", .read = floor_div, .least_inputs = 2},
-    {LITE_BUILTIN(GELU), .read = gelu, .least_inputs = 1, LITE_OPTIONS(GELU)},
-    {LITE_BUILTIN(HARD_SWISH), .read = hard_swish, .least_inputs = 1},
-    {LITE_BUILTIN(L2_NORMALIZATION), .read = l2_normalize, .least_inputs = 1, LITE_OPTIONS_WITH_ACTIVATION(L2_NORM)},
-    {LITE_BUILTIN(MUL), .tf_op = "Mul", .read = multiply, LITE_OPTIONS_WITH_ACTIVATION(MUL)},
-    {LITE_BUILTIN(PRELU), .read = prelu, .least_inputs = 2},
-    {LITE_BUILTIN(RELU_0_TO_1), .read = relu_0_to_1, .least_inputs = 1, .scales = LITE_NEEDS_SCALES},
-    {LITE_BUILTIN(RELU_N1_TO_1), .read = relu_n1_to_1, .least_inputs = 1, .scales = LITE_NEEDS_SCALES},
-    {LITE_BUILTIN(SOFTMAX), .tf_op = "Softmax", .read = softmax, .least_inputs = 1, LITE_OPTIONS(SOFTMAX)},
-    {LITE_BUILTIN(SUB), .tf_op = "Sub", .read = with_activation, LITE_OPTIONS_WITH_ACTIVATION(SUB)},
+    {LITE_BUILTIN(GELU), .read = gelu, .least_inputs = 1, LITE_OPTIONS(GELU),
+     .read_quantized = tauto_lite_quantized_function},
+    {LITE_BUILTIN(HARD_SWISH), .read = hard_swish, .least_inputs = 1, .read_quantized = tauto_lite_quantized_function},
+    {LITE_BUILTIN(L2_NORMALIZATION), .read = l2_normalize, .least_inputs = 1, LITE_OPTIONS_WITH_ACTIVATION(L2_NORM),
+     .read_quantized = tauto_lite_quantized_rows},
+    {LITE_BUILTIN(MUL), .tf_op = "Mul", .read = multiply, LITE_OPTIONS_WITH_ACTIVATION(MUL),
+     .read_quantized = tauto_lite_quantized_binary, .least_inputs = 2},
+    {LITE_BUILTIN(PRELU), .read = prelu, .least_inputs = 2, .read_quantized = tauto_lite_quantized_binary},
+    {LITE_BUILTIN(QUANTIZE), .read_quantized = tauto_lite_quantize, .least_inputs = 1},
+    {LITE_BUILTIN(RELU_0_TO_1), .read = relu_0_to_1, .least_inputs = 1, .scales = LITE_NEEDS_SCALES,
+     .read_quantized = tauto_lite_quantized_function},
+    {LITE_BUILTIN(RELU_N1_TO_1), .read = relu_n1_to_1, .least_inputs = 1, .scales = LITE_NEEDS_SCALES,
+     .read_quantized = tauto_lite_quantized_function},
+    {LITE_BUILTIN(SOFTMAX), .tf_op = "Softmax", .read = softmax, .least_inputs = 1, LITE_OPTIONS(SOFTMAX),
+     .read_quantized = tauto_lite_quantized_rows},
+    {LITE_BUILTIN(SUB), .tf_op = "Sub", .read = with_activation, LITE_OPTIONS_WITH_ACTIVATION(SUB),
+     .read_quantized = tauto_lite_quantized_binary, .least_inputs = 2},
     {0},
 };

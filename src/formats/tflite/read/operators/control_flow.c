@@ -182,6 +182,6 @@ static tauto_value *read_while(lite_call *c) {
 const lite_operator tauto_lite_control_flow[] = {
     {LITE_BUILTIN(IF), .read = read_if, .least_inputs = 1, LITE_OPTIONS(IF), .scales = LITE_IGNORES_SCALES},
     {LITE_BUILTIN(STABLEHLO_COMPOSITE), .read = read_composite, .scales = LITE_IGNORES_SCALES},
-    {LITE_BUILTIN(WHILE), .read = read_while, .least_inputs = 1, LITE_OPTIONS(WHILE)},
+    {LITE_BUILTIN(WHILE), .read = read_while, .least_inputs = 1, LITE_OPTIONS(WHILE), .scales = LITE_IGNORES_SCALES},
     {0},
 };

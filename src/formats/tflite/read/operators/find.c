@@ -15,7 +15,7 @@ static const lite_operator *row_of(int64_t code, const char *name) {
   return NULL;
 }
 
-static bool is_read(const lite_operator *op) { return op->tf_op || op->read; }
+static bool is_read(const lite_operator *op) { return op->tf_op || op->read || op->read_quantized; }
 
 /* A TensorFlow operator as it is: its options hold the node. */
 static tauto_value *flex(lite_call *c) {

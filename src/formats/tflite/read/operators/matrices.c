@@ -1,18 +1,12 @@
 /* Dense layers and matrix products. */
 #include "formats/tflite/read/operators/matrices.h"
 #include "formats/tflite/read/operators/tables.h"
+#include "formats/tflite/read/quantized/readers.h"
+#include "ops/catalog/quantized.h"
 
 /* ONNX Runtime would turn a MatMul of quantised weights into one that rounds its input to 8 bits in its own way. */
 static tauto_value *by_rows(tauto_builder *b, tauto_value *x, tauto_value *weights, tauto_value *bias) {
-  if (!x) return NULL;
-  tauto_gemm_attrs attrs = {.transA = 0, .transB = 1, .alpha = 1, .beta = 1};
-  if (x->type.rank == 2) return EMIT_ATTRS(b, gemm, &attrs, x, weights, bias);
-  tauto_value *sizes[TAUTO_MAX_RANK];
-  int last = x->type.rank - 1;
-  for (int axis = 0; axis < last; axis++) sizes[axis] = tauto_emit_size(b, x, axis, 1);
-  sizes[last] = tauto_emit_size(b, weights, 0, 1);
-  return tauto_emit_reshape_to(b, EMIT_ATTRS(b, gemm, &attrs, tauto_emit_merge(b, x, 0, last), weights, bias), sizes,
-                               last + 1);
+  return tauto_lite_by_rows(b, &tauto_op_gemm, &tauto_gemm_by_rows, x, (tauto_value *[]){weights, bias, NULL});
 }
 
 tauto_value *tauto_lite_affine(tauto_builder *b, tauto_value *x, tauto_value *weights, tauto_value *bias) {
@@ -24,17 +18,9 @@ tauto_value *tauto_lite_affine(tauto_builder *b, tauto_value *x, tauto_value *we
 }
 
 static tauto_value *fully_connected(lite_call *c) {
-  tauto_value *x = c->in[0], *weights = c->in[1];
-  if (tauto_lite_byte(c, LITE_FULLY_CONNECTED_WEIGHTS_FORMAT)) return LITE_REFUSE(c, "with shuffled weights");
-  if (weights->type.rank != 2) return LITE_INVALID(c, "the weights are %s", tauto_type_show(&weights->type).chars);
-  if (!tauto_lite_byte(c, LITE_FULLY_CONNECTED_KEEP_NUM_DIMS) &&
-      (x->type.rank != 2 || !tauto_dim_equal(x->type.dims[1], weights->type.dims[1]))) {
-    tauto_value *sizes[] = {CONST_INTS(c->b, -1), tauto_emit_size(c->b, weights, 1, 1)};
-    x = EMIT(c->b, reshape, x, EMIT_AXIS(c->b, concat, 0, sizes[0], sizes[1]));
-  }
-  x = tauto_lite_round_input(c, x, &(tauto_ints){.count = 1, .at = {-1}},
-                             tauto_lite_byte(c, LITE_FULLY_CONNECTED_ASYMMETRIC));
-  return tauto_lite_activate(c, tauto_lite_affine(c->b, x, weights, tauto_lite_input(c, 2)));
+  tauto_value *x = tauto_lite_round_input(c, tauto_lite_dense_input(c), &(tauto_ints){.count = 1, .at = {-1}},
+                                          tauto_lite_byte(c, LITE_FULLY_CONNECTED_ASYMMETRIC));
+  return tauto_lite_activate(c, tauto_lite_affine(c->b, x, c->in[1], tauto_lite_input(c, 2)));
 }
 
 static tauto_value *batch_matmul(lite_call *c) {
@@ -53,8 +39,9 @@ const lite_operator tauto_lite_matrices[] = {
     {LITE_BUILTIN(BATCH_MATMUL), .tf_op = "BatchMatMulV2", .read = batch_matmul, .least_inputs = 2,
      LITE_OPTIONS(BATCH_MATMUL),
      .attrs = {LITE_BOOL_ATTR("adj_x", LITE_BATCH_MATMUL_ADJ_X), LITE_BOOL_ATTR("adj_y", LITE_BATCH_MATMUL_ADJ_Y)},
-     .scales = LITE_HYBRID},
+     .scales = LITE_HYBRID, .read_quantized = tauto_lite_quantized_matmul},
     {LITE_BUILTIN(FULLY_CONNECTED), .read = fully_connected, .least_inputs = 2,
-     LITE_OPTIONS_WITH_ACTIVATION(FULLY_CONNECTED), .scales = LITE_HYBRID},
+     LITE_OPTIONS_WITH_ACTIVATION(FULLY_CONNECTED), .scales = LITE_HYBRID,
+     .read_quantized = tauto_lite_quantized_dense},
     {0},
 };

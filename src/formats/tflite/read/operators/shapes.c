@@ -3,6 +3,7 @@
 
 #include "formats/tf_ops/core/complex.h"
 #include "formats/tflite/read/operators/tables.h"
+#include "formats/tflite/read/quantized/readers.h"
 #include "ops/control/flow.h"
 
 static tauto_value *scalar(tauto_builder *b, int64_t integer) {
@@ -69,21 +70,8 @@ static tauto_value *range(lite_call *c) {
   return loop ? tauto_emit_reshape_to(b, loop->out[1], &count, 1) : NULL;
 }
 
-/* An axis may be listed twice, and any axis of a scalar. */
-static tauto_value *distinct_axes(lite_call *c, const tauto_ints *axes) {
-  int rank = c->in[0]->type.rank;
-  tauto_ints kept = {0};
-  for (int i = 0; rank && i < axes->count; i++) {
-    int64_t axis = axes->at[i] + (axes->at[i] < 0 && axes->at[i] >= -rank ? rank : 0), earlier = 0;
-    while (earlier < kept.count && kept.at[earlier] != axis) earlier++;
-    if (earlier == kept.count) kept.at[kept.count++] = axis;
-  }
-  return tauto_const_ints(c->b, kept.at, (int)kept.count);
-}
-
 static tauto_value *reduce(lite_call *c) {
-  tauto_ints axes;
-  if (tauto_ints_of(c->in[1], &axes)) c->in[1] = distinct_axes(c, &axes);
+  c->in[1] = tauto_lite_reduced_axes(c);
   return tauto_lite_apply_tf_op(c, c->in, c->in_count);
 }
 
@@ -91,7 +79,7 @@ static tauto_value *squeeze(lite_call *c) {
   tauto_ints axes = tauto_lite_ints(c, LITE_SQUEEZE_DIMS);
   if (tauto_tf_is_complex(c->out_type))
     return tauto_lite_apply_with(c, (tauto_tf_attr)TF_INTS_ATTR("squeeze_dims", axes));
-  return EMIT(c->b, squeeze, c->in[0], axes.count ? distinct_axes(c, &axes) : NULL);
+  return EMIT(c->b, squeeze, c->in[0], axes.count ? tauto_lite_distinct_axes(c, &axes) : NULL);
 }
 
 /* An end that is an offset counts from the element at which the slice starts, and never wraps round. */
@@ -112,35 +100,43 @@ static tauto_value *strided_slice(lite_call *c) {
 }
 
 const lite_operator tauto_lite_shapes[] = {
-    {LITE_BUILTIN(CONCATENATION), .read = concatenate, .least_inputs = 1, LITE_OPTIONS_WITH_ACTIVATION(CONCATENATION)},
-    {LITE_BUILTIN(DYNAMIC_UPDATE_SLICE), .read = update_slice, .least_inputs = 3},
-    {LITE_BUILTIN(EMBEDDING_LOOKUP), .read = look_up, .least_inputs = 2, .scales = LITE_HYBRID},
+    {LITE_BUILTIN(CONCATENATION), .read = concatenate, .least_inputs = 1, LITE_OPTIONS_WITH_ACTIVATION(CONCATENATION),
+     .read_quantized = tauto_lite_quantized_concat},
+    {LITE_BUILTIN(DYNAMIC_UPDATE_SLICE), .read = update_slice, .least_inputs = 3, .scales = LITE_IGNORES_SCALES},
+    {LITE_BUILTIN(EMBEDDING_LOOKUP), .read = look_up, .least_inputs = 2, .scales = LITE_HYBRID,
+     .read_quantized = look_up},
     {LITE_BUILTIN(GATHER), .tf_op = "GatherV2", .read = gather, .least_inputs = 2, LITE_OPTIONS(GATHER),
-     .attrs = {LITE_INT_ATTR("batch_dims", LITE_GATHER_BATCH_DIMS)}, .scales = LITE_LOOKS_UP},
+     .attrs = {LITE_INT_ATTR("batch_dims", LITE_GATHER_BATCH_DIMS)}, .scales = LITE_IGNORES_SCALES},
     {LITE_BUILTIN(MEAN), .tf_op = "Mean", .read = reduce, .least_inputs = 2, LITE_OPTIONS(REDUCER),
-     .attrs = {LITE_BOOL_ATTR("keep_dims", LITE_REDUCER_KEEP_DIMS)}, .scales = LITE_NEEDS_SCALES},
-    {LITE_BUILTIN(MIRROR_PAD), .tf_op = "MirrorPad", .read = mirror_pad, LITE_OPTIONS(MIRROR_PAD)},
+     .attrs = {LITE_BOOL_ATTR("keep_dims", LITE_REDUCER_KEEP_DIMS)}, .scales = LITE_NEEDS_SCALES,
+     .read_quantized = tauto_lite_quantized_reduction},
+    {LITE_BUILTIN(MIRROR_PAD), .tf_op = "MirrorPad", .read = mirror_pad, LITE_OPTIONS(MIRROR_PAD),
+     .scales = LITE_IGNORES_SCALES},
     {LITE_BUILTIN(RANGE), .tf_op = "Range", .read = range, .least_inputs = 3},
     {LITE_BUILTIN(REDUCE_ALL), .tf_op = "All", .read = reduce, .least_inputs = 2, LITE_OPTIONS(REDUCER),
      .attrs = {LITE_BOOL_ATTR("keep_dims", LITE_REDUCER_KEEP_DIMS)}},
     {LITE_BUILTIN(REDUCE_ANY), .tf_op = "Any", .read = reduce, .least_inputs = 2, LITE_OPTIONS(REDUCER),
      .attrs = {LITE_BOOL_ATTR("keep_dims", LITE_REDUCER_KEEP_DIMS)}},
     {LITE_BUILTIN(REDUCE_MAX), .tf_op = "Max", .read = reduce, .least_inputs = 2, LITE_OPTIONS(REDUCER),
-     .attrs = {LITE_BOOL_ATTR("keep_dims", LITE_REDUCER_KEEP_DIMS)}},
+     .attrs = {LITE_BOOL_ATTR("keep_dims", LITE_REDUCER_KEEP_DIMS)}, .scales = LITE_IGNORES_SCALES},
     {LITE_BUILTIN(REDUCE_MIN), .tf_op = "Min", .read = reduce, .least_inputs = 2, LITE_OPTIONS(REDUCER),
-     .attrs = {LITE_BOOL_ATTR("keep_dims", LITE_REDUCER_KEEP_DIMS)}},
+     .attrs = {LITE_BOOL_ATTR("keep_dims", LITE_REDUCER_KEEP_DIMS)}, .scales = LITE_IGNORES_SCALES},
     {LITE_BUILTIN(REDUCE_PROD), .tf_op = "Prod", .read = reduce, .least_inputs = 2, LITE_OPTIONS(REDUCER),
      .attrs = {LITE_BOOL_ATTR("keep_dims", LITE_REDUCER_KEEP_DIMS)}, .scales = LITE_NEEDS_SCALES},
-    {LITE_BUILTIN(RESHAPE), .tf_op = "Reshape", .read = reshape, .least_inputs = 1, LITE_OPTIONS(RESHAPE)},
-    {LITE_BUILTIN(SQUEEZE), .tf_op = "Squeeze", .read = squeeze, .least_inputs = 1, LITE_OPTIONS(SQUEEZE)},
+    {LITE_BUILTIN(RESHAPE), .tf_op = "Reshape", .read = reshape, .least_inputs = 1, LITE_OPTIONS(RESHAPE),
+     .scales = LITE_IGNORES_SCALES},
+    {LITE_BUILTIN(SQUEEZE), .tf_op = "Squeeze", .read = squeeze, .least_inputs = 1, LITE_OPTIONS(SQUEEZE),
+     .scales = LITE_IGNORES_SCALES},
     {LITE_BUILTIN(STRIDED_SLICE), .tf_op = "StridedSlice", .read = strided_slice, .least_inputs = 4,
      LITE_OPTIONS(STRIDED_SLICE),
      .attrs = {LITE_INT_ATTR("begin_mask", LITE_STRIDED_SLICE_BEGIN_MASK),
                LITE_INT_ATTR("end_mask", LITE_STRIDED_SLICE_END_MASK),
                LITE_INT_ATTR("ellipsis_mask", LITE_STRIDED_SLICE_ELLIPSIS_MASK),
                LITE_INT_ATTR("new_axis_mask", LITE_STRIDED_SLICE_NEW_AXIS_MASK),
-               LITE_INT_ATTR("shrink_axis_mask", LITE_STRIDED_SLICE_SHRINK_AXIS_MASK)}},
+               LITE_INT_ATTR("shrink_axis_mask", LITE_STRIDED_SLICE_SHRINK_AXIS_MASK)},
+     .scales = LITE_IGNORES_SCALES},
     {LITE_BUILTIN(SUM), .tf_op = "Sum", .read = reduce, .least_inputs = 2, LITE_OPTIONS(REDUCER),
-     .attrs = {LITE_BOOL_ATTR("keep_dims", LITE_REDUCER_KEEP_DIMS)}, .scales = LITE_NEEDS_SCALES},
+     .attrs = {LITE_BOOL_ATTR("keep_dims", LITE_REDUCER_KEEP_DIMS)}, .scales = LITE_NEEDS_SCALES,
+     .read_quantized = tauto_lite_quantized_reduction},
     {0},
 };

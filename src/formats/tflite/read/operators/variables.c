@@ -48,9 +48,9 @@ static tauto_value *initialize(lite_call *c) {
 }
 
 const lite_operator tauto_lite_variables[] = {
-    {LITE_BUILTIN(ASSIGN_VARIABLE), .read = assign, .least_inputs = 2},
+    {LITE_BUILTIN(ASSIGN_VARIABLE), .read = assign, .least_inputs = 2, .scales = LITE_IGNORES_SCALES},
     {LITE_BUILTIN(CALL_ONCE), .read = initialize, LITE_OPTIONS(CALL_ONCE)},
-    {LITE_BUILTIN(READ_VARIABLE), .read = read_value, .least_inputs = 1},
+    {LITE_BUILTIN(READ_VARIABLE), .read = read_value, .least_inputs = 1, .scales = LITE_IGNORES_SCALES},
     {LITE_BUILTIN(VAR_HANDLE), .read = read_handle, LITE_OPTIONS(VAR_HANDLE)},
     {0},
 };

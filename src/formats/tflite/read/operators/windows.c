@@ -1,5 +1,6 @@
 /* Convolutions and pools, with their fused biases and activations. */
 #include "formats/tflite/read/operators/tables.h"
+#include "formats/tflite/read/quantized/readers.h"
 
 /* Where a table of options has the fields of a window. Those of the spatial axes are in the order of the axes. */
 typedef struct {
@@ -127,21 +128,21 @@ static tauto_value *l2_pool(lite_call *c) {
 
 const lite_operator tauto_lite_windows[] = {
     {LITE_BUILTIN(AVERAGE_POOL_2D), .tf_op = "AvgPool", .read = pool, .least_inputs = 1,
-     LITE_OPTIONS_WITH_ACTIVATION(POOL_2D)},
+     LITE_OPTIONS_WITH_ACTIVATION(POOL_2D), .read_quantized = tauto_lite_quantized_average_pool},
     {LITE_BUILTIN(CONV_2D), .tf_op = "Conv2D", .read = conv_2d, .least_inputs = 2,
-     LITE_OPTIONS_WITH_ACTIVATION(CONV_2D), .scales = LITE_HYBRID},
+     LITE_OPTIONS_WITH_ACTIVATION(CONV_2D), .scales = LITE_HYBRID, .read_quantized = tauto_lite_quantized_conv},
     {LITE_BUILTIN(CONV_3D), .tf_op = "Conv3D", .read = conv_3d, .least_inputs = 2,
      LITE_OPTIONS_WITH_ACTIVATION(CONV_3D)},
     {LITE_BUILTIN(CONV_3D_TRANSPOSE), .tf_op = "Conv3DBackpropInputV2", .read = transpose_conv_3d, .least_inputs = 3,
      LITE_OPTIONS_WITH_ACTIVATION(CONV_3D)},
     {LITE_BUILTIN(DEPTHWISE_CONV_2D), .tf_op = "Conv2D", .read = depthwise, .least_inputs = 2,
-     LITE_OPTIONS_WITH_ACTIVATION(DEPTHWISE), .scales = LITE_HYBRID},
+     LITE_OPTIONS_WITH_ACTIVATION(DEPTHWISE), .scales = LITE_HYBRID, .read_quantized = tauto_lite_quantized_conv},
     {LITE_BUILTIN(L2_POOL_2D), .tf_op = "AvgPool", .read = l2_pool, .least_inputs = 1,
      LITE_OPTIONS_WITH_ACTIVATION(POOL_2D)},
     {LITE_BUILTIN(MAX_POOL_2D), .tf_op = "MaxPool", .read = pool, .least_inputs = 1,
-     LITE_OPTIONS_WITH_ACTIVATION(POOL_2D)},
+     LITE_OPTIONS_WITH_ACTIVATION(POOL_2D), .read_quantized = tauto_lite_quantized_max_pool},
     {LITE_BUILTIN(TRANSPOSE_CONV), .tf_op = "Conv2DBackpropInput", .read = transpose_conv, .least_inputs = 3,
-     LITE_OPTIONS_WITH_ACTIVATION(TRANSPOSE_CONV), .scales = LITE_HYBRID},
+     LITE_OPTIONS_WITH_ACTIVATION(TRANSPOSE_CONV), .scales = LITE_HYBRID, .read_quantized = tauto_lite_quantized_conv},
     {.code = LITE_OP_CUSTOM, .name = "Convolution2DTransposeBias", .read = mediapipe_transpose_conv, .least_inputs = 3},
     {0},
 };
