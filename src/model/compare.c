@@ -59,12 +59,15 @@ static tauto_status compare(const tauto_comparison_request *request, tauto_tenso
   return tauto_compare_results(request->a, results, request->result_count, &settings, diagnosis);
 }
 
-/* A comparison follows rounding node by node, so it takes no composite operator whole. */
+static bool is_exact(const tauto_node *node, const void *context) { return node->op->traits & TAUTO_OP_QUANTIZED; }
+
+/* A comparison follows rounding node by node, so it decomposes composite operators. Only another engine's results are
+ * held against the quantised ones whole, since they may well have those very bytes. */
 static tauto_status compare_decomposed(tauto_comparison_request request, tauto_tensor *inputs,
                                        tauto_named_tensor *results, tauto_diagnosis *diagnosis) {
   tauto_graph *a = NULL, *b = NULL;
-  tauto_status status = tauto_copy_decomposed(request.a, &a);
-  if (status == TAUTO_OK && request.b) status = tauto_copy_decomposed(request.b, &b);
+  tauto_status status = tauto_copy_decomposed(request.a, request.b ? NULL : is_exact, &a);
+  if (status == TAUTO_OK && request.b) status = tauto_copy_decomposed(request.b, NULL, &b);
   if (a) request.a = a;
   if (b) request.b = b;
   if (status == TAUTO_OK) status = compare(&request, inputs, results, diagnosis);

@@ -101,3 +101,15 @@ extern const tauto_op tauto_op_quantized_softmax, tauto_op_quantized_log_softmax
 tauto_quantization tauto_softmax_quantization(tauto_dtype from, tauto_dtype to);
 tauto_quantization tauto_log_softmax_quantization(tauto_dtype dtype);
 tauto_quantization tauto_l2_norm_quantization(tauto_dtype dtype);
+
+/* composite/fake_quantize.c: FakeQuantize takes floats and the two ends of a range, which may be lists for the last
+ * axis. It gives the floats that their levels would stand for, as in training. It is an ordinary composite operator. */
+typedef struct tauto_fake_quantize_range_attrs {
+  int64_t bits;
+  int64_t narrow;  /* the lowest level is left out */
+  int64_t divides; /* by the step, instead of multiplying by its reciprocal */
+} tauto_fake_quantize_range_attrs;
+extern const tauto_op tauto_op_fake_quantize;
+/* Builds such a node as QuantizeLinear and DequantizeLinear, of which weights need only the second. It gives NULL,
+ * having built nothing, unless the range is constant and ordinary. */
+tauto_value *tauto_emit_quantize_pair(tauto_builder *builder, const tauto_node *node);

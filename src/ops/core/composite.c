@@ -50,11 +50,11 @@ static bool has_composites(const tauto_graph *graph) {
   return false;
 }
 
-tauto_status tauto_copy_decomposed(const tauto_graph *graph, tauto_graph **copy) {
+tauto_status tauto_copy_decomposed(const tauto_graph *graph, tauto_composite_test *keeps, tauto_graph **copy) {
   *copy = NULL;
   if (!has_composites(graph)) return TAUTO_OK;
   TAUTO_TRY(tauto_graph_copy(graph, NULL, copy));
-  return tauto_decompose_composites(*copy, NULL, NULL);
+  return tauto_decompose_composites(*copy, keeps, NULL);
 }
 
 /* ---- The reference ---- */

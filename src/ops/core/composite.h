@@ -13,9 +13,9 @@ typedef bool tauto_composite_test(const tauto_node *node, const void *context);
  * consumer that takes none. After a failure the graph is good only for freeing. */
 tauto_status tauto_decompose_composites(tauto_graph *graph, tauto_composite_test *keeps, const void *context);
 
-/* For a consumer that takes none and must not edit the graph: gives a decomposed copy, or NULL if there is nothing to
+/* The same for a consumer that must not edit the graph: gives a decomposed copy, or NULL if there is nothing to
  * decompose. The caller frees it, after a failure too. */
-tauto_status tauto_copy_decomposed(const tauto_graph *graph, tauto_graph **copy);
+tauto_status tauto_copy_decomposed(const tauto_graph *graph, tauto_composite_test *keeps, tauto_graph **copy);
 
 /* The `reference` of a composite operator. It evaluates the decomposition, and so rounds wherever that does. */
 tauto_status tauto_reference_composite(const tauto_call *call);

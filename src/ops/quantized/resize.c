@@ -8,7 +8,12 @@ static tauto_status infer(tauto_symbols *symbols, tauto_node *node) {
   TAUTO_REQUIRE(attrs->mode == TAUTO_LINEAR && !attrs->antialias &&
                     (mode == TAUTO_HALF_PIXEL || mode == TAUTO_ASYMMETRIC || mode == TAUTO_ALIGN_CORNERS),
                 TAUTO_UNSUPPORTED, "%s in this mode is not supported", node->op->name);
-  return tauto_infer_like_twin(&tauto_op_resize, node->in_count, symbols, node);
+  /* Resize takes integers only for the nearest pixel, which gives the same shape. */
+  tauto_quantized_attrs nearest = *tauto_quantized_of(node);
+  nearest.resize.mode = TAUTO_NEAREST;
+  tauto_node picking = *node;
+  picking.attrs = &nearest;
+  return tauto_infer_like_twin(&tauto_op_resize, node->in_count, symbols, &picking);
 }
 
 enum { FRACTION_BITS = 10, ONE = 1 << FRACTION_BITS };

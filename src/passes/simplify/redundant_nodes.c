@@ -62,6 +62,26 @@ static tauto_value *transpose_quantized_weights(tauto_rewrite *rewrite, const ta
   return EMIT_ATTRS(&rewrite->builder, dequantize_linear, &axis, weights, inner->in[1], tauto_node_input(inner, 2));
 }
 
+/* Likewise for a reshape, as of a depthwise kernel. Several scales must run along the last axis, and that must stay. */
+static tauto_value *reshape_quantized_weights(tauto_rewrite *rewrite, const tauto_node *node) {
+  const tauto_node *inner =
+      node->op->traits & TAUTO_OP_RESHAPES ? tauto_producer_if(node->in[0], &tauto_op_dequantize_linear) : NULL;
+  if (!inner || !inner->in[0]->constant || !inner->in[1]->constant || !tauto_type_is_fixed(&node->out[0]->type))
+    return NULL;
+  const tauto_tensor *from = inner->in[0]->constant, to = tauto_shape_of(node->out[0]);
+  const tauto_value *zero = tauto_node_input(inner, 2);
+  tauto_axis_attrs axis = *(const tauto_axis_attrs *)inner->attrs;
+  if (inner->in[1]->constant->count != 1 || (zero && !tauto_scalar_of(zero, &(double){0}))) {
+    if (!to.rank || !from->rank || tauto_axis_of(axis.axis, from->rank) != from->rank - 1 ||
+        to.dims[to.rank - 1] != from->dims[from->rank - 1])
+      return NULL;
+    axis.axis = to.rank - 1;
+  }
+  if (!to.count) return NULL;
+  tauto_value *weights = tauto_emit_reshape(&rewrite->builder, inner->in[0], to.dims, to.rank);
+  return EMIT_ATTRS(&rewrite->builder, dequantize_linear, &axis, weights, inner->in[1], tauto_node_input(inner, 2));
+}
+
 /* If a size that stays is 0, the count of elements says nothing about the open size: the other axes alone must. */
 static bool open_size_follows(tauto_symbols *symbols, tauto_type from, tauto_type to, const int64_t *shape, int open) {
   tauto_dim wanted = to.dims[open];
@@ -127,6 +147,7 @@ const tauto_rule tauto_redundant_node_rules[] = {
      .root = &tauto_op_transpose,
      .exact = true,
      .apply = transpose_quantized_weights},
+    {.name = "reshape-quantized-weights", .exact = true, .apply = reshape_quantized_weights},
     {.name = "simplify-reshape", .root = NULL, .exact = true, .apply = simplify_reshape},
     {.name = "shape-before-transpose", .root = &tauto_op_shape, .exact = true, .apply = shape_before_transpose},
     {0}};

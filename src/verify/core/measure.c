@@ -239,3 +239,24 @@ tauto_status tauto_measure(const tauto_tensor *want, const tauto_tensor *got, ta
   tauto_tensor_release(&wide[1]);
   return status;
 }
+
+/* One layer's variance is 1/6 of a step. So half of its levels may be one step off, and any of them two. */
+void tauto_judge_steps(const tauto_tensor *want, const tauto_tensor *got, const double *variance, tauto_gap *gap) {
+  enum { MOST_VARIANCES = 3, MOST_DEVIATIONS = 6, LONE_DEVIATIONS = 4, LEAST_SIGNAL = 2 };
+  double sum = 0, most = 0, count = fmax((double)gap->compared, 1);
+  for (int64_t i = 0; i < gap->count; i++)
+    if (is_finite(variance[i])) sum += variance[i], most = larger(most, variance[i]);
+  if (sum == 0) return;
+  gap->noise = gap->floor = sqrt(sum / count);
+  gap->typical = gap->error / gap->noise;
+  gap->worst = gap->largest / sqrt(most);
+  gap->rounding = gap->worst <= MOST_DEVIATIONS &&
+                  gap->error * gap->error * count <= MOST_VARIANCES * sum + LONE_DEVIATIONS * LONE_DEVIATIONS * most;
+  gap->wrong = gap->undecided = 0;
+  for (int64_t i = 0; !gap->rounding && i < gap->count; i++)
+    gap->wrong += fabs(tauto_get_real(got, i) - tauto_get_real(want, i)) > gap->noise;
+  tauto_summary signal = tauto_summarize(want);
+  gap->uncertain =
+      gap->error * LEAST_SIGNAL > (signal.count > 1 ? tauto_spread_of(&signal) : INFINITY) ? gap->count : 0;
+  gap->share = 0;
+}

@@ -66,3 +66,6 @@ bool tauto_is_uncertain(const tauto_gap *gap);
 /* The tensors have as many elements, in one order. Integers have no noise but their own variance. */
 tauto_status tauto_measure(const tauto_tensor *want, const tauto_tensor *got, tauto_tolerance tolerance,
                            tauto_gap *gap);
+/* Judges a measured gap anew, for noise that comes of moving levels by whole steps. Such noise is no bound on an error
+ * but about as large as one, and it is never small beside the signal. */
+void tauto_judge_steps(const tauto_tensor *want, const tauto_tensor *got, const double *variance, tauto_gap *gap);

@@ -11,6 +11,7 @@
 typedef struct tauto_rounding {
   /* Whether each node's arithmetic rounds, as in an engine, or only the stored constants, as between two models. */
   bool arithmetic;
+  bool steps;                /* Whether levels may be rounded by another rule too: see verify/evaluate/steps.h. */
   double unit, product_unit; /* relative; the second is for convolutions and matrix products */
 } tauto_rounding;
 

@@ -4,6 +4,7 @@
 #include "base/os/cpu.h"
 #include "verify/core/arrange.h"
 #include "verify/evaluate/random_operators.h"
+#include "verify/evaluate/steps.h"
 #include "verify/explain/node.h"
 #include "verify/explain/pattern.h"
 #include "verify/results/observations.h"
@@ -14,6 +15,8 @@ enum { MOST_WORST = 32, MOST_TYPICAL = 8 };
 /* An inner tensor is taken in another order if that brings it this near, as a share of its spread. */
 static const double near_enough = 0.01;
 enum { FEW_TRIALS = 4 };
+/* How hard a pass looks for an excuse. The last also lets levels be rounded by another rule. */
+typedef enum { BRIEFLY, THOROUGHLY, WITH_STEPS } effort;
 
 /* One pass over the graph. */
 typedef struct {
@@ -21,6 +24,7 @@ typedef struct {
   const tauto_verify_settings *settings;
   tauto_diagnosis *diagnosis;
   tauto_run run;
+  bool *stepped; /* by value: its noise has whole steps in it */
 } judgement;
 
 static bool has_failed(const judgement *j) { return j->diagnosis->verdict == TAUTO_DIFFERENT; }
@@ -71,6 +75,17 @@ static tauto_status report_shape(judgement *j, const tauto_value *value, const t
   return report_difference(j, value, observation);
 }
 
+/* Wider integers are indices or labels, of which no two are near each other. */
+static bool is_quantity(const tauto_value *value) {
+  return tauto_is_float(value) ||
+         (tauto_dtype_in(value->type.dtype, TAUTO_INTEGERS) && tauto_dtype_bits(value->type.dtype) <= 16);
+}
+
+static void anchor(judgement *j, const tauto_value *value, const tauto_tensor *theirs) {
+  tauto_run_anchor(&j->run, value, theirs);
+  j->stepped[value->id] = false;
+}
+
 /* A tensor that passes takes the place of ours, so that the noise starts afresh and later errors stand out more. */
 static tauto_status judge_observation(judgement *j, const tauto_value *value, const tauto_observation *observation,
                                       const tauto_tensor *ours, tauto_tolerance tolerance, bool unsettled,
@@ -79,6 +94,7 @@ static tauto_status judge_observation(judgement *j, const tauto_value *value, co
   tauto_gap gap = {0};
   TAUTO_TRY(arrange_theirs(observation, ours, got));
   if (got->dtype) TAUTO_TRY(tauto_measure(ours, got, tolerance, &gap));
+  if (got->dtype && j->stepped[value->id] && is_quantity(value)) tauto_judge_steps(ours, got, tolerance.variance, &gap);
   if (got->dtype && j->settings->charts && tauto_is_float(value)) tauto_diagnosis_add_row(found, value, &gap);
   bool passes = gap.rounding && !gap.unlike, drawn = false;
   if (got->dtype && !passes) TAUTO_TRY(tauto_depends_on_draws(value, &drawn));
@@ -88,7 +104,7 @@ static tauto_status judge_observation(judgement *j, const tauto_value *value, co
       found->gap = gap, found->tensor = tauto_diagnosis_format(found, "%s", observation->name);
     found->tensors++;
     found->undecided += gap.undecided;
-    if (tauto_is_float(value) || got->dtype == ours->dtype) tauto_run_anchor(&j->run, value, got);
+    if (tauto_is_float(value) || got->dtype == ours->dtype) anchor(j, value, got);
   } else if (drawn) {
     doubt(j, tauto_diagnosis_format(found, "\"%s\" depends on random numbers, which differ from run to run",
                                     observation->name));
@@ -144,19 +160,44 @@ static tauto_status judge_value(judgement *j, const tauto_value *value) {
   return status;
 }
 
+static bool has_quantizer(const tauto_graph *graph);
+
+static bool rounds_data(const tauto_node *node) {
+  for (int i = 0; i < node->body_count; i++)
+    if (has_quantizer(node->bodies[i])) return true;
+  return tauto_rounds_to_levels(node) && !node->out[0]->from_constants;
+}
+
+static bool has_quantizer(const tauto_graph *graph) {
+  TAUTO_EACH_NODE(node, graph)
+    if (rounds_data(node)) return true;
+  return false;
+}
+
+static void follow_steps(judgement *j, const tauto_node *node) {
+  bool stepped = j->run.evaluator->rounding.steps && rounds_data(node);
+  for (int i = 0; i < node->in_count; i++) stepped |= node->in[i] && j->stepped[node->in[i]->id];
+  for (int i = 0; i < node->out_count; i++)
+    j->stepped[node->out[i]->id] = stepped && !(node->op->traits & TAUTO_OP_READS_SHAPE);
+}
+
 static tauto_status sweep(judgement *j) {
   const tauto_graph *graph = j->run.graph;
+  TAUTO_NEED_MEMORY(j->stepped = tauto_alloc(graph->values.count, sizeof *j->stepped));
   TAUTO_TRY(tauto_run_open(&j->run, j->settings->inputs));
   for (size_t i = 0; i < graph->values.count; i++)
     if (!graph->values.items[i]->producer && j->observations->by_value[i])
       TAUTO_TRY(judge_value(j, graph->values.items[i]));
-  TAUTO_EACH_NODE(node, graph)
+  TAUTO_EACH_NODE(node, graph) {
+    follow_steps(j, node);
     for (int i = 0; i < node->out_count; i++) TAUTO_TRY(judge_value(j, node->out[i]));
+  }
   return TAUTO_OK;
 }
 
 static tauto_status judge(const tauto_graph *graph, const tauto_observations *observations,
-                          const tauto_verify_settings *settings, int trials, tauto_diagnosis *diagnosis) {
+                          const tauto_verify_settings *settings, effort how, tauto_diagnosis *diagnosis) {
+  int trials = how == BRIEFLY ? FEW_TRIALS : TAUTO_MOST_TRIALS;
   enum { MOST_ITERATIONS = 100000000, MEBIBYTE = 1 << 20 };
   tauto_evaluator evaluator = {.limits = {.work = INFINITY, .elements = INT64_MAX, .iterations = MOST_ITERATIONS}};
   judgement j = {.observations = observations,
@@ -166,9 +207,11 @@ static tauto_status judge(const tauto_graph *graph, const tauto_observations *ob
   tauto_diagnosis_free(diagnosis);
   tauto_status status = tauto_evaluator_open(&evaluator, settings);
   evaluator.rounding.arithmetic = true;
+  evaluator.rounding.steps = how == WITH_STEPS;
   tauto_evaluator_begin_stage(&evaluator, "evaluating in float64", (1 + trials) * observations->work);
   if (status == TAUTO_OK) status = sweep(&j);
   tauto_run_close(&j.run);
+  tauto_free(j.stepped);
   tauto_evaluator_close(&evaluator);
   return status;
 }
@@ -182,17 +225,23 @@ static bool might_pass(const tauto_diagnosis *found, double times) {
 
 static tauto_status judge_fully(const tauto_graph *graph, const tauto_observations *observations,
                                 const tauto_verify_settings *settings, tauto_diagnosis *diagnosis) {
-  TAUTO_TRY(judge(graph, observations, settings, FEW_TRIALS, diagnosis));
+  TAUTO_TRY(judge(graph, observations, settings, BRIEFLY, diagnosis));
+  if (diagnosis->verdict != TAUTO_SAME && has_quantizer(graph)) {
+    TAUTO_TRY(judge(graph, observations, settings, WITH_STEPS, diagnosis));
+    tauto_diagnosis_note(diagnosis,
+                         "the model is quantised, so the noise includes the steps that another rule of rounding makes");
+    return TAUTO_OK;
+  }
   /* Among many elements a few trials are bound to underrate the noise of some, and to miss some steps. */
   if (might_pass(diagnosis, 1) || diagnosis->verdict == TAUTO_INCONCLUSIVE)
-    TAUTO_TRY(judge(graph, observations, settings, TAUTO_MOST_TRIALS, diagnosis));
+    TAUTO_TRY(judge(graph, observations, settings, THOROUGHLY, diagnosis));
   if (settings->precision != TAUTO_AS_FLOAT32 || !might_pass(diagnosis, 1.5 * TAUTO_REDUCED_UNIT / TAUTO_FLOAT32_UNIT))
     return TAUTO_OK;
   tauto_verify_settings reduced = *settings;
   reduced.precision = TAUTO_AS_FLOAT16;
   reduced.charts = false;
   tauto_diagnosis other = {0};
-  tauto_status status = judge(graph, observations, &reduced, FEW_TRIALS, &other);
+  tauto_status status = judge(graph, observations, &reduced, BRIEFLY, &other);
   diagnosis->reduced_precision_explains = other.verdict == TAUTO_SAME;
   tauto_diagnosis_free(&other);
   return status;

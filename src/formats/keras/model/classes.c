@@ -31,6 +31,7 @@
   X(tauto_keras_normalization_classes) \
   X(tauto_keras_pooling_classes) \
   X(tauto_keras_pruning_classes) \
+  X(tauto_keras_quantization_classes) \
   X(tauto_keras_recurrent_classes) \
   X(tauto_keras_rescaling_classes) \
   X(tauto_keras_reshaping_classes) \

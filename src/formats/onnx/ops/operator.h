@@ -51,10 +51,14 @@ extern const tauto_onnx_operator tauto_onnx_attention_operators[], tauto_onnx_co
 extern const tauto_onnx_operator tauto_onnx_microsoft_activation_operators[], tauto_onnx_microsoft_adopted_operators[],
     tauto_onnx_microsoft_attention_operators[], tauto_onnx_microsoft_group_query_operators[],
     tauto_onnx_microsoft_normalization_operators[], tauto_onnx_microsoft_nchwc_operators[],
-    tauto_onnx_microsoft_product_operators[];
+    tauto_onnx_microsoft_product_operators[], tauto_onnx_microsoft_quantized_operators[];
 
 /* Reads a GridSample with the modes that it had at first, and a Trilu. */
 tauto_onnx_reader tauto_onnx_read_old_grid_sample, tauto_onnx_read_trilu;
+/* These read QuantizeLinear and DequantizeLinear. */
+tauto_onnx_reader tauto_onnx_read_quantize, tauto_onnx_read_dequantize;
+/* Fills a tensor of int8 or uint8 from fields of so many bits, which fill each byte from its low end. */
+void tauto_onnx_unpack_bits(const tauto_tensor *packed, int bits, const tauto_tensor *wide);
 /* Reads a Conv that may add a fourth input and then apply an activation. */
 tauto_onnx_reader tauto_onnx_read_fused_conv;
 /* One over the root of the mean square along the axes, in float32. The axes stay, with size one. */

@@ -7,7 +7,15 @@ enum { SCALE = 1, ZERO };
 
 /* ---- QuantizeLinear and DequantizeLinear ---- */
 
-/* Elements narrower than a byte, which fill it from its low end, each in a byte of its own. */
+void tauto_onnx_unpack_bits(const tauto_tensor *packed, int bits, const tauto_tensor *wide) {
+  for (int64_t i = 0; i < wide->count; i++) {
+    int field = ((const uint8_t *)packed->data)[i * bits / 8] >> (i * bits % 8) & ((1 << bits) - 1);
+    ((int8_t *)wide->data)[i] =
+        (int8_t)(wide->dtype == TAUTO_INT8 && field >> (bits - 1) ? field - (1 << bits) : field);
+  }
+}
+
+/* Elements narrower than a byte, each in a byte of its own. */
 static tauto_value *unpacked(tauto_onnx_node *node, tauto_value *x) {
   int bits = x ? tauto_dtype_bits(x->type.dtype) : 0;
   if (!x || tauto_dtype_in(x->type.dtype, TAUTO_COMPUTABLE)) return x;
@@ -16,10 +24,7 @@ static tauto_value *unpacked(tauto_onnx_node *node, tauto_value *x) {
     TAUTO_ONNX_CHECK(node, tauto_onnx_dtype(x->type.dtype, &(tauto_dtype){0}));
   tauto_value *wide =
       tauto_const_new(node->builder, is_signed ? TAUTO_INT8 : TAUTO_UINT8, x->constant->rank, x->constant->dims);
-  for (int64_t i = 0; wide && i < x->constant->count; i++) {
-    int field = ((const uint8_t *)x->constant->data)[i * bits / 8] >> (i * bits % 8) & ((1 << bits) - 1);
-    ((int8_t *)wide->constant->data)[i] = (int8_t)(is_signed && field >> (bits - 1) ? field - (1 << bits) : field);
-  }
+  if (wide) tauto_onnx_unpack_bits(x->constant, bits, wide->constant);
   node->must_copy = true;
   return wide;
 }
@@ -41,7 +46,7 @@ static int64_t block_size(tauto_onnx_node *node) {
 static void copy_from_here(tauto_onnx_node *node) { node->copied_since = node->opset; }
 
 /* In blocks there is still a DequantizeLinear, which keeps the weights from being folded in a file. */
-static tauto_value *read_dequantize(tauto_onnx_node *node) {
+tauto_value *tauto_onnx_read_dequantize(tauto_onnx_node *node) {
   tauto_builder *b = node->builder;
   tauto_value *x = unpacked(node, node->in[0]), *scale = node->in[SCALE], *zero = unpacked(node, node->in[ZERO]);
   TAUTO_ONNX_CHECK(node, tauto_onnx_dtype(scale->type.dtype, &(tauto_dtype){0}));
@@ -55,7 +60,7 @@ static tauto_value *read_dequantize(tauto_onnx_node *node) {
   return tauto_emit_cast(b, EMIT(b, mul, y, spread_blocks(b, scale, x, axis, block)), dtype);
 }
 
-static tauto_value *read_quantize(tauto_onnx_node *node) {
+tauto_value *tauto_onnx_read_quantize(tauto_onnx_node *node) {
   tauto_builder *b = node->builder;
   tauto_value *x = node->in[0], *scale = node->in[SCALE], *zero = node->in[ZERO];
   tauto_onnx_flag(node, "saturate"); /* it matters only for 8-bit floats */
@@ -117,11 +122,14 @@ static tauto_value *read_quantized_conv(tauto_onnx_node *node) {
 
 const tauto_onnx_operator tauto_onnx_quantization_operators[] = {
     {.name = "ConvInteger", .read = read_conv_integer, .inputs = {2, 4}, .since = 10, .copied_since = 10},
-    {.name = "DequantizeLinear", .read = read_dequantize, .inputs = {2, 3}, .op = &tauto_op_dequantize_linear},
+    {.name = "DequantizeLinear",
+     .read = tauto_onnx_read_dequantize,
+     .inputs = {2, 3},
+     .op = &tauto_op_dequantize_linear},
     {.name = "DynamicQuantizeLinear", .read = read_dynamic_quantize, .inputs = {1, 1}, .since = 11, .copied_since = 11},
     {.name = "MatMulInteger", .read = read_matmul_integer, .inputs = {2, 4}, .since = 10, .copied_since = 10},
     {.name = "QLinearConv", .read = read_quantized_conv, .inputs = {8, 9}, .since = 10, .copied_since = 10},
     {.name = "QLinearMatMul", .read = read_quantized_matmul, .inputs = {8, 8}, .since = 10, .copied_since = 10},
-    {.name = "QuantizeLinear", .read = read_quantize, .inputs = {2, 3}, .op = &tauto_op_quantize_linear},
+    {.name = "QuantizeLinear", .read = tauto_onnx_read_quantize, .inputs = {2, 3}, .op = &tauto_op_quantize_linear},
     {0},
 };

@@ -12,11 +12,15 @@ static const tauto_onnx_operator *const families[] = {
     tauto_onnx_resize_operators,       tauto_onnx_signal_operators,
     tauto_onnx_softmax_operators,      NULL};
 
-static const tauto_onnx_operator *const microsoft_families[] = {
-    tauto_onnx_microsoft_activation_operators,    tauto_onnx_microsoft_adopted_operators,
-    tauto_onnx_microsoft_attention_operators,     tauto_onnx_microsoft_group_query_operators,
-    tauto_onnx_microsoft_normalization_operators, tauto_onnx_microsoft_nchwc_operators,
-    tauto_onnx_microsoft_product_operators,       NULL};
+static const tauto_onnx_operator *const microsoft_families[] = {tauto_onnx_microsoft_activation_operators,
+                                                                tauto_onnx_microsoft_adopted_operators,
+                                                                tauto_onnx_microsoft_attention_operators,
+                                                                tauto_onnx_microsoft_group_query_operators,
+                                                                tauto_onnx_microsoft_normalization_operators,
+                                                                tauto_onnx_microsoft_nchwc_operators,
+                                                                tauto_onnx_microsoft_product_operators,
+                                                                tauto_onnx_microsoft_quantized_operators,
+                                                                NULL};
 
 static tauto_onnx_operator find_in_other_domain(const onnx_node *proto) {
   size_t length = strlen(proto->domain);

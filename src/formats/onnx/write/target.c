@@ -3,8 +3,10 @@
 #include "formats/onnx/check/tensorrt.h"
 #include "formats/onnx/write/model.h"
 #include "formats/onnx/write/node.h"
+#include "ops/catalog/quantized.h"
 #include "ops/opsets.h"
 #include "passes/lower/onnx/lower.h"
+#include "passes/lower/onnx/pairs.h"
 #include "passes/lower/tensorrt/check.h"
 #include "passes/lower/tensorrt/limits.h"
 #include "passes/lower/tensorrt/lower.h"
@@ -33,6 +35,12 @@ static bool copies(const tauto_node *node, bool folds, const void *context) {
   return tauto_tensorrt_takes(node) && tauto_onnx_tensorrt_parses(foreign->serialized);
 }
 
+/* A FakeQuantize waits for `optimize`, which makes a pair of it. */
+static bool keeps(const tauto_node *node, const void *context) {
+  const tauto_writing *writing = context;
+  return node->op == &tauto_op_fake_quantize && !writing->options->exact;
+}
+
 /* An ONNX source has declared its ports' ranks itself. */
 static tauto_status require_ranks(const tauto_graph *graph) {
   for (size_t i = 0; i < graph->inputs.count; i++)
@@ -48,6 +56,7 @@ static tauto_status require_ranks(const tauto_graph *graph) {
 static tauto_status optimize(const tauto_writing *writing) {
   tauto_graph *graph = writing->graph;
   bool exact = writing->options->exact;
+  TAUTO_TRY(tauto_pair_fake_quantizers(graph));
   graph->keeps_roots = exact && writing->origin->format == &tauto_format_tensorflow;
   return writing->origin->opset ? tauto_optimize_within(graph, writing->opset, exact)
                                 : tauto_optimize(graph, TAUTO_CHANNELS_FIRST, exact);
@@ -120,6 +129,7 @@ const tauto_writer tauto_writer_onnx = {
     .takes = TAUTO_TAKES_OPSET | TAUTO_TAKES_EXTERNAL_DATA | TAUTO_TAKES_OPTIMIZE,
     .configure = configure,
     .copies = copies,
+    .keeps = keeps,
     .optimize = optimize,
     .lower = lower,
     .check_graph = check_graph,

@@ -2,32 +2,19 @@
 #include <math.h>
 
 #include "formats/tf_ops/families/families.h"
+#include "ops/catalog/quantized.h"
 
 enum { MULTIPLIES, DIVIDES };
 
-/* The range is nudged so that zero is one of its levels. The steps are those of TensorFlow's kernels, whose rounding
- * decides a tie. The variant says how a kernel counts the steps in a number. */
+/* The variant says how a kernel counts the steps in a number. */
 static tauto_value *fake_quantize(tf_call *c) {
-  tauto_builder *b = c->b;
   tauto_value *x = c->in[0];
-  int64_t bits = tauto_tf_int(c, "num_bits", 8);
-  if (bits < 2 || bits > 16) return TF_INVALID(c, "num_bits is out of range");
-  double first = tauto_tf_int(c, "narrow_range", 0) != 0, last = (double)((1 << bits) - 1), known;
-  tauto_value *min = c->in_count > 1 ? c->in[1] : tauto_const_like(b, x, tauto_tf_float(c, "min", -6));
-  tauto_value *max = c->in_count > 1 ? c->in[2] : tauto_const_like(b, x, tauto_tf_float(c, "max", 6));
-  tauto_value *span = EMIT(b, sub, max, min), *step = EMIT_SCALAR(b, div, span, last - first);
-  tauto_value *per_step = EMIT(b, div, tauto_const_like(b, x, last - first), span);
-  tauto_value *zero = tauto_emit_clip(b, tauto_emit_subtract_from(b, first, EMIT(b, div, min, step)), first, last);
-  zero = tauto_emit_round_half_up(b, zero);
-  tauto_value *low = EMIT(b, mul, tauto_emit_subtract_from(b, first, zero), step);
-  tauto_value *high = EMIT(b, mul, tauto_emit_subtract_from(b, last, zero), step);
-  tauto_value *level = EMIT(b, sub, EMIT(b, max, EMIT(b, min, x, high), low), low);
-  level = c->op->variant == DIVIDES ? EMIT(b, div, level, step) : EMIT(b, mul, level, per_step);
-  level = EMIT(b, sub, level, EMIT_SCALAR(b, sub, zero, first));
-  tauto_value *y = EMIT(b, mul, EMIT(b, floor, EMIT_SCALAR(b, add, level, 0.5)), step);
-  if (!y || (tauto_scalar_of(max, &known) && known != 0)) return y;
-  tauto_value *unset = EMIT(b, and, EMIT_SCALAR(b, equal, min, 0), EMIT_SCALAR(b, equal, max, 0));
-  return tauto_emit_where_else(b, EMIT(b, not, unset), y, 0);
+  tauto_fake_quantize_range_attrs attrs = {.bits = tauto_tf_int(c, "num_bits", 8),
+                                           .narrow = tauto_tf_int(c, "narrow_range", 0) != 0,
+                                           .divides = c->op->variant == DIVIDES};
+  tauto_value *min = c->in_count > 1 ? c->in[1] : tauto_const_like(c->b, x, tauto_tf_float(c, "min", -6));
+  tauto_value *max = c->in_count > 1 ? c->in[2] : tauto_const_like(c->b, x, tauto_tf_float(c, "max", 6));
+  return EMIT_ATTRS(c->b, fake_quantize, &attrs, x, min, max);
 }
 
 /* An end of the range, which the "axis" may give for each channel. */

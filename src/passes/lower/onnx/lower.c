@@ -2,10 +2,12 @@
 
 #include "passes/lower/onnx/onnxruntime/rules.h"
 #include "passes/lower/onnx/opset/rules.h"
+#include "passes/lower/onnx/pairs.h"
 
-#define OPSET_RULES                                                                                                    \
-  tauto_fold_rules, tauto_onnx_window_rules, tauto_onnx_pad_rules, tauto_onnx_resize_rules, tauto_onnx_operator_rules, \
-      tauto_onnx_reshape_rules, tauto_onnx_axis_rules, tauto_onnx_attribute_rules, tauto_onnx_random_rules
+#define OPSET_RULES                                                                                                \
+  tauto_fold_rules, tauto_onnx_pair_rules, tauto_onnx_window_rules, tauto_onnx_pad_rules, tauto_onnx_resize_rules, \
+      tauto_onnx_operator_rules, tauto_onnx_reshape_rules, tauto_onnx_axis_rules, tauto_onnx_attribute_rules,      \
+      tauto_onnx_random_rules
 
 static tauto_status lower(tauto_graph *graph, const tauto_onnx_lowering *lowering) {
   static const tauto_rule *const for_tensorrt[] = {OPSET_RULES, tauto_onnx_type_rules, NULL};
@@ -36,7 +38,8 @@ tauto_status tauto_lower_for_onnx(tauto_graph *graph, tauto_onnx_lowering *lower
   bool chosen = *opset != 0;
   TAUTO_REQUIRE(!chosen || (*opset >= TAUTO_OLDEST_OPSET && *opset <= TAUTO_NEWEST_OPSET), TAUTO_UNSUPPORTED,
                 "opset %d is not supported: tauto writes %d to %d", *opset, TAUTO_OLDEST_OPSET, TAUTO_NEWEST_OPSET);
-  if (!chosen) *opset = TAUTO_USUAL_OPSET;
+  if (!chosen)
+    *opset = !lowering->for_tensorrt && tauto_has_wide_levels(graph) ? TAUTO_OPSET_WIDE_QUANTA : TAUTO_USUAL_OPSET;
   TAUTO_TRY(lower(graph, lowering));
   /* From the usual opset on, each has all that the one before it had. */
   tauto_status status = tauto_onnx_check_lowered(graph, *opset);

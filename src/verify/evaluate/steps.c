@@ -1,0 +1,29 @@
+#include "verify/evaluate/steps.h"
+
+#include "ops/catalog/quantized.h"
+#include "ops/ops.h"
+#include "verify/core/measure.h"
+
+bool tauto_rounds_to_levels(const tauto_node *node) {
+  return (node->op == &tauto_op_quantize_linear || node->op->traits & TAUTO_OP_QUANTIZED) &&
+         tauto_dtype_in(node->out[0]->type.dtype, TAUTO_INTEGERS) && tauto_dtype_bits(node->out[0]->type.dtype) <= 32;
+}
+
+/* Two roundings that have nothing to do with each other differ with a variance of 1/6. So each level goes up in one of
+ * the twelve trials, and down in another. Most of those at the clamp lie far beyond it, and stay. Kernels for 16 bits
+ * have multipliers and tables of no more bits than that, and so miss by several steps. */
+void tauto_step_levels(const tauto_node *node, int trial, const tauto_tensor *levels) {
+  enum { CLAMPED_ONE_IN = 7, WIDE_STEPS = 4 };
+  bool has_clamp = node->op->traits & TAUTO_OP_QUANTIZED;
+  int64_t low = has_clamp ? tauto_quantized_of(node)->low : tauto_lowest_level(levels->dtype);
+  int64_t high = has_clamp ? tauto_quantized_of(node)->high : tauto_highest_level(levels->dtype);
+  int64_t steps = tauto_dtype_bits(levels->dtype) > 8 ? WIDE_STEPS : 1;
+  uint64_t state = node->out[0]->id;
+  for (int64_t i = 0; i < levels->count; i++) {
+    uint64_t turn = (tauto_random_bits(&state) >> 8) % TAUTO_MOST_TRIALS + (uint64_t)trial;
+    if (turn % (TAUTO_MOST_TRIALS / 2)) continue;
+    int64_t level = tauto_get_int(levels, i);
+    if ((level > low && level < high) || i % CLAMPED_ONE_IN == 0)
+      tauto_set_int(levels, i, tauto_clamp(level + (turn % TAUTO_MOST_TRIALS ? steps : -steps), low, high));
+  }
+}

@@ -1,0 +1,91 @@
+"""Builds quantised TFLite files operator by operator, with seeded scales and levels."""
+
+import numpy as np
+import tensorflow as tf
+
+from formats.tflite.support import RESOLVERS, Builder, invoke, table
+
+RELU, RELU_N1_TO_1, RELU6 = 1, 2, 3
+SAME, VALID = 0, 1
+
+
+def scaled(scales, zero=0, axis=0):
+    scales = np.atleast_1d(np.float32(scales)).tolist()
+    fields = {"scale": scales, "zeroPoint": [int(zero)] * len(scales), "quantizedDimension": axis}
+    return {"quantization": table("QuantizationParameters", **fields)}
+
+
+def interpreter(path, resolver=RESOLVERS.BUILTIN_REF, **options):
+    made = tf.lite.Interpreter(str(path), experimental_op_resolver_type=resolver, **options)
+    made.allocate_tensors()
+    return made
+
+
+class Levels(Builder):
+    """A model whose activations have one type. It keeps the arrays that its inputs are to be given."""
+
+    def __init__(self, dtype, seed=0):
+        super().__init__()
+        self.dtype, self.random, self.arrays = np.dtype(dtype), np.random.default_rng(seed), []
+        self.steps = 2 ** (8 * self.dtype.itemsize)
+
+    def draw(self, shape, dtype=None):
+        limits = np.iinfo(dtype or self.dtype)
+        return self.random.integers(limits.min, limits.max, shape, limits.dtype, endpoint=True)
+
+    def spanning(self, span):
+        """Some quantisation whose levels cover about so much, with zero among the middle ones."""
+        zero = 0 if self.dtype == np.int16 else np.iinfo(self.dtype).min + self.random.integers(64, 192)
+        return scaled(span / self.steps * self.random.uniform(0.8, 1.25), zero)
+
+    def given(self, array, quantization):
+        self.arrays.append(array)
+        return self.input(array, **quantization)
+
+    def operand(self, shape, span=8):
+        return self.given(self.draw(shape), self.spanning(span))
+
+    def every_level(self, quantization, least=None):
+        limits = np.iinfo(self.dtype)
+        return self.given(
+            np.arange(limits.min if least is None else least, limits.max + 1, dtype=self.dtype), quantization
+        )
+
+    def like(self, tensor):
+        return {"quantization": self.graph.tensors[tensor].quantization}
+
+    def scales(self, tensor):
+        return np.float32(self.graph.tensors[tensor].quantization.scale)
+
+    def ints(self, values):
+        return self.constant(np.array(values, np.int32))
+
+    def weights(self, shape, depth, axis=None):
+        """Sums of `depth` products with them are about as large as the other operand."""
+        scales = self.random.uniform(0.5, 1.5, 1 if axis is None else shape[axis]) / 74 / depth**0.5
+        if self.dtype == np.uint8:
+            return self.constant(self.draw(shape), **scaled(scales[0], self.random.integers(100, 156)))
+        return self.constant(np.maximum(self.draw(shape, np.int8), -127), **scaled(scales, 0, axis or 0))
+
+    def bias(self, x, weights, count):
+        scales = self.scales(x) * self.scales(weights)
+        levels = (self.random.standard_normal(count) / scales).astype(np.int64 if self.dtype == np.int16 else np.int32)
+        return self.constant(levels, **scaled(scales))
+
+    def layer(self, name, inputs, result, options=None, dtype=None, shown=True, **fields):
+        """`result` is the quantisation of the output, which is named after the operator."""
+        y = self.tensor(dtype=dtype or self.dtype, **result)
+        self.graph.tensors[y].name = f"{name}_{y}"
+        return self.apply(name, inputs, options, [y], shown, **fields)
+
+    def conv(self, x, shape, depthwise=False, per_channel=True, result=None, **fields):
+        """`shape` is that of TFLite's filter."""
+        axis, depth = (3, np.prod(shape[1:3])) if depthwise else (0, np.prod(shape[1:]))
+        weights = self.weights(shape, depth, axis if per_channel else None)
+        name, options = ("DEPTHWISE_CONV_2D", "DepthwiseConv2DOptions") if depthwise else ("CONV_2D", "Conv2DOptions")
+        inputs = [x, weights, self.bias(x, weights, shape[axis])]
+        return self.layer(name, inputs, result or self.spanning(12), options, **{"strideH": 1, "strideW": 1} | fields)
+
+    def answers(self, path):
+        """Saves the model, and gives its inputs and the reference kernels' outputs."""
+        return invoke(interpreter(self.save(path)), self.arrays)
