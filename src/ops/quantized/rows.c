@@ -134,11 +134,11 @@ static double reciprocal_beyond_one(double x, const void *context) { return 1 / 
 
 static tauto_status wide_softmax(const tauto_call *call) {
   const tauto_quantized_attrs *attrs = tauto_quantized_of(call->node);
-  const tauto_quantization exponent = {.scale = 10.0 / UINT16_MAX, .zero = INT16_MAX}, unit = {.scale = 2.0 / UINT16_MAX};
+  const tauto_quantization exponent = {.scale = 10.0 / UINT16_MAX, .zero = INT16_MAX},
+                           unit = {.scale = 2.0 / UINT16_MAX};
   const tauto_quantization fraction = {.scale = 1.0 / UINT16_MAX, .zero = INT16_MIN};
   row_function f = {.from_greatest = true, .term = wide_term, .summarize = invert_wide_sum, .result = wide_probability};
-  f.to_exponent = tauto_multiplier_of(
-      tauto_factor_of(attrs->x.scale, attrs->slope, exponent.scale, TAUTO_FACTOR_FLOAT32_PRODUCT), TAUTO_RESCALE_TWICE);
+  f.to_exponent = tauto_multiplier_of(attrs->x.scale * attrs->slope / exponent.scale, TAUTO_RESCALE_TWICE);
   tauto_fit_knots(&(tauto_knot_fit){.function = exponential, .x = exponent, .y = unit}, &f.exp);
   tauto_fit_knots(&(tauto_knot_fit){.function = reciprocal_beyond_one, .x = fraction, .y = unit}, &f.reciprocal);
   return map_rows(call, &f);

@@ -240,22 +240,46 @@ tauto_status tauto_measure(const tauto_tensor *want, const tauto_tensor *got, ta
   return status;
 }
 
+/* By what share the other elements are further from the centre than the wanted ones are, by least squares. */
+static double gain_of(const tauto_tensor *want, const tauto_tensor *other, double centre) {
+  double products = 0, squares = DBL_MIN;
+  for (int64_t i = 0; other->count == want->count && i < want->count; i++) {
+    double x = tauto_get_real(want, i), y = tauto_get_real(other, i);
+    if (is_finite(x) && is_finite(y)) products += (y - x) * (x - centre), squares += (x - centre) * (x - centre);
+  }
+  return products / squares;
+}
+
+/* A wrong scale shows as a gain, which over many elements stands out of noise that hides it in each. A rule of rounding
+ * may lean a little away from zero, by a share of the noise. */
+static bool has_gain(const tauto_ensemble *want, const tauto_tensor *got, const tauto_summary *signal, double noise) {
+  const double least = 0.005, lean = 0.4, deviations = 5;
+  double squares = 0;
+  for (int i = 0; i < want->trial_count; i++) {
+    double gain = gain_of(&want->plain, &want->trials[i], signal->mean);
+    squares += gain * gain / want->trial_count;
+  }
+  return fabs(gain_of(&want->plain, got, signal->mean)) >
+         least + lean * noise / fmax(tauto_spread_of(signal), DBL_MIN) + deviations * sqrt(squares);
+}
+
 /* One layer's variance is 1/6 of a step. So half of its levels may be one step off, and any of them two. */
-void tauto_judge_steps(const tauto_tensor *want, const tauto_tensor *got, const double *variance, tauto_gap *gap) {
+void tauto_judge_steps(const tauto_ensemble *want, const tauto_tensor *got, const double *variance, tauto_gap *gap) {
   enum { MOST_VARIANCES = 3, MOST_DEVIATIONS = 6, LONE_DEVIATIONS = 4, LEAST_SIGNAL = 2 };
   double sum = 0, most = 0, count = fmax((double)gap->compared, 1);
   for (int64_t i = 0; i < gap->count; i++)
     if (is_finite(variance[i])) sum += variance[i], most = larger(most, variance[i]);
   if (sum == 0) return;
+  tauto_summary signal = tauto_summarize(&want->plain);
   gap->noise = gap->floor = sqrt(sum / count);
   gap->typical = gap->error / gap->noise;
   gap->worst = gap->largest / sqrt(most);
   gap->rounding = gap->worst <= MOST_DEVIATIONS &&
-                  gap->error * gap->error * count <= MOST_VARIANCES * sum + LONE_DEVIATIONS * LONE_DEVIATIONS * most;
+                  gap->error * gap->error * count <= MOST_VARIANCES * sum + LONE_DEVIATIONS * LONE_DEVIATIONS * most &&
+                  !has_gain(want, got, &signal, gap->noise);
   gap->wrong = gap->undecided = 0;
   for (int64_t i = 0; !gap->rounding && i < gap->count; i++)
-    gap->wrong += fabs(tauto_get_real(got, i) - tauto_get_real(want, i)) > gap->noise;
-  tauto_summary signal = tauto_summarize(want);
+    gap->wrong += fabs(tauto_get_real(got, i) - tauto_get_real(&want->plain, i)) > gap->noise / 2;
   gap->uncertain =
       gap->error * LEAST_SIGNAL > (signal.count > 1 ? tauto_spread_of(&signal) : INFINITY) ? gap->count : 0;
   gap->share = 0;

@@ -68,4 +68,4 @@ tauto_status tauto_measure(const tauto_tensor *want, const tauto_tensor *got, ta
                            tauto_gap *gap);
 /* Judges a measured gap anew, for noise that comes of moving levels by whole steps. Such noise is no bound on an error
  * but about as large as one, and it is never small beside the signal. */
-void tauto_judge_steps(const tauto_tensor *want, const tauto_tensor *got, const double *variance, tauto_gap *gap);
+void tauto_judge_steps(const tauto_ensemble *want, const tauto_tensor *got, const double *variance, tauto_gap *gap);

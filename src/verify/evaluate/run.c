@@ -5,7 +5,6 @@
 #include "base/assert.h"
 #include "ops/core/reals.h"
 #include "ops/ops.h"
-#include "verify/evaluate/steps.h"
 
 enum { ALWAYS_KEPT_BYTES = 1024 };
 
@@ -182,7 +181,7 @@ static tauto_status mark_crossings(const tauto_run *run, const tauto_node *node,
 static tauto_status evaluate_trial(tauto_run *run, const tauto_node *node, int trial, tauto_tensor *in) {
   tauto_tensor *out = memset(in + node->in_count, 0, (size_t)node->out_count * sizeof *in);
   bool chooses = trial && (tauto_is_discrete(node) || node->op->numerics & TAUTO_NUMERIC_RANKS) && !node->body_count;
-  chooses &= !(run->evaluator->rounding.steps && tauto_rounds_to_levels(node)); /* its trials take steps of their own */
+  chooses &= !run->evaluator->rounding.steps; /* whole steps are large enough as they are */
   tauto_status status = TAUTO_OK;
   for (int i = 0; i < node->in_count && status == TAUTO_OK; i++)
     if (chooses)

@@ -94,7 +94,8 @@ static tauto_status judge_observation(judgement *j, const tauto_value *value, co
   tauto_gap gap = {0};
   TAUTO_TRY(arrange_theirs(observation, ours, got));
   if (got->dtype) TAUTO_TRY(tauto_measure(ours, got, tolerance, &gap));
-  if (got->dtype && j->stepped[value->id] && is_quantity(value)) tauto_judge_steps(ours, got, tolerance.variance, &gap);
+  if (got->dtype && j->stepped[value->id] && is_quantity(value))
+    tauto_judge_steps(tolerance.from_want, got, tolerance.variance, &gap);
   if (got->dtype && j->settings->charts && tauto_is_float(value)) tauto_diagnosis_add_row(found, value, &gap);
   bool passes = gap.rounding && !gap.unlike, drawn = false;
   if (got->dtype && !passes) TAUTO_TRY(tauto_depends_on_draws(value, &drawn));

@@ -28,6 +28,7 @@ static tauto_status lower(tauto_graph *graph, const tauto_onnx_lowering *lowerin
   }
   if (lowering->opset == TAUTO_OPSET_SLICE_KEEPS_NAMES) TAUTO_TRY(tauto_onnx_hide_slice_starts(graph));
   TAUTO_TRY(tauto_share_duplicates(graph));
+  if (!lowering->for_tensorrt) TAUTO_TRY(tauto_onnx_separate_zero_points(graph));
   TAUTO_TRY(tauto_onnx_separate_outputs(graph));
   for (int i = 0; i < results->in_count; i++) results->in[i]->type = types[i];
   return TAUTO_OK;

@@ -1,9 +1,12 @@
-"""Builds quantised TFLite files operator by operator, with seeded scales and levels."""
+"""Builds quantised TFLite files operator by operator, with seeded scales and levels.
+
+The oracle is LiteRT, whose kernels have changed their rounding since the TensorFlow that the other tests use.
+"""
 
 import numpy as np
-import tensorflow as tf
+from ai_edge_litert.interpreter import Interpreter, OpResolverType
 
-from formats.tflite.support import RESOLVERS, Builder, invoke, table
+from formats.tflite.support import Builder, invoke, table
 
 RELU, RELU_N1_TO_1, RELU6 = 1, 2, 3
 SAME, VALID = 0, 1
@@ -15,8 +18,8 @@ def scaled(scales, zero=0, axis=0):
     return {"quantization": table("QuantizationParameters", **fields)}
 
 
-def interpreter(path, resolver=RESOLVERS.BUILTIN_REF, **options):
-    made = tf.lite.Interpreter(str(path), experimental_op_resolver_type=resolver, **options)
+def interpreter(path, resolver=OpResolverType.BUILTIN_REF, **options):
+    made = Interpreter(str(path), experimental_op_resolver_type=resolver, **options)
     made.allocate_tensors()
     return made
 

@@ -7,12 +7,13 @@ import numpy as np
 import onnx
 import onnxruntime
 import pytest
+from streams import outputs_of
+from tauto import InferenceSession
 from support import assert_close, open_onnxruntime, run, tauto
 
 from formats.tflite.quantized import RELU, RELU6, RELU_N1_TO_1, SAME, VALID, Levels, interpreter, scaled
 from formats.tflite.support import invoke
 
-pytestmark = pytest.mark.filterwarnings("ignore:.*Interpreter is deprecated")
 each_type = pytest.mark.parametrize("dtype", ["int8", "uint8", "int16"])
 signed_types = pytest.mark.parametrize("dtype", ["int8", "int16"])
 bytes_only = pytest.mark.parametrize("dtype", ["int8", "uint8"])
@@ -29,15 +30,20 @@ def beyond(got, want, steps):
         name: (y.dtype, y.shape) for name, y in want.items()
     }
     errors = {name: np.abs(got[name].astype(np.float64) - want[name]) for name in want}
-    return {name: (e.max(), np.count_nonzero(e), e.size) for name, e in errors.items() if e.max(initial=0) > steps}
+    return {
+        name: (float(e.max()), int(np.count_nonzero(e)), e.size)
+        for name, e in errors.items()
+        if e.max(initial=0) > steps
+    }
 
 
 def check(b, path, steps=1):
     """A run is exact. ONNX Runtime, on the converted file, is within so many steps unless that is None."""
     inputs, expected = b.answers(path)
-    assert beyond(run(path, inputs, "--threads", 2), expected, 0) == {}
+    off = beyond(run(path, inputs, "--threads", 2), expected, 0)
+    assert not off, str(off)
     converted = path.with_suffix(".onnx")
-    assert json.loads(tauto("convert", path, converted, "--json").stdout)["check"]["verdict"] == "same"
+    assert json.loads(tauto("convert", path, converted, "--stateless", "--json").stdout)["check"]["verdict"] == "same"
     got = dict(zip(expected, open_onnxruntime(converted).run(None, inputs), strict=True))
     assert steps is None or beyond(got, expected, steps) == {}
 
@@ -248,7 +254,7 @@ def lstm(b, x, time_major=False, gates=4, peepholes=False, projected=0, memory=2
     b.graph.operators[-1].intermediates = inner
 
 
-def test_lstm(path):
+def test_lstm_from_run_to_run(path):
     b = Levels("int8")
     x = b.operand((3, 20, 6))
     lstm(b, x, clip=10)
@@ -257,6 +263,10 @@ def test_lstm(path):
     lstm(b, x, projected=5, clip=1, memory=2**-15)
     lstm(b, b.operand((20, 3, 6)), time_major=True)
     check(b, path, steps=6)
+    reference, session = interpreter(path), InferenceSession(path)
+    for _ in range(3):
+        inputs, expected = invoke(reference, b.arrays)
+        assert_close(outputs_of(session, inputs), expected)
 
 
 def network(b):

@@ -32,7 +32,6 @@ tauto_value *tauto_lite_quantized_binary(lite_call *c) {
   int code = c->op->code;
   if ((code == LITE_OP_ADD || code == LITE_OP_SUB) && takes_kernel_of_shifts(c, &attrs))
     return LITE_REFUSE(c, "of int16 whose scales are all powers of two");
-  if (code == LITE_OP_MUL || code == LITE_OP_PRELU) attrs.factor = TAUTO_FACTOR_FLOAT32;
   const tauto_op *op = code == LITE_OP_ADD     ? &tauto_op_quantized_add
                        : code == LITE_OP_SUB   ? &tauto_op_quantized_sub
                        : code == LITE_OP_MUL   ? &tauto_op_quantized_mul

@@ -47,9 +47,7 @@ static int64_t square_root(const tauto_quantized_attrs *attrs, const void *conte
 
 /* ---- Those in fixed point ---- */
 
-static tauto_multiplier ratio(double a, double b, double c) {
-  return tauto_multiplier_of(tauto_factor_of(a, b, c, TAUTO_FACTOR_FLOAT32), TAUTO_RESCALE_TWICE);
-}
+static tauto_multiplier twice(double factor) { return tauto_multiplier_of(factor, TAUTO_RESCALE_TWICE); }
 
 /* The context is the multipliers above and below zero. */
 static int64_t two_slopes(const tauto_quantized_attrs *attrs, const void *multipliers, int64_t level) {
@@ -62,8 +60,8 @@ static int64_t two_slopes(const tauto_quantized_attrs *attrs, const void *multip
 /* It takes x times a gate in 16 bits, where 3 is the whole range. */
 static int64_t hard_swish(const tauto_quantized_attrs *attrs, const void *context, int64_t level) {
   enum { LIFT = 1 << 7, ONE = 1 << 15 };
-  tauto_multiplier to_result = ratio(attrs->x.scale, 1.0 / LIFT, attrs->y.scale);
-  tauto_multiplier to_gate = ratio(attrs->x.scale, 1.0 / LIFT, 3.0 / ONE);
+  tauto_multiplier to_result = twice((float)attrs->x.scale / LIFT / (float)attrs->y.scale);
+  tauto_multiplier to_gate = twice((float)attrs->x.scale / LIFT / (3.0F / ONE));
   int64_t x = (level - attrs->x.zero) * LIFT;
   int early = (int)tauto_max(to_gate.exponent - 1, 0);
   int64_t gate = tauto_fixed_mul(tauto_fixed_scale(x, early, 16), tauto_short_mantissa(&to_gate), 16);
@@ -76,8 +74,7 @@ static int64_t inverse_root(const tauto_quantized_attrs *attrs, const void *cont
   enum { FRACTION_BITS = 20 };
   if (level <= attrs->x.zero) return attrs->high;
   tauto_multiplier root = tauto_inverse_root(level - attrs->x.zero);
-  tauto_multiplier to_result =
-      tauto_multiplier_of(1.0 / (sqrtf((float)attrs->x.scale) * (float)attrs->y.scale), TAUTO_RESCALE_TWICE);
+  tauto_multiplier to_result = twice(1.0 / (sqrtf((float)attrs->x.scale) * (float)attrs->y.scale));
   root.exponent += FRACTION_BITS;
   to_result.exponent -= FRACTION_BITS;
   return tauto_rescale(tauto_rescale(1, &root), &to_result) + attrs->y.zero;
@@ -166,8 +163,8 @@ static tauto_value *wide_table(lite_call *c, const tauto_quantized_attrs *attrs)
 
 static tauto_value *table_for(lite_call *c, const tauto_quantized_attrs *attrs) {
   if (attrs->function == TAUTO_TABLE_ABS || attrs->function == TAUTO_TABLE_LEAKY_RELU) {
-    tauto_multiplier slopes[] = {ratio(attrs->x.scale, 1, attrs->y.scale),
-                                 ratio(attrs->x.scale, attrs->slope, attrs->y.scale)};
+    tauto_multiplier slopes[] = {twice(attrs->x.scale / attrs->y.scale),
+                                 twice(attrs->x.scale * attrs->slope / attrs->y.scale)};
     return tauto_lite_table(c, attrs, two_slopes, slopes);
   }
   if (attrs->function == TAUTO_TABLE_SQRT) return tauto_lite_table(c, attrs, square_root, NULL);
@@ -184,7 +181,6 @@ tauto_value *tauto_lite_quantized_function(lite_call *c) {
   describe(c, &attrs);
   if (attrs.function != TAUTO_TABLE_IDENTITY)
     return EMIT_ATTRS(c->b, quantized_function, &attrs, c->in[0], table_for(c, &attrs));
-  attrs.factor = TAUTO_FACTOR_FLOAT32;
   return EMIT_ATTRS(c->b, rescale, &attrs, c->in[0]);
 }
 
