@@ -59,7 +59,9 @@ static tauto_status compare(const tauto_comparison_request *request, tauto_tenso
   return tauto_compare_results(request->a, results, request->result_count, &settings, diagnosis);
 }
 
-static bool is_exact(const tauto_node *node, const void *context) { return node->op->traits & TAUTO_OP_QUANTIZED; }
+static bool is_exact(const tauto_node *node, const void *context) {
+  return node->op->traits & TAUTO_OP_QUANTIZED && !tauto_is_float(node->out[0]);
+}
 
 /* A comparison follows rounding node by node, so it decomposes composite operators. Only another engine's results are
  * held against the quantised ones whole, since they may well have those very bytes. */

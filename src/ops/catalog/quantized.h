@@ -24,9 +24,6 @@ typedef enum {
   TAUTO_RESCALE_FLOAT64 /* in float64, with halves away from zero */
 } tauto_rescale_rule;
 
-/* Which steps of working that factor out are rounded to float32. */
-typedef enum { TAUTO_FACTOR_FLOAT64, TAUTO_FACTOR_FLOAT32_PRODUCT, TAUTO_FACTOR_FLOAT32 } tauto_factor_rule;
-
 /* What a QuantizedFunction stands for. */
 typedef enum {
   TAUTO_TABLE_IDENTITY,
@@ -53,11 +50,13 @@ typedef struct tauto_quantized_attrs {
     tauto_resize_attrs resize;
     int function; /* a tauto_table_function */
   };
-  tauto_quantization x, other, y; /* of the first operand, of any second one, and of the result */
-  int64_t to;                     /* the result's element type */
-  int64_t low, high;              /* its levels are clamped to these */
-  double slope;                   /* of a leaky ReLU below zero, or the factor of a softmax's input */
-  int rescale, factor;            /* a tauto_rescale_rule and a tauto_factor_rule */
+  tauto_quantization x, other, y;     /* of the first operand, of any second one, and of the result */
+  int64_t to;                         /* the result's element type */
+  int64_t low, high;                  /* its levels are clamped to these */
+  double slope;                       /* of a leaky ReLU below zero, or the factor of a softmax's input */
+  int64_t asymmetric, scales_in_turn; /* of a dynamic product */
+  int rescale;                        /* a tauto_rescale_rule */
+  int factor_in_float32;              /* the factor is worked out in that, and not in float64 */
 } tauto_quantized_attrs;
 
 /* The least and the greatest level of an integer type of up to 32 bits. */
@@ -83,8 +82,13 @@ enum { TAUTO_PRODUCT_WEIGHTS = 1, TAUTO_PRODUCT_SCALES, TAUTO_PRODUCT_BIAS };
 extern const tauto_op tauto_op_quantized_conv, tauto_op_quantized_gemm, tauto_op_quantized_matmul;
 extern const tauto_gemm_attrs tauto_gemm_by_rows;
 
+/* dynamic.c: these take floats and give floats. They quantise each sample, or each row, over its own range, and with a
+ * zero point if they are `asymmetric`. The weights are int8, their scales are required and may be a scalar, and the
+ * bias is floats. A sum is multiplied by the product of the two scales, or by the weights' and then the sample's. */
+extern const tauto_op tauto_op_dynamic_quantized_conv, tauto_op_dynamic_quantized_gemm;
+
 /* arithmetic.c: these broadcast. Quantize takes floats, and rounds halves away from zero. */
-extern const tauto_op tauto_op_quantized_add, tauto_op_quantized_sub, tauto_op_quantized_mul,
+extern const tauto_op tauto_op_quantized_add, tauto_op_quantized_sub, tauto_op_quantized_mul, tauto_op_quantized_div,
     tauto_op_quantized_squared_difference, tauto_op_quantized_prelu, tauto_op_rescale, tauto_op_quantize;
 
 /* function.c: the second input is a table with the result for each level of the first, from the lowest on. */

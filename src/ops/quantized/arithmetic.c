@@ -25,11 +25,8 @@ static tauto_status map_levels(const tauto_call *call, level_function f) {
   return TAUTO_OK;
 }
 
-/* The multiplier for the first operand's scale, times `other`, over the result's. */
 static tauto_multiplier to_result(const tauto_call *call, double other) {
-  const tauto_quantized_attrs *attrs = tauto_quantized_of(call->node);
-  return tauto_multiplier_of(tauto_factor_of(attrs->x.scale, other, attrs->y.scale, (tauto_factor_rule)attrs->factor),
-                             (tauto_rescale_rule)attrs->rescale);
+  return tauto_result_multiplier(tauto_quantized_of(call->node), other);
 }
 
 /* ---- Sums ---- */
@@ -74,8 +71,31 @@ static void multiply_levels(const level_function *f, int64_t *restrict x, const 
 }
 
 static tauto_status multiply(const tauto_call *call) {
-  return map_levels(
-      call, (level_function){.apply = multiply_levels, .y = to_result(call, tauto_quantized_of(call->node)->other.scale)});
+  return map_levels(call, (level_function){.apply = multiply_levels,
+                                           .y = to_result(call, tauto_quantized_of(call->node)->other.scale)});
+}
+
+/* The dividend is shifted up as far as it goes, and multiplied by the divisor's reciprocal. A divisor of 0 saturates.
+ */
+static int64_t quotient(const level_function *f, int64_t x, int64_t divisor) {
+  if (!x || !divisor) return x * INT32_MAX;
+  if (divisor < 0) x = -x, divisor = -divisor;
+  int zeros = __builtin_clz((uint32_t)divisor), headroom = __builtin_clrsb((int32_t)x);
+  int64_t reciprocal = tauto_fixed_reciprocal((divisor << zeros) + INT32_MIN, 32);
+  tauto_multiplier to_result = f->y;
+  to_result.exponent = (int)tauto_max(to_result.exponent - (31 - zeros) - headroom, -62);
+  return tauto_rescale(tauto_fixed_mul(tauto_fixed_scale(x, headroom, 32), reciprocal, 32), &to_result);
+}
+
+static void divide_levels(const level_function *f, int64_t *restrict x, const int64_t *other, int64_t count) {
+  for (int64_t i = 0; i < count; i++) x[i] = quotient(f, x[i], other[i]);
+}
+
+static tauto_status divide(const tauto_call *call) {
+  const tauto_quantized_attrs *attrs = tauto_quantized_of(call->node);
+  double factor = attrs->x.scale / (attrs->other.scale * attrs->y.scale);
+  return map_levels(call,
+                    (level_function){.apply = divide_levels, .y = tauto_multiplier_of(factor, TAUTO_RESCALE_TWICE)});
 }
 
 static void rectify_levels(const level_function *f, int64_t *restrict x, const int64_t *other, int64_t count) {
@@ -122,6 +142,7 @@ static tauto_status quantize(const tauto_call *call) {
 static const tauto_op *twin_of(const tauto_op *op) {
   return op == &tauto_op_quantized_add     ? &tauto_op_add
          : op == &tauto_op_quantized_mul   ? &tauto_op_mul
+         : op == &tauto_op_quantized_div   ? &tauto_op_div
          : op == &tauto_op_quantized_prelu ? &tauto_op_prelu
                                            : &tauto_op_sub;
 }
@@ -140,10 +161,10 @@ static tauto_value *decompose_binary(tauto_builder *b, const tauto_node *node) {
 DECOMPOSITION(rescale, tauto_emit_result(b, node, tauto_emit_operand(b, node, 0)))
 DECOMPOSITION(quantize, tauto_emit_result(b, node, tauto_emit_cast(b, x, TAUTO_FLOAT32)))
 
-#define BINARY(op_name, evaluation)                                                                        \
+#define BINARY(op_name, evaluation)                                                                         \
   TAUTO_QUANTIZED(op_name, 2, 2, TAUTO_OP_ELEMENTWISE, ), .infer = infer_binary, .reference = (evaluation), \
                                                           .decompose = decompose_binary
-#define UNARY(op_name, id)                                                                                    \
+#define UNARY(op_name, id)                                                                                           \
   TAUTO_QUANTIZED(op_name, 1, 1, TAUTO_OP_ELEMENTWISE, ), .infer = tauto_infer_levels_like_input, .reference = (id), \
                                                           .decompose = decompose_##id
 
@@ -151,6 +172,7 @@ const tauto_op tauto_op_quantized_add = {BINARY("QuantizedAdd", sum)};
 const tauto_op tauto_op_quantized_sub = {BINARY("QuantizedSub", sum)};
 const tauto_op tauto_op_quantized_squared_difference = {BINARY("QuantizedSquaredDifference", sum)};
 const tauto_op tauto_op_quantized_mul = {BINARY("QuantizedMul", multiply)};
+const tauto_op tauto_op_quantized_div = {BINARY("QuantizedDiv", divide)};
 const tauto_op tauto_op_quantized_prelu = {BINARY("QuantizedPRelu", prelu)};
 const tauto_op tauto_op_rescale = {UNARY("Rescale", rescale)};
 const tauto_op tauto_op_quantize = {UNARY("Quantize", quantize), .dtypes = TAUTO_FLOATS};

@@ -111,7 +111,8 @@ static bool reduce_lines(const void *context, int64_t first, int64_t end, int wo
                (tauto_line){.first = corner + tauto_offset_of(term, r->strides, r->rank), .step = 1, .count = count},
                zero, sums);
     for (int64_t i = 0; i < count; i++) sums[i] = tauto_rescale(sums[i], &r->multiplier);
-    tauto_store_levels(r->call, (tauto_line){.first = index / parts * r->inner + start, .step = 1, .count = count}, sums);
+    tauto_store_levels(r->call, (tauto_line){.first = index / parts * r->inner + start, .step = 1, .count = count},
+                       sums);
   }
   return true;
 }
@@ -136,8 +137,7 @@ static tauto_status reduce(const tauto_call *call) {
     r.reduced[axis] = mask >> axis & 1 ? x->dims[axis] : 1;
   }
   r.terms = tauto_product(r.reduced, r.rank);
-  r.multiplier = tauto_multiplier_of(
-      tauto_factor_of(attrs->x.scale, 1, attrs->y.scale, (tauto_factor_rule)attrs->factor), TAUTO_RESCALE_TWICE);
+  r.multiplier = tauto_result_multiplier(attrs, 1);
   if (call->node->op == &tauto_op_quantized_mean && r.terms) divide(&r.multiplier, r.terms);
   tauto_for_ranges(call, call->out->count / r.inner * tauto_ceil_div(r.inner, TAUTO_LEVELS_AT_ONCE),
                    r.terms * tauto_min(r.inner, TAUTO_LEVELS_AT_ONCE), reduce_lines, &r);
@@ -151,8 +151,8 @@ static tauto_value *decompose_reduction(tauto_builder *b, const tauto_node *node
 
 static bool relabel_reduction(tauto_relabel *r) { return twin_of(r->node)->relabel(r); }
 
-#define REDUCTION(op_name)                                                                                     \
-  TAUTO_QUANTIZED(op_name, 1, 2, 0, TAUTO_INT(tauto_quantized_attrs, reduce.keepdims, 1), ),                   \
+#define REDUCTION(op_name)                                                                                          \
+  TAUTO_QUANTIZED(op_name, 1, 2, 0, TAUTO_INT(tauto_quantized_attrs, reduce.keepdims, 1), ),                        \
       .shape_inputs = TAUTO_IN(1), .infer = infer_reduction, .reference = reduce, .decompose = decompose_reduction, \
       .relabel = relabel_reduction
 

@@ -10,10 +10,10 @@ tauto_multiplier tauto_multiplier_of(double factor, tauto_rescale_rule rule) {
   return m;
 }
 
-double tauto_factor_of(double a, double b, double c, tauto_factor_rule rule) {
-  if (rule == TAUTO_FACTOR_FLOAT64) return a * b / c;
-  float product = (float)a * (float)b;
-  return rule == TAUTO_FACTOR_FLOAT32 ? product / (float)c : product / c;
+tauto_multiplier tauto_result_multiplier(const tauto_quantized_attrs *attrs, double other) {
+  double factor = attrs->factor_in_float32 ? (float)attrs->x.scale * (float)other / (float)attrs->y.scale
+                                           : attrs->x.scale * other / attrs->y.scale;
+  return tauto_multiplier_of(factor, (tauto_rescale_rule)attrs->rescale);
 }
 
 /* ---- Functions ---- */
@@ -38,7 +38,7 @@ static int64_t exp_near_zero(int64_t x, int bits) {
 
 int64_t tauto_fixed_exp(int64_t x, int whole, int bits) {
   /* These are exp(-1/4), exp(-1/2), exp(-1) and so on: one for each bit of a number of quarters. */
-  static const double factors[] = {0.7788007830714049,  0.6065306597126334,    0.36787944117144233,   0.1353352832366127,
+  static const double factors[] = {0.7788007830714049,  0.6065306597126334,    0.36787944117144233,  0.1353352832366127,
                                    0.01831563888873418, 3.3546262790251185e-4, 1.1253517471925912e-7};
   if (x == 0) return almost_one(bits);
   int64_t quarter = (int64_t)1 << (bits - 3 - whole), rest = tauto_floor_mod(x, quarter) - quarter;
@@ -87,8 +87,8 @@ int64_t tauto_fixed_log(int64_t x, int whole, int result_whole) {
   int sum_whole = result_whole + 1;
   int64_t root = constant(root_of_half, 0, 32), centre = constant(1 / fourth_root_of_two, 0, 32);
   int own = headroom(x), shrunk = headroom(mul32(x, root));
-  int64_t rest = tauto_min(tauto_fixed_scale(mul32(tauto_fixed_scale(x, own, 32), root), 1, 32),
-                           tauto_fixed_scale(x, shrunk, 32));
+  int64_t rest =
+      tauto_min(tauto_fixed_scale(mul32(tauto_fixed_scale(x, own, 32), root), 1, 32), tauto_fixed_scale(x, shrunk, 32));
   int64_t power = constant(fmax(whole - own - 0.75, whole - shrunk - 0.25), sum_whole, 32);
   int64_t mean = tauto_shift_half_away(rest + centre, 1), d = 2 * (rest - centre), square = mul32(d, d);
   int64_t above = mul32(d, rest) + mul32(mul32(d, square), constant(fourth_root_of_two * 11 / 240, 0, 32));

@@ -35,8 +35,8 @@ typedef struct tauto_multiplier {
 
 /* Splits a factor. One below 2^-32 counts as 0, and one beyond 2^31 as that. */
 tauto_multiplier tauto_multiplier_of(double factor, tauto_rescale_rule rule);
-/* The factor a * b / c, for three float32 numbers. */
-double tauto_factor_of(double a, double b, double c, tauto_factor_rule rule);
+/* The multiplier of a node, for its first operand's scale times `other`, over its result's scale. */
+tauto_multiplier tauto_result_multiplier(const tauto_quantized_attrs *attrs, double other);
 /* The mantissa in 15 bits. */
 static inline int64_t tauto_short_mantissa(const tauto_multiplier *m) {
   return tauto_saturate(tauto_shift_half_up(m->mantissa, 16), 16);

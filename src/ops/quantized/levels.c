@@ -4,7 +4,7 @@
 #include <inttypes.h>
 
 const char *const tauto_rescale_words[] = {"twice", "short", "float64", NULL};
-const char *const tauto_factor_words[] = {"float64", "float32_product", "float32", NULL};
+const char *const tauto_factor_words[] = {"no", "yes", NULL};
 
 tauto_quantized_attrs tauto_quantized_attrs_for(tauto_dtype to, tauto_quantization y) {
   return (tauto_quantized_attrs){.window = {.rank = 0}, /* which is the largest of the union, and so zeroes all of it */
@@ -109,4 +109,8 @@ tauto_value *tauto_emit_result(tauto_builder *b, const tauto_node *node, tauto_v
   y = clamped(b, attrs, y);
   tauto_value *scale = tauto_const_scalar(b, TAUTO_FLOAT32, attrs->y.scale);
   return EMIT(b, quantize_linear, y, scale, tauto_const_scalar(b, (tauto_dtype)attrs->to, (double)attrs->y.zero));
+}
+
+tauto_value *tauto_emit_decomposed(tauto_builder *b, const tauto_value *y) {
+  return y ? y->producer->op->decompose(b, y->producer) : NULL;
 }

@@ -28,16 +28,18 @@ tauto_status tauto_infer_levels_like_input(tauto_symbols *symbols, tauto_node *n
 /* The two ends of a decomposition: the floats that the first or second input stands for, and the result's levels. */
 tauto_value *tauto_emit_operand(tauto_builder *b, const tauto_node *node, int position);
 tauto_value *tauto_emit_result(tauto_builder *b, const tauto_node *node, tauto_value *y);
+/* Gives the decomposition of the composite node that has just been built for `y`, since none may be left behind. */
+tauto_value *tauto_emit_decomposed(tauto_builder *b, const tauto_value *y);
 
 extern const char *const tauto_rescale_words[], *const tauto_factor_words[];
 /* The fields that all these records have. Any further attributes to be shown follow the traits, each with a comma. */
-#define TAUTO_QUANTIZED(op_name, least, most, more_traits, ...)                                                     \
-  .name = (op_name), .least_inputs = (least), .most_inputs = (most),                                                \
-  .traits = TAUTO_OP_COMPOSITE | TAUTO_OP_QUANTIZED | TAUTO_OP_ANY_RANK | (more_traits),                            \
-  TAUTO_ATTRS(tauto_quantized_attrs, __VA_ARGS__ TAUTO_DOUBLE(tauto_quantized_attrs, x.scale, 1),                   \
-              TAUTO_INT(tauto_quantized_attrs, x.zero, 0), TAUTO_DOUBLE(tauto_quantized_attrs, other.scale, 1),     \
-              TAUTO_INT(tauto_quantized_attrs, other.zero, 0), TAUTO_DOUBLE(tauto_quantized_attrs, y.scale, 1),     \
-              TAUTO_INT(tauto_quantized_attrs, y.zero, 0), TAUTO_INT(tauto_quantized_attrs, low, INT8_MIN),         \
-              TAUTO_INT(tauto_quantized_attrs, high, INT8_MAX), TAUTO_DOUBLE(tauto_quantized_attrs, slope, 1),      \
-              TAUTO_WORD(tauto_quantized_attrs, rescale, tauto_rescale_words),                                      \
-              TAUTO_WORD(tauto_quantized_attrs, factor, tauto_factor_words))
+#define TAUTO_QUANTIZED(op_name, least, most, more_traits, ...)                                                 \
+  .name = (op_name), .least_inputs = (least), .most_inputs = (most),                                            \
+  .traits = TAUTO_OP_COMPOSITE | TAUTO_OP_QUANTIZED | TAUTO_OP_ANY_RANK | (more_traits),                        \
+  TAUTO_ATTRS(tauto_quantized_attrs, __VA_ARGS__ TAUTO_DOUBLE(tauto_quantized_attrs, x.scale, 1),               \
+              TAUTO_INT(tauto_quantized_attrs, x.zero, 0), TAUTO_DOUBLE(tauto_quantized_attrs, other.scale, 1), \
+              TAUTO_INT(tauto_quantized_attrs, other.zero, 0), TAUTO_DOUBLE(tauto_quantized_attrs, y.scale, 1), \
+              TAUTO_INT(tauto_quantized_attrs, y.zero, 0), TAUTO_INT(tauto_quantized_attrs, low, INT8_MIN),     \
+              TAUTO_INT(tauto_quantized_attrs, high, INT8_MAX), TAUTO_DOUBLE(tauto_quantized_attrs, slope, 1),  \
+              TAUTO_WORD(tauto_quantized_attrs, rescale, tauto_rescale_words),                                  \
+              TAUTO_WORD(tauto_quantized_attrs, factor_in_float32, tauto_factor_words))

@@ -19,9 +19,7 @@ tauto_status tauto_product_open(const tauto_call *call, int64_t depth, int64_t c
   const tauto_tensor *scales = tauto_node_input(node, TAUTO_PRODUCT_SCALES) ? &call->in[TAUTO_PRODUCT_SCALES] : NULL;
   for (int64_t i = 0; i < channels; i++) {
     double scale = scales ? tauto_get_real(scales, i % scales->count) : attrs->other.scale;
-    p->multipliers[i] =
-        tauto_multiplier_of(tauto_factor_of(attrs->x.scale, scale, attrs->y.scale, (tauto_factor_rule)attrs->factor),
-                            (tauto_rescale_rule)attrs->rescale);
+    p->multipliers[i] = tauto_result_multiplier(attrs, scale);
     if (tauto_node_input(node, TAUTO_PRODUCT_BIAS))
       p->bias[i] = tauto_saturate(tauto_get_int(&call->in[TAUTO_PRODUCT_BIAS], i), 48);
   }
@@ -79,7 +77,8 @@ static void multiply_rows(const tauto_level_product *p, const tauto_product_bloc
   const int16_t *rows[ROWS], *weights[COLUMNS];
   for (int r = 0; r < ROWS; r++) rows[r] = block->rows + tauto_min(row + r, block->row_count - 1) * p->pitch;
   for (int64_t column = 0; column < count; column += COLUMNS) {
-    for (int c = 0; c < COLUMNS; c++) weights[c] = block->weights + (first + tauto_min(column + c, count - 1)) * p->pitch;
+    for (int c = 0; c < COLUMNS; c++)
+      weights[c] = block->weights + (first + tauto_min(column + c, count - 1)) * p->pitch;
     sum_columns(p, rows, weights, sums, column);
   }
   int64_t channel = block->channel + first, step = block->channel_step;
@@ -107,9 +106,9 @@ tauto_status tauto_check_product(const tauto_node *node, int weights_axis, int r
   const tauto_value *scales = tauto_node_input(node, TAUTO_PRODUCT_SCALES);
   const tauto_value *bias = tauto_node_input(node, TAUTO_PRODUCT_BIAS);
   TAUTO_TRY(tauto_check_operand(node, TAUTO_PRODUCT_WEIGHTS, tauto_quantized_of(node)->other));
-  TAUTO_VALID(runs_along(scales, &node->in[TAUTO_PRODUCT_WEIGHTS]->type, weights_axis) &&
-                  (!scales || tauto_is_float(scales)),
-              "the weights do not have one scale for each output channel");
+  TAUTO_VALID(
+      runs_along(scales, &node->in[TAUTO_PRODUCT_WEIGHTS]->type, weights_axis) && (!scales || tauto_is_float(scales)),
+      "the weights do not have one scale for each output channel");
   TAUTO_VALID(runs_along(bias, &node->out[0]->type, result_axis) &&
                   (!bias || bias->type.dtype == TAUTO_INT32 || bias->type.dtype == TAUTO_INT64),
               "the bias does not have one wide integer for each output channel");
@@ -126,7 +125,8 @@ tauto_value *tauto_emit_product_weights(tauto_builder *b, const tauto_node *node
 
 tauto_value *tauto_emit_product_bias(tauto_builder *b, const tauto_node *node) {
   const tauto_quantized_attrs *attrs = tauto_quantized_of(node);
-  tauto_value *bias = tauto_node_input(node, TAUTO_PRODUCT_BIAS), *scales = tauto_node_input(node, TAUTO_PRODUCT_SCALES);
+  tauto_value *bias = tauto_node_input(node, TAUTO_PRODUCT_BIAS),
+              *scales = tauto_node_input(node, TAUTO_PRODUCT_SCALES);
   if (!bias) return NULL;
   scales = scales ? EMIT_SCALAR(b, mul, scales, attrs->x.scale)
                   : tauto_const_scalar(b, TAUTO_FLOAT32, attrs->x.scale * attrs->other.scale);

@@ -198,11 +198,10 @@ static tauto_value *decompose(tauto_builder *b, const tauto_node *node) {
   double slope = tauto_quantized_of(node)->slope;
   tauto_value *x = tauto_emit_operand(b, node, 0);
   if (slope != 1) x = EMIT_SCALAR(b, mul, x, slope);
-  tauto_value *y = node->op == &tauto_op_quantized_softmax   ? EMIT_AXIS(b, softmax, -1, x)
-                   : node->op == &tauto_op_quantized_l2_norm ? EMIT_ATTRS(b, lp_norm, &norm, x, CONST_INTS(b, -1))
-                                                             : EMIT_AXIS(b, log_softmax, -1, x);
-  /* A decomposition leaves no composite operator behind. */
-  if (tauto_producer_if(y, &tauto_op_lp_norm)) y = tauto_op_lp_norm.decompose(b, y->producer);
+  tauto_value *y = node->op == &tauto_op_quantized_softmax ? EMIT_AXIS(b, softmax, -1, x)
+                   : node->op == &tauto_op_quantized_l2_norm
+                       ? tauto_emit_decomposed(b, EMIT_ATTRS(b, lp_norm, &norm, x, CONST_INTS(b, -1)))
+                       : EMIT_AXIS(b, log_softmax, -1, x);
   return tauto_emit_result(b, node, y);
 }
 

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from support import assert_close, run, run_onnxruntime, tauto
 
+from formats.tflite.quantized import scaled
 from formats.tflite.support import Builder, check, check_stream, interpret, table
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*Interpreter is deprecated")
@@ -16,11 +17,6 @@ def normal(*shape):
 
 def ints(*values):
     return np.array(values, np.int32)
-
-
-def scaled(scales, zero=0, axis=0):
-    fields = {"scale": list(scales), "zeroPoint": [zero] * len(scales), "quantizedDimension": axis}
-    return {"quantization": table("QuantizationParameters", **fields)}
 
 
 @pytest.fixture
@@ -173,10 +169,9 @@ def test_state_within_a_subgraph_is_refused(path):
 
 def test_integers_that_the_kernels_take_for_quantised_numbers_are_refused(path):
     b, pixels = Builder(), np.ones((1, 2, 2, 1), np.uint8)
-    x, quantised = b.input(pixels), b.input(pixels, **scaled([0.1], 3))
+    x = b.input(pixels)
     for name, *others in (("RELU",), ("MUL", x), ("DIV", x), ("SUM", b.constant(ints(1)))):
         b.apply(name, [x, *others], outputs=[b.tensor(dtype="uint8")])
-    b.apply("LESS", [quantised, quantised], outputs=[b.tensor(dtype="bool")])
     message = tauto("bench", b.save(path), status=2).stderr
-    for words in ("RELU of uint8", "MUL of uint8", "DIV of uint8", "SUM of uint8", "LESS of quantised data"):
+    for words in ("RELU of uint8", "MUL of uint8", "DIV of uint8", "SUM of uint8"):
         assert words in message

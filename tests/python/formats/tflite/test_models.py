@@ -558,7 +558,9 @@ def test_an_input_of_unknown_rank(path):
 
 
 def test_every_listed_operator_was_tested(covered):
-    assert set(json.loads(tauto("ops", "tflite", "--json").stdout)["tflite"]) <= covered
+    assert set(json.loads(tauto("ops", "tflite", "--json").stdout)["tflite"]) <= covered | {
+        "QUANTIZE"
+    }  # in test_quantized
 
 
 def test_signatures(path):
@@ -580,7 +582,14 @@ def test_refusals_come_at_once_and_can_be_cut_off(path):
     scaling = table("QuantizationParameters", scale=[0.1], zeroPoint=[0])
     b.apply("RELU", [z], outputs=[b.tensor(dtype="int8", quantization=scaling)])
     message = tauto("bench", b.save(path), status=2).stderr
-    for part in ("custom operator Mine", '"t3"', "operator SVDF", '"t4"', "fully quantised", '"t5"'):
+    for part in (
+        "custom operator Mine",
+        '"t3"',
+        "operator SVDF",
+        '"t4"',
+        "RELU of quantised data beside float32",
+        '"t5"',
+    ):
         assert part in message
     assert_close(run(path, {"t1": x}, "--inputs", "t1", "--outputs", "t2"), {"t2": np.exp(x)})
 

@@ -7,6 +7,7 @@ import numpy as np
 import onnx
 import onnxruntime
 import pytest
+from ai_edge_litert.interpreter import OpResolverType
 from streams import outputs_of
 from tauto import InferenceSession
 from support import assert_close, open_onnxruntime, run, tauto
@@ -113,9 +114,44 @@ def test_arithmetic(path, dtype):
             b.layer(name, [y, b.operand((256,))], b.spanning(16), options, fusedActivationFunction=activation)
         if dtype == "int8":
             b.layer("SQUARED_DIFFERENCE", [x, y], b.spanning(90))
-        if dtype != "int16":
-            b.layer("PRELU", [b.operand((200, 50)), b.constant(b.draw(50), **b.spanning(2))], b.spanning(8))
+        b.layer("PRELU", [b.operand((200, 50)), b.constant(b.draw(50), **b.spanning(2))], b.spanning(8))
     check(b, path)
+
+
+@each_type
+def test_division(path, dtype):
+    b = Levels(dtype)
+    for span in (4, 30):
+        scaling, divisors = b.spanning(8), b.draw(300)
+        divisors = divisors[divisors != scaling["quantization"].zeroPoint[0]]
+        b.layer("DIV", [b.operand((256, 1)), b.given(divisors, scaling)], b.spanning(span), "DivOptions")
+    check(b, path)
+
+
+def test_dynamic_range_layers(path):
+    b = Levels("int8")
+    images = b.random.standard_normal((5, 9, 8, 12), np.float32) * np.float32([1, 0, 30, 1e-3, 2]).reshape(-1, 1, 1, 1)
+    x = b.given(np.concatenate([images, np.abs(images)]), {})
+
+    def layer(name, weights, options, bias=0, **fields):
+        biases = [b.constant(b.random.standard_normal(bias, np.float32))] if bias else []
+        b.layer(name, [x, weights, *biases], {}, options, dtype="float32", **fields)
+
+    window = {"padding": SAME, "strideH": 2, "strideW": 1, "fusedActivationFunction": RELU6}
+    for axis, depth in ((0, 12), (None, 12), (0, 4)):
+        layer("CONV_2D", b.weights((6, 3, 3, depth), 100, axis), "Conv2DOptions", 6, **window)
+    layer("DEPTHWISE_CONV_2D", b.weights((1, 3, 3, 12), 9, 3), "DepthwiseConv2DOptions", 12, **window)
+    for asymmetric in (False, True):
+        fields = {"asymmetricQuantizeInputs": asymmetric}
+        layer("FULLY_CONNECTED", b.weights((7, 12), 12, 0), "FullyConnectedOptions", 7, keepNumDims=True, **fields)
+        layer("FULLY_CONNECTED", b.weights((7, 96), 96), "FullyConnectedOptions", 7, **fields)
+        layer("BATCH_MATMUL", b.weights((12, 5), 12), "BatchMatMulOptions", **fields)
+    check(b, path, steps=None)
+    clean = run(path, {"t0": b.arrays[0]})
+    b.arrays[0][0, 0, 0, 0] = np.nan
+    for name, y in run(path, {"t0": b.arrays[0]}).items():
+        assert np.isnan(y.flat[0])
+        np.testing.assert_array_equal(y[len(y) // 10 :], clean[name][len(y) // 10 :])
 
 
 @bytes_only
@@ -153,7 +189,7 @@ def test_functions_on_every_level(path, dtype):
         names = ["RELU", "RELU6"] + ["RELU_N1_TO_1", "RELU_0_TO_1", "HARD_SWISH"] * (not wide)
         for name in names + ["ABS"] * (dtype != "uint8") + ["ELU"] * (dtype == "int8"):
             b.layer(name, [x], b.spanning(span))
-        for approximate in (False, True) * (not wide):
+        for approximate in (False, True):
             b.layer("GELU", [x], b.spanning(span), "GeluOptions", approximate=approximate)
     check(b, path, steps=6 if wide else 1)
 
@@ -165,6 +201,7 @@ def test_exponentials_and_roots(path, dtype):
         b.layer("EXP", [b.every_level(b.spanning(span))], b.spanning(span * 9))
         positive = b.spanning(span)
         x = b.every_level(positive, least=positive["quantization"].zeroPoint[0])
+        b.layer("SQRT", [x], b.spanning(6))
         b.layer("LOG", [x], b.spanning(12))
         b.layer("RSQRT", [x], b.spanning(12))
     check(b, path, steps=None if dtype == "int16" else 1)  # straight lines follow a pole badly
@@ -307,6 +344,47 @@ def test_onnx_runtime_fuses_a_converted_network(path, tmp_path, dtype):
     assert (fused["QLinearConv"], fused["QGemm"], fused["Conv"]) == (3, 1, 0), fused
 
 
+def verdict(path, inputs, results, status):
+    np.savez(path.with_name("in.npz"), **inputs)
+    np.savez(path.with_name("theirs.npz"), **results)
+    flags = ["-i", path.with_name("in.npz"), "--against", path.with_name("theirs.npz"), "--json"]
+    return json.loads(tauto("verify", path, *flags, status=status).stdout)
+
+
+def every_tensor(b, path, resolver):
+    engine = interpreter(b.save(path), resolver, experimental_preserve_all_tensors=True)
+    inputs, _ = invoke(engine, b.arrays)
+    computed = [index for operator in b.graph.operators for index in operator.outputs]
+    return inputs, {b.graph.tensors[index].name: engine.get_tensor(index) for index in computed}
+
+
+@bytes_only
+def test_another_rule_of_rounding_is_no_bug(path, dtype):
+    b = network(Levels(dtype))
+    inputs, exact = b.answers(path)
+    assert not verdict(path, inputs, exact, 0).get("notes")
+    _, other = invoke(interpreter(path, OpResolverType.AUTO), b.arrays)
+    assert beyond(other, exact, 0)
+    assert verdict(path, inputs, other, 0)["verdict"] == "same"
+    assert (
+        verdict(path, *every_tensor(b, path, OpResolverType.BUILTIN_WITHOUT_DEFAULT_DELEGATES), 0)["verdict"] == "same"
+    )
+
+
+@pytest.mark.parametrize("layer", [3, 5, 7])
+@pytest.mark.parametrize(("factor", "shift"), [(1.03, 0), (1, 1)])
+def test_a_wrong_scale_or_zero_point_is_found_at_its_layer(path, layer, factor, shift):
+    b, wrong = network(Levels("int8")), path.with_name("wrong.tflite")
+    b.save(path)
+    tensor = b.graph.tensors[b.graph.operators[layer].outputs[0]]
+    tensor.quantization.scale[0] *= factor
+    tensor.quantization.zeroPoint[0] += shift
+    found = verdict(path, *every_tensor(b, wrong, OpResolverType.BUILTIN_REF), 1)
+    assert (found["verdict"], found["node"]) == ("different", tensor.name)
+    found = json.loads(tauto("verify", path, wrong, "--json", status=1).stdout)
+    assert (found["verdict"], found["node"]) == ("different", tensor.name)
+
+
 def test_inspect_shows_the_scales_of_ports(path):
     b = Levels("uint8")
     b.layer("QUANTIZE", [b.given(b.draw(3), scaled(0.1, 7))], scaled(1 / 3, -2), dtype="int8")
@@ -328,14 +406,14 @@ def test_dynamic_and_empty_batches(path):
 def test_what_would_not_be_exact_is_refused_at_once(path):
     b = Levels("int16")
     x, power = b.operand((2, 3)), b.given(b.draw(3), scaled(2**-12))
-    b.layer("DIV", [x, x], b.spanning(8), "DivOptions")
+    b.layer("REDUCE_PROD", [x, b.ints([0])], b.spanning(8), "ReducerOptions")
     b.layer("ADD", [power, power], scaled(2**-12), "AddOptions")
     b.layer("HARD_SWISH", [x], b.spanning(8))
     b.layer("TANH", [b.given(b.draw(3), scaled([1, 2, 3]))], b.spanning(8))
     b.layer("RELU", [b.given(b.draw(3), scaled(1, 5))], b.spanning(8))
     message = tauto("bench", b.save(path), status=2).stderr
     for words in (
-        "DIV with a quantised",
+        "REDUCE_PROD with a quantised",
         "powers of two",
         "HARD_SWISH of int16",
         "several scales",

@@ -117,7 +117,7 @@ const lite_operator tauto_lite_arithmetic[] = {
     {LITE_BUILTIN(CAST), .tf_op = "Cast", .read = cast, .least_inputs = 1, .scales = LITE_IGNORES_SCALES},
     {LITE_BUILTIN(DEQUANTIZE), .read = dequantize, .least_inputs = 1, .scales = LITE_DEQUANTIZES},
     {LITE_BUILTIN(DIV), .tf_op = "Div", .read = with_activation, LITE_OPTIONS_WITH_ACTIVATION(DIV),
-     .scales = LITE_NEEDS_SCALES},
+     .scales = LITE_NEEDS_SCALES, .read_quantized = tauto_lite_quantized_binary, .least_inputs = 2},
     {LITE_BUILTIN(FAKE_QUANT), .read = fake_quantize, .least_inputs = 1, LITE_OPTIONS(FAKE_QUANT)},
     {LITE_BUILTIN(FLOOR_DIV), .tf_op = "FloorDiv", .read = floor_div, .least_inputs = 2},
     {LITE_BUILTIN(GELU), .read = gelu, .least_inputs = 1, LITE_OPTIONS(GELU),

@@ -18,21 +18,23 @@ tauto_value *tauto_lite_affine(tauto_builder *b, tauto_value *x, tauto_value *we
 }
 
 static tauto_value *fully_connected(lite_call *c) {
-  tauto_value *x = tauto_lite_round_input(c, tauto_lite_dense_input(c), &(tauto_ints){.count = 1, .at = {-1}},
-                                          tauto_lite_byte(c, LITE_FULLY_CONNECTED_ASYMMETRIC));
-  return tauto_lite_activate(c, tauto_lite_affine(c->b, x, c->in[1], tauto_lite_input(c, 2)));
+  tauto_value *x = tauto_lite_dense_input(c);
+  return tauto_lite_activate(
+      c, c->hybrid ? tauto_lite_dynamic_dense(c, x, true, tauto_lite_byte(c, LITE_FULLY_CONNECTED_ASYMMETRIC))
+                   : tauto_lite_affine(c->b, x, c->in[1], tauto_lite_input(c, 2)));
 }
 
 static tauto_value *batch_matmul(lite_call *c) {
-  tauto_ints summed = {.count = 1, .at = {tauto_lite_byte(c, LITE_BATCH_MATMUL_ADJ_X) ? -2 : -1}};
-  c->in[0] = tauto_lite_round_input(c, c->in[0], &summed, tauto_lite_byte(c, LITE_BATCH_MATMUL_ASYMMETRIC));
-  if (!c->hybrid || c->in[1]->type.rank != 2 || c->in[0]->type.rank < 2)
-    return tauto_lite_apply_tf_op(c, c->in, c->in_count);
+  bool adjoint = tauto_lite_byte(c, LITE_BATCH_MATMUL_ADJ_X),
+       asymmetric = tauto_lite_byte(c, LITE_BATCH_MATMUL_ASYMMETRIC);
   int rank = c->in[0]->type.rank;
-  tauto_ints perm = tauto_perm_moving(rank, rank - 1, rank - 1 - (tauto_lite_byte(c, LITE_BATCH_MATMUL_ADJ_X) != 0));
-  tauto_ints to_rows = tauto_perm_moving(2, 1, tauto_lite_byte(c, LITE_BATCH_MATMUL_ADJ_Y) != 0);
-  tauto_value *weights = tauto_emit_transpose(c->b, c->in[1], &to_rows);
-  return by_rows(c->b, tauto_emit_transpose(c->b, c->in[0], &perm), weights, NULL);
+  if (c->hybrid && c->in[1]->type.rank == 2 && rank >= 2) {
+    tauto_ints perm = tauto_perm_moving(rank, rank - 1, rank - 1 - adjoint);
+    return tauto_lite_dynamic_dense(c, tauto_emit_transpose(c->b, c->in[0], &perm),
+                                    tauto_lite_byte(c, LITE_BATCH_MATMUL_ADJ_Y), asymmetric);
+  }
+  c->in[0] = tauto_lite_round_input(c, c->in[0], &(tauto_ints){.count = 1, .at = {adjoint ? -2 : -1}}, asymmetric);
+  return tauto_lite_apply_tf_op(c, c->in, c->in_count);
 }
 
 const lite_operator tauto_lite_matrices[] = {

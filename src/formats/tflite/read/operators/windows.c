@@ -50,25 +50,21 @@ static tauto_value *convolve(lite_call *c, const window_fields *fields, tauto_va
       TAUTO_TF_ATTRS(padding_of(c, fields->padding), spatial(c, "strides", fields->rank, fields->strides, 0),
                      spatial(c, "dilations", fields->rank, fields->dilations, 1));
   tauto_value *y = tauto_tf_emit(c->b, c->op->tf_op, attrs, in, count);
-  return tauto_lite_activate(c, tauto_emit_add_bias(c->b, y, tauto_lite_input(c, count)));
+  y = c->hybrid ? tauto_lite_dynamic_conv(c, y) : tauto_emit_add_bias(c->b, y, tauto_lite_input(c, count));
+  return tauto_lite_activate(c, y);
 }
 
-/* With one scale and one group, TFLite's built-in kernel rounds the input symmetrically. */
 static tauto_value *conv_2d(lite_call *c) {
-  const tauto_type *image = &c->in[0]->type, *filter = &c->in[1]->type;
-  bool grouped = image->rank == 4 && filter->rank == 4 && tauto_dim_differs(image->dims[3], filter->dims[3]);
-  tauto_value *x = tauto_lite_round_input(c, c->in[0], &sample_axes, c->scales_differ || grouped);
-  return convolve(c, &conv_2d_fields, (tauto_value *[]){x, filter_of(c, &(tauto_ints){.count = 4, .at = {1, 2, 3, 0}})},
-                  2);
+  return convolve(c, &conv_2d_fields,
+                  (tauto_value *[]){c->in[0], filter_of(c, &(tauto_ints){.count = 4, .at = {1, 2, 3, 0}})}, 2);
 }
 
 /* A convolution with one input channel in each group. TFLite, too, takes the multiplier from the shapes. */
 static tauto_value *depthwise(lite_call *c) {
   if (c->in[0]->type.rank != 4 || !tauto_dim_is_fixed(c->in[0]->type.dims[3]))
     return LITE_REFUSE(c, "of an unknown number of channels");
-  tauto_value *x = tauto_lite_round_input(c, c->in[0], &sample_axes, true);
   return convolve(c, &depthwise_fields,
-                  (tauto_value *[]){x, filter_of(c, &(tauto_ints){.count = 4, .at = {1, 2, 0, 3}})}, 2);
+                  (tauto_value *[]){c->in[0], filter_of(c, &(tauto_ints){.count = 4, .at = {1, 2, 0, 3}})}, 2);
 }
 
 static tauto_value *conv_3d(lite_call *c) { return convolve(c, &conv_3d_fields, c->in, 2); }

@@ -35,6 +35,7 @@ tauto_value *tauto_lite_quantized_binary(lite_call *c) {
   const tauto_op *op = code == LITE_OP_ADD     ? &tauto_op_quantized_add
                        : code == LITE_OP_SUB   ? &tauto_op_quantized_sub
                        : code == LITE_OP_MUL   ? &tauto_op_quantized_mul
+                       : code == LITE_OP_DIV   ? &tauto_op_quantized_div
                        : code == LITE_OP_PRELU ? &tauto_op_quantized_prelu
                                                : &tauto_op_quantized_squared_difference;
   return tauto_emit_list(c->b, op, &attrs, c->in, 2);

@@ -49,7 +49,6 @@ tauto_value *tauto_lite_quantized_conv(lite_call *c) {
   if (c->out_type != TAUTO_UINT8 && attrs.other.zero) return LITE_REFUSE(c, "of int8 weights with a zero point");
   tauto_lite_clamp_activation(c, &attrs);
   attrs.rescale = has_wide_sums(c, bias) ? TAUTO_RESCALE_SHORT : TAUTO_RESCALE_TWICE;
-  attrs.factor = c->out_type == TAUTO_UINT8 ? TAUTO_FACTOR_FLOAT32_PRODUCT : TAUTO_FACTOR_FLOAT64;
   const tauto_value *cropped =
       tauto_lite_read_twin(c, TAUTO_IN(image) | TAUTO_IN(TAUTO_PRODUCT_WEIGHTS), count, floats);
   if (!cropped) return NULL;
@@ -83,9 +82,51 @@ tauto_value *tauto_lite_quantized_matmul(lite_call *c) {
   tauto_quantized_attrs attrs = tauto_lite_levels(c, 0);
   attrs.other = tauto_lite_quantization(c, c->in_tensors[1]);
   attrs.rescale = c->out_type == TAUTO_INT16 ? TAUTO_RESCALE_SHORT : TAUTO_RESCALE_TWICE;
-  attrs.factor = TAUTO_FACTOR_FLOAT32_PRODUCT;
   return EMIT_ATTRS(c->b, quantized_matmul, &attrs, matrices(c, 0, LITE_BATCH_MATMUL_ADJ_X),
                     matrices(c, 1, LITE_BATCH_MATMUL_ADJ_Y));
+}
+
+/* ---- Products of floats and weights, which have come as a DequantizeLinear ---- */
+
+static tauto_quantized_attrs dynamic_attrs(bool asymmetric) {
+  tauto_quantized_attrs attrs = tauto_quantized_attrs_for(TAUTO_INT32, (tauto_quantization){.scale = 1});
+  attrs.asymmetric = asymmetric;
+  return attrs;
+}
+
+/* Gives the scales of the weights, whose output channels lie along that axis. */
+static tauto_value *dynamic_scales(lite_call *c, int axis) {
+  const tauto_node *weights = tauto_producer_if(c->in[TAUTO_PRODUCT_WEIGHTS], &tauto_op_dequantize_linear);
+  if (!weights) return LITE_REFUSE(c, "of quantised data and weights of floats");
+  if (c->scales_differ && tauto_lite_scale_axis(c->in_tensors[TAUTO_PRODUCT_WEIGHTS]) != axis)
+    return LITE_REFUSE(c, "with such scales for its weights");
+  return c->scales_differ ? weights->in[1]
+                          : tauto_const_scalar(c->b, TAUTO_FLOAT32, tauto_get_real(weights->in[1]->constant, 0));
+}
+
+/* With one scale and one group, the kernel rounds its input symmetrically. */
+tauto_value *tauto_lite_dynamic_conv(lite_call *c, const tauto_value *plain) {
+  bool depthwise = c->op->code == LITE_OP_DEPTHWISE_CONV_2D;
+  tauto_value *scales = dynamic_scales(c, depthwise ? 3 : 0), *weights = c->in[TAUTO_PRODUCT_WEIGHTS];
+  if (!plain || !scales) return NULL;
+  const tauto_window *window = plain->producer->attrs;
+  tauto_quantized_attrs attrs = dynamic_attrs(depthwise || c->scales_differ || window->groups > 1);
+  attrs.window = *window;
+  attrs.scales_in_turn = attrs.asymmetric && !depthwise;
+  weights = moved_alike(c->b, weights, plain->producer->in[1], weights->producer->in[0]);
+  return EMIT_ATTRS(c->b, dynamic_quantized_conv, &attrs, c->in[0], weights, scales, tauto_lite_input(c, 2));
+}
+
+tauto_value *tauto_lite_dynamic_dense(lite_call *c, tauto_value *x, bool by_rows, bool asymmetric) {
+  tauto_value *scales = dynamic_scales(c, !by_rows);
+  if (!scales) return NULL;
+  tauto_quantized_attrs attrs = dynamic_attrs(asymmetric);
+  attrs.gemm = tauto_gemm_by_rows;
+  tauto_value *weights = c->in[TAUTO_PRODUCT_WEIGHTS]->producer->in[0], *bias = tauto_lite_input(c, 2);
+  if (!by_rows) weights = EMIT_TRANSPOSE(c->b, weights, 1, 0);
+  if (bias && bias->type.rank != 1) bias = EMIT_RESHAPE(c->b, bias, -1);
+  return tauto_lite_by_rows(c->b, &tauto_op_dynamic_quantized_gemm, &attrs, x,
+                            (tauto_value *[]){weights, scales, bias});
 }
 
 /* ---- Pools and resizes, whose kernels take the input's levels for the result's ---- */

@@ -19,7 +19,7 @@ typedef struct {
 static tauto_quantized_attrs from_to(tauto_quantization x, tauto_dtype to, tauto_quantization y) {
   tauto_quantized_attrs attrs = tauto_quantized_attrs_for(to, y);
   attrs.x = x;
-  attrs.factor = TAUTO_FACTOR_FLOAT32;
+  attrs.factor_in_float32 = true;
   return attrs;
 }
 
