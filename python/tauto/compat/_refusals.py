@@ -16,7 +16,7 @@ _REASONS = {
     "tfjs": "tauto does not read TensorFlow.js models",
     "output_frozen_graph": "tauto freezes no graph on the way; `tauto convert --to graphdef` writes one",
     "use_graph_names": "ports are named by the signature; --rename-inputs and --rename-outputs give others",
-    "dequantize": "tauto keeps quantised weights behind DequantizeLinear, and reads no model that computes in integers",
+    "dequantize": "tauto keeps a model quantised, with QuantizeLinear and DequantizeLinear",
 }
 
 

@@ -85,14 +85,15 @@ tauto_value *tauto_emit_quantize_pair(tauto_builder *b, const tauto_node *node) 
   if (!has_usable_range(node)) return NULL;
   tauto_value *x = node->in[0];
   grid g = grid_of(b, node);
-  bool wide = attrs_of(node)->bits > 8, is_signed = x->from_constants || attrs_of(node)->narrow;
+  bool is_weight = x->constant || x->from_constants;
+  bool wide = attrs_of(node)->bits > 8, is_signed = is_weight || attrs_of(node)->narrow;
   tauto_dtype dtype = is_signed ? (wide ? TAUTO_INT16 : TAUTO_INT8) : (wide ? TAUTO_UINT16 : TAUTO_UINT8);
   tauto_value *origin = is_signed ? EMIT_SCALAR(b, sub, g.zero, (g.last + 1) / 2) : g.zero;
   tauto_value *scale = g.step, *zero = tauto_emit_cast(b, origin, dtype), *levels;
   bool single = node->in[LEAST]->constant->count == 1;
   if (single) scale = tauto_emit_scalar(b, scale), zero = tauto_emit_scalar(b, zero);
   tauto_axis_attrs axis = {.axis = single ? 1 : x->type.rank - 1};
-  if (x->from_constants) {
+  if (is_weight) {
     levels = tauto_emit_cast(b, EMIT(b, add, steps_of(b, node, &g), origin), dtype);
   } else {
     if (g.last - g.first < ldexp(1, tauto_dtype_bits(dtype)) - 1) x = EMIT(b, max, EMIT(b, min, x, g.high), g.low);

@@ -52,7 +52,7 @@ static tauto_status sum(const tauto_call *call) {
   const tauto_quantized_attrs *attrs = tauto_quantized_of(call->node);
   bool squares = op == &tauto_op_quantized_squared_difference;
   bool wide = call->in[0].dtype == TAUTO_INT16 || call->in[1].dtype == TAUTO_INT16;
-  int64_t lift = squares ? (wide ? 1 : 1 << 7) : (wide ? 1 << 15 : 1 << 20);
+  int64_t lift = squares ? 1 << 7 : wide ? 1 << 15 : 1 << 20;
   double twice = 2 * fmax(attrs->x.scale, attrs->other.scale), common = twice / (double)lift;
   tauto_rescale_rule rule = (tauto_rescale_rule)attrs->rescale;
   return map_levels(
@@ -149,6 +149,9 @@ static const tauto_op *twin_of(const tauto_op *op) {
 
 static tauto_status infer_binary(tauto_symbols *symbols, tauto_node *node) {
   TAUTO_TRY(tauto_check_operand(node, 1, tauto_quantized_of(node)->other));
+  TAUTO_REQUIRE(node->op != &tauto_op_quantized_squared_difference ||
+                    (node->in[0]->type.dtype != TAUTO_INT16 && node->in[1]->type.dtype != TAUTO_INT16),
+                TAUTO_UNSUPPORTED, "%s of int16 is not supported", node->op->name);
   return tauto_infer_like_twin(twin_of(node->op), 2, symbols, node);
 }
 

@@ -188,8 +188,9 @@ static tauto_status infer(tauto_symbols *symbols, tauto_node *node) {
   TAUTO_VALID(attrs->y.scale == y.scale && attrs->y.zero == y.zero, "%s cannot have that scale and zero point",
               node->op->name);
   TAUTO_VALID(node->in[0]->type.rank != 0, "%s needs an axis", node->op->name);
-  TAUTO_VALID(node->op == &tauto_op_quantized_l2_norm || attrs->slope * attrs->x.scale > 0x1p-26,
-              "the steps of the input are too small for %s", node->op->name);
+  TAUTO_VALID(
+      node->op == &tauto_op_quantized_l2_norm || attrs->slope * attrs->x.scale > (from == TAUTO_INT16 ? 0 : 0x1p-26),
+      "the steps of the input are too small for %s", node->op->name);
   return TAUTO_OK;
 }
 

@@ -98,9 +98,12 @@ static tauto_value *read_matmul_integer(tauto_onnx_node *node) {
   return emit_product(node, &tauto_op_matmul_integer, NULL);
 }
 
-/* ONNX Runtime has no kernel for a signed input with unsigned weights. */
+/* ONNX Runtime has no kernel for a signed input with unsigned weights. It makes stored weights unsigned itself when it
+ * is told to avoid saturation, so only `optimize` leaves such a node as it is. */
 static void check_signs(tauto_onnx_node *node) {
-  if (node->in[0]->type.dtype != TAUTO_UINT8 && node->in[TAUTO_QLINEAR_W]->type.dtype != TAUTO_INT8)
+  const tauto_value *weights = node->in[TAUTO_QLINEAR_W];
+  bool stays_signed = !weights->constant || node->scope->file->source->options->keep_unknown;
+  if (node->in[0]->type.dtype != TAUTO_UINT8 && (weights->type.dtype != TAUTO_INT8 || !stays_signed))
     tauto_onnx_never_copy(node);
 }
 

@@ -19,6 +19,7 @@ def extremes(g):
 
 
 def ties(g):
+    g.needs_exact = True  # QuantizeLinear would take the even level
     for low, high in g.rng.uniform([-7, 0.1], [0, 7], (6, 2)).astype(np.float32).tolist():
         levels = tf.quantization.fake_quant_with_min_max_args(np.linspace(low, high, 256, dtype=np.float32), low, high)
         x = g.feed(tf.compat.v1.Session().run((levels[1:] + levels[:-1]) / 2))

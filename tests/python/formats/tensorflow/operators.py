@@ -22,6 +22,8 @@ class Graph:
     What is built with `tf` itself is computed only on the way.
     """
 
+    needs_exact = False  # a family sets this if only `convert --exact` keeps its results
+
     def __init__(self, family, mode, seed=0):
         self.mode, self.rng = mode, np.random.default_rng(seed)
         self.feeds, self.cases = {}, []
@@ -110,6 +112,10 @@ def by_onnxruntime(path, inputs, ends):
         yield dict(zip([output.name for output in session.get_outputs()], session.run(None, inputs), strict=True))
 
 
+def by_onnxruntime_exactly(path, inputs, ends):
+    yield from by_onnxruntime(path, inputs, [*ends, "--exact"])
+
+
 def by_tauto(path, inputs, ends):
     yield run(path, inputs, *ends)
 
@@ -138,5 +144,6 @@ def faults(graph, cases, wanted, runner):
 def check(family, mode, seed=0):
     graph = Graph(family, mode, seed)
     wanted = graph.by_tensorflow()
-    found = [fault for by in (by_tauto, by_onnxruntime) for fault in faults(graph, graph.cases, wanted, by)]
+    runners = (by_tauto, by_onnxruntime_exactly if graph.needs_exact else by_onnxruntime)
+    found = [fault for by in runners for fault in faults(graph, graph.cases, wanted, by)]
     assert not found, "\n".join(found)

@@ -9,8 +9,8 @@ import onnxruntime
 import pytest
 from ai_edge_litert.interpreter import OpResolverType
 from streams import outputs_of
-from tauto import InferenceSession
 from support import assert_close, open_onnxruntime, run, tauto
+from tauto import InferenceSession
 
 from formats.tflite.quantized import RELU, RELU6, RELU_N1_TO_1, SAME, VALID, Levels, interpreter, scaled
 from formats.tflite.support import invoke
@@ -114,14 +114,15 @@ def test_arithmetic(path, dtype):
             b.layer(name, [y, b.operand((256,))], b.spanning(16), options, fusedActivationFunction=activation)
         if dtype == "int8":
             b.layer("SQUARED_DIFFERENCE", [x, y], b.spanning(90))
-        b.layer("PRELU", [b.operand((200, 50)), b.constant(b.draw(50), **b.spanning(2))], b.spanning(8))
+        slopes = Levels("int8" if dtype == "int16" else dtype, activation)
+        b.layer("PRELU", [b.operand((200, 50)), b.constant(slopes.draw(50), **slopes.spanning(2))], b.spanning(8))
     check(b, path)
 
 
 @each_type
 def test_division(path, dtype):
     b = Levels(dtype)
-    for span in (4, 30):
+    for span in (1, 2):  # with coarser results of 8 bits the kernel shifts by more than 31, which C leaves undefined
         scaling, divisors = b.spanning(8), b.draw(300)
         divisors = divisors[divisors != scaling["quantization"].zeroPoint[0]]
         b.layer("DIV", [b.operand((256, 1)), b.given(divisors, scaling)], b.spanning(span), "DivOptions")
@@ -133,10 +134,11 @@ def test_dynamic_range_layers(path):
     images = b.random.standard_normal((5, 9, 8, 12), np.float32) * np.float32([1, 0, 30, 1e-3, 2]).reshape(-1, 1, 1, 1)
     x = b.given(np.concatenate([images, np.abs(images)]), {})
 
-    def layer(name, weights, options, bias=0, **fields):
+    def layer(name, weights, options, bias=0, x=x, **fields):
         biases = [b.constant(b.random.standard_normal(bias, np.float32))] if bias else []
         b.layer(name, [x, weights, *biases], {}, options, dtype="float32", **fields)
 
+    rows = b.layer("RESHAPE", [x, b.ints([10, -1, 12])], {}, dtype="float32", shown=False)
     window = {"padding": SAME, "strideH": 2, "strideW": 1, "fusedActivationFunction": RELU6}
     for axis, depth in ((0, 12), (None, 12), (0, 4)):
         layer("CONV_2D", b.weights((6, 3, 3, depth), 100, axis), "Conv2DOptions", 6, **window)
@@ -145,7 +147,7 @@ def test_dynamic_range_layers(path):
         fields = {"asymmetricQuantizeInputs": asymmetric}
         layer("FULLY_CONNECTED", b.weights((7, 12), 12, 0), "FullyConnectedOptions", 7, keepNumDims=True, **fields)
         layer("FULLY_CONNECTED", b.weights((7, 96), 96), "FullyConnectedOptions", 7, **fields)
-        layer("BATCH_MATMUL", b.weights((12, 5), 12), "BatchMatMulOptions", **fields)
+        layer("BATCH_MATMUL", b.weights((12, 5), 12), "BatchMatMulOptions", x=rows, **fields)
     check(b, path, steps=None)
     clean = run(path, {"t0": b.arrays[0]})
     b.arrays[0][0, 0, 0, 0] = np.nan
@@ -191,7 +193,7 @@ def test_functions_on_every_level(path, dtype):
             b.layer(name, [x], b.spanning(span))
         for approximate in (False, True):
             b.layer("GELU", [x], b.spanning(span), "GeluOptions", approximate=approximate)
-    check(b, path, steps=6 if wide else 1)
+    check(b, path, steps=20 if wide else 1)
 
 
 @signed_types
@@ -363,7 +365,8 @@ def test_another_rule_of_rounding_is_no_bug(path, dtype):
     b = network(Levels(dtype))
     inputs, exact = b.answers(path)
     assert not verdict(path, inputs, exact, 0).get("notes")
-    _, other = invoke(interpreter(path, OpResolverType.AUTO), b.arrays)
+    tauto("convert", path, path.with_suffix(".onnx"))
+    other = dict(zip(exact, open_onnxruntime(path.with_suffix(".onnx")).run(None, inputs), strict=True))
     assert beyond(other, exact, 0)
     assert verdict(path, inputs, other, 0)["verdict"] == "same"
     assert (

@@ -27,7 +27,10 @@ static bool takes_kernel_of_shifts(const lite_call *c, const tauto_quantized_att
 
 tauto_value *tauto_lite_quantized_binary(lite_call *c) {
   tauto_quantized_attrs attrs = tauto_lite_levels(c, 0);
-  attrs.other = tauto_lite_levels(c, 1).x;
+  attrs.other = tauto_lite_quantization(c, c->in_tensors[1]);
+  tauto_dtype other = c->in[1]->type.dtype;
+  if (other != (c->op->code == LITE_OP_PRELU && c->out_type == TAUTO_INT16 ? TAUTO_INT8 : c->out_type))
+    return LITE_REFUSE(c, "of %s and %s", tauto_dtype_name(c->out_type), tauto_dtype_name(other));
   if (c->op->options) tauto_lite_clamp_activation(c, &attrs);
   int code = c->op->code;
   if ((code == LITE_OP_ADD || code == LITE_OP_SUB) && takes_kernel_of_shifts(c, &attrs))

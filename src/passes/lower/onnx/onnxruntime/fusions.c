@@ -170,10 +170,11 @@ static bool is_same_number(const tauto_value *a, const tauto_value *b) {
   return a == b || (tauto_scalar_of(a, &number) && is_number(b, number));
 }
 
-/* Two roundings in a row become one, to levels that neither had. */
+/* Two roundings in a row to one type become one, to levels that neither had. */
 static tauto_value *keep_both_roundings(tauto_rewrite *rewrite, const tauto_node *node) {
   const tauto_node *first = tauto_producer_if(node->in[0], &tauto_op_dequantize_linear);
   if (!first || !tauto_producer_if(first->in[0], &tauto_op_quantize_linear) ||
+      first->in[0]->type.dtype != node->out[0]->type.dtype ||
       (is_same_number(first->in[1], node->in[1]) &&
        is_same_number(tauto_node_input(first, 2), tauto_node_input(node, 2))))
     return NULL;
