@@ -10,6 +10,7 @@ from support import assert_close, open_onnxruntime, run, tauto
 from formats.keras.models import keras2, predict, refusal, save
 
 layers, rng = keras2.layers, np.random.default_rng(0)
+MODULE = "tensorflow_model_optimization.python.core.quantization.keras.quantize_aware_activation"
 BOUNDED = ("sigmoid", "softmax", "tanh")
 
 
@@ -41,6 +42,8 @@ class QuantizeLayer(layers.Layer):
 
 
 class NoOpActivation:
+    __module__ = MODULE
+
     def __call__(self, x):
         return x
 
@@ -49,6 +52,8 @@ class NoOpActivation:
 
 
 class QuantizeAwareActivation:
+    __module__ = MODULE
+
     def __init__(self, function, wrapper):
         self.function, name = function, getattr(function, "__name__", None)
         self.before = add_range(wrapper, "pre_activation", -3, 3) if name in BOUNDED else tf.identity
