@@ -96,7 +96,7 @@ static void check_whole_against_decomposed(tauto_value *(*build)(sample *s)) {
   assert_ok(s.builder.status);
   const tauto_graph *whole = s.builder.graph;
   tauto_graph *decomposed, *optimized;
-  assert_ok(tauto_copy_decomposed(whole, &decomposed));
+  assert_ok(tauto_copy_decomposed(whole, NULL, &decomposed));
   assert_int_equal(count_composites(decomposed), 0);
   assert_true(tauto_type_same_shape(&whole->results->in[0]->type, &decomposed->results->in[0]->type));
   tauto_tensor expected;

@@ -4,8 +4,22 @@
 #include "ops/ops.h"
 #include "verify/core/measure.h"
 
+/* Whether an integer kernel could stand for the few float operators that make the value. */
+static bool comes_from_levels(const tauto_value *value, int operators) {
+  const tauto_node *node = value->producer;
+  if (!tauto_is_float(value)) return true;
+  if (!node || node->in_count == 0 || !node->in[0] || operators == 0) return false;
+  const tauto_op *op = node->op;
+  if (op == &tauto_op_matmul || op == &tauto_op_gemm || op == &tauto_op_conv || op == &tauto_op_conv_transpose)
+    return comes_from_levels(node->in[0], operators - 1) && comes_from_levels(node->in[1], operators - 1);
+  bool second = node->in_count > 1 && node->in[1] && node->in[0]->from_constants && !node->in[1]->from_constants;
+  return comes_from_levels(node->in[second], operators - 1);
+}
+
 bool tauto_rounds_to_levels(const tauto_node *node) {
-  return (node->op == &tauto_op_quantize_linear || node->op->traits & TAUTO_OP_QUANTIZED) &&
+  enum { MOST_OPERATORS = 12 };
+  return (node->op->traits & TAUTO_OP_QUANTIZED ||
+          (node->op == &tauto_op_quantize_linear && comes_from_levels(node->in[0], MOST_OPERATORS))) &&
          tauto_dtype_in(node->out[0]->type.dtype, TAUTO_INTEGERS) && tauto_dtype_bits(node->out[0]->type.dtype) <= 32;
 }
 
