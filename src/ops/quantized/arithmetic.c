@@ -75,15 +75,15 @@ static tauto_status multiply(const tauto_call *call) {
                                            .y = to_result(call, tauto_quantized_of(call->node)->other.scale)});
 }
 
-/* The dividend is shifted up as far as it goes, and multiplied by the divisor's reciprocal. A divisor of 0 saturates.
- */
+/* The dividend is shifted up as far as it goes, and multiplied by the reciprocal. A divisor of 0 saturates. */
 static int64_t quotient(const level_function *f, int64_t x, int64_t divisor) {
   if (!x || !divisor) return x * INT32_MAX;
   if (divisor < 0) x = -x, divisor = -divisor;
   int zeros = __builtin_clz((uint32_t)divisor), headroom = __builtin_clrsb((int32_t)x);
   int64_t reciprocal = tauto_fixed_reciprocal((divisor << zeros) + INT32_MIN, 32);
-  tauto_multiplier to_result = f->y;
-  to_result.exponent = (int)tauto_max(to_result.exponent - (31 - zeros) - headroom, -62);
+  tauto_multiplier to_result = {.mantissa = f->y.mantissa,
+                                .exponent = (int)tauto_max(f->y.exponent - (31 - zeros) - headroom, -62),
+                                .rule = TAUTO_RESCALE_TWICE};
   return tauto_rescale(tauto_fixed_mul(tauto_fixed_scale(x, headroom, 32), reciprocal, 32), &to_result);
 }
 

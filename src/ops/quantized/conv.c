@@ -39,10 +39,10 @@ static bool load_pixels(const void *context, int64_t first, int64_t end, int wor
   const tauto_image *in = &c->g.in;
   int64_t area = tauto_product(in->size, TAUTO_SPATIAL), run = in->channel_step == 1 ? end - first : 1;
   for (int64_t pixel = first; pixel < end; pixel += run) {
-    tauto_line line = {.first = in->channel_step == 1 ? pixel * in->channels
-                                                                 : pixel / area * in->sample_step + pixel % area,
-                       .step = in->channel_step,
-                       .count = run * in->channels};
+    tauto_line line = {
+        .first = in->channel_step == 1 ? pixel * in->channels : pixel / area * in->sample_step + pixel % area,
+        .step = in->channel_step,
+        .count = run * in->channels};
     tauto_product_load(&c->product, 0, line, c->image + pixel * in->channels);
   }
   return true;
@@ -51,7 +51,8 @@ static bool load_pixels(const void *context, int64_t first, int64_t end, int wor
 static bool load_filters(const void *context, int64_t first, int64_t end, int worker) {
   const convolution *c = context;
   for (int64_t channel = first; channel < end; channel++) {
-    int64_t filter = c->g.transposed ? channel / c->width * c->depth * c->width + channel % c->width : channel * c->depth;
+    int64_t filter =
+        c->g.transposed ? channel / c->width * c->depth * c->width + channel % c->width : channel * c->depth;
     for (int64_t tap = 0; tap < c->taps; tap++) {
       tauto_line line = {
           .first = filter * c->taps + tap, .step = c->taps * (c->g.transposed ? c->width : 1), .count = c->depth};

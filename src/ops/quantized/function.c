@@ -1,7 +1,7 @@
-/* QuantizedFunction: any function of one level, by a table. Whoever makes the node fills that as its framework would. */
+/* QuantizedFunction: any function of one level, by a table. The reader fills that as its framework would. */
 #include "ops/quantized/levels.h"
 
-static const char *const functions[] = {"identity", "abs",   "elu",     "exp",  "gelu", "gelu_tanh", "hard_swish",
+static const char *const functions[] = {"identity",   "abs", "elu",   "exp",     "gelu", "gelu_tanh", "hard_swish",
                                         "leaky_relu", "log", "rsqrt", "sigmoid", "sqrt", "tanh",      NULL};
 
 static tauto_status infer(tauto_symbols *symbols, tauto_node *node) {
@@ -39,7 +39,8 @@ static tauto_value *emit_function(tauto_builder *b, const tauto_quantized_attrs 
     case TAUTO_TABLE_GELU: return EMIT(b, gelu, x);
     case TAUTO_TABLE_GELU_TANH: return EMIT_ATTRS(b, gelu, &(tauto_gelu_attrs){.approximate = true}, x);
     case TAUTO_TABLE_HARD_SWISH: return EMIT(b, hard_swish, x);
-    case TAUTO_TABLE_LEAKY_RELU: return EMIT_ATTRS(b, leaky_relu, &(tauto_slope_attrs){.alpha = (float)attrs->slope}, x);
+    case TAUTO_TABLE_LEAKY_RELU:
+      return EMIT_ATTRS(b, leaky_relu, &(tauto_slope_attrs){.alpha = (float)attrs->slope}, x);
     case TAUTO_TABLE_LOG: return EMIT(b, log, EMIT(b, relu, x));
     case TAUTO_TABLE_RSQRT: return EMIT(b, reciprocal, EMIT(b, sqrt, EMIT(b, relu, x)));
     case TAUTO_TABLE_SIGMOID: return EMIT(b, sigmoid, x);

@@ -12,7 +12,8 @@ static tauto_status infer(tauto_symbols *symbols, tauto_node *node) {
   const tauto_gemm_attrs *gemm = &tauto_quantized_of(node)->gemm;
   TAUTO_VALID(!is_gemm(node) || (!gemm->transA && gemm->transB && gemm->alpha == 1 && gemm->beta == 1),
               "%s takes only rows of weights", node->op->name);
-  TAUTO_VALID(node->in[0]->type.rank != 1 && node->in[1]->type.rank != 1, "%s cannot multiply a vector", node->op->name);
+  TAUTO_VALID(node->in[0]->type.rank != 1 && node->in[1]->type.rank != 1, "%s cannot multiply a vector",
+              node->op->name);
   TAUTO_TRY(tauto_infer_like_twin(is_gemm(node) ? &tauto_op_gemm : &tauto_op_matmul, 2, symbols, node));
   return tauto_check_product(node, weights_axis(node), -1);
 }
@@ -107,8 +108,9 @@ static tauto_status reference(const tauto_call *call) {
   return status;
 }
 
-#define PRODUCT(op_name) \
-  TAUTO_QUANTIZED(op_name, 2, 4, 0, ), .infer = infer, .reference = reference, .decompose = decompose, .products = products
+#define PRODUCT(op_name)                                                                               \
+  TAUTO_QUANTIZED(op_name, 2, 4, 0, ), .infer = infer, .reference = reference, .decompose = decompose, \
+                                       .products = products
 
 const tauto_op tauto_op_quantized_gemm = {PRODUCT("QuantizedGemm")};
 const tauto_op tauto_op_quantized_matmul = {PRODUCT("QuantizedMatMul")};

@@ -50,8 +50,8 @@ typedef struct {
 
 static sampling sample(const resizing *r, int axis, int64_t at) {
   int mode = tauto_quantized_of(r->call->node)->resize.coordinate_transformation_mode;
-  return (r->call->in->dtype == TAUTO_UINT8 ? sample_in_float32 : sample_in_fixed_point)(mode, r->in[axis], r->out[axis],
-                                                                                         at);
+  return (r->call->in->dtype == TAUTO_UINT8 ? sample_in_float32 : sample_in_fixed_point)(mode, r->in[axis],
+                                                                                         r->out[axis], at);
 }
 
 /* The corners come down the first column, and then down the second. */
