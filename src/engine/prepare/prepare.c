@@ -3,6 +3,7 @@
 #include "engine/core/describe.h"
 #include "engine/prepare/half_precision.h"
 #include "engine/prepare/rules.h"
+#include "ops/catalog/quantized.h"
 #include "ops/catalog/widen.h"
 #include "ops/core/composite.h"
 #include "passes/algebra/algebra.h"
@@ -18,6 +19,11 @@ static tauto_value *fold_kept(tauto_rewrite *rewrite, const tauto_node *node) {
 
 static tauto_value *expand_of_integers(tauto_rewrite *rewrite, const tauto_node *node) {
   return tauto_dtype_in(node->out[0]->type.dtype, TAUTO_INTEGERS) ? tauto_decompose_node(rewrite, node) : NULL;
+}
+
+static tauto_value *multiply_levels_as_floats(tauto_rewrite *rewrite, const tauto_node *node) {
+  bool is_dynamic = node->op == &tauto_op_dynamic_quantized_conv || node->op == &tauto_op_dynamic_quantized_gemm;
+  return is_dynamic ? tauto_emit_dynamic_product_of_floats(&rewrite->builder, node) : NULL;
 }
 
 static bool has_kernel(const tauto_node *node, const void *context) {
@@ -37,6 +43,7 @@ static tauto_status lower(tauto_graph *graph) {
       {.name = "look-up-rows", .root = &tauto_op_matmul, .exact = true, .apply = tauto_look_up_rows},
       {.name = "expand-integer-clip", .root = &tauto_op_clip, .exact = true, .apply = expand_of_integers},
       {.name = "expand-is-inf", .root = &tauto_op_is_inf, .exact = true, .apply = tauto_decompose_node},
+      {.name = "multiply-levels-as-floats", .exact = true, .apply = multiply_levels_as_floats},
       {.name = "project-inputs", .apply = tauto_project_inputs},
       {0}};
   static const tauto_rule weights[] = {{.name = "fold-weights", .exact = true, .apply = fold_kept}, {0}};

@@ -1,4 +1,7 @@
 /* The products of floats and int8 weights, which quantise each sample or row over its own range as they run. */
+#include <float.h>
+#include <stdlib.h>
+
 #include "ops/core/elements.h"
 #include "ops/core/ranges.h"
 #include "ops/quantized/levels.h"
@@ -143,6 +146,82 @@ static tauto_status reference(const tauto_call *call) {
   tauto_tensor_release(&p.levels);
   tauto_tensor_release(&p.steps);
   return status;
+}
+
+/* ---- The same bits from operators on floats ---- */
+
+enum { STEP, PER_STEP, LOW, HIGH, GRID_PARTS };
+
+static tauto_status infer_grids(tauto_symbols *symbols, tauto_node *node) {
+  for (int i = 0; i < node->out_count; i++) node->out[i]->type = node->in[0]->type;
+  return TAUTO_OK;
+}
+
+static tauto_status find_grids(const tauto_call *call) {
+  const float *least = call->in[0].data, *most = call->in[1].data;
+  for (int64_t i = 0; i < call->in->count; i++) {
+    sample_grid grid = grid_of(fminf(least[i], 0), isnan(most[i]) ? INFINITY : fmaxf(most[i], 0),
+                               tauto_quantized_of(call->node)->asymmetric);
+    const float parts[] = {
+        [STEP] = grid.step, [PER_STEP] = grid.per_step, [LOW] = (float)grid.low, [HIGH] = (float)grid.high};
+    for (int part = 0; part < GRID_PARTS; part++) ((float *)call->out[part].data)[i] = parts[part];
+  }
+  return TAUTO_OK;
+}
+
+/* It takes the least and the greatest element of each sample, and gives the parts of its grid. */
+static const tauto_op sample_grids = {
+    .name = "SampleGrids",
+    .least_inputs = 2,
+    .most_inputs = 2,
+    .traits = TAUTO_OP_SPLITS,
+    .numerics = TAUTO_NUMERIC_DISCRETE,
+    TAUTO_ATTRS(tauto_quantized_attrs, TAUTO_INT(tauto_quantized_attrs, asymmetric, 0)),
+    .infer = infer_grids,
+    .reference = find_grids};
+
+/* Whether float32 holds every sum of some of an output's terms, whatever the levels. */
+static bool sums_fit_float32(const tauto_tensor *weights, bool asymmetric) {
+  if (!weights || weights->count == 0) return false;
+  int64_t terms = weights->count / weights->dims[0];
+  for (const int8_t *row = weights->data, *end = row + weights->count; row < end; row += terms) {
+    int64_t total = 0;
+    for (int64_t i = 0; i < terms; i++) total += abs(row[i]);
+    if (total * (asymmetric ? UINT8_MAX : INT8_MAX) > 1 << FLT_MANT_DIG) return false;
+  }
+  return true;
+}
+
+static tauto_value *levels_on(tauto_builder *b, tauto_value *x, tauto_value *const *grid) {
+  tauto_value *level = EMIT(b, mul, x, grid[PER_STEP]);
+  /* A range so narrow that its steps are countless makes NaN of a zero. */
+  level = EMIT(b, where, EMIT(b, is_nan, level), tauto_const_like(b, level, 0), level);
+  level = EMIT(b, min, EMIT(b, max, level, grid[LOW]), grid[HIGH]);
+  /* A whole half would also lift the float just below a half. */
+  tauto_value *size = EMIT(b, floor, EMIT_SCALAR(b, add, EMIT(b, abs, level), 0x1.fffffep-2));
+  return EMIT(b, mul, size, EMIT(b, sign, level));
+}
+
+tauto_value *tauto_emit_dynamic_product_of_floats(tauto_builder *b, const tauto_node *node) {
+  tauto_value *x = node->in[0], *weights = node->in[TAUTO_PRODUCT_WEIGHTS],
+              *bias = tauto_node_input(node, TAUTO_PRODUCT_BIAS);
+  if (!sums_fit_float32(weights->constant, tauto_quantized_of(node)->asymmetric)) return NULL;
+  int rank = x->type.rank, axis = channel_axis(node);
+  tauto_ints all = tauto_ints_range(rank);
+  tauto_value *axes = tauto_const_ints(b, all.at + 1, rank - 1), *ends[2];
+  ends[0] = tauto_emit_reduce(b, &tauto_op_reduce_min, x, axes, true);
+  ends[1] = tauto_emit_reduce(b, &tauto_op_reduce_max, x, axes, true);
+  const tauto_node *grid = tauto_emit_node(b, &sample_grids, node->attrs, ends, 2, GRID_PARTS);
+  if (!grid) return NULL;
+  tauto_value *scales = tauto_emit_cast(b, node->in[TAUTO_PRODUCT_SCALES], TAUTO_FLOAT32), *step = grid->out[STEP];
+  if (scales && scales->type.rank) scales = tauto_emit_along(b, scales, axis, rank);
+  bool in_turn = tauto_quantized_of(node)->scales_in_turn;
+  if (!in_turn) scales = EMIT(b, mul, step, scales);
+  tauto_value *in[] = {levels_on(b, x, grid->out), NULL};
+  in[1] = tauto_emit_cast(b, weights, TAUTO_FLOAT32);
+  tauto_value *y = EMIT(b, mul, tauto_emit_list(b, twin_of(node), node->attrs, in, 2), scales);
+  if (in_turn) y = EMIT(b, mul, y, step);
+  return bias ? EMIT(b, add, y, tauto_emit_along(b, bias, axis, rank)) : EMIT_SCALAR(b, add, y, 0);
 }
 
 #define DYNAMIC_PRODUCT(op_name, more_traits)                                            \

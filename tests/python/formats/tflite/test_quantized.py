@@ -129,6 +129,15 @@ def test_division(path, dtype):
     check(b, path)
 
 
+@pytest.mark.parametrize("terms", [500, 3000])
+def test_dynamic_range_sums_are_exact_beyond_the_digits_of_float32(path, terms):
+    b = Levels("int8")
+    x = b.given(1 + b.random.random((3, terms), np.float32), {})
+    weights = b.constant(b.random.integers(100, 128, (8, terms), np.int8), **scaled(0.01))
+    b.layer("FULLY_CONNECTED", [x, weights], {}, "FullyConnectedOptions", dtype="float32")
+    check(b, path, steps=None)
+
+
 def test_dynamic_range_layers(path):
     b = Levels("int8")
     images = b.random.standard_normal((5, 9, 8, 12), np.float32) * np.float32([1, 0, 30, 1e-3, 2]).reshape(-1, 1, 1, 1)
