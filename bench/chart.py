@@ -21,7 +21,8 @@ def draw(leagues: Mapping[str, Mapping[str, Mapping[str, float]]], caption: str)
     """`leagues` gives, for each league, model and peer, the peer's time over tauto's."""
     models = [model for league in leagues.values() for model in league.values()]
     peers = list(dict.fromkeys(peer for model in models for peer in model))
-    largest = math.ceil(max((ratio for model in models for ratio in model.values()), default=1))
+    # One very slow peer would shrink all other bars, so its bar ends at the edge.
+    largest = math.ceil(max((min(model.values()) for model in models), default=1))
     unit, pitch = PLOT_WIDTH / largest, len(peers) * BAR + GAP
     bottom = TOP + len(leagues) * HEADING + len(models) * pitch
     width, height = LEFT + PLOT_WIDTH + RIGHT, bottom + 48
@@ -40,8 +41,9 @@ def draw(leagues: Mapping[str, Mapping[str, Mapping[str, float]]], caption: str)
             shapes.append(text(LEFT - 8, top + len(peers) * BAR / 2 + 4, name, "end"))
             for peer, ratio in model.items():
                 y = top + peers.index(peer) * BAR
-                shapes.append(box(LEFT, y, ratio * unit, BAR - 1, COLOURS[peers.index(peer)]))
-                shapes.append(text(LEFT + ratio * unit + 4, y + BAR - 1, f"{ratio:.1f}"))
+                length = min(ratio, largest) * unit
+                shapes.append(box(LEFT, y, length, BAR - 1, COLOURS[peers.index(peer)]))
+                shapes.append(text(LEFT + length + 4, y + BAR - 1, f"{'… ' * (ratio > largest)}{ratio:.1f}"))
             top += pitch
     shapes += [box(LEFT + unit, TOP - GAP, 1, bottom - TOP + GAP, "#444"), text(8, bottom + 38, caption)]
     style = 'font-family="sans-serif" font-size="12" fill="#222"'

@@ -154,7 +154,7 @@ def run_all(options: argparse.Namespace, engines: list[str], folder: Path) -> bo
             print(f"{league}: geometric mean {statistics.geometric_mean(lowest):.2f}, least {min(lowest):.2f}")
         print(f"Limits: {limits.flops / 1e9:.0f} GFLOP/s, {limits.bytes / 1e9:.1f} GB/s\nMachine: {machine}")
         if options.chart:
-            options.chart.write_text(chart.draw(leagues, machine))
+            options.chart.write_text(chart.draw(leagues, machine), encoding="utf-8")
     return sound
 
 
