@@ -297,6 +297,45 @@ typedef struct tauto_check_options {
 TAUTO_API tauto_status tauto_check(const char *path, const tauto_read_options *read_options,
                                    const tauto_check_options *options, bool *passed, char **report);
 
+/* ---- Quantising ---- */
+
+/* The library's request for more samples. It comes with the options' `samples_context`, and otherwise zeroed. */
+typedef struct tauto_sample_request {
+  void *context;
+  const tauto_array *arrays; /* the answer: one for each input, which must last until the next request */
+  size_t count;              /* left at 0 when there are no more */
+} tauto_sample_request;
+
+/* Answers a request. Any status but TAUTO_OK ends the quantisation, which then fails with it. */
+typedef tauto_status tauto_sample_source(tauto_sample_request *request);
+
+/* An array of samples has the rank of its input, and is cut along its first axis into batches of one, or of the size
+ * that the model fixes. Or it has one axis more, whose elements are whole inputs. Or it is a single sample without the
+ * batch axis. Without any samples only the weights are quantised. */
+typedef struct tauto_quantize_options {
+  size_t struct_size;
+  const char *calibration;           /* a .npz or .npy file of samples, or a folder of such files */
+  tauto_sample_source *next_samples; /* in place of that; it is read once, on the calling thread */
+  void *samples_context;
+  double min_snr;           /* leave the costliest layers in float until every output has so many decibels */
+  const char *page;         /* the path of an HTML report to write */
+  tauto_progress *progress; /* its `share` is NaN while `next_samples` is read */
+  void *progress_context;
+  int opset;          /* 13 or later; by default as for a conversion, but at least 13 */
+  int threads;        /* by default one for each processor; the file does not depend on it */
+  tauto_style style;  /* of the report */
+  bool external_data; /* these two are as for a conversion */
+  bool no_verify;
+  char unused[2];
+} tauto_quantize_options;
+#define TAUTO_QUANTIZE_OPTIONS_INIT .struct_size = sizeof(tauto_quantize_options)
+
+/* Writes the model as ONNX with int8 weights and uint8 activations, between QuantizeLinear and DequantizeLinear nodes.
+ * The ports keep their types. The file appears whole or not at all, and memory does not grow with the number of
+ * samples. It fails with TAUTO_CHECK_FAILED if no layer can be in 8 bits at `min_snr`. `report` may be NULL. */
+TAUTO_API tauto_status tauto_model_quantize(const tauto_model *model, const char *path,
+                                            const tauto_quantize_options *options, char **report);
+
 /* ---- Sessions ---- */
 
 /* A model made ready to run. It needs neither the model nor its files to stay. */

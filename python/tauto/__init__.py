@@ -1,7 +1,7 @@
 """Converts and verifies Keras, TensorFlow and ONNX models, and runs them with the same bits everywhere."""
 
 from . import _library
-from ._commands import convert, inspect, limit_memory, optimize, verify
+from ._commands import convert, inspect, limit_memory, optimize, quantize, verify
 from ._errors import (
     ArgumentError,
     CheckError,
@@ -43,5 +43,6 @@ __all__ = [
     "inspect",
     "limit_memory",
     "optimize",
+    "quantize",
     "verify",
 ]

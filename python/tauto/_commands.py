@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ctypes
 import os
+from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
@@ -13,6 +14,7 @@ from ._evidence import Arrays, Evidence
 from ._load import ModelLike, ReadOptions, is_live, load, source_of
 from ._model import Model, Names, inspect_in_part, join
 from ._results import Conversion, Report, Verification
+from ._samples import Feeder, Samples
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
@@ -38,13 +40,18 @@ def write(
     options = _library.ConvertOptions(
         style=_library.AS_BOTH, verify=checking, against=results, against_count=len(results), **fields
     )
+    return save(_library.model_convert, model, path, options)
+
+
+def save(writer: Callable[..., Any], model: Model, path: FilePath | None, options: object) -> Conversion:
+    """Calls one of the library's functions that write a model. Without a path the result is kept in memory."""
     if path is not None:
-        data = _library.report_of(_library.model_convert, model.handle, _library.encode(path), options)
+        data = _library.report_of(writer, model.handle, _library.encode(path), options)
         return Conversion(data, os.path.abspath(path), None)
     with _scratch.folder() as folder:
         file = Path(folder, "model")
         try:
-            data = _library.report_of(_library.model_convert, model.handle, _library.encode(file), options)
+            data = _library.report_of(writer, model.handle, _library.encode(file), options)
         except Error as error:
             error.args = (str(error).removeprefix(f"{file}: "),)
             raise
@@ -128,6 +135,45 @@ def optimize(
     is_onnx = not loaded.original and describe(loaded)["format"] == "onnx"
     fields = {"opset": opset or 0, "exact": exact, "external_data": external_data, "no_verify": not verify}
     return write(loaded, path, Evidence(loaded, feed, None, None), 0, None, list_changes=is_onnx, **fields)
+
+
+def quantize(
+    model: ModelLike,
+    path: FilePath | None = None,
+    *,
+    calibration: FilePath | Samples | None = None,
+    min_snr: float | None = None,
+    opset: int | None = None,
+    external_data: bool = False,
+    verify: bool = True,
+    report: FilePath | None = None,
+    **read: Unpack[ReadOptions],
+) -> Conversion:
+    """Writes a model to `path` as ONNX in 8 bits, or without a path keeps it in memory.
+
+    `calibration` is real inputs: arrays whose first axis counts the samples, a .npz or .npy file of such arrays, a folder
+    of such files, or an iterable that yields batches or single samples. It is read once, and memory does not grow with
+    its length. Without it only the weights are quantised.
+
+    The result's "quantization" has each output's signal-to-noise ratio on samples that were held out, and what each layer
+    costs. With `min_snr` the costliest layers stay in float until every output has so many decibels; if all would have
+    to, CheckError is raised. `report` is the path of an HTML page to write.
+    """
+    if path is None and external_data:
+        raise ArgumentError("a model of several files needs a path")
+    loaded = load(model, read)
+    fields = {"opset": opset or 0, "external_data": external_data, "no_verify": not verify, "page": report}
+    options = _library.QuantizeOptions(style=_library.AS_BOTH, min_snr=min_snr or 0, **fields)
+    if calibration is None or isinstance(calibration, (str, os.PathLike)):
+        options.calibration = None if calibration is None else _library.encode(calibration)
+        return save(_library.model_quantize, loaded, path, options)
+    feeder = Feeder(loaded, calibration)
+    options.next_samples = feeder.callback
+    try:
+        return save(_library.model_quantize, loaded, path, options)
+    finally:
+        if feeder.raised:
+            raise feeder.raised from feeder.raised.__cause__
 
 
 def verify(

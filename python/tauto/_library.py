@@ -133,6 +133,26 @@ class ConvertOptions(_Options):
     )
 
 
+class SampleRequest(ctypes.Structure):
+    _fields_ = (("context", c_void_p), ("arrays", POINTER(Array)), ("count", c_size_t))
+
+
+SampleSource = ctypes.CFUNCTYPE(c_int, POINTER(SampleRequest))
+
+
+class QuantizeOptions(_Options):
+    _fields_ = (
+        ("calibration", c_char_p),
+        ("next_samples", SampleSource),
+        ("samples_context", c_void_p),
+        ("min_snr", ctypes.c_double),
+        ("page", c_char_p),
+        *((name, c_void_p) for name in ("progress", "progress_context")),
+        *((name, c_int) for name in ("opset", "threads", "style")),
+        *((name, c_bool) for name in ("external_data", "no_verify")),
+    )
+
+
 AS_BOTH = 2
 Interrupt = ctypes.CFUNCTYPE(c_bool, c_void_p)
 
@@ -169,6 +189,7 @@ model_files = _declare("model_files", POINTER(c_char_p), c_void_p, _COUNT)
 model_describe = _declare("model_describe", c_int, c_void_p, c_int, _OUT)
 inspect = _declare("inspect", c_int, c_char_p, POINTER(ReadOptions), c_int, _OUT)
 model_convert = _declare("model_convert", c_int, c_void_p, c_char_p, POINTER(ConvertOptions), _OUT)
+model_quantize = _declare("model_quantize", c_int, c_void_p, c_char_p, POINTER(QuantizeOptions), _OUT)
 model_verify = _declare("model_verify", c_int, c_void_p, c_void_p, POINTER(VerifyOptions), _VERDICT, _OUT)
 model_verify_against = _declare(
     "model_verify_against", c_int, c_void_p, POINTER(Array), c_size_t, POINTER(VerifyOptions), _VERDICT, _OUT

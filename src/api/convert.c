@@ -5,6 +5,7 @@
 #include "convert/check.h"
 #include "formats/registry.h"
 #include "report/findings.h"
+#include "quantize/quantize.h"
 
 tauto_status tauto_model_convert(const tauto_model *model, const char *path, const tauto_convert_options *options,
                                  char **report) {
@@ -18,6 +19,15 @@ tauto_status tauto_model_convert(const tauto_model *model, const char *path, con
   const tauto_writer *writer;
   TAUTO_TRY(tauto_choose_writer(model, path, &chosen, &writer));
   return tauto_convert(model, writer, path, &chosen, report);
+}
+
+tauto_status tauto_model_quantize(const tauto_model *model, const char *path, const tauto_quantize_options *options,
+                                  char **report) {
+  TAUTO_NEED_ARGUMENT(model);
+  TAUTO_NEED_ARGUMENT(path);
+  tauto_quantize_options chosen = {0};
+  TAUTO_TRY(tauto_options_take(&chosen, sizeof chosen, options));
+  return tauto_quantize(model, path, &chosen, report);
 }
 
 tauto_status tauto_check(const char *path, const tauto_read_options *read_options, const tauto_check_options *options,

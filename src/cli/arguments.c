@@ -13,6 +13,8 @@ const cli_flag_facts cli_flags[FLAG_COUNT] = {
     [FLAG_INPUT] = {"--input", "-i", "ARRAYS", "IN.npz, NAME=FILE.npy, or FILE.npy for the only input; may be repeated",
                     true},
     [FLAG_OUTPUT] = {"--output", "-o", "FILE", "a .npz file for the outputs, or a .npy file if there is just one"},
+    [FLAG_CALIBRATION] = {"--calibration", NULL, "DATA", "samples along the first axis of a .npz or .npy file, or a folder of such files"},
+    [FLAG_MIN_SNR] = {"--min-snr", NULL, "DB", "leave the costliest layers in float until every output has this ratio"},
     [FLAG_TO] = {"--to", NULL, "FORMAT",
                  "onnx, savedmodel or graphdef; by default what the extension says, or else onnx"},
     [FLAG_OPSET] = {"--opset", NULL, "N", "the opset to write; by default that of an ONNX source, or else 17"},
@@ -31,7 +33,7 @@ const cli_flag_facts cli_flags[FLAG_COUNT] = {
                       true},
     [FLAG_PRECISION] = {"--precision", NULL, "NAME", "the rounding to accept: float32, the default, tf32 or float16"},
     [FLAG_SEED] = {"--seed", NULL, "N", "of the random numbers, which then repeat; from 0 to 2^64-1"},
-    [FLAG_REPORT] = {"--report", NULL, "FILE", "write the verdict, with a plot and a heat map, as an HTML page"},
+    [FLAG_REPORT] = {"--report", NULL, "FILE", "write what was found, with plots, as an HTML page"},
     [FLAG_PROFILE] = {"--profile", NULL, NULL, "time every node as well"},
     [FLAG_SECONDS] = {"--seconds", NULL, "S", "how long to go on timing (default 1)"},
     [FLAG_WARMUP] = {"--warmup", NULL, "N", "runs before the timed ones (default 3)"},
@@ -162,12 +164,12 @@ bool cli_seed(const cli_request *request, uint64_t *seed) {
          misused("--seed takes a whole number from 0 to 2^64-1, not \"%s\"", value);
 }
 
-bool cli_duration(const cli_request *request, cli_flag flag, double *seconds) {
+bool cli_positive(const cli_request *request, cli_flag flag, double *number) {
   const char *value = cli_value(request, flag);
   if (!value) return true;
   char *end;
-  *seconds = strtod(value, &end);
-  return (!*end && *seconds > 0 && isfinite(*seconds)) ||
+  *number = strtod(value, &end);
+  return (!*end && *number > 0 && isfinite(*number)) ||
          misused("%s takes a positive number, not \"%s\"", cli_flags[flag].name, value);
 }
 

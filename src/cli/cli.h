@@ -11,6 +11,8 @@
 typedef enum {
   FLAG_INPUT,
   FLAG_OUTPUT,
+  FLAG_CALIBRATION,
+  FLAG_MIN_SNR,
   FLAG_TO,
   FLAG_OPSET,
   FLAG_EXACT,
@@ -91,7 +93,7 @@ const char *cli_value(const cli_request *request, cli_flag flag);
 /* These four leave the number alone if the flag is absent. */
 bool cli_count(const cli_request *request, cli_flag flag, int least, int *count);
 bool cli_seed(const cli_request *request, uint64_t *seed);
-bool cli_duration(const cli_request *request, cli_flag flag, double *seconds);
+bool cli_positive(const cli_request *request, cli_flag flag, double *number);
 bool cli_bytes(const cli_request *request, cli_flag flag, size_t *bytes);
 
 /* files.c */
@@ -114,16 +116,24 @@ typedef struct cli_inputs {
 bool cli_read_arrays(const cli_request *request, cli_flag flag, cli_inputs *inputs);
 void cli_inputs_free(cli_inputs *inputs);
 
+/* progress.c. A line on the terminal that says how far a long call has come. */
+typedef struct cli_progress {
+  const char *activity;
+  double next_time;
+  bool shown;
+} cli_progress;
+/* Gives the function for the library to call with `progress`, or NULL if errors do not go to a terminal. */
+tauto_progress *cli_begin_progress(cli_progress *progress, const char *activity);
+/* Clears the line, and passes the status on. */
+tauto_status cli_end_progress(cli_progress *progress, tauto_status status);
+
 /* verify.c. Starts zeroed, and is closed after a failure too. */
 typedef struct cli_checking {
   tauto_verify_options options;
   cli_inputs inputs, results;
-  double next_progress;
-  bool shows_progress;
+  cli_progress progress;
 } cli_checking;
 bool cli_checking_open(const cli_request *request, cli_checking *checking);
-/* Clears the line of progress, and passes the status on. */
-tauto_status cli_end_progress(cli_checking *checking, tauto_status status);
 void cli_checking_close(cli_checking *checking);
 bool cli_verify(const cli_request *request);
 

@@ -26,7 +26,7 @@ static bool write_model(const cli_request *request, bool list_changes) {
   options.verify = &checking.options;
   options.against = checking.results.items;
   options.against_count = checking.results.count;
-  ok = ok && cli_show(cli_end_progress(&checking, tauto_model_convert(model, path, &options, &report)), &report);
+  ok = ok && cli_show(cli_end_progress(&checking.progress, tauto_model_convert(model, path, &options, &report)), &report);
   cli_checking_close(&checking);
   tauto_model_free(model);
   return ok;
@@ -34,6 +34,26 @@ static bool write_model(const cli_request *request, bool list_changes) {
 
 static bool convert(const cli_request *request) { return write_model(request, false); }
 static bool optimize(const cli_request *request) { return write_model(request, true); }
+
+static bool quantize(const cli_request *request) {
+  cli_progress progress;
+  tauto_quantize_options options = {TAUTO_QUANTIZE_OPTIONS_INIT,
+                                    .calibration = cli_value(request, FLAG_CALIBRATION),
+                                    .page = cli_value(request, FLAG_REPORT),
+                                    .progress = cli_begin_progress(&progress, "quantising"),
+                                    .progress_context = &progress,
+                                    .style = cli_style,
+                                    .external_data = request->flags[FLAG_EXTERNAL_DATA].count > 0,
+                                    .no_verify = request->flags[FLAG_NO_VERIFY].count > 0};
+  const char *path = request->operands.items[1];
+  tauto_model *model = NULL;
+  char *report = NULL;
+  bool ok = cli_count(request, FLAG_OPSET, 1, &options.opset) && cli_count(request, FLAG_THREADS, 0, &options.threads) &&
+            cli_positive(request, FLAG_MIN_SNR, &options.min_snr) && cli_read_model(request, &model) &&
+            cli_show(cli_end_progress(&progress, tauto_model_quantize(model, path, &options, &report)), &report);
+  tauto_model_free(model);
+  return ok;
+}
 
 /* Arrays that are written to `output`, unless that is NULL, must not replace the model's weights. */
 static bool spares_model(const char *output, const tauto_model *model) {
@@ -117,7 +137,7 @@ static bool bench(const cli_request *request) {
   tauto_session *session = NULL;
   cli_inputs inputs = {0};
   char *report = NULL;
-  bool ok = cli_duration(request, FLAG_SECONDS, &options.seconds) &&
+  bool ok = cli_positive(request, FLAG_SECONDS, &options.seconds) &&
             cli_count(request, FLAG_WARMUP, 1, &options.warmup) && open_session(request, &session) &&
             cli_read_arrays(request, FLAG_INPUT, &inputs) &&
             check_run(tauto_session_bench(session, inputs.items, inputs.count, &options, &report), request) &&
@@ -174,6 +194,19 @@ const cli_command cli_commands[] = {
      .flags = FLAG(OPSET) | FLAG(EXACT) | FLAG(EXTERNAL_DATA) | FLAG(TARGET) | WRITE_FLAGS,
      .run = optimize,
      .keeps_unknown = true},
+    {.name = "quantize",
+     .usage = "MODEL OUT.onnx --calibration DATA.npz",
+     .summary = "Write a model as ONNX in 8 bits, and say what that loses.",
+     .details = "The samples should be real inputs, prepared as the model takes them. Some are held out, to measure the\n"
+                "signal-to-noise ratio of each output. Without --calibration only the weights are quantised.\n",
+     .examples = "  tauto quantize unet.keras int8.onnx --calibration samples.npz\n"
+                 "  tauto quantize unet.onnx int8.onnx --calibration samples/ --min-snr 40 --report int8.html\n"
+                 "  tauto quantize unet.onnx small.onnx\n",
+     .fewest_operands = 2,
+     .most_operands = 2,
+     .flags = FLAG(CALIBRATION) | FLAG(MIN_SNR) | FLAG(OPSET) | FLAG(EXTERNAL_DATA) | FLAG(NO_VERIFY) | FLAG(REPORT) |
+              FLAG(THREADS) | READ_FLAGS,
+     .run = quantize},
     {.name = "run",
      .usage = "MODEL -i IN.npz -o OUT.npz",
      .summary = "Run a model on NumPy arrays.",

@@ -1,23 +1,7 @@
 /* The command verify, and the flags that it shares with the commands that check what they write. */
-#include <stdio.h>
 #include <string.h>
 
 #include "cli/cli.h"
-
-/* A short check shows nothing. */
-static void show_progress(void *context, const char *stage, double share) {
-  cli_checking *checking = context;
-  if (cli_now() < checking->next_progress) return;
-  checking->next_progress = cli_now() + 0.1;
-  checking->shows_progress = true;
-  fprintf(stderr, "\r\033[Kverifying, %s: %.0f%%", stage, 100 * share);
-}
-
-tauto_status cli_end_progress(cli_checking *checking, tauto_status status) {
-  if (checking->shows_progress) fputs("\r\033[K", stderr);
-  checking->shows_progress = false;
-  return status;
-}
 
 static bool read_precision(const char *word, tauto_precision *precision) {
   static const char *const words[] = {
@@ -32,15 +16,15 @@ static bool read_precision(const char *word, tauto_precision *precision) {
 bool cli_checking_open(const cli_request *request, cli_checking *checking) {
   tauto_verify_options *options = &checking->options;
   *options = (tauto_verify_options){TAUTO_VERIFY_OPTIONS_INIT, .page = cli_value(request, FLAG_REPORT),
-                                    .style = cli_style, .progress = cli_errors_go_to_terminal() ? show_progress : NULL,
-                                    .progress_context = checking};
+                                    .style = cli_style,
+                                    .progress_context = &checking->progress};
   bool ok = cli_seed(request, &options->seed) && cli_count(request, FLAG_THREADS, 0, &options->threads) &&
             read_precision(cli_value(request, FLAG_PRECISION), &options->precision) &&
             cli_read_arrays(request, FLAG_INPUT, &checking->inputs) &&
             cli_read_arrays(request, FLAG_AGAINST, &checking->results);
   options->inputs = checking->inputs.items;
   options->input_count = checking->inputs.count;
-  checking->next_progress = cli_now() + 0.5;
+  options->progress = cli_begin_progress(&checking->progress, "verifying");
   return ok;
 }
 
@@ -81,7 +65,7 @@ bool cli_verify(const cli_request *request) {
                                                                &checking.options, &verdict, &report)
                                   : tauto_model_verify(pair.a, pair.b, &checking.options, &verdict, &report);
     ok =
-        cli_check(cli_end_progress(&checking, status), status == TAUTO_BAD_INPUT ? request->operands.items[0] : NULL) &&
+        cli_check(cli_end_progress(&checking.progress, status), status == TAUTO_BAD_INPUT ? request->operands.items[0] : NULL) &&
         cli_show(status, &report);
   }
   if (ok && verdict != TAUTO_SAME) cli_exit_status = verdict == TAUTO_DIFFERENT ? CLI_ANSWER_IS_NO : CLI_UNDECIDED;

@@ -11,6 +11,7 @@
 #include "formats/registry.h"
 #include "model/arrays.h"
 #include "model/compare.h"
+#include "report/quantization_page.h"
 
 typedef struct {
   const tauto_model *model;
@@ -79,6 +80,9 @@ static tauto_status check_written(const char *written, void *context) {
   TAUTO_TRY(tauto_self_check(j->model, written, &j->outcome));
   TAUTO_TRY(tauto_model_unless_changed(j->model, TAUTO_OK));
   TAUTO_TRY(tauto_report_conversion(&j->outcome, j->report));
+  const tauto_quantization *quantization = j->outcome.quantization;
+  if (quantization && quantization->page)
+    TAUTO_TRY(tauto_write_quantization_page(quantization, j->outcome.source, j->outcome.output));
   tauto_draft_keep(&j->new_weights); /* The model is about to need it. */
   return TAUTO_OK;
 }
@@ -117,14 +121,14 @@ static tauto_status save(job *j, const char *path) {
   return status;
 }
 
-tauto_status tauto_convert(const tauto_model *model, const tauto_writer *writer, const char *path,
-                           const tauto_convert_options *options, char **report) {
+tauto_status tauto_convert_quantized(const tauto_model *model, const tauto_writer *writer, const char *path,
+                           const tauto_convert_options *options, const tauto_quantization *quantization, char **report) {
   TAUTO_TRY(tauto_model_unless_changed(model, TAUTO_OK));
   char *made = NULL;
   const char *target = tauto_target_or_default(writer, options->target);
   job j = {.model = model,
            .writing = {.writer = writer, .target = target, .options = options},
-           .outcome = {.writing = &j.writing, .source = model->path ? model->path : "the source", .output = path},
+           .outcome = {.writing = &j.writing, .source = model->path ? model->path : "the source", .output = path, .quantization = quantization},
            .report = report ? &made : NULL};
   uint64_t mode = tauto_float_mode_enter();
   size_t shortages = tauto_shortages();
@@ -139,4 +143,9 @@ tauto_status tauto_convert(const tauto_model *model, const tauto_writer *writer,
   else
     tauto_free(made);
   return status;
+}
+
+tauto_status tauto_convert(const tauto_model *model, const tauto_writer *writer, const char *path,
+                           const tauto_convert_options *options, char **report) {
+  return tauto_convert_quantized(model, writer, path, options, NULL, report);
 }

@@ -18,3 +18,13 @@ void tauto_writing_end(tauto_writing *writing) {
   if (writing->writer->release) writing->writer->release(writing);
   tauto_graph_free(writing->graph);
 }
+
+double tauto_constant_bytes(const tauto_graph *graph) {
+  double bytes = 0;
+  for (size_t i = 0; i < graph->values.count; i++) {
+    const tauto_value *value = graph->values.items[i];
+    if (value->constant && value->uses) bytes += (double)tauto_tensor_bytes(value->constant);
+  }
+  TAUTO_EACH_BODY(body, graph) bytes += tauto_constant_bytes(*body);
+  return bytes;
+}

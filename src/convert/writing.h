@@ -8,3 +8,6 @@
 tauto_status tauto_writing_begin(tauto_writing *writing, const tauto_model *model);
 /* Frees what the writing holds, after a failure too. */
 void tauto_writing_end(tauto_writing *writing);
+
+/* Counts the bytes of the constants that a file of the graph would hold. */
+double tauto_constant_bytes(const tauto_graph *graph);

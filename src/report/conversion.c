@@ -23,15 +23,18 @@ tauto_subject tauto_conversion_subject(const tauto_conversion *conversion, const
 
 static void print_self_check(tauto_text *text, json_object *root) {
   json_object *check = json_object_object_get(root, "check"), *against = json_object_object_get(root, "against");
+  bool quantized = json_object_object_get(root, "quantization");
   if (json_object_object_get(check, "reason"))
     tauto_print_fields(text, check, "not checked (inconclusive): {reason}\n");
+  else if (check && quantized)
+    tauto_text_add(text, "checked: read back, it computes the same as the quantised model does\n");
   else if (check)
     tauto_text_add(text, "checked: read back, it computes the same as the source does in tauto's reading%s\n",
                    json_object_object_get(root, "float16") ? ", up to float16's rounding" : "");
   if (against) {
     tauto_text_add(text, "against the given results, ");
     tauto_print_summary(text, against);
-  } else if (check) {
+  } else if (check && !quantized) {
     tauto_text_add(
         text, "  TensorFlow or ONNX Runtime was not run; compare with its outputs by -i IN.npz --against OUT.npz\n");
   }
@@ -59,6 +62,7 @@ static void print_conversion(tauto_text *text, json_object *root) {
     tauto_print_fields(text, json_object_array_get_idx(tensors, i), "{port} {name} is the tensor {node}:0\n");
   tauto_print_state(text, root);
   tauto_print_float16(text, root);
+  tauto_print_quantization(text, root);
   print_self_check(text, root);
   for (size_t i = 0; i < json_object_array_length(notes); i++) {
     tauto_text_add(text, "note: ");
@@ -105,6 +109,7 @@ tauto_status tauto_report_conversion(const tauto_conversion *conversion, char **
   if (options->list_changes)
     tauto_put_changes(&report, &writing->origin->operators, operators, conversion->nodes_read, &conversion->rules);
   if (options->float16) tauto_put_float16(&report, &conversion->float16);
+  if (conversion->quantization) tauto_put_quantization(&report, conversion->quantization);
   if (!options->no_verify) put_check(&report, "check", conversion, &conversion->written);
   if (options->against_count) put_check(&report, "against", conversion, &conversion->against);
   json_object *notes = tauto_put(&report, report.root, "notes", json_object_new_array());

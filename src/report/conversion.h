@@ -4,11 +4,13 @@
 #include "formats/core/writer.h"
 #include "report/float16.h"
 #include "report/verdict.h"
+#include "report/quantization.h"
 
-/* What a conversion did and found. It starts zeroed but for the first three fields. */
+/* What a conversion did and found. It starts zeroed but for the first four fields. */
 typedef struct tauto_conversion {
   const tauto_writing *writing;
   const char *source, *output;
+  const tauto_quantization *quantization; /* This is NULL unless the source has just been quantised. */
   int64_t nodes_read;      /* The graph had so many nodes before any pass. */
   tauto_tally rules;       /* This counts the nodes that each rule added. */
   tauto_tally operators;   /* This counts the written nodes. */

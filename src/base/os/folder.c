@@ -11,7 +11,6 @@
 #include <unistd.h>
 
 #include "base/os/draft.h"
-#include "base/text.h"
 
 enum { OPEN_FOLDERS = 8 };
 
@@ -116,4 +115,25 @@ tauto_status tauto_folder_replace(const char *path, const tauto_folder_kind *kin
   if (status == TAUTO_OK) status = move_into_place(draft.path, target, kind);
   tauto_draft_remove(&draft);
   return status;
+}
+
+static int by_bytes(const struct dirent **a, const struct dirent **b) { return strcmp((*a)->d_name, (*b)->d_name); }
+
+tauto_status tauto_folder_list(const char *folder, const char *const *endings, tauto_arena *arena, tauto_words *paths) {
+  struct dirent **entries;
+  int count = scandir(folder, &entries, NULL, by_bytes);
+  TAUTO_REQUIRE(count >= 0, TAUTO_IO_ERROR, "cannot read: %s", strerror(errno));
+  *paths = (tauto_words){.items = tauto_arena_alloc(arena, (size_t)count + 1, sizeof(char *))};
+  bool stored = paths->items;
+  for (int i = 0; i < count; i++) {
+    const char *name = entries[i]->d_name, *ending = strrchr(name, '.');
+    if (stored && *name != '.' && ending && tauto_word_index_any_case(endings, ending) >= 0) {
+      paths->items[paths->count] = tauto_arena_format(arena, "%s/%s", folder, name);
+      stored = paths->items[paths->count++];
+    }
+    free(entries[i]);
+  }
+  free((void *)entries);
+  TAUTO_NEED_MEMORY(stored);
+  return TAUTO_OK;
 }

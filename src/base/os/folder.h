@@ -1,7 +1,8 @@
-/* Writing a folder so that it appears whole or not at all. Messages leave its path to the caller. */
+/* Listing a folder, and writing one so that it appears whole or not at all. Messages leave its path to the caller. */
 #pragma once
 
 #include "base/os/file.h"
+#include "base/text.h"
 
 /* What tells a folder that may be replaced. An empty one always may. */
 typedef struct tauto_folder_kind {
@@ -17,3 +18,7 @@ tauto_status tauto_folder_replace(const char *path, const tauto_folder_kind *kin
 /* For `fill`: add a file or an empty folder. */
 tauto_status tauto_folder_add_file(const char *folder, const char *name, tauto_file_writer *write, void *context);
 tauto_status tauto_folder_add_folder(const char *folder, const char *name);
+
+/* Gives the paths of the entries that are not hidden and have one of the endings, in any case. They are sorted by their
+ * bytes, and the arena owns them. */
+tauto_status tauto_folder_list(const char *folder, const char *const *endings, tauto_arena *arena, tauto_words *paths);

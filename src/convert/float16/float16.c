@@ -7,6 +7,7 @@
 #include "ops/core/copy.h"
 #include "passes/simplify/simplify.h"
 #include "verify/verify.h"
+#include "convert/writing.h"
 
 /* A trained model may give next to no signal for made-up inputs, so their errors say less. */
 static const tauto_error_limits on_samples = {.wished = 0.004, .allowed = 0.01},
@@ -63,26 +64,16 @@ static tauto_status list_choices(const tauto_choices *choices, tauto_float16_out
   return TAUTO_OK;
 }
 
-static double constant_bytes(const tauto_graph *graph) {
-  double bytes = 0;
-  for (size_t i = 0; i < graph->values.count; i++) {
-    const tauto_value *value = graph->values.items[i];
-    if (value->constant && value->uses) bytes += (double)tauto_tensor_bytes(value->constant);
-  }
-  TAUTO_EACH_BODY(body, graph) bytes += constant_bytes(*body);
-  return bytes;
-}
-
 static tauto_status apply(tauto_graph *graph, const tauto_choices *choices, tauto_float16_outcome *outcome) {
   TAUTO_TRY(list_choices(choices, outcome));
   int64_t nodes_before = graph->node_total;
-  outcome->bytes_before = constant_bytes(graph);
+  outcome->bytes_before = tauto_constant_bytes(graph);
   TAUTO_TRY(tauto_narrow(graph, choices, (tauto_span){.end = choices->list.count}));
   outcome->casts = graph->node_total - nodes_before;
   /* The source's own Casts from or to float16 may have nothing left to do. */
   TAUTO_TRY(tauto_apply_rules(graph, "take to float16", (const tauto_rule *const[]){tauto_redundant_node_rules, NULL},
                               true, NULL));
-  outcome->bytes_after = constant_bytes(graph);
+  outcome->bytes_after = tauto_constant_bytes(graph);
   return TAUTO_OK;
 }
 

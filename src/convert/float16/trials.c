@@ -8,51 +8,6 @@
 #include "ops/ops.h"
 #include "verify/evaluate/evaluator.h"
 
-/* ---- What is judged ---- */
-
-/* A mask that only picks between two tensors, as in a PRelu that is written out, leaves the result continuous. */
-static bool only_selects(const tauto_value *mask) {
-  TAUTO_EACH_USE(use, mask)
-    if (use->node->op != &tauto_op_where) return false;
-  return mask->type.dtype == TAUTO_BOOL;
-}
-
-/* How rounding can reach a value, from the mildest way on. */
-typedef enum { UNTOUCHED, ROUNDED, FLIPPED } exposure;
-
-/* Whether the node makes a decision, such as an ArgMax, that any rounding may flip at a near tie. */
-static bool decides(const tauto_node *node) {
-  return !node->body_count && !only_selects(node->out[0]) &&
-         (tauto_is_discrete(node) || node->op->numerics & TAUTO_NUMERIC_RANKS);
-}
-
-static tauto_status judge_inputs(tauto_trials *t, const tauto_node *node, const exposure *exposures) {
-  for (int i = 0; i < node->in_count; i++)
-    if (tauto_is_float(node->in[i]) && !node->in[i]->type.containers && exposures[node->in[i]->id] == ROUNDED)
-      TAUTO_NEED_MEMORY(TAUTO_PUSH(t->judged, node->in[i]->id));
-  return TAUTO_OK;
-}
-
-/* A flip says nothing of the node that is to blame. So the operands of a decision are judged in place of the outputs
- * that follow from it. */
-static tauto_status find_judged(tauto_trials *t, exposure *exposures) {
-  const tauto_choices *choices = t->choices;
-  TAUTO_EACH_NODE(node, choices->graph) {
-    if (node->op->traits & TAUTO_OP_READS_SHAPE) continue;
-    exposure own = UNTOUCHED;
-    for (int i = 0; i < node->in_count; i++)
-      if (node->in[i] && exposures[node->in[i]->id] > own) own = exposures[node->in[i]->id];
-    if (own != UNTOUCHED && decides(node)) {
-      TAUTO_TRY(judge_inputs(t, node, exposures));
-      own = FLIPPED;
-    }
-    /* A network goes on after a decision only if it can bear a flip. */
-    if (tauto_choice_of(choices, node)->layer || node->body_count) own = ROUNDED;
-    for (int i = 0; i < node->out_count; i++) exposures[node->out[i]->id] = own;
-  }
-  return judge_inputs(t, choices->graph->results, exposures);
-}
-
 /* ---- Errors ---- */
 
 static tauto_output_error error_of(const tauto_tensor *wanted, const tauto_tensor *got) {
@@ -174,12 +129,10 @@ tauto_status tauto_trial(const tauto_trials *t, tauto_span span, double *error, 
   return status;
 }
 
+static bool is_layer(const tauto_node *node, const void *choices) { return tauto_choice_of(choices, node)->layer; }
+
 tauto_status tauto_trials_open(tauto_trials *t) {
-  exposure *exposures = tauto_alloc(t->choices->graph->values.count, sizeof *exposures);
-  TAUTO_NEED_MEMORY(exposures);
-  tauto_status status = find_judged(t, exposures);
-  tauto_free(exposures);
-  TAUTO_TRY(status);
+  TAUTO_TRY(tauto_find_judged(t->choices->graph, is_layer, t->choices, &t->judged));
   TAUTO_NEED_MEMORY(t->wanted = tauto_alloc(result_count(t), sizeof *t->wanted));
   return run(t, (tauto_span){0}, t->wanted);
 }

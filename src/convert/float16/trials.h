@@ -3,6 +3,7 @@
 #pragma once
 
 #include "convert/float16/narrow.h"
+#include "convert/judged.h"
 
 /* The caller sets the first group of fields, and leaves the rest zeroed. */
 typedef struct tauto_trials {
@@ -10,7 +11,7 @@ typedef struct tauto_trials {
   const tauto_tensor *inputs;
   int threads;
 
-  TAUTO_LIST(size_t) judged; /* the values whose error a search must bring down */
+  tauto_value_ids judged; /* the values whose error a search must bring down */
   tauto_tensor *wanted;      /* in float32: the graph's outputs, and then the judged values */
 } tauto_trials;
 

@@ -87,28 +87,42 @@ bool tauto_zip_find(const tauto_zip *zip, const char *name, size_t *entry) {
   return found;
 }
 
-/* Asks for one byte more than there should be: libzip checks the CRC only when it meets the end. */
-static tauto_status expand(const tauto_zip *zip, zip_file_t *file, unsigned char *to, size_t size) {
-  size_t done = 0;
-  zip_int64_t got = 1;
-  while (done <= size && (got = zip_fread(file, to + done, size + 1 - done)) > 0) done += (size_t)got;
-  if (got < 0) return report_damage(zip, zip_file_get_error(file));
-  TAUTO_REQUIRE(done == size, zip->damaged, "the zip archive is damaged: the entry is not of its stated size");
-  to[size] = 0;
-  return TAUTO_OK;
-}
-
-static tauto_status read_entry(const tauto_zip *zip, const zip_stat_t *entry, tauto_blob **blob) {
+tauto_status tauto_zip_entry_open(const tauto_zip *zip, size_t at, tauto_zip_entry_reader *reader) {
+  const zip_stat_t *entry = &zip->entries[at];
   TAUTO_REQUIRE(entry->encryption_method == ZIP_EM_NONE, TAUTO_UNSUPPORTED, "encryption is not supported");
   TAUTO_REQUIRE(entry->comp_method == ZIP_CM_STORE || entry->comp_method == ZIP_CM_DEFLATE, TAUTO_UNSUPPORTED,
                 "compression method %d is not supported, only stored and deflated entries", entry->comp_method);
   TAUTO_REQUIRE(entry->size <= entry->comp_size * (entry->comp_method == ZIP_CM_STORE ? 1 : MOST_DEFLATE_RATIO),
                 zip->damaged, "the zip archive is damaged: the entry is too short for its stated size");
-  zip_file_t *file = zip_fopen_index(zip->archive, entry->index, 0);
-  if (!file) return report_damage(zip, zip_get_error(zip->archive));
-  tauto_blob *made = tauto_blob_new(entry->size + 1);
-  tauto_status status = made ? expand(zip, file, tauto_blob_data(made), entry->size) : tauto_no_memory();
-  zip_fclose(file);
+  *reader = (tauto_zip_entry_reader){.zip = zip, .file = zip_fopen_index(zip->archive, entry->index, 0), .left = entry->size};
+  return reader->file ? TAUTO_OK : report_damage(zip, zip_get_error(zip->archive));
+}
+
+tauto_status tauto_zip_entry_read(tauto_zip_entry_reader *reader, void *to, size_t size) {
+  size_t done = 0;
+  zip_int64_t got = 0;
+  while (done < size && (got = zip_fread(reader->file, (char *)to + done, size - done)) > 0) done += (size_t)got;
+  reader->left -= done;
+  /* libzip checks the CRC only when it meets the end. */
+  if (!reader->left) got = zip_fread(reader->file, &(char){0}, 1);
+  if (got < 0) return report_damage(reader->zip, zip_file_get_error(reader->file));
+  TAUTO_REQUIRE(done == size && (reader->left || !got), reader->zip->damaged,
+                "the zip archive is damaged: the entry is not of its stated size");
+  return TAUTO_OK;
+}
+
+void tauto_zip_entry_close(tauto_zip_entry_reader *reader) {
+  if (reader->file) zip_fclose(reader->file);
+  reader->file = NULL;
+}
+
+static tauto_status read_entry(const tauto_zip *zip, size_t entry, tauto_blob **blob) {
+  tauto_zip_entry_reader reader;
+  TAUTO_TRY(tauto_zip_entry_open(zip, entry, &reader));
+  tauto_blob *made = tauto_blob_new(reader.left + 1);
+  if (made) ((char *)tauto_blob_data(made))[reader.left] = 0;
+  tauto_status status = made ? tauto_zip_entry_read(&reader, tauto_blob_data(made), reader.left) : tauto_no_memory();
+  tauto_zip_entry_close(&reader);
   if (status == TAUTO_OK)
     *blob = made;
   else
@@ -117,7 +131,7 @@ static tauto_status read_entry(const tauto_zip *zip, const zip_stat_t *entry, ta
 }
 
 tauto_status tauto_zip_read(const tauto_zip *zip, size_t entry, tauto_blob **blob, tauto_bytes *content) {
-  TAUTO_TRY_IN(read_entry(zip, &zip->entries[entry], blob), "entry \"%s\"", zip->entries[entry].name);
+  TAUTO_TRY_IN(read_entry(zip, entry, blob), "entry \"%s\"", zip->entries[entry].name);
   *content = (tauto_bytes){.data = tauto_blob_data(*blob), .size = zip->entries[entry].size};
   return TAUTO_OK;
 }

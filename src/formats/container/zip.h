@@ -23,6 +23,18 @@ bool tauto_zip_find(const tauto_zip *zip, const char *name, size_t *entry);
  * byte after its end. Messages name the entry. */
 tauto_status tauto_zip_read(const tauto_zip *zip, size_t entry, tauto_blob **blob, tauto_bytes *content);
 
+/* An entry that is expanded piece by piece. It starts zeroed, and must be closed before its archive. */
+typedef struct tauto_zip_entry_reader {
+  const tauto_zip *zip;
+  struct zip_file *file;
+  size_t left; /* bytes */
+} tauto_zip_entry_reader;
+
+tauto_status tauto_zip_entry_open(const tauto_zip *zip, size_t at, tauto_zip_entry_reader *reader);
+/* Expands the next bytes, which are at most those left. With the last of them it checks the CRC. */
+tauto_status tauto_zip_entry_read(tauto_zip_entry_reader *reader, void *to, size_t size);
+void tauto_zip_entry_close(tauto_zip_entry_reader *reader);
+
 /* An entry to write, in two pieces so that a large body need not be copied behind its header. */
 typedef struct tauto_zip_entry {
   const char *name;

@@ -147,15 +147,30 @@ static void swap_bytes(const tauto_tensor *tensor) {
   }
 }
 
+/* `head` is the start of a file of `size` bytes. */
+static tauto_status describe(tauto_bytes head, size_t size, description *array, tauto_tensor *tensor, size_t *start) {
+  tauto_bytes elements;
+  TAUTO_TRY(parse_header(head, array, &elements));
+  if (tauto_tensor_describe(tensor, array->dtype, array->rank, array->dims) != TAUTO_OK) return TAUTO_BAD_INPUT;
+  *start = (size_t)(elements.data - head.data);
+  size_t held = size - *start, needed = tauto_tensor_bytes(tensor);
+  TAUTO_REQUIRE(held == needed, TAUTO_BAD_INPUT, "the array %s: it holds %zu bytes, but %s needs %zu",
+                held < needed ? "is truncated" : "is followed by more data", held, tauto_tensor_show(tensor).chars, needed);
+  return TAUTO_OK;
+}
+
+tauto_status tauto_npy_locate(tauto_bytes head, size_t size, tauto_tensor *tensor, size_t *start) {
+  description array = {0};
+  TAUTO_TRY(describe(head, size, &array, tensor, start));
+  if (array.big_endian || array.fortran) *start = 0;
+  return TAUTO_OK;
+}
+
 tauto_status tauto_npy_read(tauto_bytes bytes, tauto_blob *blob, tauto_tensor *tensor) {
   description array = {0};
-  tauto_bytes elements;
-  TAUTO_TRY(parse_header(bytes, &array, &elements));
-  if (tauto_tensor_describe(tensor, array.dtype, array.rank, array.dims) != TAUTO_OK) return TAUTO_BAD_INPUT;
-  size_t needed = tauto_tensor_bytes(tensor);
-  TAUTO_REQUIRE(elements.size == needed, TAUTO_BAD_INPUT, "the array %s: it holds %zu bytes, but %s needs %zu",
-                elements.size < needed ? "is truncated" : "is followed by more data", elements.size,
-                tauto_tensor_show(tensor).chars, needed);
+  size_t start;
+  TAUTO_TRY(describe(bytes, bytes.size, &array, tensor, &start));
+  tauto_bytes elements = {.data = bytes.data + start, .size = bytes.size - start};
   bool transposed = array.fortran && tensor->rank > 1 && tensor->count > 0;
   if (blob && !transposed && !array.big_endian && (uintptr_t)elements.data % tauto_dtype_size(array.dtype) == 0) {
     tensor->blob = tauto_blob_retain(blob);
@@ -166,7 +181,7 @@ tauto_status tauto_npy_read(tauto_bytes bytes, tauto_blob *blob, tauto_tensor *t
   if (transposed)
     copy_from_fortran_order(tensor, elements.data);
   else
-    memcpy(tensor->data, elements.data, needed);
+    memcpy(tensor->data, elements.data, elements.size);
   if (array.big_endian) swap_bytes(tensor);
   return TAUTO_OK;
 }

@@ -10,6 +10,10 @@ bool tauto_npy_claims(tauto_bytes bytes);
  * rearranging, the tensor shares it. */
 tauto_status tauto_npy_read(tauto_bytes bytes, tauto_blob *blob, tauto_tensor *tensor);
 
+/* Describes the array of a file of `size` bytes from its `head`, and says where the elements start. That is 0 if they
+ * need rearranging, which only tauto_npy_read does. */
+tauto_status tauto_npy_locate(tauto_bytes head, size_t size, tauto_tensor *tensor, size_t *start);
+
 /* What goes before a tensor's bytes, exactly as NumPy writes it. */
 typedef struct tauto_npy_header {
   size_t size;

@@ -3,7 +3,6 @@
 #include <strings.h>
 
 #include "base/map.h"
-#include "formats/container/zip.h"
 #include "formats/numpy/npy.h"
 
 static const char extension[] = ".npy";
@@ -26,17 +25,32 @@ void tauto_named_tensors_free(tauto_named_tensors *list) {
   *list = (tauto_named_tensors){0};
 }
 
+tauto_status tauto_npz_open(tauto_bytes bytes, tauto_zip **zip) {
+  TAUTO_REQUIRE(tauto_zip_claims(bytes), TAUTO_BAD_INPUT,
+                "is neither a .npy nor a .npz file; save arrays with numpy.save or numpy.savez");
+  return tauto_zip_open(bytes, TAUTO_BAD_INPUT, zip);
+}
+
+const char *tauto_npz_array_name(tauto_arena *arena, const tauto_zip *zip, size_t entry) {
+  const char *name = tauto_zip_name(zip, entry);
+  return tauto_arena_format(arena, "%.*s", (int)stem_length(name), name);
+}
+
+tauto_status tauto_npz_read_entry(const tauto_zip *zip, size_t entry, tauto_tensor *tensor) {
+  tauto_blob *blob;
+  tauto_bytes content;
+  TAUTO_TRY(tauto_zip_read(zip, entry, &blob, &content));
+  tauto_status status = tauto_npy_read(content, blob, tensor);
+  tauto_blob_release(blob);
+  TAUTO_TRY_IN(status, "entry \"%s\"", tauto_zip_name(zip, entry));
+  return TAUTO_OK;
+}
+
 static tauto_status read_entries(const tauto_zip *zip, tauto_named_tensors *list) {
   TAUTO_TRY(tauto_named_tensors_reserve(list, tauto_zip_count(zip)));
   for (size_t i = 0; i < list->count; i++) {
-    const char *name = tauto_zip_name(zip, i);
-    TAUTO_NEED_MEMORY(list->names[i] = tauto_arena_format(&list->arena, "%.*s", (int)stem_length(name), name));
-    tauto_blob *blob;
-    tauto_bytes content;
-    TAUTO_TRY(tauto_zip_read(zip, i, &blob, &content));
-    tauto_status status = tauto_npy_read(content, blob, &list->tensors[i]);
-    tauto_blob_release(blob);
-    TAUTO_TRY_IN(status, "entry \"%s\"", name);
+    TAUTO_NEED_MEMORY(list->names[i] = tauto_npz_array_name(&list->arena, zip, i));
+    TAUTO_TRY(tauto_npz_read_entry(zip, i, &list->tensors[i]));
   }
   return TAUTO_OK;
 }
@@ -46,10 +60,8 @@ tauto_status tauto_numpy_read(tauto_bytes bytes, tauto_named_tensors *list) {
     TAUTO_TRY(tauto_named_tensors_reserve(list, 1));
     return tauto_npy_read(bytes, NULL, list->tensors);
   }
-  TAUTO_REQUIRE(tauto_zip_claims(bytes), TAUTO_BAD_INPUT,
-                "is neither a .npy nor a .npz file; save arrays with numpy.save or numpy.savez");
   tauto_zip *zip;
-  TAUTO_TRY(tauto_zip_open(bytes, TAUTO_BAD_INPUT, &zip));
+  TAUTO_TRY(tauto_npz_open(bytes, &zip));
   tauto_status status = read_entries(zip, list);
   tauto_zip_close(zip);
   return status;

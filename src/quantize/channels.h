@@ -1,0 +1,32 @@
+/* Equalising channels. All channels of a tensor share its 256 levels, so a quiet one gets few of them. The layer before
+ * it can make it louder, and the layers after it can undo that in their weights, which leaves the function as it was. */
+#pragma once
+
+#include "quantize/placement.h"
+
+/* The channels of one value. Each has a slot, and the slots are consecutive. */
+typedef struct tauto_channel_span {
+  int axis;
+  int64_t first, count; /* The count is 0 for a value whose channels are not followed. */
+} tauto_channel_span;
+
+/* One channel of one value. */
+typedef struct tauto_channel {
+  int64_t parent;        /* Slots that must be scaled alike form a tree. */
+  float lowest, highest; /* Calibration fills these in for the source of each quantiser. Zero lies between them. */
+  float gain;            /* what equalising has multiplied it by */
+  float loudness;        /* of a root: the largest share of its tensor's range that one of the tree takes */
+} tauto_channel;
+
+/* It lives as long as its network. */
+typedef struct tauto_channels {
+  tauto_channel_span *of_value;
+  tauto_channel *slots;
+  int64_t count;
+} tauto_channels;
+
+/* Follows the channels through the network. The source of each quantiser gets at least one slot. */
+tauto_status tauto_follow_channels(tauto_network *network, const tauto_quantizers *quantizers,
+                                   tauto_channels *channels);
+/* Chooses the gains from the slots' ranges, and changes the network's constants and those ranges to match. */
+tauto_status tauto_equalize(const tauto_network *network, const tauto_quantizers *quantizers, tauto_channels *channels);

@@ -1,0 +1,34 @@
+/* Which tensors are rounded to 8 bits, so that runtimes find the patterns that they have integer kernels for. */
+#pragma once
+
+#include "quantize/network.h"
+
+/* The 256 levels of one tensor, or of several that only pass elements on: (level - zero_point) * scale. */
+typedef struct tauto_quantizer {
+  const tauto_value *source; /* The range is chosen for this one of its tensors. */
+  float scale;
+  int zero_point;
+} tauto_quantizer;
+
+/* What happens to one value. */
+typedef struct tauto_treatment {
+  bool rounded;    /* Integer nodes read it through a QuantizeLinear and a DequantizeLinear. */
+  bool in_integer; /* An integer node computes it, so if it is rounded then all its readers see that. */
+} tauto_treatment;
+
+/* The quantisers of a network with all its layers in 8 bits. Any choice of fewer layers uses some of them. */
+typedef struct tauto_quantizers {
+  tauto_quantizer *items, **of_value;
+  size_t count;
+} tauto_quantizers;
+
+/* Fills in a treatment for each value, given the layers that are not `in_float`. */
+void tauto_place_roundings(const tauto_network *network, tauto_treatment *treatments);
+/* Finds the quantisers, without their scales. They live as long as the network. */
+tauto_status tauto_find_quantizers(tauto_network *network, tauto_quantizers *quantizers);
+
+/* Whether each element of the node's outputs is zero or an element of an operand, so that rounding may come before or
+ * after it. */
+bool tauto_only_selects(const tauto_node *node);
+/* The bounds of a Relu, or of a Clip to constants between which zero lies. False for any other node, and for NULL. */
+bool tauto_clamps(const tauto_node *node, double *low, double *high);
