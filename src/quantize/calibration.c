@@ -13,7 +13,7 @@ enum { HOLD_OUT_EVERY = 7 };
 typedef struct {
   tauto_quantize_job *job;
   tauto_engine *engine;
-  tauto_value_list taps; /* the quantisers' sources, and then the state */
+  tauto_value_list taps; /* the watched values, and then the state */
   tauto_arrays *results;
   int64_t samples;
   size_t capacity;
@@ -22,7 +22,8 @@ typedef struct {
 
 static const char *name_of(const tauto_value *value) { return value->producer ? value->producer->source : value->name; }
 
-static tauto_status widen_extremes(const tauto_channels *channels, const tauto_value *value, const tauto_tensor *tensor) {
+static tauto_status widen_extremes(const tauto_channels *channels, const tauto_value *value,
+                                   const tauto_tensor *tensor) {
   tauto_channel_span span = channels->of_value[value->id];
   int64_t run = tauto_product(tensor->dims + span.axis + 1, tensor->rank - span.axis - 1);
   const float *x = tensor->data;
@@ -67,20 +68,22 @@ static tauto_status take(void *context, const tauto_tensor *inputs, double share
   pass *p = context;
   tauto_quantize_job *job = p->job;
   const tauto_graph *graph = job->network.graph;
-  size_t own = tauto_own_inputs(graph), sources = job->quantizers.count;
+  size_t own = tauto_own_inputs(graph), watched = job->channels.watched_count;
   tauto_show_progress(job, "calibrating", share);
   tauto_arrays *sample = tauto_arrays_new(NULL, graph->inputs.count, 0);
   TAUTO_NEED_MEMORY(sample);
-  const tauto_tensor *state = p->samples ? p->results->tensors + sources : graph->state.items;
-  for (size_t i = 0; i < sample->count; i++) sample->tensors[i] = tauto_tensor_share(i < own ? &inputs[i] : &state[i - own]);
+  const tauto_tensor *state = p->samples ? p->results->tensors + watched : graph->state.items;
+  for (size_t i = 0; i < sample->count; i++)
+    sample->tensors[i] = tauto_tensor_share(i < own ? &inputs[i] : &state[i - own]);
   if (!p->samples) p->capacity = capacity_for(sample);
   bool held_out = p->samples++ % HOLD_OUT_EVERY == 1;
   tauto_release_all(p->results->tensors, p->results->count);
   tauto_status status = tauto_engine_run(p->engine, sample->tensors, p->results->tensors, NULL);
-  for (size_t i = 0; i < sources && !held_out && status == TAUTO_OK; i++)
+  for (size_t i = 0; i < watched && !held_out && status == TAUTO_OK; i++)
     status = widen_extremes(&job->channels, p->taps.items[i], &p->results->tensors[i]);
   if (status == TAUTO_OK)
-    return held_out ? offer(p, &job->held_out, p->capacity / 2, sample) : offer(p, &job->calibration, p->capacity, sample);
+    return held_out ? offer(p, &job->held_out, p->capacity / 2, sample)
+                    : offer(p, &job->calibration, p->capacity, sample);
   tauto_arrays_free(sample);
   return status;
 }
@@ -88,8 +91,8 @@ static tauto_status take(void *context, const tauto_tensor *inputs, double share
 static tauto_status run_pass(pass *p, const tauto_interface *interface) {
   const tauto_quantize_job *job = p->job;
   const tauto_graph *graph = job->network.graph;
-  for (size_t i = 0; i < job->quantizers.count; i++)
-    TAUTO_NEED_MEMORY(TAUTO_PUSH(p->taps, job->quantizers.items[i].source));
+  for (size_t i = 0; i < job->channels.watched_count; i++)
+    TAUTO_NEED_MEMORY(TAUTO_PUSH(p->taps, job->channels.watched[i]));
   for (size_t i = 0; i < graph->state.count; i++)
     TAUTO_NEED_MEMORY(TAUTO_PUSH(p->taps, tauto_graph_state(graph, i).output));
   TAUTO_NEED_MEMORY(p->results = tauto_arrays_new(NULL, p->taps.count, 0));

@@ -66,11 +66,11 @@ static int axis_after(const tauto_network *network, const tauto_channels *c, con
              : x.axis;
 }
 
-/* Whether f(g * x) = g * f(x) for a positive gain g of each channel. A Clip from zero counts: a gain never takes what
- * was seen of a channel beyond the tensor's range, at whose end the quantiser clips in any case. */
+/* Whether f(g * x) = g * f(x) for a positive gain g of each channel. A Clip from zero counts, since no gain
+ * takes what was seen of a channel beyond its upper bound. */
 static bool passes_gains(const tauto_node *node, int axis) {
   const tauto_op *op = node->op;
-  double low, high;
+  tauto_bounds bounds;
   unsigned reduced;
   if (op == &tauto_op_reduce_mean || op == &tauto_op_reduce_max)
     return tauto_reduced_axes(node, &reduced) && reduced % (2U << axis) == 0;
@@ -78,7 +78,7 @@ static bool passes_gains(const tauto_node *node, int axis) {
   if (op == &tauto_op_resize)
     return ((const tauto_resize_attrs *)node->attrs)->coordinate_transformation_mode != TAUTO_CROP_AND_RESIZE;
   return op == &tauto_op_leaky_relu || op == &tauto_op_prelu || op == &tauto_op_mul || op == &tauto_op_transpose ||
-         (tauto_clamps(node, &low, &high) && low == 0);
+         (tauto_clamps(node, &bounds) && bounds.low == 0);
 }
 
 static void join_run(const tauto_channels *c, tauto_channel_span x, int64_t first) {
@@ -167,6 +167,23 @@ static void give_slots(tauto_channels *c, const tauto_value *value, int axis, in
   c->count += count;
 }
 
+static bool is_source(const tauto_quantizers *quantizers, const tauto_value *value) {
+  return quantizers->of_value[value->id] && quantizers->of_value[value->id]->source == value;
+}
+
+static tauto_status list_watched(tauto_network *network, const tauto_quantizers *quantizers, tauto_channels *c) {
+  TAUTO_NEED_MEMORY(c->watched = tauto_table_of_values(network, &network->arena, sizeof *c->watched));
+  for (size_t id = 0; id < network->graph->values.count; id++) {
+    const tauto_value *value = network->graph->values.items[id];
+    bool clipped =
+        tauto_producer_if(value, &tauto_op_clip) && span_of(c, value).count && quantizers->bounds[id].low == 0;
+    if (!clipped && !is_source(quantizers, value)) continue;
+    if (!span_of(c, value).count) give_slots(c, value, -1, 1);
+    c->watched[c->watched_count++] = value;
+  }
+  return TAUTO_OK;
+}
+
 tauto_status tauto_follow_channels(tauto_network *network, const tauto_quantizers *quantizers,
                                    tauto_channels *channels) {
   enum { MOST_CHANNELS = 1 << 17 };
@@ -185,16 +202,16 @@ tauto_status tauto_follow_channels(tauto_network *network, const tauto_quantizer
     channels->slots[slot] = (tauto_channel){.parent = slot < followed ? slot : FIXED, .gain = 1};
   TAUTO_EACH_NODE(node, network->graph) link_node(network, channels, node);
   for (int i = 0; i < network->graph->results->in_count; i++) fix(channels, network->graph->results->in[i]);
-  for (size_t i = 0; i < quantizers->count; i++)
-    if (!span_of(channels, quantizers->items[i].source).count) give_slots(channels, quantizers->items[i].source, -1, 1);
-  return TAUTO_OK;
+  return list_watched(network, quantizers, channels);
 }
 
 /* ---- Gains ---- */
 
-static void measure_loudness(const tauto_channels *c, tauto_channel_span span) {
+/* The range of a Clip that has no quantiser of its own ends at its bound. */
+static void measure_loudness(const tauto_channels *c, const tauto_quantizers *quantizers, const tauto_value *value) {
+  tauto_channel_span span = span_of(c, value);
   const tauto_channel *own = c->slots + span.first;
-  float lowest = 0, highest = 0;
+  float lowest = 0, highest = is_source(quantizers, value) ? 0 : (float)quantizers->bounds[value->id].high;
   for (int64_t i = 0; i < span.count; i++) {
     lowest = fminf(lowest, own[i].lowest);
     highest = fmaxf(highest, own[i].highest);
@@ -239,8 +256,7 @@ static tauto_status amplify_layer(const tauto_channels *c, const tauto_layer *la
 
 tauto_status tauto_equalize(const tauto_network *network, const tauto_quantizers *quantizers,
                             tauto_channels *channels) {
-  for (size_t i = 0; i < quantizers->count; i++)
-    measure_loudness(channels, span_of(channels, quantizers->items[i].source));
+  for (size_t i = 0; i < channels->watched_count; i++) measure_loudness(channels, quantizers, channels->watched[i]);
   for (int64_t at = 0; at < channels->count; at++) {
     tauto_channel *slot = &channels->slots[at];
     int64_t root = root_of(channels, at);

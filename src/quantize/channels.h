@@ -1,5 +1,6 @@
 /* Equalising channels. All channels of a tensor share its 256 levels, so a quiet one gets few of them. The layer before
- * it can make it louder, and the layers after it can undo that in their weights, which leaves the function as it was. */
+ * it can make it louder, and the layers after it can undo that in their weights, which leaves the function as it was.
+ */
 #pragma once
 
 #include "quantize/placement.h"
@@ -13,7 +14,7 @@ typedef struct tauto_channel_span {
 /* One channel of one value. */
 typedef struct tauto_channel {
   int64_t parent;        /* Slots that must be scaled alike form a tree. */
-  float lowest, highest; /* Calibration fills these in for the source of each quantiser. Zero lies between them. */
+  float lowest, highest; /* Calibration fills these in for the watched values. Zero lies between them. */
   float gain;            /* what equalising has multiplied it by */
   float loudness;        /* of a root: the largest share of its tensor's range that one of the tree takes */
 } tauto_channel;
@@ -23,9 +24,11 @@ typedef struct tauto_channels {
   tauto_channel_span *of_value;
   tauto_channel *slots;
   int64_t count;
+  const tauto_value **watched; /* the sources of the quantisers, and the results of the Clips that pass gains */
+  size_t watched_count;
 } tauto_channels;
 
-/* Follows the channels through the network. The source of each quantiser gets at least one slot. */
+/* Follows the channels through the network. Each watched value gets at least one slot. */
 tauto_status tauto_follow_channels(tauto_network *network, const tauto_quantizers *quantizers,
                                    tauto_channels *channels);
 /* Chooses the gains from the slots' ranges, and changes the network's constants and those ranges to match. */

@@ -74,8 +74,9 @@ tauto_status tauto_measure_outputs(const tauto_noise_meter *meter, tauto_quantiz
   return TAUTO_OK;
 }
 
-/* Each layer costs a run of the whole network for each sample. Small outputs need more samples to say anything. */
-static size_t samples_for_each_layer(const tauto_noise_meter *meter) {
+/* Each layer or tensor that is measured alone costs a run of the whole network for each sample. Small outputs need more
+ * samples to say anything. */
+static size_t fewest_samples(const tauto_noise_meter *meter) {
   enum { FEWEST = 2, ENOUGH_ELEMENTS = 4096, MOST_RUNS = 1024 };
   int64_t elements = 1;
   for (size_t i = output_count(meter); i < meter->values.count; i++)
@@ -87,11 +88,13 @@ static size_t samples_for_each_layer(const tauto_noise_meter *meter) {
 tauto_status tauto_measure_layers(const tauto_noise_meter *meter, tauto_quantization *outcome) {
   tauto_layer *layers = meter->job->network.layers.items;
   size_t count = meter->job->network.layers.count;
+  enum { CHEAP_RUNS = 128 };
+  size_t samples = tauto_max_size(fewest_samples(meter), tauto_min_size(CHEAP_RUNS / count, meter->trials.count));
   for (size_t i = 0; i < count; i++) layers[i].in_float = true;
   for (size_t i = 0; i < count; i++) {
     tauto_show_progress(meter->job, "measuring layers", (double)i / (double)count);
     layers[i].in_float = false;
-    TAUTO_TRY(measure(meter, place_roundings(meter), samples_for_each_layer(meter), &outcome->layers.items[i].noise));
+    TAUTO_TRY(measure(meter, place_roundings(meter), samples, &outcome->layers.items[i].noise));
     layers[i].in_float = true;
   }
   for (size_t i = 0; i < count; i++) layers[i].in_float = false;
@@ -106,7 +109,7 @@ tauto_status tauto_measure_quantizers(const tauto_noise_meter *meter, double *no
     alone.rounds_weights = false;
     for (size_t id = 0; id < job->network.graph->values.count; id++)
       job->treatments[id].rounded = id == job->quantizers.items[i].source->id;
-    TAUTO_TRY(measure(meter, alone, samples_for_each_layer(meter), &noises[i]));
+    TAUTO_TRY(measure(meter, alone, fewest_samples(meter), &noises[i]));
   }
   return TAUTO_OK;
 }

@@ -18,12 +18,12 @@ bool tauto_only_selects(const tauto_node *node) {
   return op == &tauto_op_max_pool || op->traits & TAUTO_OP_MOVES_DATA;
 }
 
-bool tauto_clamps(const tauto_node *node, double *low, double *high) {
+bool tauto_clamps(const tauto_node *node, tauto_bounds *bounds) {
   if (!node || (node->op != &tauto_op_relu && node->op != &tauto_op_clip)) return false;
   const tauto_value *least = tauto_node_input(node, 1), *most = tauto_node_input(node, 2);
-  *low = node->op == &tauto_op_relu ? 0 : -INFINITY;
-  *high = INFINITY;
-  return (!least || tauto_scalar_of(least, low)) && (!most || tauto_scalar_of(most, high)) && *low <= 0 && *high > 0;
+  *bounds = (tauto_bounds){.low = node->op == &tauto_op_relu ? 0 : -INFINITY, .high = INFINITY};
+  return (!least || tauto_scalar_of(least, &bounds->low)) && (!most || tauto_scalar_of(most, &bounds->high)) &&
+         bounds->low <= 0 && bounds->high > 0;
 }
 
 /* These have integer kernels that rescale their result. */
@@ -66,9 +66,8 @@ static void round_operands(const tauto_network *network, const tauto_node *node,
 /* Rounds a result, or what the clamp that alone reads it makes of it. */
 static void round_result(const tauto_value *result, tauto_treatment *treatments) {
   const tauto_node *reader = tauto_only_reader(result);
-  double low, high;
   treatments[result->id].in_integer = true;
-  if (tauto_clamps(reader, &low, &high)) result = reader->out[0];
+  if (tauto_clamps(reader, &(tauto_bounds){0})) result = reader->out[0];
   treatments[result->id] = (tauto_treatment){.rounded = true, .in_integer = true};
 }
 
@@ -98,6 +97,21 @@ void tauto_place_roundings(const tauto_network *network, tauto_treatment *treatm
   for (size_t at = 0; at < network->nodes.count; at++) follow_operands(network, network->nodes.items[at], treatments);
 }
 
+static void find_bounds(const tauto_graph *graph, tauto_bounds *bounds) {
+  for (size_t id = 0; id < graph->values.count; id++) bounds[id] = (tauto_bounds){.low = -INFINITY, .high = INFINITY};
+  TAUTO_EACH_NODE(node, graph) {
+    tauto_bounds own = {0};
+    if (tauto_only_selects(node)) {
+      for (int i = 0; i < operand_count(node); i++)
+        own = (tauto_bounds){.low = fmin(own.low, bounds[node->in[i]->id].low),
+                             .high = fmax(own.high, bounds[node->in[i]->id].high)};
+    } else if (!tauto_clamps(node, &own)) {
+      continue;
+    }
+    for (int i = 0; i < node->out_count; i++) bounds[node->out[i]->id] = own;
+  }
+}
+
 static tauto_quantizer *quantizer_for(tauto_quantizers *quantizers, const tauto_value *value) {
   tauto_quantizer **own = &quantizers->of_value[value->id];
   if (!*own) *(*own = &quantizers->items[quantizers->count++]) = (tauto_quantizer){.source = value};
@@ -113,13 +127,16 @@ static bool follows_its_origin(const tauto_value *value, const tauto_treatment *
   return false;
 }
 
-/* A tensor that only a selection reads takes the levels that suit what is selected. */
+/* A tensor that only a selection reads takes the levels that suit what is selected, unless they could pass
+ * its bounds. */
 static void share_backwards(const tauto_node *node, const tauto_treatment *treatments, tauto_quantizers *quantizers) {
   const tauto_value *y = node->out[0];
   if (!treatments[y->id].rounded || !can_round_before(node) || follows_its_origin(y, treatments)) return;
   for (int i = 0; i < operand_count(node); i++) {
     const tauto_value *x = node->in[i];
-    if (treatments[x->id].rounded && tauto_only_reader(x) == node && !follows_its_origin(x, treatments))
+    tauto_bounds own = quantizers->bounds[x->id], whole = quantizers->bounds[y->id];
+    if (own.low == whole.low && own.high == whole.high && treatments[x->id].rounded && tauto_only_reader(x) == node &&
+        !follows_its_origin(x, treatments))
       quantizers->of_value[x->id] = quantizer_for(quantizers, y);
   }
 }
@@ -135,7 +152,9 @@ tauto_status tauto_find_quantizers(tauto_network *network, tauto_quantizers *qua
   tauto_treatment *treatments = tauto_table_of_values(network, &network->arena, sizeof *treatments);
   quantizers->items = tauto_table_of_values(network, &network->arena, sizeof *quantizers->items);
   quantizers->of_value = tauto_table_of_values(network, &network->arena, sizeof *quantizers->of_value);
-  TAUTO_NEED_MEMORY(treatments && quantizers->items && quantizers->of_value);
+  quantizers->bounds = tauto_table_of_values(network, &network->arena, sizeof *quantizers->bounds);
+  TAUTO_NEED_MEMORY(treatments && quantizers->items && quantizers->of_value && quantizers->bounds);
+  find_bounds(network->graph, quantizers->bounds);
   tauto_place_roundings(network, treatments);
   const tauto_graph *graph = network->graph;
   for (size_t at = network->nodes.count; at-- > 0;) share_backwards(network->nodes.items[at], treatments, quantizers);

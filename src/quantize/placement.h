@@ -3,6 +3,11 @@
 
 #include "quantize/network.h"
 
+/* What a Relu or Clip has confined a tensor to. A runtime drops that node only if the levels lie within its bounds. */
+typedef struct tauto_bounds {
+  double low, high;
+} tauto_bounds;
+
 /* The 256 levels of one tensor, or of several that only pass elements on: (level - zero_point) * scale. */
 typedef struct tauto_quantizer {
   const tauto_value *source; /* The range is chosen for this one of its tensors. */
@@ -20,6 +25,7 @@ typedef struct tauto_treatment {
 typedef struct tauto_quantizers {
   tauto_quantizer *items, **of_value;
   size_t count;
+  tauto_bounds *bounds; /* for each value */
 } tauto_quantizers;
 
 /* Fills in a treatment for each value, given the layers that are not `in_float`. */
@@ -31,4 +37,4 @@ tauto_status tauto_find_quantizers(tauto_network *network, tauto_quantizers *qua
  * after it. */
 bool tauto_only_selects(const tauto_node *node);
 /* The bounds of a Relu, or of a Clip to constants between which zero lies. False for any other node, and for NULL. */
-bool tauto_clamps(const tauto_node *node, double *low, double *high);
+bool tauto_clamps(const tauto_node *node, tauto_bounds *bounds);

@@ -5,6 +5,7 @@
 #include "base/os/cpu.h"
 #include "base/shortage.h"
 #include "convert/convert.h"
+#include "convert/writing.h"
 #include "model/compare.h"
 #include "ops/core/copy.h"
 #include "ops/opsets.h"
@@ -15,7 +16,6 @@
 #include "quantize/ranges.h"
 #include "quantize/rounding.h"
 #include "quantize/search.h"
-#include "convert/writing.h"
 
 static bool has_samples(const tauto_quantize_options *options) { return options->calibration || options->next_samples; }
 
@@ -40,10 +40,12 @@ static tauto_status check_options(const tauto_quantize_options *options, const c
 /* Weights that the source stores in 8 bits are rounded anew, along with the others. */
 static tauto_status prepare(const tauto_model *model, int opset, tauto_graph **graph) {
   static const tauto_rule stored_weights[] = {
-      {.name = "fold-weights", .root = &tauto_op_dequantize_linear, .exact = true, .apply = tauto_fold_if_constant}, {0}};
+      {.name = "fold-weights", .root = &tauto_op_dequantize_linear, .exact = true, .apply = tauto_fold_if_constant},
+      {0}};
   TAUTO_TRY(tauto_graph_copy(model->graph, NULL, graph));
   TAUTO_TRY(tauto_decompose_composites(*graph, NULL, NULL));
-  TAUTO_TRY(tauto_apply_rules(*graph, "fold stored weights", (const tauto_rule *const[]){stored_weights, NULL}, false, NULL));
+  TAUTO_TRY(
+      tauto_apply_rules(*graph, "fold stored weights", (const tauto_rule *const[]){stored_weights, NULL}, false, NULL));
   return model->origin.opset ? tauto_optimize_within(*graph, opset, false)
                              : tauto_optimize(*graph, TAUTO_CHANNELS_FIRST, false);
 }
@@ -88,7 +90,8 @@ static tauto_status round_by_samples(tauto_quantize_job *job, const tauto_model 
   TAUTO_TRY(tauto_calibrate(job, &model->interface));
   outcome->samples = job->calibration.offered;
   outcome->held_out = (int64_t)job->held_out.kept.count;
-  tauto_noise_meter meter = {.job = job, .samples = outcome->held_out ? &job->held_out : &job->calibration, .most_trials = SIZE_MAX};
+  tauto_noise_meter meter = {
+      .job = job, .samples = outcome->held_out ? &job->held_out : &job->calibration, .most_trials = SIZE_MAX};
   tauto_status status = fit_and_measure(job, &meter, outcome);
   tauto_noise_meter_close(&meter);
   return tauto_model_name_in_error(model, status);
@@ -110,8 +113,8 @@ static tauto_status quantize(tauto_quantize_job *job, const tauto_model *model, 
   return TAUTO_OK;
 }
 
-/* The writer's driver takes the quantised graph for the source. With exact rewrites alone, its self-check shows that the
- * file computes what was measured. */
+/* The writer's driver takes the quantised graph for the source. With exact rewrites alone, its self-check shows that
+ * the file computes what was measured. */
 static tauto_status quantize_and_write(tauto_quantize_job *job, tauto_model model, const char *path,
                                        tauto_quantization *outcome, char **report) {
   const tauto_quantize_options *options = job->options;
@@ -125,14 +128,14 @@ static tauto_status quantize_and_write(tauto_quantize_job *job, tauto_model mode
                                    .external_data = options->external_data,
                                    .no_verify = options->no_verify,
                                    .verify = &verifying};
-  if (!writing.opset && model.origin.opset)
-    writing.opset = (int)tauto_clamp(model.origin.opset, TAUTO_OPSET_SCALE_PER_AXIS, TAUTO_NEWEST_OPSET);
   const tauto_writer *writer;
   TAUTO_TRY(tauto_settings_of(&verifying, &(tauto_verify_settings){0}));
   TAUTO_TRY(tauto_choose_writer(&model, path, &writing, &writer));
   TAUTO_REQUIRE(writer->reader == &tauto_format_onnx, TAUTO_UNSUPPORTED, "%s: quantize writes ONNX, and not %s", path,
                 writer->output.noun);
-  verifying.page = NULL;
+  if (!writing.opset && model.origin.opset)
+    writing.opset = (int)tauto_clamp(model.origin.opset, TAUTO_OPSET_SCALE_PER_AXIS, TAUTO_NEWEST_OPSET);
+  verifying.page = NULL; /* It was there to be checked. The page is the quantisation's, and not a verdict's. */
   tauto_graph *quantized = NULL;
   size_t shortages = tauto_shortages();
   tauto_status status = tauto_unless_short(quantize(job, &model, writing.opset, outcome, &quantized), shortages);

@@ -115,35 +115,20 @@ static void weigh_side(const side *s, double sign, curve function, double bound,
   }
 }
 
-/* The tensor from which the value's elements were selected. */
-static const tauto_value *origin_of(const tauto_value *value) {
-  while (value->producer && value->producer->op != &tauto_op_concat && tauto_only_selects(value->producer))
-    value = value->producer->in[0];
-  return value;
-}
-
-/* A runtime drops a Clip only if the levels lie within its bounds. */
-static void find_bounds(const tauto_value *value, double *low, double *high) {
-  if (tauto_clamps(origin_of(value)->producer, low, high)) return;
-  *low = -INFINITY;
-  *high = INFINITY;
-}
-
 /* An end moves out only if inputs can go there, and if that would show. */
 static double widened(const side_options *options, double end, double room, double bound, double sign, curve function) {
   double wider = fmin(end * room, bound), gained = apply(function, sign * wider) - apply(function, sign * end);
   return options->count > 1 && fabs(gained) * UINT8_MAX > end ? wider : end;
 }
 
-static void choose_range(const histogram *h, double caution, tauto_quantizer *quantizer) {
+static void choose_range(const histogram *h, tauto_bounds bounds, double caution, tauto_quantizer *quantizer) {
   const double least_scale = 0x1p-60, room_exponent = 0.35, most_room = 3;
   double room = fmin(fmax(tauto_pow(caution, room_exponent), 1), most_room);
   curve function = curve_after(quantizer->source);
   side_options below, above;
-  double lowest, highest, least = INFINITY;
-  find_bounds(quantizer->source, &lowest, &highest);
-  weigh_side(&h->sides[NEGATIVE], -1, function, -lowest, caution, &below);
-  weigh_side(&h->sides[POSITIVE], 1, function, highest, caution, &above);
+  double least = INFINITY;
+  weigh_side(&h->sides[NEGATIVE], -1, function, -bounds.low, caution, &below);
+  weigh_side(&h->sides[POSITIVE], 1, function, bounds.high, caution, &above);
   double low = below.ends[0], high = above.ends[0];
   for (int i = 0; i < below.count; i++)
     for (int j = 0; j < above.count; j++) {
@@ -154,8 +139,8 @@ static void choose_range(const histogram *h, double caution, tauto_quantizer *qu
       low = below.ends[i];
       high = above.ends[j];
     }
-  low = widened(&below, low, room, -lowest, -1, function);
-  high = widened(&above, high, room, highest, 1, function);
+  low = widened(&below, low, room, -bounds.low, -1, function);
+  high = widened(&above, high, room, bounds.high, 1, function);
   /* A tensor that was always zero may be anything for other inputs. */
   double scale = low + high > 0 ? fmax((low + high) / UINT8_MAX, least_scale) : 1.0 / UINT8_MAX;
   quantizer->scale = (float)scale;
@@ -168,7 +153,8 @@ static void choose_with_caution(const tauto_quantizers *quantizers, const histog
   for (size_t i = 0; i < quantizers->count; i++) total += noises[i];
   double mean = total / (double)quantizers->count;
   for (size_t i = 0; i < quantizers->count; i++)
-    choose_range(&histograms[i], mean / fmax(noises[i], mean * 0x1p-20), &quantizers->items[i]);
+    choose_range(&histograms[i], quantizers->bounds[quantizers->items[i].source->id],
+                 mean / fmax(noises[i], mean * 0x1p-20), &quantizers->items[i]);
 }
 
 static tauto_status choose_again(tauto_quantize_job *job, const histogram *histograms) {
@@ -213,7 +199,8 @@ static tauto_status choose_all(tauto_quantize_job *job, histogram *histograms, t
   tauto_status status = fill_histograms(job, engine, histograms);
   tauto_engine_free(engine);
   TAUTO_TRY(status);
-  for (size_t i = 0; i < job->quantizers.count; i++) choose_range(&histograms[i], 1, &job->quantizers.items[i]);
+  for (size_t i = 0; i < job->quantizers.count; i++)
+    choose_range(&histograms[i], job->quantizers.bounds[sources->items[i]->id], 1, &job->quantizers.items[i]);
   return choose_again(job, histograms);
 }
 

@@ -114,6 +114,25 @@ static tauto_status run(const job *j, const tauto_model *model) {
   return status;
 }
 
+static tauto_status give_samples(tauto_sample_request *request) {
+  static float x[3 * 16] = {1, -2, 3, 4, 5, [16] = 2, 1, -3, [32] = -1, 0, 4};
+  static const int64_t dims[] = {3, 1, 4, 4};
+  static const tauto_array samples = {.dtype = TAUTO_FLOAT32, .rank = 4, .dims = dims, .data = x};
+  int *requests = request->context;
+  request->arrays = &samples;
+  request->count = ++*requests == 1;
+  return TAUTO_OK;
+}
+
+static tauto_status quantize(const job *j, const tauto_model *model) {
+  char *report = NULL;
+  tauto_quantize_options options = {TAUTO_QUANTIZE_OPTIONS_INIT, .next_samples = give_samples,
+                                    .samples_context = &(int){0}, .threads = 1};
+  tauto_status status = tauto_model_quantize(model, output, &options, &report);
+  tauto_string_free(report);
+  return status;
+}
+
 static tauto_status verify(const job *j, const tauto_model *model) {
   tauto_verdict verdict;
   tauto_verify_options options = {TAUTO_VERIFY_OPTIONS_INIT, .threads = 1, .page = output};
@@ -234,6 +253,7 @@ int main(int argc, char **argv) {
                              {"convert SavedModel", MODELS "saved_model", "out.onnx", convert},
                              {"convert GraphDef", MODELS "model.pb", "out.onnx", convert, {.opset = 11}},
                              {"convert TFLite", MODELS "model.tflite", "out.pb", convert, {.format = "graphdef"}},
+                             {"quantize", MODELS "model.onnx", "out.onnx", quantize},
                              {"run", MODELS "model.onnx", "out.npz", run},
                              {"verify", MODELS "model.tflite", "out.html", verify}};
   struct CMUnitTest tests[TAUTO_COUNT(jobs)];
