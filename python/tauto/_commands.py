@@ -151,13 +151,13 @@ def quantize(
 ) -> Conversion:
     """Writes a model to `path` as ONNX in 8 bits, or without a path keeps it in memory.
 
-    `calibration` is real inputs: arrays whose first axis counts the samples, a .npz or .npy file of such arrays, a folder
-    of such files, or an iterable that yields batches or single samples. It is read once, and memory does not grow with
-    its length. Without it only the weights are quantised.
+    `calibration` is real inputs: arrays whose first axis counts the samples, a .npz or .npy file of such arrays, a
+    folder of such files, or an iterable that yields batches or single samples. It is read once, and memory does not
+    grow with its length. Without it only the weights are quantised.
 
-    The result's "quantization" has each output's signal-to-noise ratio on samples that were held out, and what each layer
-    costs. With `min_snr` the costliest layers stay in float until every output has so many decibels; if all would have
-    to, CheckError is raised. `report` is the path of an HTML page to write.
+    The result's "quantization" has each output's signal-to-noise ratio on samples that were held out, and what each
+    layer costs. With `min_snr` the costliest layers stay in float until every output has so many decibels; if all would
+    have to, CheckError is raised. `report` is the path of an HTML page to write.
     """
     if path is None and external_data:
         raise ArgumentError("a model of several files needs a path")

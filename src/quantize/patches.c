@@ -21,7 +21,8 @@ static grid grid_of(const tauto_layer *layer, const tauto_tensor *x) {
   for (int axis = 0; axis < g.rank; axis++) {
     tauto_dim size = tauto_dim_of(x->dims[tauto_layout_first_spatial(g.window->layout) + axis]);
     tauto_extent extent = tauto_window_extent(layer->result->graph->symbols, g.window, axis, size);
-    g.sizes[axis + 1] = tauto_max(extent.out.constant, 0);
+    if (extent.out.constant < 1) g.sizes[0] = 0;
+    g.sizes[axis + 1] = tauto_max(extent.out.constant, 1);
     g.begin[axis] = extent.begin.constant;
   }
   g.count = tauto_product(g.sizes, g.rank + 1);
@@ -59,7 +60,8 @@ tauto_status tauto_patches_pick(const tauto_layer *layer, const tauto_tensor *in
     int64_t first = i * total / patches->count, length = (i + 1) * total / patches->count - first;
     int64_t at = first + (int64_t)(tauto_random_bits(&random) % (uint64_t)length);
     for (; at >= passed + g.count; g = grid_of(layer, &inputs[++sample])) passed += g.count;
-    tauto_index_of(at - passed, g.sizes, g.rank + 1, position);
+    position[0] = (at - passed) / tauto_product(g.sizes + 1, g.rank);
+    tauto_index_of(at - passed, g.sizes + 1, g.rank, position + 1);
     patches->items[i] = (tauto_patch){.sample = sample, .channel_step = g.channel_step};
     for (int64_t tap = 0; tap < layer->taps; tap++)
       patches->offsets[tap * patches->count + i] = offset_of(&g, &inputs[sample], position, tap);
@@ -72,10 +74,12 @@ void tauto_patches_free(tauto_patches *patches) {
   tauto_free(patches->offsets);
 }
 
-void tauto_patches_read(const tauto_patches *patches, const tauto_tensor *inputs,                         int64_t channel, int64_t tap, double *to) {
+void tauto_patches_read(const tauto_patches *patches, const tauto_tensor *inputs, int64_t channel, int64_t tap,
+                        double *to) {
   const int64_t *offsets = patches->offsets + tap * patches->count;
   for (int64_t i = 0; i < patches->count; i++) {
     const tauto_patch *patch = &patches->items[i];
-    to[i] = offsets[i] < 0 ? 0 : ((const float *)inputs[patch->sample].data)[offsets[i] + channel * patch->channel_step];
+    to[i] =
+        offsets[i] < 0 ? 0 : ((const float *)inputs[patch->sample].data)[offsets[i] + channel * patch->channel_step];
   }
 }

@@ -89,12 +89,13 @@ bool tauto_zip_find(const tauto_zip *zip, const char *name, size_t *entry) {
 
 tauto_status tauto_zip_entry_open(const tauto_zip *zip, size_t at, tauto_zip_entry_reader *reader) {
   const zip_stat_t *entry = &zip->entries[at];
+  *reader = (tauto_zip_entry_reader){.zip = zip, .left = entry->size};
   TAUTO_REQUIRE(entry->encryption_method == ZIP_EM_NONE, TAUTO_UNSUPPORTED, "encryption is not supported");
   TAUTO_REQUIRE(entry->comp_method == ZIP_CM_STORE || entry->comp_method == ZIP_CM_DEFLATE, TAUTO_UNSUPPORTED,
                 "compression method %d is not supported, only stored and deflated entries", entry->comp_method);
   TAUTO_REQUIRE(entry->size <= entry->comp_size * (entry->comp_method == ZIP_CM_STORE ? 1 : MOST_DEFLATE_RATIO),
                 zip->damaged, "the zip archive is damaged: the entry is too short for its stated size");
-  *reader = (tauto_zip_entry_reader){.zip = zip, .file = zip_fopen_index(zip->archive, entry->index, 0), .left = entry->size};
+  reader->file = zip_fopen_index(zip->archive, entry->index, 0);
   return reader->file ? TAUTO_OK : report_damage(zip, zip_get_error(zip->archive));
 }
 

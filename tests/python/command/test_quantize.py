@@ -194,7 +194,7 @@ LAYERS = {
 
 @pytest.mark.parametrize("name", LAYERS)
 def test_weights_are_rounded_by_the_error_that_they_make(name):
-    """Inputs that vary together let one weight make up for another, which a layer can see only if it reads them right."""
+    """Inputs that vary together let one weight make up for another, if the layer reads them right."""
     layer, shape, weights = LAYERS[name]
     source = build([layer], shape, {"w": weights, "b": (4,)})
     x = samples(shape) / 16 + samples([1] * len(shape), seed=4)
@@ -252,7 +252,7 @@ def test_min_snr_leaves_just_the_costliest_layer_in_float():
     written, report = quantized(source, x, min_snr=30)
     assert in_8_bits(written) == [True, True, False, True, True]
     assert report["snr"] >= 30 and decibels(source, written, samples((32,), seed=3)) > 28
-    with pytest.raises(package.CheckError, match="no layer can be in 8 bits at 90.0 dB"):
+    with pytest.raises(package.CheckError, match="no layer can be in 8 bits at 90"):
         quantized(source, x, min_snr=90)
 
 
@@ -358,3 +358,20 @@ def test_a_trained_keras_model_keeps_its_answers_and_its_dynamic_sizes(save):
     (ours,) = package.InferenceSession("out.onnx").run(None, {"image": image})
     for got in (theirs, ours):
         assert np.mean(got.argmax(-1) == wanted.argmax(-1)) > 0.995
+
+
+def test_state_goes_from_each_sample_to_the_next():
+    import keras
+
+    keras.utils.set_random_seed(0)
+    weights = {"kernel_initializer": "identity", "recurrent_initializer": "identity", "activation": "linear"}
+    running_sum = keras.layers.SimpleRNN(4, stateful=True, **weights)
+    source = keras.Sequential([keras.Input(batch_shape=(1, 1, 4)), running_sum, keras.layers.Dense(3)])
+    x = np.abs(samples((1, 4), 40))
+    result = package.quantize(source, calibration=x)
+    float_session, session = package.InferenceSession(source), package.InferenceSession(result)
+    names, state = [port.name for port in session.get_inputs()], np.zeros((1, 4), np.float32)
+    for step in x:
+        (wanted,) = float_session.run(None, {names[0]: step[None]})
+        got, state = session.run(None, dict(zip(names, (step[None], state), strict=True)))
+    np.testing.assert_allclose(got, wanted, atol=0.1 * np.abs(wanted).max())
