@@ -63,7 +63,8 @@ static tauto_status lower(job *j) {
   j->outcome.nodes_read = writing->graph->node_total;
   writing->graph->changes = &j->outcome.rules;
   TAUTO_TRY(tauto_apply_layouts(writing->graph, writing->options));
-  TAUTO_TRY(writing->writer->optimize(writing));
+  /* A quantised graph was optimised before, and no node may now come between a layer and its quantisers. */
+  if (!j->outcome.quantization) TAUTO_TRY(writing->writer->optimize(writing));
   TAUTO_TRY(choose_precision(j));
   TAUTO_TRY(writing->writer->lower(writing));
   TAUTO_TRY(check_graph(writing));
@@ -122,13 +123,17 @@ static tauto_status save(job *j, const char *path) {
 }
 
 tauto_status tauto_convert_quantized(const tauto_model *model, const tauto_writer *writer, const char *path,
-                           const tauto_convert_options *options, const tauto_quantization *quantization, char **report) {
+                                     const tauto_convert_options *options, const tauto_quantization *quantization,
+                                     char **report) {
   TAUTO_TRY(tauto_model_unless_changed(model, TAUTO_OK));
   char *made = NULL;
   const char *target = tauto_target_or_default(writer, options->target);
   job j = {.model = model,
            .writing = {.writer = writer, .target = target, .options = options},
-           .outcome = {.writing = &j.writing, .source = model->path ? model->path : "the source", .output = path, .quantization = quantization},
+           .outcome = {.writing = &j.writing,
+                       .source = model->path ? model->path : "the source",
+                       .output = path,
+                       .quantization = quantization},
            .report = report ? &made : NULL};
   uint64_t mode = tauto_float_mode_enter();
   size_t shortages = tauto_shortages();

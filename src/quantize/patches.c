@@ -21,12 +21,19 @@ static grid grid_of(const tauto_layer *layer, const tauto_tensor *x) {
   for (int axis = 0; axis < g.rank; axis++) {
     tauto_dim size = tauto_dim_of(x->dims[tauto_layout_first_spatial(g.window->layout) + axis]);
     tauto_extent extent = tauto_window_extent(layer->result->graph->symbols, g.window, axis, size);
-    if (extent.out.constant < 1) g.sizes[0] = 0;
-    g.sizes[axis + 1] = tauto_max(extent.out.constant, 1);
+    g.sizes[axis + 1] = tauto_max(extent.out.constant, 0);
     g.begin[axis] = extent.begin.constant;
   }
   g.count = tauto_product(g.sizes, g.rank + 1);
   return g;
+}
+
+/* The image and the place within it of one position. */
+static void locate(const grid *g, int64_t at, int64_t *position) {
+  int64_t steps[TAUTO_SPATIAL + 1];
+  tauto_dense_strides(g->sizes, g->rank + 1, steps);
+  for (int axis = 0; axis <= g->rank; at -= position[axis] * steps[axis], axis++)
+    position[axis] = at / tauto_max(steps[axis], 1);
 }
 
 static int64_t offset_of(const grid *g, const tauto_tensor *x, const int64_t *position, int64_t tap) {
@@ -60,8 +67,7 @@ tauto_status tauto_patches_pick(const tauto_layer *layer, const tauto_tensor *in
     int64_t first = i * total / patches->count, length = (i + 1) * total / patches->count - first;
     int64_t at = first + (int64_t)(tauto_random_bits(&random) % (uint64_t)length);
     for (; at >= passed + g.count; g = grid_of(layer, &inputs[++sample])) passed += g.count;
-    position[0] = (at - passed) / tauto_product(g.sizes + 1, g.rank);
-    tauto_index_of(at - passed, g.sizes + 1, g.rank, position + 1);
+    locate(&g, at - passed, position);
     patches->items[i] = (tauto_patch){.sample = sample, .channel_step = g.channel_step};
     for (int64_t tap = 0; tap < layer->taps; tap++)
       patches->offsets[tap * patches->count + i] = offset_of(&g, &inputs[sample], position, tap);

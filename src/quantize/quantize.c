@@ -113,8 +113,8 @@ static tauto_status quantize(tauto_quantize_job *job, const tauto_model *model, 
   return TAUTO_OK;
 }
 
-/* The writer's driver takes the quantised graph for the source. With exact rewrites alone, its self-check shows that
- * the file computes what was measured. */
+/* The writer's driver takes the quantised graph for the source, so its self-check shows that the file computes what
+ * was measured. */
 static tauto_status quantize_and_write(tauto_quantize_job *job, tauto_model model, const char *path,
                                        tauto_quantization *outcome, char **report) {
   const tauto_quantize_options *options = job->options;
@@ -123,7 +123,6 @@ static tauto_status quantize_and_write(tauto_quantize_job *job, tauto_model mode
                                     .progress = options->progress,
                                     .progress_context = options->progress_context};
   tauto_convert_options writing = {.opset = options->opset,
-                                   .exact = true,
                                    .style = options->style,
                                    .external_data = options->external_data,
                                    .no_verify = options->no_verify,
