@@ -76,12 +76,13 @@ tauto_status tauto_measure_outputs(const tauto_noise_meter *meter, tauto_quantiz
 
 /* Each layer or tensor that is measured alone costs a run of the whole network for each sample. Small outputs need more
  * samples to say anything. */
-static size_t fewest_samples(const tauto_noise_meter *meter) {
+static size_t samples_to_run(const tauto_noise_meter *meter, int64_t usual) {
   enum { FEWEST = 2, ENOUGH_ELEMENTS = 4096, MOST_RUNS = 1024 };
   int64_t elements = 1;
   for (size_t i = output_count(meter); i < meter->values.count; i++)
     elements += meter->trials.items[0].wanted->tensors[i].count;
-  int64_t wished = tauto_min(ENOUGH_ELEMENTS / elements, MOST_RUNS / (int64_t)meter->job->network.layers.count);
+  int64_t wished =
+      tauto_min(tauto_max(ENOUGH_ELEMENTS / elements, usual), MOST_RUNS / (int64_t)meter->job->network.layers.count);
   return tauto_min_size((size_t)tauto_max(wished, FEWEST), meter->trials.count);
 }
 
@@ -89,7 +90,7 @@ tauto_status tauto_measure_layers(const tauto_noise_meter *meter, tauto_quantiza
   tauto_layer *layers = meter->job->network.layers.items;
   size_t count = meter->job->network.layers.count;
   enum { CHEAP_RUNS = 128 };
-  size_t samples = tauto_max_size(fewest_samples(meter), tauto_min_size(CHEAP_RUNS / count, meter->trials.count));
+  size_t samples = samples_to_run(meter, CHEAP_RUNS / (int64_t)tauto_max_size(count, 1));
   for (size_t i = 0; i < count; i++) layers[i].in_float = true;
   for (size_t i = 0; i < count; i++) {
     tauto_show_progress(meter->job, "measuring layers", (double)i / (double)count);
@@ -102,6 +103,7 @@ tauto_status tauto_measure_layers(const tauto_noise_meter *meter, tauto_quantiza
 }
 
 tauto_status tauto_measure_quantizers(const tauto_noise_meter *meter, double *noises) {
+  enum { USUAL_SAMPLES = 6 };
   tauto_quantize_job *job = meter->job;
   for (size_t i = 0; i < job->quantizers.count; i++) {
     tauto_show_progress(job, "measuring tensors", (double)i / (double)job->quantizers.count);
@@ -109,7 +111,7 @@ tauto_status tauto_measure_quantizers(const tauto_noise_meter *meter, double *no
     alone.rounds_weights = false;
     for (size_t id = 0; id < job->network.graph->values.count; id++)
       job->treatments[id].rounded = id == job->quantizers.items[i].source->id;
-    TAUTO_TRY(measure(meter, alone, fewest_samples(meter), &noises[i]));
+    TAUTO_TRY(measure(meter, alone, samples_to_run(meter, USUAL_SAMPLES), &noises[i]));
   }
   return TAUTO_OK;
 }

@@ -91,8 +91,8 @@ static double stretch_of(const side *s) {
 
 static void weigh_side(const side *s, double sign, curve function, double bound, double caution,
                        side_options *options) {
-  const double stretched_share = 0.25, narrowing = 0.96, most_weight = 4;
-  double clipping_weight = fmin(fmax(sqrt(caution), 1 / most_weight), most_weight);
+  const double stretched_share = 0.25, narrowing = 0.96, usual_weight = 0.7, most_factor = 4;
+  double clipping_weight = usual_weight * fmin(fmax(sqrt(caution), 1 / most_factor), most_factor);
   double width = s->peak / BINS, stretch = stretch_of(s);
   /* A peak that several samples reach exactly is a limit of the data, such as white in an image. */
   bool saturates = s->at_peak > 1 && (!function.node || s->peak == 0);
