@@ -4,8 +4,8 @@
 #include "api/arguments.h"
 #include "convert/check.h"
 #include "formats/registry.h"
-#include "report/findings.h"
 #include "quantize/quantize.h"
+#include "report/findings.h"
 
 tauto_status tauto_model_convert(const tauto_model *model, const char *path, const tauto_convert_options *options,
                                  char **report) {

@@ -26,7 +26,8 @@ static bool write_model(const cli_request *request, bool list_changes) {
   options.verify = &checking.options;
   options.against = checking.results.items;
   options.against_count = checking.results.count;
-  ok = ok && cli_show(cli_end_progress(&checking.progress, tauto_model_convert(model, path, &options, &report)), &report);
+  ok = ok &&
+       cli_show(cli_end_progress(&checking.progress, tauto_model_convert(model, path, &options, &report)), &report);
   cli_checking_close(&checking);
   tauto_model_free(model);
   return ok;
@@ -48,7 +49,8 @@ static bool quantize(const cli_request *request) {
   const char *path = request->operands.items[1];
   tauto_model *model = NULL;
   char *report = NULL;
-  bool ok = cli_count(request, FLAG_OPSET, 1, &options.opset) && cli_count(request, FLAG_THREADS, 0, &options.threads) &&
+  bool ok = cli_count(request, FLAG_OPSET, 1, &options.opset) &&
+            cli_count(request, FLAG_THREADS, 0, &options.threads) &&
             cli_positive(request, FLAG_MIN_SNR, &options.min_snr) && cli_read_model(request, &model) &&
             cli_show(cli_end_progress(&progress, tauto_model_quantize(model, path, &options, &report)), &report);
   tauto_model_free(model);
@@ -197,8 +199,9 @@ const cli_command cli_commands[] = {
     {.name = "quantize",
      .usage = "MODEL OUT.onnx --calibration DATA.npz",
      .summary = "Write a model as ONNX in 8 bits, and say what that loses.",
-     .details = "The samples should be real inputs, prepared as the model takes them. Some are held out, to measure the\n"
-                "signal-to-noise ratio of each output. Without --calibration only the weights are quantised.\n",
+     .details =
+         "The samples should be real inputs, prepared as the model takes them. Some are held out, to measure the\n"
+         "signal-to-noise ratio of each output. Without --calibration only the weights are quantised.\n",
      .examples = "  tauto quantize unet.keras int8.onnx --calibration samples.npz\n"
                  "  tauto quantize unet.onnx int8.onnx --calibration samples/ --min-snr 40 --report int8.html\n"
                  "  tauto quantize unet.onnx small.onnx\n",

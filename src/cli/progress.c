@@ -9,7 +9,8 @@ static void show_progress(void *context, const char *stage, double share) {
   if (cli_now() < progress->next_time) return;
   progress->next_time = cli_now() + 0.1;
   progress->shown = true;
-  fprintf(stderr, "\r\033[K[%-*.*s] %s, %s: %.0f%%", width, (int)(share * width), bar, progress->activity, stage, 100 * share);
+  fprintf(stderr, "\r\033[K[%-*.*s] %s, %s: %.0f%%", width, (int)(share * width), bar, progress->activity, stage,
+          100 * share);
 }
 
 /* A short call shows nothing. */

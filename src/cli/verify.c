@@ -16,8 +16,7 @@ static bool read_precision(const char *word, tauto_precision *precision) {
 bool cli_checking_open(const cli_request *request, cli_checking *checking) {
   tauto_verify_options *options = &checking->options;
   *options = (tauto_verify_options){TAUTO_VERIFY_OPTIONS_INIT, .page = cli_value(request, FLAG_REPORT),
-                                    .style = cli_style,
-                                    .progress_context = &checking->progress};
+                                    .style = cli_style, .progress_context = &checking->progress};
   bool ok = cli_seed(request, &options->seed) && cli_count(request, FLAG_THREADS, 0, &options->threads) &&
             read_precision(cli_value(request, FLAG_PRECISION), &options->precision) &&
             cli_read_arrays(request, FLAG_INPUT, &checking->inputs) &&
@@ -64,9 +63,9 @@ bool cli_verify(const cli_request *request) {
     tauto_status status = against ? tauto_model_verify_against(pair.a, checking.results.items, checking.results.count,
                                                                &checking.options, &verdict, &report)
                                   : tauto_model_verify(pair.a, pair.b, &checking.options, &verdict, &report);
-    ok =
-        cli_check(cli_end_progress(&checking.progress, status), status == TAUTO_BAD_INPUT ? request->operands.items[0] : NULL) &&
-        cli_show(status, &report);
+    ok = cli_check(cli_end_progress(&checking.progress, status),
+                   status == TAUTO_BAD_INPUT ? request->operands.items[0] : NULL) &&
+         cli_show(status, &report);
   }
   if (ok && verdict != TAUTO_SAME) cli_exit_status = verdict == TAUTO_DIFFERENT ? CLI_ANSWER_IS_NO : CLI_UNDECIDED;
   tauto_model_free(pair.a);

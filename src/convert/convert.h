@@ -16,4 +16,5 @@ tauto_status tauto_convert(const tauto_model *model, const tauto_writer *writer,
                            const tauto_convert_options *options, char **report);
 /* The same for a model whose graph has just been quantised. The report tells how, unless `quantization` is NULL. */
 tauto_status tauto_convert_quantized(const tauto_model *model, const tauto_writer *writer, const char *path,
-                           const tauto_convert_options *options, const tauto_quantization *quantization, char **report);
+                                     const tauto_convert_options *options, const tauto_quantization *quantization,
+                                     char **report);

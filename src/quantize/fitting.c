@@ -12,7 +12,7 @@ static const double most_bytes = 0x1p28;
 typedef struct {
   tauto_quantize_job *job;
   tauto_threads *threads;
-  size_t samples, done;          /* `done` counts the nodes that have run */
+  size_t samples, done;   /* `done` counts the nodes that have run */
   tauto_tensor **tensors; /* by value: one for each sample, or NULL unless the value is live */
   tauto_value_list live, inputs, outputs;
   tauto_arena arena;
@@ -20,7 +20,7 @@ typedef struct {
 
 static tauto_status make_live(sweep *s, const tauto_value *value) {
   TAUTO_NEED_MEMORY(TAUTO_PUSH(s->live, value));
-    TAUTO_NEED_MEMORY(s->tensors[value->id] = tauto_alloc(s->samples, sizeof(tauto_tensor)));
+  TAUTO_NEED_MEMORY(s->tensors[value->id] = tauto_alloc(s->samples, sizeof(tauto_tensor)));
   return TAUTO_OK;
 }
 
@@ -32,16 +32,16 @@ static void drop_values_before(sweep *s, size_t position) {
       s->live.items[count++] = value;
       continue;
     }
-      tauto_release_all(s->tensors[value->id], s->samples);
-      tauto_free(s->tensors[value->id]);
-      s->tensors[value->id] = NULL;
+    tauto_release_all(s->tensors[value->id], s->samples);
+    tauto_free(s->tensors[value->id]);
+    s->tensors[value->id] = NULL;
   }
   s->live.count = count;
 }
 
 static void drop_samples_from(sweep *s, size_t first) {
   for (size_t i = 0; i < s->live.count; i++)
-      tauto_release_all(s->tensors[s->live.items[i]->id] + first, s->samples - first);
+    tauto_release_all(s->tensors[s->live.items[i]->id] + first, s->samples - first);
   s->samples = first;
 }
 
@@ -94,7 +94,8 @@ static tauto_status run_samples(sweep *s, tauto_engine *engine) {
 }
 
 static tauto_status run_part(sweep *s, size_t end) {
-  tauto_excerpt part = {.network = &s->job->network, .first = s->done, .end = end, .inputs = &s->inputs, .outputs = &s->outputs};
+  tauto_excerpt part = {
+      .network = &s->job->network, .first = s->done, .end = end, .inputs = &s->inputs, .outputs = &s->outputs};
   tauto_engine *engine;
   TAUTO_TRY(tauto_excerpt_engine(&part, &engine));
   tauto_status status = run_samples(s, engine);
@@ -107,20 +108,21 @@ static tauto_status fit_layer(sweep *s, tauto_layer *layer) {
   if (s->outputs.count) TAUTO_TRY(run_part(s, layer->position));
   drop_values_before(s, s->done = layer->position);
   size_t x = layer->node->in[0]->id;
-  tauto_layer_inputs inputs = {.tensors = s->tensors[x], .count = s->samples, .quantizer = s->job->quantizers.of_value[x]};
+  tauto_layer_inputs inputs = {
+      .tensors = s->tensors[x], .count = s->samples, .quantizer = s->job->quantizers.of_value[x]};
   return tauto_round_by_error(layer, &inputs, s->threads);
 }
 
 static tauto_status fit_all(sweep *s) {
   const tauto_network *network = &s->job->network;
-  TAUTO_TRY(tauto_threads_new(network->threads ? network->threads : (int)tauto_min(tauto_cpu_count(), TAUTO_MAX_THREADS),
-                              &s->threads));
-    TAUTO_NEED_MEMORY(s->tensors = tauto_table_of_values(network, &s->arena, sizeof(tauto_tensor *)));
+  TAUTO_TRY(tauto_threads_new(
+      network->threads ? network->threads : (int)tauto_min(tauto_cpu_count(), TAUTO_MAX_THREADS), &s->threads));
+  TAUTO_NEED_MEMORY(s->tensors = tauto_table_of_values(network, &s->arena, sizeof(tauto_tensor *)));
   for (size_t i = 0; i < network->graph->inputs.count; i++) {
     const tauto_value *input = network->graph->inputs.items[i];
     TAUTO_TRY(make_live(s, input));
     for (size_t sample = 0; sample < s->samples; sample++)
-        s->tensors[input->id][sample] = tauto_tensor_share(&s->job->calibration.kept.items[sample]->tensors[i]);
+      s->tensors[input->id][sample] = tauto_tensor_share(&s->job->calibration.kept.items[sample]->tensors[i]);
   }
   for (size_t i = 0; i < network->layers.count; i++) {
     tauto_layer *layer = &network->layers.items[i];

@@ -23,16 +23,18 @@ typedef struct tauto_noise_meter {
   tauto_quantize_job *job;
   const tauto_sample_set *samples;
   size_t most_trials;
-  tauto_value_list values;           /* the network's outputs, and then the values that stand for them */
-  TAUTO_LIST(tauto_noise_trial) trials; /* from the strongest signal on, since a quick measurement takes only the first */
-  tauto_energies *sums;              /* for each value, in the latest measurement */
+  tauto_value_list values; /* the network's outputs, and then the values that stand for them */
+  TAUTO_LIST(tauto_noise_trial)
+  trials;               /* from the strongest signal on, since a quick measurement takes only the first */
+  tauto_energies *sums; /* for each value, in the latest measurement */
 } tauto_noise_meter;
 
 /* Runs the float network as it is now. Close the meter after a failure too. */
 tauto_status tauto_noise_meter_open(tauto_noise_meter *meter);
 void tauto_noise_meter_close(tauto_noise_meter *meter);
 
-/* Runs the network with the layers that are not `in_float` in 8 bits. The outcome gets the noise of each output, and the largest. */
+/* Runs the network with the layers that are not `in_float` in 8 bits. The outcome gets the noise of each output, and
+ * the largest. */
 tauto_status tauto_measure_outputs(const tauto_noise_meter *meter, tauto_quantization *outcome);
 /* Runs it with one layer at a time in 8 bits. Each layer of the outcome gets the largest noise
  * that it makes in an output. */

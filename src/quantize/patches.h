@@ -21,4 +21,5 @@ tauto_status tauto_patches_pick(const tauto_layer *layer, const tauto_tensor *in
                                 tauto_patches *patches);
 void tauto_patches_free(tauto_patches *patches);
 /* Reads one tap of one input channel for each patch. */
-void tauto_patches_read(const tauto_patches *patches, const tauto_tensor *inputs,                         int64_t channel, int64_t tap, double *to);
+void tauto_patches_read(const tauto_patches *patches, const tauto_tensor *inputs, int64_t channel, int64_t tap,
+                        double *to);

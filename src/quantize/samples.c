@@ -157,6 +157,7 @@ tauto_status tauto_read_samples(const tauto_interface *interface, const tauto_qu
                                                                              : read_file(&r, path);
   tauto_arena_free(&arena);
   TAUTO_TRY(status);
-  TAUTO_REQUIRE(r.total, TAUTO_BAD_INPUT, "%s%sthere are no samples to calibrate on", path ? path : "", path ? ": " : "");
+  TAUTO_REQUIRE(r.total, TAUTO_BAD_INPUT, "%s%sthere are no samples to calibrate on", path ? path : "",
+                path ? ": " : "");
   return TAUTO_OK;
 }

@@ -3,19 +3,19 @@
 
 #include "formats/core/writer.h"
 #include "report/float16.h"
-#include "report/verdict.h"
 #include "report/quantization.h"
+#include "report/verdict.h"
 
 /* What a conversion did and found. It starts zeroed but for the first four fields. */
 typedef struct tauto_conversion {
   const tauto_writing *writing;
   const char *source, *output;
   const tauto_quantization *quantization; /* This is NULL unless the source has just been quantised. */
-  int64_t nodes_read;      /* The graph had so many nodes before any pass. */
-  tauto_tally rules;       /* This counts the nodes that each rule added. */
-  tauto_tally operators;   /* This counts the written nodes. */
-  tauto_diagnosis written; /* It compares the source with what was read back. */
-  tauto_diagnosis against; /* It compares the source with its own framework's results. */
+  int64_t nodes_read;                     /* The graph had so many nodes before any pass. */
+  tauto_tally rules;                      /* This counts the nodes that each rule added. */
+  tauto_tally operators;                  /* This counts the written nodes. */
+  tauto_diagnosis written;                /* It compares the source with what was read back. */
+  tauto_diagnosis against;                /* It compares the source with its own framework's results. */
   tauto_float16_outcome float16;
 } tauto_conversion;
 

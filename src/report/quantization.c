@@ -81,18 +81,21 @@ static void print_output(tauto_text *text, json_object *output) {
   if (json_object_object_get(output, "changed"))
     tauto_text_add(text, "%.3g%% of its elements change\n", 100 * number_at(output, "changed"));
   else
-    tauto_print_fields(text, output,
-                       json_object_object_get(output, "snr") ? "signal-to-noise ratio of {snr:tenths} dB\n" : "unchanged\n");
+    tauto_print_fields(
+        text, output,
+        json_object_object_get(output, "snr") ? "signal-to-noise ratio of {snr:tenths} dB\n" : "unchanged\n");
 }
 
 static void print_basis(tauto_text *text, json_object *object) {
   if (number_at(object, "samples") == 0)
-    tauto_text_add(text, "  weights only, so the model still computes in float; for 8-bit arithmetic give samples with "
-                         "--calibration\n");
+    tauto_text_add(text,
+                   "  weights only, so the model still computes in float; for 8-bit arithmetic give samples with "
+                   "--calibration\n");
   else if (number_at(object, "held_out") == 0)
     tauto_text_add(text, "  calibrated and measured on the same single sample, which flatters the result; give more\n");
   else
-    tauto_print_fields(text, object, "  samples: {samples:count} to calibrate on, and {held_out:count} others to measure on\n");
+    tauto_print_fields(text, object,
+                       "  samples: {samples:count} to calibrate on, and {held_out:count} others to measure on\n");
 }
 
 static void print_layers(tauto_text *text, json_object *object) {
@@ -107,7 +110,8 @@ static void print_layers(tauto_text *text, json_object *object) {
     if (!json_object_object_get(layer, "snr")) break;
     tauto_text_add(text, "    %5.1f dB %3.0f%%", number_at(layer, "snr"), 100 * number_at(layer, "share"));
     tauto_print_fields(text, layer, "  {node} ({operator})");
-    tauto_text_add(text, "%s\n", json_object_get_boolean(json_object_object_get(layer, "in_float")) ? ", left in float" : "");
+    tauto_text_add(text, "%s\n",
+                   json_object_get_boolean(json_object_object_get(layer, "in_float")) ? ", left in float" : "");
   }
 }
 
@@ -121,6 +125,7 @@ void tauto_print_quantization(tauto_text *text, json_object *root) {
   if (json_object_object_get(object, "min_snr"))
     tauto_print_fields(text, object, "  layers left in float to reach {min_snr:tenths} dB: {left_in_float:count}\n");
   json_object *outputs = json_object_object_get(object, "outputs");
-  for (size_t i = 0; i < json_object_array_length(outputs); i++) print_output(text, json_object_array_get_idx(outputs, i));
+  for (size_t i = 0; i < json_object_array_length(outputs); i++)
+    print_output(text, json_object_array_get_idx(outputs, i));
   print_layers(text, object);
 }

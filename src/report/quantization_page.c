@@ -43,12 +43,13 @@ static void add_summary(tauto_text *page, const tauto_quantization *outcome, con
   tauto_page_add_between(page, " to ", output, "</p>\n");
   tauto_text_add(page, "<p>The weights went from %.0f to %.0f bytes. ", outcome->bytes_before, outcome->bytes_after);
   if (outcome->samples)
-    tauto_text_add(page, "Samples: %" PRId64 " to calibrate on, and %" PRId64 " others to measure on. ", outcome->samples,
-                   outcome->held_out);
+    tauto_text_add(page, "Samples: %" PRId64 " to calibrate on, and %" PRId64 " others to measure on. ",
+                   outcome->samples, outcome->held_out);
   else
     tauto_text_add(page, "There were no samples, so the model computes in float, and its outputs were not measured. ");
   if (outcome->min_snr > 0)
-    tauto_text_add(page, "Layers left in float to reach %.1f dB: %zu.", outcome->min_snr, outcome->layers.count - in_8_bits);
+    tauto_text_add(page, "Layers left in float to reach %.1f dB: %zu.", outcome->min_snr,
+                   outcome->layers.count - in_8_bits);
   tauto_text_add(page, "</p>\n");
 }
 
@@ -81,34 +82,40 @@ static void add_bar(tauto_text *page, const tauto_layer_noise *layer, axis a, in
 static void add_plot(tauto_text *page, const tauto_quantization *outcome) {
   size_t count = outcome->layers.count;
   axis a = axis_for(outcome);
-  tauto_text_add(page, "<h2>What each layer costs</h2>\n<p>A bar is the noise %s. A taller one is worse, and 6 dB less is twice the error.%s Point at a bar for its name.</p>\n",
+  tauto_text_add(page,
+                 "<h2>What each layer costs</h2>\n<p>A bar is the noise %s. A taller one is worse, and 6 dB less is "
+                 "twice the error.%s Point at a bar for its name.</p>\n",
                  outcome->samples ? "in the outputs when that layer alone is in 8 bits" : "in that layer's weights",
                  outcome->min_snr > 0 ? " Amber layers were left in float." : "");
   tauto_text_add(page, "<svg id=\"plot\" role=\"img\" aria-label=\"noise by layer\" viewBox=\"0 0 %d %d\">\n",
                  PLOT_LEFT + PLOT_WIDTH + 8, PLOT_TOP + PLOT_HEIGHT + 32);
   for (int decibels = a.top; decibels <= a.bottom; decibels += DECIBELS_APART) {
     int y = height_of(a, decibels);
-    tauto_text_add(page,
-                   "<line x1=\"%d\" x2=\"%d\" y1=\"%d\" y2=\"%d\"/><text x=\"%d\" y=\"%d\" text-anchor=\"end\">%d dB</text>\n",
-                   PLOT_LEFT, PLOT_LEFT + PLOT_WIDTH, y, y, PLOT_LEFT - 8, y + 4, decibels);
+    tauto_text_add(
+        page,
+        "<line x1=\"%d\" x2=\"%d\" y1=\"%d\" y2=\"%d\"/><text x=\"%d\" y=\"%d\" text-anchor=\"end\">%d dB</text>\n",
+        PLOT_LEFT, PLOT_LEFT + PLOT_WIDTH, y, y, PLOT_LEFT - 8, y + 4, decibels);
   }
   for (size_t i = 0; i < count; i++)
     add_bar(page, &outcome->layers.items[i], a, PLOT_LEFT + (int)(PLOT_WIDTH * i / count),
             PLOT_LEFT + (int)(PLOT_WIDTH * (i + 1) / count));
   if (outcome->noise > 0) {
     int y = height_of(a, tauto_decibels(outcome->noise));
-    tauto_text_add(page,
-                   "<line class=\"level\" x1=\"%d\" x2=\"%d\" y1=\"%d\" y2=\"%d\"/><text class=\"level\" x=\"%d\" y=\"%d\" "
-                   "text-anchor=\"end\">the written model, %.1f dB</text>\n",
-                   PLOT_LEFT, PLOT_LEFT + PLOT_WIDTH, y, y, PLOT_LEFT + PLOT_WIDTH, y - 6, tauto_decibels(outcome->noise));
+    tauto_text_add(
+        page,
+        "<line class=\"level\" x1=\"%d\" x2=\"%d\" y1=\"%d\" y2=\"%d\"/><text class=\"level\" x=\"%d\" y=\"%d\" "
+        "text-anchor=\"end\">the written model, %.1f dB</text>\n",
+        PLOT_LEFT, PLOT_LEFT + PLOT_WIDTH, y, y, PLOT_LEFT + PLOT_WIDTH, y - 6, tauto_decibels(outcome->noise));
   }
-  tauto_text_add(page, "<text x=\"%d\" y=\"%d\" text-anchor=\"middle\">%zu layers, in the order of computing</text>\n</svg>\n",
-                 PLOT_LEFT + PLOT_WIDTH / 2, PLOT_TOP + PLOT_HEIGHT + 24, count);
+  tauto_text_add(
+      page, "<text x=\"%d\" y=\"%d\" text-anchor=\"middle\">%zu layers, in the order of computing</text>\n</svg>\n",
+      PLOT_LEFT + PLOT_WIDTH / 2, PLOT_TOP + PLOT_HEIGHT + 24, count);
 }
 
 static void add_ranking(tauto_text *page, const tauto_quantization *outcome) {
-  tauto_text_add(page, "<h2>The layers, from the costliest on</h2>\n<table id=\"layers\">\n"
-                       "<tr><th>name<th>operator<th>weights<th>alone<th>written in\n");
+  tauto_text_add(page,
+                 "<h2>The layers, from the costliest on</h2>\n<table id=\"layers\">\n"
+                 "<tr><th>name<th>operator<th>weights<th>alone<th>written in\n");
   for (size_t rank = 0; rank < outcome->layers.count; rank++) {
     const tauto_layer_noise *layer = &outcome->layers.items[outcome->ranking[rank]];
     tauto_page_add_between(page, layer->in_float ? "<tr class=\"spared\"><td>" : "<tr><td>", layer->name, "<td>");

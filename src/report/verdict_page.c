@@ -39,7 +39,8 @@ static void add_attributes(tauto_text *page, json_object *root) {
   tauto_page_add_between(page, "", field(root, "node"), "\n");
   for (size_t i = 0; i < json_object_array_length(rows); i++) {
     json_object *row = json_object_array_get_idx(rows, i);
-    tauto_page_add_between(page, field(row, "differs") ? "<tr class=\"differs\"><th>" : "<tr><th>", field(row, "name"), "<td>");
+    tauto_page_add_between(page, field(row, "differs") ? "<tr class=\"differs\"><th>" : "<tr><th>", field(row, "name"),
+                           "<td>");
     tauto_page_add_between(page, "", field(row, "a"), "<td>");
     tauto_page_add_between(page, "", field(row, "b"), "\n");
   }

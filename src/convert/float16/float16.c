@@ -4,10 +4,10 @@
 #include "convert/float16/casts.h"
 #include "convert/float16/ranges.h"
 #include "convert/float16/search.h"
+#include "convert/writing.h"
 #include "ops/core/copy.h"
 #include "passes/simplify/simplify.h"
 #include "verify/verify.h"
-#include "convert/writing.h"
 
 /* A trained model may give next to no signal for made-up inputs, so their errors say less. */
 static const tauto_error_limits on_samples = {.wished = 0.004, .allowed = 0.01},

@@ -12,7 +12,7 @@ typedef struct tauto_trials {
   int threads;
 
   tauto_value_ids judged; /* the values whose error a search must bring down */
-  tauto_tensor *wanted;      /* in float32: the graph's outputs, and then the judged values */
+  tauto_tensor *wanted;   /* in float32: the graph's outputs, and then the judged values */
 } tauto_trials;
 
 /* Makes the run in float32. Close the trials after a failure too. */

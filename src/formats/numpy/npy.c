@@ -155,7 +155,8 @@ static tauto_status describe(tauto_bytes head, size_t size, description *array, 
   *start = (size_t)(elements.data - head.data);
   size_t held = size - *start, needed = tauto_tensor_bytes(tensor);
   TAUTO_REQUIRE(held == needed, TAUTO_BAD_INPUT, "the array %s: it holds %zu bytes, but %s needs %zu",
-                held < needed ? "is truncated" : "is followed by more data", held, tauto_tensor_show(tensor).chars, needed);
+                held < needed ? "is truncated" : "is followed by more data", held, tauto_tensor_show(tensor).chars,
+                needed);
   return TAUTO_OK;
 }
 

@@ -6,8 +6,8 @@
 
 /* One array, whose elements are read in order. One that is in memory needs only its name and its tensor set. */
 typedef struct tauto_array_stream {
-  const char *name;       /* NULL for the array of a .npy */
-  tauto_tensor whole;     /* It has no data if the elements come from `entry`. */
+  const char *name;   /* NULL for the array of a .npy */
+  tauto_tensor whole; /* It has no data if the elements come from `entry`. */
   tauto_zip_entry_reader entry;
   size_t done; /* bytes */
 } tauto_array_stream;
