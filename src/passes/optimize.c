@@ -26,7 +26,7 @@ static tauto_status simplify(tauto_graph *graph, const tauto_rule *const *rules,
 
 static tauto_status optimize(tauto_graph *graph, tauto_layout layout, bool exact_only, const int *opset) {
   static const tauto_rule *const first[] = {USUAL_RULES, tauto_index_rules, NULL};
-  static const tauto_rule *const last[] = {USUAL_RULES, tauto_reorder_rules, NULL};
+  static const tauto_rule *const last[] = {USUAL_RULES, tauto_reorder_rules, tauto_level_rules, NULL};
   TAUTO_TRY(simplify(graph, first, exact_only, opset));
   TAUTO_TRY(tauto_change_layout(graph, layout));
   TAUTO_TRY(tauto_apply_rules(graph, "simplify and fuse in the new layout", last, exact_only, opset));

@@ -24,6 +24,9 @@ extern const tauto_rule tauto_shuffle_rules[];
  * BatchNormalization. */
 extern const tauto_rule tauto_reorder_rules[];
 
+/* levels.c: moves a Transpose that stands between a DequantizeLinear and a product before the former. */
+extern const tauto_rule tauto_level_rules[];
+
 /* ports.c: gives the named inputs and outputs, which are images in the other layout, `layout` instead. It only adds
  * transposes, so optimise afterwards. */
 tauto_status tauto_relayout_ports(tauto_graph *graph, tauto_layout layout, const char *const *inputs,

@@ -358,6 +358,9 @@ def test_a_trained_keras_model_keeps_its_answers_and_its_dynamic_sizes(save):
     (ours,) = package.InferenceSession("out.onnx").run(None, {"image": image})
     for got in (theirs, ours):
         assert np.mean(got.argmax(-1) == wanted.argmax(-1)) > 0.995
+    # The Transpose at the input must not come between a DequantizeLinear and its convolution.
+    tauto("optimize", "out.onnx", "again.onnx")
+    assert all(in_8_bits(onnx.load("again.onnx")))
 
 
 def test_state_goes_from_each_sample_to_the_next():
