@@ -29,6 +29,7 @@ static bool list_copy(const tauto_value *output, int64_t length, int64_t *at) {
   if (node->op != &tauto_op_concat) return list_view(output, length, at);
   tauto_tensor y = tauto_shape_of(output);
   int64_t slabs = tauto_product(y.dims, tauto_axis_of(((const tauto_axis_attrs *)node->attrs)->axis, y.rank));
+  if (slabs == 0) return false;
   int64_t *piece = at + y.count / length, slab_rows = y.count / length / slabs;
   for (int i = 0; i < node->in_count; i++) {
     int64_t elements = tauto_shape_of(node->in[i]).count / slabs, rows = elements / length;

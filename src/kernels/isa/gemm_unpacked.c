@@ -58,7 +58,7 @@ static void along_terms(const partial_sum *p, int64_t rows) {
 }
 
 void TAUTO_OWN(unpacked_float32)(const tauto_gemm_call *call, const tauto_unpacked_weights *weights) {
-  TAUTO_ASSERT(call->rows <= TAUTO_FEW_ROWS && call->columns <= PANEL);
+  TAUTO_ASSERT(call->rows > 0 && call->rows <= TAUTO_FEW_ROWS && call->columns <= PANEL);
   float totals[TAUTO_FEW_ROWS * PANEL];
   partial_sum p = {.columns = call->columns,
                    .step = weights->column_step == 1 ? weights->term_step : weights->column_step,
@@ -75,7 +75,8 @@ void TAUTO_OWN(unpacked_float32)(const tauto_gemm_call *call, const tauto_unpack
       case 1: along_columns(&p, 1); break;
       case 2: along_columns(&p, 2); break;
       case 3: along_columns(&p, 3); break;
-      default: along_columns(&p, TAUTO_FEW_ROWS);
+      case TAUTO_FEW_ROWS: along_columns(&p, TAUTO_FEW_ROWS); break;
+      default: TAUTO_ASSERT(false);
     }
   }
   TAUTO_OWN(finish_float32)(call, totals);

@@ -10,7 +10,7 @@ static tauto_value *weights_of(tf_call *c, tauto_window *w, tauto_dim channels) 
   if (!tauto_tf_has_rank(c, filter, rank + 2, rank + 2)) return NULL;
   if (!tauto_type_is_fixed(&filter->type)) return TF_REFUSE(c, "with a filter of dynamic size");
   tauto_tensor shape = tauto_shape_of(filter);
-  if (shape.count == 0) return TF_INVALID(c, "the filter is empty");
+  if (shape.count == 0 || shape.dims[rank] == 0) return TF_INVALID(c, "the filter is empty");
   tauto_ints perm = tauto_tf_filter_order(rank);
   for (int axis = 0; axis < rank; axis++) w->kernel[axis] = shape.dims[axis];
   if (tauto_tf_is_depthwise(c->op->name)) {
