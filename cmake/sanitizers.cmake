@@ -4,7 +4,7 @@ if(TAUTO_SANITIZE OR TAUTO_FUZZ)
                       -fno-omit-frame-pointer -O1 -g1)
   add_link_options(-fsanitize=address,undefined)
   add_compile_definitions(TAUTO_ASSERTIONS)
-  set_source_files_properties(src/base/memory.c src/base/arena.c src/base/blob_pool.c PROPERTIES
+  set_source_files_properties(src/base/memory.c src/base/arena.c src/base/blob_pool.c tests/c/test_memory.c PROPERTIES
                               COMPILE_DEFINITIONS TAUTO_GUARDED)
 endif()
 if(TAUTO_FUZZ)

@@ -10,17 +10,17 @@ static tauto_value *weights_of(tf_call *c, tauto_window *w, tauto_dim channels) 
   if (!tauto_tf_has_rank(c, filter, rank + 2, rank + 2)) return NULL;
   if (!tauto_type_is_fixed(&filter->type)) return TF_REFUSE(c, "with a filter of dynamic size");
   tauto_tensor shape = tauto_shape_of(filter);
-  if (shape.count == 0 || shape.dims[rank] == 0) return TF_INVALID(c, "the filter is empty");
+  int64_t depth = shape.dims[rank];
+  if (depth == 0 || shape.count == 0) return TF_INVALID(c, "the filter is empty");
   tauto_ints perm = tauto_tf_filter_order(rank);
   for (int axis = 0; axis < rank; axis++) w->kernel[axis] = shape.dims[axis];
   if (tauto_tf_is_depthwise(c->op->name)) {
-    w->groups = shape.dims[rank];
-    shape.dims[rank + 1] *= shape.dims[rank];
+    w->groups = depth;
+    shape.dims[rank + 1] *= depth;
     shape.dims[rank] = 1;
     filter = tauto_emit_reshape(c->b, filter, shape.dims, rank + 2);
   } else {
-    w->groups = tauto_dim_is_fixed(channels) ? tauto_max(channels.constant / shape.dims[rank], 1)
-                                             : tauto_tf_int(c, "groups", 1);
+    w->groups = tauto_dim_is_fixed(channels) ? tauto_max(channels.constant / depth, 1) : tauto_tf_int(c, "groups", 1);
   }
   return tauto_builder_check(c->b, tauto_window_check(w)) ? tauto_emit_transpose(c->b, filter, &perm) : NULL;
 }
