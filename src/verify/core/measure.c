@@ -265,7 +265,7 @@ static bool has_gain(const tauto_ensemble *want, const tauto_tensor *got, const 
 
 /* One layer's variance is 1/6 of a step. So half of its levels may be one step off, and any of them two. */
 void tauto_judge_steps(const tauto_ensemble *want, const tauto_tensor *got, const double *variance, tauto_gap *gap) {
-  enum { MOST_VARIANCES = 3, MOST_DEVIATIONS = 6, LONE_DEVIATIONS = 4, LEAST_SIGNAL = 2 };
+  enum { MOST_VARIANCES = 3, MOST_DEVIATIONS = 6, LONE_DEVIATIONS = 4, LEAST_SIGNAL = 20 };
   double sum = 0, most = 0, count = fmax((double)gap->compared, 1);
   for (int64_t i = 0; i < gap->count; i++)
     if (is_finite(variance[i])) sum += variance[i], most = larger(most, variance[i]);

@@ -16,10 +16,15 @@ static bool comes_from_levels(const tauto_value *value, int operators) {
   return comes_from_levels(node->in[second], operators - 1);
 }
 
+/* A scale that follows from the layer's own floats leaves no engine the choice of computing it in integers alone. */
+static bool has_fixed_scale(const tauto_node *quantizer) {
+  return quantizer->in[1]->constant || quantizer->in[1]->from_constants;
+}
+
 bool tauto_rounds_to_levels(const tauto_node *node) {
   enum { MOST_OPERATORS = 12 };
-  return (node->op->traits & TAUTO_OP_QUANTIZED ||
-          (node->op == &tauto_op_quantize_linear && comes_from_levels(node->in[0], MOST_OPERATORS))) &&
+  return (node->op->traits & TAUTO_OP_QUANTIZED || (node->op == &tauto_op_quantize_linear && has_fixed_scale(node) &&
+                                                    comes_from_levels(node->in[0], MOST_OPERATORS))) &&
          tauto_dtype_in(node->out[0]->type.dtype, TAUTO_INTEGERS) && tauto_dtype_bits(node->out[0]->type.dtype) <= 32;
 }
 

@@ -371,7 +371,8 @@ def test_group_query_attention_without_a_past_normalizes_its_heads():
         ("FusedConv", "x skip", {"activation": "Clip"}, "Clip needs 2 activation_params"),
         ("FusedMatMul", "w bias", {"transA": 1}, "a transposed matrix times a vector"),
         ("Gelu", "x", {"approximate": 1}, "attribute approximate"),
-        ("MatMulNBits", "x w", {}, "MatMulNBits of the domain com.microsoft"),
+        ("MatMulNBits", "x w", {}, "MatMulNBits cannot have 2 inputs"),
+        ("MatMulBnb4", "x w", {}, "MatMulBnb4 of the domain com.microsoft"),
     ],
 )
 def test_refusals(op, inputs, given, cause):
