@@ -57,10 +57,35 @@ static void store_results(line_set p, const per_line results, float *y) {
   EACH_VECTOR_OF_LINES(at, p) vf_store_up_to(y + at, vf_canonical(vf_load(results + at)), line_count(p) - at);
 }
 
+/* Folds both ways at once, so that memory is never idle. The rows come in whole groups, and the columns in whole sets
+ * of virtual lanes. */
+static void find_both_ends(line_set p, const float *x, float *largest, float *smallest) {
+  for (int64_t row = 0; row < p.rows; row += TOGETHER, x += TOGETHER * p.step) {
+    vf peaks[TOGETHER][LINE_VECTORS], least[TOGETHER][LINE_VECTORS];
+    TAUTO_UNROLL for (int r = 0; r < TOGETHER; r++) TAUTO_UNROLL for (int v = 0; v < LINE_VECTORS; v++) {
+      peaks[r][v] = neutral(PEAK);
+      least[r][v] = neutral(SMALLEST);
+    }
+    for (int64_t at = 0; at < p.columns; at += VIRTUAL_LANES)
+      TAUTO_UNROLL for (int r = 0; r < TOGETHER; r++) TAUTO_UNROLL for (int64_t v = 0; v < LINE_VECTORS; v++) {
+        if (v == 0) fetch_ahead(x + r * p.step + at, p.rows * p.step);
+        vf elements = vf_load(x + r * p.step + at + v * TAUTO_LANES);
+        peaks[r][v] = join(PEAK, peaks[r][v], elements);
+        least[r][v] = join(SMALLEST, least[r][v], elements);
+      }
+    join_lanes(PEAK, TOGETHER, peaks, largest + row);
+    join_lanes(SMALLEST, TOGETHER, least, smallest + row);
+  }
+}
+
 static void find_range(const tauto_reduction *r, const line_set *p, const float *x, float *y) {
   _Alignas(vf) per_line largest = {0}, smallest = {0};
-  TAUTO_OWN(find_peaks)(p, x, largest);
-  find_smallest(p, x, NULL, smallest, smallest);
+  if (p->along && p->rows % TOGETHER == 0 && p->columns % VIRTUAL_LANES == 0) {
+    find_both_ends(*p, x, largest, smallest);
+  } else {
+    TAUTO_OWN(find_peaks)(p, x, largest);
+    find_smallest(p, x, NULL, smallest, smallest);
+  }
   EACH_VECTOR_OF_LINES(at, *p)
   vf_store(largest + at, vf_if_nan(vf_load(smallest + at), vf_splat(NAN), vf_load(largest + at)));
   store_results(*p, largest, y);
