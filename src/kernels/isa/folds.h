@@ -76,7 +76,8 @@ TAUTO_INLINE vf join_halves(fold kind, vf a, vf b, int distance) {
 /* Joins the lanes of each of 1 or TOGETHER rows. */
 TAUTO_INLINE void join_lanes(fold kind, int count, vf totals[TOGETHER][LINE_VECTORS], float *result) {
   TAUTO_UNROLL for (int r = 0; r < count; r++) TAUTO_UNROLL for (int half = LINE_VECTORS / 2; half; half /= 2)
-      TAUTO_UNROLL for (int v = 0; v < half; v++) totals[r][v] = join(kind, totals[r][v], totals[r][v + half]);
+      TAUTO_UNROLL for (int v = 0; v < LINE_VECTORS / 2; v++) if (v < half) totals[r][v] =
+          join(kind, totals[r][v], totals[r][v + half]);
   vf total = totals[0][0];
   if (count > 1)
     total = join_halves(kind, join_halves(kind, total, totals[2][0], TAUTO_LANES / 2),
