@@ -19,9 +19,10 @@ typedef struct tauto_quantization {
 
 /* How an integer is multiplied by a real factor, which is a product of scales over the result's scale. */
 typedef enum {
-  TAUTO_RESCALE_TWICE,  /* by a mantissa of 31 bits with halves upwards, then a shift with halves away from zero */
-  TAUTO_RESCALE_SHORT,  /* by a mantissa of 15 bits, and one rounding with halves upwards */
-  TAUTO_RESCALE_FLOAT64 /* in float64, with halves away from zero */
+  TAUTO_RESCALE_TWICE,   /* by a mantissa of 31 bits with halves upwards, then a shift with halves away from zero */
+  TAUTO_RESCALE_SHORT,   /* by a mantissa of 15 bits, and one rounding with halves upwards */
+  TAUTO_RESCALE_FLOAT64, /* in float64, with halves away from zero */
+  TAUTO_RESCALE_FLOAT32  /* in float32, the factor too, with halves to even. This is ONNX's, and the others TFLite's. */
 } tauto_rescale_rule;
 
 /* What a QuantizedFunction stands for. */
@@ -38,7 +39,8 @@ typedef enum {
   TAUTO_TABLE_RSQRT,
   TAUTO_TABLE_SIGMOID,
   TAUTO_TABLE_SQRT,
-  TAUTO_TABLE_TANH
+  TAUTO_TABLE_TANH,
+  TAUTO_TABLE_OTHER /* only the table says */
 } tauto_table_function;
 
 /* The attributes of every quantised operator. Start from tauto_quantized_attrs_for. */
@@ -70,14 +72,45 @@ static inline int64_t tauto_highest_level(tauto_dtype dtype) {
 static inline bool tauto_holds_levels(tauto_dtype dtype) {
   return dtype == TAUTO_INT8 || dtype == TAUTO_UINT8 || dtype == TAUTO_INT16;
 }
-/* Attributes for a result of that type which is clamped only to its range. The other scales and the slope are 1. */
+/* Attributes for a result of that type which is clamped at most to its range. The other scales and the slope are 1. */
 tauto_quantized_attrs tauto_quantized_attrs_for(tauto_dtype to, tauto_quantization y);
 /* The attributes of a node that has TAUTO_OP_QUANTIZED. */
 static inline const tauto_quantized_attrs *tauto_quantized_of(const tauto_node *node) { return node->attrs; }
 
-/* conv.c and matmul.c: the sums are exact. Both later inputs are optional, and have an element for each output channel.
- * The float32 scales take the place of `other.scale`. The int32 or int64 bias has the scale of the sums. */
-enum { TAUTO_PRODUCT_WEIGHTS = 1, TAUTO_PRODUCT_SCALES, TAUTO_PRODUCT_BIAS };
+/* ---- The numbers of TAUTO_RESCALE_FLOAT32 ---- */
+
+/* What a product of two levels, or a sum of such, is multiplied by. `other` is the second operand's scale, which for a
+ * layer is that of one output channel. It is 1 for a Rescale and a sum along axes. */
+static inline float tauto_float_factor(const tauto_quantized_attrs *attrs, double other) {
+  return (float)attrs->x.scale * (float)other / (float)attrs->y.scale;
+}
+/* What the sum of so many levels, less their zero points, is multiplied by for their average. */
+static inline float tauto_average_factor(const tauto_quantized_attrs *attrs, int64_t count) {
+  return (float)attrs->x.scale / ((float)attrs->y.scale * (float)(count ? count : 1));
+}
+/* QuantizedAdd and QuantizedSub give rint(fma(a, x, fma(b, other, constant))) of the levels a and b as they stand. The
+ * constant holds all three zero points. */
+typedef struct tauto_sum_factors {
+  float x, other, constant;
+} tauto_sum_factors;
+tauto_sum_factors tauto_sum_factors_of(const tauto_node *node);
+
+/* ---- The operators ---- */
+
+/* conv.c and matmul.c: the sums are exact. The inputs after the weights are optional, and have an element for each
+ * output channel. The float32 scales take the place of `other.scale`, and the zero points, which have the weights'
+ * type, that of `other.zero`. In a transposed convolution these two are shared by the groups. The int32 or int64 bias
+ * has the scale of the sums.
+ *
+ * Under TAUTO_RESCALE_FLOAT32 there are two further kinds of result, whose `y` is {1, 0} and which are not clamped. A
+ * float32 is (float)(sum + bias) * factor. An int32 is the low 32 bits of sum + bias, and its scales are all 1. */
+enum { TAUTO_PRODUCT_WEIGHTS = 1, TAUTO_PRODUCT_SCALES, TAUTO_PRODUCT_BIAS, TAUTO_PRODUCT_ZEROS, TAUTO_PRODUCT_INPUTS };
+/* Whether a quantised node gives one of those two. */
+static inline bool tauto_gives_sums(const tauto_node *node) {
+  const tauto_quantized_attrs *attrs = tauto_quantized_of(node);
+  return node->op->products && attrs->rescale == TAUTO_RESCALE_FLOAT32 &&
+         (attrs->to == TAUTO_FLOAT32 || attrs->to == TAUTO_INT32);
+}
 /* The convolution may be transposed. QuantizedGemm takes rows of weights, so its `gemm` is tauto_gemm_by_rows. */
 extern const tauto_op tauto_op_quantized_conv, tauto_op_quantized_gemm, tauto_op_quantized_matmul;
 extern const tauto_gemm_attrs tauto_gemm_by_rows;
@@ -90,14 +123,16 @@ extern const tauto_op tauto_op_dynamic_quantized_conv, tauto_op_dynamic_quantize
  * NULL, having built nothing, unless the weights are constant and so small that float32 adds their products exactly. */
 tauto_value *tauto_emit_dynamic_product_of_floats(tauto_builder *builder, const tauto_node *node);
 
-/* arithmetic.c: these broadcast. Quantize takes floats, and rounds halves away from zero. */
+/* arithmetic.c: these broadcast. Quantize takes floats, and rounds halves away from zero. It, Div and SquaredDifference
+ * have only TFLite's rules. */
 extern const tauto_op tauto_op_quantized_add, tauto_op_quantized_sub, tauto_op_quantized_mul, tauto_op_quantized_div,
     tauto_op_quantized_squared_difference, tauto_op_quantized_prelu, tauto_op_rescale, tauto_op_quantize;
 
 /* function.c: the second input is a table with the result for each level of the first, from the lowest on. */
 extern const tauto_op tauto_op_quantized_function;
 
-/* averages.c: the pool's result has the quantisation of its input. */
+/* averages.c: under TFLite's rules the pool's result has the quantisation of its input, and its window is neither
+ * dilated nor counts its padding. */
 extern const tauto_op tauto_op_quantized_average_pool, tauto_op_quantized_mean, tauto_op_quantized_sum;
 
 /* resize.c: it is linear along at most two axes, and its result has the quantisation of its input. */

@@ -7,7 +7,9 @@
 typedef struct level_function {
   void (*apply)(const struct level_function *f, int64_t *x, const int64_t *other, int64_t count);
   tauto_multiplier x, other, y;
-  int64_t lift, sign; /* the operands of a sum are multiplied by the first, and its second one by the sign too */
+  int64_t lift, sign;        /* the operands of a sum are multiplied by the first, and its second one by the sign too */
+  tauto_sum_factors factors; /* those of a sum under ONNX's rule, which has none of the above */
+  const tauto_quantized_attrs *attrs;
 } level_function;
 
 static void map_line(const tauto_call *call, const void *context, const tauto_line *from, int64_t to) {
@@ -46,10 +48,28 @@ static void square_differences(const level_function *f, int64_t *restrict x, con
   }
 }
 
-/* Both operands go to a common scale, which is twice the larger one over the lift. */
+tauto_sum_factors tauto_sum_factors_of(const tauto_node *node) {
+  const tauto_quantized_attrs *attrs = tauto_quantized_of(node);
+  float x = (float)attrs->x.scale / (float)attrs->y.scale, other = (float)attrs->other.scale / (float)attrs->y.scale;
+  if (node->op == &tauto_op_quantized_sub) other = -other;
+  double constant = (double)attrs->y.zero - (x * (double)attrs->x.zero + other * (double)attrs->other.zero);
+  return (tauto_sum_factors){.x = x, .other = other, .constant = (float)constant};
+}
+
+static void add_in_float32(const level_function *f, int64_t *restrict x, const int64_t *other, int64_t count) {
+  for (int64_t i = 0; i < count; i++) {
+    float rest = fmaf((float)(other[i] + f->attrs->other.zero), f->factors.other, f->factors.constant);
+    x[i] = tauto_nearest_level(fmaf((float)(x[i] + f->attrs->x.zero), f->factors.x, rest)) - f->attrs->y.zero;
+  }
+}
+
+/* Under TFLite's rules both operands go to a common scale, which is twice the larger one over the lift. */
 static tauto_status sum(const tauto_call *call) {
   const tauto_op *op = call->node->op;
   const tauto_quantized_attrs *attrs = tauto_quantized_of(call->node);
+  if (attrs->rescale == TAUTO_RESCALE_FLOAT32)
+    return map_levels(
+        call, (level_function){.apply = add_in_float32, .factors = tauto_sum_factors_of(call->node), .attrs = attrs});
   bool squares = op == &tauto_op_quantized_squared_difference;
   bool wide = call->in[0].dtype == TAUTO_INT16 || call->in[1].dtype == TAUTO_INT16;
   int64_t lift = squares ? 1 << 7 : wide ? 1 << 15 : 1 << 20;
@@ -152,6 +172,9 @@ static tauto_status infer_binary(tauto_symbols *symbols, tauto_node *node) {
   TAUTO_REQUIRE(node->op != &tauto_op_quantized_squared_difference ||
                     (node->in[0]->type.dtype != TAUTO_INT16 && node->in[1]->type.dtype != TAUTO_INT16),
                 TAUTO_UNSUPPORTED, "%s of int16 is not supported", node->op->name);
+  TAUTO_VALID(tauto_quantized_of(node)->rescale != TAUTO_RESCALE_FLOAT32 ||
+                  (node->op != &tauto_op_quantized_squared_difference && node->op != &tauto_op_quantized_div),
+              "%s cannot round in float32", node->op->name);
   return tauto_infer_like_twin(twin_of(node->op), 2, symbols, node);
 }
 

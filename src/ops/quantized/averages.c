@@ -13,6 +13,7 @@ static void add_line(const tauto_call *call, tauto_line line, int64_t zero, int6
 static tauto_status infer_pool(tauto_symbols *symbols, tauto_node *node) {
   const tauto_window *window = node->attrs;
   TAUTO_TRY(tauto_infer_like_twin(&tauto_op_average_pool, 1, symbols, node));
+  if (tauto_quantized_of(node)->rescale == TAUTO_RESCALE_FLOAT32) return TAUTO_OK;
   TAUTO_REQUIRE(!window->count_padding && tauto_product(window->dilation, window->rank) == 1, TAUTO_UNSUPPORTED,
                 "%s that is dilated or counts its padding is not supported", node->op->name);
   return TAUTO_OK;
@@ -23,23 +24,40 @@ typedef struct {
   tauto_geometry g;
 } pooling;
 
-/* The levels themselves are averaged, with halves away from the level 0. */
+/* How many of an axis's taps lie before `element` of the input, in the window at `at`. */
+static int64_t taps_before(const tauto_geometry *g, int axis, int64_t at, int64_t element) {
+  return tauto_clamp(tauto_ceil_div(element + g->begin[axis] - at * g->stride[axis], g->dilation[axis]), 0,
+                     g->kernel[axis]);
+}
+
+/* TFLite averages the levels themselves, with halves away from the level 0. */
+static int64_t average_of(const tauto_quantized_attrs *attrs, int64_t sum, int64_t taps, int64_t padded_taps) {
+  if (attrs->rescale != TAUTO_RESCALE_FLOAT32)
+    return taps ? (sum + (sum > 0 ? taps : -taps) / 2) / taps - attrs->y.zero : 0;
+  float factor = tauto_average_factor(attrs, attrs->window.count_padding ? padded_taps : taps);
+  return tauto_nearest_level((float)(sum - taps * attrs->x.zero) * factor);
+}
+
 static void average_pixel(const pooling *p, const int64_t *at, int64_t channel, int64_t count) {
   const tauto_geometry *g = &p->g;
-  int64_t corner = at[0] * g->in.sample_step + channel * g->in.channel_step, sizes[TAUTO_SPATIAL];
+  int64_t corner = at[0] * g->in.sample_step + channel * g->in.channel_step, padded_taps = 1;
+  int64_t sizes[TAUTO_SPATIAL], steps[TAUTO_SPATIAL];
   for (int axis = 0; axis < TAUTO_SPATIAL; axis++) {
-    int64_t start = at[1 + axis] * g->stride[axis] - g->begin[axis], first = tauto_max(start, 0);
-    sizes[axis] = tauto_max(tauto_min(start + g->kernel[axis], g->in.size[axis]) - first, 0);
-    corner += first * g->in.step[axis];
+    int64_t place = at[1 + axis], skipped = taps_before(g, axis, place, 0);
+    sizes[axis] = taps_before(g, axis, place, g->in.size[axis]) - skipped;
+    padded_taps *= taps_before(g, axis, place, g->in.size[axis] + tauto_max(g->end[axis], 0));
+    steps[axis] = sizes[axis] > 1 ? g->dilation[axis] * g->in.step[axis] : 0;
+    if (sizes[axis])
+      corner += (place * g->stride[axis] + skipped * g->dilation[axis] - g->begin[axis]) * g->in.step[axis];
   }
   int64_t sums[TAUTO_LEVELS_AT_ONCE], tap[TAUTO_SPATIAL] = {0}, taps = tauto_product(sizes, TAUTO_SPATIAL);
-  int64_t zero = tauto_quantized_of(p->call->node)->y.zero;
   memset(sums, 0, (size_t)count * sizeof *sums);
   for (int64_t n = 0; n < taps; n++, tauto_next_index(tap, sizes, TAUTO_SPATIAL)) {
-    int64_t first = corner + tauto_offset_of(tap, g->in.step, TAUTO_SPATIAL);
+    int64_t first = corner + tauto_offset_of(tap, steps, TAUTO_SPATIAL);
     add_line(p->call, (tauto_line){.first = first, .step = g->in.channel_step, .count = count}, 0, sums);
   }
-  for (int64_t i = 0; taps && i < count; i++) sums[i] = (sums[i] + (sums[i] > 0 ? taps : -taps) / 2) / taps - zero;
+  for (int64_t i = 0; i < count; i++)
+    sums[i] = average_of(tauto_quantized_of(p->call->node), sums[i], taps, padded_taps);
   int64_t to = at[0] * g->out.sample_step + tauto_offset_of(at + 1, g->out.step, TAUTO_SPATIAL);
   tauto_store_levels(
       p->call, (tauto_line){.first = to + channel * g->out.channel_step, .step = g->out.channel_step, .count = count},
@@ -85,7 +103,9 @@ static const tauto_op *twin_of(const tauto_node *node) {
 }
 
 static tauto_status infer_reduction(tauto_symbols *symbols, tauto_node *node) {
-  TAUTO_VALID(tauto_quantized_of(node)->rescale == TAUTO_RESCALE_TWICE, "%s can only round twice", node->op->name);
+  int rule = tauto_quantized_of(node)->rescale;
+  TAUTO_VALID(rule == TAUTO_RESCALE_TWICE || rule == TAUTO_RESCALE_FLOAT32, "%s cannot round by the rule '%s'",
+              node->op->name, tauto_rescale_words[rule]);
   return tauto_infer_like_twin(twin_of(node), 2, symbols, node);
 }
 
@@ -117,8 +137,12 @@ static bool reduce_lines(const void *context, int64_t first, int64_t end, int wo
   return true;
 }
 
-/* The division goes into the mantissa, which is first made as long as its exponent allows. */
-static void divide(tauto_multiplier *m, int64_t count) {
+/* TFLite's division goes into the mantissa, which is first made as long as its exponent allows. */
+static void divide(const tauto_quantized_attrs *attrs, tauto_multiplier *m, int64_t count) {
+  if (m->rule == TAUTO_RESCALE_FLOAT32) {
+    m->factor = tauto_average_factor(attrs, count);
+    return;
+  }
   int shift = (int)tauto_min(tauto_min(63 - __builtin_clzll((uint64_t)count), 32), 31 + m->exponent);
   m->mantissa = (m->mantissa << shift) / count;
   m->exponent -= shift;
@@ -138,7 +162,7 @@ static tauto_status reduce(const tauto_call *call) {
   }
   r.terms = tauto_product(r.reduced, r.rank);
   r.multiplier = tauto_result_multiplier(attrs, 1);
-  if (call->node->op == &tauto_op_quantized_mean && r.terms) divide(&r.multiplier, r.terms);
+  if (call->node->op == &tauto_op_quantized_mean && r.terms) divide(attrs, &r.multiplier, r.terms);
   tauto_for_ranges(call, call->out->count / r.inner * tauto_ceil_div(r.inner, TAUTO_LEVELS_AT_ONCE),
                    r.terms * tauto_min(r.inner, TAUTO_LEVELS_AT_ONCE), reduce_lines, &r);
   return TAUTO_OK;

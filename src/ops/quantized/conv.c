@@ -43,7 +43,7 @@ static bool load_pixels(const void *context, int64_t first, int64_t end, int wor
         .first = in->channel_step == 1 ? pixel * in->channels : pixel / area * in->sample_step + pixel % area,
         .step = in->channel_step,
         .count = run * in->channels};
-    tauto_product_load(&c->product, 0, line, c->image + pixel * in->channels);
+    tauto_product_load(&c->product, line, c->image + pixel * in->channels);
   }
   return true;
 }
@@ -57,7 +57,7 @@ static bool load_filters(const void *context, int64_t first, int64_t end, int wo
       tauto_line line = {
           .first = filter * c->taps + tap, .step = c->taps * (c->g.transposed ? c->width : 1), .count = c->depth};
       int64_t to = c->depthwise ? tap * c->g.out.channels + channel : channel * c->product.pitch + tap * c->depth;
-      tauto_product_load(&c->product, TAUTO_PRODUCT_WEIGHTS, line, c->weights + to);
+      tauto_product_load_weights(&c->product, channel, line, c->weights + to);
     }
   }
   return true;
@@ -176,7 +176,7 @@ static tauto_status reference(const tauto_call *call) {
   return status;
 }
 
-const tauto_op tauto_op_quantized_conv = {TAUTO_QUANTIZED("QuantizedConv", 2, 4, TAUTO_OP_WINDOW, ),
+const tauto_op tauto_op_quantized_conv = {TAUTO_QUANTIZED("QuantizedConv", 2, TAUTO_PRODUCT_INPUTS, TAUTO_OP_WINDOW, ),
                                           .infer = infer,
                                           .reference = reference,
                                           .decompose = decompose,

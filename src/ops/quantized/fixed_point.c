@@ -1,6 +1,7 @@
 #include "ops/quantized/fixed_point.h"
 
 tauto_multiplier tauto_multiplier_of(double factor, tauto_rescale_rule rule) {
+  if (rule == TAUTO_RESCALE_FLOAT32) return (tauto_multiplier){.factor = factor, .rule = rule};
   /* Under the other rules, a sum of 48 bits times the factor must fit in 64. */
   double most = rule == TAUTO_RESCALE_TWICE ? INT32_MAX : 0x1p14;
   tauto_multiplier m = {.factor = fmax(fmin(factor, most), -most), .rule = rule};
@@ -11,8 +12,8 @@ tauto_multiplier tauto_multiplier_of(double factor, tauto_rescale_rule rule) {
 }
 
 tauto_multiplier tauto_result_multiplier(const tauto_quantized_attrs *attrs, double other) {
-  double factor = attrs->factor_in_float32 ? (float)attrs->x.scale * (float)other / (float)attrs->y.scale
-                                           : attrs->x.scale * other / attrs->y.scale;
+  bool narrow = attrs->factor_in_float32 || attrs->rescale == TAUTO_RESCALE_FLOAT32;
+  double factor = narrow ? tauto_float_factor(attrs, other) : attrs->x.scale * other / attrs->y.scale;
   return tauto_multiplier_of(factor, (tauto_rescale_rule)attrs->rescale);
 }
 

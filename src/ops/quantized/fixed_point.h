@@ -33,7 +33,7 @@ typedef struct tauto_multiplier {
   tauto_rescale_rule rule;
 } tauto_multiplier;
 
-/* Splits a factor. One below 2^-32 counts as 0, and one beyond 2^31 as that. */
+/* Splits a factor, unless the rule is ONNX's. One below 2^-32 counts as 0, and one beyond 2^31 as that. */
 tauto_multiplier tauto_multiplier_of(double factor, tauto_rescale_rule rule);
 /* The multiplier of a node, for its first operand's scale times `other`, over its result's scale. */
 tauto_multiplier tauto_result_multiplier(const tauto_quantized_attrs *attrs, double other);
@@ -42,8 +42,15 @@ static inline int64_t tauto_short_mantissa(const tauto_multiplier *m) {
   return tauto_saturate(tauto_shift_half_up(m->mantissa, 16), 16);
 }
 
+/* Rounds halves to even, and saturates beyond all levels. NaN goes to the lowest. */
+static inline int64_t tauto_nearest_level(float x) {
+  const float beyond_all = 0x1p40F;
+  return (int64_t)nearbyintf(x > beyond_all ? beyond_all : x > -beyond_all ? x : -beyond_all);
+}
+
 /* x times the factor, by its rule. Where that rule would overflow, x is saturated first. */
 static inline int64_t tauto_rescale(int64_t x, const tauto_multiplier *m) {
+  if (m->rule == TAUTO_RESCALE_FLOAT32) return tauto_nearest_level((float)x * (float)m->factor);
   if (m->rule == TAUTO_RESCALE_FLOAT64) return (int64_t)round((double)tauto_saturate(x, 48) * m->factor);
   if (m->rule == TAUTO_RESCALE_SHORT)
     return tauto_shift_half_up(tauto_saturate(x, 48) * tauto_short_mantissa(m), 15 - m->exponent);

@@ -1,8 +1,9 @@
-/* QuantizedFunction: any function of one level, by a table. The reader fills that as its framework would. */
+/* QuantizedFunction: any function of one level, by a table. Whoever builds the node fills that by its rules. */
 #include "ops/quantized/levels.h"
 
-static const char *const functions[] = {"identity",   "abs", "elu",   "exp",     "gelu", "gelu_tanh", "hard_swish",
-                                        "leaky_relu", "log", "rsqrt", "sigmoid", "sqrt", "tanh",      NULL};
+static const char *const functions[] = {"identity",  "abs",        "elu",        "exp",   "gelu",
+                                        "gelu_tanh", "hard_swish", "leaky_relu", "log",   "rsqrt",
+                                        "sigmoid",   "sqrt",       "tanh",       "other", NULL};
 
 static tauto_status infer(tauto_symbols *symbols, tauto_node *node) {
   TAUTO_TRY(tauto_infer_levels_like_input(symbols, node));
@@ -32,7 +33,8 @@ static tauto_status reference(const tauto_call *call) {
 /* Below zero, a root or a logarithm is what it is at zero, since no level stands for NaN. */
 static tauto_value *emit_function(tauto_builder *b, const tauto_quantized_attrs *attrs, tauto_value *x) {
   switch ((tauto_table_function)attrs->function) {
-    case TAUTO_TABLE_IDENTITY: break;
+    case TAUTO_TABLE_IDENTITY:
+    case TAUTO_TABLE_OTHER: break;
     case TAUTO_TABLE_ABS: return EMIT(b, abs, x);
     case TAUTO_TABLE_ELU: return EMIT(b, elu, x);
     case TAUTO_TABLE_EXP: return EMIT(b, exp, x);
@@ -51,6 +53,11 @@ static tauto_value *emit_function(tauto_builder *b, const tauto_quantized_attrs 
 }
 
 static tauto_value *decompose(tauto_builder *b, const tauto_node *node) {
+  if (tauto_quantized_of(node)->function == TAUTO_TABLE_OTHER) {
+    double lowest = (double)tauto_lowest_level(node->in[0]->type.dtype);
+    return EMIT_AXIS(b, gather, 0, node->in[1],
+                     EMIT_SCALAR(b, sub, tauto_emit_cast(b, node->in[0], TAUTO_INT32), lowest));
+  }
   return tauto_emit_result(b, node, emit_function(b, tauto_quantized_of(node), tauto_emit_operand(b, node, 0)));
 }
 

@@ -3,17 +3,18 @@
 #include <float.h>
 #include <inttypes.h>
 
-const char *const tauto_rescale_words[] = {"twice", "short", "float64", NULL};
+const char *const tauto_rescale_words[] = {"twice", "short", "float64", "float32", NULL};
 const char *const tauto_factor_words[] = {"no", "yes", NULL};
 
 tauto_quantized_attrs tauto_quantized_attrs_for(tauto_dtype to, tauto_quantization y) {
+  tauto_dtype range = to == TAUTO_FLOAT32 ? TAUTO_INT32 : to;
   return (tauto_quantized_attrs){.window = {.rank = 0}, /* which is the largest of the union, and so zeroes all of it */
                                  .x = {.scale = 1},
                                  .other = {.scale = 1},
                                  .y = y,
                                  .to = to,
-                                 .low = tauto_lowest_level(to),
-                                 .high = tauto_highest_level(to),
+                                 .low = tauto_lowest_level(range),
+                                 .high = tauto_highest_level(range),
                                  .slope = 1};
 }
 
@@ -62,13 +63,23 @@ tauto_status tauto_check_operand(const tauto_node *node, int position, tauto_qua
   return check_quantization(quantization, dtype);
 }
 
-tauto_status tauto_infer_like_twin(const tauto_op *twin, int inputs, tauto_symbols *symbols, tauto_node *node) {
+static tauto_status check_result(const tauto_node *node) {
   const tauto_quantized_attrs *attrs = tauto_quantized_of(node);
   tauto_dtype to = (tauto_dtype)attrs->to;
+  if (tauto_gives_sums(node)) {
+    TAUTO_VALID(attrs->y.scale == 1 && !attrs->y.zero, "sums in %s cannot have a scale", tauto_dtype_name(to));
+    return TAUTO_OK;
+  }
   TAUTO_VALID(tauto_holds_levels(to) || to == TAUTO_INT32, "%s cannot give %s", node->op->name, tauto_dtype_name(to));
   TAUTO_TRY(check_quantization(attrs->y, to));
   TAUTO_VALID(is_level(attrs->low, to) && is_level(attrs->high, to) && attrs->low <= attrs->high,
               "%s cannot be clamped from %" PRId64 " to %" PRId64, tauto_dtype_name(to), attrs->low, attrs->high);
+  return TAUTO_OK;
+}
+
+tauto_status tauto_infer_like_twin(const tauto_op *twin, int inputs, tauto_symbols *symbols, tauto_node *node) {
+  const tauto_quantized_attrs *attrs = tauto_quantized_of(node);
+  TAUTO_TRY(check_result(node));
   if (node->op != &tauto_op_quantize) TAUTO_TRY(tauto_check_operand(node, 0, attrs->x));
   tauto_node plain = *node;
   plain.op = twin;
@@ -77,7 +88,7 @@ tauto_status tauto_infer_like_twin(const tauto_op *twin, int inputs, tauto_symbo
   for (int i = 0; i < plain.in_count; i++)
     ranked &= !node->in[i] || node->in[i]->type.rank >= 0 || tauto_mask_has(twin->shape_inputs, i);
   if (ranked || twin->traits & TAUTO_OP_ANY_RANK) TAUTO_TRY(twin->infer(symbols, &plain));
-  node->out[0]->type.dtype = to;
+  node->out[0]->type.dtype = (tauto_dtype)attrs->to;
   return TAUTO_OK;
 }
 
@@ -106,6 +117,7 @@ static tauto_value *clamped(tauto_builder *b, const tauto_quantized_attrs *attrs
 
 tauto_value *tauto_emit_result(tauto_builder *b, const tauto_node *node, tauto_value *y) {
   const tauto_quantized_attrs *attrs = tauto_quantized_of(node);
+  if (tauto_gives_sums(node)) return tauto_emit_cast(b, y, (tauto_dtype)attrs->to);
   y = clamped(b, attrs, y);
   tauto_value *scale = tauto_const_scalar(b, TAUTO_FLOAT32, attrs->y.scale);
   return EMIT(b, quantize_linear, y, scale, tauto_const_scalar(b, (tauto_dtype)attrs->to, (double)attrs->y.zero));

@@ -43,7 +43,7 @@ typedef struct {
 static bool load_rows(const void *context, int64_t first, int64_t end, int worker) {
   const matrix_product *m = context;
   for (int64_t row = first; row < end; row++)
-    tauto_product_load(&m->product, 0, (tauto_line){.first = row * m->depth, .step = 1, .count = m->depth},
+    tauto_product_load(&m->product, (tauto_line){.first = row * m->depth, .step = 1, .count = m->depth},
                        m->operands[0] + row * m->product.pitch);
   return true;
 }
@@ -56,7 +56,7 @@ static bool load_columns(const void *context, int64_t first, int64_t end, int wo
       line.first = column / m->columns * m->columns * m->depth + column % m->columns;
       line.step = m->columns;
     }
-    tauto_product_load(&m->product, TAUTO_PRODUCT_WEIGHTS, line, m->operands[1] + column * m->product.pitch);
+    tauto_product_load_weights(&m->product, column % m->columns, line, m->operands[1] + column * m->product.pitch);
   }
   return true;
 }
@@ -108,9 +108,9 @@ static tauto_status reference(const tauto_call *call) {
   return status;
 }
 
-#define PRODUCT(op_name)                                                                               \
-  TAUTO_QUANTIZED(op_name, 2, 4, 0, ), .infer = infer, .reference = reference, .decompose = decompose, \
-                                       .products = products
+#define PRODUCT(op_name)                                                                          \
+  TAUTO_QUANTIZED(op_name, 2, TAUTO_PRODUCT_INPUTS, 0, ), .infer = infer, .reference = reference, \
+                                                          .decompose = decompose, .products = products
 
 const tauto_op tauto_op_quantized_gemm = {PRODUCT("QuantizedGemm")};
 const tauto_op tauto_op_quantized_matmul = {PRODUCT("QuantizedMatMul")};

@@ -10,8 +10,9 @@ static int64_t farthest_level(tauto_dtype dtype, int64_t zero) {
 tauto_status tauto_product_open(const tauto_call *call, int64_t depth, int64_t channels, tauto_level_product *p) {
   const tauto_node *node = call->node;
   const tauto_quantized_attrs *attrs = tauto_quantized_of(node);
-  int64_t largest = farthest_level(call->in[0].dtype, attrs->x.zero) *
-                    farthest_level(call->in[TAUTO_PRODUCT_WEIGHTS].dtype, attrs->other.zero);
+  tauto_dtype weights = call->in[TAUTO_PRODUCT_WEIGHTS].dtype;
+  int64_t worst_zero = tauto_node_input(node, TAUTO_PRODUCT_ZEROS) ? tauto_lowest_level(weights) : attrs->other.zero;
+  int64_t largest = farthest_level(call->in[0].dtype, attrs->x.zero) * farthest_level(weights, worst_zero);
   *p = (tauto_level_product){
       .call = call, .pitch = tauto_ceil_div(depth, LANES) * LANES, .exact_terms = INT32_MAX / largest};
   TAUTO_NEED_MEMORY(p->multipliers = tauto_arena_alloc(&p->arena, (size_t)channels, sizeof *p->multipliers));
@@ -30,11 +31,21 @@ int16_t *tauto_product_rows(tauto_level_product *p, int64_t count) {
   return tauto_arena_alloc(&p->arena, (size_t)count, (size_t)tauto_max(p->pitch, 1) * sizeof(int16_t));
 }
 
-void tauto_product_load(const tauto_level_product *p, int position, tauto_line line, int16_t *restrict row) {
-  const tauto_quantized_attrs *attrs = tauto_quantized_of(p->call->node);
-  const tauto_tensor x = {.dtype = p->call->in[position].dtype, .data = p->call->in[position].data};
-  int32_t zero = (int32_t)(position ? attrs->other : attrs->x).zero;
-  for (int64_t i = 0; i < line.count; i++) row[i] = (int16_t)(tauto_level_at(&x, line.first + i * line.step) - zero);
+static void load_row(const tauto_tensor *operand, tauto_line line, int64_t zero, int16_t *restrict row) {
+  const tauto_tensor x = {.dtype = operand->dtype, .data = operand->data};
+  for (int64_t i = 0; i < line.count; i++)
+    row[i] = (int16_t)(tauto_level_at(&x, line.first + i * line.step) - (int32_t)zero);
+}
+
+void tauto_product_load(const tauto_level_product *p, tauto_line line, int16_t *row) {
+  load_row(p->call->in, line, tauto_quantized_of(p->call->node)->x.zero, row);
+}
+
+void tauto_product_load_weights(const tauto_level_product *p, int64_t channel, tauto_line line, int16_t *row) {
+  const tauto_call *call = p->call;
+  const tauto_tensor *zeros = tauto_node_input(call->node, TAUTO_PRODUCT_ZEROS) ? &call->in[TAUTO_PRODUCT_ZEROS] : NULL;
+  int64_t zero = zeros ? tauto_level_at(zeros, channel % zeros->count) : tauto_quantized_of(call->node)->other.zero;
+  load_row(&call->in[TAUTO_PRODUCT_WEIGHTS], line, zero, row);
 }
 
 /* ---- Sums ---- */
@@ -64,7 +75,22 @@ static void sum_columns(const tauto_level_product *p, const int16_t *const *rows
     add_products(rows, weights, k, tauto_min(k + run, p->pitch), sums, column);
 }
 
+static void store_sums(const tauto_level_product *p, int64_t channel, const int64_t *sums, tauto_line line) {
+  const tauto_tensor *y = p->call->out;
+  for (int64_t i = 0, at = line.first; i < line.count; i++, at += line.step) {
+    int64_t sum = sums[i] + p->bias[channel + i];
+    if (y->dtype == TAUTO_FLOAT32)
+      ((float *)y->data)[at] = (float)sum * (float)p->multipliers[channel + i].factor;
+    else
+      ((uint32_t *)y->data)[at] = (uint32_t)sum;
+  }
+}
+
 void tauto_product_finish(const tauto_level_product *p, int64_t channel, int64_t *restrict sums, tauto_line line) {
+  if (tauto_gives_sums(p->call->node)) {
+    store_sums(p, channel, sums, line);
+    return;
+  }
   for (int64_t i = 0; i < line.count; i++)
     sums[i] = tauto_rescale(sums[i] + p->bias[channel + i], &p->multipliers[channel + i]);
   tauto_store_levels(p->call, line, sums);
@@ -109,6 +135,11 @@ tauto_status tauto_check_product(const tauto_node *node, int weights_axis, int r
   TAUTO_VALID(
       runs_along(scales, &node->in[TAUTO_PRODUCT_WEIGHTS]->type, weights_axis) && (!scales || tauto_is_float(scales)),
       "the weights do not have one scale for each output channel");
+  const tauto_value *zeros = tauto_node_input(node, TAUTO_PRODUCT_ZEROS);
+  const tauto_type *weights = &node->in[TAUTO_PRODUCT_WEIGHTS]->type;
+  TAUTO_VALID(!zeros || (runs_along(zeros, weights, weights_axis) && zeros->type.dtype == weights->dtype &&
+                         weights->dtype != TAUTO_INT16),
+              "the weights do not have one 8-bit zero point for each output channel");
   TAUTO_VALID(runs_along(bias, &node->out[0]->type, result_axis) &&
                   (!bias || bias->type.dtype == TAUTO_INT32 || bias->type.dtype == TAUTO_INT64),
               "the bias does not have one wide integer for each output channel");
@@ -117,9 +148,14 @@ tauto_status tauto_check_product(const tauto_node *node, int weights_axis, int r
 
 tauto_value *tauto_emit_product_weights(tauto_builder *b, const tauto_node *node, int weights_axis) {
   tauto_value *weights = node->in[TAUTO_PRODUCT_WEIGHTS], *scales = tauto_node_input(node, TAUTO_PRODUCT_SCALES);
-  if (!scales) return tauto_emit_operand(b, node, TAUTO_PRODUCT_WEIGHTS);
-  tauto_value *zeros =
-      tauto_emit_full(b, weights, (double)tauto_quantized_of(node)->other.zero, EMIT(b, shape, scales));
+  tauto_value *zeros = tauto_node_input(node, TAUTO_PRODUCT_ZEROS);
+  if (!scales && !zeros) return tauto_emit_operand(b, node, TAUTO_PRODUCT_WEIGHTS);
+  tauto_quantization shared = tauto_quantized_of(node)->other;
+  if (!zeros) zeros = tauto_emit_full(b, weights, (double)shared.zero, EMIT(b, shape, scales));
+  if (!scales) {
+    tauto_value *scale = tauto_const_scalar(b, TAUTO_FLOAT32, shared.scale);
+    scales = EMIT(b, expand, scale, EMIT(b, shape, zeros));
+  }
   return EMIT_AXIS(b, dequantize_linear, weights_axis, weights, scales, zeros);
 }
 

@@ -20,8 +20,9 @@ typedef struct tauto_level_product {
 tauto_status tauto_product_open(const tauto_call *call, int64_t depth, int64_t channels, tauto_level_product *product);
 /* Gives so many rows of zeros that last as long as the product, or NULL when memory runs out. */
 int16_t *tauto_product_rows(tauto_level_product *product, int64_t count);
-/* Copies a line of the first or second operand into a row. */
-void tauto_product_load(const tauto_level_product *product, int position, tauto_line line, int16_t *row);
+/* These copy a line of the first operand, or of one output channel's weights, into a row. */
+void tauto_product_load(const tauto_level_product *product, tauto_line line, int16_t *row);
+void tauto_product_load_weights(const tauto_level_product *product, int64_t channel, tauto_line line, int16_t *row);
 
 /* Some rows of the first operand, and the rows of weights of some output channels. */
 typedef struct tauto_product_block {
