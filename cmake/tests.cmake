@@ -1,5 +1,6 @@
 file(GLOB family_sources CONFIGURE_DEPENDS tests/c/families/*.c)
-add_library(tauto_samples STATIC tests/c/samples.c ${family_sources})
+get_property(models GLOBAL PROPERTY extension_models)
+add_library(tauto_samples STATIC tests/c/samples.c ${family_sources} ${models})
 target_link_libraries(tauto_samples PUBLIC tauto_core)
 add_executable(kernel_digests tests/c/kernel_digests.c)
 target_link_libraries(kernel_digests PRIVATE tauto_samples)

@@ -33,6 +33,7 @@ static tauto_status open_backend(tauto_engine *e, const tauto_engine_options *op
 
 static tauto_status set_up(tauto_engine *e, const tauto_engine_options *options) {
   TAUTO_TRY(tauto_isa_select(options->isa, &e->isa));
+  if (options->microkernels) e->isa = *options->microkernels;
   int threads = options->threads ? options->threads : (int)tauto_min(tauto_cpu_count(), TAUTO_MAX_THREADS);
   tauto_graph_prune_all(e->graph);
   TAUTO_TRY(tauto_threads_new(threads, &e->threads));

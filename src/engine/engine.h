@@ -18,6 +18,8 @@ typedef enum {
 typedef struct tauto_engine_options {
   int threads;     /* 0 for one on each processor */
   const char *isa; /* NULL for the widest; an unknown or absent one is TAUTO_BAD_ARGUMENT */
+  const struct tauto_isa
+      *microkernels; /* if set, this table is used instead, as tests do with models of instructions */
   tauto_run_mode mode;
   const struct tauto_gpu_module *gpu; /* NULL for the CPU */
   const uint64_t *seed;               /* of the random operators; NULL for none */

@@ -13,15 +13,26 @@ static const tauto_isa *const all_builds[] = {&tauto_isa_portable, &tauto_isa_av
 static const tauto_isa *const all_builds[] = {&tauto_isa_portable, &tauto_isa_neon, NULL};
 #endif
 
+enum {
+  AVX2 = TAUTO_CPU_AVX2 | TAUTO_CPU_FMA,
+  AVX512 = TAUTO_CPU_AVX512F | TAUTO_CPU_AVX512DQ | TAUTO_CPU_FMA,
+  BESIDE_AVX512 = TAUTO_CPU_AVX2 | TAUTO_CPU_AVX512_VNNI | TAUTO_CPU_AVX512_VBMI | TAUTO_CPU_AVX512_BF16
+};
+
 /* The names that a user may ask for, the widest first. Each stands for some features that the processor must have, and
  * some more that are used if it has them. */
 static const struct {
   const char *name;
   tauto_cpu_features required, optional;
 } instruction_sets[] = {
-    {.name = "avx512", .required = TAUTO_CPU_AVX512F | TAUTO_CPU_AVX512DQ | TAUTO_CPU_FMA, .optional = TAUTO_CPU_AVX2},
-    {.name = "avx2", .required = TAUTO_CPU_AVX2 | TAUTO_CPU_FMA},
-    {.name = "neon", .required = TAUTO_CPU_NEON},
+    {.name = "amx", .required = AVX512 | TAUTO_CPU_AMX_INT8, .optional = BESIDE_AVX512 | TAUTO_CPU_AMX_BF16},
+    {.name = "avx512", .required = AVX512, .optional = BESIDE_AVX512},
+    {.name = "avx512-base", .required = AVX512, .optional = TAUTO_CPU_AVX2},
+    {.name = "avx-vnni", .required = AVX2 | TAUTO_CPU_AVX_VNNI},
+    {.name = "avx2", .required = AVX2},
+    {.name = "neon", .required = TAUTO_CPU_NEON, .optional = TAUTO_CPU_NEON_DOT | TAUTO_CPU_NEON_I8MM},
+    {.name = "neon-dot", .required = TAUTO_CPU_NEON | TAUTO_CPU_NEON_DOT},
+    {.name = "neon-base", .required = TAUTO_CPU_NEON},
     {.name = "portable"}};
 
 static void overlay(tauto_isa *isa, const tauto_isa *build) {
@@ -50,6 +61,8 @@ tauto_status tauto_isa_select(const char *name, tauto_isa *isa) {
     isa->name = instruction_sets[i].name;
     return TAUTO_OK;
   }
-  return tauto_fail(TAUTO_BAD_ARGUMENT, "\"%s\" is not an instruction set: choose avx512, avx2, neon or portable",
+  return tauto_fail(TAUTO_BAD_ARGUMENT,
+                    "\"%s\" is not an instruction set: choose amx, avx512, avx512-base, avx-vnni, avx2, neon, "
+                    "neon-dot, neon-base or portable",
                     name);
 }

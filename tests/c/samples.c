@@ -127,6 +127,24 @@ static tauto_tensor last_sample(tauto_tensor batch) {
 }
 
 static const char *const instruction_sets[] = {"avx512", "avx2", "neon", "portable"};
+/* These differ from the others only in extensions, so only the families that have kernels for those try them. */
+static const char *const extended_sets[] = {"amx", "avx512-base", "avx-vnni", "neon-dot", "neon-base"};
+/* The portable builds of extensions, in which C models stand for the instructions. */
+static const tauto_isa *const models[] = {NULL};
+
+static tauto_status check_extensions(const sample *s, const tauto_tensor *expected) {
+  tauto_isa isa;
+  for (size_t i = 0; i < TAUTO_COUNT(extended_sets); i++)
+    if (tauto_isa_select(extended_sets[i], &isa) == TAUTO_OK)
+      TAUTO_TRY(check_same_bits(s, (tauto_engine_options){.threads = 2, .isa = isa.name}, s->inputs, expected));
+  for (const tauto_isa *const *model = models; *model && !s->hurried; model++) {
+    TAUTO_TRY(tauto_isa_select("portable", &isa));
+    isa = tauto_isa_assemble((const tauto_isa *const[]){&isa, *model, NULL}, UINT32_MAX);
+    isa.name = "a model of an extension";
+    TAUTO_TRY(check_same_bits(s, (tauto_engine_options){.threads = 2, .microkernels = &isa}, s->inputs, expected));
+  }
+  return TAUTO_OK;
+}
 
 void print_skipped_instruction_sets(void) {
   for (size_t i = 0; i < TAUTO_COUNT(instruction_sets); i++) {
@@ -150,6 +168,7 @@ static tauto_status check_sample(const sample *s, tauto_tensor *got, tauto_tenso
     if (s->hurried && strcmp(isa.name, "portable") == 0) continue;
     TAUTO_TRY(check_same_bits(s, (tauto_engine_options){.threads = 2 + (int)i % 2, .isa = isa.name}, s->inputs, got));
   }
+  if (s->extended) TAUTO_TRY(check_extensions(s, got));
   if (!s->batched) return TAUTO_OK;
   tauto_tensor alone[MOST_INPUTS], expected = last_sample(*got);
   for (int i = 0; i < s->input_count; i++) alone[i] = last_sample(s->inputs[i]);

@@ -16,6 +16,7 @@ typedef struct sample {
   bool poisoned; /* inputs get a few NaNs, infinities, denormals and negative zeros */
   bool batched;  /* the first axis of every input and output is a batch of independent samples */
   bool hurried;  /* leaves out the portable kernels, which are thirty times slower */
+  bool extended; /* its kernels use extensions such as VNNI, so each of those is tried, and their C models */
   bool roomy;    /* images are as large as they may be */
 } sample;
 

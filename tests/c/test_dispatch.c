@@ -29,7 +29,7 @@ static void a_name_gives_every_entry_at_its_own_width_and_the_default_is_the_wid
   static const struct {
     const char *name;
     int64_t lanes;
-  } widest_first[] = {{"avx512", 16}, {"avx2", 8}, {"neon", 4}, {"portable", 4}};
+  } widest_first[] = {{"amx", 16}, {"avx512", 16}, {"avx-vnni", 8}, {"avx2", 8}, {"neon", 4}, {"portable", 4}};
   tauto_isa isa, unnamed;
   assert_ok(tauto_isa_select(NULL, &unnamed));
   for (size_t i = 0, found = 0; i < sizeof widest_first / sizeof *widest_first; i++) {

@@ -8,6 +8,7 @@
 
 #if defined(__x86_64__)
 #include <cpuid.h>
+#include <sys/syscall.h>
 #include <xmmintrin.h>
 
 static const uint64_t standard_mode = 0x1F80; /* MXCSR with all exceptions masked and nothing else set */
@@ -15,6 +16,23 @@ static const uint64_t standard_mode = 0x1F80; /* MXCSR with all exceptions maske
 static bool converts_halves(void) {
   unsigned a, b, c, d;
   return __get_cpuid(1, &a, &b, &c, &d) && c & bit_F16C;
+}
+
+static bool may_use_tiles(void) {
+  enum { REQUEST_STATE = 0x1023, TILE_DATA = 18 }; /* older headers lack ARCH_REQ_XCOMP_PERM */
+  return syscall(SYS_arch_prctl, REQUEST_STATE, TILE_DATA) == 0;
+}
+
+/* The compilers differ in which of these they can name, so they are read from CPUID's leaf 7. */
+static tauto_cpu_features recent_features(void) {
+  enum { AVX_VNNI = 1 << 4, AMX_BF16 = 1 << 22, AMX_TILE = 1 << 24, AMX_INT8 = 1 << 25 };
+  unsigned a, b, c, d;
+  tauto_cpu_features features = 0;
+  if (!__get_cpuid_count(7, 0, &a, &b, &c, &d)) return 0;
+  if (d & AMX_TILE && may_use_tiles())
+    features |= (d & AMX_INT8 ? TAUTO_CPU_AMX_INT8 : 0U) | (d & AMX_BF16 ? TAUTO_CPU_AMX_BF16 : 0U);
+  if (a >= 1 && __get_cpuid_count(7, 1, &a, &b, &c, &d) && a & AVX_VNNI) features |= TAUTO_CPU_AVX_VNNI;
+  return features;
 }
 
 /* No processor has AVX2 without F16C, or AVX-512's DQ without BW and VL, but a virtual machine may hide them. */
@@ -25,7 +43,10 @@ tauto_cpu_features tauto_cpu_detect(void) {
   if (__builtin_cpu_supports("avx512f")) features |= TAUTO_CPU_AVX512F;
   if (__builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512vl"))
     features |= TAUTO_CPU_AVX512DQ;
-  return features;
+  if (__builtin_cpu_supports("avx512vnni")) features |= TAUTO_CPU_AVX512_VNNI;
+  if (__builtin_cpu_supports("avx512vbmi")) features |= TAUTO_CPU_AVX512_VBMI;
+  if (__builtin_cpu_supports("avx512bf16")) features |= TAUTO_CPU_AVX512_BF16;
+  return features & TAUTO_CPU_AVX2 ? features | recent_features() : features;
 }
 
 void tauto_cpu_relax(void) { _mm_pause(); }
@@ -33,10 +54,14 @@ static uint64_t float_mode(void) { return _mm_getcsr(); }
 void tauto_float_mode_leave(uint64_t state) { _mm_setcsr((unsigned)state); }
 
 #elif defined(__aarch64__)
+#include <sys/auxv.h>
 
 static const uint64_t standard_mode = 0; /* FPCR */
 
-tauto_cpu_features tauto_cpu_detect(void) { return TAUTO_CPU_NEON; }
+tauto_cpu_features tauto_cpu_detect(void) {
+  return TAUTO_CPU_NEON | (getauxval(AT_HWCAP) & HWCAP_ASIMDDP ? TAUTO_CPU_NEON_DOT : 0U) |
+         (getauxval(AT_HWCAP2) & HWCAP2_I8MM ? TAUTO_CPU_NEON_I8MM : 0U);
+}
 void tauto_cpu_relax(void) { __asm__ volatile("yield"); }
 static uint64_t float_mode(void) {
   uint64_t state;

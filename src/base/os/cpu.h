@@ -12,10 +12,19 @@ enum {
   TAUTO_CPU_FMA = 1 << 1,
   TAUTO_CPU_AVX512F = 1 << 2,
   TAUTO_CPU_AVX512DQ = 1 << 3,
-  TAUTO_CPU_NEON = 1 << 4
+  TAUTO_CPU_NEON = 1 << 4,
+  TAUTO_CPU_AVX_VNNI = 1 << 5,
+  TAUTO_CPU_AVX512_VNNI = 1 << 6,
+  TAUTO_CPU_AVX512_VBMI = 1 << 7,
+  TAUTO_CPU_AVX512_BF16 = 1 << 8,
+  TAUTO_CPU_AMX_INT8 = 1 << 9,
+  TAUTO_CPU_AMX_BF16 = 1 << 10,
+  TAUTO_CPU_NEON_DOT = 1 << 11,
+  TAUTO_CPU_NEON_I8MM = 1 << 12
 };
 
-/* Returns the features that this processor has and that the operating system lets a program use. */
+/* Returns the features that this processor has and that the operating system lets a program use. On a processor
+ * with AMX it asks Linux for the tiles' state, which is refused if a signal stack is too small to hold that. */
 tauto_cpu_features tauto_cpu_detect(void);
 
 /* Says whether `features` holds every one of `needed`. */
