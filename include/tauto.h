@@ -349,6 +349,9 @@ typedef struct tauto_session_options {
   const char *device; /* "cpu", the default, or "cuda", which loads libtauto_cuda.so */
   /* By default random operators draw afresh in every session. Sessions with one seed give the same sequence of runs. */
   const uint64_t *seed;
+  /* "float32", the default, or "bfloat16", which rounds the operands of convolutions and matrix products to that type.
+   * It is faster with AMX or AVX-512 BF16, and gives the same bits on every processor too. */
+  const char *precision;
 } tauto_session_options;
 #define TAUTO_SESSION_OPTIONS_INIT .struct_size = sizeof(tauto_session_options)
 

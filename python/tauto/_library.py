@@ -92,6 +92,7 @@ class SessionOptions(_Options):
         ("float64", c_bool),
         ("device", c_char_p),
         ("seed", POINTER(c_uint64)),
+        ("precision", c_char_p),
     )
 
     def __init__(self, seed: int | None = None, **fields: object) -> None:

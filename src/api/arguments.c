@@ -14,7 +14,7 @@ ENDS_WITH(tauto_verify_options, progress_context);
 ENDS_WITH(tauto_convert_options, unused);
 ENDS_WITH(tauto_check_options, unused);
 ENDS_WITH(tauto_quantize_options, unused);
-ENDS_WITH(tauto_session_options, seed);
+ENDS_WITH(tauto_session_options, precision);
 ENDS_WITH(tauto_bench_options, unused);
 
 tauto_status tauto_options_take(void *options, size_t size, const void *given) {

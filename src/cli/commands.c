@@ -69,9 +69,12 @@ static bool spares_model(const char *output, const tauto_model *model) {
 
 static bool open_session(const cli_request *request, tauto_session **session) {
   uint64_t seed = 0;
-  tauto_session_options options = {
-      TAUTO_SESSION_OPTIONS_INIT, .isa = cli_value(request, FLAG_ISA), .device = cli_value(request, FLAG_DEVICE),
-      .float64 = request->flags[FLAG_FLOAT64].count > 0, .seed = cli_value(request, FLAG_SEED) ? &seed : NULL};
+  tauto_session_options options = {TAUTO_SESSION_OPTIONS_INIT,
+                                   .isa = cli_value(request, FLAG_ISA),
+                                   .device = cli_value(request, FLAG_DEVICE),
+                                   .float64 = request->flags[FLAG_FLOAT64].count > 0,
+                                   .seed = cli_value(request, FLAG_SEED) ? &seed : NULL,
+                                   .precision = cli_value(request, FLAG_PRECISION)};
   tauto_model *model = NULL;
   bool ok = cli_count(request, FLAG_THREADS, 0, &options.threads) && cli_seed(request, &seed) &&
             cli_read_model(request, &model) && spares_model(cli_value(request, FLAG_OUTPUT), model) &&
@@ -161,7 +164,8 @@ static bool ops(const cli_request *request) {
    FLAG(STATELESS))
 #define CHECK_FLAGS (FLAG(INPUT) | FLAG(AGAINST) | FLAG(PRECISION) | FLAG(REPORT) | FLAG(THREADS))
 #define WRITE_FLAGS (READ_FLAGS | CHECK_FLAGS | FLAG(NO_VERIFY))
-#define SESSION_FLAGS (READ_FLAGS | FLAG(INPUT) | FLAG(THREADS) | FLAG(ISA) | FLAG(DEVICE) | FLAG(FLOAT64) | FLAG(SEED))
+#define SESSION_FLAGS \
+  (READ_FLAGS | FLAG(INPUT) | FLAG(PRECISION) | FLAG(THREADS) | FLAG(ISA) | FLAG(DEVICE) | FLAG(FLOAT64) | FLAG(SEED))
 
 const cli_command cli_commands[] = {
     {.name = "convert",

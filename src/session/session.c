@@ -21,6 +21,15 @@ static tauto_status find_device(const tauto_session_options *options, const taut
   return TAUTO_OK;
 }
 
+static tauto_status read_precision(const tauto_session_options *options, bool *bfloat16) {
+  if (!options->precision || strcmp(options->precision, "float32") == 0) return TAUTO_OK;
+  TAUTO_REQUIRE(strcmp(options->precision, "bfloat16") == 0, TAUTO_BAD_ARGUMENT,
+                "the precision of a run is \"%s\", and must be float32 or bfloat16", options->precision);
+  TAUTO_REQUIRE(!options->float64, TAUTO_BAD_ARGUMENT, "a run is either in float64 or in bfloat16");
+  *bfloat16 = true;
+  return TAUTO_OK;
+}
+
 static void release_weights(void *model) { tauto_model_release_weights(model); }
 
 static tauto_status fill_session(tauto_session *session, const tauto_model *model, tauto_model *spent,
@@ -36,6 +45,7 @@ static tauto_status fill_session(tauto_session *session, const tauto_model *mode
                                  .seed = options->seed,
                                  .copied = spent ? release_weights : NULL,
                                  .context = spent};
+  TAUTO_TRY(read_precision(options, &engine.bfloat16));
   TAUTO_TRY(find_device(options, &engine.gpu));
   tauto_status status = tauto_engine_new(model->graph, &engine, &session->engine);
   return status == TAUTO_BAD_ARGUMENT || status == TAUTO_DEVICE_ERROR ? status
