@@ -10,6 +10,7 @@
 #include "passes/core/observer.h"
 #include "passes/fuse/fuse.h"
 #include "passes/optimize.h"
+#include "passes/quantized/quantized.h"
 #include "passes/simplify/simplify.h"
 
 static tauto_value *fold_kept(tauto_rewrite *rewrite, const tauto_node *node) {
@@ -28,6 +29,10 @@ static tauto_value *multiply_levels_as_floats(tauto_rewrite *rewrite, const taut
 
 static bool has_kernel(const tauto_node *node, const void *context) {
   return node->op->traits & TAUTO_OP_QUANTIZED || tauto_normalized_axes(node);
+}
+
+static bool may_get_kernel(const tauto_node *node, const void *context) {
+  return has_kernel(node, context) || tauto_is_integer_product(node);
 }
 
 static tauto_status lower(tauto_graph *graph) {
@@ -55,6 +60,8 @@ static tauto_status lower(tauto_graph *graph) {
                                             NULL};
   TAUTO_TRY(tauto_pass_finished(graph, "read"));
   TAUTO_TRY(tauto_compute_halves_in_float32(graph));
+  TAUTO_TRY(tauto_decompose_composites(graph, may_get_kernel, NULL));
+  TAUTO_TRY(tauto_compute_on_levels(graph, &(tauto_level_target){.rules = TAUTO_RULES_OF_ONNX}));
   TAUTO_TRY(tauto_decompose_composites(graph, has_kernel, NULL));
   TAUTO_TRY(tauto_apply_rules(graph, "prepare for the engine", first, false, NULL));
   TAUTO_TRY(tauto_apply_rules(graph, "decompose BatchNormalization", (const tauto_rule *const[]){batch_norms, NULL},

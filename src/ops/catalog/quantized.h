@@ -103,9 +103,19 @@ tauto_sum_factors tauto_sum_factors_of(const tauto_node *node);
  * has the scale of the sums.
  *
  * Under TAUTO_RESCALE_FLOAT32 there are two further kinds of result, whose `y` is {1, 0} and which are not clamped. A
- * float32 is (float)(sum + bias) * factor. An int32 is the low 32 bits of sum + bias, and its scales are all 1. */
-enum { TAUTO_PRODUCT_WEIGHTS = 1, TAUTO_PRODUCT_SCALES, TAUTO_PRODUCT_BIAS, TAUTO_PRODUCT_ZEROS, TAUTO_PRODUCT_INPUTS };
-/* Whether a quantised node gives one of those two. */
+ * float32 is (float)(sum + bias) * factor. An int32 is the low 32 bits of sum + bias, and its scales are all 1.
+ * Levels under that rule may have float32 shifts, and are then rint(fma((float)(sum + bias), factor, shift)). */
+enum {
+  TAUTO_PRODUCT_WEIGHTS = 1,
+  TAUTO_PRODUCT_SCALES,
+  TAUTO_PRODUCT_BIAS,
+  TAUTO_PRODUCT_ZEROS,
+  TAUTO_PRODUCT_SHIFTS,
+  TAUTO_PRODUCT_INPUTS
+};
+/* Whoever builds a node keeps its shifts within this. */
+enum { TAUTO_LARGEST_SHIFT = 1 << 24 };
+/* Whether a quantised node gives such a float32 or int32. */
 static inline bool tauto_gives_sums(const tauto_node *node) {
   const tauto_quantized_attrs *attrs = tauto_quantized_of(node);
   return node->op->products && attrs->rescale == TAUTO_RESCALE_FLOAT32 &&

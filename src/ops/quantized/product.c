@@ -91,8 +91,13 @@ void tauto_product_finish(const tauto_level_product *p, int64_t channel, int64_t
     store_sums(p, channel, sums, line);
     return;
   }
-  for (int64_t i = 0; i < line.count; i++)
-    sums[i] = tauto_rescale(sums[i] + p->bias[channel + i], &p->multipliers[channel + i]);
+  const float *shifts =
+      tauto_node_input(p->call->node, TAUTO_PRODUCT_SHIFTS) ? p->call->in[TAUTO_PRODUCT_SHIFTS].data : NULL;
+  for (int64_t i = 0, at = channel; i < line.count; i++, at++) {
+    int64_t sum = sums[i] + p->bias[at];
+    sums[i] = shifts ? tauto_nearest_level(fmaf((float)sum, (float)p->multipliers[at].factor, shifts[at]))
+                     : tauto_rescale(sum, &p->multipliers[at]);
+  }
   tauto_store_levels(p->call, line, sums);
 }
 
@@ -140,6 +145,10 @@ tauto_status tauto_check_product(const tauto_node *node, int weights_axis, int r
   TAUTO_VALID(!zeros || (runs_along(zeros, weights, weights_axis) && zeros->type.dtype == weights->dtype &&
                          weights->dtype != TAUTO_INT16),
               "the weights do not have one 8-bit zero point for each output channel");
+  const tauto_value *shifts = tauto_node_input(node, TAUTO_PRODUCT_SHIFTS);
+  TAUTO_VALID(!shifts || (runs_along(shifts, &node->out[0]->type, result_axis) && shifts->type.dtype == TAUTO_FLOAT32 &&
+                          tauto_quantized_of(node)->rescale == TAUTO_RESCALE_FLOAT32 && !tauto_gives_sums(node)),
+              "the levels cannot have these shifts");
   TAUTO_VALID(runs_along(bias, &node->out[0]->type, result_axis) &&
                   (!bias || bias->type.dtype == TAUTO_INT32 || bias->type.dtype == TAUTO_INT64),
               "the bias does not have one wide integer for each output channel");
@@ -159,7 +168,7 @@ tauto_value *tauto_emit_product_weights(tauto_builder *b, const tauto_node *node
   return EMIT_AXIS(b, dequantize_linear, weights_axis, weights, scales, zeros);
 }
 
-tauto_value *tauto_emit_product_bias(tauto_builder *b, const tauto_node *node) {
+static tauto_value *emit_whole_bias(tauto_builder *b, const tauto_node *node) {
   const tauto_quantized_attrs *attrs = tauto_quantized_of(node);
   tauto_value *bias = tauto_node_input(node, TAUTO_PRODUCT_BIAS),
               *scales = tauto_node_input(node, TAUTO_PRODUCT_SCALES);
@@ -172,4 +181,9 @@ tauto_value *tauto_emit_product_bias(tauto_builder *b, const tauto_node *node) {
   if (bias->type.dtype == TAUTO_INT64 && !(bias->constant && tauto_tensor_fits(bias->constant, TAUTO_INT32)))
     return EMIT(b, mul, tauto_emit_cast(b, bias, TAUTO_FLOAT32), scales);
   return EMIT_AXIS(b, dequantize_linear, 0, tauto_emit_cast(b, bias, TAUTO_INT32), scales);
+}
+
+tauto_value *tauto_emit_product_bias(tauto_builder *b, const tauto_node *node) {
+  tauto_value *bias = emit_whole_bias(b, node), *shifts = tauto_node_input(node, TAUTO_PRODUCT_SHIFTS);
+  return shifts ? tauto_emit_add_bias(b, EMIT_SCALAR(b, mul, shifts, tauto_quantized_of(node)->y.scale), bias) : bias;
 }

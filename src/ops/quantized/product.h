@@ -37,6 +37,6 @@ void tauto_product_finish(const tauto_level_product *product, int64_t channel, i
 
 /* Checks the weights, their scales and the bias, for scales that run along that axis of the weights. */
 tauto_status tauto_check_product(const tauto_node *node, int weights_axis, int result_axis);
-/* The weights as floats, and the bias as floats or NULL. */
+/* The weights as floats, and the bias and the shifts as floats or NULL. */
 tauto_value *tauto_emit_product_weights(tauto_builder *b, const tauto_node *node, int weights_axis);
 tauto_value *tauto_emit_product_bias(tauto_builder *b, const tauto_node *node);

@@ -1,7 +1,9 @@
 /* Work whose result is sliced away is not done. */
+#include "ops/catalog/quantized.h"
 #include "passes/algebra/algebra.h"
 #include "passes/analysis/arrangement.h"
 #include "passes/core/observer.h"
+#include "passes/core/windows.h"
 
 /* A selection moves if it keeps at most one row in so many. It may turn into several copies on its way. */
 enum { LEAST_SHRINKING = 4, MOST_OPERANDS = 4 };
@@ -61,7 +63,8 @@ static tauto_value *gather_as_slice(tauto_rewrite *rewrite, const tauto_node *no
 static tauto_value *crop_into_padding(tauto_rewrite *rewrite, const tauto_node *node) {
   const tauto_node *conv = node->in[0]->producer;
   int64_t origin[TAUTO_MAX_RANK];
-  if (!conv || !tauto_is_convolution(conv->op) || !tauto_only_reader(node->in[0]) || !tauto_slice_origin(node, origin))
+  if (!conv || !(tauto_is_convolution(conv->op) || conv->op == &tauto_op_quantized_conv) ||
+      !tauto_only_reader(node->in[0]) || !tauto_slice_origin(node, origin))
     return NULL;
   tauto_window window = *(const tauto_window *)conv->attrs;
   const tauto_type *whole = &node->in[0]->type, *cut = &node->out[0]->type;
@@ -80,8 +83,7 @@ static tauto_value *crop_into_padding(tauto_rewrite *rewrite, const tauto_node *
     window.end[axis] += back * step;
     if (window.begin[axis] < 0 || window.end[axis] < 0) return NULL;
   }
-  tauto_builder_name_as(&rewrite->builder, conv);
-  return tauto_emit_list(&rewrite->builder, conv->op, &window, conv->in, conv->in_count);
+  return tauto_emit_window(&rewrite->builder, conv, &window, conv->in[0], conv->in[1]);
 }
 
 const tauto_rule tauto_selection_rules[] = {

@@ -1,15 +1,11 @@
 /* Rules that fold what stands before or around a window into it. */
 #include <math.h>
 
+#include "ops/catalog/quantized.h"
 #include "ops/catalog/widen.h"
 #include "passes/analysis/rounding.h"
+#include "passes/core/windows.h"
 #include "passes/fuse/fuse.h"
-
-static tauto_value *emit_window(tauto_builder *b, const tauto_node *node, const tauto_window *window, tauto_value *x,
-                                tauto_value *weights) {
-  tauto_builder_name_as(b, node);
-  return tauto_emit_list(b, node->op, window, (tauto_value *[]){x, weights, tauto_node_input(node, 2)}, 3);
-}
 
 static bool is_unpadded(const tauto_window *window) {
   for (int axis = 0; axis < window->rank; axis++)
@@ -26,15 +22,28 @@ static bool has_finite_weights(const tauto_node *conv) {
   return weights || tauto_producer_if(conv->in[1], &tauto_op_dequantize_linear);
 }
 
-/* Zeros before a convolution or an average, and minus infinity before a maximum. */
+/* The number that a window's own padding stands for, or NaN if it can take in no other. */
+static double neutral_fill(const tauto_node *node) {
+  tauto_dtype dtype = node->in[0]->type.dtype;
+  if (node->op == &tauto_op_max_pool) return tauto_holds_levels(dtype) ? (double)tauto_lowest_level(dtype) : -INFINITY;
+  if (node->op == &tauto_op_conv || node->op == &tauto_op_average_pool) return 0;
+  if (!(node->op->traits & TAUTO_OP_QUANTIZED)) return NAN;
+  const tauto_quantized_attrs *attrs = tauto_quantized_of(node);
+  bool takes = node->op == &tauto_op_quantized_conv
+                   ? !attrs->window.transposed
+                   : node->op == &tauto_op_quantized_average_pool && attrs->rescale == TAUTO_RESCALE_FLOAT32;
+  return takes ? (double)attrs->x.zero : NAN;
+}
+
+/* Zeros before a convolution or an average, and the least number before a maximum. */
 static tauto_value *merge_padding(tauto_rewrite *rewrite, const tauto_node *node) {
-  bool pools = node->op == &tauto_op_max_pool || node->op == &tauto_op_average_pool;
-  const tauto_node *pad = pools || node->op == &tauto_op_conv ? tauto_producer_if(node->in[0], &tauto_op_pad) : NULL;
+  const tauto_node *pad = node->op->traits & TAUTO_OP_WINDOW ? tauto_producer_if(node->in[0], &tauto_op_pad) : NULL;
+  bool pools = !node->op->products;
   tauto_ints pads;
   double fill = 0;
   if (!pad || ((const tauto_pad_attrs *)pad->attrs)->mode != TAUTO_FILL_CONSTANT || tauto_node_input(pad, 3) ||
       !tauto_ints_of(pad->in[1], &pads) || (pad->in_count > 2 && !tauto_scalar_of(pad->in[2], &fill)) ||
-      fill != (node->op == &tauto_op_max_pool ? -INFINITY : 0))
+      fill != neutral_fill(node))
     return NULL;
   tauto_window window = *(const tauto_window *)node->attrs;
   int rank = window.rank + 2, first = tauto_layout_first_spatial(window.layout),
@@ -43,7 +52,7 @@ static tauto_value *merge_padding(tauto_rewrite *rewrite, const tauto_node *node
       (!is_unpadded(&window) && (pools || window.rule != TAUTO_PAD_EXPLICIT)))
     return NULL;
   window.rule = TAUTO_PAD_EXPLICIT;
-  window.count_padding = node->op == &tauto_op_average_pool;
+  window.count_padding = pools && node->op != &tauto_op_max_pool;
   for (int axis = 0; axis < window.rank; axis++) {
     int64_t begin = pads.at[first + axis], end = pads.at[rank + first + axis];
     if (tauto_min(tauto_min(begin, end), tauto_min(window.begin[axis], window.end[axis])) < 0) return NULL;
@@ -54,8 +63,8 @@ static tauto_value *merge_padding(tauto_rewrite *rewrite, const tauto_node *node
     window.begin[axis] += begin;
     window.end[axis] += end;
   }
-  if (!pools && !has_finite_weights(node)) return NULL;
-  return emit_window(&rewrite->builder, node, &window, pad->in[0], tauto_node_input(node, 1));
+  if (node->op == &tauto_op_conv && !has_finite_weights(node)) return NULL;
+  return tauto_emit_window(&rewrite->builder, node, &window, pad->in[0], tauto_node_input(node, 1));
 }
 
 static void drop_entry(int64_t *numbers, int at, int64_t usual) {
@@ -82,7 +91,7 @@ static tauto_value *drop_unit_axis(tauto_rewrite *rewrite, const tauto_node *nod
   for (size_t i = 0; i < TAUTO_COUNT(zeros); i++) drop_entry(zeros[i], axis, 0);
   tauto_builder *b = &rewrite->builder;
   tauto_value *weights = node->in_count > 1 ? tauto_emit_squeeze(b, node->in[1], 2 + axis) : NULL;
-  tauto_value *y = emit_window(b, node, &w, tauto_emit_squeeze(b, node->in[0], extra), weights);
+  tauto_value *y = tauto_emit_window(b, node, &w, tauto_emit_squeeze(b, node->in[0], extra), weights);
   return tauto_emit_unsqueeze(b, y, extra);
 }
 
@@ -117,7 +126,8 @@ static tauto_value *recognize_dilation(tauto_rewrite *rewrite, const tauto_node 
     window.begin[axis] = begin.constant;
     window.end[axis] = end.constant;
   }
-  return has_finite_weights(conv) ? emit_window(&rewrite->builder, conv, &window, spread->in[0], conv->in[1]) : NULL;
+  return has_finite_weights(conv) ? tauto_emit_window(&rewrite->builder, conv, &window, spread->in[0], conv->in[1])
+                                  : NULL;
 }
 
 /* Conv(x * scale). A shift would not reach the padding, and would cost digits where it cancels the input's mean. */
@@ -142,7 +152,7 @@ static tauto_value *scale_into_weights(tauto_rewrite *rewrite, const tauto_node 
   for (int64_t at = 0; scaled && at < old->count; at++)
     tauto_set_real(scaled->constant, at,
                    tauto_get_real(old, at) * tauto_channel_value(scale, at / per_group * depth + at / taps % depth));
-  return emit_window(&rewrite->builder, node, node->attrs, x, scaled);
+  return tauto_emit_window(&rewrite->builder, node, node->attrs, x, scaled);
 }
 
 const tauto_rule tauto_window_rules[] = {

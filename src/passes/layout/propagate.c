@@ -185,7 +185,7 @@ static tauto_status push_through(layout_pass *p, tauto_node *node) {
 
   /* Nothing downstream will cancel it, so it moves on only if that makes no more work. */
   if (node->out_count > 1 || is_softmax_on_last_axis(node) || needed_as_it_is(p, transpose->out[0])) return TAUTO_OK;
-  if (p->for_kernels && may_enlarge(node)) return TAUTO_OK;
+  if (p->for_kernels && (may_enlarge(node) || node->op == &tauto_op_dequantize_linear)) return TAUTO_OK;
   for (int i = 0; i < node->in_count; i++)
     if (is_image(node, i) && !comes_free(p, node->in[i], &order)) return TAUTO_OK;
   return rebuild(p, node, &moved);
