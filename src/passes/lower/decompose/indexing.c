@@ -2,6 +2,15 @@
 
 #include "ops/control/flow.h"
 #include "ops/ops.h"
+#include "passes/lower/signs.h"
+
+tauto_value *tauto_emit_indices_from_front(tauto_builder *b, tauto_value *indices, tauto_value *x, int64_t axis,
+                                           int64_t count) {
+  if (tauto_never_negative(indices)) return indices->type.dtype == TAUTO_INT32 ? indices : tauto_emit_int64(b, indices);
+  tauto_value *sizes = count == 1 ? tauto_emit_scalar_size(b, x, axis) : tauto_emit_sizes(b, x, axis, axis + count);
+  indices = tauto_emit_int64(b, indices);
+  return EMIT(b, where, EMIT_SCALAR(b, less, indices, 0), EMIT(b, add, indices, sizes), indices);
+}
 
 tauto_value *tauto_decompose_scatter_elements(tauto_builder *b, const tauto_node *node, tauto_value **results) {
   const tauto_scatter_elements_attrs *attrs = node->attrs;

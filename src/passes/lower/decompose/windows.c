@@ -2,13 +2,31 @@
 
 #include <math.h>
 
+#include "ops/catalog/quantized.h"
 #include "ops/emit/padding.h"
 #include "ops/ops.h"
 
 static const tauto_window *window_of(const tauto_node *node) { return node->attrs; }
 
+tauto_value *tauto_emit_window_like(tauto_builder *b, const tauto_node *node, const tauto_window *w, tauto_value *x,
+                                    tauto_value *weights) {
+  tauto_value *in[TAUTO_PRODUCT_INPUTS] = {x, weights};
+  for (int i = 2; i < node->in_count; i++) in[i] = node->in[i];
+  if (!(node->op->traits & TAUTO_OP_QUANTIZED)) return tauto_emit_list(b, node->op, w, in, node->in_count);
+  tauto_quantized_attrs attrs = *tauto_quantized_of(node);
+  attrs.window = *w;
+  return tauto_emit_list(b, node->op, &attrs, in, node->in_count);
+}
+
 static tauto_value *rebuilt(tauto_builder *b, const tauto_node *node, const tauto_window *w, tauto_value *x) {
-  return tauto_emit_list(b, node->op, w, VALUE_LIST(x, tauto_node_input(node, 1), tauto_node_input(node, 2)));
+  return tauto_emit_window_like(b, node, w, x, tauto_node_input(node, 1));
+}
+
+/* What stands for zero in the node's input or result, or NULL if that is a plain 0. */
+static tauto_value *zero_level(tauto_builder *b, const tauto_node *node, const tauto_value *like, bool of_result) {
+  if (!(node->op->traits & TAUTO_OP_QUANTIZED) || tauto_is_float(like)) return NULL;
+  return tauto_const_like(b, like,
+                          (double)(of_result ? tauto_quantized_of(node)->y : tauto_quantized_of(node)->x).zero);
 }
 
 /* The new axis gets the stride of the other, since a depthwise convolution has only one. */
@@ -21,7 +39,7 @@ static tauto_value *with_unit_axis(tauto_builder *b, const tauto_node *node, tau
   w.rank = 2;
   tauto_value *x = tauto_emit_unsqueeze(b, node->in[0], 1);
   tauto_value *weights = node->in_count > 1 ? tauto_emit_unsqueeze(b, node->in[1], 2) : NULL;
-  return tauto_emit_squeeze(b, tauto_emit_list(b, node->op, &w, VALUE_LIST(x, weights, tauto_node_input(node, 2))), 1);
+  return tauto_emit_squeeze(b, tauto_emit_window_like(b, node, &w, x, weights), 1);
 }
 
 tauto_value *tauto_emit_canonical_window(tauto_builder *b, const tauto_node *node) {
@@ -38,6 +56,33 @@ tauto_value *tauto_emit_canonical_window(tauto_builder *b, const tauto_node *nod
   for (int axis = 0; axis < w.rank; axis++)
     if (w.kernel[axis] == 1) w.dilation[axis] = 1;
   return memcmp(&w, node->attrs, sizeof w) != 0 ? rebuilt(b, node, &w, x) : NULL;
+}
+
+bool tauto_window_is_placed_like(tauto_symbols *symbols, const tauto_node *node, tauto_pad_rule rule) {
+  const tauto_window *w = node->attrs;
+  tauto_window theirs = tauto_window_unpadded(*w);
+  theirs.rule = rule;
+  theirs.transposed = theirs.ceil_mode = false;
+  if (rule == TAUTO_PAD_SAME && !w->transposed && (w->rule == rule || w->rule == TAUTO_PAD_SAME_UPPER)) return true;
+  for (int axis = 0; axis < w->rank; axis++) {
+    tauto_dim in = tauto_window_input_size(node, axis);
+    tauto_extent own = tauto_window_extent(symbols, w, axis, in);
+    tauto_extent other = tauto_window_extent(symbols, &theirs, axis, w->transposed ? own.out : in);
+    if (!tauto_dim_equal(own.begin, other.begin) || !tauto_dim_equal(other.out, w->transposed ? in : own.out) ||
+        (w->transposed && !tauto_dim_is_fixed(own.end)))
+      return false;
+  }
+  return true;
+}
+
+tauto_value *tauto_emit_transposed_conv_shape(tauto_builder *b, const tauto_node *node, const tauto_window *w) {
+  int64_t rest[TAUTO_SPATIAL];
+  for (int i = 0; i < w->rank; i++) rest[i] = w->kernel[i] - w->stride[i] - w->begin[i] - w->end[i];
+  tauto_value *sizes = tauto_emit_spatial_sizes(b, node->in[0], w);
+  sizes = EMIT(b, mul, sizes, tauto_const_ints(b, w->stride, w->rank));
+  sizes = EMIT(b, add, sizes, tauto_const_ints(b, rest, w->rank));
+  tauto_value *channels = EMIT_SCALAR(b, mul, tauto_emit_sizes(b, node->in[1], 1, 2), (double)w->groups);
+  return EMIT_AXIS(b, concat, 0, tauto_emit_size(b, node->in[0], 0, 1), sizes, channels);
 }
 
 static tauto_value *constant_pads(tauto_builder *b, const tauto_window *w) {
@@ -58,7 +103,8 @@ tauto_value *tauto_emit_pad_then_window(tauto_builder *b, const tauto_node *node
     unpadded.end[axis] = end - w.end[axis];
   }
   tauto_value *x = node->in[0], *pads = fixed ? constant_pads(b, &w) : tauto_emit_same_pads(b, x, &w);
-  tauto_value *fill = node->op == &tauto_op_max_pool ? tauto_const_like(b, x, -INFINITY) : NULL;
+  tauto_value *fill =
+      node->op == &tauto_op_max_pool ? tauto_const_like(b, x, -INFINITY) : zero_level(b, node, x, false);
   tauto_value *y = rebuilt(b, node, &unpadded, EMIT(b, pad, x, pads, fill));
   if (node->op != &tauto_op_average_pool || w.count_padding) return y;
   tauto_value *one = CONST_INTS(b, 1), *shape = EMIT_AXIS(b, concat, 0, one, tauto_emit_spatial_sizes(b, x, &w), one);
@@ -132,17 +178,18 @@ tauto_value *tauto_emit_transposed_conv_then_crop(tauto_builder *b, const tauto_
   }
   tauto_value *begin = tauto_emit_list(b, &tauto_op_concat, &(tauto_axis_attrs){0}, begins, w->rank);
   tauto_value *end = tauto_emit_list(b, &tauto_op_concat, &(tauto_axis_attrs){0}, ends, w->rank);
-  return EMIT(b, pad, y, tauto_emit_spatial_pads(b, w, begin, end));
+  return EMIT(b, pad, y, tauto_emit_spatial_pads(b, w, begin, end), zero_level(b, node, y, true));
 }
 
 /* Puts stride - 1 zeros after each element of an axis. */
-static tauto_value *spaced_out(tauto_builder *b, tauto_value *x, int axis, int64_t stride) {
+static tauto_value *spaced_out(tauto_builder *b, const tauto_node *node, tauto_value *x, int axis, int64_t stride) {
   if (!x || stride == 1) return x;
   int rank = x->type.rank + 1;
   int64_t pads[2 * TAUTO_MAX_RANK] = {0};
   pads[rank + axis + 1] = stride - 1;
   x = tauto_emit_unsqueeze(b, x, axis + 1);
-  return tauto_emit_merge(b, EMIT(b, pad, x, tauto_const_ints(b, pads, 2 * rank)), axis, 2);
+  return tauto_emit_merge(b, EMIT(b, pad, x, tauto_const_ints(b, pads, 2 * rank), zero_level(b, node, x, false)), axis,
+                          2);
 }
 
 /* From [in, out / groups, k...] to [out, in / groups, k...], with the kernel mirrored. */
@@ -165,13 +212,15 @@ tauto_value *tauto_emit_transposed_conv_as_conv(tauto_builder *b, const tauto_no
   if (!tauto_window_fix_padding(b->graph->symbols, node, &w)) return tauto_emit_transposed_conv_then_crop(b, node);
   tauto_value *x = node->in[0];
   for (int axis = 0; axis < w.rank; axis++) {
-    x = spaced_out(b, x, tauto_layout_first_spatial(w.layout) + axis, w.stride[axis]);
+    x = spaced_out(b, node, x, tauto_layout_first_spatial(w.layout) + axis, w.stride[axis]);
     w.begin[axis] = tauto_window_span(&w, axis) - 1 - w.begin[axis];
     w.end[axis] = tauto_window_span(&w, axis) - w.stride[axis] - w.end[axis];
     w.stride[axis] = 1;
   }
   w.transposed = false;
-  return EMIT_ATTRS(b, conv, &w, x, turned_weights(b, node->in[1], &w), tauto_node_input(node, 2));
+  tauto_node forward = *node;
+  if (node->op == &tauto_op_conv_transpose) forward.op = &tauto_op_conv;
+  return tauto_emit_window_like(b, &forward, &w, x, turned_weights(b, node->in[1], &w));
 }
 
 /* The position of each element in the whole tensor, with the spatial axes counted in order or in reverse. */

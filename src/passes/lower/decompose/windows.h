@@ -1,7 +1,16 @@
 /* Convolutions and pools of any geometry, from the plain channels-last ones that every target has. */
 #pragma once
 
+#include "ops/core/window.h"
 #include "passes/lower/decompose/decomposition.h"
+
+/* Builds a node like this one, which may be quantised, with another window, input and weights. */
+tauto_value *tauto_emit_window_like(tauto_builder *b, const tauto_node *node, const tauto_window *w, tauto_value *x,
+                                    tauto_value *weights);
+/* Says whether a forward window that has no pads but those of `rule` meets the same elements as the node's. */
+bool tauto_window_is_placed_like(tauto_symbols *symbols, const tauto_node *node, tauto_pad_rule rule);
+/* Gives the shape of the result of a channels-last transposed convolution. `w` is its window, with explicit pads. */
+tauto_value *tauto_emit_transposed_conv_shape(tauto_builder *b, const tauto_node *node, const tauto_window *w);
 
 /* Builds the node on an input of known rank with its channels last, over two or three axes, and with no dilation of a
  * kernel of one. It returns NULL if the node is like that already, which all those below need it to be. */

@@ -1,5 +1,6 @@
 /* Writes element-wise functions of real numbers, and activations. */
 #include "formats/tensorflow/write/operators/tables.h"
+#include "passes/lower/decompose/reductions.h"
 
 static tauto_value *write_rsqrt(const tf_lowering *l) {
   const tauto_node *root = tauto_producer_if(l->in[0], &tauto_op_sqrt);
@@ -25,16 +26,10 @@ static tauto_value *write_relu6(const tf_lowering *l) {
   return fits ? TF_WRITE(l, NULL, l->in[0]) : NULL;
 }
 
-/* Along another axis than the last it is decomposed, which takes no transposes. */
 static tauto_value *write_softmax(const tf_lowering *l) {
-  tauto_builder *b = l->b;
-  tauto_value *x = l->in[0];
   int64_t axis = ((const tauto_axis_attrs *)l->node->attrs)->axis;
-  if (axis == -1 || axis == x->type.rank - 1) return TF_WRITE(l, NULL, x);
-  tauto_value *axes = CONST_INTS(b, axis);
-  tauto_value *lowered = EMIT(b, sub, x, tauto_emit_reduce(b, &tauto_op_reduce_max, x, axes, true));
-  tauto_value *powers = EMIT(b, exp, lowered), *sum = tauto_emit_reduce(b, &tauto_op_reduce_sum, powers, axes, true);
-  return l->op->computes == &tauto_op_softmax ? EMIT(b, div, powers, sum) : EMIT(b, sub, lowered, EMIT(b, log, sum));
+  bool is_last = axis == -1 || axis == l->in[0]->type.rank - 1;
+  return is_last ? TF_WRITE(l, NULL, l->in[0]) : tauto_emit_softmax_by_sums(l->b, l->node);
 }
 
 #define FUNCTION(its_name, op)                                                              \

@@ -1,18 +1,10 @@
 /* Writes gathers and scatters. */
+#include "passes/lower/decompose/indexing.h"
 #include "formats/tensorflow/write/operators/tables.h"
-#include "passes/lower/signs.h"
-
-/* TensorFlow counts no index from the back. The indices are for `count` axes of `x` from `axis` on. */
-static tauto_value *from_front(tauto_builder *b, tauto_value *indices, tauto_value *x, int64_t axis, int64_t count) {
-  if (tauto_never_negative(indices)) return indices->type.dtype == TAUTO_INT32 ? indices : tauto_emit_int64(b, indices);
-  tauto_value *sizes = count == 1 ? tauto_emit_scalar_size(b, x, axis) : tauto_emit_sizes(b, x, axis, axis + count);
-  indices = tauto_emit_int64(b, indices);
-  return EMIT(b, where, EMIT_SCALAR(b, less, indices, 0), EMIT(b, add, indices, sizes), indices);
-}
 
 static tauto_value *write_gather(const tf_lowering *l) {
   int64_t axis = ((const tauto_axis_attrs *)l->node->attrs)->axis;
-  tauto_value *indices = from_front(l->b, l->in[1], l->in[0], axis, 1);
+  tauto_value *indices = tauto_emit_indices_from_front(l->b, l->in[1], l->in[0], axis, 1);
   return TF_WRITE(l, NULL, l->in[0], indices, tauto_const_int(l->b, axis));
 }
 
@@ -23,7 +15,7 @@ static tauto_value *coordinates_of(const tf_lowering *l) {
   tauto_dim count = indices->rank ? indices->dims[indices->rank - 1] : tauto_dim_unknown();
   if (!tauto_dim_is_fixed(count) || count.constant > MOST_COORDINATES)
     return TF_CANNOT(l, "with more than %d coordinates, or an unknown number", MOST_COORDINATES);
-  return from_front(l->b, l->in[1], l->in[0], 0, count.constant);
+  return tauto_emit_indices_from_front(l->b, l->in[1], l->in[0], 0, count.constant);
 }
 
 /* Whether the slices that the coordinates select may have no elements. TensorFlow then takes no coordinates. */

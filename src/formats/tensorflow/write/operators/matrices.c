@@ -1,4 +1,5 @@
 /* Writes matrix products and determinants. */
+#include "passes/lower/decompose/matrices.h"
 #include "formats/tensorflow/write/operators/tables.h"
 
 /* TensorFlow fuses a bias into a MatMul, and then loses it or aborts if there is nothing to sum. */
@@ -27,17 +28,6 @@ static tauto_value *write_matmul(const tf_lowering *l) {
                  : EMIT(b, add, y, addend);
 }
 
-/* Takes off a Transpose of the last two axes. */
-static bool unswap(tauto_value **x) {
-  const tauto_node *transpose = tauto_producer_if(*x, &tauto_op_transpose);
-  int rank = (*x)->type.rank;
-  if (!transpose || rank < 2) return false;
-  tauto_ints perm = tauto_transpose_perm(transpose), swap = tauto_perm_moving(rank, rank - 1, rank - 2);
-  if (memcmp(perm.at, swap.at, (size_t)rank * sizeof *perm.at) != 0) return false;
-  *x = transpose->in[0];
-  return true;
-}
-
 static bool may_be_one(tauto_dim size) { return !tauto_dim_differs(size, tauto_dim_of(1)); }
 
 /* With oneDNN, TensorFlow 2.19 corrupts its memory on [several, 1, rows, columns] times a single matrix. */
@@ -51,11 +41,10 @@ static bool may_confuse_strides(const tauto_type *left, const tauto_type *right)
 static tauto_value *write_batch_matmul(const tf_lowering *l) {
   tauto_builder *b = l->b;
   tauto_value *left = l->in[0], *right = l->in[1];
-  if (right->type.rank == 1) return tauto_emit_squeeze(b, EMIT(b, matmul, left, tauto_emit_unsqueeze(b, right, 1)), -1);
-  if (left->type.rank == 1) return tauto_emit_squeeze(b, EMIT(b, matmul, tauto_emit_unsqueeze(b, left, 0), right), -2);
+  if (left->type.rank == 1 || right->type.rank == 1) return tauto_emit_product_with_vector(b, l->node);
   if (may_confuse_strides(&left->type, &right->type))
     return tauto_emit_squeeze(b, EMIT(b, matmul, tauto_emit_unsqueeze(b, left, 0), right), 0);
-  bool swaps[] = {unswap(&left), unswap(&right)};
+  bool swaps[] = {tauto_take_off_swap(&left), tauto_take_off_swap(&right)};
   if (left->type.rank != 2 || right->type.rank != 2)
     return TF_WRITE(l, TAUTO_TF_ATTRS(TF_BOOL_ATTR("adj_x", swaps[0]), TF_BOOL_ATTR("adj_y", swaps[1])), left, right);
   return add_matmul(l, left, right, swaps[0], swaps[1]);

@@ -5,25 +5,6 @@
 #include "ops/emit/padding.h"
 #include "passes/lower/decompose/windows.h"
 
-/* Whether a forward window under `rule` meets the same elements as the node's. */
-static bool is_placed_like(const tf_lowering *l, tauto_pad_rule rule) {
-  tauto_symbols *symbols = l->b->graph->symbols;
-  const tauto_window *w = l->node->attrs;
-  tauto_window theirs = tauto_window_unpadded(*w);
-  theirs.rule = rule;
-  theirs.transposed = theirs.ceil_mode = false;
-  if (rule == TAUTO_PAD_SAME && !w->transposed && (w->rule == rule || w->rule == TAUTO_PAD_SAME_UPPER)) return true;
-  for (int axis = 0; axis < w->rank; axis++) {
-    tauto_dim in = tauto_window_input_size(l->node, axis);
-    tauto_extent own = tauto_window_extent(symbols, w, axis, in);
-    tauto_extent other = tauto_window_extent(symbols, &theirs, axis, w->transposed ? own.out : in);
-    if (!tauto_dim_equal(own.begin, other.begin) || !tauto_dim_equal(other.out, w->transposed ? in : own.out) ||
-        (w->transposed && !tauto_dim_is_fixed(own.end)))
-      return false;
-  }
-  return true;
-}
-
 /* Over three axes, the kernels without oneDNN do not clamp SAME's padding at zero, and so shift the windows where the
  * stride leaves two or more elements unread. */
 static bool same_may_shift(const tauto_window *w) {
@@ -34,8 +15,11 @@ static bool same_may_shift(const tauto_window *w) {
 
 static const char *padding_of(const tf_lowering *l) {
   const tauto_window *w = l->node->attrs;
-  if (is_placed_like(l, TAUTO_PAD_EXPLICIT)) return "VALID";
-  return !w->count_padding && !same_may_shift(w) && is_placed_like(l, TAUTO_PAD_SAME) ? "SAME" : NULL;
+  if (tauto_window_is_placed_like(l->b->graph->symbols, l->node, TAUTO_PAD_EXPLICIT)) return "VALID";
+  return !w->count_padding && !same_may_shift(w) &&
+                 tauto_window_is_placed_like(l->b->graph->symbols, l->node, TAUTO_PAD_SAME)
+             ? "SAME"
+             : NULL;
 }
 
 static tauto_tf_attr for_all_axes(const char *name, const int64_t *spatial, int rank) {
@@ -154,14 +138,8 @@ static tauto_value *write_convolution_back(const tf_lowering *l) {
   const char *padding = padding_of(l);
   if (!padding || !tauto_window_fix_padding(b->graph->symbols, node, &w))
     return tauto_emit_transposed_conv_then_crop(b, node);
-  int64_t rest[TAUTO_SPATIAL];
-  for (int i = 0; i < w.rank; i++) rest[i] = w.kernel[i] - w.stride[i] - w.begin[i] - w.end[i];
-  tauto_value *sizes = tauto_emit_spatial_sizes(b, l->in[0], &w);
-  sizes = EMIT(b, mul, sizes, tauto_const_ints(b, w.stride, w.rank));
-  sizes = EMIT(b, add, sizes, tauto_const_ints(b, rest, w.rank));
-  tauto_value *channels = EMIT_SCALAR(b, mul, tauto_emit_sizes(b, l->in[1], 1, 2), (double)w.groups);
-  sizes = EMIT_AXIS(b, concat, 0, tauto_emit_size(b, l->in[0], 0, 1), sizes, channels);
-  return add_window(l, &w, padding, VALUE_LIST(sizes, filter_of(l, &w), l->in[0]));
+  return add_window(l, &w, padding,
+                    VALUE_LIST(tauto_emit_transposed_conv_shape(b, node, &w), filter_of(l, &w), l->in[0]));
 }
 
 static tauto_value *write_pool(const tf_lowering *l) {
