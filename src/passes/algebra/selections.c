@@ -6,13 +6,16 @@
 #include "passes/core/windows.h"
 
 /* A selection moves if it keeps at most one row in so many. It may turn into several copies on its way. */
-enum { LEAST_SHRINKING = 4, MOST_OPERANDS = 4 };
+enum { LEAST_SHRINKING = 4, MOST_OPERANDS = TAUTO_PRODUCT_INPUTS };
 
 /* `count` elements along one axis. Along a dynamic axis it is one, which may count from the back. */
 typedef struct {
   int axis;
   int64_t first, count;
 } selection;
+
+/* Wider integers are shapes and indices, whose contents other rules follow. */
+static bool is_data(const tauto_value *value) { return tauto_is_float(value) || tauto_holds_levels(value->type.dtype); }
 
 static bool gathers_one(const tauto_node *node, selection *s) {
   const tauto_tensor *index = node->op == &tauto_op_gather ? node->in[1]->constant : NULL;
@@ -54,7 +57,7 @@ static tauto_value *shaped_for(tauto_builder *b, const tauto_node *node, tauto_v
 /* A step can read a Slice where it lies. */
 static tauto_value *gather_as_slice(tauto_rewrite *rewrite, const tauto_node *node) {
   selection s;
-  if (!tauto_is_float(node->in[0]) || !gathers_one(node, &s) || !tauto_dim_is_fixed(node->in[0]->type.dims[s.axis]))
+  if (!is_data(node->in[0]) || !gathers_one(node, &s) || !tauto_dim_is_fixed(node->in[0]->type.dims[s.axis]))
     return NULL;
   return shaped_for(&rewrite->builder, node, selected(&rewrite->builder, node->in[0], s), s);
 }
@@ -107,12 +110,33 @@ static bool selection_of_readers(const tauto_value *y, selection *s) {
          (!tauto_dim_is_fixed(y->type.dims[s->axis]) || s->count * LEAST_SHRINKING <= y->type.dims[s->axis].constant);
 }
 
+static bool multiplies_matrices(const tauto_node *node) {
+  return node->op == &tauto_op_matmul || node->op == &tauto_op_quantized_matmul;
+}
+
+/* Whether a node maps the elements of its first input, all by one table or one scale. */
+static bool maps_levels(const tauto_node *node) {
+  if (node->op != &tauto_op_quantize_linear && node->op != &tauto_op_dequantize_linear)
+    return node->op == &tauto_op_quantized_function;
+  for (int i = 1; i < node->in_count; i++)
+    if (!tauto_scalar_of(node->in[i], &(double){0})) return false;
+  return true;
+}
+
+/* Whether an input broadcasts along that axis of the result, as opposed to weights, scales and lists of axes. */
+static bool shares_axis(const tauto_node *node, int position, int axis) {
+  if (!node->in[position] || tauto_mask_has(node->op->shape_inputs, position)) return false;
+  if (multiplies_matrices(node)) return position == 0 || (position == 1 && axis != node->out[0]->type.rank - 2);
+  return position == 0 || !(maps_levels(node) || node->op == &tauto_op_quantized_gemm);
+}
+
 /* How many of its leading axes a node leaves apart, with operands that broadcast along them. */
 static int independent_axes(const tauto_node *node) {
   int rank = node->out[0]->type.rank;
   tauto_ints axes;
-  if (node->op->traits & TAUTO_OP_ELEMENTWISE) return rank;
-  if (node->op == &tauto_op_matmul) return node->in[0]->type.rank > 1 && node->in[1]->type.rank > 1 ? rank - 1 : 0;
+  if (node->op->traits & TAUTO_OP_ELEMENTWISE || maps_levels(node)) return rank;
+  if (multiplies_matrices(node) || node->op == &tauto_op_quantized_gemm)
+    return node->in[0]->type.rank > 1 && node->in[1]->type.rank > 1 ? rank - 1 : 0;
   if (node->op == &tauto_op_layer_norm || node->op->numerics & TAUTO_NUMERIC_SOFTMAX)
     return tauto_axis_of(((const tauto_axis_attrs *)node->attrs)->axis, rank);
   if (node->op != &tauto_op_rms_norm || !tauto_ints_of(node->in[TAUTO_NORM_AXES], &axes) || !axes.count) return 0;
@@ -127,8 +151,7 @@ static tauto_value *select_operands(tauto_builder *b, const tauto_node *node, se
   int axes[MOST_OPERANDS];
   for (int i = 0; i < node->in_count; i++) {
     const tauto_type *x = node->in[i] ? &node->in[i]->type : NULL;
-    bool unrelated = !x || tauto_mask_has(node->op->shape_inputs, i) ||
-                     (node->op == &tauto_op_matmul && i == 1 && s.axis == y->rank - 2);
+    bool unrelated = !shares_axis(node, i, s.axis);
     if (!unrelated && x->rank < 0) return NULL;
     axes[i] = unrelated ? -1 : s.axis - (y->rank - x->rank);
     if (axes[i] >= 0 && tauto_dim_is(x->dims[axes[i]], 1)) axes[i] = -1;
@@ -173,8 +196,7 @@ static tauto_status select_before(tauto_graph *graph, tauto_node **node) {
   if ((*node)->out_count != 1) return TAUTO_OK;
   tauto_value *y = (*node)->out[0];
   selection s = {0};
-  bool is_data = tauto_dtype_in(y->type.dtype, TAUTO_FLOATS | TAUTO_BOOLEANS);
-  if (!is_data || !selection_of_readers(y, &s)) return TAUTO_OK;
+  if (!(is_data(y) || y->type.dtype == TAUTO_BOOL) || !selection_of_readers(y, &s)) return TAUTO_OK;
   int64_t nodes_before = tauto_outermost(graph)->node_total;
   tauto_builder b = tauto_builder_at(graph, *node);
   tauto_value *rows = compute_selected(&b, *node, s);

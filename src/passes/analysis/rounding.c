@@ -59,9 +59,19 @@ static bool is_steep_in(const tauto_node *node, int position) {
          norm_kind_of(node->in[position]) < (node->op == &tauto_op_sqrt ? NORM : NORM_WITH_EPSILON);
 }
 
+/* A scale that came of calibration uses all its digits, so no model can count on how a tie falls there. */
+static bool quantizes_by_measured_scale(const tauto_node *node) {
+  enum { ROUND_DIGITS = 12 };
+  double scale;
+  int exponent;
+  return node->op == &tauto_op_quantize_linear && tauto_scalar_of(node->in[1], &scale) &&
+         fmod(ldexp(frexp(scale, &exponent), ROUND_DIGITS), 1) > 0;
+}
+
 static bool magnifies(const tauto_node *node, int position) {
   const tauto_op *op = node->op;
-  return tauto_may_jump(node) || op->traits & (TAUTO_OP_DYNAMIC | TAUTO_OP_OPAQUE) ||
+  return (tauto_may_jump(node) && !quantizes_by_measured_scale(node)) ||
+         op->traits & (TAUTO_OP_DYNAMIC | TAUTO_OP_OPAQUE) ||
          tauto_mask_has(op->shape_inputs | op->coordinate_inputs, position) || is_steep_in(node, position) ||
          adds_huge_number(node, position);
 }

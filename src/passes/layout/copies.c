@@ -1,4 +1,5 @@
 /* Rules that save the engine a copy, or take one from between two nodes that a kernel computes together. */
+#include "ops/catalog/quantized.h"
 #include "passes/analysis/arrangement.h"
 #include "passes/analysis/elementwise.h"
 #include "passes/core/transposes.h"
@@ -60,6 +61,8 @@ static bool may_take_in_followers(const tauto_node *node) {
                   node->op->numerics & (TAUTO_NUMERIC_STANDARDIZES | TAUTO_NUMERIC_SOFTMAX));
 }
 
+static bool is_table(const tauto_node *node) { return node->op == &tauto_op_quantized_function; }
+
 static tauto_value *compute_before(tauto_builder *b, const tauto_node *node, int position) {
   const tauto_node *reshape = node->in[position]->producer;
   tauto_value *x = reshape->in[0], *in[TAUTO_MOST_OPERANDS] = {0};
@@ -68,7 +71,7 @@ static tauto_value *compute_before(tauto_builder *b, const tauto_node *node, int
     const tauto_type *type = node->in[i] ? &node->in[i]->type : NULL;
     if (i == position || !type) continue;
     if (type->rank < 0) return NULL;
-    if (tauto_type_is_fixed(type) && tauto_type_elements(type) == 1 && type->rank <= x->type.rank)
+    if (is_table(node) || (tauto_type_is_fixed(type) && tauto_type_elements(type) == 1 && type->rank <= x->type.rank))
       shapes[i] = *type;
     else if (!operand_shape(b->graph->symbols, type, &node->out[0]->type, &x->type, &shapes[i]) ||
              !tauto_can_reshape(b->graph->symbols, &(tauto_shape_lists){0}, type, &shapes[i]))
@@ -100,12 +103,14 @@ static int latest_operand(const tauto_node *node) {
 /* An element-wise node after a reshape moves before it, where it joins the node that computes its operand. */
 static tauto_value *compute_before_reshape(tauto_rewrite *rewrite, const tauto_node *node) {
   int position = tauto_is_elementwise(node) ? latest_operand(node) : -1;
+  if (is_table(node)) position = 0;
   const tauto_value *y = position < 0 ? NULL : node->in[position];
-  if (!y || !(y->producer->op->traits & TAUTO_OP_RESHAPES) || !tauto_only_reader(y) ||
+  if (!y || !y->producer || !(y->producer->op->traits & TAUTO_OP_RESHAPES) || !tauto_only_reader(y) ||
       !tauto_type_same_shape(&y->type, &node->out[0]->type))
     return NULL;
   const tauto_value *x = y->producer->in[0];
-  bool joins = x->type.rank >= 0 && tauto_is_float(x) && tauto_only_reader(x) && may_take_in_followers(x->producer);
+  bool is_data = tauto_is_float(x) || node->op->traits & TAUTO_OP_QUANTIZED;
+  bool joins = x->type.rank >= 0 && is_data && tauto_only_reader(x) && may_take_in_followers(x->producer);
   return joins ? compute_before(&rewrite->builder, node, position) : NULL;
 }
 

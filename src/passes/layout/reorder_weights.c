@@ -1,6 +1,7 @@
 /* Rules that move a Transpose between an image and a dense layer into that layer's weights, or do without it. */
 #include <math.h>
 
+#include "ops/catalog/quantized.h"
 #include "passes/analysis/elementwise.h"
 #include "passes/analysis/linear.h"
 #include "passes/core/transposes.h"
@@ -38,19 +39,35 @@ static bool is_dense(const tauto_value *y, tauto_linear *layer) {
   return tauto_linear_of(y, layer) && layer->node == y->producer && y->type.rank == 2;
 }
 
+/* If `rows` is Flatten(Transpose(x)), gives Flatten(x), and reorders that axis of the weights to suit it. */
+static tauto_value *untransposed_rows(tauto_builder *b, const tauto_value *rows, tauto_value **weights, int axis) {
+  const tauto_node *flatten = rows->producer;
+  const tauto_node *transpose =
+      tauto_only_reshapes(flatten) ? tauto_producer_if(flatten->in[0], &tauto_op_transpose) : NULL;
+  if (!transpose || !flattens(&flatten->in[0]->type, &rows->type)) return NULL;
+  tauto_ints perm = tauto_transpose_perm(transpose), back = tauto_ints_inverse(&perm);
+  if (perm.at[0] != 0) return NULL;
+  *weights = reorder(b, *weights, axis, &flatten->in[0]->type, &back);
+  tauto_builder_name_as(b, flatten);
+  return EMIT(b, flatten, transpose->in[0]);
+}
+
 /* Dense(Flatten(Transpose(x))). Not exact: the products are summed in another order. */
 static tauto_value *transpose_into_rows(tauto_rewrite *rewrite, const tauto_node *node) {
   tauto_linear layer;
-  if (!is_dense(node->out[0], &layer) || !tauto_only_reshapes(node->in[0]->producer)) return NULL;
-  const tauto_node *flatten = node->in[0]->producer,
-                   *transpose = tauto_producer_if(flatten->in[0], &tauto_op_transpose);
-  if (!transpose || !flattens(&flatten->in[0]->type, &node->in[0]->type)) return NULL;
-  tauto_ints perm = tauto_transpose_perm(transpose), back = tauto_ints_inverse(&perm);
-  if (perm.at[0] != 0) return NULL;
-  tauto_builder *b = &rewrite->builder;
-  layer.weights = reorder(b, layer.weights, layer.flipped, &flatten->in[0]->type, &back);
-  tauto_builder_name_as(b, flatten);
-  return tauto_linear_emit(b, &layer, EMIT(b, flatten, transpose->in[0]));
+  if (!is_dense(node->out[0], &layer)) return NULL;
+  tauto_value *rows = untransposed_rows(&rewrite->builder, node->in[0], &layer.weights, layer.flipped);
+  return rows ? tauto_linear_emit(&rewrite->builder, &layer, rows) : NULL;
+}
+
+/* The same for levels, whose sums have no order. */
+static tauto_value *transpose_into_levels(tauto_rewrite *rewrite, const tauto_node *node) {
+  tauto_value *in[TAUTO_PRODUCT_INPUTS];
+  if (!node->in[TAUTO_PRODUCT_WEIGHTS]->constant) return NULL;
+  memcpy(in, node->in, (size_t)node->in_count * sizeof(tauto_value *));
+  in[0] = untransposed_rows(&rewrite->builder, node->in[0], &in[TAUTO_PRODUCT_WEIGHTS], 1);
+  tauto_builder_name_as(&rewrite->builder, node);
+  return in[0] ? tauto_emit_list(&rewrite->builder, node->op, node->attrs, in, node->in_count) : NULL;
 }
 
 /* Transpose(Reshape(activations(Dense(x)))). Exact: each output is computed as before, in another place. */
@@ -115,6 +132,7 @@ static tauto_value *normalize_in_place(tauto_rewrite *rewrite, const tauto_node 
 
 const tauto_rule tauto_reorder_rules[] = {
     {.name = "transpose-into-rows", .root = NULL, .exact = false, .apply = transpose_into_rows},
+    {.name = "transpose-into-levels", .root = &tauto_op_quantized_gemm, .exact = true, .apply = transpose_into_levels},
     {.name = "transpose-into-columns", .root = &tauto_op_transpose, .exact = true, .apply = transpose_into_columns},
     {.name = "normalize-in-place", .root = &tauto_op_transpose, .exact = false, .apply = normalize_in_place},
     {0}};

@@ -1,6 +1,7 @@
 /* Rules that reorder a convolution's weights, so that channels need not be reordered in each run. */
 #include <stdlib.h>
 
+#include "ops/catalog/quantized.h"
 #include "passes/analysis/arrangement.h"
 #include "passes/analysis/rounding.h"
 #include "passes/layout/layout.h"
@@ -136,19 +137,49 @@ static tauto_value *emit_runs(tauto_builder *b, const channel_routes *routes) {
   return tauto_emit_list(b, &tauto_op_concat, &(tauto_axis_attrs){.axis = -1}, runs, count);
 }
 
-static bool is_convolution_of_last_channels(const tauto_value *y, tauto_linear *layer) {
-  return tauto_producer_if(y, &tauto_op_conv) && tauto_linear_of(y, layer) && layer->channel_axis == y->type.rank - 1 &&
-         tauto_only_reader(layer->weights);
+/* A convolution of floats or of levels. All inputs after the first are constants that start with its output channels.
+ */
+typedef struct {
+  const tauto_node *node;
+  tauto_value *in[TAUTO_PRODUCT_INPUTS];
+} convolution;
+
+static const tauto_window *window_of(const convolution *conv) { return conv->node->attrs; }
+
+static bool is_convolution_of_last_channels(const tauto_value *y, convolution *conv) {
+  const tauto_node *node = conv->node = y->producer;
+  if (!node ||
+      (node->op != &tauto_op_quantized_conv && !(node->op == &tauto_op_conv && tauto_linear_of(y, &(tauto_linear){0}))))
+    return false;
+  for (int i = 0; i < node->in_count; i++) {
+    conv->in[i] = node->in[i];
+    if (i && node->in[i] && !node->in[i]->constant) return false;
+  }
+  return !window_of(conv)->transposed && tauto_window_channel_axis(node) == y->type.rank - 1 && channels_of(y) &&
+         tauto_only_reader(node->in[TAUTO_PRODUCT_WEIGHTS]);
 }
 
-static int64_t groups_of(const tauto_linear *layer) { return ((const tauto_window *)layer->node->attrs)->groups; }
-
-static void reorder_outputs(tauto_builder *b, tauto_linear *layer, tauto_value *order) {
-  layer->weights = tauto_evaluated(b, EMIT(b, gather, layer->weights, order));
-  if (layer->bias) layer->bias = tauto_evaluated(b, EMIT(b, gather, layer->bias, order));
+/* Sums of levels have no order. */
+static bool may_reorder_terms(const convolution *conv) {
+  tauto_linear layer;
+  return !tauto_linear_of(conv->node->out[0], &layer) || tauto_may_round_anew(&layer, conv->node->out[0]);
 }
 
-static tauto_value *read_unshuffled(tauto_builder *b, tauto_linear layer, tauto_linear *depthwise,
+static void reorder_outputs(tauto_builder *b, convolution *conv, tauto_value *order) {
+  for (int i = 1; i < conv->node->in_count; i++)
+    if (conv->in[i]) conv->in[i] = tauto_evaluated(b, EMIT(b, gather, conv->in[i], order));
+}
+
+static tauto_value *emit_convolution(tauto_builder *builder, convolution *conv, tauto_value *x) {
+  tauto_builder b = *builder;
+  tauto_builder_name_as(&b, conv->node);
+  conv->in[0] = x;
+  tauto_value *y = tauto_emit_list(&b, conv->node->op, conv->node->attrs, conv->in, conv->node->in_count);
+  builder->status = b.status;
+  return y;
+}
+
+static tauto_value *read_unshuffled(tauto_builder *b, convolution layer, convolution *depthwise,
                                     channel_routes *routes) {
   find_routes(routes, (depthwise ? depthwise->node : layer.node)->in[0]);
   if (!routes->shuffled) return NULL;
@@ -158,22 +189,23 @@ static tauto_value *read_unshuffled(tauto_builder *b, tauto_linear layer, tauto_
   for (int64_t i = 0; i < routes->count; i++) tauto_set_int(order->constant, i, routes->origins[i].position);
   if (depthwise) {
     reorder_outputs(b, depthwise, order);
-    x = tauto_linear_emit(b, depthwise, x);
+    x = emit_convolution(b, depthwise, x);
   }
-  layer.weights = tauto_evaluated(b, EMIT_AXIS(b, gather, 1, layer.weights, order));
-  return tauto_linear_emit(b, &layer, x);
+  tauto_value **weights = &layer.in[TAUTO_PRODUCT_WEIGHTS];
+  *weights = tauto_evaluated(b, EMIT_AXIS(b, gather, 1, *weights, order));
+  return emit_convolution(b, &layer, x);
 }
 
 /* A convolution that reads shuffled channels, perhaps through a depthwise one, reads them where they were computed. Not
  * exact: it adds its terms in another order. */
 static tauto_value *shuffle_into_weights(tauto_rewrite *rewrite, const tauto_node *node) {
-  tauto_linear layer, before;
+  convolution layer, before;
+  if (!is_convolution_of_last_channels(node->out[0], &layer)) return NULL;
   channel_routes routes = {.count = channels_of(node->in[0])};
-  if (!is_convolution_of_last_channels(node->out[0], &layer) || groups_of(&layer) != 1 || routes.count < 1 ||
-      routes.count > MOST_CHANNELS || !tauto_may_round_anew(&layer, node->out[0]))
+  if (window_of(&layer)->groups != 1 || routes.count < 1 || routes.count > MOST_CHANNELS || !may_reorder_terms(&layer))
     return NULL;
   bool depthwise = tauto_only_reader(node->in[0]) && is_convolution_of_last_channels(node->in[0], &before) &&
-                   groups_of(&before) == routes.count && channels_of(before.node->in[0]) == routes.count;
+                   window_of(&before)->groups == routes.count && channels_of(before.node->in[0]) == routes.count;
   const tauto_node *maker = (depthwise ? before.node : node)->in[0]->producer;
   if (!maker || !(maker->op->traits & TAUTO_OP_MOVES_DATA)) return NULL;
   routes.origins = tauto_builder_need(&rewrite->builder, tauto_alloc((size_t)routes.count, sizeof *routes.origins));
@@ -188,22 +220,21 @@ static tauto_value *shuffle_into_weights(tauto_rewrite *rewrite, const tauto_nod
 /* A pixel shuffle copies whole runs of channels if the convolution before it gives them in that order. */
 static tauto_value *order_channels_for_pixels(tauto_rewrite *rewrite, const tauto_node *node) {
   tauto_depth_attrs attrs = *(const tauto_depth_attrs *)node->attrs;
-  tauto_linear layer;
+  convolution layer;
   if (attrs.mode != TAUTO_CRD || attrs.layout != TAUTO_CHANNELS_LAST || !tauto_only_reader(node->in[0]) ||
-      !is_convolution_of_last_channels(node->in[0], &layer) || groups_of(&layer) != 1)
+      !is_convolution_of_last_channels(node->in[0], &layer) || window_of(&layer)->groups != 1)
     return NULL;
   tauto_builder *b = &rewrite->builder;
-  int64_t pixels = attrs.blocksize * attrs.blocksize, depth = layer.channels / pixels;
-  tauto_value *order = tauto_const_new(b, TAUTO_INT64, 1, &layer.channels);
-  for (int64_t i = 0; order && i < layer.channels; i++)
-    tauto_set_int(order->constant, i, i % depth * pixels + i / depth);
+  int64_t channels = channels_of(node->in[0]), pixels = attrs.blocksize * attrs.blocksize, depth = channels / pixels;
+  tauto_value *order = tauto_const_new(b, TAUTO_INT64, 1, &channels);
+  for (int64_t i = 0; order && i < channels; i++) tauto_set_int(order->constant, i, i % depth * pixels + i / depth);
   reorder_outputs(b, &layer, order);
   attrs.mode = TAUTO_DCR;
-  return EMIT_ATTRS(b, depth_to_space, &attrs, tauto_linear_emit(b, &layer, layer.node->in[0]));
+  return EMIT_ATTRS(b, depth_to_space, &attrs, emit_convolution(b, &layer, layer.in[0]));
 }
 
 const tauto_rule tauto_shuffle_rules[] = {
-    {.name = "shuffle-into-weights", .root = &tauto_op_conv, .exact = false, .apply = shuffle_into_weights},
+    {.name = "shuffle-into-weights", .root = NULL, .exact = false, .apply = shuffle_into_weights},
     {.name = "order-channels-for-pixels",
      .root = &tauto_op_depth_to_space,
      .exact = true,

@@ -55,19 +55,24 @@ static const tauto_op *binary_twin(const tauto_op *op, bool for_tflite) {
   return op == &tauto_op_div ? &tauto_op_quantized_div : op == &tauto_op_prelu ? &tauto_op_quantized_prelu : NULL;
 }
 
-/* The zero points of a sum cancel in float32, which would show if one step of an operand were many of the result's. */
-static bool keeps_digits(const tauto_quantized_attrs *attrs) {
-  const double most_steps = 64;
-  return attrs->rescale != TAUTO_RESCALE_FLOAT32 || fmax(attrs->x.scale, attrs->other.scale) <= most_steps * attrs->y.scale;
+/* Under ONNX's rule the zero points of a sum cancel in float32, which would show if one step of an operand were many of
+ * the result's. That of the result is added before the rounding, so an odd one would send the ties that short factors
+ * make the other way. */
+static bool adds_faithfully(const tauto_quantized_attrs *attrs) {
+  const double most_steps = 64, short_grid = 64;
+  double a = attrs->x.scale / attrs->y.scale, b = attrs->other.scale / attrs->y.scale;
+  bool makes_ties = fmod(a * short_grid, 1) + fmod(b * short_grid, 1) == 0 && fmod(a, 1) + fmod(b, 1) != 0;
+  return attrs->rescale != TAUTO_RESCALE_FLOAT32 || (fmax(a, b) <= most_steps && !(makes_ties && attrs->y.zero % 2));
 }
 
 static tauto_value *combine_levels(tauto_rewrite *rewrite, const tauto_node *node) {
   sandwich s;
   tauto_levels other;
-  const tauto_op *twin = find_sandwich(rewrite, node, &s) ? binary_twin(s.node->op, tauto_follows_tflite(rewrite)) : NULL;
+  const tauto_op *twin =
+      find_sandwich(rewrite, node, &s) ? binary_twin(s.node->op, tauto_follows_tflite(rewrite)) : NULL;
   if (!twin || !tauto_levels_behind(s.node->in[1], &other)) return NULL;
   s.attrs.other = other.grid;
-  if (twin != &tauto_op_quantized_mul && !keeps_digits(&s.attrs)) return NULL;
+  if (twin != &tauto_op_quantized_mul && !adds_faithfully(&s.attrs)) return NULL;
   return tauto_if_accepted(rewrite, tauto_emit_list(&rewrite->builder, twin, &s.attrs, VALUE_LIST(s.x, other.value)));
 }
 
