@@ -15,6 +15,7 @@ bool tauto_is_integer_product(const tauto_node *node) {
 static bool has_quantized_data(const tauto_graph *graph) {
   TAUTO_EACH_NODE(node, graph)
     if (tauto_is_integer_product(node) || node->op == &tauto_op_quantize_linear ||
+        node->op->traits & TAUTO_OP_QUANTIZED ||
         (node->op == &tauto_op_dequantize_linear && !node->out[0]->from_constants))
       return true;
   TAUTO_EACH_BODY(body, graph)

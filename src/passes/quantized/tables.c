@@ -122,10 +122,9 @@ static tauto_value *emit_table(tauto_builder *b, function_of_levels *f, const ta
 
 /* ---- Rules ---- */
 
-static bool find_function(const tauto_node *quantizer, function_of_levels *f) {
+static bool find_function(const tauto_node *last, function_of_levels *f) {
   *f = (function_of_levels){0};
-  return find_origin_of(quantizer, f) && f->origin &&
-         tauto_type_same_shape(&f->origin->type, &quantizer->out[0]->type);
+  return find_origin_of(last, f) && f->origin && tauto_type_same_shape(&f->origin->type, &last->out[0]->type);
 }
 
 static tauto_value *tabulate(tauto_rewrite *rewrite, const tauto_node *node) {
@@ -137,14 +136,21 @@ static tauto_value *tabulate(tauto_rewrite *rewrite, const tauto_node *node) {
   return emit_table(&rewrite->builder, &f, node->out[0], grid);
 }
 
+/* Whether a node of levels makes one table with those before it. One that reads a table which others need stays. */
+static bool find_longer_function(const tauto_node *node, function_of_levels *f) {
+  if (!is_table(node)) return tauto_is_elementwise(node) && find_function(node, f);
+  const tauto_node *before = node->in[0]->producer;
+  *f = (function_of_levels){.origin = is_table(before) ? before->in[0] : NULL};
+  return f->origin && tauto_only_reader(node->in[0]);
+}
+
+/* A TFLite model has a Swish as the QuantizedMul of a tensor and its sigmoid. */
 static tauto_value *merge_tables(tauto_rewrite *rewrite, const tauto_node *node) {
-  if (tauto_follows_tflite(rewrite) || !is_table(node) || !is_table(node->in[0]->producer) ||
-      !tauto_only_reader(node->in[0]))
+  function_of_levels f;
+  if (tauto_follows_tflite(rewrite) || !(node->op->traits & TAUTO_OP_QUANTIZED) || !tauto_is_8_bit(node->out[0]) ||
+      !find_longer_function(node, &f))
     return NULL;
-  const tauto_node *first = node->in[0]->producer;
-  tauto_builder_name_as(&rewrite->builder, first);
-  return emit_table(&rewrite->builder, &(function_of_levels){.origin = first->in[0]}, node->out[0],
-                    tauto_quantized_of(node)->y);
+  return emit_table(&rewrite->builder, &f, node->out[0], tauto_quantized_of(node)->y);
 }
 
 static bool clamps_its_result(const tauto_node *node) {
@@ -164,7 +170,8 @@ static tauto_value *merge_clamp(tauto_rewrite *rewrite, const tauto_node *node) 
   attrs.low = tauto_clamp(attrs.low, own->low, own->high);
   attrs.high = tauto_clamp(attrs.high, own->low, own->high);
   tauto_builder_name_as(&rewrite->builder, before);
-  return tauto_if_accepted(rewrite, tauto_emit_list(&rewrite->builder, before->op, &attrs, before->in, before->in_count));
+  return tauto_if_accepted(rewrite,
+                           tauto_emit_list(&rewrite->builder, before->op, &attrs, before->in, before->in_count));
 }
 
 /* ---- The functions that TFLite has by name ---- */

@@ -169,8 +169,9 @@ class Graph:
         return self.pair(self.pooled("AveragePool", x, count_include_pad=self.pick(0, 1)))
 
     def mean(self, x):
-        rank = len(self.shapes[x])
-        op = self.pick("ReduceMean", "ReduceMean", "ReduceMax")
+        rank, count = len(self.shapes[x]), int(np.prod(self.shapes[x][2:]))
+        spoils_ties = self.dyadic and count % 2 == 0 and count.bit_count() > 1  # by its rounded reciprocal
+        op = "ReduceMax" if spoils_ties else self.pick("ReduceMean", "ReduceMean", "ReduceMax")
         return self.pair(self.add(op, x, axes=list(range(2, rank)), shape=self.shapes[x][:2] + (1,) * (rank - 2)))
 
     def concat(self, x):

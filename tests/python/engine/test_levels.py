@@ -87,9 +87,9 @@ def test_odd_scales_mean_what_they_say(scale, place):
     if place == "input":
         x = graph.add("DequantizeLinear", graph.add("QuantizeLinear", x, *graph.grids[x]), *odd)
     levels = graph.rng.integers(-128, 128, (8, 8, 1, 1), np.int8)
-    y = graph.add(
-        "Conv", graph.add("MaxPool", x, kernel_shape=[2, 2]), graph.add("DequantizeLinear", levels, scales, axis=0)
-    )
+    if not np.isinf(scale):  # ONNX Runtime's MaxPool passes over the NaN of 0 * inf
+        x = graph.add("MaxPool", x, kernel_shape=[2, 2])
+    y = graph.add("Conv", x, graph.add("DequantizeLinear", levels, scales, axis=0))
     step, zero = odd if place == "result" else graph.grid()
     sums = by_onnxruntime(*graph.ended(y))["y"]
     got = run_in_process(*graph.ended(graph.add("QuantizeLinear", y, step, zero)))["y"]
