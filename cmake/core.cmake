@@ -52,3 +52,8 @@ function(add_extension name isa)
     target_sources(tauto_core PRIVATE $<TARGET_OBJECTS:tauto_${name}_${isa}>)
   endif()
 endfunction()
+
+add_extension(avx512_bf16 avx512 -mavx512bf16)
+add_extension(avx512_bf16 portable)
+add_extension(amx_bf16 avx512 -mavx512bf16)
+add_extension(amx_bf16 portable)

@@ -39,7 +39,8 @@ static tauto_status set_up(tauto_engine *e, const tauto_engine_options *options)
   TAUTO_TRY(tauto_threads_new(threads, &e->threads));
   TAUTO_TRY(open_backend(e, options));
   if (options->mode == TAUTO_RUN_WIDE) TAUTO_TRY(tauto_widen(e->graph));
-  if (options->mode == TAUTO_RUN_KERNELS) TAUTO_TRY(tauto_prepare(e->graph, e->runtime.backend->cpu, &e->weights));
+  if (options->mode == TAUTO_RUN_KERNELS)
+    TAUTO_TRY(tauto_prepare(e->graph, e->runtime.backend->cpu, options->bfloat16, &e->weights));
   TAUTO_TRY(tauto_copy_mapped_weights(e->graph));
   e->runtime.seed = options->seed;
   TAUTO_TRY(tauto_program_init(&e->program, e->graph, &e->runtime));

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "engine/core/observer.h"
+#include "engine/core/rounding_choice.h"
 #include "graph/graph.h"
 
 /* A graph with its packed weights, its threads and its plans. */
@@ -21,9 +22,9 @@ typedef struct tauto_engine_options {
   const struct tauto_isa
       *microkernels; /* if set, this table is used instead, as tests do with models of instructions */
   tauto_run_mode mode;
-  bool bfloat16;                      /* the kernels round the operands of most products to that type */
-  const struct tauto_gpu_module *gpu; /* NULL for the CPU */
-  const uint64_t *seed;               /* of the random operators; NULL for none */
+  const tauto_rounding_choice *bfloat16; /* NULL unless the kernels are to round the operands of products */
+  const struct tauto_gpu_module *gpu;    /* NULL for the CPU */
+  const uint64_t *seed;                  /* of the random operators; NULL for none */
   /* If set, this is called once the engine has its copy of the graph. A caller who then releases the constants of its
    * own lets the engine free each as soon as it is packed. */
   void (*copied)(void *context);

@@ -5,10 +5,13 @@
 #include "base/numbers.h"
 
 extern const tauto_isa tauto_isa_avx512, tauto_isa_avx2, tauto_isa_neon, tauto_isa_portable;
+extern const tauto_isa tauto_isa_avx512_bf16_avx512, tauto_isa_amx_bf16_avx512;
 
 /* The builds that cmake/core.cmake makes, the slowest first. The portable one needs nothing and has every entry. */
 #ifdef __x86_64__
-static const tauto_isa *const all_builds[] = {&tauto_isa_portable, &tauto_isa_avx2, &tauto_isa_avx512, NULL};
+static const tauto_isa *const all_builds[] = {&tauto_isa_portable,        &tauto_isa_avx2,
+                                              &tauto_isa_avx512,          &tauto_isa_avx512_bf16_avx512,
+                                              &tauto_isa_amx_bf16_avx512, NULL};
 #else
 static const tauto_isa *const all_builds[] = {&tauto_isa_portable, &tauto_isa_neon, NULL};
 #endif
@@ -40,6 +43,7 @@ static void overlay(tauto_isa *isa, const tauto_isa *build) {
   if (build->entry) isa->entry = build->entry;
   TAUTO_EACH_MICROKERNEL(TAKE)
   for (int type = 0; type < TAUTO_GEMM_TYPES; type++) TAKE(gemm[type])
+  TAKE(rounded)
   isa->lanes = tauto_max(isa->lanes, build->lanes);
   isa->features |= build->features;
 }

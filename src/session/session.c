@@ -21,12 +21,13 @@ static tauto_status find_device(const tauto_session_options *options, const taut
   return TAUTO_OK;
 }
 
-static tauto_status read_precision(const tauto_session_options *options, bool *bfloat16) {
+static tauto_status read_precision(const tauto_session_options *options, const tauto_rounding_choice **bfloat16) {
+  static const tauto_rounding_choice every_layer = {0};
   if (!options->precision || strcmp(options->precision, "float32") == 0) return TAUTO_OK;
   TAUTO_REQUIRE(strcmp(options->precision, "bfloat16") == 0, TAUTO_BAD_ARGUMENT,
                 "the precision of a run is \"%s\", and must be float32 or bfloat16", options->precision);
   TAUTO_REQUIRE(!options->float64, TAUTO_BAD_ARGUMENT, "a run is either in float64 or in bfloat16");
-  *bfloat16 = true;
+  *bfloat16 = &every_layer;
   return TAUTO_OK;
 }
 

@@ -2,9 +2,11 @@
 
 #include <math.h>
 
+#include "engine/core/prepared.h"
 #include "ops/ops.h"
 
 const tauto_gemm_microkernels *tauto_gemm_microkernels_for(const tauto_isa *isa, const tauto_node *node) {
+  if (tauto_is_prepared(node, TAUTO_PREPARED_TO_ROUND)) return isa->rounded;
   return tauto_is_float32(node) ? isa->gemm[TAUTO_FLOAT32] : NULL;
 }
 

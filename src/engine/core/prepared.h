@@ -6,8 +6,10 @@
 
 /* Which kernel the weights are for. */
 typedef enum {
-  TAUTO_PREPARED_FILTER,   /* a Conv's or a ConvTranspose's, in `filter` */
-  TAUTO_PREPARED_MATRIX,   /* a MatMul's right operand, in `matrices` */
+  TAUTO_PREPARED_FILTER, /* a Conv's or a ConvTranspose's, in `filter` */
+  TAUTO_PREPARED_MATRIX, /* a MatMul's right operand, in `matrices` */
+  /* None so far, but the bfloat16 mode rounds the node's operands. Weights that are constant are packed next. */
+  TAUTO_PREPARED_TO_ROUND,
   TAUTO_PREPARED_RECURRENT /* the R of an RNN, a GRU or an LSTM, in `matrices` */
 } tauto_prepared_kind;
 

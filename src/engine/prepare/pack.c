@@ -25,8 +25,11 @@ static void *allocate(tauto_weight_store *store, tauto_packed_weights *packed) {
   return tauto_blob_data(blob);
 }
 
-static const void *elements_of(const weight_packer *p, const tauto_tensor *w) {
-  return (p->narrow ? p->narrow : w)->data;
+static bool is_to_round(const tauto_node *node) { return tauto_is_prepared(node, TAUTO_PREPARED_TO_ROUND); }
+static bool is_packed(const tauto_node *node) { return node->prepared && !is_to_round(node); }
+
+static const void *elements_of(const weight_packer *p, const tauto_node *node) {
+  return (p->narrow && !is_to_round(node) ? p->narrow : node->in[1]->constant)->data;
 }
 
 static tauto_status attach(tauto_weight_store *store, const tauto_prepared *prepared, tauto_node *node) {
@@ -35,15 +38,15 @@ static tauto_status attach(tauto_weight_store *store, const tauto_prepared *prep
 }
 
 /* Gives the node's weights to every other node that uses them in the same way, as the calls of a shared layer do. */
-static void share_and_release(const tauto_node *node) {
+static void share_and_release(const tauto_node *node, bool rounds) {
   bool needed = false;
   TAUTO_EACH_USE(use, node->in[1]) {
     tauto_node *reader = use->node;
     bool as_weights = tauto_use_position(use) == 1;
     if (as_weights && reader->op == node->op && memcmp(reader->attrs, node->attrs, node->op->attrs_size) == 0 &&
-        (reader->in_count < 3 || reader->in[2]->constant))
+        (reader->in_count < 3 || reader->in[2]->constant) && !is_packed(reader) && is_to_round(reader) == rounds)
       reader->prepared = node->prepared;
-    needed |= !as_weights || !reader->prepared;
+    needed |= !as_weights || !is_packed(reader);
   }
   if (!needed) tauto_tensor_retire(node->in[1]->constant);
 }
@@ -63,13 +66,14 @@ static tauto_status pack_filter(const weight_packer *p, const tauto_gemm_microke
   if (!w || w->count == 0 || (node->in_count > 2 && !node->in[2]->constant) || !all_finite(w)) return TAUTO_OK;
   tauto_filter_layout layout;
   tauto_prepared prepared = {.kind = TAUTO_PREPARED_FILTER, .filter = tauto_describe_filter(node, &layout)};
-  TAUTO_TRY(tauto_allow_winograd(node, p->sensitivities, layout, &prepared.filter, &p->store->descriptions));
+  if (microkernels->winograd)
+    TAUTO_TRY(tauto_allow_winograd(node, p->sensitivities, layout, &prepared.filter, &p->store->descriptions));
   TAUTO_TRY(tauto_filter_lay_out(&prepared.filter, microkernels));
   void *to = allocate(p->store, &prepared.filter.packed);
   TAUTO_NEED_MEMORY(to);
-  tauto_filter_pack(&prepared.filter, elements_of(p, w), layout, to, p->cpu.threads);
+  tauto_filter_pack(&prepared.filter, elements_of(p, node), layout, to, p->cpu.threads);
   TAUTO_TRY(attach(p->store, &prepared, node));
-  share_and_release(node);
+  share_and_release(node, microkernels->rounding);
   return TAUTO_OK;
 }
 
@@ -85,9 +89,9 @@ static tauto_status pack_matrix(const weight_packer *p, const tauto_gemm_microke
   void *to = allocate(p->store, &prepared.matrices);
   TAUTO_NEED_MEMORY(to);
   tauto_matrices layout = {.at = (int64_t[]){0}, .row_step = w->dims[1], .column_step = 1};
-  tauto_pack_matrices(&prepared.matrices, elements_of(p, w), &layout, to, p->cpu.threads);
+  tauto_pack_matrices(&prepared.matrices, elements_of(p, node), &layout, to, p->cpu.threads);
   TAUTO_TRY(attach(p->store, &prepared, node));
-  share_and_release(node);
+  share_and_release(node, microkernels->rounding);
   return TAUTO_OK;
 }
 
@@ -106,9 +110,10 @@ static tauto_status pack_recurrent(const weight_packer *p, const tauto_gemm_micr
 /* ---- The graph ---- */
 
 static tauto_status pack_node(const weight_packer *p, tauto_node *node) {
-  const tauto_gemm_microkernels *microkernels =
-      p->narrow ? p->cpu.isa->gemm[p->narrow->dtype] : tauto_gemm_microkernels_for(p->cpu.isa, node);
-  if (!microkernels || node->prepared) return TAUTO_OK;
+  const tauto_gemm_microkernels *microkernels = p->narrow && !is_to_round(node)
+                                                    ? p->cpu.isa->gemm[p->narrow->dtype]
+                                                    : tauto_gemm_microkernels_for(p->cpu.isa, node);
+  if (!microkernels || is_packed(node)) return TAUTO_OK;
   if (tauto_is_convolution(node->op)) return pack_filter(p, microkernels, node);
   if (node->op == &tauto_op_matmul) return pack_matrix(p, microkernels, node);
   return pack_recurrent(p, microkernels, node);
@@ -122,12 +127,12 @@ static void widen_elements(const tauto_gemm_microkernels *microkernels, const ta
 }
 
 /* Replaces a Widen by a constant, and packs its readers at once, so that only one layer's weights at a time are held in
- * float32. A matrix product never looks at those, and so its constant has no elements. */
+ * float32. A matrix product looks at those only to round them, and otherwise its constant has no elements. */
 static tauto_status pack_narrow_weights(weight_packer p, tauto_graph *graph, tauto_node *widen) {
   const tauto_tensor *narrow = widen->in[0]->constant;
   const tauto_gemm_microkernels *microkernels = p.cpu.isa->gemm[narrow->dtype];
   bool needs_elements = !microkernels;
-  TAUTO_EACH_USE(use, widen->out[0]) needs_elements |= use->node->op != &tauto_op_matmul;
+  TAUTO_EACH_USE(use, widen->out[0]) needs_elements |= use->node->op != &tauto_op_matmul || is_to_round(use->node);
   tauto_tensor wide = tauto_shape_of(widen->out[0]);
   if (needs_elements) {
     TAUTO_TRY(tauto_tensor_allocate(&wide));

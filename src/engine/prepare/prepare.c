@@ -74,7 +74,9 @@ static tauto_status lower(tauto_graph *graph) {
   return tauto_select_early(graph);
 }
 
-tauto_status tauto_prepare(tauto_graph *graph, tauto_cpu cpu, tauto_weight_store *store) {
+tauto_status tauto_prepare(tauto_graph *graph, tauto_cpu cpu, const tauto_rounding_choice *bfloat16,
+                           tauto_weight_store *store) {
   TAUTO_TRY(lower(graph));
+  if (bfloat16) TAUTO_TRY(tauto_choose_bfloat16(graph, bfloat16));
   return tauto_pack_weights(graph, cpu, store);
 }

@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "base/numbers.h"
+#include "engine/core/describe.h"
 #include "ops/ops.h"
 
 /* ---- The graph ---- */
@@ -39,8 +40,10 @@ static bool pass_to_inputs(const tauto_node *node, tauto_sensitivity *table) {
   const tauto_op *op = node->op;
   if (op->products || op->traits & TAUTO_OP_READS_SHAPE) return true;
   tauto_sensitivity own = of_all(node->out, (size_t)node->out_count, table);
-  if (avoids_zero(node)) own &= TAUTO_JUMPS;
-  if (!node->body_count && tauto_may_jump(node)) own |= TAUTO_JUMPS;
+  if (avoids_zero(node)) own &= TAUTO_JUMPS | TAUTO_JUMPS_UNNORMALIZED;
+  if (tauto_normalized_axes(node)) own &= TAUTO_JUMPS | TAUTO_STEEP;
+  if (!node->body_count && tauto_may_jump(node))
+    own |= op == &tauto_op_is_nan || op == &tauto_op_is_inf ? TAUTO_JUMPS : TAUTO_JUMPS | TAUTO_JUMPS_UNNORMALIZED;
   for (int i = 0; i < node->body_count; i++) {
     tauto_sensitivity *inner = tauto_sensitivities_of(node->bodies[i], 0);
     if (!inner) return false;
@@ -48,7 +51,8 @@ static bool pass_to_inputs(const tauto_node *node, tauto_sensitivity *table) {
     tauto_free(inner);
   }
   for (int i = 0; i < node->in_count; i++)
-    if (tauto_is_float(node->in[i])) table[node->in[i]->id] |= own | (is_steep_in(node, i) ? TAUTO_STEEP : 0);
+    if (tauto_is_float(node->in[i]))
+      table[node->in[i]->id] |= own | (is_steep_in(node, i) ? TAUTO_STEEP | TAUTO_STEEP_UNNORMALIZED : 0);
   return true;
 }
 

@@ -1,5 +1,6 @@
 /* Where Winograd's algorithm is harmless. It is accurate only beside the largest values of a tile, whereas a plain sum
- * of products keeps whole numbers, zeros and signs exact. Some models rely on that. */
+ * of products keeps whole numbers, zeros and signs exact. Some models rely on that. The bfloat16 mode asks the same of
+ * the graph. */
 #pragma once
 
 #include "graph/graph.h"
@@ -9,7 +10,11 @@
 typedef uint8_t tauto_sensitivity;
 enum {
   TAUTO_JUMPS = 1, /* it is compared, rounded or cast to an integer */
-  TAUTO_STEEP = 2  /* it becomes a divisor, or the operand of a root or a logarithm, with nothing to keep it from 0 */
+  TAUTO_STEEP = 2, /* it becomes a divisor, or the operand of a root or a logarithm, with nothing to keep it from 0 */
+  /* The same two, where no normalisation stands between and the jump is no test for NaN or infinity. */
+  TAUTO_JUMPS_UNNORMALIZED = 4,
+  TAUTO_STEEP_UNNORMALIZED = 8,
+  TAUTO_UNNORMALIZED = TAUTO_JUMPS_UNNORMALIZED | TAUTO_STEEP_UNNORMALIZED
 };
 
 /* Returns a table with one for each value, by its id, given that of the graph's outputs; or NULL if memory runs out.

@@ -33,8 +33,9 @@ typedef struct {
 /* ---- Recognising ---- */
 
 static bool is_float32_product(const tauto_node *node) {
-  return node && node->op == &tauto_op_matmul && tauto_is_float32(node) && !node->prepared &&
-         node->in[0]->type.rank > 1 && node->in[1]->type.rank > 1;
+  return node && node->op == &tauto_op_matmul && tauto_is_float32(node) &&
+         (!node->prepared || tauto_is_prepared(node, TAUTO_PREPARED_TO_ROUND)) && node->in[0]->type.rank > 1 &&
+         node->in[1]->type.rank > 1;
 }
 
 static bool has_the_scores(const pattern *p, const tauto_value *value) {
@@ -160,13 +161,16 @@ static tauto_status run_attention(tauto_cpu cpu, const void *arguments, const ta
 }
 
 static tauto_status plan_attention(tauto_planner *planner, pattern *p, const tauto_stack *stacks, tauto_step *step) {
+  const tauto_isa *isa = planner->backend->cpu.isa;
   tauto_attention a = {.heads = stacks[QUERIES].products,
                        .queries = stacks[QUERIES].rows,
                        .keys = p->keys,
                        .depth = stacks[QUERIES].columns,
                        .width = stacks[VALUES].columns,
                        .stage_count = p->count,
-                       .clears_nan = p->clears_nan};
+                       .clears_nan = p->clears_nan,
+                       .scoring = tauto_gemm_microkernels_for(isa, p->first),
+                       .weighing = tauto_gemm_microkernels_for(isa, step->node)};
   step->in_count = FIRST_STAGE + p->count;
   TAUTO_NEED_MEMORY(step->in = tauto_arena_alloc(planner->arena, (size_t)step->in_count, sizeof(tauto_value *)));
   tauto_matrices *const matrices[] = {[QUERIES] = &a.q, [KEYS] = &a.k, [VALUES] = &a.v};
@@ -184,9 +188,9 @@ static tauto_status plan_attention(tauto_planner *planner, pattern *p, const tau
   tauto_rows outputs = {.count = a.heads * a.queries, .length = a.width};
   TAUTO_TRY(tauto_follow_rows(planner, step, &outputs));
   a.y_rows = outputs.at;
-  TAUTO_TRY(tauto_attention_plan(&a, planner->backend->cpu.isa, planner->threads, planner->arena));
+  TAUTO_TRY(tauto_attention_plan(&a, planner->threads, planner->arena));
   step->scratch_size = a.scratch_size;
-  step->kernel_name = "attention";
+  step->kernel_name = a.scoring->rounding || a.weighing->rounding ? "attention-bf16" : "attention";
   return tauto_step_add_routine(planner, step, run_attention, TAUTO_KEEP(planner, a));
 }
 

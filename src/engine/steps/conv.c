@@ -55,7 +55,8 @@ static tauto_status plan_winograd(tauto_planner *planner, tauto_step *step, taut
 
 static const char *name_of(const tauto_conv *conv) {
   if (conv->planar) return "planar";
-  if (conv->expansion) return "expanding";
+  if (conv->expansion) return tauto_rounding_for(&conv->expansion->packed) ? "expanding-bf16" : "expanding";
+  if (tauto_rounding_for(&conv->filter->packed)) return "direct-bf16";
   if (conv->prologue) return "prologue";
   if (conv->filter->multiplier) return conv->filter->depth > 1 ? "grouped" : "depthwise";
   if (conv->skips_padding) return "regions";

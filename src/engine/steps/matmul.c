@@ -134,7 +134,7 @@ tauto_status tauto_step_matmul(tauto_planner *planner, const tauto_node *node, t
   TAUTO_TRY(tauto_gemm_plan(&gemm, planner->threads, planner->arena));
   step->temporary_size = gemm.temporary_size;
   step->scratch_size = gemm.scratch_size;
-  step->kernel_name = "matrix";
+  step->kernel_name = tauto_rounding_for(&gemm.weights) ? "matrix-bf16" : "matrix";
   return tauto_step_add_call(planner, step,
                              (tauto_kernel_call){.kernel = TAUTO_KERNEL_GEMM, .gemm = TAUTO_KEEP(planner, gemm)});
 }

@@ -1,10 +1,10 @@
-/* Attention in float32: softmax(queries * keys) * values, with whatever scales and masks stand between.
+/* Attention: softmax(queries * keys) * values, with whatever scales and masks stand between.
  *
  * A task takes a block of one head's queries through all of it, so the scores never leave the cache. Each output has
  * the bits that the separate operators give. No size here is zero. */
 #pragma once
 
-#include "kernels/gemm/panel.h"
+#include "kernels/gemm/rounded.h"
 #include "kernels/gemm/stages.h"
 
 /* What a stage changes. The weights are the scores after the softmax. */
@@ -28,21 +28,24 @@ typedef struct tauto_attention {
   int stage_count;
   tauto_attention_stage stages[TAUTO_MOST_ATTENTION_STAGES]; /* those of one part are in order */
   bool clears_nan;                                           /* straight after the softmax, NaN becomes 0 */
+  const tauto_gemm_microkernels *scoring, *weighing;         /* for the first product and the second */
 
   /* tauto_attention_plan sets the rest. */
   tauto_packed_weights packed_keys, packed_values; /* of one head, without data */
   tauto_term_list depth_terms, key_terms;
-  int addend;                                     /* the stage that the first product does as its residual, or -1 */
-  int mask;                                       /* the stage that may hide keys, or -1 */
-  int64_t block_rows, blocks;                     /* in one head */
-  int64_t score_step;                             /* between the rows of a block's scores */
-  const int64_t *query_at, *score_at, *output_at; /* for each row of a block */
-  size_t keys_at, values_at, queries_at, scores_at, totals_at, runs_at,
+  int addend;                 /* the stage that the first product does as its residual, or -1 */
+  int mask;                   /* the stage that may hide keys, or -1 */
+  int64_t block_rows, blocks; /* in one head */
+  int64_t score_step;         /* between the rows of a block's scores */
+  bool scales_keys;
+  /* For each row of a block. The first two are where the products read, which may be a rounded copy. */
+  const int64_t *query_at, *weight_at, *score_at, *output_at;
+  size_t keys_at, scaled_at, values_at, queries_at, scores_at, rounded_at, totals_at, runs_at,
       scratch_size; /* bytes into each worker's scratch */
 } tauto_attention;
 
 /* Cuts the heads into tasks for so many threads, with tables in `arena`. */
-tauto_status tauto_attention_plan(tauto_attention *attention, const tauto_isa *isa, int threads, tauto_arena *arena);
+tauto_status tauto_attention_plan(tauto_attention *attention, int threads, tauto_arena *arena);
 
 /* The tensors of one run, and its working memory. */
 typedef struct tauto_attention_operands {

@@ -22,9 +22,11 @@ int tauto_attention_mask(const tauto_attention *a) {
   return !mask->by_row && (mask->operation == TAUTO_WHERE || (mask->operation == TAUTO_ADD && !others)) ? last : -1;
 }
 
-static double magnitude_of(const tauto_attention_task *t, tauto_packed_matrix *held, size_t at,
-                           const tauto_packed_weights *packed) {
-  if (held->magnitude < 0) held->magnitude = t->isa->magnitude((float *)(t->scratch + at), tauto_matrix_step(packed));
+static double magnitude_of(const tauto_attention_task *t, tauto_packed_matrix *held) {
+  for (int64_t line = held->magnitude < 0 ? 0 : held->lines; line < held->lines && !isnan(held->magnitude); line++) {
+    float own = t->isa->magnitude(held->floats + line * held->step, held->length);
+    if (!(own <= held->magnitude)) held->magnitude = own;
+  }
   return held->magnitude;
 }
 
@@ -32,9 +34,9 @@ static double magnitude_of(const tauto_attention_task *t, tauto_packed_matrix *h
 static double score_bound(const tauto_attention_task *t) {
   static const double safe = 0x1p100, roundings = 2;
   const tauto_attention *a = t->attention;
-  double bound = roundings * (double)a->depth *
-                 t->isa->magnitude((float *)(t->scratch + a->queries_at), t->rows * a->depth) *
-                 magnitude_of(t, &((tauto_packed_head *)t->scratch)->keys, a->keys_at, &a->packed_keys);
+  double queries = t->isa->magnitude((float *)(t->scratch + a->queries_at), t->rows * a->depth);
+  double keys = magnitude_of(t, &((tauto_packed_head *)t->scratch)->keys);
+  double bound = fmax(queries, keys) < TAUTO_ROUNDS_FINITE ? roundings * (double)a->depth * queries * keys : NAN;
   for (int i = 0; i < a->mask && bound < safe; i++) {
     if (a->stages[i].part != TAUTO_ON_SCORES) continue;
     float scale = fabsf(*(const float *)t->operands->stages[i]);
@@ -54,7 +56,7 @@ tauto_shown_keys tauto_find_shown_keys(const tauto_attention_task *t) {
                             .operand_at = mask->operand_at + t->first};
   tauto_mask_reach reach = t->isa->reach(&mask->stage.adjustment, &rows);
   if (reach.shown == 0 || reach.shown == a->keys ||
-      !isfinite(magnitude_of(t, &((tauto_packed_head *)t->scratch)->values, a->values_at, &a->packed_values)))
+      !(magnitude_of(t, &((tauto_packed_head *)t->scratch)->values) < TAUTO_ROUNDS_FINITE))
     return all;
   /* Rounding is monotonic, so the rounded bound holds for the rounded sums. */
   float ceiling = reach.highest + (mask->stage.adjustment.operation == TAUTO_ADD ? (float)score_bound(t) : 0);

@@ -41,29 +41,68 @@ typedef struct {
   float factor; /* of those that stay */
 } right_operand;
 
-/* Packs the operand so many bytes into the scratch. It returns false if that is where the worker holds it already. */
-static bool pack(const tauto_attention_task *t, right_operand *w, size_t at, tauto_packed_matrix *held) {
-  float *to = (float *)(t->scratch + at);
-  w->weights.data = to;
-  if (held->source == w->matrix) return false;
-  for (int64_t column = 0; column < w->weights.width; column += w->weights.panel)
-    tauto_pack_panel(&w->weights, w->matrix, w->layout, column, to + column * w->weights.terms);
-  *held = (tauto_packed_matrix){.source = w->matrix, .magnitude = -1};
-  return true;
+/* Returns what is known of a matrix that has just been found, with its numbers where they lie. */
+static tauto_packed_matrix describe(const right_operand *w) {
+  bool by_rows = w->layout->column_step == 1;
+  return (tauto_packed_matrix){.source = w->matrix,
+                               .floats = w->matrix,
+                               .lines = by_rows ? w->weights.terms : w->weights.width,
+                               .length = by_rows ? w->weights.width : w->weights.terms,
+                               .step = by_rows ? w->layout->row_step : w->layout->column_step,
+                               .magnitude = -1};
+}
+
+static void find_floats_at(tauto_packed_matrix *held, const void *floats, int64_t count) {
+  held->floats = floats;
+  held->lines = 1;
+  held->length = count;
+}
+
+static void pack(const right_operand *w, const float *matrix, const tauto_matrices *layout, tauto_packed_matrix *held) {
+  const tauto_packed_weights *weights = &w->weights;
+  for (int64_t column = 0; column < weights->width; column += weights->panel)
+    tauto_pack_panel(weights, matrix, layout, column,
+                     (void *)tauto_packed_at(weights, column * weights->rounded_terms));
+  if (!tauto_rounding_for(weights)) find_floats_at(held, weights->data, tauto_matrix_step(weights));
+}
+
+/* Keys are scaled before they are rounded, in a copy. */
+static void scale_and_pack(const tauto_attention_task *t, const right_operand *keys, tauto_packed_matrix *held) {
+  const tauto_attention *a = t->attention;
+  float *scaled = (float *)(t->scratch + a->scaled_at);
+  bool by_rows = a->k.column_step == 1;
+  tauto_matrices layout = {.row_step = by_rows ? a->keys : 1, .column_step = by_rows ? 1 : a->depth};
+  t->isa->copy(held->floats, held->step, scaled, held->length, held->lines, held->length);
+  scale(t, TAUTO_ON_KEYS, a->scaled_at, a->keys * a->depth);
+  find_floats_at(held, scaled, a->keys * a->depth);
+  pack(keys, scaled, &layout, held);
+}
+
+static bool may_stay(const tauto_attention *a, const tauto_packed_weights *weights) {
+  return a->queries <= TAUTO_FEW_ROWS && weights->microkernels->unpacked;
 }
 
 static right_operand load_keys(const tauto_attention_task *t) {
   const tauto_attention *a = t->attention;
   right_operand keys = {
       .weights = a->packed_keys, .layout = &a->k, .matrix = t->operands->k + a->k.at[t->head], .factor = 1};
-  bool stay = a->queries <= TAUTO_FEW_ROWS;
+  bool stay = may_stay(a, &keys.weights);
   for (int i = 0; i < a->stage_count; i++) {
     if (a->stages[i].part != TAUTO_ON_KEYS) continue;
     stay &= a->stages[i].stage.adjustment.operation == TAUTO_MUL;
     keys.factor = *(const float *)t->operands->stages[i];
   }
-  if (!stay && pack(t, &keys, a->keys_at, &((tauto_packed_head *)t->scratch)->keys))
+  if (stay) return keys;
+  keys.weights.data = t->scratch + a->keys_at;
+  tauto_packed_matrix *held = &((tauto_packed_head *)t->scratch)->keys;
+  if (held->source == keys.matrix) return keys;
+  *held = describe(&keys);
+  if (a->scales_keys && tauto_rounding_for(&keys.weights)) {
+    scale_and_pack(t, &keys, held);
+  } else {
+    pack(&keys, keys.matrix, keys.layout, held);
     scale(t, TAUTO_ON_KEYS, a->keys_at, tauto_matrix_step(&a->packed_keys));
+  }
   return keys;
 }
 
@@ -71,8 +110,22 @@ static right_operand load_values(const tauto_attention_task *t) {
   const tauto_attention *a = t->attention;
   right_operand values = {
       .weights = a->packed_values, .layout = &a->v, .matrix = t->operands->v + a->v.at[t->head], .factor = 1};
-  if (a->queries > TAUTO_FEW_ROWS) pack(t, &values, a->values_at, &((tauto_packed_head *)t->scratch)->values);
+  if (may_stay(a, &values.weights)) return values;
+  values.weights.data = t->scratch + a->values_at;
+  tauto_packed_matrix *held = &((tauto_packed_head *)t->scratch)->values;
+  if (held->source == values.matrix) return values;
+  *held = describe(&values);
+  pack(&values, values.matrix, values.layout, held);
   return values;
+}
+
+/* Returns the task's rows of so many terms, which are `step` apart, as the weights' microkernels read them. */
+static const void *left_operand(const tauto_attention_task *t, const tauto_packed_weights *weights, const float *rows,
+                                int64_t terms, int64_t step) {
+  if (!tauto_rounding_for(weights)) return rows;
+  char *rounded = t->scratch + t->attention->rounded_at;
+  tauto_round_rows(weights, rows, step, t->rows, terms, rounded);
+  return rounded;
 }
 
 /* Computes the panels that have the first `call.columns` columns. The call also describes the inputs and the outputs.
@@ -84,6 +137,7 @@ static void multiply(const tauto_attention_task *t, right_operand w, tauto_panel
   call.rows = t->rows;
   call.totals = t->scratch + t->attention->totals_at;
   call.epilogue = (tauto_panel_epilogue){.bias = no_bias, .low = -INFINITY, .high = INFINITY};
+  call.row_step = tauto_rounded_step(w.weights.terms);
   panel.weights = &w.weights;
   panel.microkernel = w.weights.microkernels->dense;
   for (int64_t end = call.columns; panel.column < end; panel.column += w.weights.panel) {
@@ -106,11 +160,12 @@ static tauto_adjust_call scores_of(const tauto_attention_task *t, int64_t keys) 
 
 static void score(const tauto_attention_task *t, right_operand keys, tauto_adjust_call scores) {
   const tauto_attention *a = t->attention;
-  tauto_gemm_call call = {.columns = scores.columns,
-                          .input = t->scratch + a->queries_at,
-                          .input_at = a->query_at,
-                          .output = scores.x,
-                          .output_at = scores.x_at};
+  tauto_gemm_call call = {
+      .columns = scores.columns,
+      .input = left_operand(t, &keys.weights, (float *)(t->scratch + a->queries_at), a->depth, a->depth),
+      .input_at = a->query_at,
+      .output = scores.x,
+      .output_at = scores.x_at};
   if (a->addend >= 0) {
     call.residual = t->operands->stages[a->addend];
     call.residual_at = a->stages[a->addend].operand_at + t->first;
@@ -133,14 +188,15 @@ static void add_values(const tauto_attention_task *t, right_operand values, taut
   const tauto_attention *a = t->attention;
   tauto_term_list terms = a->key_terms;
   tauto_term_run *runs = (tauto_term_run *)(t->scratch + a->runs_at);
-  for (int64_t first = 0; first < a->keys; first += TAUTO_PARTIAL_TERMS)
-    runs[first / TAUTO_PARTIAL_TERMS] =
-        (tauto_term_run){.offset = first, .length = tauto_clamp(weights.columns - first, 0, TAUTO_PARTIAL_TERMS)};
+  for (int64_t i = 0; i < terms.partial_starts[tauto_ceil_div(terms.count, terms.partial)]; i++) {
+    runs[i] = terms.runs[i];
+    if (weights.columns < a->keys) runs[i].length = tauto_clamp(weights.columns - runs[i].offset, 0, runs[i].length);
+  }
   terms.runs = runs;
   multiply(t, values, (tauto_panel){.terms = &terms},
            (tauto_gemm_call){.columns = a->width,
-                             .input = weights.x,
-                             .input_at = weights.x_at,
+                             .input = left_operand(t, &values.weights, weights.x, weights.columns, a->score_step),
+                             .input_at = a->weight_at,
                              .output = t->operands->y + (a->y_rows ? 0 : t->first * a->width),
                              .output_at = a->y_rows ? a->y_rows + t->first : a->output_at});
 }
@@ -158,10 +214,13 @@ static void run_task(const void *context, int64_t index, int worker) {
   right_operand keys = load_keys(&t), values = load_values(&t);
   tauto_shown_keys shown = tauto_find_shown_keys(&t);
   tauto_adjust_call scores = scores_of(&t, shown.count);
+  const tauto_packed_weights *multiplied = a->scoring->rounding ? &a->packed_keys : &a->packed_values;
+  tauto_begin_products(multiplied);
   score(&t, keys, scores);
   if (!tauto_others_have_no_weight(&t, shown)) score(&t, keys, scores = scores_of(&t, a->keys));
   weigh(&t, scores);
   add_values(&t, values, scores);
+  tauto_end_products(multiplied);
 }
 
 void tauto_attention_run(tauto_cpu cpu, const tauto_attention *attention, const tauto_attention_operands *operands) {

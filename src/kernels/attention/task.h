@@ -7,6 +7,8 @@
  * again. */
 typedef struct tauto_packed_matrix {
   const float *source;
+  const float *floats; /* all its numbers, after any scale and in any order: `lines` of `length`, `step` apart */
+  int64_t lines, length, step;
   float magnitude; /* the largest, or below 0 until someone asks */
 } tauto_packed_matrix;
 

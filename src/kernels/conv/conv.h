@@ -3,12 +3,13 @@
  *
  * The output is cut into boxes. A task copies the input that its box needs into a padded window, unless the input will
  * do as it is, and multiplies the box by each of its panels in each phase. Pixels are counted on a grid: the output's
- * for an ordinary convolution, and one phase's for a transposed one. */
+ * for an ordinary convolution, and one phase's for a transposed one. In the bfloat16 mode there is always a window,
+ * which holds the rounded input. */
 #pragma once
 
 #include "kernels/conv/filter.h"
 #include "kernels/conv/input.h"
-#include "kernels/gemm/panel.h"
+#include "kernels/gemm/rounded.h"
 #include "kernels/gemm/tasks.h"
 
 /* How one spatial axis is cut and copied. */
@@ -63,7 +64,7 @@ typedef struct tauto_conv {
   tauto_panel_tasks tasks;
   int64_t sweep; /* the columns that a task computes at a time: a panel, or all that it has */
   /* These are bytes into each worker's scratch, which begins with the window. */
-  size_t totals_at, stage_at, tables_at, expansion_at, terms_at, held_at, scratch_size;
+  size_t totals_at, stage_at, tables_at, expansion_at, terms_at, held_at, rounding_at, scratch_size;
 } tauto_conv;
 
 /* Says whether some outputs of a transposed convolution are just its bias. Such a convolution takes no residual. */

@@ -1,6 +1,30 @@
 #include "kernels/conv/filter.h"
 
+#include <string.h>
+
 #include "base/numbers.h"
+
+/* How the terms along the kernel's last axis fall into groups. That decides the bits of the bfloat16 mode. */
+typedef struct {
+  int64_t tap_terms, group, count;
+  bool joins_taps;
+} term_groups;
+
+static term_groups group_terms(const tauto_filter *f) {
+  int64_t taps = f->kernel[2], each = tauto_ceil_div(f->depth, TAUTO_GROUP_TERMS);
+  term_groups apart = {.tap_terms = each * TAUTO_GROUP_TERMS, .group = TAUTO_GROUP_TERMS, .count = taps * each};
+  if (f->transposed || f->dilation[2] > 1 || f->stride[2] > taps) return apart;
+  term_groups joined = {.tap_terms = tauto_ceil_div(f->depth, TAUTO_TERM_QUAD) * TAUTO_TERM_QUAD,
+                        .group = TAUTO_GROUP_TERMS,
+                        .joins_taps = true};
+  while (taps * joined.tap_terms % joined.group) joined.group -= TAUTO_TERM_QUAD;
+  joined.count = taps * joined.tap_terms / joined.group;
+  return joined.count < apart.count ? joined : apart;
+}
+
+bool tauto_filter_fills_groups(const tauto_filter *f) {
+  return 2 * f->depth * f->kernel[2] >= group_terms(f).count * TAUTO_GROUP_TERMS;
+}
 
 tauto_status tauto_filter_lay_out(tauto_filter *f, const tauto_gemm_microkernels *microkernels) {
   for (int axis = 0; axis < TAUTO_SPATIAL; axis++) {
@@ -15,9 +39,13 @@ tauto_status tauto_filter_lay_out(tauto_filter *f, const tauto_gemm_microkernels
     f->width *= f->groups;
     f->groups = 1;
   }
+  term_groups groups = microkernels->rounding ? group_terms(f) : (term_groups){.tap_terms = f->depth};
+  f->tap_terms = groups.tap_terms;
+  f->joins_taps = groups.joins_taps;
   f->packed = (tauto_packed_weights){.microkernels = microkernels,
                                      .matrices = f->groups,
-                                     .terms = f->depth * tauto_product(f->kernel, TAUTO_SPATIAL),
+                                     .group = groups.group,
+                                     .terms = f->tap_terms * tauto_product(f->kernel, TAUTO_SPATIAL),
                                      .width = f->width};
   return tauto_packed_lay_out(&f->packed);
 }
@@ -36,8 +64,8 @@ typedef struct {
   char *to;
 } filter_packing;
 
-/* In these two, `call` has the panel and its columns, and `from` is its first column's first weight. Input channels are
- * the outer loop, so that each cache line of the source is used up before the next is read. */
+/* In these three, `call` has the panel and its columns, and `from` is its first column's first weight. In the first
+ * two, input channels are the outer loop, so that each cache line of the source is used up before the next is read. */
 static void pack_ordinary(const filter_packing *p, const char *from, tauto_pack_call call) {
   const tauto_filter *f = p->filter;
   const tauto_gemm_microkernels *microkernels = f->packed.microkernels;
@@ -70,17 +98,35 @@ static void pack_transposed(const filter_packing *p, const tauto_taps *taps, con
       }
 }
 
+/* The rows of a call are one tap's input channels, since these microkernels pack neighbouring terms together. */
+static void pack_rounded(const filter_packing *p, const tauto_taps *taps, const char *from, tauto_pack_call call) {
+  const tauto_filter *f = p->filter;
+  int64_t counts[] = {taps[0].count, taps[1].count, taps[2].count}, index[TAUTO_SPATIAL] = {0};
+  call.rows = f->depth;
+  call.row_step = p->layout.input_step;
+  call.term_step = 1;
+  do {
+    int64_t tap = 0;
+    for (int axis = 0; axis < TAUTO_SPATIAL; axis++)
+      tap = tap * f->kernel[axis] + tauto_taps_at(taps[axis], index[axis]);
+    call.from = (const float *)from + tap;
+    f->packed.microkernels->pack(&call);
+    call.first_term += f->tap_terms;
+  } while (tauto_next_index(index, counts, TAUTO_SPATIAL));
+}
+
 static void pack_panel(const void *context, int64_t index, int worker) {
   const filter_packing *p = context;
   const tauto_filter *f = p->filter;
   const tauto_packed_weights *packed = &f->packed;
   int64_t panels = tauto_panel_count(packed), group = index / panels, column = index % panels * packed->panel;
   int64_t size = packed->microkernels->weight_size, matrix_at = group * tauto_matrix_step(packed);
-  const char *from = p->weights + (group * p->layout.group_step + column * p->layout.output_step) * size;
+  const char *from = p->weights + (group * p->layout.group_step + column * p->layout.output_step) *
+                                      tauto_unpacked_size(packed->microkernels);
   int64_t phase[TAUTO_SPATIAL] = {0};
   do {
     tauto_taps taps[TAUTO_SPATIAL];
-    int64_t terms = f->depth;
+    int64_t terms = f->tap_terms;
     for (int axis = 0; axis < TAUTO_SPATIAL; axis++) {
       taps[axis] = tauto_filter_taps(f, axis, phase[axis]);
       terms *= taps[axis].count;
@@ -89,7 +135,10 @@ static void pack_panel(const void *context, int64_t index, int worker) {
                             .column_step = p->layout.output_step,
                             .panel = p->to + (matrix_at + column * terms) * size};
     tauto_clear_padding(packed, column, terms, call.panel);
-    if (f->transposed)
+    if (f->tap_terms > f->depth) memset(call.panel, 0, (size_t)(terms * tauto_panel_width(packed, column) * size));
+    if (packed->microkernels->rounding)
+      pack_rounded(p, taps, from, call);
+    else if (f->transposed)
       pack_transposed(p, taps, from, call);
     else
       pack_ordinary(p, from, call);

@@ -18,6 +18,8 @@ typedef struct tauto_filter {
   /* A depthwise filter, or one whose groups are so narrow that a vector holds whole ones, becomes one wide group. This
    * is then the width of the groups that it had, and otherwise 0. */
   int64_t multiplier;
+  int64_t tap_terms; /* the depth, and for microkernels that round the zeros after it */
+  bool joins_taps;   /* for those, a group of terms may run on to the next tap along the last axis */
   int64_t phases[TAUTO_SPATIAL], period[TAUTO_SPATIAL];
   /* A matrix for each group, whose terms are [tap][input channel]. A transposed filter's is cut into one for each
    * phase, and those follow each other. */
@@ -30,6 +32,8 @@ typedef struct tauto_filter_layout {
   int64_t group_step, output_step, input_step;
 } tauto_filter_layout;
 
+/* Says whether the filter's groups of terms would be at least half full, were it packed for microkernels that round. */
+bool tauto_filter_fills_groups(const tauto_filter *filter);
 /* Works out the phases and the packed size. */
 tauto_status tauto_filter_lay_out(tauto_filter *filter, const tauto_gemm_microkernels *microkernels);
 

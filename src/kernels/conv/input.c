@@ -128,13 +128,71 @@ static void copy_to_planes(const tauto_row_reader *r, int64_t offset, int64_t st
   }
 }
 
-static void clear(const tauto_row_reader *r, float *to, int64_t pixels) {
-  if (!r->plane) memset(to, 0, (size_t)(pixels * r->room) * sizeof *to);
-  for (int64_t channel = 0; r->plane && channel < r->channels; channel++)
-    memset(to + channel * r->plane, 0, (size_t)pixels * sizeof *to);
+/* ---- Rounded copies ---- */
+
+/* Says whether each part can be rounded straight into its place, which must begin a quad. */
+static bool rounds_in_one_pass(const tauto_row_reader *r) {
+  for (int i = 0; i + 1 < r->parts->count; i++)
+    if (r->parts->list[i].channels % TAUTO_TERM_QUAD) return false;
+  return !r->prologue && r->image->channel_step == 1;
 }
 
-void tauto_read_row(const tauto_row_reader *r, const int64_t *at, int64_t stride, int64_t count, float *to) {
+static void round_parts(const tauto_row_reader *r, int64_t offset, int64_t step, tauto_round_call call) {
+  for (int i = 0; i < r->parts->count; i++) {
+    const tauto_conv_part *part = &r->parts->list[i];
+    tauto_round_call own = call;
+    own.from = part_at(r->x[i], part, offset);
+    own.from_step = step * part->scale;
+    if (i + 1 < r->parts->count) own.room = own.columns = part->channels;
+    r->rounding->round(&own);
+    call.to = (char *)call.to + own.columns * r->rounding->size;
+    call.columns -= own.columns;
+    call.room -= own.columns;
+  }
+}
+
+static void round_pixels(const tauto_row_reader *r, int64_t offset, int64_t step, char *to, int64_t pixels) {
+  tauto_round_call call = {.from = r->unrounded,
+                           .to = to,
+                           .rows = pixels,
+                           .columns = r->channels,
+                           .from_step = r->channels,
+                           .to_step = r->room,
+                           .room = r->room};
+  if (rounds_in_one_pass(r)) {
+    round_parts(r, offset, step, call);
+    return;
+  }
+  tauto_row_reader plain = *r;
+  plain.room = r->channels;
+  for (int64_t first = 0, most = tauto_unrounded_pixels(r->channels); first < pixels; first += most) {
+    call.rows = tauto_min(most, pixels - first);
+    call.to = to + first * r->room * r->rounding->size;
+    (r->prologue ? compute_pixels : copy_pixels)(&plain, offset + first * step, step, r->unrounded, call.rows);
+    r->rounding->round(&call);
+  }
+}
+
+/* ---- Rows ---- */
+
+static int64_t pixel_size(const tauto_row_reader *r) {
+  return r->room * (r->rounding ? r->rounding->size : (int64_t)sizeof(float));
+}
+
+static void read_pixels(const tauto_row_reader *r, int64_t offset, int64_t step, void *to, int64_t pixels) {
+  if (r->rounding)
+    round_pixels(r, offset, step, to, pixels);
+  else
+    (r->prologue ? compute_pixels : r->plane ? copy_to_planes : copy_pixels)(r, offset, step, to, pixels);
+}
+
+static void clear(const tauto_row_reader *r, void *to, int64_t pixels) {
+  if (!r->plane) memset(to, 0, (size_t)(pixels * pixel_size(r)));
+  for (int64_t channel = 0; r->plane && channel < r->channels; channel++)
+    memset((float *)to + channel * r->plane, 0, (size_t)pixels * sizeof(float));
+}
+
+void tauto_read_row(const tauto_row_reader *r, const int64_t *at, int64_t stride, int64_t count, void *to) {
   const tauto_image *in = r->image;
   bool exists = at[0] >= 0 && at[0] < in->size[0] && at[1] >= 0 && at[1] < in->size[1];
   int64_t before = -at[2], within = in->size[2] - at[2];
@@ -145,10 +203,7 @@ void tauto_read_row(const tauto_row_reader *r, const int64_t *at, int64_t stride
   int64_t inside = exists ? tauto_clamp(before, 0, count) : count, end = tauto_clamp(within, inside, count);
   if (inside) clear(r, to, inside);
   if (end > inside)
-    (r->prologue ? compute_pixels
-     : r->plane  ? copy_to_planes
-                 : copy_pixels)(r,
-                               r->origin + tauto_offset_of(at, in->step, TAUTO_SPATIAL) + inside * stride * in->step[2],
-                               stride * in->step[2], to + inside * r->room, end - inside);
-  if (end < count) clear(r, to + end * r->room, count - end);
+    read_pixels(r, r->origin + tauto_offset_of(at, in->step, TAUTO_SPATIAL) + inside * stride * in->step[2],
+                stride * in->step[2], (char *)to + inside * pixel_size(r), end - inside);
+  if (end < count) clear(r, (char *)to + end * pixel_size(r), count - end);
 }

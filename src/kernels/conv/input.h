@@ -53,7 +53,18 @@ typedef struct tauto_row_reader {
   int64_t first, channels;        /* to copy, after each has been repeated `multiplier` times */
   int64_t multiplier, room;       /* `room` is the floats of a pixel in the window */
   int64_t plane;                  /* if not 0, each channel has a plane of this many floats instead */
+  /* If this is set, the window holds rounded inputs, which `room` counts. Those that must first be computed or gathered
+   * pass through `unrounded`, which has room for the channels of tauto_unrounded_pixels. */
+  const tauto_rounding_microkernels *rounding;
+  float *unrounded;
 } tauto_row_reader;
 
+/* Returns how many pixels are rounded at a time: as many as the first-level cache holds with ease, in whole squares of
+ * a transpose. */
+static inline int64_t tauto_unrounded_pixels(int64_t channels) {
+  enum { FLOATS = 4096 };
+  return (FLOATS / (channels * TAUTO_LINE_FLOATS) + 1) * TAUTO_LINE_FLOATS;
+}
+
 /* Copies `count` pixels, `stride` apart from the position `at` on, with zeros for those outside the image. */
-void tauto_read_row(const tauto_row_reader *reader, const int64_t *at, int64_t stride, int64_t count, float *to);
+void tauto_read_row(const tauto_row_reader *reader, const int64_t *at, int64_t stride, int64_t count, void *to);

@@ -28,10 +28,12 @@ bool tauto_conv_expands(const tauto_conv *pointwise, const tauto_conv *depthwise
   enum { SAVED_TERMS = 16 }; /* what storing and copying an input costs */
   const tauto_geometry *before = &pointwise->geometry, *g = &depthwise->geometry;
   const tauto_filter *f = pointwise->filter;
-  if (!tauto_filter_keeps_channels(depthwise->filter) || g->transposed || f->multiplier || f->groups > 1 ||
-      f->depth > TAUTO_PARTIAL_TERMS || pointwise->parts.count > 1 || before->in.channel_step != 1)
+  if (!tauto_filter_keeps_channels(depthwise->filter) || depthwise->filter->packed.panel % f->packed.panel ||
+      g->transposed || f->multiplier || f->groups > 1 || f->depth > TAUTO_PARTIAL_TERMS || pointwise->parts.count > 1 ||
+      before->in.channel_step != 1)
     return false;
-  double pixels = expansion_budget / (double)(f->depth + f->packed.panel), side = sqrt(pixels), repeated = 0;
+  double pixels = expansion_budget / (double)(f->depth + depthwise->filter->packed.panel), side = sqrt(pixels),
+         repeated = 0;
   for (int axis = 0; axis < TAUTO_SPATIAL; axis++) {
     if (!is_pointwise(before, axis)) return false;
     repeated += (double)tauto_max((g->kernel[axis] - 1) * g->dilation[axis] + 1 - g->stride[axis], 0) / side;
@@ -55,7 +57,7 @@ double tauto_conv_relative_cost(const tauto_conv *conv) {
   const double most_cost = 0.85;
   enum { LEAST_DEPTH = 16 };
   const tauto_filter *f = conv->filter;
-  if (f->multiplier || f->transposed || f->depth < LEAST_DEPTH) return 1;
+  if (f->multiplier || f->transposed || f->joins_taps || f->depth < LEAST_DEPTH) return 1;
   double cost = tauto_conv_cost_of_regions(&conv->geometry);
   return cost < most_cost ? cost : 1;
 }
@@ -87,7 +89,7 @@ static void describe_axes(tauto_conv *c) {
   const tauto_geometry *g = &c->geometry;
   c->skips_padding = !c->filter->multiplier && (c->filter->unchecked || tauto_conv_relative_cost(c) < 1);
   c->windowed = c->filter->multiplier > c->filter->depth || c->expansion || c->prologue || g->in.channel_step != 1 ||
-                c->parts.count > 1;
+                c->parts.count > 1 || tauto_rounding_for(&c->filter->packed);
   c->staged = g->out.channel_step != 1;
   c->input_floats = (g->batch - 1) * g->in.sample_step + g->in.channels;
   for (int axis = 0; axis < TAUTO_SPATIAL; axis++) {
@@ -113,7 +115,7 @@ static void choose_layouts(tauto_conv *c) {
               c->axes[1].in_stride * c->axes[2].in_stride == 1;
   /* Terms are read one by one from planes if they come that way, or would form only short runs. */
   bool short_runs = f->depth == 1 && g->kernel[2] < LEAST_RUN && c->windowed && !c->prologue;
-  c->plane = c->planar || (!f->multiplier && !c->skips_padding &&
+  c->plane = c->planar || (!f->multiplier && !c->skips_padding && !tauto_rounding_for(&f->packed) &&
                            (short_runs || (g->in.channel_step != 1 && f->depth <= FEW_CHANNELS)));
   /* A long row of taps reads each input many times, and in a window those do not compete for the cache's sets. */
   c->windowed |= c->planar || (f->multiplier && g->kernel[1] == 1 && g->kernel[2] >= LEAST_RUN);
@@ -123,7 +125,8 @@ static void choose_layouts(tauto_conv *c) {
   /* With no buffer between them, a depthwise convolution goes through its images in the order in which they lie. */
   bool streams_through = f->multiplier && !c->windowed && !c->staged && !c->sparse;
   c->sweep = streams_through ? f->packed.rounded_width : tauto_panel_width(&f->packed, 0);
-  c->window_channels = f->multiplier ? c->sweep : f->depth;
+  c->window_channels = f->multiplier ? c->sweep : f->tap_terms;
+  if (tauto_rounding_for(&f->packed) && !f->joins_taps) c->window_channels = tauto_rounded_step(f->depth);
 }
 
 static void cut_axis(tauto_conv *c, int axis, int64_t boxes) {
@@ -209,17 +212,23 @@ static size_t in_lines(int64_t floats) { return tauto_round_up((size_t)floats * 
 static void place_scratch(tauto_conv *c, int64_t window, int64_t stage) {
   const tauto_filter *f = c->filter;
   int64_t pixels = (int64_t)measure(c).rows;
-  size_t totals = c->planar       ? in_lines(tauto_planar_step(c->axes[1].extent * c->axes[1].step) * f->width)
-                  : f->multiplier ? 0
-                                  : tauto_totals_size(&f->packed, pixels);
-  c->totals_at = in_lines(window);
+  const tauto_rounding_microkernels *rounding = tauto_rounding_for(&f->packed);
+  int64_t line = c->axes[2].extent, together = tauto_rows_together(&f->packed);
+  size_t totals = c->planar ? in_lines(tauto_planar_step(c->axes[1].extent * c->axes[1].step) * f->width)
+                  : f->multiplier
+                      ? 0
+                      : tauto_totals_size(&f->packed, pixels / line * tauto_ceil_div(line, together) * together);
+  c->totals_at = rounding ? tauto_rounded_size(&f->packed, window, c->axes[2].input_step) : in_lines(window);
   c->stage_at = c->totals_at + totals;
   c->tables_at = c->stage_at + in_lines(stage);
   c->expansion_at = c->tables_at + (f->multiplier ? 0 : 3 * (size_t)pixels * sizeof(int64_t));
   c->terms_at = c->expansion_at + (c->expansion ? 2 * (size_t)(window / c->window_channels) * sizeof(int64_t) : 0);
   tauto_term_room room = c->skips_padding ? tauto_conv_term_room(c, f->packed.terms) : (tauto_term_room){0};
   c->held_at = c->terms_at + room.runs * sizeof(tauto_term_run) + room.starts * sizeof(int64_t);
-  c->scratch_size = c->held_at + sizeof(int64_t);
+  c->scratch_size = c->rounding_at = tauto_round_up(c->held_at + sizeof(int64_t), TAUTO_CACHE_LINE);
+  if (rounding) c->scratch_size += in_lines(tauto_unrounded_pixels(f->depth) * f->depth);
+  if (c->expansion && tauto_rounding_for(&c->expansion->packed))
+    c->scratch_size += tauto_rounded_rows_size(&c->expansion->packed, window / c->window_channels);
 }
 
 static void choose_steps(tauto_conv *c) {
@@ -247,7 +256,9 @@ static void choose_steps(tauto_conv *c) {
 /* A depthwise convolution needs no list, and one that skips padding makes one for each region. */
 static tauto_status list_terms(const tauto_conv *c, tauto_conv_phase *phase, tauto_arena *arena) {
   tauto_conv_region all = {.taps = {phase->taps[0].count, phase->taps[1].count, phase->taps[2].count}};
-  phase->terms.count = tauto_product(all.taps, TAUTO_SPATIAL) * c->filter->depth;
+  phase->terms.count = tauto_product(all.taps, TAUTO_SPATIAL) * c->filter->tap_terms;
+  const tauto_packed_weights *weights = &c->filter->packed;
+  phase->terms.partial = weights->group ? tauto_rounded_partial(weights, phase->terms.count) : TAUTO_PARTIAL_TERMS;
   if (c->filter->multiplier || c->skips_padding) return TAUTO_OK;
   tauto_term_room room = tauto_conv_term_room(c, phase->terms.count);
   tauto_term_run *runs = tauto_arena_alloc(arena, room.runs, sizeof *runs);
@@ -307,7 +318,11 @@ tauto_status tauto_conv_plan(tauto_conv *c, int threads, tauto_arena *arena) {
   cut(c);
   TAUTO_NEED_MEMORY(!c->windowed || measure(c).inputs < impossible_size);
   choose_steps(c);
-  if (c->expansion) TAUTO_TRY(tauto_list_dense_terms(c->expansion->depth, arena, &c->expansion_terms));
+  if (c->expansion) {
+    tauto_packed_weights matrix = c->expansion->packed;
+    matrix.terms = c->expansion->depth;
+    TAUTO_TRY(tauto_list_matrix_terms(&matrix, arena, &c->expansion_terms));
+  }
   TAUTO_TRY(list_phases(c, arena));
   for (int axis = 0; c->sparse && axis < 2; axis++) TAUTO_TRY(mark_reached(c, axis, arena));
   return TAUTO_OK;

@@ -31,6 +31,10 @@ static void set_tables(tauto_conv_task *t, const int64_t *counts, const tauto_co
   if (to->residual) tauto_list_offsets(residual_at, counts, steps[2]);
 }
 
+static const void *input_at(const tauto_conv_task *t, int64_t offset) {
+  return (const char *)t->input.data + offset * tauto_read_size(&t->conv->filter->packed);
+}
+
 static void multiply(const tauto_conv_task *t, const tauto_conv_phase *phase, tauto_gemm_call *call) {
   const tauto_conv *c = t->conv;
   const tauto_packed_weights *weights = &c->filter->packed;
@@ -81,7 +85,7 @@ static void run_region(tauto_conv_task *t, tauto_conv_phase phase, const tauto_c
     residual += at[axis] * c->axes[axis].out_stride * c->natural_step[axis];
   }
   call->rows = tauto_product(region->pixels, TAUTO_SPATIAL);
-  call->input = t->input.data + (tauto_product(region->taps, TAUTO_SPATIAL) ? input : 0);
+  call->input = input_at(t, tauto_product(region->taps, TAUTO_SPATIAL) ? input : 0);
   call->output = to->target + output;
   call->residual = to->residual ? to->residual + residual : NULL;
   set_tables(t, region->pixels, to, call);
@@ -122,7 +126,7 @@ static void run_phase(tauto_conv_task *t, const tauto_conv_phase *phase, const t
     run_planar(t, phase, counts, to->step, call);
   } else {
     call->rows = tauto_product(counts, TAUTO_SPATIAL);
-    call->input = t->input.data + t->input.corner;
+    call->input = input_at(t, t->input.corner);
     set_tables(t, counts, to, call);
     multiply(t, phase, call);
   }
@@ -192,6 +196,7 @@ static void run_panel(tauto_conv_task *t) {
                   tauto_offset_of(t->out_first, c->natural_step, TAUTO_SPATIAL);
   tauto_gemm_call call = {.columns = t->columns,
                           .scattered = c->plane,
+                          .row_step = c->axes[2].input_step,
                           .totals = t->scratch + c->totals_at,
                           .epilogue = tauto_epilogue_at(&c->epilogue, t->group * f->packed.rounded_width + t->column)};
   float *untouched = c->sparse ? fill_with_bias(t, &to, &call.epilogue) : NULL;
@@ -240,11 +245,14 @@ static void run_task(const void *context, int64_t index, int worker) {
   t.sample = index;
   t.origin = t.sample * g->in.sample_step + t.group * c->filter->depth * g->in.channel_step;
   t.input = source_of(&t);
+  const tauto_packed_weights *multiplied = c->expansion ? &c->expansion->packed : weights;
+  tauto_begin_products(multiplied);
   for (t.column = t.share.first; t.column < t.share.end; t.column += c->sweep) {
     t.columns = tauto_min(c->sweep, t.share.end - t.column);
     if (c->windowed) tauto_conv_fill_window(&t, t.column == t.share.first);
     run_panel(&t);
   }
+  tauto_end_products(multiplied);
 }
 
 void tauto_conv_run(tauto_cpu cpu, const tauto_conv *conv, const tauto_conv_operands *operands) {

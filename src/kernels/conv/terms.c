@@ -50,7 +50,8 @@ void tauto_conv_find_region(const tauto_conv *c, const tauto_conv_phase *phase, 
 }
 
 tauto_term_room tauto_conv_term_room(const tauto_conv *c, int64_t terms) {
-  int64_t partials = tauto_ceil_div(terms, TAUTO_PARTIAL_TERMS);
+  int64_t partials = tauto_ceil_div(terms, TAUTO_PARTIAL_TERMS), group = c->filter->packed.group;
+  if (group) return (tauto_term_room){.runs = (size_t)(terms / group), .starts = (size_t)(terms / group) + 1};
   return (tauto_term_room){.runs = (size_t)(c->plane ? terms : terms / c->filter->depth + partials),
                            .starts = (size_t)partials + 1};
 }
@@ -59,13 +60,13 @@ tauto_term_room tauto_conv_term_room(const tauto_conv *c, int64_t terms) {
 typedef struct {
   tauto_term_run *runs;
   int64_t *starts;
-  int64_t used, partials, next_term;
+  int64_t partial, used, partials, next_term;
 } growing_list;
 
 static void begin_partial_sums(growing_list *list, int64_t count) {
   for (; list->partials < count; list->partials++) {
     list->starts[list->partials] = list->used;
-    list->next_term = list->partials * TAUTO_PARTIAL_TERMS;
+    list->next_term = list->partials * list->partial;
   }
 }
 
@@ -86,9 +87,21 @@ static void add_tap(const tauto_conv *c, growing_list *list, int64_t term, int64
   }
 }
 
+/* For microkernels that round, each run is a group. Taps that are joined come with the first of their row. */
+static void add_groups(const tauto_filter *f, growing_list *list, int64_t term, int64_t offset) {
+  int64_t left = f->joins_taps ? f->kernel[2] * f->tap_terms : f->depth, group = f->packed.group;
+  for (; left > 0; left -= group, term += group, offset += group) {
+    begin_partial_sums(list, term / list->partial + 1);
+    tauto_term_run *run = &list->runs[list->used++];
+    *run = tauto_group_at(&f->packed, offset, left);
+    run->skipped = term - list->next_term;
+    list->next_term = term + group;
+  }
+}
+
 int64_t tauto_conv_list_terms(const tauto_conv *c, const tauto_conv_phase *phase, const tauto_conv_region *region,
                               tauto_term_run *runs, int64_t *starts) {
-  growing_list list = {.runs = runs, .starts = starts};
+  growing_list list = {.runs = runs, .starts = starts, .partial = phase->terms.partial};
   int64_t index[TAUTO_SPATIAL] = {0}, origin = 0;
   for (bool more = tauto_product(region->taps, TAUTO_SPATIAL) > 0; more;
        more = tauto_next_index(index, region->taps, TAUTO_SPATIAL)) {
@@ -99,8 +112,11 @@ int64_t tauto_conv_list_terms(const tauto_conv *c, const tauto_conv_phase *phase
       offset += tauto_conv_tap_position(c, axis, tauto_taps_at(phase->taps[axis], own)) * c->axes[axis].step;
     }
     if (c->skips_padding && !list.used) origin = offset;
-    add_tap(c, &list, tap * c->filter->depth, offset - origin);
+    if (!c->filter->packed.group)
+      add_tap(c, &list, tap * c->filter->depth, offset - origin);
+    else if (!c->filter->joins_taps || index[2] == 0)
+      add_groups(c->filter, &list, tap * c->filter->tap_terms, offset - origin);
   }
-  begin_partial_sums(&list, tauto_ceil_div(phase->terms.count, TAUTO_PARTIAL_TERMS) + 1);
+  begin_partial_sums(&list, tauto_ceil_div(phase->terms.count, list.partial) + 1);
   return origin;
 }

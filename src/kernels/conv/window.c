@@ -13,6 +13,14 @@ static int64_t input_position(const tauto_conv_task *t, int axis, int64_t pixel)
   return (t->first[axis] + pixel % a->extent) * a->in_stride + tauto_conv_shift(t->conv, axis, pixel / a->extent);
 }
 
+/* Returns false if the worker's last task was in the same box, and has left its copy of the input. */
+static bool take_box(const tauto_conv_task *t) {
+  int64_t *held = (int64_t *)(t->scratch + t->conv->held_at);
+  bool is_new = t->conv->tasks.shares == 1 || *held != t->box;
+  *held = t->box;
+  return is_new;
+}
+
 static void copy_input(const tauto_conv_task *t) {
   const tauto_conv *c = t->conv;
   const tauto_conv_axis *axes = c->axes, *w = &axes[2];
@@ -23,21 +31,36 @@ static void copy_input(const tauto_conv_task *t) {
                              .prologue = c->prologue,
                              .sample = t->sample,
                              .origin = t->origin,
-                             .channels = c->window_channels,
+                             .channels = c->filter->depth,
                              .multiplier = c->filter->multiplier / c->filter->depth,
                              .room = w->step,
-                             .plane = c->plane};
+                             .plane = c->plane,
+                             .rounding = tauto_rounding_for(&c->filter->packed),
+                             .unrounded = (float *)(t->scratch + c->rounding_at)};
+  int64_t size = tauto_read_size(&c->filter->packed);
   if (reader.multiplier) reader.first = t->column, reader.channels = t->columns;
   for (int64_t i = 0; i < used_pixels(t, 0); i++)
     for (int64_t j = 0; j < used_pixels(t, 1); j++) {
       int64_t at[] = {input_position(t, 0, i), input_position(t, 1, j), input_position(t, 2, 0)};
-      float *to = (float *)t->scratch + i * axes[0].step + j * axes[1].step;
+      char *to = t->scratch + (i * axes[0].step + j * axes[1].step) * size;
       if (!w->strips) tauto_read_row(&reader, at, 1, used_pixels(t, 2), to);
       for (int64_t pixel = 0; w->strips && pixel < w->pixels; pixel += w->extent) {
         at[2] = input_position(t, 2, pixel);
-        tauto_read_row(&reader, at, w->in_stride, t->count[2], to + pixel * w->step);
+        tauto_read_row(&reader, at, w->in_stride, t->count[2], to + pixel * w->step * size);
       }
     }
+}
+
+/* Rounds the inputs of an expansion, unless the worker holds them, and makes their table refer to the copy. */
+static void round_expanded_pixels(const tauto_conv_task *t, int64_t *input_at, int64_t line, int64_t pixels) {
+  const tauto_conv *c = t->conv;
+  const tauto_packed_weights *weights = &c->expansion->packed;
+  int64_t step = tauto_rounded_step(weights->terms);
+  const float *x = t->operands->x[0] + c->parts.list->offset + t->origin;
+  for (int64_t pixel = take_box(t) ? 0 : pixels; pixel < pixels; pixel += line)
+    tauto_round_rows(weights, x + input_at[pixel], c->geometry.in.step[2], line, c->expansion->depth,
+                     t->scratch + c->rounding_at + pixel * step * tauto_read_size(weights));
+  for (int64_t pixel = 0; pixel < pixels; pixel++) input_at[pixel] = pixel * step;
 }
 
 /* Lays out a window that holds just the pixels which are not padding, lists them, and returns how many there are. */
@@ -57,6 +80,7 @@ static int64_t list_expanded_pixels(tauto_conv_task *t) {
   int64_t *tables = (int64_t *)(t->scratch + c->expansion_at);
   tauto_list_offsets(tables, counts, in->step);
   tauto_list_offsets(tables + pixels, counts, t->input.step);
+  if (tauto_rounding_for(&c->expansion->packed)) round_expanded_pixels(t, tables, counts[2], pixels);
   return pixels;
 }
 
@@ -76,29 +100,37 @@ static void expand_input(const tauto_conv_task *t) {
   tauto_function function = c->expansion_epilogue.function;
   const int64_t *tables = (const int64_t *)(t->scratch + c->expansion_at);
   float *window = (float *)t->scratch;
+  const void *input = t->operands->x[0] + c->parts.list->offset + t->origin;
+  if (tauto_rounding_for(weights)) input = t->scratch + c->rounding_at;
   tauto_panel panel = {.weights = weights,
-                       .column = t->column,
                        .terms = &c->expansion_terms,
                        .microkernel = weights->microkernels->dense,
                        .outputs_are_cached = true};
+  int64_t columns = tauto_panel_width(&c->filter->packed, t->column);
   for (int64_t first = 0, rows; first < t->expanded; first += rows) {
     rows = function.kind && t->expanded - first > CACHED_PIXELS * 3 / 2 ? CACHED_PIXELS : t->expanded - first;
-    tauto_gemm_call call = {.rows = rows,
-                            .columns = tauto_panel_width(weights, t->column),
-                            .input = t->operands->x[0] + c->parts.list->offset + t->origin,
-                            .input_at = tables + first,
-                            .totals = t->scratch, /* one partial sum carries none, but their address is formed */
-                            .epilogue = tauto_epilogue_at(&c->expansion_epilogue, t->column),
-                            .output = window,
-                            .output_at = tables + t->expanded + first};
-    tauto_multiply_panel(&panel, &call);
+    for (int64_t done = 0; done < columns; done += weights->panel) { /* the expansion's panels may be narrower */
+      panel.column = t->column + done;
+      tauto_gemm_call call = {.rows = rows,
+                              .columns = tauto_min(weights->panel, columns - done),
+                              .input = input,
+                              .input_at = tables + first,
+                              .row_step = tauto_rounded_step(weights->terms),
+                              .totals = t->scratch, /* one partial sum carries none, but their address is formed */
+                              .epilogue = tauto_epilogue_at(&c->expansion_epilogue, panel.column),
+                              .output = window + done,
+                              .output_at = tables + t->expanded + first};
+      tauto_multiply_panel(&panel, &call);
+    }
     float *made = window + first * c->window_channels;
-    if (function.kind) t->isa->map(function, made, made, rows, call.columns, c->window_channels);
+    if (function.kind) t->isa->map(function, made, made, rows, columns, c->window_channels);
   }
 }
 
 void tauto_conv_forget_windows(const tauto_conv *conv, tauto_scratch scratch, int workers) {
-  if (!conv->windowed || conv->filter->multiplier || conv->tasks.shares == 1) return;
+  bool keeps_copy = conv->expansion ? tauto_rounding_for(&conv->expansion->packed) != NULL
+                                    : conv->windowed && !conv->filter->multiplier;
+  if (!keeps_copy || conv->tasks.shares == 1) return;
   for (int worker = 0; worker < workers; worker++) *(int64_t *)(tauto_scratch_of(scratch, worker) + conv->held_at) = -1;
 }
 
@@ -107,11 +139,7 @@ void tauto_conv_fill_window(tauto_conv_task *t, bool first_panel) {
     if (first_panel) t->expanded = list_expanded_pixels(t);
     fetch_weights(t);
     expand_input(t);
-  } else if (t->conv->filter->multiplier) {
+  } else if (t->conv->filter->multiplier || (first_panel && take_box(t))) {
     copy_input(t);
-  } else if (first_panel) {
-    int64_t *held = (int64_t *)(t->scratch + t->conv->held_at);
-    if (t->conv->tasks.shares == 1 || *held != t->box) copy_input(t);
-    *held = t->box;
   }
 }

@@ -21,8 +21,12 @@ static tauto_row_blocks measure(const void *context) {
 
 static bool shrink(void *context) {
   tauto_gemm *gemm = context;
-  if (gemm->block_rows == 1) return false;
-  cut_rows(gemm, tauto_more_pieces(gemm->rows, gemm->block_rows));
+  int64_t before = gemm->block_rows, together = tauto_rows_together(&gemm->weights);
+  if (before <= together) return false;
+  cut_rows(gemm, tauto_more_pieces(gemm->rows, before));
+  if (together == 1) return true;
+  gemm->block_rows = tauto_min(tauto_ceil_div(gemm->block_rows, together), (before - 1) / together) * together;
+  gemm->blocks = tauto_ceil_div(gemm->rows, gemm->block_rows);
   return true;
 }
 
@@ -35,13 +39,16 @@ tauto_status tauto_gemm_plan(tauto_gemm *gemm, int threads, tauto_arena *arena) 
       .weights = weights, .terms = (double)weights->terms, .measure = measure, .shrink = shrink, .context = gemm};
   gemm->tasks = tauto_share_panels(&cutting, threads);
   gemm->tables_at = tauto_totals_size(weights, gemm->block_rows);
-  gemm->panel_at = gemm->tables_at + tauto_round_up(2 * (size_t)gemm->block_rows * sizeof(int64_t), TAUTO_CACHE_LINE);
+  /* The tables begin with the number of the block whose rounded rows the worker holds. */
+  size_t tables = (1 + 2 * (size_t)gemm->block_rows) * sizeof(int64_t);
+  gemm->panel_at = gemm->rounded_at = gemm->tables_at + tauto_round_up(tables, TAUTO_CACHE_LINE);
+  if (tauto_rounding_for(weights)) gemm->panel_at += tauto_rounded_rows_size(weights, gemm->block_rows);
   /* A panel that a task packs itself stays in its cache, which is better unless many blocks would do so. */
   bool in_tasks = !weights->data && (gemm->products > 1 || gemm->blocks <= 2);
-  int64_t panel_bytes = tauto_panel_width(weights, 0) * weights->terms * weights->microkernels->weight_size;
+  int64_t panel_bytes = tauto_panel_width(weights, 0) * weights->rounded_terms * weights->microkernels->weight_size;
   gemm->scratch_size = gemm->panel_at + (in_tasks ? (size_t)panel_bytes : 0);
   gemm->temporary_size = weights->data || in_tasks ? 0 : weights->bytes;
-  return tauto_list_dense_terms(weights->terms, arena, &gemm->terms);
+  return tauto_list_matrix_terms(weights, arena, &gemm->terms);
 }
 
 /* ---- Running ---- */
@@ -61,11 +68,13 @@ typedef struct {
   tauto_gemm_call call; /* with the rows and their tables */
 } gemm_task;
 
+static int64_t *held_block(const tauto_gemm *gemm, char *scratch) { return (int64_t *)(scratch + gemm->tables_at); }
+
 static void describe_rows(gemm_task *t, int64_t first) {
   const tauto_gemm *gemm = t->job->gemm;
   int64_t rows = tauto_min(gemm->block_rows, gemm->rows - first), terms = gemm->weights.terms,
           width = gemm->weights.width;
-  int64_t *input_at = (int64_t *)(t->scratch + gemm->tables_at), *output_at = input_at + rows;
+  int64_t *input_at = held_block(gemm, t->scratch) + 1, *output_at = input_at + rows;
   int64_t x_row = (gemm->input_at ? gemm->input_at[t->product] / terms : 0) + first,
           y_row = t->product * gemm->rows + first;
   for (int64_t row = 0; row < rows; row++) {
@@ -78,6 +87,24 @@ static void describe_rows(gemm_task *t, int64_t first) {
                               .totals = t->scratch,
                               .output_at = gemm->y_rows ? gemm->y_rows + y_row : output_at};
   t->call.residual_at = t->call.output_at;
+}
+
+/* Makes the call read a rounded copy of its rows, which the worker keeps while its tasks are in one block. */
+static void round_rows(gemm_task *t, int64_t block) {
+  const tauto_gemm *gemm = t->job->gemm;
+  const tauto_packed_weights *weights = &gemm->weights;
+  tauto_gemm_call *call = &t->call;
+  char *rounded = t->scratch + gemm->rounded_at;
+  int64_t *held = held_block(gemm, t->scratch), *input_at = held + 1, together = gemm->x_rows ? 1 : call->rows;
+  call->row_step = tauto_rounded_step(weights->terms);
+  bool is_held = gemm->tasks.shares > 1 && *held == block;
+  for (int64_t row = 0; row < call->rows && !is_held; row += together)
+    tauto_round_rows(weights, (const float *)call->input + call->input_at[row], weights->terms, together,
+                     weights->terms, rounded + row * call->row_step * tauto_read_size(weights));
+  *held = block;
+  for (int64_t row = 0; row < call->rows; row++) input_at[row] = row * call->row_step;
+  call->input = rounded;
+  call->input_at = input_at;
 }
 
 static void multiply(gemm_task *t, int64_t column) {
@@ -93,7 +120,7 @@ static void multiply(gemm_task *t, int64_t column) {
   call->output = (char *)operands->y + column * microkernels->output_size;
   if (operands->residual) call->residual = (const char *)operands->residual + column * microkernels->output_size;
   if (!weights.data) {
-    const char *matrix = (const char *)operands->w + gemm->w.at[t->product] * microkernels->weight_size;
+    const char *matrix = (const char *)operands->w + gemm->w.at[t->product] * tauto_unpacked_size(microkernels);
     if (call->rows <= TAUTO_FEW_ROWS && microkernels->unpacked) {
       tauto_multiply_unpacked(&panel, matrix, &gemm->w, 1, call);
       return;
@@ -135,11 +162,14 @@ static void run_task(const void *context, int64_t index, int worker) {
   gemm_task t = {
       .job = job, .scratch = tauto_scratch_of(job->operands->scratch, worker), .product = block / gemm->blocks};
   describe_rows(&t, block % gemm->blocks * gemm->block_rows);
+  if (tauto_rounding_for(&job->weights)) round_rows(&t, block);
   tauto_columns columns = tauto_task_columns(&gemm->tasks, &job->weights, index);
+  tauto_begin_products(&job->weights);
   for (int64_t column = columns.first; column < columns.end; column += job->weights.panel) {
     multiply(&t, column);
     if (!gemm->tasks.maps_last) run_stages(&t, (tauto_columns){.first = column, .end = column + t.call.columns});
   }
+  tauto_end_products(&job->weights);
   if (gemm->tasks.maps_last) run_stages(&t, columns);
 }
 
@@ -149,5 +179,8 @@ void tauto_gemm_run(tauto_cpu cpu, const tauto_gemm *gemm, const tauto_gemm_oper
     tauto_pack_matrices(&job.weights, operands->w, &gemm->w, operands->temporary, cpu.threads);
     job.weights.data = operands->temporary;
   }
+  if (tauto_rounding_for(&job.weights) && gemm->tasks.shares > 1)
+    for (int worker = 0; worker < tauto_threads_count(cpu.threads); worker++)
+      *held_block(gemm, tauto_scratch_of(operands->scratch, worker)) = -1;
   tauto_parallel_for(cpu.threads, gemm->tasks.count, run_task, &job);
 }

@@ -1,7 +1,7 @@
 /* Matrix products. The element types are those of the weights' microkernels. No matrix here is empty. */
 #pragma once
 
-#include "kernels/gemm/panel.h"
+#include "kernels/gemm/rounded.h"
 #include "kernels/gemm/stages.h"
 #include "kernels/gemm/tasks.h"
 
@@ -30,8 +30,9 @@ typedef struct tauto_gemm {
   tauto_term_list terms;
   int64_t block_rows, blocks; /* in one product */
   tauto_panel_tasks tasks;
-  size_t tables_at, panel_at, scratch_size; /* bytes into each worker's scratch, which begins with the totals */
-  size_t temporary_size;                    /* if it is 0, tasks pack the panels that they need */
+  size_t tables_at, rounded_at, panel_at,
+      scratch_size;      /* bytes into each worker's scratch, which begins with the totals */
+  size_t temporary_size; /* if it is 0, tasks pack the panels that they need */
 } tauto_gemm;
 
 /* Cuts the products into tasks for so many threads, with tables in `arena`. */

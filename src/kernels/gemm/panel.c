@@ -12,7 +12,7 @@ tauto_status tauto_list_dense_terms(int64_t count, tauto_arena *arena, tauto_ter
     runs[i] = (tauto_term_run){.offset = first, .length = tauto_min(TAUTO_PARTIAL_TERMS, count - first)};
     starts[i + 1] = i + 1;
   }
-  *terms = (tauto_term_list){.count = count, .runs = runs, .partial_starts = starts};
+  *terms = (tauto_term_list){.count = count, .partial = TAUTO_PARTIAL_TERMS, .runs = runs, .partial_starts = starts};
   return TAUTO_OK;
 }
 
@@ -23,16 +23,18 @@ void tauto_multiply_panel(const tauto_panel *panel, tauto_gemm_call *call) {
   TAUTO_ASSERT(panel->column % weights->panel == 0 && panel->column < weights->width && call->rows > 0);
   int64_t width = tauto_panel_width(weights, panel->column), at = panel->matrix_at + panel->column * terms->count;
   int64_t end = panel->matrix_at + weights->rounded_width * terms->count;
-  for (int64_t partial = 0, term = 0; term < terms->count; partial++, term += TAUTO_PARTIAL_TERMS) {
+  call->group = weights->group;
+  for (int64_t partial = 0, term = 0; term < terms->count; partial++, term += terms->partial) {
     call->runs = terms->runs + terms->partial_starts[partial];
     call->runs_end = terms->runs + terms->partial_starts[partial + 1];
-    call->terms = tauto_min(TAUTO_PARTIAL_TERMS, terms->count - term);
+    while (call->runs < call->runs_end && !call->runs_end[-1].length) call->runs_end--;
+    call->terms = tauto_min(terms->partial, terms->count - term);
     call->weights = tauto_packed_at(weights, at);
     at += call->terms * width;
     call->ahead = tauto_packed_at(weights, at);
-    call->ahead_size = tauto_min(end - at, TAUTO_PARTIAL_TERMS * weights->panel);
+    call->ahead_size = tauto_min(end - at, terms->partial * weights->panel);
     call->first = term == 0;
-    call->last = term + TAUTO_PARTIAL_TERMS >= terms->count;
+    call->last = term + terms->partial >= terms->count;
     call->fetches_outputs = call->last && !panel->outputs_are_cached && call->terms >= TERMS_WORTH_A_FETCH;
     if (call->runs < call->runs_end || call->first || call->last) panel->microkernel(call); /* else all are skipped */
   }
@@ -49,6 +51,8 @@ void tauto_multiply_unpacked(const tauto_panel *panel, const void *matrix, const
 }
 
 size_t tauto_totals_size(const tauto_packed_weights *weights, int64_t rows) {
-  if (weights->terms <= TAUTO_PARTIAL_TERMS) return 0;
+  const tauto_rounding_microkernels *rounding = weights->microkernels->rounding;
+  if (weights->terms <= (rounding ? rounding->partial : TAUTO_PARTIAL_TERMS)) return 0;
+  if (rounding) rows = tauto_ceil_div(rows, rounding->rows) * rounding->rows;
   return tauto_round_up((size_t)(rows * weights->panel) * sizeof(float), TAUTO_CACHE_LINE);
 }

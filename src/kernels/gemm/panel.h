@@ -19,9 +19,9 @@ static inline tauto_panel_epilogue tauto_epilogue_at(const tauto_epilogue *e, in
       .bias = e->bias + at, .slopes = e->slopes ? e->slopes + at : NULL, .low = e->low, .high = e->high};
 }
 
-/* Where the inputs of a sum's terms lie. No run crosses the end of a partial sum. */
+/* Where the inputs of a sum's terms lie. No run crosses the end of a partial sum, and only the last may be empty. */
 typedef struct tauto_term_list {
-  int64_t count;
+  int64_t count, partial; /* the terms in all, and in each partial sum */
   const tauto_term_run *runs;
   const int64_t *partial_starts; /* into `runs`, one more than there are partial sums */
 } tauto_term_list;

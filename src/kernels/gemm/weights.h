@@ -9,9 +9,10 @@ typedef struct tauto_packed_weights {
   const tauto_gemm_microkernels *microkernels; /* those that read them; their `dtype` is that of the elements */
   int64_t matrices, terms, width;
   int64_t panel; /* the columns in a full one */
+  int64_t group; /* the terms in a group, if the microkernels round */
 
-  /* tauto_packed_lay_out sets these two. */
-  int64_t rounded_width;
+  /* tauto_packed_lay_out sets these three. */
+  int64_t rounded_width, rounded_terms; /* the second is `terms`, and the zeros that fill the last group */
   size_t bytes;
 
   const void *data; /* NULL until someone has packed them */
@@ -23,7 +24,8 @@ typedef struct tauto_matrices {
   int64_t row_step, column_step;
 } tauto_matrices;
 
-/* Works out the size. A `panel` of 0 becomes the one that the microkernels like best. */
+/* Works out the size. A `panel` of 0 becomes the one that the microkernels like best, and a `group` of 0 the largest.
+ */
 tauto_status tauto_packed_lay_out(tauto_packed_weights *packed);
 
 /* Packs the panel that begins at `column`, of a matrix that has the steps of `layout`. */
@@ -53,7 +55,7 @@ static inline int64_t tauto_panel_width(const tauto_packed_weights *packed, int6
 
 /* Returns the elements from one matrix to the next. */
 static inline int64_t tauto_matrix_step(const tauto_packed_weights *packed) {
-  return packed->terms * packed->rounded_width;
+  return packed->rounded_terms * packed->rounded_width;
 }
 
 /* Returns the address of the element that lies `offset` elements into the weights. */

@@ -24,6 +24,7 @@ TAUTO_EACH_MICROKERNEL(TAUTO_DECLARE)
 tauto_pack_microkernel TAUTO_OWN(pack_float32), TAUTO_OWN(pack_halves);
 tauto_widen_microkernel TAUTO_OWN(widen_float16), TAUTO_OWN(widen_bfloat16);
 tauto_gemm_microkernel TAUTO_OWN(dense_float32), TAUTO_OWN(dense_float16), TAUTO_OWN(dense_bfloat16);
+extern const tauto_gemm_microkernels TAUTO_OWN(gemm_rounded);
 tauto_unpacked_microkernel TAUTO_OWN(unpacked_float32);
 /* Stores the outputs of a call whose whole sums are in `totals`. */
 void TAUTO_OWN(finish_float32)(const tauto_gemm_call *call, float *totals);

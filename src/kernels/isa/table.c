@@ -32,4 +32,5 @@ const tauto_isa TAUTO_OWN(isa) = {
     .features = TAUTO_FEATURES,
     .lanes = TAUTO_LANES,
     .gemm = {[TAUTO_FLOAT32] = &gemm_float32, [TAUTO_FLOAT16] = &gemm_float16, [TAUTO_BFLOAT16] = &gemm_bfloat16},
+    .rounded = &TAUTO_OWN(gemm_rounded),
     TAUTO_EACH_MICROKERNEL(ENTRY)};

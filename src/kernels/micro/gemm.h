@@ -12,6 +12,8 @@
 
 /* A sum is added up in partial sums of this many terms, as docs/internals/arithmetic.md lays down. */
 enum { TAUTO_PARTIAL_TERMS = 256 };
+/* In the bfloat16 mode it is added up in groups of at most this many terms, each a whole number of quads. */
+enum { TAUTO_GROUP_TERMS = 32, TAUTO_TERM_QUAD = 4 };
 /* The floats in a cache line, and the most columns that any panel has. */
 enum { TAUTO_LINE_FLOATS = 16, TAUTO_WIDEST_PANEL = 64 };
 
@@ -39,6 +41,7 @@ typedef struct tauto_gemm_call {
   const void *weights;                   /* those terms' part of the panel */
   const void *ahead;                     /* the `ahead_size` weights that come next, to fetch meanwhile */
   int64_t ahead_size;
+  int64_t group, row_step; /* only for microkernels that round, which are described below */
 
   bool first, last; /* among the partial sums */
   void *totals;     /* [row][columns, rounded] of 32 bits, which each partial sum but the last leaves for the next */
@@ -86,6 +89,35 @@ typedef void tauto_pack_microkernel(const tauto_pack_call *call);
 /* Turns `count` packed weights, a whole number of vectors, into floats. */
 typedef void tauto_widen_microkernel(const void *weights, float *to, int64_t count);
 
+/* Rows of floats, and where their rounded copies go. */
+typedef struct tauto_round_call {
+  const float *from;
+  void *to;
+  int64_t rows, columns, from_step, to_step;
+  int64_t room; /* zeros fill each row up to this many elements, which are whole quads */
+} tauto_round_call;
+
+/* Rounds inputs to bfloat16, in the form that the other microkernels of its table read. */
+typedef void tauto_round_microkernel(const tauto_round_call *call);
+
+/* What the microkernels of the bfloat16 mode have besides. Their `pack` takes floats, whole quads at a time but for the
+ * last, and fills the rest of that quad and of each row with zeros.
+ *
+ * Their `dense` reads inputs that `round` has stored. Each run is one group, which takes `group` terms of the panel. If
+ * the run is shorter, the rest of both operands is zeros. The totals go on from one partial sum to the next, so it
+ * changes no bit where those end. */
+typedef struct tauto_rounding_microkernels {
+  int64_t size;    /* the bytes of a rounded input */
+  int64_t partial; /* the most terms that a partial sum should have */
+  /* `dense` works on so many rows at once, which are the call's `row_step` apart. It may read that many from any of the
+   * call's rows on, and needs totals for each stretch of such rows to be rounded up to a multiple. */
+  int64_t rows;
+  tauto_round_microkernel *round;
+  /* Unless these are NULL, a thread calls `dense` only between them. */
+  void (*begin)(int64_t group);
+  void (*end)(void);
+} tauto_rounding_microkernels;
+
 /* The microkernels for one element type of weights. They share the layout of a panel, so they are chosen together. */
 typedef struct tauto_gemm_microkernels {
   tauto_dtype dtype;                            /* of the packed weights */
@@ -101,4 +133,10 @@ typedef struct tauto_gemm_microkernels {
   tauto_gemm_microkernel *planar;
   /* These read the same panels. NULL forbids Winograd's algorithm. */
   const struct tauto_winograd_microkernels *winograd;
+  const tauto_rounding_microkernels *rounding; /* NULL unless they round both operands to bfloat16 */
 } tauto_gemm_microkernels;
+
+/* Returns the bytes of a weight before it is packed. */
+static inline int64_t tauto_unpacked_size(const tauto_gemm_microkernels *microkernels) {
+  return microkernels->rounding ? (int64_t)sizeof(float) : microkernels->weight_size;
+}

@@ -40,6 +40,7 @@ typedef struct tauto_isa {
   tauto_cpu_features features;
   int64_t lanes;                                         /* the floats in a vector */
   const tauto_gemm_microkernels *gemm[TAUTO_GEMM_TYPES]; /* by the type of the weights; NULL if it has none */
+  const tauto_gemm_microkernels *rounded;                /* those of the bfloat16 mode */
 #define TAUTO_MEMBER(name) tauto_##name##_microkernel *name;
   TAUTO_EACH_MICROKERNEL(TAUTO_MEMBER)
 #undef TAUTO_MEMBER

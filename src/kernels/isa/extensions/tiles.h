@@ -7,6 +7,8 @@
 #include <stdint.h>
 #include <string.h>
 
+#include "kernels/isa/flushing.h"
+
 enum { TAUTO_TILES = 8, TAUTO_TILE_ROWS = 16, TAUTO_TILE_BYTES = 64 };
 
 /* The operand of LDTILECFG. The palette is 1, and a tile that is not used has no rows and no bytes. */
@@ -34,6 +36,8 @@ static inline void tiles_release(void) { __asm__ volatile("tilerelease"); }
 /* These add left times right to 32-bit sums. A row of `right` holds four signed terms for each column. */
 #define tile_multiply_unsigned(sums, left, right) TILE_PRODUCT("tdpbusd", sums, left, right)
 #define tile_multiply_signed(sums, left, right) TILE_PRODUCT("tdpbssd", sums, left, right)
+/* The same for float32 sums, and two bfloat16 terms for each column. */
+#define tile_multiply_bfloat16(sums, left, right) TILE_PRODUCT("tdpbf16ps", sums, left, right)
 
 #else
 
@@ -100,5 +104,28 @@ static inline void tile_model_multiply_bytes(int sums, int left, int right, int 
 
 #define tile_multiply_unsigned(sums, left, right) tile_model_multiply_bytes(sums, left, right, 0)
 #define tile_multiply_signed(sums, left, right) tile_model_multiply_bytes(sums, left, right, 1)
+
+static inline float tile_model_bfloat16(const uint8_t *at) {
+  uint32_t bits = (uint32_t)at[0] << 16 | (uint32_t)at[1] << 24;
+  float x;
+  memcpy(&x, &bits, sizeof x);
+  return fabsf(x) < 0x1p-126F ? 0 : x;
+}
+
+/* The even and the odd terms each form a chain from zero. */
+static inline void tile_multiply_bfloat16(int sums, int left, int right) {
+  tile_model_requires_product(sums, left, right);
+  for (int row = 0; row < tile_model.shapes.rows[sums]; row++)
+    for (int at = 0; at < tile_model.shapes.bytes[sums]; at += 4) {
+      float total, chains[2] = {0};
+      for (int64_t term = 0; term < tile_model.shapes.bytes[left] / 2; term++)
+        chains[term % 2] =
+            flushed_fma(tile_model_bfloat16(tile_model.data[left][row] + 2 * term),
+                        tile_model_bfloat16(tile_model.data[right][term / 2] + at + term % 2 * 2), chains[term % 2]);
+      memcpy(&total, tile_model.data[sums][row] + at, sizeof total);
+      total = flushed_fma(flushed_fma(chains[0], 1, chains[1]), 1, total);
+      memcpy(tile_model.data[sums][row] + at, &total, sizeof total);
+    }
+}
 
 #endif

@@ -1,0 +1,174 @@
+/* The sums of the bfloat16 mode in vector registers. Each group of terms is an even and an odd chain, and a register
+ * block computes one after the other.
+ *
+ * The including file first defines `chain_input`, the type of a rounded input, CHAIN_STEP, the terms from one step of a
+ * chain to the next, and the operands and the arithmetic of a step:
+ *   vf chain_inputs(const chain_input *x, int odd)
+ *   vf chain_weights(const float *pairs, int64_t width, int odd)
+ *   vf chain_step(bool by_hand, vf inputs, vf weights, vf sum)
+ * With `by_hand` the control register does not flush. The portable build always works so. */
+#pragma once
+
+#include "kernels/isa/bfloat16.h"
+#include "kernels/isa/flushing.h"
+
+enum { MOST_ROWS = 10 };
+
+#define EACH_ROW TAUTO_UNROLL for (int64_t m = 0; m < rows; m++)
+#define EACH_VECTOR TAUTO_UNROLL for (int64_t v = 0; v < vectors; v++)
+
+typedef vf sums[MOST_ROWS][TAUTO_PANEL_VECTORS];
+
+/* Some rows of a call, whose totals go from `earlier` to `totals`. */
+typedef struct {
+  const tauto_gemm_call *call;
+  int64_t first, end;
+  const float *earlier; /* NULL in the first partial sum */
+  float *totals;
+  const char *ahead, *ahead_end; /* the weights to fetch meanwhile, */
+  int64_t pace;                  /* and how many bytes of them for each group of each register block */
+} row_span;
+
+TAUTO_INLINE vf add(bool by_hand, vf a, vf b) { return by_hand ? vf_flushed_fma(a, vf_splat(1), b) : a + b; }
+
+TAUTO_INLINE void add_chain(bool by_hand, const chain_input *const *x, const tauto_term_run *run, const float *w,
+                            int odd, sums sum, int64_t rows, int64_t vectors) {
+  int64_t width = vectors * TAUTO_LANES, k = run->offset, end = k + run->length;
+  EACH_ROW EACH_VECTOR sum[m][v] = vf_splat(0);
+  _Pragma("GCC unroll 1") do {
+    vf weights[TAUTO_PANEL_VECTORS];
+    EACH_VECTOR weights[v] = chain_weights(w + v * TAUTO_LANES, width, odd);
+    EACH_ROW {
+      vf inputs = chain_inputs(x[m] + k, odd);
+      EACH_VECTOR sum[m][v] = chain_step(by_hand, inputs, weights[v], sum[m][v]);
+    }
+    w += CHAIN_STEP / 2 * width;
+  }
+  while ((k += CHAIN_STEP) < end)
+    ;
+}
+
+TAUTO_INLINE void fetch_outputs(const tauto_gemm_call *c, int64_t row, int64_t rows, int64_t vectors) {
+  for (int64_t m = 0; m < rows; m++)
+    TAUTO_UNROLL for (int64_t at = 0; at < vectors * TAUTO_LANES; at += TAUTO_LINE_FLOATS) {
+      __builtin_prefetch((float *)c->output + c->output_at[row + m] + at, 1);
+      if (c->residual) __builtin_prefetch((const float *)c->residual + c->residual_at[row + m] + at);
+    }
+}
+
+TAUTO_INLINE void register_block(bool by_hand, row_span *s, int64_t row, int64_t rows, int64_t vectors) {
+  static const _Alignas(vf) float zeros[MOST_ROWS * TAUTO_PANEL_VECTORS * TAUTO_LANES];
+  const tauto_gemm_call *c = s->call;
+  const chain_input *x[MOST_ROWS];
+  int64_t width = vectors * TAUTO_LANES;
+  const float *w = c->weights, *earlier = s->earlier ? s->earlier + (row - s->first) * width : zeros;
+  float *totals = s->totals + (row - s->first) * width;
+  if (c->fetches_outputs) fetch_outputs(c, row, rows, vectors);
+  EACH_ROW x[m] = (const chain_input *)c->input + c->input_at[row + m];
+  for (const tauto_term_run *run = c->runs; run < c->runs_end; run++, w += c->group / 2 * width, earlier = totals) {
+    sums sum, even;
+    w += run->skipped / 2 * width;
+    add_chain(by_hand, x, run, w, 0, sum, rows, vectors);
+    EACH_ROW EACH_VECTOR even[m][v] = sum[m][v];
+    __asm__("" : "+m"(even)); /* the registers are needed for the odd chain */
+    for (int64_t left = s->pace; left > 0 && s->ahead < s->ahead_end; left -= TAUTO_CACHE_LINE) {
+      __builtin_prefetch(s->ahead, 0, 2);
+      s->ahead += TAUTO_CACHE_LINE;
+    }
+    add_chain(by_hand, x, run, w, 1, sum, rows, vectors);
+    EACH_ROW EACH_VECTOR {
+      int64_t at = m * width + v * TAUTO_LANES;
+      vf_store(totals + at, add(by_hand, vf_load(earlier + at), add(by_hand, even[m][v], sum[m][v])));
+    }
+  }
+}
+
+#if defined(TAUTO_FOR_PORTABLE) || defined(TAUTO_FOR_NEON)
+static void sum_by_hand(row_span *s, int64_t vectors) {
+  for (int64_t row = s->first; row < s->end; row++) register_block(true, s, row, 1, vectors);
+}
+#endif
+
+#ifdef TAUTO_FOR_PORTABLE
+
+static void sum_rows(row_span *s, int64_t vectors) { sum_by_hand(s, vectors); }
+
+#else
+
+/* A low register block waits for its own sums, so the last rows are shared between two. */
+TAUTO_INLINE void all_rows(row_span *s, int64_t vectors) {
+  int64_t rows = TAUTO_REGISTER_ROWS(vectors), row = s->first;
+#define BLOCKS(height, more) \
+  for (; more; row += (height)) register_block(false, s, row, height, vectors)
+  BLOCKS(rows, s->end - row == rows || s->end - row >= rows + 3);
+  BLOCKS(4, s->end - row == 4 || s->end - row >= 4 + 3);
+  BLOCKS(3, s->end - row >= 3);
+  BLOCKS(2, s->end - row >= 2);
+  BLOCKS(1, s->end - row >= 1);
+}
+
+#define VARIANT(vectors) \
+  TAUTO_FULL_REGISTERS static void sum_##vectors(row_span *s) { all_rows(s, vectors); }
+
+VARIANT(1)
+VARIANT(2)
+#if TAUTO_PANEL_VECTORS > 2
+VARIANT(3)
+VARIANT(4)
+#define VARIANTS sum_1, sum_2, sum_3, sum_4
+#else
+#define VARIANTS sum_1, sum_2
+#endif
+
+static void sum_rows(row_span *s, int64_t vectors) {
+  static void (*const by_vectors[])(row_span *) = {VARIANTS};
+  begin_flushing();
+  by_vectors[vectors - 1](s);
+  if (end_flushing()) return;
+#ifdef TAUTO_FOR_NEON
+  sum_by_hand(s, vectors);
+#endif
+}
+
+#endif
+
+/* Finishes a span of rows, or hands on its totals. */
+static void store_rows(const row_span *s, int64_t width) {
+  tauto_gemm_call own = *s->call;
+  own.rows = s->end - s->first;
+  if (!own.last) {
+    TAUTO_OWN(copy)(s->totals, width, (float *)own.totals + s->first * width, width, own.rows, width);
+    return;
+  }
+  own.output_at += s->first;
+  if (own.residual) own.residual_at += s->first;
+  own.fetches_outputs = false;
+  TAUTO_OWN(finish_float32)(&own, s->totals);
+}
+
+/* The `dense` microkernel. The epilogue keeps denormal numbers, so it follows the sums of several register blocks. */
+static void multiply_chains(const tauto_gemm_call *c) {
+  enum { BLOCKS_IN_SPAN = 4, LEAST_ROWS = 3, MOST_PACE = 32 * TAUTO_CACHE_LINE };
+  _Alignas(TAUTO_CACHE_LINE) float totals[(BLOCKS_IN_SPAN + 1) * MOST_ROWS * TAUTO_PANEL_VECTORS * TAUTO_LANES];
+  int64_t vectors = tauto_ceil_div(c->columns, TAUTO_LANES), width = vectors * TAUTO_LANES;
+  int64_t rows = TAUTO_REGISTER_ROWS(vectors), ahead_size = c->ahead_size * (int64_t)sizeof(uint16_t);
+  TAUTO_ASSERT(vectors <= TAUTO_PANEL_VECTORS);
+  int64_t turns = tauto_ceil_div(c->rows, rows) * tauto_max(c->runs_end - c->runs, 1);
+  row_span s = {.call = c,
+                .totals = totals,
+                .ahead = c->ahead,
+                .ahead_end = (const char *)c->ahead + ahead_size,
+                .pace = tauto_min(tauto_ceil_div(ahead_size, turns), MOST_PACE)};
+  for (; s.first < c->rows; s.first = s.end) {
+    s.end = c->rows - s.first < BLOCKS_IN_SPAN * rows + LEAST_ROWS ? c->rows : s.first + BLOCKS_IN_SPAN * rows;
+    s.earlier = c->first ? NULL : (const float *)c->totals + s.first * width;
+    size_t size = (size_t)((s.end - s.first) * width) * sizeof(float);
+    if (c->runs < c->runs_end)
+      sum_rows(&s, vectors);
+    else if (s.earlier)
+      memcpy(totals, s.earlier, size);
+    else
+      memset(totals, 0, size);
+    store_rows(&s, width);
+  }
+}
