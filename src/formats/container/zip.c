@@ -167,11 +167,23 @@ static zip_int64_t serve_sink(void *context, void *data, zip_uint64_t size, zip_
   }
 }
 
+static zip_source_t *source_of(zip_t *archive, const tauto_zip_entry *entry) {
+  zip_buffer_fragment_t *fragments = tauto_alloc(entry->piece_count, sizeof *fragments);
+  if (!fragments) {
+    zip_error_set(zip_get_error(archive), ZIP_ER_MEMORY, 0);
+    return NULL;
+  }
+  for (size_t i = 0; i < entry->piece_count; i++)
+    fragments[i] =
+        (zip_buffer_fragment_t){.data = (zip_uint8_t *)entry->pieces[i].data, .length = entry->pieces[i].size};
+  zip_source_t *source = zip_source_buffer_fragment(archive, fragments, entry->piece_count, 0);
+  tauto_free(fragments);
+  return source;
+}
+
 static bool add_entry(zip_t *archive, const tauto_zip_entry *entry) {
   enum { NOON = 12 << 11, FIRST_DAY_OF_1980 = 1 << 5 | 1 }; /* a time that exists in every zone */
-  zip_buffer_fragment_t pieces[] = {{(zip_uint8_t *)entry->head.data, entry->head.size},
-                                    {(zip_uint8_t *)entry->body.data, entry->body.size}};
-  zip_source_t *source = zip_source_buffer_fragment(archive, pieces, TAUTO_COUNT(pieces), 0);
+  zip_source_t *source = source_of(archive, entry);
   zip_int64_t index = source ? zip_file_add(archive, entry->name, source, ZIP_FL_ENC_UTF_8) : -1;
   if (index < 0) zip_source_free(source);
   return index >= 0 && zip_set_file_compression(archive, index, ZIP_CM_STORE, 0) == 0 &&
@@ -187,10 +199,11 @@ tauto_status tauto_zip_write(FILE *file, const tauto_zip_entry *entries, size_t 
   size_t added = 0;
   while (added < count && add_entry(archive, &entries[added])) added++;
   if (added == count && zip_close(archive) == 0) return TAUTO_OK;
-  if (added < count && zip_error_code_zip(zip_get_error(archive)) == ZIP_ER_INVAL)
+  int cause = zip_error_code_zip(zip_get_error(archive));
+  if (added < count && cause == ZIP_ER_INVAL)
     tauto_error_set("cannot write: \"%s\" cannot be the name of an entry in a zip archive", entries[added].name);
   else
     tauto_error_set("cannot write: %s", to.failure ? strerror(to.failure) : zip_strerror(archive));
   zip_discard(archive);
-  return TAUTO_IO_ERROR;
+  return cause == ZIP_ER_MEMORY ? tauto_no_memory() : TAUTO_IO_ERROR;
 }

@@ -35,10 +35,11 @@ tauto_status tauto_zip_entry_open(const tauto_zip *zip, size_t at, tauto_zip_ent
 tauto_status tauto_zip_entry_read(tauto_zip_entry_reader *reader, void *to, size_t size);
 void tauto_zip_entry_close(tauto_zip_entry_reader *reader);
 
-/* An entry to write, in two pieces so that a large body need not be copied behind its header. */
+/* An entry to write, in pieces so that large arrays need not be copied behind their headers. */
 typedef struct tauto_zip_entry {
   const char *name;
-  tauto_bytes head, body;
+  const tauto_bytes *pieces;
+  size_t piece_count;
 } tauto_zip_entry;
 
 /* Stores one or more entries uncompressed and with a fixed date. The file must be seekable. */

@@ -81,18 +81,19 @@ static tauto_status plan_entry(file_plan *plan, const char *name, const tauto_te
   TAUTO_REQUIRE(!tauto_map_get(&plan->names, name), TAUTO_BAD_ARGUMENT, "two arrays are named \"%s\"", name);
   TAUTO_NEED_MEMORY(tauto_map_set(&plan->names, name, entry));
   TAUTO_TRY_IN(tauto_npy_header_of(tensor, header), "array \"%s\"", name);
-  plan->entries[plan->count++] =
-      (tauto_zip_entry){.name = entry,
-                        .head = {.data = (const unsigned char *)header->chars, .size = header->size},
-                        .body = {.data = tensor->data, .size = tauto_tensor_bytes(tensor)}};
+  tauto_bytes pieces[] = {{.data = (const unsigned char *)header->chars, .size = header->size},
+                          tauto_tensor_memory(tensor)};
+  const tauto_bytes *kept = tauto_arena_copy(&plan->arena, pieces, TAUTO_COUNT(pieces), sizeof *pieces);
+  TAUTO_NEED_MEMORY(kept);
+  plan->entries[plan->count++] = (tauto_zip_entry){.name = entry, .pieces = kept, .piece_count = TAUTO_COUNT(pieces)};
   return TAUTO_OK;
 }
 
 /* tauto_file_replace notices a write that failed. */
 static tauto_status write_npy(FILE *file, void *context) {
   const tauto_zip_entry *entry = ((const file_plan *)context)->entries;
-  fwrite(entry->head.data, 1, entry->head.size, file);
-  if (entry->body.size) fwrite(entry->body.data, 1, entry->body.size, file);
+  for (const tauto_bytes *piece = entry->pieces; piece < entry->pieces + entry->piece_count; piece++)
+    if (piece->size) fwrite(piece->data, 1, piece->size, file);
   return TAUTO_OK;
 }
 

@@ -121,6 +121,14 @@ typedef struct tauto_lrn_attrs {
 } tauto_lrn_attrs;
 extern const tauto_op tauto_op_lrn;
 
+/* ---- dropout.c ---- */
+
+/* Dropout gives its input. It marks where training drops elements, for a format whose models can be trained. */
+typedef struct tauto_dropout_attrs {
+  float ratio;
+} tauto_dropout_attrs;
+extern const tauto_op tauto_op_dropout;
+
 /* ---- quantized_products.c ---- */
 
 /* These have ONNX's inputs, and the convolutions a channels-first tauto_window. The sums are exact. */

@@ -90,3 +90,11 @@ tauto_status tauto_graph_copy(const tauto_graph *graph, const tauto_type *input_
     tauto_graph_free(made);
   return status;
 }
+
+void tauto_copy_body(tauto_builder *b, const tauto_node *owner, const tauto_graph *body, tauto_value **copies) {
+  for (int back = 1; back <= owner->capture_count; back++)
+    copies[body->inputs.items[body->inputs.count - (size_t)back]->id] = owner->in[owner->in_count - back];
+  tauto_builder own = *b;
+  TAUTO_EACH_NODE(node, body) tauto_copy_node(&own, node, copies);
+  b->status = own.status;
+}

@@ -2,16 +2,8 @@
 #include "ops/control/flow.h"
 
 #include "ops/control/sequences.h"
+#include "ops/core/copy.h"
 #include "passes/simplify/simplify.h"
-
-/* Copies a body's nodes, with its captures standing for the node's own inputs. Its other inputs must be in `copies`. */
-static void copy_nodes(tauto_builder *b, const tauto_node *owner, const tauto_graph *body, tauto_value **copies) {
-  for (int back = 1; back <= owner->capture_count; back++)
-    copies[body->inputs.items[body->inputs.count - (size_t)back]->id] = owner->in[owner->in_count - back];
-  tauto_builder own = *b;
-  TAUTO_EACH_NODE(node, body) tauto_copy_node(&own, node, copies);
-  b->status = own.status;
-}
 
 static void *scratch(tauto_builder *b, size_t count, size_t size) {
   return tauto_builder_need(b, tauto_arena_alloc(&b->graph->arena, count, size));
@@ -25,7 +17,7 @@ static tauto_value *inline_constant_branch(tauto_rewrite *rewrite, const tauto_n
   const tauto_graph *branch = node->bodies[condition == 0];
   tauto_value **copies = value_list(&rewrite->builder, branch->values.count);
   if (!copies) return NULL;
-  copy_nodes(&rewrite->builder, node, branch, copies);
+  tauto_copy_body(&rewrite->builder, node, branch, copies);
   for (int i = 0; i < node->out_count; i++)
     rewrite->results[i] = tauto_copy_of(&rewrite->builder, branch->results->in[i], copies);
   return rewrite->results[0];
@@ -62,7 +54,7 @@ static tauto_value *trim_if(tauto_rewrite *rewrite, const tauto_node *node) {
     tauto_value **copies = value_list(b, old->values.count), **results = value_list(b, (size_t)read);
     if (!kept || !copies || !results) return NULL;
     branches[side] = tauto_body_new(b);
-    copy_nodes(&branches[side], node, old, copies);
+    tauto_copy_body(&branches[side], node, old, copies);
     for (int i = 0, next = 0; i < node->out_count; i++) {
       kept[i] = node->out[i]->uses;
       if (kept[i]) results[next++] = tauto_copy_of(&branches[side], old->results->in[i], copies);
@@ -154,7 +146,7 @@ static tauto_value *trim_loop(tauto_rewrite *rewrite, const tauto_node *node) {
     copies[input->id] = kept[i] ? tauto_body_input(&body, &input->type) : start;
     if (kept[i]) starts[carried++] = start;
   }
-  copy_nodes(&body, node, old, copies);
+  tauto_copy_body(&body, node, old, copies);
   for (int i = 0, next = 0; i <= node->out_count; i++)
     if (i == 0 || kept[i - 1]) results[next++] = tauto_copy_of(&body, old->results->in[i], copies);
   tauto_body_finish(b, &body, results, count + 1);
@@ -209,7 +201,7 @@ static tauto_value *scan_appended_items(tauto_rewrite *rewrite, const tauto_node
     tauto_value *start = starts[i - (i > chosen)] = node->in[TAUTO_LOOP_CARRIED + i];
     copies[input->id] = i == chosen ? start : tauto_body_input(&body, &input->type);
   }
-  copy_nodes(&body, node, old, copies);
+  tauto_copy_body(&body, node, old, copies);
   for (int i = 0, next = 0; i <= count; i++)
     if (i != 1 + chosen) results[next++] = tauto_copy_of(&body, old->results->in[i], copies);
   results[count] = tauto_copy_of(&body, appended_item(node, chosen), copies);

@@ -32,24 +32,31 @@ static tauto_status share_node(tauto_map *seen, tauto_node *node) {
   return TAUTO_OK;
 }
 
-static tauto_status share_all(tauto_graph *graph, tauto_map *constants, tauto_map *nodes) {
+static tauto_status share(tauto_graph *graph, bool weights_too);
+
+static tauto_status share_all(tauto_graph *graph, bool weights_too, tauto_map *constants, tauto_map *nodes) {
   for (size_t i = 0; i < graph->values.count; i++) {
     tauto_value *value = graph->values.items[i];
-    if (value->constant && value->uses) TAUTO_TRY(share_constant(constants, value));
+    if (!value->constant || !value->uses) continue;
+    if (weights_too || !tauto_is_float(value) || value->constant->count == 1)
+      TAUTO_TRY(share_constant(constants, value));
   }
   TAUTO_EACH_NODE(node, graph) TAUTO_TRY(share_node(nodes, node));
   tauto_graph_prune_all(graph);
-  TAUTO_EACH_BODY(body, graph) TAUTO_TRY(tauto_share_duplicates(*body));
+  TAUTO_EACH_BODY(body, graph) TAUTO_TRY(share(*body, weights_too));
   return TAUTO_OK;
 }
 
-tauto_status tauto_share_duplicates(tauto_graph *graph) {
+static tauto_status share(tauto_graph *graph, bool weights_too) {
   tauto_map constants = {0}, nodes = {0};
   int64_t nodes_before = graph->node_total;
-  tauto_status status = share_all(graph, &constants, &nodes);
+  tauto_status status = share_all(graph, weights_too, &constants, &nodes);
   if (status == TAUTO_OK && graph->node_total != nodes_before)
     status = tauto_count_change(graph, "share-duplicates", nodes_before);
   tauto_map_free(&constants);
   tauto_map_free(&nodes);
   return status == TAUTO_OK ? tauto_pass_finished(graph, "share duplicates") : status;
 }
+
+tauto_status tauto_share_duplicates(tauto_graph *graph) { return share(graph, true); }
+tauto_status tauto_share_all_but_weights(tauto_graph *graph) { return share(graph, false); }

@@ -31,3 +31,6 @@ extern const tauto_rule tauto_index_rules[];
 
 /* duplicates.c: lets one node or constant serve for all that are equal to it. This is exact. */
 tauto_status tauto_share_duplicates(tauto_graph *graph);
+/* The same for a model that will be trained further, in which arrays of floats that are equal now may come to differ.
+ */
+tauto_status tauto_share_all_but_weights(tauto_graph *graph);

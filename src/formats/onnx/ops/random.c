@@ -47,6 +47,7 @@ static tauto_value *read_multinomial(tauto_onnx_node *node) {
 /* ---- Dropout ---- */
 
 enum { RATIO = 1, TRAINING };
+static const float usual_ratio = 0.5F;
 
 static bool is_constant_zero(const tauto_value *value) {
   double scalar;
@@ -63,7 +64,6 @@ static tauto_value *all_kept(const tauto_onnx_node *node, tauto_builder *b) {
 }
 
 static tauto_dropout drop(const tauto_onnx_node *node, tauto_builder *b, const onnx_attribute *seed) {
-  const double usual_ratio = 0.5;
   tauto_random_source source = seed ? tauto_random_seeded(seed->i, 0) : (tauto_random_source){0};
   tauto_value *ratio = node->in[RATIO] ? node->in[RATIO] : tauto_const_like(b, node->in[0], usual_ratio);
   return tauto_emit_dropout(b, &source, node->in[0], tauto_emit_scalar(b, ratio), NULL);
@@ -79,13 +79,21 @@ static tauto_value *drop_if_training(tauto_onnx_node *node, const onnx_attribute
   return tauto_onnx_set_outputs(node, tauto_emit_if(b, node->in[TRAINING], &training, &inference));
 }
 
+/* The node stays, so that a writer can tell where the model drops elements in training. */
+static tauto_value *drop_nothing(const tauto_onnx_node *node, double ratio) {
+  tauto_value *x = node->in[0];
+  bool known = !node->in[RATIO] || tauto_scalar_of(node->in[RATIO], &ratio);
+  if (!known || !(ratio > 0 && ratio < 1) || !tauto_is_float(x) || x->type.containers || x->constant) return x;
+  return EMIT_ATTRS(node->builder, dropout, &(tauto_dropout_attrs){.ratio = (float)ratio}, x);
+}
+
 static tauto_value *read_dropout(tauto_onnx_node *node) {
   enum { MODE_OPSET = 12 };
-  tauto_onnx_take(node, "ratio", ONNX_FLOAT); /* The opsets that have it here have no training mode. */
+  float old_ratio = tauto_onnx_float(node, "ratio", usual_ratio); /* The opsets that have it have no training mode. */
   const onnx_attribute *seed = tauto_onnx_take(node, "seed", ONNX_INT);
   if (!node->in[TRAINING] || is_constant_zero(node->in[TRAINING]) || is_constant_zero(node->in[RATIO])) {
     tauto_onnx_set_output(node, 1, all_kept(node, node->builder));
-    return node->in[0];
+    return drop_nothing(node, old_ratio);
   }
   tauto_onnx_working_dtype(node);
   node->copied_since = MODE_OPSET;
