@@ -191,6 +191,11 @@ typedef struct tauto_read_options {
   /* Numbers for the globals that the code of Keras Lambda layers uses, comma-separated, as in "scale=0.5,groups=4". A
    * number without a point or an exponent is a Python int. */
   const char *globals;
+  /* Arrays that take the place of an ONNX model's initializers of the same names, types and shapes. One of the kind
+   * TAUTO_ARRAY_NONE makes its initializer an input, which the file must list it as. A name that the model lacks is
+   * passed over, so that one list can serve several models. */
+  const tauto_array *initializers;
+  size_t initializer_count;
 } tauto_read_options;
 #define TAUTO_READ_OPTIONS_INIT .struct_size = sizeof(tauto_read_options)
 
@@ -208,6 +213,10 @@ TAUTO_API const tauto_port *tauto_model_outputs(const tauto_model *model, size_t
 /* The paths of all files that the model was read from, which are what another machine needs. They live as long as the
  * model. */
 TAUTO_API const char *const *tauto_model_files(const tauto_model *model, size_t *count);
+
+/* Reports as JSON what an ONNX file says about itself: its texts, its metadata, and the types that it declares for its
+ * inputs and outputs. For another format it has only the key "format". */
+TAUTO_API tauto_status tauto_model_metadata(const tauto_model *model, char **json);
 
 /* Reports the format, the ports and every node with its shapes, parameters and FLOPs. */
 TAUTO_API tauto_status tauto_model_describe(const tauto_model *model, tauto_style style, char **report);
@@ -368,6 +377,9 @@ TAUTO_API void tauto_session_free(tauto_session *session);
  * in the model's order and may be written to; freeing them lets a later run use their memory again. */
 TAUTO_API tauto_status tauto_session_run(tauto_session *session, const tauto_array *inputs, size_t count,
                                          tauto_arrays **outputs);
+/* The same, and reports as JSON each step of the run, with its start and its duration in nanoseconds. */
+TAUTO_API tauto_status tauto_session_trace(tauto_session *session, const tauto_array *inputs, size_t count, char **json,
+                                           tauto_arrays **outputs);
 
 /* State. A session carries what its model keeps between runs, such as the states of a stateful recurrent layer. Threads
  * that share such a session take turns, and each run starts from the state that the one before it left. A run that

@@ -27,11 +27,11 @@ def dtype_of(code: int) -> np.dtype[Any]:
     try:
         return np.dtype(importlib.import_module("ml_dtypes").bfloat16 if code == _BFLOAT16 else name)
     except ImportError:
-        raise UnsupportedError("arrays of bfloat16 need the package ml_dtypes") from None
+        raise UnsupportedError("arrays of bfloat16 need the package ml_dtypes: pip install ml_dtypes") from None
 
 
 @functools.cache
-def _code_of(dtype: np.dtype[Any]) -> int | None:
+def code_of(dtype: np.dtype[Any]) -> int | None:
     return _CODES.get(dtype.name)
 
 
@@ -61,7 +61,7 @@ def prepare(name: str, value: object, code: int | None) -> NDArray[Any]:
     if type(value) is not np.ndarray and isinstance(value, np.ma.MaskedArray) and value.mask.any():
         raise InputError(f"input {name!r} has masked elements; give them a value with x.filled()")
     array = np.asarray(value)
-    if _code_of(array.dtype) is None:
+    if code_of(array.dtype) is None:
         raise InputError(f"input {name!r} has the element type {array.dtype}, which tauto does not take")
     flags = array.flags
     if flags.c_contiguous and flags.aligned and array.dtype.isnative:
@@ -77,7 +77,7 @@ def as_taken(name: str, value: object, code: int) -> NDArray[Any]:
 
 def lend(name: bytes | None, array: NDArray[Any]) -> _library.Array:
     """A view of a prepared array, which the caller keeps alive."""
-    return _library.Array(name, _code_of(array.dtype), array.ndim, _dims_of(array.shape), array.ctypes.data)
+    return _library.Array(name, code_of(array.dtype), array.ndim, _dims_of(array.shape), array.ctypes.data)
 
 
 class Kind(NamedTuple):
@@ -109,6 +109,11 @@ def lend_all(
     return (_library.Array * len(arrays))(*arrays)
 
 
+def lend_optionals(values: Mapping[str, object], keep: list[object]) -> "ctypes.Array[_library.Array]":
+    """The same for arrays of any type, among which None holds nothing."""
+    return lend_all(values, {name: Kind(0, False, True) for name, value in values.items() if value is None}, keep)
+
+
 _PACK_ARRAY = struct.Struct("PiiPPi0P").pack
 _first_byte: Callable[[Any], c_char] = c_char.from_buffer
 
@@ -116,7 +121,7 @@ _first_byte: Callable[[Any], c_char] = c_char.from_buffer
 @functools.lru_cache(maxsize=1024)
 def _describe(name: str, dtype: np.dtype[Any]) -> tuple[int, object, int, int] | None:
     """An input's name as an address and its owner, and its type's code and alignment; or None if it needs a copy."""
-    if (code := _code_of(dtype)) is None or not dtype.isnative:
+    if (code := code_of(dtype)) is None or not dtype.isnative:
         return None
     text = ctypes.create_string_buffer(_library.encode(name))
     return addressof(text), text, code, dtype.alignment
@@ -127,8 +132,11 @@ def _dims_of(shape: tuple[int, ...]) -> "ctypes.Array[c_int64]":
     return (c_int64 * len(shape))(*shape)
 
 
-def pack_all(feed: Mapping[str, object], kinds: Mapping[str, Kind], keep: list[object]) -> list[bytes]:
-    """The bytes of what `lend_all` gives. That takes longer than a small model, so usual arrays go a short way."""
+def pack_all(feed: Mapping[str, object], kinds: Mapping[str, Kind], keep: list[object], unwrap: Callable[[object], object]) -> list[bytes]:
+    """The bytes of what `lend_all` gives. That takes longer than a small model, so usual arrays go a short way.
+
+    Any other value first goes through `unwrap`.
+    """
     packed = []
     for name, value in feed.items():
         if type(value) is np.ndarray and (described := _describe(name, value.dtype)):
@@ -142,7 +150,7 @@ def pack_all(feed: Mapping[str, object], kinds: Mapping[str, Kind], keep: list[o
                     keep += value, text, (dims := _dims_of(value.shape))
                     packed.append(_PACK_ARRAY(name_at, code, len(dims), addressof(dims), address, _TENSOR))
                     continue
-        keep.append(array := lend_input(_library.encode(name), value, kinds.get(name), keep))
+        keep.append(array := lend_input(_library.encode(name), unwrap(value), kinds.get(name), keep))
         packed.append(bytes(array))
     return packed
 

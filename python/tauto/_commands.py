@@ -11,9 +11,9 @@ from typing import TYPE_CHECKING, Any, Literal
 from . import _library, _scratch
 from ._errors import ArgumentError, Error, UnsupportedError
 from ._evidence import Arrays, Evidence
-from ._load import ModelLike, ReadOptions, is_live, load, source_of
-from ._model import Model, Names, inspect_in_part, join
-from ._results import Conversion, Report, Verification
+from ._load import ModelLike, ReadOptions, check_keywords, is_live, load, source_of
+from ._model import Model, Names, join, report_on_file
+from ._results import Check, Conversion, Report, Verification
 from ._samples import Feeder, Samples
 
 if TYPE_CHECKING:
@@ -94,6 +94,7 @@ def convert(
     With `float16` the model stores and computes in float16 wherever that does no harm, and `feed` gives the samples
     that tell where. The result's "float16" names what stayed in float32, and has the outputs' error.
     """
+    check_keywords(read, convert)
     loaded = load(model, read)
     return write(
         loaded,
@@ -131,6 +132,7 @@ def optimize(
 
     A model of another format is converted to ONNX, which optimises it too.
     """
+    check_keywords(read, optimize)
     loaded = load(model, read, keep_unknown=True)
     is_onnx = not loaded.original and describe(loaded)["format"] == "onnx"
     fields = {"opset": opset or 0, "exact": exact, "external_data": external_data, "no_verify": not verify}
@@ -159,6 +161,7 @@ def quantize(
     layer costs. With `min_snr` the costliest layers stay in float until every output has so many decibels; if all would
     have to, CheckError is raised. `report` is the path of an HTML page to write.
     """
+    check_keywords(read, quantize)
     if path is None and external_data:
         raise ArgumentError("a model of several files needs a path")
     loaded = load(model, read)
@@ -192,6 +195,7 @@ def verify(
     A live model alone is compared with its own real outputs. The options for reading apply to `a`, and `stateless` to
     both. `report` is the path of an HTML page to write. A difference is no exception, but the verdict.
     """
+    check_keywords(read, verify)
     if b is not None and against is not None:
         raise ArgumentError("give a second model or `against`, not both")
     first, verdict = load(a, read), ctypes.c_int()
@@ -217,12 +221,24 @@ def inspect(model: ModelLike, **read: Unpack[ReadOptions]) -> Report:
 
     A file with unsupported parts is described as far as it can be read, and the report has the key "refusal".
     """
+    check_keywords(read, inspect)
     try:
         return describe(load(model, read))
     except UnsupportedError:
         if is_live(model):
             raise
-        return Report(inspect_in_part(source_of(model, read)))
+        return Report(report_on_file(_library.inspect, source_of(model, read), _library.AS_BOTH))
+
+
+def check(model: ModelLike, *, target: Literal["onnx", "tensorrt"] | None = None, **read: Unpack[ReadOptions]) -> Check:
+    """Looks for what is invalid in a model, goes wrong in runtimes, or does not suit the target.
+
+    A fault is no exception: the result is then false, and its "findings" name each one with its nodes.
+    """
+    check_keywords(read, check)
+    source = load(model, read).source if is_live(model) else source_of(model, read)
+    options = _library.CheckOptions(target=target, style=_library.AS_BOTH)
+    return Check(report_on_file(_library.check, source, options, ctypes.c_bool()))
 
 
 def limit_memory(size: int | None) -> None:

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any, ClassVar, Literal
 
 from ._errors import BY_STATUS, ArgumentError, InternalError
-from ._signals import Signals
+from ._signals import Signals, Stop
 
 
 class Array(ctypes.Structure):
@@ -82,7 +82,13 @@ class ReadOptions(_Options):
         ("stateless", c_bool),
         ("unused", c_bool * 7),
         ("globals", c_char_p),
+        ("initializers", POINTER(Array)),
+        ("initializer_count", c_size_t),
     )
+
+
+class CheckOptions(_Options):
+    _fields_ = (("target", c_char_p), ("style", c_int), ("unused", c_int))
 
 
 class SessionOptions(_Options):
@@ -157,7 +163,8 @@ class QuantizeOptions(_Options):
 AS_BOTH = 2
 Interrupt = ctypes.CFUNCTYPE(c_bool, c_void_p)
 
-_shared = ctypes.CDLL(os.environ.get("TAUTO_LIBRARY") or str(Path(__file__).with_name("libtauto.so")))
+PATH = os.environ.get("TAUTO_LIBRARY") or str(Path(__file__).with_name("libtauto.so"))
+_shared = ctypes.CDLL(PATH)
 
 
 def _declare(name: str, result: Any, *arguments: Any) -> Callable[..., Any]:
@@ -187,8 +194,10 @@ model_free = _declare("model_free", None, c_void_p)
 model_inputs = _declare("model_inputs", POINTER(Port), c_void_p, _COUNT)
 model_outputs = _declare("model_outputs", POINTER(Port), c_void_p, _COUNT)
 model_files = _declare("model_files", POINTER(c_char_p), c_void_p, _COUNT)
+model_metadata = _declare("model_metadata", c_int, c_void_p, _OUT)
 model_describe = _declare("model_describe", c_int, c_void_p, c_int, _OUT)
 inspect = _declare("inspect", c_int, c_char_p, POINTER(ReadOptions), c_int, _OUT)
+check = _declare("check", c_int, c_char_p, POINTER(ReadOptions), POINTER(CheckOptions), POINTER(c_bool), _OUT)
 model_convert = _declare("model_convert", c_int, c_void_p, c_char_p, POINTER(ConvertOptions), _OUT)
 model_quantize = _declare("model_quantize", c_int, c_void_p, c_char_p, POINTER(QuantizeOptions), _OUT)
 model_verify = _declare("model_verify", c_int, c_void_p, c_void_p, POINTER(VerifyOptions), _VERDICT, _OUT)
@@ -200,6 +209,7 @@ tiling_free = _declare("tiling_free", None, c_void_p)
 session_create_from = _declare("session_create_from", c_int, _OUT, POINTER(SessionOptions), _OUT)
 session_free = _declare("session_free", None, c_void_p)
 session_run = _declare("session_run", c_int, c_void_p, c_char_p, c_size_t, _OUT)
+session_trace = _declare("session_trace", c_int, c_void_p, c_char_p, c_size_t, _OUT, _OUT)
 session_reset_state = _declare("session_reset_state", c_int, c_void_p)
 session_get_state = _declare("session_get_state", c_int, c_void_p, _OUT)
 session_set_state = _declare("session_set_state", c_int, c_void_p, POINTER(Array), c_size_t)
@@ -234,24 +244,46 @@ def write(path: str | os.PathLike[str], kind: Literal["onnx", "zip"], content: b
 
 
 class Handle:
-    """Owns an object of the library, which `make` hands back through its last argument."""
+    """Owns an object of the library, which `make` hands back through its last argument, unless `stop` ends it."""
 
     __slots__ = ("_as_parameter_", "_free")
 
-    def __init__(self, free: Callable[..., Any], make: Callable[..., Any], *arguments: object) -> None:
+    def __init__(
+        self,
+        free: Callable[..., Any],
+        make: Callable[..., Any] | None = None,
+        *arguments: object,
+        stop: Stop | None = None,
+    ) -> None:
         self._free = free
         self._as_parameter_ = made = c_void_p()
-        if status := _signals.call(make, (*arguments, byref(made))):
+        if make and (status := _signals.call(make, (*arguments, byref(made)), stop)):
             raise _failure(status)
 
     def __del__(self) -> None:
         self._free(self._as_parameter_)
 
+    def out(self) -> object:
+        """The argument through which a function fills a handle that was made without `make`."""
+        return byref(self._as_parameter_)
+
+    def text(self) -> str:
+        """The string that it owns."""
+        return decode(ctypes.string_at(self._as_parameter_))
+
+
+def text_of(make: Callable[..., Any], *arguments: object) -> str:
+    """The string that a function makes."""
+    return Handle(string_free, make, *arguments).text()
+
+
+def parse(text: str) -> dict[str, Any]:
+    import json  # a session does without it
+
+    report: dict[str, Any] = json.loads(text)
+    return report
+
 
 def report_of(make: Callable[..., Any], *arguments: object) -> dict[str, Any]:
     """The report that a function makes in the style AS_BOTH."""
-    import json  # a session does without it
-
-    string = Handle(string_free, make, *arguments)
-    report: dict[str, Any] = json.loads(decode(ctypes.string_at(string._as_parameter_)))
-    return report
+    return parse(text_of(make, *arguments))

@@ -1,14 +1,16 @@
 """Reading whatever a user may pass as a model."""
 
 import dataclasses
+import inspect
 import numbers
 import os
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any, Protocol, TypedDict
 
 from . import _keras, _tracing
 from ._errors import ArgumentError, ArgumentTypeError, UnsupportedError, raised_as
 from ._model import Model, Names, Shapes, Sizes, Source, join
+from ._names import suggestion
 from ._results import Conversion
 
 
@@ -61,9 +63,16 @@ def _option(name: str, value: Any) -> str | None:
     return os.fspath(value) if name == "weights" else join(value, ordered=name != "tag")
 
 
-def _settings(read: ReadOptions) -> Source:
+def check_keywords(read: ReadOptions, function: Callable[..., object]) -> None:
+    """What a public function has not recognised as its own keyword must be one for reading."""
     if unknown := sorted(read.keys() - ReadOptions.__annotations__):
-        raise TypeError(f"unexpected keyword argument {unknown[0]!r}")
+        known = [*inspect.signature(function).parameters, *ReadOptions.__annotations__]
+        known.remove("read")
+        hint = suggestion(unknown[0], known) or f"; see help(tauto.{function.__name__}) and help(tauto.ReadOptions)"
+        raise TypeError(f"{function.__name__}() got an unexpected keyword argument {unknown[0]!r}{hint}")
+
+
+def _settings(read: ReadOptions) -> Source:
     given: dict[str, Any] = {name: value for name, value in read.items() if value is not None}
     given.pop("input_signature", None)
     shape, stateless = given.pop("shape", {}), bool(given.pop("stateless", False))

@@ -41,24 +41,40 @@ def native_shapes(shapes: Shapes) -> "ctypes.Array[_library.Shape]":
     return (_library.Shape * len(shapes))(*[native(*pair) for pair in shapes.items()])
 
 
-@dataclasses.dataclass(frozen=True)
 class NodeArg:
     """An input or output. A dynamic size is a name or an expression, or None; an unknown rank gives an empty shape."""
 
-    name: str
-    type: str
-    shape: list[int | str | None]
+    def __init__(self, name: str, type: str, shape: Sequence[int | str | None] | None) -> None:
+        self.name, self.type, self.ranked, self._sizes = name, type, shape is not None, tuple(shape or ())
+
+    @property
+    def shape(self) -> list[int | str | None]:
+        """A new list each time, as in ONNX Runtime: programs write their own sizes into it."""
+        return list(self._sizes)
+
+    def __repr__(self) -> str:
+        return f"NodeArg(name={self.name!r}, type={self.type!r}, shape={self.shape})"
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, NodeArg) and repr(self) == repr(other)
+
+    def __hash__(self) -> int:
+        return hash(self.name)
+
+
+def tensor_type(element: str) -> str:
+    """ONNX's name for a tensor whose elements have this name in NumPy."""
+    return f"tensor({_ONNX_TYPE_NAMES.get(element, element)})"
 
 
 def _describe(port: _library.Port) -> NodeArg:
-    element = _library.dtype_name(port.dtype).decode()
     shape = [
         port.dims[axis] if port.dims[axis] >= 0 else port.dim_names[axis] and _library.decode(port.dim_names[axis])
         for axis in range(port.rank)
     ]
-    kind = f"tensor({_ONNX_TYPE_NAMES.get(element, element)})"
+    kind = tensor_type(_library.dtype_name(port.dtype).decode())
     kind = f"seq({kind})" if port.sequence else kind
-    return NodeArg(_library.decode(port.name), f"optional({kind})" if port.optional else kind, shape)
+    return NodeArg(_library.decode(port.name), f"optional({kind})" if port.optional else kind, shape if port.rank >= 0 else None)
 
 
 def _stamp(path: str) -> tuple[int, ...] | None:
@@ -79,6 +95,8 @@ class Source:
     files: Mapping[str, bytes] | None = None
     stamps: Mapping[str, tuple[int, ...] | None] = dataclasses.field(default_factory=dict)
     """Of the files on this machine, as they were when it was read."""
+    initializers: Mapping[str, Any] | None = None
+    """Arrays that take the place of an ONNX model's own. None makes one an input."""
 
     def but(self, **options: object) -> "Source":
         return dataclasses.replace(self, options={**self.options, **options})
@@ -127,16 +145,26 @@ class Source:
 
 
 def _native_options(source: Source) -> _library.ReadOptions:
-    return _library.ReadOptions(shapes=native_shapes(source.shapes), shape_count=len(source.shapes), **source.options)
+    keep: list[object] = []
+    initializers = _arrays.lend_optionals(source.initializers or {}, keep)
+    options = _library.ReadOptions(
+        shapes=native_shapes(source.shapes),
+        shape_count=len(source.shapes),
+        initializers=initializers,
+        initializer_count=len(initializers),
+        **source.options,
+    )
+    options.memory = keep
+    return options
 
 
-def inspect_in_part(source: Source) -> dict[str, Any]:
-    """The report on a model that is unsupported. The library makes one only of a file."""
+def report_on_file(make: Callable[..., Any], source: Source, *arguments: object) -> dict[str, Any]:
+    """For the library's functions that take a path, since a model that they report on may not be readable."""
     if isinstance(source.content, bytes):
-        source = dataclasses.replace(source.but(label="the model"), content="model", files={"model": source.content})
+        labelled = source.but(label=source.options.get("label") or "the model")
+        source = dataclasses.replace(labelled, content="model", files={"model": source.content})
     with source.unpacked() as local:
-        path = _library.encode(str(local.content))
-        return _library.report_of(_library.inspect, path, _native_options(local), _library.AS_BOTH)
+        return _library.report_of(make, _library.encode(str(local.content)), _native_options(local), *arguments)
 
 
 def _read(source: Source) -> _library.Handle:

@@ -3,7 +3,8 @@
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
-from ._errors import ArgumentError
+from ._errors import ArgumentError, needs_extra
+from ._names import suggestion
 
 if TYPE_CHECKING:
     import onnx
@@ -19,6 +20,8 @@ class Report:
         self.data = data
 
     def __getitem__(self, key: str) -> Any:
+        if key not in self.data:
+            raise KeyError(f"the report has no {key!r}, only {list(self.data)}{suggestion(key, self.data)}")
         return self.data[key]
 
     def __repr__(self) -> str:
@@ -43,6 +46,17 @@ class Verification(Report):
         return self.verdict == "same"
 
 
+class Check(Report):
+    """True only if the model has passed."""
+
+    @property
+    def passed(self) -> bool:
+        return bool(self.data["passed"])
+
+    def __bool__(self) -> bool:
+        return self.passed
+
+
 class Conversion(Report):
     """A converted model, in a file at `path` or else in memory. Whatever takes a model takes this too."""
 
@@ -59,7 +73,8 @@ class Conversion(Report):
 
     def to_onnx(self) -> "onnx.ModelProto":
         """Needs the package onnx."""
-        import onnx
+        with needs_extra("onnx"):
+            import onnx
 
         if self.data["format"] != "onnx":
             raise ArgumentError(f"the model is a {self.data['format']}, not ONNX")

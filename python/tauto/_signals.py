@@ -1,9 +1,12 @@
-"""Letting Python's signal handlers, and so Ctrl-C, stop a call into the library."""
+"""Letting Python's signal handlers, and so Ctrl-C, or another thread stop a call into the library."""
 
 import ctypes
 import threading
 from collections.abc import Callable, Generator
 from typing import Any
+
+Stop = Callable[[], bool]
+"""Says whether a call is to end now."""
 
 
 class Signals:
@@ -16,6 +19,7 @@ class Signals:
     def __init__(self, interrupt_when: Callable[..., Any], callback_type: Callable[..., Any]) -> None:
         self._interrupt_when, self._callback_type = interrupt_when, callback_type
         self._busy = False
+        self._stop: Stop | None = None
         self._renew()
 
     def _renew(self) -> None:
@@ -28,22 +32,30 @@ class Signals:
     def _answer(self) -> Generator[bool, None, None]:
         try:
             while True:
-                yield False
+                yield bool(self._stop and self._stop())
         except GeneratorExit:
             raise
         except BaseException as error:
             self._raised = error
         yield True
 
-    def call(self, function: Callable[..., Any], arguments: tuple[object, ...]) -> Any:
-        if self._busy or threading.get_ident() != threading.main_thread().ident:
-            return function(*arguments)
+    def _call_until(self, function: Callable[..., Any], arguments: tuple[object, ...], stop: Stop) -> Any:
+        callback = self._callback_type(lambda _: bool(stop()))
+        self._interrupt_when(ctypes.cast(callback, ctypes.c_void_p), None)
         try:
-            self._busy = True  # a handler may itself use the library
+            return function(*arguments)
+        finally:
+            self._interrupt_when(None, None)
+
+    def call(self, function: Callable[..., Any], arguments: tuple[object, ...], stop: Stop | None = None) -> Any:
+        if self._busy or threading.get_ident() != threading.main_thread().ident:
+            return self._call_until(function, arguments, stop) if stop else function(*arguments)
+        try:
+            self._busy, self._stop = True, stop  # a handler may itself use the library
             self._interrupt_when(self._address, None)
             return function(*arguments)
         finally:
-            self._busy = False
+            self._busy, self._stop = False, None
             self._interrupt_when(None, None)
             if raised := self._raised:
                 self._renew()

@@ -17,7 +17,7 @@ def tensorflow() -> Any:
     try:
         return importlib.import_module("tensorflow")
     except ImportError as error:
-        raise UnsupportedError("this needs TensorFlow, which cannot be imported") from error
+        raise UnsupportedError("this needs TensorFlow, which cannot be imported: pip install tensorflow") from error
 
 
 def is_function(model: object) -> bool:

@@ -4,12 +4,15 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
-import onnx
-from onnx.backend import base
 
-from ._errors import ArgumentError, Error
+from ._errors import ArgumentError, Error, needs_extra
 from ._load import ModelLike
-from ._session import InferenceSession, get_available_providers
+from ._providers import get_available_providers
+from ._session import InferenceSession
+
+with needs_extra("onnx"):
+    import onnx
+    from onnx.backend import base
 
 _PROVIDERS = {"CPU": "CPUExecutionProvider", "CUDA": "CUDAExecutionProvider", "CUDA:0": "CUDAExecutionProvider"}
 
@@ -54,7 +57,7 @@ class Backend(base.Backend):
     def prepare(cls, model: ModelLike, device: str = "CPU", **kwargs: Any) -> base.BackendRep:
         if device not in _PROVIDERS:
             raise ArgumentError(f"the device is {device!r}, and must be CPU or CUDA")
-        return BackendRep(InferenceSession(model, providers=[_PROVIDERS[device]]))
+        return BackendRep(InferenceSession(model, providers=[_PROVIDERS[device]], enable_fallback=False))
 
     @classmethod
     def run_node(

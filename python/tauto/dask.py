@@ -20,7 +20,8 @@ from . import _arrays, _evidence, _tiling
 from ._errors import InputError, UnsupportedError
 from ._load import ModelLike
 from ._model import Model
-from ._session import InferenceSession, SessionOptions
+from ._options import SessionOptions
+from ._session import InferenceSession
 
 __all__ = ["run"]
 

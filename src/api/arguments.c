@@ -9,7 +9,7 @@
 #define ENDS_WITH(options, field)                                                                         \
   _Static_assert(offsetof(options, field) + sizeof(__typeof__(((options *)0)->field)) == sizeof(options), \
                  #options " must end with " #field ", and without padding")
-ENDS_WITH(tauto_read_options, globals);
+ENDS_WITH(tauto_read_options, initializer_count);
 ENDS_WITH(tauto_verify_options, progress_context);
 ENDS_WITH(tauto_convert_options, unused);
 ENDS_WITH(tauto_check_options, unused);

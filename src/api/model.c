@@ -4,6 +4,7 @@
 #include "api/arguments.h"
 #include "base/os/cpu.h"
 #include "model/read.h"
+#include "report/metadata.h"
 #include "report/model.h"
 #include "tiling/tiles.h"
 
@@ -38,6 +39,12 @@ const tauto_port *tauto_model_outputs(const tauto_model *model, size_t *count) {
 const char *const *tauto_model_files(const tauto_model *model, size_t *count) {
   if (count) *count = model ? model->files.paths.count : 0;
   return model ? model->files.paths.items : NULL;
+}
+
+tauto_status tauto_model_metadata(const tauto_model *model, char **json) {
+  TAUTO_NEED_ARGUMENT(model);
+  TAUTO_NEED_ARGUMENT(json);
+  return tauto_report_metadata(model, json);
 }
 
 tauto_status tauto_model_describe(const tauto_model *model, tauto_style style, char **report) {

@@ -1,6 +1,7 @@
 /* The public functions that run a model. */
 #include "api/arguments.h"
 #include "session/bench.h"
+#include "session/trace.h"
 
 tauto_status tauto_session_create(const tauto_model *model, const tauto_session_options *options,
                                   tauto_session **session) {
@@ -30,6 +31,15 @@ tauto_status tauto_session_run(tauto_session *session, const tauto_array *inputs
   TAUTO_NEED_ARGUMENT(outputs);
   if (count) TAUTO_NEED_ARGUMENT(inputs);
   return tauto_session_advance(session, inputs, count, outputs);
+}
+
+tauto_status tauto_session_trace(tauto_session *session, const tauto_array *inputs, size_t count, char **json,
+                                 tauto_arrays **outputs) {
+  TAUTO_NEED_ARGUMENT(session);
+  TAUTO_NEED_ARGUMENT(json);
+  TAUTO_NEED_ARGUMENT(outputs);
+  if (count) TAUTO_NEED_ARGUMENT(inputs);
+  return tauto_trace_run(session, inputs, count, json, outputs);
 }
 
 tauto_status tauto_session_reset_state(tauto_session *session) {

@@ -5,7 +5,7 @@
 
 #include "base/os/clock.h"
 #include "model/arrays.h"
-#include "report/report.h"
+#include "session/trace.h"
 
 enum { DEFAULT_WARMUP = 3, FEWEST_RUNS = 3, MOST_RUNS = 1000000, MOST_PROFILED_RUNS = 200 };
 
@@ -68,8 +68,8 @@ static tauto_status make_inputs(bench *b) {
 static tauto_status run_once(bench *b, void (*on_step)(void *, const tauto_step_report *)) {
   tauto_arrays *outputs;
   b->next_step = 0;
-  TAUTO_TRY(tauto_session_observe(b->session, b->inputs, b->input_count,
-                                  on_step ? &(tauto_observer){.step = on_step, .context = b} : NULL, &outputs));
+  tauto_run_watcher watcher = {.observer = {.step = on_step, .context = b}};
+  TAUTO_TRY(tauto_session_watch(b->session, b->inputs, b->input_count, false, on_step ? &watcher : NULL, &outputs));
   tauto_arrays_free(outputs);
   return TAUTO_OK;
 }
@@ -82,12 +82,7 @@ static void record_step(void *context, const tauto_step_report *step) {
   tauto_report *report = &b->report;
   if (report->failed) return;
   if (b->next_step == b->steps.count) {
-    step_record record = {.row = tauto_put(report, b->rows, NULL, json_object_new_object()), .flops = step->flops};
-    tauto_put_text(report, record.row, "node", step->node);
-    tauto_put_text(report, record.row, "ops", step->ops);
-    tauto_put_text(report, record.row, "kernel", step->kernel);
-    tauto_put_text(report, record.row, "output", tauto_type_show(step->output).chars);
-    tauto_put_number(report, record.row, "flops", step->flops);
+    step_record record = {.row = tauto_put_step(report, b->rows, step), .flops = step->flops};
     if (!TAUTO_PUSH(b->steps, record)) report->failed = true;
   }
   if (!report->failed && !TAUTO_PUSH(b->steps.items[b->next_step].seconds, step->seconds)) report->failed = true;

@@ -86,7 +86,7 @@ void tauto_session_free(tauto_session *session) {
 }
 
 /* `tensors` has the bound inputs and room for the state, where it gets the next one. */
-static tauto_status run_bound(tauto_session *session, tauto_tensor *tensors, const tauto_observer *observer,
+static tauto_status run_bound(tauto_session *session, tauto_tensor *tensors, const tauto_run_watcher *watcher,
                               tauto_arrays **outputs) {
   const tauto_interface *interface = &session->interface;
   tauto_arrays *made = tauto_arrays_new(session->bookkeeping, interface->output_count + interface->state_count,
@@ -94,7 +94,8 @@ static tauto_status run_bound(tauto_session *session, tauto_tensor *tensors, con
   TAUTO_NEED_MEMORY(made);
   tauto_tensor *state = tensors + interface->input_count;
   if (interface->state_count) tauto_session_state_share(&session->state, state);
-  tauto_status status = tauto_engine_run(session->engine, tensors, made->tensors, observer);
+  tauto_status status = tauto_engine_run(session->engine, tensors, made->tensors, watcher ? &watcher->observer : NULL);
+  if (status == TAUTO_OK && watcher && watcher->finish) status = watcher->finish(watcher->observer.context);
   made->count = interface->output_count;
   for (size_t i = 0; i < interface->state_count; i++) {
     tauto_tensor_release(&state[i]);
@@ -105,33 +106,27 @@ static tauto_status run_bound(tauto_session *session, tauto_tensor *tensors, con
 }
 
 /* The state changes last, when nothing can fail any more. */
-static tauto_status run_in_turn(tauto_session *session, tauto_tensor *tensors, tauto_arrays **outputs) {
+static tauto_status run_in_turn(tauto_session *session, tauto_tensor *tensors, const tauto_run_watcher *watcher, tauto_arrays **outputs) {
   TAUTO_TRY_IN(tauto_turn_take(&session->state.turns), "the state");
-  tauto_status status = run_bound(session, tensors, NULL, outputs);
+  tauto_status status = run_bound(session, tensors, watcher, outputs);
   if (status == TAUTO_OK) tauto_session_state_swap(&session->state, tensors + session->interface.input_count);
   tauto_turn_end(&session->state.turns);
   return status;
 }
 
-static tauto_status run(tauto_session *session, const tauto_array *inputs, size_t count, bool advances,
-                        const tauto_observer *observer, tauto_arrays **outputs) {
+tauto_status tauto_session_watch(tauto_session *session, const tauto_array *inputs, size_t count, bool advances, const tauto_run_watcher *watcher, tauto_arrays **outputs) {
   const tauto_interface *interface = &session->interface;
   tauto_arrays *bound = tauto_arrays_new(session->bookkeeping, interface->input_count + interface->state_count, 0);
   TAUTO_NEED_MEMORY(bound);
   tauto_status status = tauto_bind_inputs(interface, inputs, count, bound->tensors);
   if (status == TAUTO_OK)
-    status = advances ? run_in_turn(session, bound->tensors, outputs)
-                      : run_bound(session, bound->tensors, observer, outputs);
+    status = advances && interface->state_count ? run_in_turn(session, bound->tensors, watcher, outputs)
+                      : run_bound(session, bound->tensors, watcher, outputs);
   tauto_arrays_free(bound);
   return status;
 }
 
 tauto_status tauto_session_advance(tauto_session *session, const tauto_array *inputs, size_t count,
                                    tauto_arrays **outputs) {
-  return run(session, inputs, count, session->interface.state_count > 0, NULL, outputs);
-}
-
-tauto_status tauto_session_observe(tauto_session *session, const tauto_array *inputs, size_t count,
-                                   const tauto_observer *observer, tauto_arrays **outputs) {
-  return run(session, inputs, count, false, observer, outputs);
+  return tauto_session_watch(session, inputs, count, true, NULL, outputs);
 }

@@ -20,6 +20,14 @@ tauto_status tauto_session_new_from(tauto_model *model, const tauto_session_opti
 /* tauto_session_run has the contract. */
 tauto_status tauto_session_advance(tauto_session *session, const tauto_array *inputs, size_t count,
                                    tauto_arrays **outputs);
-/* Runs likewise but leaves the state as it is, and tells `observer` of each step unless it is NULL. */
-tauto_status tauto_session_observe(tauto_session *session, const tauto_array *inputs, size_t count,
-                                   const tauto_observer *observer, tauto_arrays **outputs);
+
+/* Who is told of each step of a run. `finish` may be NULL. It is called with the observer's context after the last step,
+ * and its failure is the run's. */
+typedef struct tauto_run_watcher {
+  tauto_observer observer;
+  tauto_status (*finish)(void *context);
+} tauto_run_watcher;
+
+/* Runs likewise, but leaves the state as it is unless it `advances`. `watcher` may be NULL. */
+tauto_status tauto_session_watch(tauto_session *session, const tauto_array *inputs, size_t count, bool advances,
+                                 const tauto_run_watcher *watcher, tauto_arrays **outputs);

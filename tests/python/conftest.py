@@ -1,4 +1,4 @@
-"""Settings that must be in place before TensorFlow is imported, and shared fixtures."""
+"""Settings that must be in place before TensorFlow and ONNX Runtime are imported, and shared fixtures."""
 
 import os
 from pathlib import Path
@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
+os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
 os.environ.setdefault("CUDA_VISIBLE_DEVICES", "")
 # Only with oneDNN does TensorFlow compute channels-first and dilated transposed convolutions on a CPU.
 os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "1")

@@ -1,1 +1,1 @@
-"""Stand-ins for tf2onnx, keras2onnx and onnx_tf, with their signatures and return values."""
+"""Stand-ins for onnxruntime, tf2onnx, keras2onnx and onnx_tf, with their signatures and return values."""

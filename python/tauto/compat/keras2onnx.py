@@ -4,12 +4,13 @@ import os
 from collections.abc import Sequence
 from typing import Any
 
-import onnx
-
 from .. import _library
 from .._commands import convert
-from .._errors import ArgumentError
+from .._errors import ArgumentError, needs_extra
 from ._refusals import refuse
+
+with needs_extra("onnx"):
+    import onnx
 
 __all__ = ["convert_keras", "save_model"]
 

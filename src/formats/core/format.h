@@ -62,7 +62,13 @@ tauto_status tauto_origin_add_lambda(tauto_origin *origin, tauto_graph *graph, c
                                      const char *expression);
 
 /* The options that only some formats take. */
-enum { TAUTO_TAKES_WEIGHTS = 1, TAUTO_TAKES_SIGNATURE = 2, TAUTO_TAKES_PORTS = 4, TAUTO_TAKES_GLOBALS = 8 };
+enum {
+  TAUTO_TAKES_WEIGHTS = 1,
+  TAUTO_TAKES_SIGNATURE = 2,
+  TAUTO_TAKES_PORTS = 4,
+  TAUTO_TAKES_GLOBALS = 8,
+  TAUTO_TAKES_INITIALIZERS = 16
+};
 
 typedef struct tauto_format {
   const char *name;

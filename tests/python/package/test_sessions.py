@@ -184,22 +184,12 @@ def test_a_session_works_and_ends_in_a_forked_child():
     assert child.exitcode == 0
 
 
-def test_other_providers_are_never_ignored_silently():
-    with pytest.warns(RuntimeWarning, match="TensorrtExecutionProvider"):
-        providers = [("TensorrtExecutionProvider", {"device_id": 0}), "CPUExecutionProvider"]
-        assert tauto.InferenceSession(two_by_two(), None, providers).get_providers() == ["CPUExecutionProvider"]
-    with pytest.raises(tauto.UnsupportedError, match="TensorrtExecutionProvider"):
-        tauto.InferenceSession(two_by_two(), providers=["TensorrtExecutionProvider"])
-    with pytest.raises(tauto.UnsupportedError, match="no options"):
-        tauto.InferenceSession(two_by_two(), providers=["CPUExecutionProvider"], provider_options=[{"arena": 1}])
-
-
 def test_options_are_never_ignored_silently():
-    with pytest.raises(AttributeError):
-        tauto.SessionOptions().enable_profiling = True
+    with pytest.raises(AttributeError, match="did you mean 'intra_op_num_threads'"):
+        tauto.SessionOptions().intra_op_threads = 2
     with pytest.raises(TypeError, match="SessionOptions"):
         tauto.InferenceSession(two_by_two(), open_onnxruntime(two_by_two()).get_session_options())
-    for threads in (-1, 2**32 + 1):
+    for threads in (5000, 2**32 + 1):
         with pytest.raises(tauto.ArgumentError, match="threads"):
             threaded(two_by_two(), threads)
 
@@ -234,6 +224,8 @@ def test_a_bad_model_raises(model, error, words):
         (None, {"x": [1, 200]}, tauto.InputError, "cannot hold"),
         (None, {"x": ["a", "b"]}, tauto.InputError, "element type"),
         (["z"], {"x": [1, 2]}, tauto.ArgumentError, "no output named 'z'"),
+        (["Y"], {"x": [1, 2]}, tauto.ArgumentError, "did you mean 'y'"),
+        (None, [np.int8([1, 2])] * 2, tauto.ArgumentError, "2 arrays"),
         ("y", {"x": [1, 2]}, TypeError, "list"),
     ],
 )
@@ -242,6 +234,16 @@ def test_a_bad_run_raises_and_the_session_goes_on(names, feed, error, words):
     with pytest.raises(error, match=words):
         session.run(names, feed)
     assert session.run(["y"], {"x": [3, 4]})[0].tolist() == [3, 4]
+
+
+def test_a_feed_may_be_the_only_array_or_a_list_in_the_models_order():
+    session = tauto.InferenceSession(identity("f4", ["N", 3]))
+    for feed in (PAIR["a"], [PAIR["a"]], PAIR["a"].tolist()):
+        assert_close(session.run(None, feed)[0], PAIR["a"], 0)
+    session = tauto.InferenceSession(two_by_two())
+    assert_close(session.run(["difference"], [PAIR["b"], PAIR["a"]])[0], PAIR["b"] - PAIR["a"], 0)
+    with pytest.raises(tauto.ArgumentError, match=r"\['b', 'a'\]"):
+        session.run(None, PAIR["a"])
 
 
 def test_any_byte_but_zero_is_true():

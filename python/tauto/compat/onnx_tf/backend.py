@@ -3,12 +3,13 @@
 import os
 from typing import Any
 
-from onnx.backend import base
-
 from ... import _arrays, _commands, _scratch, _tracing, backend
-from ..._errors import ArgumentError, InputError, UnsupportedError, raised_as
+from ..._errors import ArgumentError, InputError, UnsupportedError, needs_extra, raised_as
 from ..._evidence import Evidence
 from ..._load import ModelLike, load
+
+with needs_extra("onnx"):
+    from onnx.backend import base
 
 
 class TensorflowRep(base.BackendRep):

@@ -8,7 +8,7 @@ from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 from ... import _signatures, _tracing
-from ..._errors import ArgumentError, raised_as
+from ..._errors import ArgumentError, needs_extra, raised_as
 from ..._load import load
 from .._refusals import refuse
 from . import _common
@@ -27,7 +27,8 @@ OutputPath = str | os.PathLike[str] | None
 
 
 def _finish(converted: _common.Converted, output_path: OutputPath) -> Result:
-    import onnx
+    with needs_extra("onnx"):
+        import onnx
 
     if output_path:
         _common.save(converted, output_path)

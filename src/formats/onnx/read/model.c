@@ -121,5 +121,8 @@ static bool claims(tauto_bytes bytes) {
   return versioned && (has_graph || named);
 }
 
-const tauto_format tauto_format_onnx = {
-    .name = "onnx", .claims = claims, .read = read_file, .op_name = tauto_onnx_op_name, .takes = TAUTO_TAKES_PORTS};
+const tauto_format tauto_format_onnx = {.name = "onnx",
+                                        .claims = claims,
+                                        .read = read_file,
+                                        .op_name = tauto_onnx_op_name,
+                                        .takes = TAUTO_TAKES_PORTS | TAUTO_TAKES_INITIALIZERS};

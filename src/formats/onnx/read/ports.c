@@ -1,5 +1,6 @@
 /* The main graph's inputs and outputs: the file's own, or those at which the caller cuts it. */
 #include "formats/onnx/core/tensors.h"
+#include "formats/onnx/read/initializers.h"
 #include "formats/onnx/read/reader.h"
 
 tauto_status tauto_onnx_read_input(tauto_onnx_scope *scope, const onnx_port *port) {
@@ -100,6 +101,7 @@ tauto_status tauto_onnx_read_main(tauto_onnx_scope *scope) {
   const tauto_read_options *options = scope->file->source->options;
   port_list inputs = {0}, outputs = {0};
   TAUTO_TRY(tauto_onnx_open_scope(scope, NULL));
+  TAUTO_TRY(tauto_onnx_override_initializers(scope));
   size_t own_inputs = scope->graph->inputs.count;
   TAUTO_TRY(list_ports(scope, "inputs", options->inputs, &inputs));
   TAUTO_TRY(list_ports(scope, "outputs", options->outputs, &outputs));
