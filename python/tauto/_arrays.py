@@ -132,7 +132,9 @@ def _dims_of(shape: tuple[int, ...]) -> "ctypes.Array[c_int64]":
     return (c_int64 * len(shape))(*shape)
 
 
-def pack_all(feed: Mapping[str, object], kinds: Mapping[str, Kind], keep: list[object], unwrap: Callable[[object], object]) -> list[bytes]:
+def pack_all(
+    feed: Mapping[str, object], kinds: Mapping[str, Kind], keep: list[object], unwrap: Callable[[object], object]
+) -> list[bytes]:
     """The bytes of what `lend_all` gives. That takes longer than a small model, so usual arrays go a short way.
 
     Any other value first goes through `unwrap`.

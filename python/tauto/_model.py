@@ -74,7 +74,9 @@ def _describe(port: _library.Port) -> NodeArg:
     ]
     kind = tensor_type(_library.dtype_name(port.dtype).decode())
     kind = f"seq({kind})" if port.sequence else kind
-    return NodeArg(_library.decode(port.name), f"optional({kind})" if port.optional else kind, shape if port.rank >= 0 else None)
+    return NodeArg(
+        _library.decode(port.name), f"optional({kind})" if port.optional else kind, shape if port.rank >= 0 else None
+    )
 
 
 def _stamp(path: str) -> tuple[int, ...] | None:

@@ -32,7 +32,9 @@ class Profile:
     def _add(self, category: str, name: str, start: float, duration: float, details: Mapping[str, object]) -> None:
         where = {"cat": category, "pid": os.getpid(), "tid": threading.get_native_id()}
         if (events := self._events) is not None:
-            events.append({**where, "dur": round(duration), "ts": round(start), "ph": "X", "name": name, "args": details})
+            events.append(
+                {**where, "dur": round(duration), "ts": round(start), "ph": "X", "name": name, "args": details}
+            )
 
     def add_phase(self, name: str, start: float) -> None:
         """Records what has lasted from `start` until now."""

@@ -106,7 +106,8 @@ static tauto_status run_bound(tauto_session *session, tauto_tensor *tensors, con
 }
 
 /* The state changes last, when nothing can fail any more. */
-static tauto_status run_in_turn(tauto_session *session, tauto_tensor *tensors, const tauto_run_watcher *watcher, tauto_arrays **outputs) {
+static tauto_status run_in_turn(tauto_session *session, tauto_tensor *tensors, const tauto_run_watcher *watcher,
+                                tauto_arrays **outputs) {
   TAUTO_TRY_IN(tauto_turn_take(&session->state.turns), "the state");
   tauto_status status = run_bound(session, tensors, watcher, outputs);
   if (status == TAUTO_OK) tauto_session_state_swap(&session->state, tensors + session->interface.input_count);
@@ -114,14 +115,15 @@ static tauto_status run_in_turn(tauto_session *session, tauto_tensor *tensors, c
   return status;
 }
 
-tauto_status tauto_session_watch(tauto_session *session, const tauto_array *inputs, size_t count, bool advances, const tauto_run_watcher *watcher, tauto_arrays **outputs) {
+tauto_status tauto_session_watch(tauto_session *session, const tauto_array *inputs, size_t count, bool advances,
+                                 const tauto_run_watcher *watcher, tauto_arrays **outputs) {
   const tauto_interface *interface = &session->interface;
   tauto_arrays *bound = tauto_arrays_new(session->bookkeeping, interface->input_count + interface->state_count, 0);
   TAUTO_NEED_MEMORY(bound);
   tauto_status status = tauto_bind_inputs(interface, inputs, count, bound->tensors);
   if (status == TAUTO_OK)
     status = advances && interface->state_count ? run_in_turn(session, bound->tensors, watcher, outputs)
-                      : run_bound(session, bound->tensors, watcher, outputs);
+                                                : run_bound(session, bound->tensors, watcher, outputs);
   tauto_arrays_free(bound);
   return status;
 }

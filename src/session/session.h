@@ -21,8 +21,8 @@ tauto_status tauto_session_new_from(tauto_model *model, const tauto_session_opti
 tauto_status tauto_session_advance(tauto_session *session, const tauto_array *inputs, size_t count,
                                    tauto_arrays **outputs);
 
-/* Who is told of each step of a run. `finish` may be NULL. It is called with the observer's context after the last step,
- * and its failure is the run's. */
+/* Who is told of each step of a run. `finish` may be NULL. It is called with the observer's context after the last
+ * step, and its failure is the run's. */
 typedef struct tauto_run_watcher {
   tauto_observer observer;
   tauto_status (*finish)(void *context);

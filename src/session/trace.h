@@ -8,4 +8,5 @@
 json_object *tauto_put_step(tauto_report *report, json_object *rows, const tauto_step_report *step);
 
 /* tauto_session_trace has the contract. */
-tauto_status tauto_trace_run(tauto_session *session, const tauto_array *inputs, size_t count, char **json, tauto_arrays **outputs);
+tauto_status tauto_trace_run(tauto_session *session, const tauto_array *inputs, size_t count, char **json,
+                             tauto_arrays **outputs);

@@ -53,7 +53,8 @@ tauto_status tauto_onnx_override_initializers(tauto_onnx_scope *scope) {
                   "the options count initializers, but one of them is missing or has no name");
     const tauto_array *array = &options->initializers[i];
     tauto_onnx_binding *own = tauto_map_get(&scope->bindings, array->name);
-    if (own && (own->dense || own->sparse)) TAUTO_TRY_IN(override(scope, array, own), "initializer \"%s\"", array->name);
+    if (own && (own->dense || own->sparse))
+      TAUTO_TRY_IN(override(scope, array, own), "initializer \"%s\"", array->name);
   }
   return TAUTO_OK;
 }
