@@ -36,7 +36,7 @@ TAUTO_INLINE void add_chain(bool by_hand, const chain_input *const *x, const tau
   int64_t width = vectors * TAUTO_LANES, k = run->offset, end = k + run->length;
   EACH_ROW EACH_VECTOR sum[m][v] = vf_splat(0);
   _Pragma("GCC unroll 1") do {
-    vf weights[TAUTO_PANEL_VECTORS];
+    vf weights[TAUTO_PANEL_VECTORS] = {0};
     EACH_VECTOR weights[v] = chain_weights(w + v * TAUTO_LANES, width, odd);
     EACH_ROW {
       vf inputs = chain_inputs(x[m] + k, odd);
