@@ -194,8 +194,7 @@ static tauto_status compute(node_evaluation *s) {
   TAUTO_TRY(tauto_interrupt_check());
   TAUTO_TRY(status);
   if (!s->trial) return round_results(s);
-  if (e->rounding.steps && role_of(s).from_data && tauto_rounds_to_levels(node))
-    tauto_step_levels(node, s->trial, s->out);
+  if (role_of(s).from_data && tauto_takes_steps(node, e->rounding.steps)) tauto_step_levels(node, s->trial, s->out);
   tauto_perturbation perturbation = tauto_result_perturbation(&e->rounding, node, &s->sized, s->roles);
   for (int i = 0; i < node->out_count; i++)
     TAUTO_TRY(tauto_perturb_tensor(e->threads, perturbation, s->trial, &s->out[i]));

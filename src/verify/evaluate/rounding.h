@@ -2,6 +2,7 @@
 #pragma once
 
 #include "ops/analysis/roles.h"
+#include "verify/evaluate/steps.h"
 
 #define TAUTO_FLOAT32_UNIT 0x1p-24
 /* With the growth that long sums are allowed, this covers the ten fraction bits of TF32 and float16. */
@@ -11,7 +12,7 @@
 typedef struct tauto_rounding {
   /* Whether each node's arithmetic rounds, as in an engine, or only the stored constants, as between two models. */
   bool arithmetic;
-  bool steps;                /* Whether levels may be rounded by another rule too: see verify/evaluate/steps.h. */
+  tauto_steps steps;         /* which levels may be rounded by another rule too */
   double unit, product_unit; /* relative; the second is for convolutions and matrix products */
 } tauto_rounding;
 

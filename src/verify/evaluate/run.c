@@ -142,7 +142,7 @@ static const tauto_tensor *tensor_of(const tauto_run *run, const tauto_value *va
 /* A choice is undecided if an operand that is moved by many times its noise changes it. Trials go in pairs that move
  * opposite ways, so one of the two crosses any edge within reach. */
 static tauto_status exaggerate(tauto_run *run, const tauto_value *value, int trial, tauto_tensor *pushed) {
-  enum { TIMES = 32, MOST_OF_SPREAD = 16, NEAR_TIE = 64, FAR_ONE_IN = 4 };
+  enum { TIMES = 32, MOST_OF_SPREAD = 16, MOST_BESIDE_STEPS = 4096, NEAR_TIE = 64, FAR_ONE_IN = 4 };
   const tauto_tensor *plain = tensor_of(run, value, 0), *own = tensor_of(run, value, trial);
   const tauto_tensor *leader = tensor_of(run, value, trial - (trial % 2 == 0));
   if (own == plain || !tauto_is_float(value) || value->type.containers || !tauto_tensor_same_shape(own, plain) ||
@@ -151,14 +151,17 @@ static tauto_status exaggerate(tauto_run *run, const tauto_value *value, int tri
     return TAUTO_OK;
   }
   TAUTO_TRY(tauto_tensor_new(pushed, TAUTO_FLOAT64, own->rank, own->dims));
-  double size = tauto_summarize(plain).rms, most = size / MOST_OF_SPREAD, times = trial % 2 ? TIMES : -TIMES;
+  /* Whole steps are large enough as they are, so beside them only the noise of floats is pushed. */
+  bool stepped = run->evaluator->rounding.steps != TAUTO_NO_STEPS;
+  double size = tauto_summarize(plain).rms, most = size / (stepped ? MOST_BESIDE_STEPS : MOST_OF_SPREAD);
+  double times = trial % 2 ? TIMES : -TIMES;
   int64_t far = 0;
   for (int64_t i = 0; i < own->count; i++) {
     double push = times * (tauto_get_real(leader, i) - tauto_get_real(plain, i));
     tauto_set_real(pushed, i, tauto_get_real(own, i) + (isnan(push) ? 0 : fmax(fmin(push, most), -most)));
     far += fabs(push) * NEAR_TIE > size;
   }
-  run->noisy_choice |= far * FAR_ONE_IN > own->count;
+  run->noisy_choice |= !stepped && far * FAR_ONE_IN > own->count;
   return TAUTO_OK;
 }
 
@@ -181,7 +184,6 @@ static tauto_status mark_crossings(const tauto_run *run, const tauto_node *node,
 static tauto_status evaluate_trial(tauto_run *run, const tauto_node *node, int trial, tauto_tensor *in) {
   tauto_tensor *out = memset(in + node->in_count, 0, (size_t)node->out_count * sizeof *in);
   bool chooses = trial && (tauto_is_discrete(node) || node->op->numerics & TAUTO_NUMERIC_RANKS) && !node->body_count;
-  chooses &= !run->evaluator->rounding.steps; /* whole steps are large enough as they are */
   tauto_status status = TAUTO_OK;
   for (int i = 0; i < node->in_count && status == TAUTO_OK; i++)
     if (chooses)

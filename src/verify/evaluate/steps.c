@@ -21,11 +21,12 @@ static bool has_fixed_scale(const tauto_node *quantizer) {
   return quantizer->in[1]->constant || quantizer->in[1]->from_constants;
 }
 
-bool tauto_rounds_to_levels(const tauto_node *node) {
+bool tauto_takes_steps(const tauto_node *node, tauto_steps steps) {
   enum { MOST_OPERATORS = 12 };
-  return (node->op->traits & TAUTO_OP_QUANTIZED || (node->op == &tauto_op_quantize_linear && has_fixed_scale(node) &&
-                                                    comes_from_levels(node->in[0], MOST_OPERATORS))) &&
-         tauto_dtype_in(node->out[0]->type.dtype, TAUTO_INTEGERS) && tauto_dtype_bits(node->out[0]->type.dtype) <= 32;
+  tauto_dtype dtype = node->out[0]->type.dtype;
+  if (steps == TAUTO_NO_STEPS || !tauto_dtype_in(dtype, TAUTO_INTEGERS) || tauto_dtype_bits(dtype) > 32) return false;
+  if (node->op != &tauto_op_quantize_linear) return node->op->traits & TAUTO_OP_QUANTIZED;
+  return steps == TAUTO_STEPS_OF_ALL || (has_fixed_scale(node) && comes_from_levels(node->in[0], MOST_OPERATORS));
 }
 
 /* Two roundings that have nothing to do with each other differ with a variance of 1/6. So each level goes up in one of

@@ -15,8 +15,13 @@ enum { MOST_WORST = 32, MOST_TYPICAL = 8 };
 /* An inner tensor is taken in another order if that brings it this near, as a share of its spread. */
 static const double near_enough = 0.01;
 enum { FEW_TRIALS = 4 };
-/* How hard a pass looks for an excuse. The last also lets levels be rounded by another rule. */
-typedef enum { BRIEFLY, THOROUGHLY, WITH_STEPS } effort;
+
+/* How hard a pass looks for an excuse. */
+typedef struct {
+  int trials;
+  tauto_steps steps;
+} effort;
+static const effort briefly = {.trials = FEW_TRIALS}, thoroughly = {.trials = TAUTO_MOST_TRIALS};
 
 /* One pass over the graph. */
 typedef struct {
@@ -161,22 +166,22 @@ static tauto_status judge_value(judgement *j, const tauto_value *value) {
   return status;
 }
 
-static bool has_quantizer(const tauto_graph *graph);
+static bool has_quantizer(const tauto_graph *graph, tauto_steps steps);
 
-static bool rounds_data(const tauto_node *node) {
+static bool rounds_data(const tauto_node *node, tauto_steps steps) {
   for (int i = 0; i < node->body_count; i++)
-    if (has_quantizer(node->bodies[i])) return true;
-  return tauto_rounds_to_levels(node) && !node->out[0]->from_constants;
+    if (has_quantizer(node->bodies[i], steps)) return true;
+  return tauto_takes_steps(node, steps) && !node->out[0]->from_constants;
 }
 
-static bool has_quantizer(const tauto_graph *graph) {
+static bool has_quantizer(const tauto_graph *graph, tauto_steps steps) {
   TAUTO_EACH_NODE(node, graph)
-    if (rounds_data(node)) return true;
+    if (rounds_data(node, steps)) return true;
   return false;
 }
 
 static void follow_steps(judgement *j, const tauto_node *node) {
-  bool stepped = j->run.evaluator->rounding.steps && rounds_data(node);
+  bool stepped = rounds_data(node, j->run.evaluator->rounding.steps);
   for (int i = 0; i < node->in_count; i++) stepped |= node->in[i] && j->stepped[node->in[i]->id];
   for (int i = 0; i < node->out_count; i++)
     j->stepped[node->out[i]->id] = stepped && !(node->op->traits & TAUTO_OP_READS_SHAPE);
@@ -198,18 +203,17 @@ static tauto_status sweep(judgement *j) {
 
 static tauto_status judge(const tauto_graph *graph, const tauto_observations *observations,
                           const tauto_verify_settings *settings, effort how, tauto_diagnosis *diagnosis) {
-  int trials = how == BRIEFLY ? FEW_TRIALS : TAUTO_MOST_TRIALS;
   enum { MOST_ITERATIONS = 100000000, MEBIBYTE = 1 << 20 };
   tauto_evaluator evaluator = {.limits = {.work = INFINITY, .elements = INT64_MAX, .iterations = MOST_ITERATIONS}};
   judgement j = {.observations = observations,
                  .settings = settings,
                  .diagnosis = diagnosis,
-                 .run = {.evaluator = &evaluator, .graph = graph, .trials = trials, .budget = 64 * MEBIBYTE}};
+                 .run = {.evaluator = &evaluator, .graph = graph, .trials = how.trials, .budget = 64 * MEBIBYTE}};
   tauto_diagnosis_free(diagnosis);
   tauto_status status = tauto_evaluator_open(&evaluator, settings);
   evaluator.rounding.arithmetic = true;
-  evaluator.rounding.steps = how == WITH_STEPS;
-  tauto_evaluator_begin_stage(&evaluator, "evaluating in float64", (1 + trials) * observations->work);
+  evaluator.rounding.steps = how.steps;
+  tauto_evaluator_begin_stage(&evaluator, "evaluating in float64", (1 + how.trials) * observations->work);
   if (status == TAUTO_OK) status = sweep(&j);
   tauto_run_close(&j.run);
   tauto_free(j.stepped);
@@ -224,25 +228,44 @@ static bool might_pass(const tauto_diagnosis *found, double times) {
          (gap->typical <= MOST_TYPICAL * times || gap->wrong * 4 < gap->count);
 }
 
+static tauto_status judge_with_steps(const tauto_graph *graph, const tauto_observations *observations,
+                                     const tauto_verify_settings *settings, tauto_steps steps,
+                                     tauto_diagnosis *diagnosis) {
+  TAUTO_TRY(judge(graph, observations, settings, (effort){.trials = TAUTO_MOST_TRIALS, .steps = steps}, diagnosis));
+  tauto_diagnosis_note(diagnosis,
+                       "the model is quantised, so the noise includes the steps that another rule of rounding makes");
+  return TAUTO_OK;
+}
+
+/* Near ties that are pushed through several quantisers make far more noise than any engine does. What even unrelated
+ * roundings in every quantiser cannot explain is a difference after all. */
+static tauto_status settle_doubt(const tauto_graph *graph, const tauto_observations *observations,
+                                 const tauto_verify_settings *settings, tauto_diagnosis *diagnosis) {
+  tauto_diagnosis other = {0};
+  tauto_status status = judge_with_steps(graph, observations, settings, TAUTO_STEPS_OF_ALL, &other);
+  bool proves = status == TAUTO_OK && other.verdict == TAUTO_DIFFERENT;
+  tauto_diagnosis_free(proves ? diagnosis : &other);
+  if (proves) *diagnosis = other;
+  return status;
+}
+
 static tauto_status judge_fully(const tauto_graph *graph, const tauto_observations *observations,
                                 const tauto_verify_settings *settings, tauto_diagnosis *diagnosis) {
-  TAUTO_TRY(judge(graph, observations, settings, BRIEFLY, diagnosis));
-  if (diagnosis->verdict != TAUTO_SAME && has_quantizer(graph)) {
-    TAUTO_TRY(judge(graph, observations, settings, WITH_STEPS, diagnosis));
-    tauto_diagnosis_note(diagnosis,
-                         "the model is quantised, so the noise includes the steps that another rule of rounding makes");
-    return TAUTO_OK;
-  }
+  TAUTO_TRY(judge(graph, observations, settings, briefly, diagnosis));
+  if (diagnosis->verdict != TAUTO_SAME && has_quantizer(graph, TAUTO_STEPS_OF_LAYERS))
+    return judge_with_steps(graph, observations, settings, TAUTO_STEPS_OF_LAYERS, diagnosis);
   /* Among many elements a few trials are bound to underrate the noise of some, and to miss some steps. */
   if (might_pass(diagnosis, 1) || diagnosis->verdict == TAUTO_INCONCLUSIVE)
-    TAUTO_TRY(judge(graph, observations, settings, THOROUGHLY, diagnosis));
+    TAUTO_TRY(judge(graph, observations, settings, thoroughly, diagnosis));
+  if (diagnosis->verdict == TAUTO_INCONCLUSIVE && has_quantizer(graph, TAUTO_STEPS_OF_ALL))
+    return settle_doubt(graph, observations, settings, diagnosis);
   if (settings->precision != TAUTO_AS_FLOAT32 || !might_pass(diagnosis, 1.5 * TAUTO_REDUCED_UNIT / TAUTO_FLOAT32_UNIT))
     return TAUTO_OK;
   tauto_verify_settings reduced = *settings;
   reduced.precision = TAUTO_AS_FLOAT16;
   reduced.charts = false;
   tauto_diagnosis other = {0};
-  tauto_status status = judge(graph, observations, &reduced, BRIEFLY, &other);
+  tauto_status status = judge(graph, observations, &reduced, briefly, &other);
   diagnosis->reduced_precision_explains = other.verdict == TAUTO_SAME;
   tauto_diagnosis_free(&other);
   return status;
