@@ -43,12 +43,14 @@ tauto_status tauto_product_rescaling(tauto_arena *arena, const tauto_node *node,
                                      tauto_rescaling *rescaling) {
   tauto_rounding rounding = tauto_rounding_of((tauto_rescale_rule)tauto_quantized_of(node)->rescale);
   size_t count = (size_t)channels + TAUTO_RESCALING_SLACK;
-  void *lists = tauto_arena_alloc(arena, count, rounding == TAUTO_ROUND_FLOAT32 ? sizeof(float) : sizeof(double));
+  void *lists = tauto_arena_alloc(arena, count, sizeof(double));
+  const tauto_value *shifts = tauto_node_input(node, TAUTO_PRODUCT_SHIFTS);
   TAUTO_NEED_MEMORY(lists);
   for (int64_t i = 0; i < channels; i++) {
     tauto_multiplier multiplier = tauto_channel_multiplier(node, i);
     if (rounding == TAUTO_ROUND_FLOAT32) {
       ((float *)lists)[i] = (float)multiplier.factor;
+      if (shifts) ((float *)lists)[count + (size_t)i] = (float)tauto_get_real(shifts->constant, i);
     } else if (rounding == TAUTO_ROUND_FLOAT64) {
       ((double *)lists)[i] = multiplier.factor;
     } else {
@@ -58,6 +60,7 @@ tauto_status tauto_product_rescaling(tauto_arena *arena, const tauto_node *node,
   }
   *rescaling = (tauto_rescaling){.rounding = rounding,
                                  .singles = lists,
+                                 .shifts = (float *)lists + count,
                                  .doubles = lists,
                                  .mantissas = lists,
                                  .exponents = (int32_t *)lists + count,

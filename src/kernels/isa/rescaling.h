@@ -16,7 +16,7 @@
 
 /* The factors of one vector of channels. Only the members of one rule are set. */
 typedef struct {
-  vf single;
+  vf single, shift;
   const double *doubles;
   vi mantissa, left, right, half;
   vi negative; /* what is less than this rounds its halves downwards */
@@ -32,7 +32,8 @@ TAUTO_INLINE factors fixed_factors(vi mantissa, vi exponent) {
 }
 
 TAUTO_INLINE factors factors_at(tauto_rounding rounding, const tauto_rescaling *rescaling, int64_t channel) {
-  if (rounding == TAUTO_ROUND_FLOAT32) return (factors){.single = vf_load(rescaling->singles + channel)};
+  if (rounding == TAUTO_ROUND_FLOAT32)
+    return (factors){.single = vf_load(rescaling->singles + channel), .shift = vf_load(rescaling->shifts + channel)};
   if (rounding == TAUTO_ROUND_FLOAT64) return (factors){.doubles = rescaling->doubles + channel};
   return fixed_factors(vi_load(rescaling->mantissas + channel), vi_load(rescaling->exponents + channel));
 }
@@ -61,7 +62,7 @@ TAUTO_INLINE vi rounded_in_float64(vi x, const double *doubles) {
 
 /* Multiplies by the factors, and rounds. */
 TAUTO_INLINE vi rescaled(tauto_rounding rounding, vi x, const factors *f) {
-  if (rounding == TAUTO_ROUND_FLOAT32) return vi_round(TAUTO_CONVERT(x, vf) * f->single);
+  if (rounding == TAUTO_ROUND_FLOAT32) return vi_round(vf_fma(TAUTO_CONVERT(x, vf), f->single, f->shift));
   if (rounding == TAUTO_ROUND_FLOAT64) return rounded_in_float64(x, f->doubles);
   return rounded_twice(x, f);
 }

@@ -25,7 +25,7 @@ enum { TAUTO_RESCALING_SLACK = 64 };
  * overflows 32 bits. Whoever makes it proves that. */
 typedef struct tauto_rescaling {
   tauto_rounding rounding;
-  const float *singles;                 /* TAUTO_ROUND_FLOAT32 */
+  const float *singles, *shifts;        /* TAUTO_ROUND_FLOAT32: a shift is added by the same fused multiply-add */
   const double *doubles;                /* TAUTO_ROUND_FLOAT64 */
   const int32_t *mantissas, *exponents; /* TAUTO_ROUND_TWICE: the factor is mantissa * 2^(exponent - 31) */
   tauto_level_range range;
