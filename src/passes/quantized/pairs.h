@@ -3,7 +3,7 @@
 
 #include "ops/catalog/quantized.h"
 #include "passes/core/rule.h"
-#include "passes/quantized/quantized.h"
+#include "passes/quantized/target.h"
 
 /* The inputs of both operators. */
 enum { TAUTO_PAIR_SCALE = 1, TAUTO_PAIR_ZERO };

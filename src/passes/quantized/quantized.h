@@ -5,19 +5,7 @@
  * Tensors then stay 8-bit from the first quantiser to the last. Whatever has no such form keeps its pairs. */
 #pragma once
 
-#include "ops/core/op.h"
-
-/* Whose arithmetic the new operators have. */
-typedef enum {
-  TAUTO_RULES_OF_ONNX,  /* with all that the engine offers: tables of any function, and sums that go on as floats */
-  TAUTO_RULES_OF_TFLITE /* with a table only for one named function, and a float bias rounded to int32 */
-} tauto_quantized_rules;
-
-/* What the pass works for. */
-typedef struct tauto_level_target {
-  tauto_quantized_rules rules;
-  bool (*accepts)(const tauto_node *node); /* is asked about each new quantised node; NULL accepts all */
-} tauto_level_target;
+#include "passes/quantized/target.h"
 
 /* Whether the node is a QLinearConv, QLinearMatMul, ConvInteger or MatMulInteger. Keep these composite operators whole
  * until the pass has run, and decompose those that it leaves. */
