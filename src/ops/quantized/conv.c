@@ -155,8 +155,11 @@ static tauto_status convolve(const tauto_call *call, convolution *c) {
   TAUTO_NEED_MEMORY(c->image = tauto_arena_alloc(&p->arena, (size_t)call->in->count + 1, sizeof *c->image));
   TAUTO_NEED_MEMORY(c->weights = tauto_product_rows(p, channels));
   TAUTO_NEED_MEMORY(c->rows = tauto_product_rows(p, tauto_threads_count(call->threads) * TAUTO_PRODUCT_ROWS));
-  if (call->in->count) tauto_for_ranges(call, call->in->count / c->g.in.channels, c->g.in.channels, load_pixels, c);
-  tauto_for_ranges(call, channels, terms, load_filters, c);
+  /* An engine comes here for an empty input even if it has packed the weights and released them. */
+  if (call->in->count) {
+    tauto_for_ranges(call, call->in->count / c->g.in.channels, c->g.in.channels, load_pixels, c);
+    tauto_for_ranges(call, channels, terms, load_filters, c);
+  }
   if (c->depthwise)
     tauto_for_ranges(call, c->pixels, channels * c->taps, convolve_depthwise, c);
   else

@@ -14,7 +14,7 @@ tauto_status tauto_product_open(const tauto_call *call, int64_t depth, int64_t c
   int64_t worst_zero = tauto_node_input(node, TAUTO_PRODUCT_ZEROS) ? tauto_lowest_level(weights) : attrs->other.zero;
   int64_t largest = farthest_level(call->in[0].dtype, attrs->x.zero) * farthest_level(weights, worst_zero);
   *p = (tauto_level_product){
-      .call = call, .pitch = tauto_ceil_div(depth, LANES) * LANES, .exact_terms = INT32_MAX / largest};
+      .call = call, .pitch = tauto_ceil_div(depth, LANES) * LANES, .exact_terms = INT32_MAX / tauto_max(largest, 1)};
   TAUTO_NEED_MEMORY(p->multipliers = tauto_arena_alloc(&p->arena, (size_t)channels, sizeof *p->multipliers));
   TAUTO_NEED_MEMORY(p->bias = tauto_arena_alloc(&p->arena, (size_t)channels, sizeof *p->bias));
   const tauto_tensor *scales = tauto_node_input(node, TAUTO_PRODUCT_SCALES) ? &call->in[TAUTO_PRODUCT_SCALES] : NULL;
@@ -43,8 +43,9 @@ void tauto_product_load(const tauto_level_product *p, tauto_line line, int16_t *
 
 void tauto_product_load_weights(const tauto_level_product *p, int64_t channel, tauto_line line, int16_t *row) {
   const tauto_call *call = p->call;
-  const tauto_tensor *zeros = tauto_node_input(call->node, TAUTO_PRODUCT_ZEROS) ? &call->in[TAUTO_PRODUCT_ZEROS] : NULL;
-  int64_t zero = zeros ? tauto_level_at(zeros, channel % zeros->count) : tauto_quantized_of(call->node)->other.zero;
+  int64_t zero = tauto_quantized_of(call->node)->other.zero;
+  if (tauto_node_input(call->node, TAUTO_PRODUCT_ZEROS))
+    zero = tauto_level_at(&call->in[TAUTO_PRODUCT_ZEROS], channel % call->in[TAUTO_PRODUCT_ZEROS].count);
   load_row(&call->in[TAUTO_PRODUCT_WEIGHTS], line, zero, row);
 }
 

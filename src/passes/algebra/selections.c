@@ -125,7 +125,7 @@ static bool maps_levels(const tauto_node *node) {
 
 /* Whether an input broadcasts along that axis of the result, as opposed to weights, scales and lists of axes. */
 static bool shares_axis(const tauto_node *node, int position, int axis) {
-  if (!node->in[position] || tauto_mask_has(node->op->shape_inputs, position)) return false;
+  if (tauto_mask_has(node->op->shape_inputs, position)) return false;
   if (multiplies_matrices(node)) return position == 0 || (position == 1 && axis != node->out[0]->type.rank - 2);
   return position == 0 || !(maps_levels(node) || node->op == &tauto_op_quantized_gemm);
 }
@@ -151,7 +151,7 @@ static tauto_value *select_operands(tauto_builder *b, const tauto_node *node, se
   int axes[MOST_OPERANDS];
   for (int i = 0; i < node->in_count; i++) {
     const tauto_type *x = node->in[i] ? &node->in[i]->type : NULL;
-    bool unrelated = !shares_axis(node, i, s.axis);
+    bool unrelated = !x || !shares_axis(node, i, s.axis);
     if (!unrelated && x->rank < 0) return NULL;
     axes[i] = unrelated ? -1 : s.axis - (y->rank - x->rank);
     if (axes[i] >= 0 && tauto_dim_is(x->dims[axes[i]], 1)) axes[i] = -1;

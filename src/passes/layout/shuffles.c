@@ -220,7 +220,7 @@ static tauto_value *shuffle_into_weights(tauto_rewrite *rewrite, const tauto_nod
 /* A pixel shuffle copies whole runs of channels if the convolution before it gives them in that order. */
 static tauto_value *order_channels_for_pixels(tauto_rewrite *rewrite, const tauto_node *node) {
   tauto_depth_attrs attrs = *(const tauto_depth_attrs *)node->attrs;
-  convolution layer;
+  convolution layer = {0};
   if (attrs.mode != TAUTO_CRD || attrs.layout != TAUTO_CHANNELS_LAST || !tauto_only_reader(node->in[0]) ||
       !is_convolution_of_last_channels(node->in[0], &layer) || window_of(&layer)->groups != 1)
     return NULL;

@@ -4,8 +4,8 @@
 
 bool tauto_take_off_swap(tauto_value **x) {
   const tauto_node *transpose = tauto_producer_if(*x, &tauto_op_transpose);
-  int rank = (*x)->type.rank;
-  if (!transpose || rank < 2) return false;
+  int rank = transpose ? transpose->out[0]->type.rank : 0;
+  if (rank < 2) return false;
   tauto_ints perm = tauto_transpose_perm(transpose), swap = tauto_perm_moving(rank, rank - 1, rank - 2);
   if (memcmp(perm.at, swap.at, (size_t)rank * sizeof *perm.at) != 0) return false;
   *x = transpose->in[0];
