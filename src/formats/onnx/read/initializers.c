@@ -31,10 +31,9 @@ static tauto_status make_constant(tauto_onnx_scope *scope, const tauto_array *ar
   for (int axis = 0; suits && axis < tensor.rank; axis++) suits = array->dims[axis] == tensor.dims[axis];
   TAUTO_REQUIRE(suits, TAUTO_BAD_ARGUMENT, "only an array of %s can take its place", tauto_tensor_show(&tensor).chars);
   TAUTO_TRY(tauto_tensor_allocate(&tensor));
-  if (tensor.dtype == TAUTO_BOOL)
-    for (int64_t i = 0; i < tensor.count; i++) ((bool *)tensor.data)[i] = ((const unsigned char *)array->data)[i];
-  else if (tensor.count)
-    memcpy(tensor.data, array->data, tauto_tensor_bytes(&tensor));
+  if (array->data) memcpy(tensor.data, array->data, tauto_tensor_bytes(&tensor));
+  unsigned char *flags = tensor.data;
+  for (int64_t i = 0; tensor.dtype == TAUTO_BOOL && i < tensor.count; i++) flags[i] = flags[i] != 0;
   TAUTO_NEED_MEMORY(own->value = tauto_graph_add_constant(scope->graph, tensor));
   TAUTO_NEED_MEMORY(own->value->name = tauto_arena_string(&scope->graph->arena, array->name));
   return TAUTO_OK;
