@@ -16,6 +16,7 @@ enum { SPARE_BLOBS = 6 };
 struct tauto_engine {
   tauto_graph *graph;
   tauto_isa isa;
+  const char *precision;
   tauto_threads *threads;
   tauto_weight_store weights;
   tauto_runtime runtime;
@@ -34,6 +35,7 @@ static tauto_status open_backend(tauto_engine *e, const tauto_engine_options *op
 static tauto_status set_up(tauto_engine *e, const tauto_engine_options *options) {
   TAUTO_TRY(tauto_isa_select(options->isa, &e->isa));
   if (options->microkernels) e->isa = *options->microkernels;
+  e->precision = options->mode == TAUTO_RUN_WIDE ? "float64" : options->bfloat16 ? "bfloat16" : "float32";
   int threads = options->threads ? options->threads : (int)tauto_min(tauto_cpu_count(), TAUTO_MAX_THREADS);
   tauto_graph_prune_all(e->graph);
   TAUTO_TRY(tauto_threads_new(threads, &e->threads));
@@ -85,6 +87,7 @@ void tauto_engine_free(tauto_engine *engine) {
 }
 
 const char *tauto_engine_isa(const tauto_engine *engine) { return engine->runtime.backend->name; }
+const char *tauto_engine_precision(const tauto_engine *engine) { return engine->precision; }
 int tauto_engine_threads(const tauto_engine *engine) { return tauto_threads_count(engine->threads); }
 
 tauto_status tauto_engine_run(tauto_engine *engine, const tauto_tensor *inputs, tauto_tensor *outputs,

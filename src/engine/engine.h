@@ -37,6 +37,8 @@ tauto_status tauto_engine_new(const tauto_graph *graph, const tauto_engine_optio
 void tauto_engine_free(tauto_engine *engine);
 /* Returns the name of the instruction set, or "cuda", or "reference". */
 const char *tauto_engine_isa(const tauto_engine *engine);
+/* Returns "float32", "bfloat16" or "float64". */
+const char *tauto_engine_precision(const tauto_engine *engine);
 /* Returns the number of threads that a run uses, with the caller's. */
 int tauto_engine_threads(const tauto_engine *engine);
 

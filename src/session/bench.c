@@ -156,6 +156,7 @@ static void put_setting(bench *b, int warmup) {
     tauto_put_built(report, inputs, NULL, &text);
   }
   tauto_put_text(report, report->root, "isa", tauto_engine_isa(b->session->engine));
+  tauto_put_text(report, report->root, "precision", tauto_engine_precision(b->session->engine));
   tauto_put_number(report, report->root, "threads", tauto_engine_threads(b->session->engine));
   tauto_put_number(report, report->root, "warmup", warmup);
 }
@@ -184,7 +185,7 @@ static void print_bench(tauto_text *text, json_object *root) {
   }
   tauto_print_fields(text, root,
                      "inputs   {inputs}\n"
-                     "kernels  {isa}, threads: {threads}\n"
+                     "kernels  {isa}, threads: {threads}, precision: {precision}\n"
                      "runs     {runs:count} timed, after {warmup} to warm up\n"
                      "median   {median_ms:thousandths} ms, {gflops:tenths} GFLOP/s\n"
                      "spread   {p10_ms:thousandths} to {p90_ms:thousandths} ms for the middle 80%, "

@@ -18,8 +18,10 @@ int64_t sample_pick(sample *s, int64_t low, int64_t high) {
 }
 
 static void fill(sample *s, const tauto_tensor *tensor, double scale) {
-  for (int64_t i = 0; i < tensor->count; i++)
+  for (int64_t i = 0; i < tensor->count; i++) {
     tauto_set_real(tensor, i, (double)sample_pick(s, -999999, 999999) * 1e-6 * scale);
+    if (s->bfloat16 && tensor->dtype == TAUTO_FLOAT32) ((uint32_t *)tensor->data)[i] &= 0xFFFF0000U;
+  }
 }
 
 static void fill_integers(sample *s, const tauto_tensor *tensor) {
@@ -110,6 +112,7 @@ static void note_kernel(void *context, const tauto_step_report *report) {
 static tauto_status check_same_bits(const sample *s, tauto_engine_options options, const tauto_tensor *inputs,
                                     const tauto_tensor *expected) {
   tauto_tensor got;
+  options.bfloat16 = s->bfloat16;
   TAUTO_TRY(run_graph(s->builder.graph, options, inputs, &got));
   bool same = tauto_tensor_equal(&got, expected);
   tauto_tensor_release(&got);
@@ -159,10 +162,10 @@ static tauto_status check_sample(const sample *s, tauto_tensor *got, tauto_tenso
   const tauto_graph *graph = s->builder.graph;
   TAUTO_TRY(s->builder.status);
   TAUTO_TRY(run_graph(graph, (tauto_engine_options){.mode = TAUTO_RUN_WIDE}, s->inputs, truth));
-  TAUTO_TRY(run_observed(graph, (tauto_engine_options){.threads = 1}, s->inputs, got,
+  TAUTO_TRY(run_observed(graph, (tauto_engine_options){.threads = 1, .bfloat16 = s->bfloat16}, s->inputs, got,
                          &(tauto_observer){.step = note_kernel, .context = seen}));
   TAUTO_REQUIRE(!seen->on_reference, TAUTO_INTERNAL, "a node ran on the reference, so no kernel was tested");
-  TAUTO_TRY(check_close(got, truth, 4e-6));
+  TAUTO_TRY(check_close(got, truth, fmax(s->tolerance, 4e-6)));
   for (size_t i = 0; i < TAUTO_COUNT(instruction_sets); i++) {
     tauto_isa isa;
     if (tauto_isa_select(instruction_sets[i], &isa) != TAUTO_OK) continue;

@@ -18,6 +18,8 @@ typedef struct sample {
   bool hurried;  /* leaves out the portable kernels, which are thirty times slower */
   bool extended; /* its kernels use extensions such as VNNI, so each of those is tried, and their C models */
   bool roomy;    /* images are as large as they may be */
+  const tauto_rounding_choice *bfloat16; /* if set, the kernels run in that mode, and floats are drawn as bfloat16 */
+  double tolerance;                      /* against float64, if it is not that of float32 */
 } sample;
 
 typedef struct family {

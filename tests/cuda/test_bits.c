@@ -25,10 +25,10 @@ static void count_gpu_steps(void *context, const tauto_step_report *report) {
 static tauto_status compare(const sample *s, const tauto_observer *observer) {
   tauto_tensor want = {0}, got = {0};
   tauto_engine *engine = NULL;
-  tauto_status status = run_graph(s->builder.graph, (tauto_engine_options){.threads = 1}, s->inputs, &want);
-  if (status == TAUTO_OK)
-    status =
-        tauto_engine_new(s->builder.graph, &(tauto_engine_options){.threads = 1, .gpu = tauto_cuda_module()}, &engine);
+  tauto_engine_options options = {.threads = 1, .bfloat16 = s->bfloat16};
+  tauto_status status = run_graph(s->builder.graph, options, s->inputs, &want);
+  options.gpu = tauto_cuda_module();
+  if (status == TAUTO_OK) status = tauto_engine_new(s->builder.graph, &options, &engine);
   if (status == TAUTO_OK) status = tauto_engine_run(engine, s->inputs, &got, observer);
   if (status == TAUTO_OK && !tauto_tensor_equal(&got, &want)) status = tauto_fail(TAUTO_INTERNAL, "other bits");
   tauto_engine_free(engine);

@@ -1,14 +1,5 @@
-/* The float32 microkernels behind matrix products and direct convolutions. A register block is a few rows by up to a
- * panel of columns, whose sums stay in registers. One body serves all its shapes: the compiler unrolls its loops, since
- * `rows` and `vectors` are constants wherever it is inlined. */
-#include "kernels/isa/build.h"
-
-enum { MOST_ROWS = 10 };
-
-#define EACH_ROW TAUTO_UNROLL for (int64_t m = 0; m < rows; m++)
-#define EACH_VECTOR TAUTO_UNROLL for (int64_t v = 0; v < vectors; v++)
-
-typedef vf sums[MOST_ROWS][TAUTO_PANEL_VECTORS];
+/* The float32 microkernels behind matrix products and direct convolutions. */
+#include "kernels/isa/register_block.h"
 
 TAUTO_INLINE void add_term(const float *const *x, int64_t k, const float *w, sums sum, int64_t rows, int64_t vectors) {
   vf weight[TAUTO_PANEL_VECTORS];
@@ -71,40 +62,6 @@ TAUTO_INLINE void multiply_narrow(const tauto_gemm_call *c, int64_t row, sums su
     for (; k < end; k++, w += TAUTO_LANES)
       EACH_ROW sum[m][0] = vf_fma(vf_splat(x[m][k - position]), vf_load(w), sum[m][0]);
   }
-}
-
-TAUTO_INLINE void finish(const tauto_gemm_call *c, int64_t row, sums sum, int64_t rows, int64_t vectors) {
-  int tail = (int)(c->columns - (vectors - 1) * TAUTO_LANES);
-  EACH_VECTOR {
-    vf bias = vf_load(c->epilogue.bias + v * TAUTO_LANES);
-    EACH_ROW sum[m][v] += bias;
-  }
-  if (c->residual) EACH_ROW {
-      const float *residual = (const float *)c->residual + c->residual_at[row + m];
-      EACH_VECTOR sum[m][v] += vf_load_up_to(residual + v * TAUTO_LANES, v + 1 < vectors ? TAUTO_LANES : tail);
-    }
-  if (c->epilogue.slopes)
-    EACH_VECTOR EACH_ROW sum[m][v] = vf_leak(sum[m][v], vf_load(c->epilogue.slopes + v * TAUTO_LANES));
-  if (c->epilogue.low != -INFINITY || c->epilogue.high != INFINITY)
-    EACH_ROW EACH_VECTOR sum[m][v] = vf_clamp(sum[m][v], vf_splat(c->epilogue.low), vf_splat(c->epilogue.high));
-  vf all[TAUTO_PANEL_VECTORS]; /* adding is the cheapest way to look for a NaN */
-  EACH_ROW EACH_VECTOR all[v] = m ? all[v] + sum[m][v] : sum[m][v];
-  EACH_VECTOR all[0] = v ? all[0] + all[v] : all[0];
-  if (__builtin_expect(vf_has_nan(all[0]), 0)) EACH_ROW EACH_VECTOR sum[m][v] = vf_canonical(sum[m][v]);
-  float *output = c->output;
-  const int64_t *output_at = c->output_at + row;
-  EACH_ROW {
-    float *y = output + output_at[m];
-    EACH_VECTOR vf_store_up_to(y + v * TAUTO_LANES, sum[m][v], v + 1 < vectors ? TAUTO_LANES : tail);
-  }
-}
-
-TAUTO_INLINE void fetch_outputs(const tauto_gemm_call *c, int64_t row, int64_t rows, int64_t vectors) {
-  for (int64_t m = 0; m < rows; m++)
-    TAUTO_UNROLL for (int64_t at = 0; at < vectors * TAUTO_LANES; at += TAUTO_LINE_FLOATS) {
-      __builtin_prefetch((float *)c->output + c->output_at[row + m] + at, 1);
-      if (c->residual) __builtin_prefetch((const float *)c->residual + c->residual_at[row + m] + at);
-    }
 }
 
 TAUTO_INLINE void register_block(const tauto_gemm_call *c, int64_t row, const float *ahead, int64_t rows,

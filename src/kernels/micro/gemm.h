@@ -31,6 +31,20 @@ typedef struct tauto_panel_epilogue {
   float low, high;
 } tauto_panel_epilogue;
 
+/* Some lines of memory, which are all alike and evenly spaced. The sizes are in bytes. */
+typedef struct tauto_memory_lines {
+  const char *first;
+  int64_t count, size, step;
+} tauto_memory_lines;
+
+/* Memory that a later task will read. Microkernels that round fetch it meanwhile, and use up the list as they go. */
+typedef struct tauto_fetch_list {
+  const char *at, *end; /* what is left of the current line */
+  tauto_memory_lines *next, *last;
+  int64_t pace; /* the cache lines to fetch for every TAUTO_PACE_UNIT rows times groups */
+} tauto_fetch_list;
+enum { TAUTO_PACE_UNIT = 256 };
+
 /* One partial sum, for many rows and the columns of one panel. */
 typedef struct tauto_gemm_call {
   int64_t rows, columns, terms;
@@ -41,7 +55,9 @@ typedef struct tauto_gemm_call {
   const void *weights;                   /* those terms' part of the panel */
   const void *ahead;                     /* the `ahead_size` weights that come next, to fetch meanwhile */
   int64_t ahead_size;
-  int64_t group, row_step; /* only for microkernels that round, which are described below */
+  /* Only microkernels that round use these. The list may be NULL. */
+  int64_t group, row_step;
+  tauto_fetch_list *wanted;
 
   bool first, last; /* among the partial sums */
   void *totals;     /* [row][columns, rounded] of 32 bits, which each partial sum but the last leaves for the next */

@@ -115,7 +115,7 @@ static tauto_value *expansion(sample *s) {
   tauto_window w = random_window(s, false);
   w.layout = TAUTO_CHANNELS_LAST;
   w.groups = ONE_OF(s, channel_counts) + 1;
-  int64_t depth = ONE_OF(s, channel_counts);
+  int64_t depth = enough_to_round(s, ONE_OF(s, channel_counts));
   tauto_value *x =
       random_image(s, &w, depth, (chance(s, 8) ? 1e5 : 4e3) / (double)(w.groups * tauto_product(w.stride, w.rank)));
   return filter(s, w, filter(s, tauto_window_new(w.rank, w.layout), x, depth, w.groups), 1, 1);

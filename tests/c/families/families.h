@@ -17,6 +17,9 @@ tauto_value *add_residual(sample *s, tauto_value *y);
 enum { CHANNEL_COUNTS = 15 };
 extern const int64_t channel_counts[CHANNEL_COUNTS];
 
+/* The bfloat16 mode leaves products of few terms alone, so its samples get more. */
+static inline int64_t enough_to_round(const sample *s, int64_t terms) { return s->bfloat16 ? terms + 15 : terms; }
+
 tauto_window random_window(sample *s, bool transposed);
 /* An input for which the window's output has about `pixels` pixels or fewer, and at least one. */
 tauto_value *random_image(sample *s, const tauto_window *w, int64_t channels, double pixels);
@@ -27,4 +30,4 @@ tauto_value *random_operand(sample *s, tauto_dtype dtype, tauto_tensor shape);
 
 /* Each file of this folder has a table, which ends in a family without a name. */
 extern const family convolution_families[], product_families[], arithmetic_families[], movement_families[],
-    recurrent_families[];
+    recurrent_families[], rounded_families[];

@@ -100,7 +100,7 @@ static tauto_value *product_among_copies(sample *s) {
   tauto_builder *b = &s->builder;
   int64_t dims[4];
   for (int axis = 0; axis < 3; axis++) dims[axis] = sample_pick(s, 1, chance(s, 6) ? 30 : 4);
-  dims[3] = chance(s, 10) ? 300 : ONE_OF(s, channel_counts);
+  dims[3] = chance(s, 10) ? 300 : enough_to_round(s, ONE_OF(s, channel_counts));
   tauto_value *x = rearrange(s, viewed_input(s, dims)), *w;
   if (!x) return NULL;
   tauto_tensor shape = tauto_shape_of(x);

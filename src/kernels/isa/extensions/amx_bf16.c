@@ -5,6 +5,7 @@
  * finish the rows of one block while the matrix unit multiplies the next. */
 #include "kernels/isa/bfloat16.h"
 #include "kernels/isa/extensions/tiles.h"
+#include "kernels/isa/fetching.h"
 
 enum { SIDE = TAUTO_TILE_ROWS, PANEL = 2 * SIDE };
 
@@ -98,13 +99,11 @@ TAUTO_INLINE void multiply_group(const row_block *block, int64_t offset, int64_t
 }
 
 TAUTO_INLINE void all_rows(const tauto_gemm_call *call, int64_t width) {
-  enum { MOST_PACE = 32 * TAUTO_CACHE_LINE };
   const tauto_gemm_call c = *call; /* a copy, which the stores cannot change */
   _Alignas(TAUTO_CACHE_LINE) float sums[PANEL * PANEL];
   bool wide = width > SIDE;
   int64_t groups = tauto_max(c.runs_end - c.runs, 1), rows_per_group = tauto_ceil_div(PANEL, groups);
-  const char *ahead = c.ahead, *ahead_end = ahead + c.ahead_size * (int64_t)sizeof(uint16_t);
-  int64_t pace = tauto_min(tauto_ceil_div(ahead_end - ahead, tauto_ceil_div(c.rows, PANEL) * groups), MOST_PACE);
+  fetcher fetching = begin_fetching(&c, PANEL);
   row_block unfinished = {0};
   for (int64_t row = 0, totals_at = 0; row < c.rows; totals_at += PANEL * width) {
     row_block block = take_block(&c, &row);
@@ -121,8 +120,7 @@ TAUTO_INLINE void all_rows(const tauto_gemm_call *call, int64_t width) {
       finish_rows(&c, &unfinished, sums, rows_per_group, width);
       fetch_outputs(&c, fetched, tauto_min(fetched + rows_per_group, row), width);
       fetched += rows_per_group;
-      for (int64_t left = pace; left > 0 && ahead < ahead_end; left -= TAUTO_CACHE_LINE, ahead += TAUTO_CACHE_LINE)
-        __builtin_prefetch(ahead, 0, 2);
+      fetch_some(&fetching);
     }
     finish_rows(&c, &unfinished, sums, PANEL, width);
     float *to = c.last ? sums : (float *)c.totals + totals_at;
@@ -130,6 +128,7 @@ TAUTO_INLINE void all_rows(const tauto_gemm_call *call, int64_t width) {
     if (c.last) unfinished = block;
   }
   finish_rows(&c, &unfinished, sums, PANEL, width);
+  end_fetching(&fetching);
 }
 
 static void multiply(const tauto_gemm_call *call) {
