@@ -7,9 +7,9 @@ list(FILTER core_sources EXCLUDE REGEX "/src/kernels/isa/")
 add_library(tauto_core STATIC ${core_sources})
 target_include_directories(tauto_core PUBLIC include src)
 target_link_libraries(tauto_core PUBLIC Threads::Threads m)
-# The engine runs these references too, so their loops are worth vectorising whatever their length.
+# These loop over all of a quantised model's weights or levels, so they are worth vectorising whatever their length.
 set_source_files_properties(src/ops/quantized/conv.c src/ops/quantized/product.c src/ops/quantized/levels.c
-                            PROPERTIES COMPILE_OPTIONS -O3)
+                            src/kernels/integer/filter.c PROPERTIES COMPILE_OPTIONS -O3)
 
 # The microkernels are built once for each instruction set. src/kernels/dispatch.c chooses among them at run time.
 set(flags_avx512 -mavx512f -mavx512dq -mavx512bw -mavx512vl -mfma ${flags_wide})
@@ -57,3 +57,10 @@ add_extension(avx512_bf16 avx512 -mavx512bf16)
 add_extension(avx512_bf16 portable)
 add_extension(amx_bf16 avx512 -mavx512bf16)
 add_extension(amx_bf16 portable)
+add_extension(dot avx512 -mavx512vnni)
+add_extension(dot avx2 -mavxvnni)
+add_extension(dot neon -march=armv8.2-a+dotprod)
+add_extension(dot portable)
+add_extension(i8mm neon -march=armv8.2-a+i8mm)
+add_extension(amx_int8 avx512)
+add_extension(amx_int8 portable)

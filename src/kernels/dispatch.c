@@ -4,17 +4,30 @@
 
 #include "base/numbers.h"
 
-extern const tauto_isa tauto_isa_avx512, tauto_isa_avx2, tauto_isa_neon, tauto_isa_portable;
-extern const tauto_isa tauto_isa_avx512_bf16_avx512, tauto_isa_amx_bf16_avx512;
-
 /* The builds that cmake/core.cmake makes, the slowest first. The portable one needs nothing and has every entry. */
+/* clang-format off */
 #ifdef __x86_64__
-static const tauto_isa *const all_builds[] = {&tauto_isa_portable,        &tauto_isa_avx2,
-                                              &tauto_isa_avx512,          &tauto_isa_avx512_bf16_avx512,
-                                              &tauto_isa_amx_bf16_avx512, NULL};
+#define EACH_BUILD(X) \
+  X(portable) \
+  X(avx2) \
+  X(dot_avx2) \
+  X(avx512) \
+  X(dot_avx512) \
+  X(avx512_bf16_avx512) \
+  X(amx_int8_avx512) \
+  X(amx_bf16_avx512)
 #else
-static const tauto_isa *const all_builds[] = {&tauto_isa_portable, &tauto_isa_neon, NULL};
+#define EACH_BUILD(X) \
+  X(portable) \
+  X(neon) \
+  X(dot_neon) \
+  X(i8mm_neon)
 #endif
+/* clang-format on */
+#define DECLARE(name) extern const tauto_isa tauto_isa_##name;
+#define ADDRESS(name) &tauto_isa_##name,
+EACH_BUILD(DECLARE)
+static const tauto_isa *const all_builds[] = {EACH_BUILD(ADDRESS) NULL};
 
 enum {
   AVX2 = TAUTO_CPU_AVX2 | TAUTO_CPU_FMA,
@@ -44,6 +57,8 @@ static void overlay(tauto_isa *isa, const tauto_isa *build) {
   TAUTO_EACH_MICROKERNEL(TAKE)
   for (int type = 0; type < TAUTO_GEMM_TYPES; type++) TAKE(gemm[type])
   TAKE(rounded)
+  TAKE(products_of_bytes)
+  TAKE(products_of_shorts)
   isa->lanes = tauto_max(isa->lanes, build->lanes);
   isa->features |= build->features;
 }

@@ -6,6 +6,7 @@
  *   vi_round                              a float of less than 2^31 in size, to the nearest even integer
  *   vi_mul_high(a, b)                     (a * b + 2^30) >> 31, unless both are -2^31
  *   vi_dot_pairs(sum, a, b)               adds the products of the two 16-bit halves of each lane, and wraps around
+ *   vs_load_bytes, vs_load_unsigned_bytes half a vector of bytes, widened
  *   vs_add_saturated                      signed
  *   vs_pack(a, b), vb_pack(a, b)          a's block and then b's, saturated to int16 and to uint8
  *   vb_zip_low, vb_zip_high               the elements of one half of a's block, each followed by b's

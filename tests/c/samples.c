@@ -133,8 +133,10 @@ static const char *const instruction_sets[] = {"avx512", "avx2", "neon", "portab
 /* These differ from the others only in extensions, so only the families that have kernels for those try them. */
 static const char *const extended_sets[] = {"amx", "avx512-base", "avx-vnni", "neon-dot", "neon-base"};
 /* The portable builds of extensions, in which C models stand for the instructions. */
-extern const tauto_isa tauto_isa_avx512_bf16_portable, tauto_isa_amx_bf16_portable;
-static const tauto_isa *const models[] = {&tauto_isa_avx512_bf16_portable, &tauto_isa_amx_bf16_portable, NULL};
+extern const tauto_isa tauto_isa_dot_portable, tauto_isa_amx_int8_portable, tauto_isa_avx512_bf16_portable,
+    tauto_isa_amx_bf16_portable;
+static const tauto_isa *const models[] = {&tauto_isa_dot_portable, &tauto_isa_amx_int8_portable,
+                                          &tauto_isa_avx512_bf16_portable, &tauto_isa_amx_bf16_portable, NULL};
 
 static tauto_status check_extensions(const sample *s, const tauto_tensor *expected) {
   tauto_isa isa;
@@ -158,10 +160,10 @@ void print_skipped_instruction_sets(void) {
   }
 }
 
-static tauto_status check_sample(const sample *s, tauto_tensor *got, tauto_tensor *truth, kernels_seen *seen) {
+static tauto_status check_sample(const sample *s, tauto_run_mode reference, tauto_tensor *got, tauto_tensor *truth, kernels_seen *seen) {
   const tauto_graph *graph = s->builder.graph;
   TAUTO_TRY(s->builder.status);
-  TAUTO_TRY(run_graph(graph, (tauto_engine_options){.mode = TAUTO_RUN_WIDE}, s->inputs, truth));
+  TAUTO_TRY(run_graph(graph, (tauto_engine_options){.mode = reference}, s->inputs, truth));
   TAUTO_TRY(run_observed(graph, (tauto_engine_options){.threads = 1, .bfloat16 = s->bfloat16}, s->inputs, got,
                          &(tauto_observer){.step = note_kernel, .context = seen}));
   TAUTO_REQUIRE(!seen->on_reference, TAUTO_INTERNAL, "a node ran on the reference, so no kernel was tested");
@@ -191,7 +193,7 @@ tauto_status check_family(const family *f, uint64_t seed, tally *so_far) {
   sample s = sample_of(f, seed);
   tauto_tensor got = {0}, truth = {0};
   kernels_seen seen = {.wanted = f->kernel};
-  tauto_status status = check_sample(&s, &got, &truth, &seen);
+  tauto_status status = check_sample(&s, f->on_levels ? TAUTO_RUN_TYPED : TAUTO_RUN_WIDE, &got, &truth, &seen);
   so_far->seeds++;
   so_far->reached += seen.reached;
   if (status == TAUTO_OK) so_far->digest = tauto_hash(so_far->digest, got.data, tauto_tensor_bytes(&got));

@@ -5,6 +5,7 @@
 #include "engine/core/describe.h"
 #include "engine/core/filters.h"
 #include "engine/core/prepared.h"
+#include "engine/prepare/pack_integers.h"
 #include "engine/prepare/sensitivity.h"
 #include "ops/catalog/widen.h"
 #include "ops/ops.h"
@@ -110,6 +111,7 @@ static tauto_status pack_recurrent(const weight_packer *p, const tauto_gemm_micr
 /* ---- The graph ---- */
 
 static tauto_status pack_node(const weight_packer *p, tauto_node *node) {
+  TAUTO_TRY(tauto_pack_integer_product(p->store, p->cpu, node));
   const tauto_gemm_microkernels *microkernels = p->narrow && !is_to_round(node)
                                                     ? p->cpu.isa->gemm[p->narrow->dtype]
                                                     : tauto_gemm_microkernels_for(p->cpu.isa, node);

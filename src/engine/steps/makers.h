@@ -3,15 +3,16 @@
 
 #include "engine/steps/planner.h"
 
-tauto_step_maker tauto_step_conv;        /* conv.c */
-tauto_step_maker tauto_step_attention;   /* attention.c */
-tauto_step_maker tauto_step_matmul;      /* matmul.c */
-tauto_step_maker tauto_step_elementwise; /* elementwise.c */
-tauto_step_maker tauto_step_pool;        /* pool.c */
-tauto_step_maker tauto_step_reduce;      /* reduce.c */
-tauto_step_maker tauto_step_normalize;   /* normalize.c */
-tauto_step_maker tauto_step_recurrent;   /* recurrent.c */
-tauto_step_maker tauto_step_resize;      /* resize.c */
-tauto_step_maker tauto_step_sample;      /* sample.c */
+tauto_step_maker tauto_step_conv;
+tauto_step_maker tauto_step_integer_product; /* conv.c */
+tauto_step_maker tauto_step_attention;       /* attention.c */
+tauto_step_maker tauto_step_matmul;          /* matmul.c */
+tauto_step_maker tauto_step_elementwise;     /* elementwise.c */
+tauto_step_maker tauto_step_pool;            /* pool.c */
+tauto_step_maker tauto_step_reduce;          /* reduce.c */
+tauto_step_maker tauto_step_normalize;       /* normalize.c */
+tauto_step_maker tauto_step_recurrent;       /* recurrent.c */
+tauto_step_maker tauto_step_resize;          /* resize.c */
+tauto_step_maker tauto_step_sample;          /* sample.c */
 /* These are in move.c. */
 tauto_step_maker tauto_step_view, tauto_step_concat, tauto_step_gather, tauto_step_places, tauto_step_pad;

@@ -10,10 +10,12 @@ static int count_empty(tauto_value *const *values, int count, unsigned ignored) 
 }
 
 static tauto_status add_step(tauto_planner *planner, const tauto_node *node) {
-  static tauto_step_maker *const makers[] = {
-      tauto_step_conv,   tauto_step_attention, tauto_step_matmul, tauto_step_elementwise, tauto_step_pool,
-      tauto_step_reduce, tauto_step_normalize, tauto_step_view,   tauto_step_concat,      tauto_step_pad,
-      tauto_step_gather, tauto_step_resize,    tauto_step_places, tauto_step_sample,      tauto_step_recurrent};
+  static tauto_step_maker *const makers[] = {tauto_step_integer_product, tauto_step_conv,        tauto_step_attention,
+                                             tauto_step_matmul,          tauto_step_elementwise, tauto_step_pool,
+                                             tauto_step_reduce,          tauto_step_normalize,   tauto_step_view,
+                                             tauto_step_concat,          tauto_step_pad,         tauto_step_gather,
+                                             tauto_step_resize,          tauto_step_places,      tauto_step_sample,
+                                             tauto_step_recurrent};
   tauto_step step = {.node = node,
                      .in_count = node->in_count,
                      .out_count = node->out_count,

@@ -7,7 +7,7 @@ typedef struct {
   int64_t mask;
 } factor_row;
 
-TAUTO_INLINE factor_row row_of(tauto_factor factor, int64_t row, vf *room) {
+TAUTO_INLINE factor_row row_of(tauto_norm_factor factor, int64_t row, vf *room) {
   if (factor.by_column) return (factor_row){.data = factor.data, .mask = -1};
   *room = vf_splat(factor.data[row]);
   return (factor_row){.data = (const float *)room, .mask = 0};

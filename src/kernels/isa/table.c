@@ -26,6 +26,8 @@ static const tauto_gemm_microkernels gemm_float32 = {.dtype = TAUTO_FLOAT32,
 static const tauto_gemm_microkernels gemm_float16 = {.dtype = TAUTO_FLOAT16, WEIGHTS_OF_16_BITS(float16)};
 static const tauto_gemm_microkernels gemm_bfloat16 = {.dtype = TAUTO_BFLOAT16, WEIGHTS_OF_16_BITS(bfloat16)};
 
+extern const tauto_integer_microkernels TAUTO_OWN(products_of_pairs);
+
 #define ENTRY(name) .name = TAUTO_OWN(name),
 
 const tauto_isa TAUTO_OWN(isa) = {
@@ -33,4 +35,6 @@ const tauto_isa TAUTO_OWN(isa) = {
     .lanes = TAUTO_LANES,
     .gemm = {[TAUTO_FLOAT32] = &gemm_float32, [TAUTO_FLOAT16] = &gemm_float16, [TAUTO_BFLOAT16] = &gemm_bfloat16},
     .rounded = &TAUTO_OWN(gemm_rounded),
+    .products_of_bytes = &TAUTO_OWN(products_of_pairs),
+    .products_of_shorts = &TAUTO_OWN(products_of_pairs),
     TAUTO_EACH_MICROKERNEL(ENTRY)};

@@ -10,6 +10,7 @@
 #include "kernels/micro/conv.h"
 #include "kernels/micro/elementwise.h"
 #include "kernels/micro/gemm.h"
+#include "kernels/micro/integer.h"
 #include "kernels/micro/move.h"
 #include "kernels/micro/recurrent.h"
 #include "kernels/micro/reduce.h"
@@ -24,6 +25,7 @@
   TAUTO_EACH_ELEMENTWISE_MICROKERNEL(X) \
   X(adjust) \
   TAUTO_EACH_ATTENTION_MICROKERNEL(X) \
+  TAUTO_EACH_INTEGER_MICROKERNEL(X) \
   TAUTO_EACH_REDUCE_MICROKERNEL(X) \
   TAUTO_EACH_RESAMPLE_MICROKERNEL(X) \
   TAUTO_EACH_MOVE_MICROKERNEL(X) \
@@ -41,6 +43,7 @@ typedef struct tauto_isa {
   int64_t lanes;                                         /* the floats in a vector */
   const tauto_gemm_microkernels *gemm[TAUTO_GEMM_TYPES]; /* by the type of the weights; NULL if it has none */
   const tauto_gemm_microkernels *rounded;                /* those of the bfloat16 mode */
+  const tauto_integer_microkernels *products_of_bytes, *products_of_shorts; /* for levels of 8 bits, and of 16 */
 #define TAUTO_MEMBER(name) tauto_##name##_microkernel *name;
   TAUTO_EACH_MICROKERNEL(TAUTO_MEMBER)
 #undef TAUTO_MEMBER

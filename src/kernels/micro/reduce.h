@@ -81,17 +81,17 @@ typedef void tauto_reduce_microkernel(const tauto_reduction *reduction, int64_t 
 typedef void tauto_softmax_microkernel(const float *x, float *y, int64_t rows, int64_t length, int64_t step);
 
 /* A number for each row of a matrix, or for each column. */
-typedef struct tauto_factor {
+typedef struct tauto_norm_factor {
   const float *data;
   bool by_column;
-} tauto_factor;
+} tauto_norm_factor;
 
 /* The last pass of a normalisation, over a matrix whose rows are `step` floats apart. */
 typedef struct tauto_standardization {
   int64_t rows, columns, step;
   const float *means, *gains;
   bool by_column; /* of the means and the gains */
-  tauto_factor scale, bias;
+  tauto_norm_factor scale, bias;
 } tauto_standardization;
 
 /* Sets y to (x - mean) * gain * scale + bias, with each operation rounded. y is laid out like x, and may be x. */

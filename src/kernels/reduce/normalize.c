@@ -78,10 +78,10 @@ static void finish(const normalization_job *j, const float *table, int64_t pitch
   table += by_column ? b.column : b.row;
   s.means = table + MEANS * pitch;
   s.gains = table + GAINS * pitch;
-  s.scale = (tauto_factor){.data = n->scale.along ? j->o->scale + b.column : table + SCALES * pitch,
-                           .by_column = by_column || n->scale.along};
-  s.bias = (tauto_factor){.data = n->bias.along ? j->o->bias + b.column : table + BIASES * pitch,
-                          .by_column = by_column || n->bias.along};
+  s.scale = (tauto_norm_factor){.data = n->scale.along ? j->o->scale + b.column : table + SCALES * pitch,
+                                .by_column = by_column || n->scale.along};
+  s.bias = (tauto_norm_factor){.data = n->bias.along ? j->o->bias + b.column : table + BIASES * pitch,
+                               .by_column = by_column || n->bias.along};
   start += b.row * s.step + b.column;
   float *y = j->o->y + start;
   j->cpu.isa->standardize(&s, j->o->x + start, y);

@@ -50,3 +50,10 @@ TAUTO_INLINE void vb_store_some(void *to, vb x, int count) {
     at += size;
   }
 }
+
+TAUTO_INLINE vs vs_load_bytes(const int8_t *from) {
+  return (vs)_mm256_cvtepi8_epi16(_mm_loadu_si128((const void *)from));
+}
+TAUTO_INLINE vs vs_load_unsigned_bytes(const uint8_t *from) {
+  return (vs)_mm256_cvtepu8_epi16(_mm_loadu_si128((const void *)from));
+}

@@ -25,3 +25,10 @@ TAUTO_INLINE vb vb_load_some(const void *from, int count) {
 TAUTO_INLINE void vb_store_some(void *to, vb x, int count) {
   _mm512_mask_storeu_epi8(to, first_bytes(count), (__m512i)x);
 }
+
+TAUTO_INLINE vs vs_load_bytes(const int8_t *from) {
+  return (vs)_mm512_cvtepi8_epi16(_mm256_loadu_si256((const void *)from));
+}
+TAUTO_INLINE vs vs_load_unsigned_bytes(const uint8_t *from) {
+  return (vs)_mm512_cvtepu8_epi16(_mm256_loadu_si256((const void *)from));
+}

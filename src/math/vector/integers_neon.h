@@ -27,3 +27,6 @@ TAUTO_INLINE vb vb_load_some(const void *from, int count) {
   return x;
 }
 TAUTO_INLINE void vb_store_some(void *to, vb x, int count) { memcpy(to, &x, (size_t)count); }
+
+TAUTO_INLINE vs vs_load_bytes(const int8_t *from) { return vmovl_s8(vld1_s8(from)); }
+TAUTO_INLINE vs vs_load_unsigned_bytes(const uint8_t *from) { return (vs)vmovl_u8(vld1_u8(from)); }

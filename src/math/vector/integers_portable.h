@@ -33,3 +33,6 @@ static inline vb vb_load_some(const void *from, int count) {
   EACH_ELEMENT(vb, i < count ? ((const uint8_t *)from)[i] : 0);
 }
 static inline void vb_store_some(void *to, vb x, int count) { memcpy(to, &x, (size_t)count); }
+
+static inline vs vs_load_bytes(const int8_t *from) { EACH_ELEMENT(vs, from[i]); }
+static inline vs vs_load_unsigned_bytes(const uint8_t *from) { EACH_ELEMENT(vs, from[i]); }

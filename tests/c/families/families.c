@@ -32,8 +32,9 @@ tauto_window random_window(sample *s, bool transposed) {
   return w;
 }
 
-tauto_value *random_image(sample *s, const tauto_window *w, int64_t channels, double pixels) {
-  int64_t dims[5], side = 1;
+tauto_tensor random_image_shape(sample *s, const tauto_window *w, int64_t channels, double pixels) {
+  tauto_tensor shape = {.rank = w->rank + 2};
+  int64_t *dims = shape.dims, side = 1;
   while ((double)(side * (w->rank > 1 ? side : 1) * (w->rank > 2 ? side : 1)) < pixels) side++;
   dims[0] = sample_pick(s, 1, 3);
   dims[tauto_layout_channel_axis(w->layout, w->rank + 2)] = channels;
@@ -45,7 +46,12 @@ tauto_value *random_image(sample *s, const tauto_window *w, int64_t channels, do
     while (tauto_window_extent(NULL, w, axis, tauto_dim_of(*size)).out.constant < 1) ++*size;
   }
   s->batched = true;
-  return sample_input(s, w->rank + 2, dims);
+  return shape;
+}
+
+tauto_value *random_image(sample *s, const tauto_window *w, int64_t channels, double pixels) {
+  tauto_tensor shape = random_image_shape(s, w, channels, pixels);
+  return sample_input(s, shape.rank, shape.dims);
 }
 
 tauto_value *add_residual(sample *s, tauto_value *y) {
@@ -83,7 +89,7 @@ tauto_value *random_tensor(sample *s, tauto_dtype dtype, int least_rank) {
 
 const family *family_at(size_t index) {
   static const family *const tables[] = {convolution_families, product_families,   arithmetic_families,
-                                         movement_families,    recurrent_families, rounded_families};
+                                         movement_families,    recurrent_families, rounded_families, integer_product_families};
   for (size_t i = 0; i < TAUTO_COUNT(tables); i++)
     for (const family *f = tables[i]; f->name; f++)
       if (index-- == 0) return f;

@@ -23,6 +23,7 @@ static inline int64_t enough_to_round(const sample *s, int64_t terms) { return s
 tauto_window random_window(sample *s, bool transposed);
 /* An input for which the window's output has about `pixels` pixels or fewer, and at least one. */
 tauto_value *random_image(sample *s, const tauto_window *w, int64_t channels, double pixels);
+tauto_tensor random_image_shape(sample *s, const tauto_window *w, int64_t channels, double pixels);
 tauto_tensor random_shape(sample *s, int least_rank);
 tauto_value *random_tensor(sample *s, tauto_dtype dtype, int least_rank);
 /* An input that broadcasts to `shape`. */
@@ -30,4 +31,4 @@ tauto_value *random_operand(sample *s, tauto_dtype dtype, tauto_tensor shape);
 
 /* Each file of this folder has a table, which ends in a family without a name. */
 extern const family convolution_families[], product_families[], arithmetic_families[], movement_families[],
-    recurrent_families[], rounded_families[];
+    recurrent_families[], rounded_families[], integer_product_families[];
