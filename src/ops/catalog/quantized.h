@@ -127,7 +127,8 @@ extern const tauto_gemm_attrs tauto_gemm_by_rows;
 
 /* dynamic.c: these take floats and give floats. They quantise each sample, or each row, over its own range, and with a
  * zero point if they are `asymmetric`. The weights are int8, their scales are required and may be a scalar, and the
- * bias is floats. A sum is multiplied by the product of the two scales, or by the weights' and then the sample's. */
+ * bias is floats. A sum is multiplied by the product of the two scales, or by the weights' and then the sample's.
+ * A transposed convolution has one group, and multiplies each term in the second way. */
 extern const tauto_op tauto_op_dynamic_quantized_conv, tauto_op_dynamic_quantized_gemm;
 /* Builds such a node from operators on floats that give its bits, as long as no rule rounds them differently. It gives
  * NULL, having built nothing, unless the weights are constant and so small that float32 adds their products exactly. */
@@ -144,6 +145,9 @@ extern const tauto_op tauto_op_quantized_function;
 /* averages.c: under TFLite's rules the pool's result has the quantisation of its input, and its window is neither
  * dilated nor counts its padding. */
 extern const tauto_op tauto_op_quantized_average_pool, tauto_op_quantized_mean, tauto_op_quantized_sum;
+
+/* running_product.c: it has the attributes of a ReduceProd, and only TFLite's rule. */
+extern const tauto_op tauto_op_quantized_prod;
 
 /* resize.c: it is linear along at most two axes, and its result has the quantisation of its input. */
 extern const tauto_op tauto_op_quantized_resize;

@@ -2,13 +2,18 @@
 #include <float.h>
 #include <stdlib.h>
 
-#include "ops/core/elements.h"
 #include "ops/core/ranges.h"
-#include "ops/quantized/levels.h"
+#include "ops/quantized/dynamic.h"
 
 static bool is_conv(const tauto_node *node) { return node->op == &tauto_op_dynamic_quantized_conv; }
 
-static const tauto_op *twin_of(const tauto_node *node) { return is_conv(node) ? &tauto_op_conv : &tauto_op_gemm; }
+static bool is_transposed(const tauto_node *node) {
+  return is_conv(node) && tauto_quantized_of(node)->window.transposed;
+}
+
+static const tauto_op *twin_of(const tauto_node *node) {
+  return is_transposed(node) ? &tauto_op_conv_transpose : is_conv(node) ? &tauto_op_conv : &tauto_op_gemm;
+}
 
 static int channel_axis(const tauto_node *node) { return is_conv(node) ? tauto_window_channel_axis(node) : 1; }
 
@@ -22,6 +27,8 @@ static tauto_status infer(tauto_symbols *symbols, tauto_node *node) {
   TAUTO_REQUIRE(x->dtype == TAUTO_FLOAT32 && weights->dtype == TAUTO_INT8 && x->rank >= 0 && weights->rank >= 0,
                 TAUTO_UNSUPPORTED, "%s of %s and %s is not supported", node->op->name, tauto_type_show(x).chars,
                 tauto_type_show(weights).chars);
+  TAUTO_VALID(!is_transposed(node) || tauto_quantized_of(node)->window.groups == 1,
+              "a transposed %s cannot have groups", node->op->name);
   tauto_node plain = *node;
   plain.op = twin_of(node);
   plain.in_count = 2;
@@ -39,21 +46,16 @@ static tauto_value *decompose(tauto_builder *b, const tauto_node *node) {
   tauto_value *x = EMIT_ATTRS(b, dynamic_fake_quantize, &rounding, node->in[0]),
               *scales = node->in[TAUTO_PRODUCT_SCALES];
   tauto_value *zeros = tauto_emit_full(b, node->in[TAUTO_PRODUCT_WEIGHTS], 0, EMIT(b, shape, scales));
-  tauto_value *in[] = {tauto_emit_decomposed(b, x),
-                       EMIT_AXIS(b, dequantize_linear, 0, node->in[TAUTO_PRODUCT_WEIGHTS], scales, zeros),
-                       tauto_node_input(node, TAUTO_PRODUCT_BIAS)};
+  tauto_value *in[] = {
+      tauto_emit_decomposed(b, x),
+      EMIT_AXIS(b, dequantize_linear, is_transposed(node), node->in[TAUTO_PRODUCT_WEIGHTS], scales, zeros),
+      tauto_node_input(node, TAUTO_PRODUCT_BIAS)};
   return tauto_emit_list(b, twin_of(node), node->attrs, in, TAUTO_COUNT(in));
 }
 
 static double products(const tauto_node *node) { return twin_of(node)->products(node); }
 
 /* ---- The reference ---- */
-
-typedef struct {
-  const tauto_call *call;
-  tauto_tensor levels; /* int16, less their zero points */
-  tauto_tensor steps;  /* of each sample, and NaN for one that has no finite range */
-} dynamic_product;
 
 typedef struct {
   float step, per_step;
@@ -74,7 +76,7 @@ static sample_grid grid_of(float least, float most, bool asymmetric) {
 }
 
 static bool quantize_samples(const void *context, int64_t first, int64_t end, int worker) {
-  const dynamic_product *p = context;
+  const tauto_dynamic_product *p = context;
   int64_t length = p->levels.count / p->steps.count;
   for (int64_t sample = first; sample < end; sample++) {
     const float *x = (const float *)p->call->in->data + sample * length;
@@ -96,7 +98,7 @@ static bool quantize_samples(const void *context, int64_t first, int64_t end, in
 }
 
 /* Leaves the int32 sums in the memory of the result. With scales of 1, that rule changes no sum. */
-static tauto_status sum_levels(const dynamic_product *p) {
+static tauto_status sum_levels(const tauto_dynamic_product *p) {
   const tauto_call *call = p->call;
   tauto_quantized_attrs attrs = tauto_quantized_attrs_for(TAUTO_INT32, (tauto_quantization){.scale = 1});
   attrs.window = tauto_quantized_of(call->node)->window;
@@ -111,9 +113,9 @@ static tauto_status sum_levels(const dynamic_product *p) {
 }
 
 static void scale_sums(const tauto_call *call, const void *context, int64_t first, int64_t end) {
-  const dynamic_product *p = context;
-  const tauto_tensor *y = call->out, *scales = &call->in[TAUTO_PRODUCT_SCALES];
-  const float *bias = tauto_node_input(call->node, TAUTO_PRODUCT_BIAS) ? call->in[TAUTO_PRODUCT_BIAS].data : NULL;
+  const tauto_dynamic_product *p = context;
+  const tauto_tensor *y = call->out;
+  const float *bias = tauto_dynamic_bias(call);
   int axis = channel_axis(call->node);
   bool in_turn = tauto_quantized_of(call->node)->scales_in_turn;
   enum { SAMPLE, OUTER, CHANNEL, INNER, AXES };
@@ -124,24 +126,25 @@ static void scale_sums(const tauto_call *call, const void *context, int64_t firs
     int32_t sum;
     memcpy(&sum, (const float *)y->data + first, sizeof sum);
     float step = ((const float *)p->steps.data)[at[SAMPLE]];
-    float scale = (float)tauto_real_at(tauto_elements_of(scales), scales->rank ? at[CHANNEL] : 0);
+    float scale = tauto_dynamic_weight_scale(call, at[CHANNEL]);
     float product = in_turn ? (float)sum * scale * step : (float)sum * (step * scale);
     tauto_put_real(tauto_elements_as(y, TAUTO_FLOAT32), first, product + (bias ? bias[at[CHANNEL]] : 0));
   }
 }
 
-static tauto_status multiply(const tauto_call *call, dynamic_product *p) {
+static tauto_status multiply(const tauto_call *call, tauto_dynamic_product *p) {
   const tauto_tensor *x = call->in;
   TAUTO_TRY(tauto_tensor_new(&p->levels, TAUTO_INT16, x->rank, x->dims));
   TAUTO_TRY(tauto_tensor_new(&p->steps, TAUTO_FLOAT32, 1, x->dims));
   tauto_for_ranges(call, x->dims[0], 2 * x->count / x->dims[0], quantize_samples, p);
+  if (is_transposed(call->node)) return tauto_dynamic_conv_transposed(p);
   TAUTO_TRY(sum_levels(p));
   tauto_fill_in_runs(call, scale_sums, p);
   return TAUTO_OK;
 }
 
 static tauto_status reference(const tauto_call *call) {
-  dynamic_product p = {.call = call};
+  tauto_dynamic_product p = {.call = call};
   tauto_status status = multiply(call, &p);
   tauto_tensor_release(&p.levels);
   tauto_tensor_release(&p.steps);
@@ -205,7 +208,7 @@ static tauto_value *levels_on(tauto_builder *b, tauto_value *x, tauto_value *con
 tauto_value *tauto_emit_dynamic_product_of_floats(tauto_builder *b, const tauto_node *node) {
   tauto_value *x = node->in[0], *weights = node->in[TAUTO_PRODUCT_WEIGHTS],
               *bias = tauto_node_input(node, TAUTO_PRODUCT_BIAS);
-  if (!sums_fit_float32(weights->constant, tauto_quantized_of(node)->asymmetric)) return NULL;
+  if (is_transposed(node) || !sums_fit_float32(weights->constant, tauto_quantized_of(node)->asymmetric)) return NULL;
   int rank = x->type.rank, axis = channel_axis(node);
   tauto_ints all = tauto_ints_range(rank);
   tauto_value *axes = tauto_const_ints(b, all.at + 1, rank - 1), *ends[2];

@@ -3,13 +3,19 @@
 The oracle is LiteRT, whose kernels have changed their rounding since the TensorFlow that the other tests use.
 """
 
+import json
+
 import numpy as np
 from ai_edge_litert.interpreter import Interpreter, OpResolverType
+from streams import outputs_of
+from support import open_onnxruntime, run, tauto
+from tauto import InferenceSession
 
 from formats.tflite.support import Builder, invoke, table
 
 RELU, RELU_N1_TO_1, RELU6 = 1, 2, 3
 SAME, VALID = 0, 1
+INT4, INT2 = 17, 19
 
 
 def scaled(scales, zero=0, axis=0):
@@ -70,6 +76,15 @@ class Levels(Builder):
             return self.constant(self.draw(shape), **scaled(scales[0], self.random.integers(100, 156)))
         return self.constant(np.maximum(self.draw(shape, np.int8), -127), **scaled(scales, 0, axis or 0))
 
+    def narrowed(self, weights, bits):
+        """Stores the top bits of some int8 weights in their place, several to a byte."""
+        tensor = self.graph.tensors[weights]
+        buffer = self.model.buffers[tensor.buffer]
+        fields = np.unpackbits(buffer.data[:, None], axis=1, bitorder="little")[:, -bits:]
+        buffer.data, tensor.type = np.packbits(fields, bitorder="little"), {4: INT4, 2: INT2}[bits]
+        tensor.quantization.scale = [scale * 2 ** (8 - bits) for scale in tensor.quantization.scale]
+        return weights
+
     def bias(self, x, weights, count):
         scales = self.scales(x) * self.scales(weights)
         levels = (self.random.standard_normal(count) / scales).astype(np.int64 if self.dtype == np.int16 else np.int32)
@@ -92,3 +107,35 @@ class Levels(Builder):
     def answers(self, path):
         """Saves the model, and gives its inputs and the reference kernels' outputs."""
         return invoke(interpreter(self.save(path)), self.arrays)
+
+
+def beyond(got, want, steps):
+    """The outputs that are more than so many steps off, each with how far at most and in how many elements."""
+    assert {name: (y.dtype, y.shape) for name, y in got.items()} == {
+        name: (y.dtype, y.shape) for name, y in want.items()
+    }
+    errors = {name: np.abs(got[name].astype(np.float64) - want[name]) for name in want}
+    return {
+        name: (float(e.max()), int(np.count_nonzero(e)), e.size)
+        for name, e in errors.items()
+        if e.max(initial=0) > steps
+    }
+
+
+def check(b, path, steps=1):
+    """A run is exact. ONNX Runtime, on the converted file, is within so many steps unless that is None."""
+    inputs, expected = b.answers(path)
+    off = beyond(run(path, inputs, "--threads", 2), expected, 0)
+    assert not off, str(off)
+    converted = path.with_suffix(".onnx")
+    assert json.loads(tauto("convert", path, converted, "--stateless", "--json").stdout)["check"]["verdict"] == "same"
+    got = dict(zip(expected, open_onnxruntime(converted).run(None, inputs), strict=True))
+    assert steps is None or beyond(got, expected, steps) == {}
+
+
+def check_stream(path, draw, tolerance=0):
+    """Ten runs that keep their state, on the arrays that `draw` gives, are within the tolerance."""
+    reference, session = interpreter(path), InferenceSession(path)
+    for _ in range(10):
+        inputs, expected = invoke(reference, draw())
+        assert beyond(outputs_of(session, inputs), expected, tolerance) == {}

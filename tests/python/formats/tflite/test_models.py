@@ -578,14 +578,14 @@ def test_refusals_come_at_once_and_can_be_cut_off(path):
     b, x = Builder(), normal(2, 3)
     y = b.apply("TANH", [b.input(x)], outputs=[b.tensor(x.shape)], shown=False)
     z = b.apply("EXP", [y], shown=False)
-    b.apply("SVDF", [b.apply("Mine", [z])])
+    b.apply("LSH_PROJECTION", [b.apply("Mine", [z])])
     scaling = table("QuantizationParameters", scale=[0.1], zeroPoint=[0])
     b.apply("RELU", [z], outputs=[b.tensor(dtype="int8", quantization=scaling)])
     message = tauto("bench", b.save(path), status=2).stderr
     for part in (
         "custom operator Mine",
         '"t3"',
-        "operator SVDF",
+        "operator LSH_PROJECTION",
         '"t4"',
         "RELU of quantised data beside float32",
         '"t5"',

@@ -8,11 +8,21 @@ import onnx
 import onnxruntime
 import pytest
 from ai_edge_litert.interpreter import OpResolverType
-from streams import outputs_of
 from support import assert_close, open_onnxruntime, run, tauto
-from tauto import InferenceSession
 
-from formats.tflite.quantized import RELU, RELU6, RELU_N1_TO_1, SAME, VALID, Levels, interpreter, scaled
+from formats.tflite.quantized import (
+    RELU,
+    RELU6,
+    RELU_N1_TO_1,
+    SAME,
+    VALID,
+    Levels,
+    beyond,
+    check,
+    check_stream,
+    interpreter,
+    scaled,
+)
 from formats.tflite.support import invoke
 
 each_type = pytest.mark.parametrize("dtype", ["int8", "uint8", "int16"])
@@ -23,30 +33,6 @@ bytes_only = pytest.mark.parametrize("dtype", ["int8", "uint8"])
 @pytest.fixture
 def path(tmp_path):
     return tmp_path / "model.tflite"
-
-
-def beyond(got, want, steps):
-    """The outputs that are more than so many steps off, each with how far at most and in how many elements."""
-    assert {name: (y.dtype, y.shape) for name, y in got.items()} == {
-        name: (y.dtype, y.shape) for name, y in want.items()
-    }
-    errors = {name: np.abs(got[name].astype(np.float64) - want[name]) for name in want}
-    return {
-        name: (float(e.max()), int(np.count_nonzero(e)), e.size)
-        for name, e in errors.items()
-        if e.max(initial=0) > steps
-    }
-
-
-def check(b, path, steps=1):
-    """A run is exact. ONNX Runtime, on the converted file, is within so many steps unless that is None."""
-    inputs, expected = b.answers(path)
-    off = beyond(run(path, inputs, "--threads", 2), expected, 0)
-    assert not off, str(off)
-    converted = path.with_suffix(".onnx")
-    assert json.loads(tauto("convert", path, converted, "--stateless", "--json").stdout)["check"]["verdict"] == "same"
-    got = dict(zip(expected, open_onnxruntime(converted).run(None, inputs), strict=True))
-    assert steps is None or beyond(got, expected, steps) == {}
 
 
 @each_type
@@ -119,6 +105,93 @@ def test_arithmetic(path, dtype):
     check(b, path)
 
 
+def test_sums_of_int16_whose_scales_are_powers_of_two(path):
+    b = Levels("int16")
+    whole = b.given(b.draw(4000), scaled(2**-12))
+    for exponent, activation in ((-12, 0), (-13, RELU6), (-17, 0)):
+        fine = b.given(b.draw(4000), scaled(2**exponent))
+        for name, options in (("ADD", "AddOptions"), ("SUB", "SubOptions")):
+            for inputs in ([whole, fine], [fine, whole]):
+                b.layer(name, inputs, scaled(2**-12), options, fusedActivationFunction=activation)
+    check(b, path)
+
+
+def test_operands_and_results_of_other_widths(path):
+    b = Levels("int16")
+    x, small = b.operand((500, 40)), Levels("int8")
+    for axis in (0, None):
+        weights = b.constant(b.draw((9, 40)), **scaled(b.random.uniform(4e-6, 8e-6, 9 if axis == 0 else 1)))
+        b.layer("FULLY_CONNECTED", [x, weights, b.bias(x, weights, 9)], b.spanning(12), "FullyConnectedOptions")
+    b.layer("BATCH_MATMUL", [x, b.weights((40, 7), 40)], b.spanning(12), "BatchMatMulOptions")
+    bytes_ = b.given(small.draw((40, 40)), small.spanning(8))
+    old = b.given(small.draw((900, 40), "uint8"), scaled(0.03, 120))
+    weights = b.constant(small.draw((90, 40), "uint8"), **scaled(0.002, 131))
+    bias = b.constant(b.draw(90).astype(np.int32), **scaled(b.scales(old) * b.scales(weights)))
+    b.layer("FULLY_CONNECTED", [old, weights, bias], scaled(2**-12), "FullyConnectedOptions")
+    b.layer("BATCH_MATMUL", [bytes_, bytes_], scaled(1e-3), "BatchMatMulOptions", dtype="int32")
+    plain = b.given(small.draw((3, 40)), {})
+    b.layer("BATCH_MATMUL", [plain, plain], {}, "BatchMatMulOptions", dtype="int32", adjY=True)
+    b.layer("QUANTIZE", [x], scaled(1e-5, 7), dtype="int32")
+    check(b, path, steps=3)
+
+
+@signed_types
+@pytest.mark.parametrize("bits", [4, 2])
+def test_weights_of_fewer_bits(path, dtype, bits):
+    b = Levels(dtype)
+    x = b.operand((2, 6, 5, 7))
+    for axis in (0, None):
+        weights = b.narrowed(b.weights((9, 7), 7, axis), bits)
+        b.layer("FULLY_CONNECTED", [x, weights, b.bias(x, weights, 9)], b.spanning(12), "FullyConnectedOptions")
+    if bits == 4:
+        window = {"padding": SAME, "strideH": 1, "strideW": 1}
+        weights = b.narrowed(b.weights((5, 3, 3, 7), 63, 0), bits)
+        b.layer("CONV_2D", [x, weights, b.bias(x, weights, 5)], b.spanning(12), "Conv2DOptions", **window)
+    if bits == 4 and dtype == "int8":
+        weights = b.narrowed(b.weights((1, 3, 3, 7), 9, 3), bits)
+        inputs = [x, weights, b.bias(x, weights, 7)]
+        b.layer("DEPTHWISE_CONV_2D", inputs, b.spanning(12), "DepthwiseConv2DOptions", depthMultiplier=1, **window)
+    check(b, path, steps=3 if dtype == "int16" else 1)
+
+
+@signed_types
+def test_products_along_axes(path, dtype):
+    b = Levels(dtype)
+    x = b.operand((6, 3, 2, 50), span=3)
+    for axes, keeps in (([1], True), ([-2], False), ([1, 2], False)):
+        b.layer("REDUCE_PROD", [x, b.ints(axes)], b.spanning(8), "ReducerOptions", keepDims=keeps)
+    check(b, path, steps=8 if dtype == "int16" else 3)
+
+
+def test_operators_that_take_levels_for_plain_integers(path):
+    b = Levels("int8")
+    x = b.operand((2, 4, 4))
+    same = b.like(x)
+    one, other = b.given(b.draw(()), same), b.constant(b.draw(()), **same)
+    b.layer("NEG", [x], same)
+    b.layer("MATRIX_DIAG", [x], same)
+    b.layer("MATRIX_SET_DIAG", [x, b.given(b.draw((2, 4)), same)], same)
+    b.layer("SCATTER_ND", [b.ints([[2], [0]]), x, b.ints([3, 4, 4])], same)
+    b.layer("ONE_HOT", [b.ints([1, 3]), b.ints(5), one, other], same, "OneHotOptions", axis=-1)
+    b.layer("SPARSE_TO_DENSE", [b.ints([1, 3]), b.ints([5]), b.given(b.draw(2), same), other], same)
+    b.layer("WHERE", [x], {}, dtype="int64")
+    check(b, path, steps=0)
+
+
+def test_svdf_from_run_to_run(path):
+    b = Levels("int8")
+    x = b.operand((3, 21))
+    for rank, memory, units in ((1, 8, 13), (3, 4, 5), (2, 1, 4)):
+        filters = rank * units
+        state = b.tensor((3, filters * memory), "int16", isVariable=True, **scaled(3e-4))
+        over_time = b.constant(b.draw((filters, memory), np.int16) // 16, **scaled(2e-4))
+        bias = b.constant(b.draw(units, np.int32) // 200, **scaled(6e-8))
+        inputs = [x, b.weights((filters, 21), 21), over_time, bias if rank < 3 else -1, state]
+        b.layer("SVDF", inputs, b.spanning(12), "SVDFOptions", rank=rank, fusedActivationFunction=RELU)
+    check(b, path)
+    check_stream(path, lambda: [b.draw((3, 21))])
+
+
 @each_type
 def test_division(path, dtype):
     b = Levels(dtype)
@@ -129,43 +202,7 @@ def test_division(path, dtype):
     check(b, path)
 
 
-@pytest.mark.parametrize("terms", [500, 3000])
-def test_dynamic_range_sums_are_exact_beyond_the_digits_of_float32(path, terms):
-    b = Levels("int8")
-    x = b.given(1 + b.random.random((3, terms), np.float32), {})
-    weights = b.constant(b.random.integers(100, 128, (8, terms), np.int8), **scaled(0.01))
-    b.layer("FULLY_CONNECTED", [x, weights], {}, "FullyConnectedOptions", dtype="float32")
-    check(b, path, steps=None)
-
-
-def test_dynamic_range_layers(path):
-    b = Levels("int8")
-    images = b.random.standard_normal((5, 9, 8, 12), np.float32) * np.float32([1, 0, 30, 1e-3, 2]).reshape(-1, 1, 1, 1)
-    x = b.given(np.concatenate([images, np.abs(images)]), {})
-
-    def layer(name, weights, options, bias=0, x=x, **fields):
-        biases = [b.constant(b.random.standard_normal(bias, np.float32))] if bias else []
-        b.layer(name, [x, weights, *biases], {}, options, dtype="float32", **fields)
-
-    rows = b.layer("RESHAPE", [x, b.ints([10, -1, 12])], {}, dtype="float32", shown=False)
-    window = {"padding": SAME, "strideH": 2, "strideW": 1, "fusedActivationFunction": RELU6}
-    for axis, depth in ((0, 12), (None, 12), (0, 4)):
-        layer("CONV_2D", b.weights((6, 3, 3, depth), 100, axis), "Conv2DOptions", 6, **window)
-    layer("DEPTHWISE_CONV_2D", b.weights((1, 3, 3, 12), 9, 3), "DepthwiseConv2DOptions", 12, **window)
-    for asymmetric in (False, True):
-        fields = {"asymmetricQuantizeInputs": asymmetric}
-        layer("FULLY_CONNECTED", b.weights((7, 12), 12, 0), "FullyConnectedOptions", 7, keepNumDims=True, **fields)
-        layer("FULLY_CONNECTED", b.weights((7, 96), 96), "FullyConnectedOptions", 7, **fields)
-        layer("BATCH_MATMUL", b.weights((12, 5), 12), "BatchMatMulOptions", x=rows, **fields)
-    check(b, path, steps=None)
-    clean = run(path, {"t0": b.arrays[0]})
-    b.arrays[0][0, 0, 0, 0] = np.nan
-    for name, y in run(path, {"t0": b.arrays[0]}).items():
-        assert np.isnan(y.flat[0])
-        np.testing.assert_array_equal(y[len(y) // 10 :], clean[name][len(y) // 10 :])
-
-
-@bytes_only
+@each_type
 def test_comparisons(path, dtype):
     b = Levels(dtype)
     x, y = b.operand((256, 1), span=0.5), b.operand((256,), span=0.7)
@@ -311,10 +348,7 @@ def test_lstm_from_run_to_run(path):
     lstm(b, x, projected=5, clip=1, memory=2**-15)
     lstm(b, b.operand((20, 3, 6)), time_major=True)
     check(b, path, steps=6)
-    reference, session = interpreter(path), InferenceSession(path)
-    for _ in range(3):
-        inputs, expected = invoke(reference, b.arrays)
-        assert_close(outputs_of(session, inputs), expected)
+    check_stream(path, lambda: b.arrays)
 
 
 def network(b):
@@ -417,16 +451,14 @@ def test_dynamic_and_empty_batches(path):
 
 def test_what_would_not_be_exact_is_refused_at_once(path):
     b = Levels("int16")
-    x, power = b.operand((2, 3)), b.given(b.draw(3), scaled(2**-12))
-    b.layer("REDUCE_PROD", [x, b.ints([0])], b.spanning(8), "ReducerOptions")
-    b.layer("ADD", [power, power], scaled(2**-12), "AddOptions")
+    x = b.operand((2, 3))
+    b.layer("FLOOR_DIV", [x, x], b.spanning(8))
     b.layer("HARD_SWISH", [x], b.spanning(8))
     b.layer("TANH", [b.given(b.draw(3), scaled([1, 2, 3]))], b.spanning(8))
     b.layer("RELU", [b.given(b.draw(3), scaled(1, 5))], b.spanning(8))
     message = tauto("bench", b.save(path), status=2).stderr
     for words in (
-        "REDUCE_PROD with a quantised",
-        "powers of two",
+        "FLOOR_DIV with a quantised",
         "HARD_SWISH of int16",
         "several scales",
         "with a zero point",

@@ -73,12 +73,6 @@ tauto_value *tauto_lite_activate(lite_call *c, tauto_value *x) {
   }
 }
 
-tauto_value *tauto_lite_round_input(const lite_call *c, tauto_value *x, const tauto_ints *axes, bool asymmetric) {
-  if (!c->hybrid) return x;
-  tauto_fake_quantize_attrs attrs = {.axes = *axes, .asymmetric = asymmetric};
-  return EMIT_ATTRS(c->b, dynamic_fake_quantize, &attrs, x);
-}
-
 tauto_value *tauto_lite_distinct_axes(lite_call *c, const tauto_ints *axes) {
   int rank = c->in[0]->type.rank;
   tauto_ints kept = {0};
@@ -93,6 +87,13 @@ tauto_value *tauto_lite_distinct_axes(lite_call *c, const tauto_ints *axes) {
 tauto_value *tauto_lite_reduced_axes(lite_call *c) {
   tauto_ints axes;
   return tauto_ints_of(c->in[1], &axes) ? tauto_lite_distinct_axes(c, &axes) : c->in[1];
+}
+
+tauto_value *tauto_lite_matrices_of(lite_call *c, tauto_value *x, bool transposed) {
+  int rank = x->type.rank;
+  if (rank < 2) return LITE_INVALID(c, "%s needs matrices", c->op->name);
+  tauto_ints perm = tauto_perm_moving(rank, rank - 1, rank - 1 - transposed);
+  return tauto_emit_transpose(c->b, x, &perm);
 }
 
 tauto_value *tauto_lite_dense_input(lite_call *c) {

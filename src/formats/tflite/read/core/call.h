@@ -19,9 +19,13 @@ typedef struct lite_call {
   bool quantized;                             /* The operator works on levels, and `read_quantized` reads it. */
   tauto_dtype out_type;                       /* The file declares this for the first output. */
   int state_count;                            /* So many of its inputs have become states. */
-  bool hybrid;                                /* The layer takes 8-bit weights directly. */
-  bool scales_differ;                         /* Those weights have different scales for their channels. */
+  bool hybrid;                                /* The layer takes quantised weights directly. */
 } lite_call;
+
+/* Some neighbouring inputs of an operator. */
+typedef struct lite_operands {
+  int first, count;
+} lite_operands;
 
 /* A field of an operator's options that is an attribute of its TensorFlow operator. */
 typedef struct lite_attr {
@@ -100,14 +104,13 @@ tauto_value *tauto_lite_apply_with(lite_call *call, tauto_tf_attr attr);
 tauto_value *tauto_lite_read_plainly(lite_call *call);
 /* Applies the operator's fused activation, unless it is quantised and so clamps its levels instead. */
 tauto_value *tauto_lite_activate(lite_call *call, tauto_value *x);
-/* Gives `x` as the layer sees it. One that takes 8-bit weights directly (dynamic-range quantisation) rounds its input
- * to 8 bits too, over the range that the elements along `axes` have in this run. */
-tauto_value *tauto_lite_round_input(const lite_call *call, tauto_value *x, const tauto_ints *axes, bool asymmetric);
 
 /* Gives a list of axes of the first input without repeats. TFLite takes any axis twice, and any axis of a scalar. */
 tauto_value *tauto_lite_distinct_axes(lite_call *call, const tauto_ints *axes);
 /* Gives the second input, likewise if it is known. */
 tauto_value *tauto_lite_reduced_axes(lite_call *call);
+/* Checks that `x` is a stack of matrices, and gives them, transposed if asked. */
+tauto_value *tauto_lite_matrices_of(lite_call *call, tauto_value *x, bool transposed);
 /* Checks a FULLY_CONNECTED, and gives its input in rows that are as long as those of its weights. */
 tauto_value *tauto_lite_dense_input(lite_call *call);
 /* Applies a product of matrices to the rows of `x`, which has at least one axis. `weights` are its three further

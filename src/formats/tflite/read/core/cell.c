@@ -44,13 +44,17 @@ tauto_value *tauto_lite_run_step(lite_call *c, const lite_cell *cell) {
   return cell->states[0];
 }
 
+tauto_value *tauto_lite_stacked(lite_call *c, lite_operands gates) {
+  if (gates.count == 1) return c->in[gates.first];
+  return tauto_emit_list(c->b, &tauto_op_concat, &(tauto_axis_attrs){0}, c->in + gates.first, gates.count);
+}
+
 /* ---- The LSTM ---- */
 
 int tauto_lite_first_gate(const lite_call *c) { return c->in[LITE_LSTM_W] ? LITE_INPUT_GATE : LITE_FORGET_GATE; }
 
-static tauto_value *stacked(lite_call *c, int position) {
-  int first = tauto_lite_first_gate(c);
-  return tauto_emit_list(c->b, &tauto_op_concat, &(tauto_axis_attrs){0}, c->in + position + first, LITE_GATES - first);
+static lite_operands gates_at(const lite_call *c, int position) {
+  return (lite_operands){.first = position + tauto_lite_first_gate(c), .count = LITE_GATES - tauto_lite_first_gate(c)};
 }
 
 static const char *lstm_obstacle(const lite_call *c) {
@@ -68,9 +72,12 @@ bool tauto_lite_open_lstm(lite_call *c, lite_cell *cell) {
   }
   cell->states = &c->in[LITE_LSTM_H];
   cell->state_count = 2;
-  cell->weights = stacked(c, LITE_LSTM_W);
-  cell->bias = stacked(c, LITE_LSTM_B);
-  cell->recurrent_weights = stacked(c, LITE_LSTM_R);
+  cell->weights = gates_at(c, LITE_LSTM_W);
+  cell->recurrent_weights = gates_at(c, LITE_LSTM_R);
+  cell->bias = tauto_lite_stacked(c, gates_at(c, LITE_LSTM_B));
+  for (int i = 0; i < cell->weights.count; i++)
+    if (!c->in[cell->weights.first + i] || !c->in[cell->recurrent_weights.first + i])
+      (void)LITE_INVALID(c, "%s lacks the weights of a gate", c->op->name);
   return c->b->status == TAUTO_OK;
 }
 

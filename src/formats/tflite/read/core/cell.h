@@ -17,7 +17,8 @@ enum {
 
 /* A cell, with its states among the call's inputs. The first state is the result of a step. */
 typedef struct lite_cell {
-  tauto_value *weights, *recurrent_weights, *bias;
+  lite_operands weights, recurrent_weights; /* They have a matrix for each gate. */
+  tauto_value *bias;
   tauto_value **states;
   int state_count;
   /* Builds the input's part of the sums, for any number of steps. */
@@ -30,9 +31,12 @@ typedef struct lite_cell {
 tauto_value *tauto_lite_run_sequence(lite_call *call, const lite_cell *cell, size_t time_major_field);
 tauto_value *tauto_lite_run_step(lite_call *call, const lite_cell *cell);
 
+/* Gives the gates' matrices, or their biases, one below the other. */
+tauto_value *tauto_lite_stacked(lite_call *call, lite_operands gates);
+
 /* Gives an LSTM's first gate, which is the forget gate if it has no input gate. */
 int tauto_lite_first_gate(const lite_call *call);
-/* Checks an LSTM, and fills in the cell but for its functions. The gates' weights are stacked one below the other. */
+/* Checks an LSTM, and fills in the cell but for its functions. */
 bool tauto_lite_open_lstm(lite_call *call, lite_cell *cell);
 /* Runs an LSTM as its operator says. */
 tauto_value *tauto_lite_run_lstm(lite_call *call, const lite_cell *cell);

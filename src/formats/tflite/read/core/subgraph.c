@@ -54,7 +54,6 @@ static tauto_value *weights(lite_call *c, tauto_flat_table tensor, tauto_value *
   if (tauto_lite_has_offset(tensor)) return LITE_REFUSE(c, "of quantised weights with a zero point");
   if (stored->type.dtype == TAUTO_UINT8) stored->type.dtype = stored->constant->dtype = TAUTO_INT8;
   c->hybrid = true;
-  c->scales_differ = tauto_lite_scales_differ(tensor);
   return tauto_lite_dequantize(c->b, tensor, stored);
 }
 

@@ -2,6 +2,7 @@
 
 #include "formats/tf_ops/core/complex.h"
 #include "formats/tflite/read/core/sparse.h"
+#include "ops/catalog/blocks.h"
 
 /* Tensors can share a buffer, be sparse or be zeroed variables, so a small file can declare any amount. */
 static const size_t most_extra_bytes = (size_t)1 << 31;
@@ -16,9 +17,15 @@ tauto_dtype tauto_lite_dtype(tauto_flat_table tensor) {
       [LITE_TYPE_FLOAT64] = TAUTO_FLOAT64,     [LITE_TYPE_COMPLEX128] = TAUTO_COMPLEX128,
       [LITE_TYPE_UINT64] = TAUTO_UINT64,       [LITE_TYPE_UINT32] = TAUTO_UINT32,
       [LITE_TYPE_UINT16] = TAUTO_UINT16,       [LITE_TYPE_INT4] = TAUTO_INT4,
-      [LITE_TYPE_BFLOAT16] = TAUTO_BFLOAT16,   [LITE_TYPE_RESOURCE] = TAUTO_INT32};
+      [LITE_TYPE_BFLOAT16] = TAUTO_BFLOAT16,   [LITE_TYPE_INT2] = TAUTO_INT2,
+      [LITE_TYPE_RESOURCE] = TAUTO_INT32};
   size_t code = (size_t)tauto_flat_int(tensor, LITE_TENSOR_TYPE, LITE_BYTE, 0);
   return code < TAUTO_COUNT(dtypes) ? dtypes[code] : TAUTO_UNDEFINED;
+}
+
+tauto_dtype tauto_lite_held_dtype(tauto_flat_table tensor) {
+  tauto_dtype dtype = tauto_lite_dtype(tensor);
+  return dtype == TAUTO_INT4 || dtype == TAUTO_INT2 ? TAUTO_INT8 : dtype;
 }
 
 bool tauto_lite_is_list(tauto_flat_table tensor) {
@@ -56,7 +63,7 @@ static tauto_bytes stored_bytes(lite_reader *r, tauto_flat_table tensor) {
 
 /* Complex numbers are loaded as floats, with their two parts along a further axis. */
 static tauto_status stored_type(tauto_flat_table table, tauto_type *type) {
-  tauto_dtype dtype = tauto_lite_dtype(table);
+  tauto_dtype dtype = tauto_lite_held_dtype(table);
   if (!tauto_tf_is_complex(dtype)) return sized_by(table, LITE_TENSOR_SHAPE, dtype, type);
   TAUTO_TRY(sized_by(table, LITE_TENSOR_SHAPE, tauto_tf_part_type(dtype), type));
   TAUTO_TRY(tauto_rank_check(type->rank + 1));
@@ -72,16 +79,21 @@ static tauto_status load(lite_reader *r, tauto_flat_table table, tauto_tensor *t
   tauto_bytes bytes = stored_bytes(r, table);
   tauto_flat_table sparsity = tauto_flat_child(table, LITE_TENSOR_SPARSITY);
   size_t needed = tauto_tensor_bytes(tensor);
+  int bits = tauto_dtype_bits(tauto_lite_dtype(table));
+  size_t stored = bits < 8 ? (size_t)tauto_ceil_div(tensor->count * bits, 8) : needed;
+  TAUTO_REQUIRE(bits >= 8 || !sparsity.at, TAUTO_UNSUPPORTED, "sparse weights of %d bits are not supported", bits);
   bool zeroed = tauto_flat_int(table, LITE_TENSOR_IS_VARIABLE, LITE_BYTE, 0);
   TAUTO_VALID(zeroed || sparsity.at || bytes.size || !needed, "it is read before anything computes it");
-  TAUTO_VALID(zeroed || sparsity.at || bytes.size >= needed, "it holds %zu bytes, but %s needs %zu", bytes.size,
-              tauto_type_show(&type).chars, needed);
+  TAUTO_VALID(zeroed || sparsity.at || bytes.size >= stored, "it holds %zu bytes, but %s needs %zu", bytes.size,
+              tauto_type_show(&type).chars, stored);
   TAUTO_VALID(tauto_add_size(r->stored_bytes, needed, &r->stored_bytes) &&
                   r->stored_bytes <= r->file.bytes.size + most_extra_bytes,
               "the constants are beyond the limit of 2 GiB more than the file's size");
   TAUTO_TRY(tauto_tensor_allocate(tensor));
   if (zeroed || sparsity.at)
     memset(tensor->data, zeroed && type.dtype == TAUTO_INT8 ? (int8_t)tauto_lite_first_scale(table).zero : 0, needed);
+  else if (bits < 8)
+    tauto_unpack_bits(bytes.data, bits, tensor);
   else
     memcpy(tensor->data, bytes.data, needed);
   TAUTO_VALID(!sparsity.at || !needed || tauto_lite_densify(sparsity, bytes, tensor), "its sparse storage is damaged");
@@ -136,9 +148,8 @@ int64_t tauto_lite_scale_axis(tauto_flat_table tensor) {
 }
 
 bool tauto_lite_is_quantized(tauto_flat_table tensor) {
-  tauto_type type;
   return (scales_of(tensor).count > 1 || tauto_lite_first_scale(tensor).scale != 0 || tauto_lite_has_blocks(tensor)) &&
-         tauto_lite_type(tensor, &type) == TAUTO_OK && tauto_dtype_in(type.dtype, TAUTO_INTEGERS);
+         tauto_dtype_in(tauto_lite_held_dtype(tensor), TAUTO_INTEGERS);
 }
 
 bool tauto_lite_has_offset(tauto_flat_table tensor) {

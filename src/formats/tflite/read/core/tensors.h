@@ -6,6 +6,8 @@
 
 /* Gives a tensor's element type, or TAUTO_UNDEFINED for one that tauto has no name for. */
 tauto_dtype tauto_lite_dtype(tauto_flat_table tensor);
+/* Gives the type in which tauto holds it. Stored weights of 2 or 4 bits become int8. */
+tauto_dtype tauto_lite_held_dtype(tauto_flat_table tensor);
 /* Says whether a tensor stands for a list of tensors. */
 bool tauto_lite_is_list(tauto_flat_table tensor);
 /* Gives its type, with the dynamic sizes of its shape signature. It refuses elements that tauto cannot compute with. */

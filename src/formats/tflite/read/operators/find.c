@@ -3,9 +3,9 @@
 #include "formats/tflite/read/operators/tables.h"
 
 static const lite_operator *const tables[] = {
-    tauto_lite_arithmetic,  tauto_lite_audio,     tauto_lite_lists,     tauto_lite_random,   tauto_lite_control_flow,
-    tauto_lite_detection,   tauto_lite_direct,    tauto_lite_recurrent, tauto_lite_matrices, tauto_lite_shapes,
-    tauto_lite_suppression, tauto_lite_variables, tauto_lite_windows};
+    tauto_lite_arithmetic,  tauto_lite_audio,  tauto_lite_lists,     tauto_lite_random,   tauto_lite_control_flow,
+    tauto_lite_detection,   tauto_lite_direct, tauto_lite_recurrent, tauto_lite_matrices, tauto_lite_shapes,
+    tauto_lite_suppression, tauto_lite_svdf,   tauto_lite_variables, tauto_lite_windows};
 
 /* A custom operator is told by its name, and any other by its code. */
 static const lite_operator *row_of(int64_t code, const char *name) {

@@ -20,21 +20,13 @@ tauto_value *tauto_lite_affine(tauto_builder *b, tauto_value *x, tauto_value *we
 static tauto_value *fully_connected(lite_call *c) {
   tauto_value *x = tauto_lite_dense_input(c);
   return tauto_lite_activate(
-      c, c->hybrid ? tauto_lite_dynamic_dense(c, x, true, tauto_lite_byte(c, LITE_FULLY_CONNECTED_ASYMMETRIC))
+      c, c->hybrid ? tauto_lite_dynamic_dense(c, x, tauto_lite_byte(c, LITE_FULLY_CONNECTED_ASYMMETRIC))
                    : tauto_lite_affine(c->b, x, c->in[1], tauto_lite_input(c, 2)));
 }
 
 static tauto_value *batch_matmul(lite_call *c) {
-  bool adjoint = tauto_lite_byte(c, LITE_BATCH_MATMUL_ADJ_X),
-       asymmetric = tauto_lite_byte(c, LITE_BATCH_MATMUL_ASYMMETRIC);
-  int rank = c->in[0]->type.rank;
-  if (c->hybrid && c->in[1]->type.rank == 2 && rank >= 2) {
-    tauto_ints perm = tauto_perm_moving(rank, rank - 1, rank - 1 - adjoint);
-    return tauto_lite_dynamic_dense(c, tauto_emit_transpose(c->b, c->in[0], &perm),
-                                    tauto_lite_byte(c, LITE_BATCH_MATMUL_ADJ_Y), asymmetric);
-  }
-  c->in[0] = tauto_lite_round_input(c, c->in[0], &(tauto_ints){.count = 1, .at = {adjoint ? -2 : -1}}, asymmetric);
-  return tauto_lite_apply_tf_op(c, c->in, c->in_count);
+  if (c->in[0]->type.dtype == TAUTO_INT8) return tauto_lite_quantized_matmul(c);
+  return c->hybrid ? tauto_lite_dynamic_matmul(c) : tauto_lite_apply_tf_op(c, c->in, c->in_count);
 }
 
 const lite_operator tauto_lite_matrices[] = {

@@ -5,12 +5,18 @@
 #include "formats/tflite/read/quantized/readers.h"
 #include "ops/emit/cells.h"
 
-static tauto_value *affine(lite_call *c, tauto_value *x, tauto_value *weights, tauto_value *bias) {
+static tauto_value *affine(lite_call *c, tauto_value *x, lite_operands weights, tauto_value *bias) {
   size_t field = c->op->options == LITE_OPTIONS_RNN            ? LITE_RNN_ASYMMETRIC
                  : c->op->options == LITE_OPTIONS_SEQUENCE_RNN ? LITE_SEQUENCE_RNN_ASYMMETRIC
                                                                : LITE_LSTM_ASYMMETRIC;
-  x = tauto_lite_round_input(c, x, &(tauto_ints){.count = 1, .at = {-1}}, tauto_lite_byte(c, field));
-  return tauto_lite_affine(c->b, x, weights, bias);
+  if (c->hybrid) return tauto_lite_dynamic_affine(c, x, weights, bias, tauto_lite_byte(c, field));
+  return tauto_lite_affine(c->b, x, tauto_lite_stacked(c, weights), bias);
+}
+
+/* Adds the state's part of the sums to the input's. */
+static tauto_value *recur(lite_call *c, const lite_cell *cell, tauto_value *state, tauto_value *driven) {
+  if (!c->hybrid) return affine(c, state, cell->recurrent_weights, driven);
+  return EMIT(c->b, add, affine(c, state, cell->recurrent_weights, NULL), driven);
 }
 
 static tauto_value *clipped(lite_call *c, size_t field, tauto_value *x) {
@@ -47,7 +53,7 @@ static tauto_value *activate(const tauto_cell_step *step, tauto_activation_role 
 
 /* Without an input gate, the cell takes in what it forgets. */
 static void advance_lstm(lite_call *c, const lite_cell *own, tauto_value *driven, tauto_value **states) {
-  tauto_value *sums = affine(c, states[0], own->recurrent_weights, driven);
+  tauto_value *sums = recur(c, own, states[0], driven);
   tauto_builder *b = c->b;
   tauto_value **h = &states[0], **cell = &states[1];
   int first = tauto_lite_first_gate(c);
@@ -71,11 +77,13 @@ static void advance_lstm(lite_call *c, const lite_cell *own, tauto_value *driven
   *cell = step.memory;
   *h = step.hidden;
   if (c->in[LITE_LSTM_PROJECTION])
-    *h = clipped(c, LITE_LSTM_PROJ_CLIP, affine(c, *h, c->in[LITE_LSTM_PROJECTION], c->in[LITE_LSTM_PROJECTION + 1]));
+    *h = clipped(
+        c, LITE_LSTM_PROJ_CLIP,
+        affine(c, *h, (lite_operands){.first = LITE_LSTM_PROJECTION, .count = 1}, c->in[LITE_LSTM_PROJECTION + 1]));
 }
 
 static void advance_rnn(lite_call *c, const lite_cell *cell, tauto_value *driven, tauto_value **states) {
-  states[0] = apply_activation(c, affine(c, states[0], cell->recurrent_weights, driven));
+  states[0] = apply_activation(c, recur(c, cell, states[0], driven));
 }
 
 static tauto_value *drive(lite_call *c, const lite_cell *cell, tauto_value *x) {
@@ -90,8 +98,8 @@ static tauto_value *read_lstm(lite_call *c) {
 enum { RNN_WEIGHTS = 1, RNN_RECURRENT_WEIGHTS, RNN_BIAS, RNN_STATE, RNN_INPUTS };
 
 static tauto_value *read_rnn(lite_call *c) {
-  lite_cell cell = {.weights = c->in[RNN_WEIGHTS],
-                    .recurrent_weights = c->in[RNN_RECURRENT_WEIGHTS],
+  lite_cell cell = {.weights = {.first = RNN_WEIGHTS, .count = 1},
+                    .recurrent_weights = {.first = RNN_RECURRENT_WEIGHTS, .count = 1},
                     .bias = c->in[RNN_BIAS],
                     .states = &c->in[RNN_STATE],
                     .state_count = 1,

@@ -14,6 +14,6 @@ extern const lite_operator tauto_lite_matrices[];
 extern const lite_operator tauto_lite_random[];
 extern const lite_operator tauto_lite_recurrent[];
 extern const lite_operator tauto_lite_shapes[];
-extern const lite_operator tauto_lite_suppression[];
+extern const lite_operator tauto_lite_suppression[], tauto_lite_svdf[];
 extern const lite_operator tauto_lite_variables[];
 extern const lite_operator tauto_lite_windows[];

@@ -22,8 +22,6 @@ static const window_fields conv_3d_fields = {
     .strides = {LITE_CONV_3D_STRIDE_D, LITE_CONV_3D_STRIDE_H, LITE_CONV_3D_STRIDE_W},
     .dilations = {LITE_CONV_3D_DILATION_D, LITE_CONV_3D_DILATION_H, LITE_CONV_3D_DILATION_W}};
 
-static const tauto_ints sample_axes = {.count = 3, .at = {1, 2, 3}};
-
 static tauto_tf_attr padding_of(lite_call *c, size_t field) {
   int64_t padding = tauto_lite_byte(c, field);
   if (padding != LITE_PADDING_SAME && padding != LITE_PADDING_VALID)
@@ -44,14 +42,17 @@ static tauto_value *filter_of(lite_call *c, const tauto_ints *perm) {
   return tauto_emit_transpose(c->b, c->in[1], perm);
 }
 
-/* Any bias follows the `count` inputs of the TensorFlow operator. */
+/* Any bias follows the `count` inputs of the TensorFlow operator that gave `y`. */
+static tauto_value *finish(lite_call *c, tauto_value *y, int count) {
+  y = c->hybrid ? tauto_lite_dynamic_conv(c, y) : tauto_emit_add_bias(c->b, y, tauto_lite_input(c, count));
+  return tauto_lite_activate(c, y);
+}
+
 static tauto_value *convolve(lite_call *c, const window_fields *fields, tauto_value *const *in, int count) {
   const tauto_tf_attr *attrs =
       TAUTO_TF_ATTRS(padding_of(c, fields->padding), spatial(c, "strides", fields->rank, fields->strides, 0),
                      spatial(c, "dilations", fields->rank, fields->dilations, 1));
-  tauto_value *y = tauto_tf_emit(c->b, c->op->tf_op, attrs, in, count);
-  y = c->hybrid ? tauto_lite_dynamic_conv(c, y) : tauto_emit_add_bias(c->b, y, tauto_lite_input(c, count));
-  return tauto_lite_activate(c, y);
+  return finish(c, tauto_tf_emit(c->b, c->op->tf_op, attrs, in, count), count);
 }
 
 static tauto_value *conv_2d(lite_call *c) {
@@ -76,9 +77,7 @@ static tauto_value *transpose_conv(lite_call *c) {
   tauto_value *filter = filter_of(c, &(tauto_ints){.count = 4, .at = {1, 2, 0, 3}});
   const tauto_tf_attr *attrs =
       TAUTO_TF_ATTRS(padding_of(c, LITE_TRANSPOSE_CONV_PADDING), spatial(c, "strides", 2, strides, 0));
-  tauto_value *x = tauto_lite_round_input(c, c->in[2], &sample_axes, true);
-  tauto_value *y = TAUTO_TF_EMIT(c->b, c->op->tf_op, attrs, c->in[0], filter, x);
-  return tauto_lite_activate(c, tauto_emit_add_bias(c->b, y, tauto_lite_input(c, 3)));
+  return finish(c, TAUTO_TF_EMIT(c->b, c->op->tf_op, attrs, c->in[0], filter, c->in[2]), 3);
 }
 
 /* Its options are a C struct. With "same" padding, MediaPipe's own kernel and XNNPACK's agree only where the stride

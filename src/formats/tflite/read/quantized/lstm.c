@@ -29,15 +29,14 @@ static double weight_scale(lite_call *c, int position, tauto_dtype dtype) {
   return tauto_lite_quantization(c, c->in_tensors[position]).scale;
 }
 
-/* The scale of each row of the stacked weights that start at that input. */
-static tauto_value *stacked_scales(lite_call *c, int position) {
+/* The scale of each row of the stacked weights. */
+static tauto_value *stacked_scales(lite_call *c, lite_operands gates) {
   tauto_value *parts[LITE_GATES];
-  int count = 0;
-  for (int at = position + tauto_lite_first_gate(c); at < position + LITE_GATES; at++) {
-    tauto_value *scale = tauto_const_scalar(c->b, TAUTO_FLOAT32, weight_scale(c, at, TAUTO_INT8));
-    parts[count++] = EMIT(c->b, expand, scale, tauto_emit_size(c->b, c->in[at], 0, 1));
+  for (int i = 0; i < gates.count; i++) {
+    tauto_value *scale = tauto_const_scalar(c->b, TAUTO_FLOAT32, weight_scale(c, gates.first + i, TAUTO_INT8));
+    parts[i] = EMIT(c->b, expand, scale, tauto_emit_size(c->b, c->in[gates.first + i], 0, 1));
   }
-  return tauto_emit_list(c->b, &tauto_op_concat, &(tauto_axis_attrs){0}, parts, count);
+  return tauto_emit_list(c->b, &tauto_op_concat, &(tauto_axis_attrs){0}, parts, gates.count);
 }
 
 static tauto_value *dense(lite_call *c, tauto_quantized_attrs attrs, tauto_value *x, tauto_value *const *weights) {
@@ -47,7 +46,7 @@ static tauto_value *dense(lite_call *c, tauto_quantized_attrs attrs, tauto_value
 
 static tauto_value *drive(lite_call *c, const lite_cell *cell, tauto_value *x) {
   return dense(c, from_to(tauto_lite_quantization(c, c->in_tensors[0]), TAUTO_INT16, sum_scale), x,
-               (tauto_value *[]){cell->weights, stacked_scales(c, LITE_LSTM_W), cell->bias});
+               (tauto_value *[]){tauto_lite_stacked(c, cell->weights), stacked_scales(c, cell->weights), cell->bias});
 }
 
 /* Adds levels of one scale, and clamps them to 16 bits, or to a limit on both sides if that is positive. */
@@ -115,7 +114,8 @@ static void advance(lite_call *c, const lite_cell *cell, tauto_value *driven, ta
   tauto_builder *b = c->b;
   int first = tauto_lite_first_gate(c), count = LITE_GATES - first;
   tauto_value *all = dense(c, term_of(l->output), states[0],
-                           (tauto_value *[]){cell->recurrent_weights, stacked_scales(c, LITE_LSTM_R), NULL});
+                           (tauto_value *[]){tauto_lite_stacked(c, cell->recurrent_weights),
+                                             stacked_scales(c, cell->recurrent_weights), NULL});
   all = add(b, driven, all, 0);
   tauto_node *sums =
       tauto_emit_node(b, &tauto_op_split, &(tauto_split_attrs){.axis = 1, .num_outputs = count}, &all, 1, count);

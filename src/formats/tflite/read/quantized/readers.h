@@ -7,10 +7,6 @@
 lite_reading tauto_lite_quantized_conv, tauto_lite_quantized_dense, tauto_lite_quantized_matmul,
     tauto_lite_quantized_average_pool, tauto_lite_quantized_max_pool, tauto_lite_quantized_resize,
     tauto_lite_quantized_reduction;
-/* Also there, for a call that is `hybrid`, and but for the activation: the convolution that `plain` is in floats, and
- * the product of `x` and a matrix of weights, which has a row or else a column for each result. */
-tauto_value *tauto_lite_dynamic_conv(lite_call *call, const tauto_value *plain);
-tauto_value *tauto_lite_dynamic_dense(lite_call *call, tauto_value *x, bool by_rows, bool asymmetric);
 /* arithmetic.c */
 lite_reading tauto_lite_quantize, tauto_lite_quantized_binary, tauto_lite_quantized_comparison,
     tauto_lite_quantized_rows;
@@ -20,3 +16,13 @@ lite_reading tauto_lite_quantized_function, tauto_lite_quantized_concat;
 lite_reading tauto_lite_quantized_pad, tauto_lite_quantized_space_to_batch;
 /* lstm.c */
 lite_reading tauto_lite_quantized_lstm;
+
+/* dynamic.c: these are for a call that is `hybrid`, and leave out its activation. The first gives the convolution that
+ * `plain` is in floats, and the second a FULLY_CONNECTED of `x`. */
+tauto_value *tauto_lite_dynamic_conv(lite_call *call, const tauto_value *plain);
+tauto_value *tauto_lite_dynamic_dense(lite_call *call, tauto_value *x, bool asymmetric);
+/* Multiplies `x` by up to four matrices, one below the other, that have a row for each result and one scale each. */
+tauto_value *tauto_lite_dynamic_affine(lite_call *call, tauto_value *x, lite_operands weights, tauto_value *bias,
+                                       bool asymmetric);
+/* Gives a BATCH_MATMUL. */
+lite_reading tauto_lite_dynamic_matmul;
