@@ -6,15 +6,17 @@ bool tauto_grid_from(const tauto_value *scale, const tauto_value *zero, tauto_qu
   double origin = 0;
   if (!tauto_scalar_of(scale, &grid->scale) || (zero && !tauto_scalar_of(zero, &origin))) return false;
   grid->zero = (int64_t)fmax(fmin(origin, INT32_MAX), INT32_MIN);
-  return scale->type.dtype == TAUTO_FLOAT32 && grid->scale >= 1 / tauto_largest_scale &&
-         grid->scale <= tauto_largest_scale;
+  return scale->type.dtype == TAUTO_FLOAT32 && tauto_is_usual_scale(grid->scale);
+}
+
+bool tauto_pairs_float32_with_8_bits(const tauto_node *node) {
+  bool quantizes = node->op == &tauto_op_quantize_linear;
+  const tauto_value *real = quantizes ? node->in[0] : node->out[0], *levels = quantizes ? node->out[0] : node->in[0];
+  return real->type.dtype == TAUTO_FLOAT32 && tauto_is_8_bit(levels);
 }
 
 bool tauto_is_plain(const tauto_node *node, const tauto_op *op, tauto_quantization *grid) {
-  if (!node || node->op != op) return false;
-  bool quantizes = op == &tauto_op_quantize_linear;
-  const tauto_value *real = quantizes ? node->in[0] : node->out[0], *levels = quantizes ? node->out[0] : node->in[0];
-  return real->type.dtype == TAUTO_FLOAT32 && tauto_is_8_bit(levels) &&
+  return node && node->op == op && tauto_pairs_float32_with_8_bits(node) &&
          tauto_grid_from(node->in[TAUTO_PAIR_SCALE], tauto_node_input(node, TAUTO_PAIR_ZERO), grid);
 }
 

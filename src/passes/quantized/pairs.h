@@ -24,6 +24,11 @@ static inline bool tauto_same_grid(tauto_quantization a, tauto_quantization b) {
 
 /* Scales are at most this, and those of data at least its reciprocal, so that no factor overflows. */
 static const double tauto_largest_scale = 0x1p40;
+static inline bool tauto_is_usual_scale(double scale) {
+  return scale >= 1 / tauto_largest_scale && scale <= tauto_largest_scale;
+}
+/* Whether a QuantizeLinear or DequantizeLinear goes between float32 and 8 bits. */
+bool tauto_pairs_float32_with_8_bits(const tauto_node *node);
 /* Whether a scale and a zero point, which may be NULL, are single constants, and the scale is such a float32. */
 bool tauto_grid_from(const tauto_value *scale, const tauto_value *zero, tauto_quantization *grid);
 /* Whether `node`, which may be NULL, has the operator `op` and goes between float32 and 8 bits by such a grid. The

@@ -30,18 +30,12 @@ static product product_like(const tauto_node *node, tauto_dtype to) {
   return p;
 }
 
-static bool is_uniform(const tauto_tensor *list) {
-  for (int64_t i = 1; i < list->count; i++)
-    if (tauto_get_real(list, i) != tauto_get_real(list, 0)) return false;
-  return true;
-}
-
 /* Whether a list, which may be NULL, is constant and has one number for all channels or one for each. */
 static bool suits_channels(const product *p, const tauto_value *list, bool along_channels) {
   if (!list) return true;
   if (!list->constant || !list->constant->count || list->type.rank > 1) return false;
   const tauto_type *w = &p->weights->type;
-  return is_uniform(list->constant) ||
+  return tauto_is_uniform(list->constant) ||
          (along_channels && tauto_dim_is(w->dims[tauto_axis_of(p->weights_axis, w->rank)], list->constant->count));
 }
 
@@ -58,11 +52,11 @@ static bool take_operands(product *p, tauto_levels x, tauto_value *weights, taut
     return false;
   for (int64_t i = 0; scales && i < scales->constant->count; i++)
     if (!(fabs(tauto_get_real(scales->constant, i)) <= tauto_largest_scale)) return false;
-  if (zeros && is_uniform(zeros->constant))
+  if (zeros && tauto_is_uniform(zeros->constant))
     p->attrs.other.zero = tauto_get_int(zeros->constant, 0);
   else
     p->zeros = zeros;
-  if (scales && is_uniform(scales->constant))
+  if (scales && tauto_is_uniform(scales->constant))
     p->attrs.other.scale = tauto_get_real(scales->constant, 0);
   else
     p->scales = scales;
@@ -113,12 +107,37 @@ static tauto_value *emit_with_bias(tauto_builder *b, const product *p, const tau
   return EMIT(b, add, y, convolves ? lined_up(b, node, bias) : bias);
 }
 
+/* NNCF gives the input of a depthwise convolution a scale for each channel. Returns those, or NULL. */
+static const tauto_tensor *depthwise_input_scales(const tauto_node *node, tauto_levels *x) {
+  const tauto_node *pair = node->in[0]->producer;
+  if (node->op != &tauto_op_conv || !tauto_product_channels(node) ||
+      !tauto_has_channel_scales(pair, &tauto_op_dequantize_linear, tauto_product_axis(node), &x->grid))
+    return NULL;
+  const tauto_tensor *scales = pair->in[TAUTO_PAIR_SCALE]->constant;
+  x->value = pair->in[0];
+  return scales->count == ((const tauto_window *)node->attrs)->groups ? scales : NULL;
+}
+
+/* Each output channel reads one input channel, so the scale of that can join the weights'. */
+static bool join_scales(tauto_builder *b, product *p, const tauto_tensor *input_scales, int64_t channels) {
+  tauto_value *joined = tauto_const_new(b, TAUTO_FLOAT32, 1, &channels);
+  for (int64_t i = 0; joined && i < channels; i++) {
+    double scale = tauto_weight_scale(&p->attrs, p->scales, i) *
+                   tauto_get_real(input_scales, i / (channels / input_scales->count));
+    if (scale && !tauto_is_usual_scale(fabs(scale))) return false;
+    tauto_set_real(joined->constant, i, scale);
+  }
+  p->scales = joined;
+  return joined;
+}
+
 static tauto_value *multiply_levels(tauto_rewrite *rewrite, const tauto_node *node) {
-  tauto_levels x;
-  const tauto_node *w = node->op->traits & TAUTO_OP_LINEAR && tauto_levels_behind(node->in[0], &x)
-                            ? tauto_producer_if(node->in[1], &tauto_op_dequantize_linear)
-                            : NULL;
+  const tauto_node *w =
+      node->op->traits & TAUTO_OP_LINEAR ? tauto_producer_if(node->in[1], &tauto_op_dequantize_linear) : NULL;
   if (!w) return NULL;
+  tauto_levels x;
+  const tauto_tensor *input_scales = tauto_follows_tflite(rewrite) ? NULL : depthwise_input_scales(node, &x);
+  if (!input_scales && !tauto_levels_behind(node->in[0], &x)) return NULL;
   product p = product_like(node, TAUTO_FLOAT32);
   int rank = w->in[0]->type.rank;
   int64_t axis = ((const tauto_axis_attrs *)w->attrs)->axis;
@@ -127,6 +146,7 @@ static tauto_value *multiply_levels(tauto_rewrite *rewrite, const tauto_node *no
   if (!take_operands(&p, x, w->in[0], w->in[TAUTO_PAIR_SCALE], tauto_node_input(w, TAUTO_PAIR_ZERO), along_channels))
     return NULL;
   tauto_builder *b = &rewrite->builder;
+  if (input_scales && !join_scales(b, &p, input_scales, tauto_product_channels(node))) return NULL;
   if (node->op == &tauto_op_gemm && ((const tauto_gemm_attrs *)node->attrs)->transA) p.x = EMIT_TRANSPOSE(b, p.x, 1, 0);
   if (p.op == &tauto_op_quantized_gemm && !p.weights->constant) {
     p.op = &tauto_op_quantized_matmul;

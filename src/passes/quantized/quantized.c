@@ -43,7 +43,23 @@ static tauto_value *fold_pair(tauto_rewrite *rewrite, const tauto_node *node) {
   return folds ? tauto_fold_if_constant(rewrite, node) : NULL;
 }
 
-static const tauto_rule weight_rules[] = {{.name = "quantize-weights", .exact = true, .apply = fold_pair}, {0}};
+/* PyTorch narrows its levels to 7 bits by a Clip after the quantiser, where no layer could take it in. */
+static tauto_value *clamp_before_quantizer(tauto_rewrite *rewrite, const tauto_node *node) {
+  double ends[2];
+  tauto_quantization grid;
+  if (!tauto_is_clamp(node, &ends[0], &ends[1]) || !tauto_only_reader(node->in[0]) ||
+      !tauto_is_plain(node->in[0]->producer, &tauto_op_quantize_linear, &grid))
+    return NULL;
+  for (int i = 0; i < 2; i++) ends[i] = (ends[i] - (double)grid.zero) * grid.scale;
+  const tauto_node *quantizer = node->in[0]->producer;
+  tauto_builder *b = &rewrite->builder;
+  return tauto_emit_pair_on(b, quantizer, tauto_emit_clip(b, quantizer->in[0], ends[0], ends[1]));
+}
+
+static const tauto_rule pair_rules[] = {
+    {.name = "quantize-weights", .exact = true, .apply = fold_pair},
+    {.name = "clamp-before-quantizer", .exact = true, .apply = clamp_before_quantizer},
+    {0}};
 
 static tauto_status apply(tauto_graph *graph, const char *pass, const tauto_rule *const *lists,
                           const tauto_level_target *target) {
@@ -52,7 +68,7 @@ static tauto_status apply(tauto_graph *graph, const char *pass, const tauto_rule
 }
 
 #define RULES(...) \
-  (const tauto_rule *const[]) { tauto_fold_rules, weight_rules, tauto_redundant_node_rules, __VA_ARGS__, NULL }
+  (const tauto_rule *const[]) { tauto_fold_rules, pair_rules, tauto_redundant_node_rules, __VA_ARGS__, NULL }
 
 static bool gives_levels(const tauto_node *node, const void *context) {
   return !(node->op->traits & TAUTO_OP_QUANTIZED) || !tauto_gives_sums(node);

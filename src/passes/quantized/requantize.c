@@ -4,6 +4,7 @@
 
 #include "passes/quantized/channels.h"
 #include "passes/quantized/rules.h"
+#include "passes/simplify/simplify.h"
 
 enum { MOST_FOLLOWERS = 8 };
 
@@ -144,5 +145,42 @@ static tauto_value *requantize(tauto_rewrite *rewrite, const tauto_node *node) {
                            tauto_emit_list(&rewrite->builder, run.product->op, &attrs, in, TAUTO_PRODUCT_INPUTS));
 }
 
+/* The level that all the scales give a number, if they agree. */
+static bool has_one_level(const tauto_node *quantizer, int64_t zero, double real, int64_t *level) {
+  const tauto_tensor *scales = quantizer->in[TAUTO_PAIR_SCALE]->constant;
+  for (int64_t i = 0; i < scales->count; i++) {
+    tauto_quantization grid = {.scale = tauto_get_real(scales, i), .zero = zero};
+    int64_t own = tauto_level_of(real, grid, quantizer->out[0]->type.dtype);
+    if (i && own != *level) return false;
+    *level = own;
+  }
+  return true;
+}
+
+/* A quantiser with a scale for each channel becomes a Div, which a run can take in, and a plain quantiser. */
+static tauto_value *divide_by_channel_scales(tauto_rewrite *rewrite, const tauto_node *node) {
+  tauto_value *y = node->in[0];
+  double low = -INFINITY, high = INFINITY;
+  if (tauto_follows_tflite(rewrite) || !tauto_only_reader(y)) return NULL;
+  if (tauto_is_clamp(y->producer, &low, &high)) y = y->producer->in[0];
+  affine_run run;
+  tauto_quantization grid;
+  int64_t lowest = 0, highest = 0;
+  if (!find_run(y, &run) || !tauto_has_channel_scales(node, node->op, tauto_product_axis(run.product), &grid) ||
+      !has_one_level(node, grid.zero, low, &lowest) || !has_one_level(node, grid.zero, high, &highest))
+    return NULL;
+  tauto_builder *b = &rewrite->builder;
+  tauto_value *scales = tauto_emit_along(b, node->in[TAUTO_PAIR_SCALE], tauto_product_axis(run.product), y->type.rank);
+  y = tauto_emit_clip(b, EMIT(b, div, y, tauto_evaluated(b, scales)), (double)(lowest - grid.zero),
+                      (double)(highest - grid.zero));
+  return EMIT(b, quantize_linear, y, tauto_const_scalar(b, TAUTO_FLOAT32, 1),
+              tauto_const_like(b, node->out[0], (double)grid.zero));
+}
+
 const tauto_rule tauto_requantize_rules[] = {
-    {.name = "requantize-sums", .root = &tauto_op_quantize_linear, .exact = true, .apply = requantize}, {0}};
+    {.name = "requantize-sums", .root = &tauto_op_quantize_linear, .exact = true, .apply = requantize},
+    {.name = "divide-by-channel-scales",
+     .root = &tauto_op_quantize_linear,
+     .exact = true,
+     .apply = divide_by_channel_scales},
+    {0}};

@@ -15,6 +15,7 @@ class Graph:
         shape = (self.pick(1, 2), self.pick(3, 4, 8, 20), *self.rng.integers(3, 10, self.pick(1, 2, 2, 2, 3)).tolist())
         self.x = np.float32(self.rng.standard_normal(shape))
         self.shapes = {"x": shape}
+        self.narrow = seed % 8 == 7  # as PyTorch writes its reduced range
 
     def pick(self, *choices):
         return choices[self.rng.integers(len(choices))]
@@ -48,9 +49,19 @@ class Graph:
 
     def pair(self, x, grid=None):
         grid = grid or self.grid()
-        y = self.add("DequantizeLinear", self.add("QuantizeLinear", x, *grid), *grid)
+        levels = self.add("QuantizeLinear", x, *grid)
+        if self.narrow and grid[1].dtype == np.uint8:
+            levels = self.add("Clip", levels, np.uint8(self.pick(0, 0, 70)), np.uint8(150))
+        y = self.add("DequantizeLinear", levels, *grid)
         self.grids[y] = grid
         return y
+
+    def channel_pair(self, x):
+        """As NNCF puts it before a depthwise convolution."""
+        channels, zero = self.shapes[x][1], self.grid()[1]
+        zeros = (zero + self.rng.integers(0, 3, channels) * self.chance(0.2)).astype(zero.dtype)
+        grid = self.scales(self.pick(-5, -7), channels), zeros
+        return self.add("DequantizeLinear", self.add("QuantizeLinear", x, *grid, axis=1), *grid, axis=1)
 
     def clamped(self, x):
         if self.chance(0.3):
@@ -82,9 +93,9 @@ class Graph:
         levels = np.int32(self.rng.standard_normal(channels) / 4 / scales)
         return self.add("DequantizeLinear", levels, scales, axis=0)
 
-    def convolution(self, x):
+    def convolution(self, x, groups=None):
         batch, depth, *sizes = self.shapes[x]
-        groups = self.pick(1, 1, depth, 2 if depth % 2 == 0 else 1)
+        groups = groups or self.pick(1, 1, depth, 2 if depth % 2 == 0 else 1)
         channels = groups * (self.pick(1, 1, 2) if groups == depth else self.pick(2, 4, 9, 16))
         kernel, stride = self.pick(1, 2, 3), self.pick(1, 1, 2)
         pad = self.pick(0, kernel // 2) if min(sizes) >= 3 else kernel // 2
@@ -104,6 +115,8 @@ class Graph:
             moments = self.numbers(channels) / 4, np.ones(channels, np.float32)
             y = self.add("BatchNormalization", y, gains, self.numbers(channels) / 4, *moments, epsilon=0.0)
         y = self.clamped(y)
+        if self.chance(0.15) and channels < 100:
+            return self.convolution(self.channel_pair(y), self.pick(channels, channels, None))
         if self.chance(0.15):
             y = self.max_pool(y, paired=False)
         return y if self.chance(0.1) else self.pair(y)

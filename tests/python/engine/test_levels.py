@@ -77,6 +77,23 @@ def test_tensors_stay_8_bit_and_no_copy_is_needless(tmp_path):
     assert (found["Transpose:uint8"], found["Pad:uint8"]) == (1, 0)
 
 
+def test_scales_for_each_channel_and_narrowed_levels_cost_no_node(tmp_path):
+    graph, x = image()
+    graph.narrow, graph.chance = True, lambda share: share > 0.5
+    y = graph.channel_pair(graph.add("Relu", layer(graph, x)))
+    y = graph.pair(graph.add("Conv", y, graph.weights((8, 1, 3, 3), 0, 9)[0], group=8, pads=[1] * 4))
+    source, feed = graph.ended(graph.pair(graph.add("Add", y, graph.pair(graph.add("Tanh", y)))))
+    assert errors_of(source, feed).max() == 0
+    found = engine_operators(source, feed, tmp_path)
+    del found["Transpose:uint8"]
+    assert found == {
+        "QuantizeLinear:uint8": 1,
+        "QuantizedConv:uint8": 2,
+        "QuantizedFunction:uint8": 1,
+        "DequantizeLinear:float32": 1,
+    }
+
+
 @pytest.mark.parametrize("scale", [0, -0.03, np.nan, np.inf, 1e-41, 1e-30, 1e30])
 @pytest.mark.parametrize("place", ["input", "weights", "one channel", "result"])
 def test_odd_scales_mean_what_they_say(scale, place):
