@@ -126,11 +126,11 @@ cuda-check: cuda package
 lint: lint-c lint-python
 
 # clang-tidy reads the headers that the build generates. It sees the innermost loops for one instruction set, and the
-# vector headers of the others on their own.
+# vector headers of the others on their own. Only a build for Arm has i8mm.c.
 lint-c: release
 	@scripts/check-includes
 	@clang-format --dry-run --Werror $(C_FILES)
-	@printf '%s\n' $(filter-out bench/%,$(filter %.c %.cpp,$(C_FILES))) | \
+	@printf '%s\n' $(filter-out bench/% %/i8mm.c,$(filter %.c %.cpp,$(C_FILES))) | \
 	    xargs -n 8 -P $$(nproc) clang-tidy -p build/release --quiet 2>/dev/null
 	@for flags in $(OTHER_VECTORS); do \
 	    clang-tidy --quiet bench/limits.c -- -Isrc -D_GNU_SOURCE $$flags 2>/dev/null || exit; done

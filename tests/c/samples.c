@@ -160,7 +160,8 @@ void print_skipped_instruction_sets(void) {
   }
 }
 
-static tauto_status check_sample(const sample *s, tauto_run_mode reference, tauto_tensor *got, tauto_tensor *truth, kernels_seen *seen) {
+static tauto_status check_sample(const sample *s, tauto_run_mode reference, tauto_tensor *got, tauto_tensor *truth,
+                                 kernels_seen *seen) {
   const tauto_graph *graph = s->builder.graph;
   TAUTO_TRY(s->builder.status);
   TAUTO_TRY(run_graph(graph, (tauto_engine_options){.mode = reference}, s->inputs, truth));

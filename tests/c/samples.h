@@ -28,7 +28,7 @@ typedef struct family {
   int count;          /* of seeds that the tests try */
   const char *kernel; /* if it is chosen by size: a third of the seeds at least must reach it */
   bool stays_on_host; /* the GPU has no kernel for it */
-  bool on_levels; /* it must give the bytes of the reference in its own types, and not in float64 */
+  bool on_levels;     /* it must give the bytes of the reference in its own types, and not in float64 */
 } family;
 
 /* What the seeds so far have shown. */

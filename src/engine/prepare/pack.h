@@ -1,14 +1,9 @@
 /* Packs a model's constant weights for the kernels. */
 #pragma once
 
+#include "engine/prepare/weight_store.h"
 #include "graph/graph.h"
 #include "kernels/core/cpu.h"
-
-/* The memory of what the nodes have prepared. It starts zeroed. */
-typedef struct tauto_weight_store {
-  TAUTO_LIST(tauto_blob *) blobs;
-  tauto_arena descriptions;
-} tauto_weight_store;
 
 /* Sets the `prepared` of each convolution, matrix product and recurrent layer that has a kernel and constant weights,
  * in bodies too. The weights of the first two are released if nothing else reads them. Weights behind a Widen

@@ -8,6 +8,7 @@
 tauto_geometry tauto_dense_geometry(int64_t rows, int64_t terms, int64_t step, int64_t width);
 
 /* Fuses what the epilogue can do of the nodes that follow a product of so many channels: for levels a QuantizedAdd and
- * a table, and for floats a bias, a residual and a function. It sets `residual` to the tensor that is added, or NULL. */
+ * a table, and for floats a bias, a residual and a function. It sets `residual` to the tensor that is added, or NULL.
+ */
 tauto_status tauto_fuse_integer_followers(tauto_planner *planner, tauto_step *step, int64_t channels,
                                           tauto_integer_epilogue *epilogue, tauto_value **residual);

@@ -12,9 +12,9 @@
 typedef struct tauto_integer_axis {
   int64_t grid, extent, boxes; /* the pixels in all, the pixels in a box, and the boxes */
   int64_t in_stride, out_stride;
-  int64_t lowest, highest;  /* of the shifts from a pixel's own input position to those of its taps */
-  bool strips;              /* the window has `extent` pixels for each tap, instead of all from the first tap to the last */
-  int64_t pixels;           /* of the window */
+  int64_t lowest, highest; /* of the shifts from a pixel's own input position to those of its taps */
+  bool strips;    /* the window has `extent` pixels for each tap, instead of all from the first tap to the last */
+  int64_t pixels; /* of the window */
   int64_t step, input_step; /* bytes in the window or input: between neighbours, and between two grid pixels' inputs */
 } tauto_integer_axis;
 
@@ -33,11 +33,11 @@ typedef enum {
 
 /* How Winograd's algorithm computes a box. */
 typedef struct tauto_integer_tiling {
-  bool keeps_weights;     /* a worker keeps its transformed weights from task to task */
-  int64_t width;          /* the columns that are computed at a time */
-  int64_t chunk;          /* likewise the tiles, which are whole rows of the box's */
-  int64_t tile_step;      /* among the inputs' points, in elements */
-  int64_t input_step, weight_step, sum_step; /* from one point to the next, likewise */
+  bool keeps_weights;                               /* a worker keeps its transformed weights from task to task */
+  int64_t width;                                    /* the columns that are computed at a time */
+  int64_t chunk;                                    /* likewise the tiles, which are whole rows of the box's */
+  int64_t tile_step;                                /* among the inputs' points, in elements */
+  int64_t input_step, weight_step, sum_step;        /* from one point to the next, likewise */
   size_t inputs_at, weights_at, points_at, sums_at; /* bytes into the scratch */
 } tauto_integer_tiling;
 

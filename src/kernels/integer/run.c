@@ -54,7 +54,8 @@ static void multiply_phase(const tauto_integer_task *t, int64_t index) {
   for (int64_t i = 0; i < count[0]; i++)
     for (int64_t j = 0; j < count[1]; j++, row += count[2]) {
       if (row == next_line) *line_at++ = corner + i * out_step[0] + j * out_step[1], next_line += b.results.line_length;
-      for (int64_t k = 0, input = i * in_step[0] + j * in_step[1]; k < count[2]; k++, input += in_step[2]) at[row + k] = input;
+      for (int64_t k = 0, input = i * in_step[0] + j * in_step[1]; k < count[2]; k++, input += in_step[2])
+        at[row + k] = input;
     }
   tauto_multiply_block(&b);
 }
@@ -76,7 +77,8 @@ static tauto_integer_task task_of(const convolving *run, int64_t index, int work
   t.sample = box;
   bool by_row = c->range_owner == TAUTO_RANGE_OF_ROW;
   int64_t owner = by_row ? t.first[2] : c->range_owner == TAUTO_RANGE_OF_SAMPLE ? t.sample : 0;
-  t.form = tauto_level_form_of(c->input, c->winograd ? TAUTO_INT8 : f->microkernels->input, by_row ? 0 : o->zeros[owner]);
+  t.form =
+      tauto_level_form_of(c->input, c->winograd ? TAUTO_INT8 : f->microkernels->input, by_row ? 0 : o->zeros[owner]);
   t.block = (tauto_integer_block){.isa = run->isa,
                                   .microkernels = f->microkernels,
                                   .matrix = f->matrices + t.group * tauto_product(f->phases, TAUTO_SPATIAL),
@@ -110,7 +112,8 @@ static void run_task(const void *context, int64_t index, int worker) {
 
 void tauto_integer_conv_run(tauto_cpu cpu, const tauto_integer_conv *conv, const tauto_integer_operands *operands) {
   for (int worker = 0; conv->windowed && worker < tauto_threads_count(cpu.threads); worker++)
-    *(tauto_integer_memory *)tauto_scratch_of(operands->scratch, worker) = (tauto_integer_memory){.box = -1, .weights = -1};
+    *(tauto_integer_memory *)tauto_scratch_of(operands->scratch, worker) =
+        (tauto_integer_memory){.box = -1, .weights = -1};
   tauto_parallel_for(cpu.threads, conv->tasks.count, run_task,
                      &(convolving){.isa = cpu.isa, .conv = conv, .operands = operands});
 }

@@ -141,27 +141,27 @@ static void run_task(const void *context, int64_t index, int worker) {
   const int32_t *totals = (const int32_t *)(scratch + s->lists_at);
   tauto_level_form form = tauto_level_form_of(s->left_type, s->microkernels->input, o->left_zero);
   tauto_integer_rows rows = find_rows(m, product, first, form, scratch);
-  tauto_multiply_block(&(tauto_integer_block){
-      .isa = m->isa,
-      .microkernels = s->microkernels,
-      .matrix = &(tauto_integer_matrix){.weights = (const int8_t *)scratch + s->weights_at,
-                                        .terms = rows.run_length,
-                                        .totals = totals,
-                                        .zeros = zero ? totals + most_columns(s) : NULL,
-                                        .ones = zero ? s->ones : NULL},
-      .columns = {.end = columns.end - columns.first},
-      .rows = rows,
-      .even_rows = rows.count,
-      .zero = form.zero,
-      .results = {.epilogue = &s->epilogue,
-                  .y = o->y,
-                  .residual = o->residual,
-                  .channel = columns.first,
-                  .line_at = (int64_t[]){(product * s->rows + first) * s->width},
-                  .line_length = rows.count,
-                  .step = s->width,
-                  .scales = o->scale},
-      .scratch = scratch + s->block_at});
+  tauto_multiply_block(
+      &(tauto_integer_block){.isa = m->isa,
+                             .microkernels = s->microkernels,
+                             .matrix = &(tauto_integer_matrix){.weights = (const int8_t *)scratch + s->weights_at,
+                                                               .terms = rows.run_length,
+                                                               .totals = totals,
+                                                               .zeros = zero ? totals + most_columns(s) : NULL,
+                                                               .ones = zero ? s->ones : NULL},
+                             .columns = {.end = columns.end - columns.first},
+                             .rows = rows,
+                             .even_rows = rows.count,
+                             .zero = form.zero,
+                             .results = {.epilogue = &s->epilogue,
+                                         .y = o->y,
+                                         .residual = o->residual,
+                                         .channel = columns.first,
+                                         .line_at = (int64_t[]){(product * s->rows + first) * s->width},
+                                         .line_length = rows.count,
+                                         .step = s->width,
+                                         .scales = o->scale},
+                             .scratch = scratch + s->block_at});
 }
 
 void tauto_integer_stack_run(tauto_cpu cpu, const tauto_integer_stack *stack, const tauto_stack_operands *operands) {

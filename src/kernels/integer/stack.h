@@ -21,7 +21,8 @@ typedef struct tauto_integer_stack {
 } tauto_integer_stack;
 
 /* Cuts the products into tasks for so many threads, with tables in `arena`. */
-tauto_status tauto_integer_stack_plan(tauto_integer_stack *stack, const tauto_isa *isa, int threads, tauto_arena *arena);
+tauto_status tauto_integer_stack_plan(tauto_integer_stack *stack, const tauto_isa *isa, int threads,
+                                      tauto_arena *arena);
 
 /* The tensors of one run, and its working memory. */
 typedef struct tauto_stack_operands {

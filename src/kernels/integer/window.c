@@ -29,7 +29,8 @@ static void read_pixels(const tauto_integer_task *t, int64_t at, int64_t step, i
                                    .x_step = step * part->scale * size,
                                    .y_step = c->axes[2].step};
     if (reading.count == depth && reading.x_step == depth * size) reading.count *= count, reading.rows = 1;
-    t->block.isa->read_levels(&reading, t->operands->x[i] + (part->offset + at * part->scale + t->group * depth) * size, to);
+    t->block.isa->read_levels(&reading, t->operands->x[i] + (part->offset + at * part->scale + t->group * depth) * size,
+                              to);
     to += part->channels * tauto_level_size(t->form.to);
   }
 }
@@ -60,6 +61,7 @@ void tauto_fill_level_window(const tauto_integer_task *t) {
         continue;
       }
       int64_t at = t->sample * in->sample_step + plane * in->step[0] + line * in->step[1];
-      for (int64_t k = 0; k < a[2].pixels; k += strip) read_line(t, at, position_of(t, 2, k), stride, strip, to + k * a[2].step);
+      for (int64_t k = 0; k < a[2].pixels; k += strip)
+        read_line(t, at, position_of(t, 2, k), stride, strip, to + k * a[2].step);
     }
 }

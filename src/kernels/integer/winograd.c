@@ -1,8 +1,8 @@
 /* Winograd's F(4x4, 3x3) in integers, which needs a quarter of the multiplications and is still exact. The taps along a
  * third axis are further terms.
  *
- * The weights are stored only for the direct kernel, and transformed in each run, since their points take eight times the
- * room. A worker keeps those of a small layer for all its tasks, and otherwise makes one slab at a time. */
+ * The weights are stored only for the direct kernel, and transformed in each run, since their points take eight times
+ * the room. A worker keeps those of a small layer for all its tasks, and otherwise makes one slab at a time. */
 #include "base/numbers.h"
 #include "kernels/integer/task.h"
 
@@ -24,7 +24,8 @@ static bool keeps_weights(const tauto_integer_conv *c) {
 /* A narrow panel of points leaves room for more tiles, which then share the transform of the weights. */
 static int64_t width_of(const tauto_integer_conv *c, const tauto_isa *isa) {
   const tauto_integer_filter *f = c->filter;
-  return tauto_min(f->rounded_width, keeps_weights(c) ? f->microkernels->panel : tauto_min(f->microkernels->panel, 2 * isa->lanes));
+  return tauto_min(f->rounded_width,
+                   keeps_weights(c) ? f->microkernels->panel : tauto_min(f->microkernels->panel, 2 * isa->lanes));
 }
 
 static int64_t tile_step_of(const tauto_integer_conv *c, const tauto_isa *isa) {
@@ -42,9 +43,9 @@ int64_t tauto_integer_winograd_tiles(const tauto_integer_conv *c, const tauto_is
 static bool is_exact(const tauto_integer_conv *c, const tauto_isa *isa) {
   const tauto_geometry *g = &c->geometry;
   const tauto_integer_filter *f = c->filter;
-  if (g->transposed || g->kernel[0] > MOST_PLANES || g->kernel[1] != 3 || g->kernel[2] != 3 || c->input == TAUTO_INT16 ||
-      f->microkernels->lanes != isa->lanes || f->microkernels->group > 4 || f->shape.depth % f->microkernels->group ||
-      f->largest > TAUTO_LARGEST_TILE_WEIGHT)
+  if (g->transposed || g->kernel[0] > MOST_PLANES || g->kernel[1] != 3 || g->kernel[2] != 3 ||
+      c->input == TAUTO_INT16 || f->microkernels->lanes != isa->lanes || f->microkernels->group > 4 ||
+      f->shape.depth % f->microkernels->group || f->largest > TAUTO_LARGEST_TILE_WEIGHT)
     return false;
   for (int axis = 0; axis < TAUTO_SPATIAL; axis++)
     if (g->stride[axis] != 1 || (g->dilation[axis] != 1 && g->kernel[axis] > 1)) return false;
@@ -96,7 +97,8 @@ void tauto_integer_winograd_plan(tauto_integer_conv *c, const tauto_isa *isa) {
   w->weights_at = w->inputs_at + (size_t)(POINTS * w->input_step) * sizeof(int16_t);
   w->points_at = w->weights_at + (size_t)(panels * w->weight_step) * sizeof(int16_t);
   w->sums_at = w->points_at + (size_t)(POINTS * w->sum_step) * sizeof(int32_t);
-  c->scratch_size = w->sums_at + (size_t)(finished_tiles(w) * TILE * TILE * w->width + TAUTO_INTEGER_SWEEP) * sizeof(int32_t);
+  c->scratch_size =
+      w->sums_at + (size_t)(finished_tiles(w) * TILE * TILE * w->width + TAUTO_INTEGER_SWEEP) * sizeof(int32_t);
 }
 
 /* ---- A task ---- */
@@ -138,14 +140,16 @@ static void transform_slab(const tauto_integer_task *t, int64_t column, int64_t 
                              .width = width,
                              .point_step = t->conv->tiling.weight_step};
   call.weights = matrix->weights + first * matrix->terms + (column - first) * call.group;
-  for (int64_t plane = 0; plane < t->conv->geometry.kernel[0]; plane++, call.weights += 9 * call.depth * call.panel_width)
+  for (int64_t plane = 0; plane < t->conv->geometry.kernel[0];
+       plane++, call.weights += 9 * call.depth * call.panel_width)
     t->block.isa->transform_filter(&call, slab, points + plane * call.depth * width);
 }
 
 /* Returns a slab of the columns from `column` on, among the weights that a worker keeps. */
 static int16_t *kept_slab(const tauto_integer_task *t, int64_t column, int slab) {
   const tauto_integer_tiling *w = &t->conv->tiling;
-  return (int16_t *)(t->scratch + w->weights_at) + (column / w->width * POINTS + slab * TAUTO_SLAB_POINTS) * w->weight_step;
+  return (int16_t *)(t->scratch + w->weights_at) +
+         (column / w->width * POINTS + slab * TAUTO_SLAB_POINTS) * w->weight_step;
 }
 
 static void keep_weights(const tauto_integer_task *t) {
@@ -178,10 +182,14 @@ static void finish_tiles(const tauto_integer_task *t, const tauto_integer_block 
   const tauto_integer_tiling *w = &t->conv->tiling;
   const tauto_image *out = &t->conv->geometry.out;
   box_tiles tiles = tiles_of(t);
-  int64_t x = tile % tiles.across * TILE, y = tile / tiles.across % tiles.down * TILE, z = tile / tiles.across / tiles.down;
+  int64_t x = tile % tiles.across * TILE, y = tile / tiles.across % tiles.down * TILE,
+          z = tile / tiles.across / tiles.down;
   int32_t *sums = (int32_t *)(t->scratch + w->sums_at);
-  tauto_level_points call = {
-      .tiles = count, .width = width, .point_step = w->sum_step, .pixel_step = width, .line_step = count * TILE * width};
+  tauto_level_points call = {.tiles = count,
+                             .width = width,
+                             .point_step = w->sum_step,
+                             .pixel_step = width,
+                             .line_step = count * TILE * width};
   b->isa->transform_points(&call, (const int32_t *)(t->scratch + w->points_at) + index * width, sums);
   int64_t at = t->sample * out->sample_step + (t->first[0] + z) * out->step[0] + (t->first[1] + y) * out->step[1] +
                (t->first[2] + x) * out->step[2];
@@ -206,9 +214,11 @@ void tauto_integer_winograd_multiply(const tauto_integer_task *t) {
   int64_t *at = (int64_t *)(t->scratch + c->tables_at), run_at[MOST_PLANES];
   int64_t pitch = w->tile_step * (int64_t)sizeof(int16_t);
   for (int64_t tile = 0; tile < tiles.count; tile++) at[tile] = tile * pitch;
-  for (int64_t plane = 0; plane < c->geometry.kernel[0]; plane++) run_at[plane] = plane * tiles.down * tiles.across * pitch;
+  for (int64_t plane = 0; plane < c->geometry.kernel[0]; plane++)
+    run_at[plane] = plane * tiles.down * tiles.across * pitch;
   if (w->keeps_weights) keep_weights(t);
-  tauto_integer_sums call = {.rows = {.run_at = run_at, .runs = c->geometry.kernel[0], .run_length = c->filter->shape.depth}};
+  tauto_integer_sums call = {
+      .rows = {.run_at = run_at, .runs = c->geometry.kernel[0], .run_length = c->filter->shape.depth}};
   tauto_integer_block b = t->block;
   b.results.step = c->geometry.out.step[2];
   for (int64_t column = t->block.columns.first; column < t->block.columns.end; column += w->width) {

@@ -1,7 +1,7 @@
 /* The transforms of Winograd's F(4x4, 3x3) in integers, at the points 0, 1, -1, 2, -2 and infinity.
  *
- * The usual weights' transform has fractions, so along each axis it is taken 24 times. Half of the last point's share of
- * that is left to the sums, to keep the weights within int16. */
+ * The usual weights' transform has fractions, so along each axis it is taken 24 times. Half of the last point's share
+ * of that is left to the sums, to keep the weights within int16. */
 #include "kernels/isa/build.h"
 #include "math/integers.h"
 
@@ -77,8 +77,8 @@ TAUTO_INLINE void transform_slab(const tauto_level_filter f, int slab, int64_t g
     for (int64_t column = 0; column < f.width; column += TAUTO_LANES) {
       vs zeros = f.zeros ? (vs)(((vu)vi_load(f.zeros + column) & UINT16_MAX) * 0x10001U) : vs_splat(0);
       EACH(pair, group / 2)
-      transform_vector(&f, slab, group, pair, f.weights + term * f.panel_width + column * group, f.zeros ? &zeros : NULL,
-                       points + (term + 2 * pair) * f.width + 2 * column);
+      transform_vector(&f, slab, group, pair, f.weights + term * f.panel_width + column * group,
+                       f.zeros ? &zeros : NULL, points + (term + 2 * pair) * f.width + 2 * column);
     }
 }
 

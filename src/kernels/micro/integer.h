@@ -35,8 +35,8 @@ typedef struct tauto_integer_sums {
 /* Stores the sum of the products for each row and column. */
 typedef void tauto_sum_products_microkernel(const tauto_integer_sums *call);
 
-/* A matrix unit takes its rows in tiles of this many, which must be evenly spaced. It reads and writes two whole tiles at
- * a time, and at most so many terms. */
+/* A matrix unit takes its rows in tiles of this many, which must be evenly spaced. It reads and writes two whole tiles
+ * at a time, and at most so many terms. */
 enum { TAUTO_UNIT_ROWS = 16, TAUTO_UNIT_TERMS = 64 };
 
 /* Returns in what steps a matrix unit goes through a run. */
@@ -85,7 +85,8 @@ typedef struct tauto_integer_epilogue {
   tauto_dtype dtype;   /* of the results: levels of 8 or 16 bits, the int32 sums themselves, or float32 */
   const int32_t *bias; /* or NULL */
   tauto_rescaling rescaling;
-  /* Levels of 8 bits may be added to a residual, and then looked up by their byte. The kernel does the latter itself. */
+  /* Levels of 8 bits may be added to a residual, and then looked up by their byte. The kernel does the latter itself.
+   */
   const tauto_level_sum *sum;
   bool residual_is_first; /* it is the sum's `a` */
   const uint8_t *table;
@@ -93,8 +94,8 @@ typedef struct tauto_integer_epilogue {
    * by the mantissa, which has 15 bits, and rounded once with halves upwards. */
   const int64_t *wide_bias;
   /* A float is function(sum * (factor * scale) + shift + residual), whose factors are the rescaling's `singles`. */
-  bool scales_in_turn; /* it begins with sum * factor * scale instead */
-  const float *shifts; /* or NULL */
+  bool scales_in_turn;     /* it begins with sum * factor * scale instead */
+  const float *shifts;     /* or NULL */
   tauto_function function; /* the kernel applies this one itself */
 } tauto_integer_epilogue;
 

@@ -189,7 +189,11 @@ static tauto_value *integer_matrices(sample *s) {
 }
 
 const family integer_product_families[] = {
-    {.name = "integer convolution", .build = integer_convolution, .count = 300, .stays_on_host = true, .on_levels = true},
+    {.name = "integer convolution",
+     .build = integer_convolution,
+     .count = 300,
+     .stays_on_host = true,
+     .on_levels = true},
     {.name = "integer tiles", .build = integer_tiles, .count = 24, .stays_on_host = true, .on_levels = true},
     {.name = "integer matrices", .build = integer_matrices, .count = 200, .stays_on_host = true, .on_levels = true},
     {0}};
