@@ -10,6 +10,7 @@ if(TAUTO_PREBUILT)
   return()
 endif()
 
+option(TAUTO_HDF5 "Link libhdf5, without which Keras files are refused" ON)
 option(TAUTO_CUDA "Build the CUDA module, with nvcc" OFF)
 option(TAUTO_TESTS "Build the C tests" OFF)
 option(TAUTO_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)

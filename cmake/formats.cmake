@@ -1,7 +1,6 @@
 # Readers and writers, with the libraries that they stand on.
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(CONTAINERS REQUIRED IMPORTED_TARGET libprotobuf-c libzip json-c)
-find_package(HDF5 REQUIRED COMPONENTS C)
 find_program(PROTOC_C protoc-c REQUIRED)
 
 set(generated ${PROJECT_BINARY_DIR}/generated)
@@ -15,6 +14,15 @@ foreach(schema ${schemas})
                      COMMAND ${PROTOC_C} --c_out=${generated} -I${folder} ${schema} DEPENDS ${schema})
   list(APPEND format_sources ${generated}/${name}.pb-c.c)
 endforeach()
+
+set(calling_libhdf5 ${PROJECT_SOURCE_DIR}/src/formats/container/hdf5/child.c
+                    ${PROJECT_SOURCE_DIR}/src/formats/container/hdf5/image.c)
+if(TAUTO_HDF5)
+  find_package(HDF5 REQUIRED COMPONENTS C)
+else()
+  list(REMOVE_ITEM format_sources ${calling_libhdf5})
+  set_source_files_properties(src/formats/container/hdf5/hdf5.c PROPERTIES COMPILE_DEFINITIONS TAUTO_WITHOUT_HDF5)
+endif()
 
 add_library(tauto_formats STATIC ${format_sources})
 target_include_directories(tauto_formats SYSTEM PUBLIC ${generated} ${HDF5_INCLUDE_DIRS})

@@ -22,10 +22,12 @@ target_link_options(tauto_command PRIVATE LINKER:--as-needed)
 
 # HDF5's archive comes before its shared library, which is then not needed. Debian's archive is not
 # position-independent, so libtauto.so cannot have it.
-list(GET HDF5_C_LIBRARIES 0 hdf5_library)
-get_filename_component(hdf5_folder ${hdf5_library} DIRECTORY)
-if(EXISTS ${hdf5_folder}/libhdf5.a)
-  target_link_libraries(tauto_command PRIVATE ${hdf5_folder}/libhdf5.a)
+if(TAUTO_HDF5)
+  list(GET HDF5_C_LIBRARIES 0 hdf5_library)
+  get_filename_component(hdf5_folder ${hdf5_library} DIRECTORY)
+  if(EXISTS ${hdf5_folder}/libhdf5.a)
+    target_link_libraries(tauto_command PRIVATE ${hdf5_folder}/libhdf5.a)
+  endif()
 endif()
 
 # CMake would otherwise end the build tree's search path in an empty entry, which stands for the working folder.

@@ -187,7 +187,8 @@ typedef struct tauto_read_options {
   const char *rename_inputs, *rename_outputs;
   const char *label; /* what messages and reports call the model; by default its path */
   bool stateless;    /* a model that keeps state starts every run afresh, and is written without ports for it */
-  char unused[7];
+  bool dequantize;   /* a quantised TFLite model is read as the float model that it stands for, with the same ports */
+  char unused[6];
   /* Numbers for the globals that the code of Keras Lambda layers uses, comma-separated, as in "scale=0.5,groups=4". A
    * number without a point or an exponent is a Python int. */
   const char *globals;

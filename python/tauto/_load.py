@@ -40,6 +40,8 @@ class ReadOptions(TypedDict, total=False):
     outputs: Names | None
     stateless: bool | None
     """Starts every run of a model with state afresh, and adds no ports for the state."""
+    dequantize: bool | None
+    """Reads a quantised TFLite model as the float model that it stands for."""
     rename_inputs: Names | None
     """New names, in order. An empty one keeps the old name."""
     rename_outputs: Names | None
@@ -76,10 +78,11 @@ def _settings(read: ReadOptions) -> Source:
     given: dict[str, Any] = {name: value for name, value in read.items() if value is not None}
     given.pop("input_signature", None)
     shape, stateless = given.pop("shape", {}), bool(given.pop("stateless", False))
+    dequantize = {"dequantize": True} if given.pop("dequantize", False) else {}
     pairs = shape.items() if isinstance(shape, Mapping) else [(None, shape)]
     shapes: Shapes = {name: tuple(sizes) for name, sizes in pairs}
     options = {name: _option(name, value) for name, value in given.items()}
-    return Source(b"", {**options, "stateless": stateless}, shapes)
+    return Source(b"", {**options, **dequantize, "stateless": stateless}, shapes)
 
 
 def _content(model: object) -> str | bytes:

@@ -54,6 +54,8 @@ const cli_flag_facts cli_flags[FLAG_COUNT] = {
     [FLAG_OUTPUTS] = {"--outputs", NULL, "NAMES", "the tensors or Keras layers to compute"},
     [FLAG_STATELESS] = {"--stateless", NULL, NULL,
                         "start every run of a model with state afresh, and add no ports for it"},
+    [FLAG_DEQUANTIZE] = {"--dequantize", NULL, NULL,
+                         "read a quantised TFLite model as the float one that it stands for"},
     [FLAG_MAX_MEMORY] = {"--max-memory", NULL, "SIZE",
                          "fail rather than hold more, as in 512M or 4G; by default the machine's or container's"},
     [FLAG_PRINT_PASSES] = {"--print-passes", NULL, NULL, "print the graph after each pass, on standard error"},

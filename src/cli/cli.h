@@ -43,6 +43,7 @@ typedef enum {
   FLAG_INPUTS,
   FLAG_OUTPUTS,
   FLAG_STATELESS,
+  FLAG_DEQUANTIZE,
   FLAG_MAX_MEMORY, /* every command takes the flags from here on */
   FLAG_PRINT_PASSES,
   FLAG_JSON,

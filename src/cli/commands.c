@@ -161,7 +161,7 @@ static bool ops(const cli_request *request) {
 #define LAYOUT_FLAGS (FLAG(INPUTS_AS_NCHW) | FLAG(OUTPUTS_AS_NCHW) | FLAG(INPUTS_AS_NHWC) | FLAG(OUTPUTS_AS_NHWC))
 #define READ_FLAGS                                                                                           \
   (FLAG(SHAPE) | FLAG(SIGNATURE) | FLAG(TAG) | FLAG(WEIGHTS) | FLAG(GLOBAL) | FLAG(INPUTS) | FLAG(OUTPUTS) | \
-   FLAG(STATELESS))
+   FLAG(STATELESS) | FLAG(DEQUANTIZE))
 #define CHECK_FLAGS (FLAG(INPUT) | FLAG(AGAINST) | FLAG(PRECISION) | FLAG(REPORT) | FLAG(THREADS))
 #define WRITE_FLAGS (READ_FLAGS | CHECK_FLAGS | FLAG(NO_VERIFY))
 #define SESSION_FLAGS \

@@ -60,6 +60,7 @@ bool cli_use_model(const cli_request *request, cli_model_user *use, void *contex
                                 .outputs = cli_value(request, FLAG_OUTPUTS),
                                 .keep_unknown = request->command->keeps_unknown,
                                 .stateless = request->flags[FLAG_STATELESS].count > 0,
+                                .dequantize = request->flags[FLAG_DEQUANTIZE].count > 0,
                                 .globals = request->flags[FLAG_GLOBAL].count ? globals : NULL};
   ok = ok && cli_check(use(request->operands.items[0], &options, context), NULL);
   free(shapes);

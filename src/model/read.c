@@ -25,6 +25,8 @@ static tauto_status check_options(const tauto_format *format, const tauto_read_o
   for (size_t i = 0; i < TAUTO_COUNT(chosen); i++)
     TAUTO_REQUIRE(!chosen[i].value || format->takes & chosen[i].needs, TAUTO_BAD_ARGUMENT,
                   "--%s means nothing for a model in the %s format", chosen[i].name, format->name);
+  TAUTO_REQUIRE(!options->dequantize || format->takes & TAUTO_TAKES_DEQUANTIZE, TAUTO_BAD_ARGUMENT,
+                "--dequantize is not for a model in the %s format, only for TFLite", format->name);
   TAUTO_REQUIRE(!options->initializer_count || format->takes & TAUTO_TAKES_INITIALIZERS, TAUTO_BAD_ARGUMENT,
                 "a model in the %s format has no initializers to replace", format->name);
   return TAUTO_OK;

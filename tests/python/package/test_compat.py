@@ -167,6 +167,16 @@ def test_the_commands_flags(files, monkeypatch, flags, feed, output):
     assert (shape_of(proto.graph.input[0])[0] == 1) == ("[1," in flags)
 
 
+def test_the_command_writes_a_frozen_graph_too(files, save):
+    flags = "--tag mine --signature_def b --output m.onnx --output_frozen_graph new/f.pb"
+    harmless = "--continue_on_error --extra_opset com.microsoft:1"
+    assert tf2onnx.convert.main(["--saved-model", str(files[0] / "saved"), *flags.split(), *harmless.split()]) == 0
+    assert_model(onnx.load("m.onnx"), 15, {"image": X}, {"out": files[2]})
+    with tf.Graph().as_default(), tf.compat.v1.Session() as session:
+        tf.import_graph_def(tf.compat.v1.GraphDef.FromString(Path("new/f.pb").read_bytes()), name="")
+        np.testing.assert_allclose(session.run("out:0", {"image:0": X}), files[2], atol=1e-5)
+
+
 def test_the_command_chooses_a_trace_of_a_saved_model(save):
     module = tf.Module()
     module.__call__ = tf.function(lambda x: x * 2)
@@ -190,7 +200,7 @@ def test_the_command_runs_as_a_module(save):
     ("flags", "words"),
     [
         ("--custom-ops Print --continue_on_error", "custom_ops is not supported"),
-        ("--dequantize", "dequantize is not supported"),
+        ("--use-graph-names", "use_graph_names is not supported"),
         ("--target rs4", "target rs4 is not supported"),
         ("--outputs absent", 'no tensor "absent"'),
         ("--inputs x[1,a]", "not of the form"),

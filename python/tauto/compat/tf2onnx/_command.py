@@ -4,17 +4,20 @@ import argparse
 import re
 import sys
 from collections.abc import Sequence
+from pathlib import Path
 
+from ..._commands import write
 from ..._errors import ArgumentError, CheckError, Error
-from ..._load import load
+from ..._evidence import Evidence
+from ..._load import ReadOptions, load
 from ..._model import Model
 from .._refusals import refuse
 from . import _common
 from ._common import words
 
 _INPUT = re.compile(r"([^,\[\]]+)(?:\[(-?\d+(?:,-?\d+)*)\])?(?:,|$)")
-_REFUSED_WITH_VALUE = ("--tfjs", "--custom-ops", "--extra_opset", "--load_op_libraries", "--output_frozen_graph")
-_REFUSED_SWITCHES = ("--continue_on_error", "--use-graph-names", "--dequantize")
+_REFUSED_WITH_VALUE = ("--tfjs", "--custom-ops", "--load_op_libraries")
+_REFUSED_SWITCHES = ("--use-graph-names",)
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -37,7 +40,11 @@ def _parser() -> argparse.ArgumentParser:
     add("--signature_def", metavar="NAME")
     add("--concrete_function", type=int, metavar="N", help="a trace of the SavedModel's __call__, counted from 0")
     add("--large_model", action="store_true", help="write a zip archive, with the weights beside the model")
+    add("--dequantize", action="store_true", help="write the float model that a quantised TFLite model stands for")
+    add("--output_frozen_graph", metavar="FILE.pb", help="write the model as a frozen GraphDef as well")
     add("--target", help="tensorrt")
+    add("--extra_opset", metavar="DOMAIN:VERSION", help="no effect, since only standard operators are written")
+    add("--continue_on_error", action="store_true", help="no effect, since a model is converted whole or not at all")
     add("--verbose", "-v", action="count", help="print tauto's report")
     add("--debug", action="store_true", help="the same")
     for flag in (*_REFUSED_WITH_VALUE, *_REFUSED_SWITCHES):
@@ -60,17 +67,15 @@ def _read(args: argparse.Namespace, path: str) -> Model:
         raise ArgumentError(f"--ignore_default makes {unfed[0]} an input, so --inputs must list it")
     shapes = {name: sizes for name, sizes in inputs.items() if sizes}
     signature = args.signature_def if args.concrete_function is None else f"__call__:{args.concrete_function + 1}"
+    read: ReadOptions = {"signature": signature, "tag": args.tag, "dequantize": args.dequantize}
     if args.keras or args.tflite:
         # A Keras layer is known without ":0", and the file may lack the shape of one that is fed.
         given = [name.removesuffix(":0") if args.keras else name for name in inputs]
         outputs = [name.removesuffix(":0") if args.keras else name for name in words(args.outputs)]
         early = {name.removesuffix(":0"): sizes for name, sizes in shapes.items()} if args.keras else None
-        cut = _common.load_cut(path, given, outputs, {"signature": signature, "tag": args.tag, "shape": early})
+        cut = _common.load_cut(path, given, outputs, {**read, "shape": early})
         return cut if args.keras else _common.pinned(cut, shapes)
-    return load(
-        path,
-        {"inputs": list(inputs), "outputs": args.outputs, "shape": shapes, "signature": signature, "tag": args.tag},
-    )
+    return load(path, {**read, "inputs": list(inputs), "outputs": args.outputs, "shape": shapes})
 
 
 def _convert(args: argparse.Namespace) -> None:
@@ -80,7 +85,11 @@ def _convert(args: argparse.Namespace) -> None:
         raise ArgumentError("give one of --saved-model, --keras, --graphdef, --checkpoint and --tflite")
     layouts = args.inputs_as_nchw, args.outputs_as_nchw
     renames = words(args.rename_inputs), words(args.rename_outputs)
-    converted = _common.convert(_read(args, path), args.opset, *layouts, args.target, args.large_model, *renames)
+    model = _read(args, path)
+    converted = _common.convert(model, args.opset, *layouts, args.target, args.large_model, *renames)
+    if args.output_frozen_graph:
+        Path(args.output_frozen_graph).absolute().parent.mkdir(parents=True, exist_ok=True)
+        write(model, args.output_frozen_graph, Evidence(model, None, None, None), format="graphdef")
     if args.output:
         _common.save(converted, args.output)
     notes = [f"note: {note}" for note in converted.report["notes"]]

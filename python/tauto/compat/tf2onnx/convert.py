@@ -67,7 +67,6 @@ def from_keras(
         custom_ops=custom_ops,
         custom_op_handlers=custom_op_handlers,
         custom_rewriter=custom_rewriter,
-        extra_opset=extra_opset,
         optimizers=optimizers is not None,
     )
     named = None if input_signature is None else _with_names(input_signature)
@@ -91,12 +90,7 @@ def from_function(
     output_path: OutputPath = None,
 ) -> Result:
     """Outputs are named by their keys if the function returns a dictionary, and otherwise as its graph's tensors."""
-    refuse(
-        custom_ops=custom_ops,
-        custom_op_handlers=custom_op_handlers,
-        custom_rewriter=custom_rewriter,
-        extra_opset=extra_opset,
-    )
+    refuse(custom_ops=custom_ops, custom_op_handlers=custom_op_handlers, custom_rewriter=custom_rewriter)
     if input_signature is None:
         raise ArgumentError("from_function requires input_signature")
     concrete = _tracing.concrete_of(function, input_signature)
@@ -123,12 +117,7 @@ def from_graph_def(
     tensors_to_rename: Mapping[str, str] | None = None,
     output_path: OutputPath = None,
 ) -> Result:
-    refuse(
-        custom_ops=custom_ops,
-        custom_op_handlers=custom_op_handlers,
-        custom_rewriter=custom_rewriter,
-        extra_opset=extra_opset,
-    )
+    refuse(custom_ops=custom_ops, custom_op_handlers=custom_op_handlers, custom_rewriter=custom_rewriter)
     if not input_names or not output_names:
         raise ArgumentError("input_names and output_names need to be provided")
     loaded = load(graph_def, {"inputs": input_names, "outputs": output_names, "shape": shape_override})
@@ -158,12 +147,7 @@ def from_tflite(
     large_model: bool = False,
     output_path: OutputPath = None,
 ) -> Result:
-    refuse(
-        custom_ops=custom_ops,
-        custom_op_handlers=custom_op_handlers,
-        custom_rewriter=custom_rewriter,
-        extra_opset=extra_opset,
-    )
+    refuse(custom_ops=custom_ops, custom_op_handlers=custom_op_handlers, custom_rewriter=custom_rewriter)
     if not tflite_path:
         raise ArgumentError("tflite_path needs to be provided")
     loaded = _common.pinned(_common.load_cut(tflite_path, input_names, output_names, {}), shape_override)

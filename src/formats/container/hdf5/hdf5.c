@@ -24,12 +24,18 @@ struct tauto_hdf5 {
 bool tauto_hdf5_claims(tauto_bytes bytes) { return tauto_bytes_start_with(bytes, "\211HDF"); }
 
 static tauto_status start(tauto_hdf5 *file) {
+#ifdef TAUTO_WITHOUT_HDF5
+  return tauto_fail(TAUTO_UNSUPPORTED,
+                    "this tauto was built without HDF5, in which Keras keeps its weights: convert the model to ONNX "
+                    "with a full build");
+#else
   file->answers = 0;
   file->child =
       (tauto_child){.name = "libhdf5",
                     .memory = tauto_min_size(LEAST_MEMORY + MEMORY_A_BYTE * file->images.largest, tauto_memory_left()),
                     .seconds = LEAST_SECONDS + (int)(file->total_size / BYTES_A_SECOND)};
   return tauto_child_start(&file->child, tauto_hdf5_serve, &file->images);
+#endif
 }
 
 static tauto_status converse(tauto_child *child, hdf5_question question, const char *path, const char *attribute,

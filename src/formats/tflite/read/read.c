@@ -1,6 +1,7 @@
 /* Reads a TFLite file: its signatures, and the inputs and outputs of the chosen subgraph. */
 #include <math.h>
 
+#include "formats/tflite/read/core/dequantize.h"
 #include "formats/tflite/read/core/subgraph.h"
 #include "formats/tflite/read/core/tensors.h"
 #include "formats/tflite/read/operators/find.h"
@@ -118,15 +119,22 @@ static tauto_status read_model(lite_reader *r, const tauto_read_options *options
   const char **names = tauto_arena_alloc(&r->arena, out.count, sizeof *names);
   TAUTO_NEED_MEMORY(values && names);
   bool ranks_stated = states_ranks(tensors);
+  tauto_builder b = {.graph = r->graph};
   for (size_t i = 0; i < in.count; i++) {
     tauto_flat_table tensor = tauto_flat_table_at(tensors, in.tensors[i]);
     TAUTO_TRY(add_input(r, tensor, port_name(r, &taken[0], tensor, "input", i), ranks_stated, &values[i]));
+    values[i] = tauto_lite_seen_input(r, &b, tensor, values[i]);
   }
   for (size_t i = 0; i < out.count; i++)
     TAUTO_NEED_MEMORY(names[i] = port_name(r, &taken[1], tauto_flat_table_at(tensors, out.tensors[i]), "output", i));
-  TAUTO_TRY(tauto_lite_evaluate(r, &(tauto_builder){.graph = r->graph}, subgraph, in, values, out, values + in.count));
+  TAUTO_TRY(b.status);
+  tauto_value **results = values + in.count;
+  TAUTO_TRY(tauto_lite_evaluate(r, &b, subgraph, in, values, out, results));
   if (r->refusals.causes.count) return TAUTO_OK;
-  TAUTO_TRY(tauto_graph_set_outputs(r->graph, values + in.count, names, (int)out.count));
+  for (size_t i = 0; i < out.count; i++)
+    results[i] = tauto_lite_declared_output(r, &b, tauto_flat_table_at(tensors, out.tensors[i]), results[i]);
+  TAUTO_TRY(b.status);
+  TAUTO_TRY(tauto_graph_set_outputs(r->graph, results, names, (int)out.count));
   for (size_t i = 0; i < r->resources.count; i++)
     if (r->resources.items[i]->state) r->resources.items[i]->state->after = r->resources.items[i]->value;
   TAUTO_TRY(tauto_graph_attach_state(r->graph, &r->kept));
@@ -135,8 +143,11 @@ static tauto_status read_model(lite_reader *r, const tauto_read_options *options
 }
 
 static tauto_status read_tflite(const tauto_source *source, tauto_graph *graph, tauto_origin *origin) {
-  lite_reader r = {
-      .file = {.bytes = source->bytes}, .find_operator = tauto_lite_find, .graph = graph, .origin = origin};
+  lite_reader r = {.file = {.bytes = source->bytes},
+                   .find_operator = tauto_lite_find,
+                   .graph = graph,
+                   .origin = origin,
+                   .dequantizes = source->options->dequantize};
   tauto_map taken[2] = {0};
   origin->description = "TFLite";
   tauto_status status = tauto_refusals_finish(&r.refusals, read_model(&r, source->options, taken));
@@ -154,4 +165,4 @@ const tauto_format tauto_format_tflite = {.name = "tflite",
                                           .claims = claims,
                                           .read = read_tflite,
                                           .op_name = tauto_lite_op_name,
-                                          .takes = TAUTO_TAKES_SIGNATURE | TAUTO_TAKES_PORTS};
+                                          .takes = TAUTO_TAKES_SIGNATURE | TAUTO_TAKES_PORTS | TAUTO_TAKES_DEQUANTIZE};

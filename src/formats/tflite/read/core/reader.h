@@ -37,6 +37,7 @@ struct lite_reader {
   TAUTO_LIST(lite_resource *) resources;
   tauto_map resources_by_name;
   tauto_variables kept; /* These last from one run to the next. */
+  bool dequantizes;     /* The caller asks for the float model that a quantised one stands for. */
   bool has_variables;   /* Some operator of the file reads a resource variable. */
   bool initializing;    /* The subgraph of a CALL_ONCE is being read. */
   tauto_arena arena;    /* This lasts until the file has been read. */

@@ -2,6 +2,7 @@
 
 #include "formats/tf_ops/core/complex.h"
 #include "formats/tflite/read/core/call.h"
+#include "formats/tflite/read/core/dequantize.h"
 #include "formats/tflite/read/core/resources.h"
 #include "formats/tflite/read/core/tensors.h"
 
@@ -78,10 +79,11 @@ static tauto_value *keep_tensor(lite_call *c, tauto_flat_table tensor, tensor_st
 static tauto_value *operand(const subgraph_walk *w, lite_call *c, size_t index) {
   tensor_state *s = &w->states[index];
   tauto_flat_table tensor = tensor_at(w, index);
-  tauto_value *value = s->computed ? s->value : tauto_lite_constant(w->r, c->b, tensor);
+  bool is_float_layer = c->op->scales == LITE_HYBRID && !tauto_lite_is_quantized(c->out_tensors[0]);
+  tauto_value *value = s->computed ? s->value : tauto_lite_seen_constant(w->r, c->b, tensor, is_float_layer);
   if (value && !s->computed && is_variable(tensor)) value = keep_tensor(c, tensor, s, value);
   if (!value) return NULL;
-  if (c->quantized) return value;
+  if (c->quantized || tauto_lite_is_dequantized(w->r, tensor)) return value;
   tauto_dtype dtype = value->type.dtype;
   if (tauto_tf_is_complex(dtype) && !takes_complex(c->op)) return LITE_REFUSE(c, "of complex numbers");
   if (c->op->scales == LITE_NEEDS_SCALES && tauto_dtype_in(dtype, TAUTO_INTEGERS) && tauto_dtype_bits(dtype) <= 16 &&
@@ -113,7 +115,8 @@ static tauto_status find_tensors(const subgraph_walk *w, lite_call *c, lite_port
     c->in_tensors[i] = index == SIZE_MAX ? (tauto_flat_table){.buffer = &w->r->file} : tensor_at(w, index);
   }
   bool compares = tauto_lite_dtype(c->out_tensors[0]) == TAUTO_BOOL;
-  c->quantized = c->op->read_quantized && tauto_lite_is_quantized(compares ? c->in_tensors[0] : c->out_tensors[0]);
+  c->quantized = !w->r->dequantizes && c->op->read_quantized &&
+                 tauto_lite_is_quantized(compares ? c->in_tensors[0] : c->out_tensors[0]);
   return TAUTO_OK;
 }
 
@@ -123,11 +126,12 @@ static tauto_status check_results(lite_call *c, size_t count) {
     tauto_type type = {.dtype = tauto_lite_dtype(tensor)};
     if (!tauto_lite_is_list(tensor) && !(tauto_tf_is_complex(type.dtype) && takes_complex(c->op)))
       TAUTO_TRY(tauto_lite_type(tensor, &type));
-    TAUTO_REQUIRE(c->quantized || c->op->scales == LITE_IGNORES_SCALES || !tauto_lite_is_quantized(tensor),
-                  TAUTO_UNSUPPORTED, "%s with a quantised result is not supported", c->op->name);
-    c->out_type = type.dtype;
+    TAUTO_REQUIRE(
+        c->quantized || c->r->dequantizes || c->op->scales == LITE_IGNORES_SCALES || !tauto_lite_is_quantized(tensor),
+        TAUTO_UNSUPPORTED, "%s with a quantised result is not supported", c->op->name);
+    c->out_type = tauto_lite_seen_dtype(c->r, tensor);
   }
-  TAUTO_REQUIRE(c->quantized || c->op->read || c->op->tf_op, TAUTO_UNSUPPORTED,
+  TAUTO_REQUIRE(c->quantized || c->r->dequantizes || c->op->read || c->op->tf_op, TAUTO_UNSUPPORTED,
                 "%s to %s without a scale is not supported", c->op->name, tauto_dtype_name(c->out_type));
   return TAUTO_OK;
 }
@@ -138,7 +142,7 @@ static tauto_status store_results(const subgraph_walk *w, lite_call *c, lite_por
     tauto_flat_table tensor = tensor_at(w, out.tensors[i]);
     tensor_state *s = &w->states[out.tensors[i]];
     tauto_value *value = c->out[i];
-    tauto_dtype dtype = tauto_lite_dtype(tensor);
+    tauto_dtype dtype = tauto_lite_seen_dtype(w->r, tensor);
     TAUTO_VALID(value, "%s cannot have %zu outputs", c->op->name, out.count);
     if (tauto_dtype_in(dtype, TAUTO_INTEGERS) && tauto_dtype_in(value->type.dtype, TAUTO_INTEGERS))
       value = tauto_emit_cast(c->b, value, dtype);
@@ -170,7 +174,9 @@ static tauto_status apply(const subgraph_walk *w, lite_call *c, lite_ports in, l
   for (size_t i = 0; i < in.count; i++)
     if (in.tensors[i] != SIZE_MAX && !(c->in[i] = operand(w, c, in.tensors[i]))) return c->b->status;
   size_t refused = r->refused;
-  c->out[0] = c->quantized ? c->op->read_quantized(c) : tauto_lite_read_plainly(c);
+  c->out[0] = c->quantized     ? c->op->read_quantized(c)
+              : r->dequantizes ? tauto_lite_read_dequantized(c)
+                               : tauto_lite_read_plainly(c);
   TAUTO_VALID(!c->custom_options.damaged, "the options of %s are damaged", c->op->name);
   if (r->refused > refused && c->b->status == TAUTO_UNSUPPORTED) return TAUTO_OK; /* its subgraph has said why */
   TAUTO_TRY(c->b->status);
@@ -294,7 +300,7 @@ tauto_status tauto_lite_evaluate(lite_reader *r, const tauto_builder *b, tauto_f
                   "complex outputs are not supported");
     TAUTO_REQUIRE(r->depth || !tauto_lite_is_list(tensor_at(&w, outputs.tensors[i])), TAUTO_UNSUPPORTED,
                   "an output that is a list is not supported");
-    results[i] = s->computed ? s->value : tauto_lite_constant(r, &own, tensor_at(&w, outputs.tensors[i]));
+    results[i] = s->computed ? s->value : tauto_lite_seen_constant(r, &own, tensor_at(&w, outputs.tensors[i]), false);
   }
   return own.status;
 }
