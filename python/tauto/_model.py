@@ -5,12 +5,13 @@ import ctypes
 import dataclasses
 import operator
 import os
+import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 from . import _arrays, _library, _scratch
-from ._errors import ArgumentError, ArgumentTypeError, FileError
+from ._errors import ArgumentError, ArgumentTypeError, Error, FileError
 
 _ONNX_TYPE_NAMES = {"float32": "float", "float64": "double"}
 
@@ -99,6 +100,8 @@ class Source:
     """Of the files on this machine, as they were when it was read."""
     initializers: Mapping[str, Any] | None = None
     """Arrays that take the place of an ONNX model's own. None makes one an input."""
+    aliases: Mapping[str, str] | None = None
+    """The user's names for the ports of a traced model, by the keys that its files have for them."""
 
     def but(self, **options: object) -> "Source":
         return dataclasses.replace(self, options={**self.options, **options})
@@ -116,6 +119,17 @@ class Source:
             self.but(label=self.content) if isinstance(self.content, str) and "label" not in self.options else self
         )
         return labelled._moved(os.path.abspath, stamps={os.path.abspath(path): _stamp(path) for path in files})
+
+    @contextlib.contextmanager
+    def _in_users_names(self) -> Iterator[None]:
+        try:
+            yield
+        except Error as error:
+            if aliases := self.aliases:
+                # Only a file can be cut, so the advice to do so goes.
+                lines = [line for line in str(error).split("\n") if "--outputs" not in line]
+                error.args = (re.sub(r"\w+", lambda word: aliases.get(word[0], word[0]), "\n".join(lines)),)
+            raise
 
     def _require_unchanged(self) -> None:
         for path, stamp in self.stamps.items():
@@ -139,7 +153,7 @@ class Source:
         if self.files is None:
             yield self
             return
-        with _scratch.folder() as folder:
+        with _scratch.folder() as folder, self._in_users_names():
             for name, content in self.files.items():
                 Path(folder, name).parent.mkdir(parents=True, exist_ok=True)
                 Path(folder, name).write_bytes(content)

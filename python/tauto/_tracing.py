@@ -11,6 +11,7 @@ from typing import Any
 from . import _scratch, _signatures
 from ._errors import ArgumentError, UnsupportedError, raised_as
 from ._model import Model, Original, Source, join
+from ._names import suggestion
 
 
 def tensorflow() -> Any:
@@ -115,7 +116,8 @@ def trace(code: Code, settings: Source, precision: str) -> Model:
     names = distinct([*code.input_names, *output_names])
     key_of: dict[str | None, str | None] = {None: None, **dict(zip(names, keys, strict=False))}
     if unknown := [name for name in settings.shapes if name not in key_of]:
-        raise ArgumentError(f"the model has no input named {unknown[0]!r}, only {names[: len(keys)]}")
+        known = names[: len(keys)]
+        raise ArgumentError(f"the model has no input named {unknown[0]!r}, only {known}{suggestion(unknown[0], known)}")
     options = {
         "label": code.label,
         "stateless": settings.options.get("stateless", False),
@@ -128,7 +130,9 @@ def trace(code: Code, settings: Source, precision: str) -> Model:
         with restored(function.variables), code.starting():
             return [tf.identity(leaf) for leaf in _leaves(code.call([tf.constant(array) for array in arrays]))]
 
-    return Model(Source(".", options, shapes, files), Original(run, precision))
+    output_keys = [_key("output", position) for position in range(len(output_names))]
+    aliases = dict(zip([*keys, *output_keys], names, strict=True))
+    return Model(Source(".", options, shapes, files, aliases=aliases), Original(run, precision))
 
 
 def concrete_of(function: Any, input_signature: Any) -> Any:

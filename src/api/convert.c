@@ -44,7 +44,8 @@ tauto_status tauto_check(const char *path, const tauto_read_options *read_option
   tauto_findings findings = {0};
   tauto_status status = tauto_check_path(writer, target, path, reading, &findings, NULL);
   *passed = status == TAUTO_OK && tauto_findings_pass(&findings);
-  if (status == TAUTO_OK) status = tauto_report_findings(path, target, &findings, chosen.style, report);
+  const char *name = reading.label ? reading.label : path;
+  if (status == TAUTO_OK) status = tauto_report_findings(name, target, &findings, chosen.style, report);
   tauto_findings_free(&findings);
   return status;
 }

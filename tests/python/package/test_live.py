@@ -172,3 +172,13 @@ def test_a_failure_is_one_of_tautos(name):
     error, call = FAILURES[name]
     with pytest.raises(error):
         call()
+
+
+def test_messages_have_the_users_names():
+    function = tf.function(lambda left, text: {"total": left + 1, "z": tf.complex(left, left), "same": text})
+    with pytest.raises(tauto.UnsupportedError, match=r'(?s)string.*"text".*complex.*"z"') as raised:
+        tauto.convert(function, input_signature=[row(), tf.TensorSpec([2], tf.string)])
+    assert "_0000" not in str(raised.value) and "--outputs" not in str(raised.value)
+    assert tauto.check(model := mixer(keras, as_list, traced=True)).text.startswith(
+        f'Keras model "{model.name}" passes'
+    )

@@ -9,7 +9,10 @@ import pytest
 import support
 from support import ROOT
 
-GUIDES = [f"docs/guides/{name}.md" for name in ("convert", "dask", "float16", "quantize", "run", "state", "switching")]
+GUIDES = [
+    f"docs/guides/{name}.md"
+    for name in ("convert", "dask", "float16", "onnxruntime", "quantize", "run", "state", "switching")
+]
 PAGES = ["README.md", "docs/tutorial.md", *GUIDES, "docs/reference/python.md"]
 
 
