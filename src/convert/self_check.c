@@ -87,7 +87,7 @@ static tauto_status compare_written(tauto_conversion *conversion, const tauto_mo
   if (moved && fewer && status == TAUTO_OK) status = drop_repeated_outputs(moved);
   request.a = moved ? moved : request.a;
   request.b = written->graph;
-  request.by_order = conversion->writing->port_nodes;
+  request.by_order = conversion->writing->port_nodes || conversion->writing->writer->renames_ports;
   if (status == TAUTO_OK) status = compare(conversion, request);
   tauto_graph_free(moved);
   return status;

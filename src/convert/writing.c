@@ -8,7 +8,8 @@ tauto_status tauto_writing_begin(tauto_writing *writing, const tauto_model *mode
   if (writer->configure) writer->configure(writing);
   /* A node that is copied as it was written could be neither run nor taken to float16. */
   bool copies = writer->copies && !writing->options->float16;
-  TAUTO_TRY(tauto_graph_copy(copies ? model->sized : model->graph, NULL, &writing->graph));
+  if (writer->copy) TAUTO_TRY(writer->copy(writing, model->graph));
+  if (!writing->graph) TAUTO_TRY(tauto_graph_copy(copies ? model->sized : model->graph, NULL, &writing->graph));
   TAUTO_TRY(tauto_pass_finished(writing->graph, "read"));
   if (copies) TAUTO_TRY(tauto_choose_decompositions(writing->graph, writer->copies, writing));
   return tauto_decompose_composites(writing->graph, writer->keeps, writing);

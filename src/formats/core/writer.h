@@ -45,9 +45,12 @@ typedef struct tauto_writer {
   const tauto_format *reader; /* It reads the output back for the self-check. */
   const char *const *targets; /* These are the values of --target, with the default first and NULL last. */
   unsigned takes;
+  bool renames_ports; /* The format has rules of its own for their names, so the self-check pairs them by order. */
 
   /* Settles what follows from the options alone. */
   void (*configure)(tauto_writing *writing);
+  /* May make `writing->graph` itself, for a writer that takes more from a model of its own format than `source`. */
+  tauto_status (*copy)(tauto_writing *writing, const tauto_graph *source);
   /* Says whether a node of the source is copied as it was written, in place of its decomposition. Its context is the
    * tauto_writing. */
   tauto_foreign_test *copies;

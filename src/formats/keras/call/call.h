@@ -27,12 +27,14 @@ typedef struct keras_emitter {
    * model lies above the layers, so a layer that wraps a model reaches it through this pointer. */
   tauto_status (*emit_model)(const keras_call *call, keras_values *out);
   tauto_refusals refusals;
-  tauto_map names;           /* those that the graph's outputs or dynamic sizes have taken */
-  tauto_map masks;           /* by the value that carries them */
-  tauto_map unrounded;       /* the float32 result of a half-precision layer, by its rounded one */
-  tauto_variables variables; /* the states of the stateful layers */
-  tauto_map first_variables; /* the first of those for each such layer */
-  tauto_map replaced;        /* what a wrapper has put in the place of its layer's weight, by the weight's dataset */
+  tauto_map names;             /* those that the graph's outputs or dynamic sizes have taken */
+  tauto_map masks;             /* by the value that carries them */
+  tauto_map native_masks;      /* those of them that the values would carry in a written model too */
+  struct keras_record *record; /* see core/record.h */
+  tauto_map unrounded;         /* the float32 result of a half-precision layer, by its rounded one */
+  tauto_variables variables;   /* the states of the stateful layers */
+  tauto_map first_variables;   /* the first of those for each such layer */
+  tauto_map replaced;          /* what a wrapper has put in the place of its layer's weight, by the weight's dataset */
   keras_mode mode;
   int64_t seeded_calls; /* counted so that each draws other numbers */
   size_t operands;      /* counted to bound the size of the graph */

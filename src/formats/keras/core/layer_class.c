@@ -1,5 +1,7 @@
 #include "formats/keras/core/layer_class.h"
 
+#include <ctype.h>
+
 #include "base/assert.h"
 #include "base/text.h"
 
@@ -46,4 +48,15 @@ const char *tauto_keras_refusal_within(const keras_layer *layer) {
   for (size_t i = 0; !refusal && keras_inner(layer, i); i++)
     refusal = tauto_keras_refusal_within(keras_inner(layer, i));
   return refusal;
+}
+
+keras_snake_name tauto_keras_snake_case(const char *class_name) {
+  keras_snake_name snake = {0};
+  char *next = snake.chars;
+  for (const char *c = class_name; *c && next + 2 < snake.chars + sizeof snake.chars; c++) {
+    bool capital = *c >= 'A' && *c <= 'Z';
+    if (capital && c > class_name && (islower(c[-1]) || islower(c[1]))) *next++ = '_';
+    *next++ = (char)(capital ? *c - 'A' + 'a' : *c);
+  }
+  return snake;
 }

@@ -132,3 +132,10 @@ bool tauto_keras_has_weight(const keras_layer *layer, int position);
 bool tauto_keras_holds_weights(const keras_layer *layer);
 /* Gives why the check refused the layer or any layer within it, or NULL. */
 const char *tauto_keras_refusal_within(const keras_layer *layer);
+
+/* The name of a built-in class in small letters, as Keras names its layers and their weights. */
+typedef struct keras_snake_name {
+  char chars[96];
+} keras_snake_name;
+/* Follows Keras's rule, which makes "p_re_lu" of "PReLU". */
+keras_snake_name tauto_keras_snake_case(const char *class_name);

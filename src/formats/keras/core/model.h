@@ -75,8 +75,9 @@ typedef struct keras_node {
   const char *dtype;         /* likewise, the name of its element type */
   json_object *reader_shape; /* the shape for which a layer was built that reads only that output, or NULL */
   int64_t last_output;       /* the highest number among its outputs that are read */
-  size_t position;           /* its place in the model's order */
-  bool needed;               /* while the model is cut: an output depends on it */
+  const struct keras_call_record *record; /* of the last time that it was emitted; see record.h */
+  size_t position;                        /* its place in the model's order */
+  bool needed;                            /* while the model is cut: an output depends on it */
 
   /* These serve only while the calls are sorted. */
   size_t visited;    /* one more than the number of inbound tensors that were looked at */
@@ -97,14 +98,15 @@ struct keras_layer {
   size_t part_count;
   keras_node *nodes; /* its calls */
   size_t node_count;
-  size_t depth;                             /* the greatest depth among its calls */
-  int first_node;                           /* the number that the file gives to nodes[0] */
-  json_object *shape;                       /* the shape of an input layer */
-  const char *datasets[KERAS_MOST_WEIGHTS]; /* in its family's order; NULL for a weight that it does not have */
-  const char *group;                        /* its place in a .keras archive, if it has assets */
-  const char *refusal;                      /* the first cause for which the check refused it, or NULL */
-  bool checked;                             /* an output depends on it, so its settings have been checked */
-  bool repeats_name;                        /* an earlier layer, in any model, has the same name and class */
+  size_t depth;                                /* the greatest depth among its calls */
+  int first_node;                              /* the number that the file gives to nodes[0] */
+  json_object *shape;                          /* the shape of an input layer */
+  const char *datasets[KERAS_MOST_WEIGHTS];    /* in its family's order; NULL for a weight that it does not have */
+  const char *group;                           /* its place in a .keras archive, if it has assets */
+  const struct keras_call_record *description; /* its settings for Keras 3, once they have been worked out */
+  const char *refusal;                         /* the first cause for which the check refused it, or NULL */
+  bool checked;                                /* an output depends on it, so its settings have been checked */
+  bool repeats_name;                           /* an earlier layer, in any model, has the same name and class */
 };
 
 /* A Sequential or functional model. */
@@ -131,9 +133,14 @@ static inline bool keras_is_class(const keras_layer *layer, const char *name) {
   return strcmp(layer->class_name, name) == 0;
 }
 
-/* Tells whether this is an operation of Keras 3. Every layer there says whether it is trainable. */
+/* Tells whether a class of layers has the setting "trainable" in Keras 3. */
+static inline bool keras_takes_trainable(const char *class_name) {
+  return !tauto_starts_with(class_name, "SpatialDropout");
+}
+/* Tells whether this is an operation of Keras 3, which unlike a layer does not say whether it is trainable. */
 static inline bool keras_is_operation(const keras_reader *reader, const keras_layer *layer) {
-  return reader->version >= KERAS_3 && !tauto_json_get(layer->config, "trainable");
+  return reader->version >= KERAS_3 && !tauto_json_get(layer->config, "trainable") &&
+         keras_takes_trainable(layer->class_name);
 }
 
 /* Guesses the global image_data_format. Keras 3 does not save it, but a layer that is told no other has it among its

@@ -2,8 +2,6 @@
  * "vars/0", "vars/1" and so on. A layer that several models share is stored only where it is met first. */
 #include "formats/keras/files/archive_weights.h"
 
-#include <ctype.h>
-
 #include "formats/keras/core/layer_class.h"
 
 /* The layers of one name and class that have been met, in any model. */
@@ -57,16 +55,6 @@ static tauto_status survey(archive_binder *b, const keras_layer *outer) {
   return TAUTO_OK;
 }
 
-/* Keras's rule, which makes "p_re_lu" of "PReLU". Only known classes come here, and their names are short. */
-static void snake_case(const char *name, char *snake) {
-  for (const char *c = name; *c; c++) {
-    bool capital = *c >= 'A' && *c <= 'Z';
-    if (capital && c > name && (islower(c[-1]) || islower(c[1]))) *snake++ = '_';
-    *snake++ = capital ? (char)(*c - 'A' + 'a') : *c;
-  }
-  *snake = '\0';
-}
-
 /* Makes `group` NULL if the file has none. */
 static tauto_status keep_if_stored(archive_binder *b, const char **group) {
   TAUTO_NEED_MEMORY(*group);
@@ -82,10 +70,8 @@ static const char *join(archive_binder *b, const char *group, const char *name) 
 
 /* `prefix` is the group of a list of layers. */
 static const char *group_name(archive_binder *b, const char *prefix, const keras_layer *layer, size_t count) {
-  char snake[96];
-  snake_case(layer->class_name, snake);
-  if (count) snprintf(strchr(snake, '\0'), sizeof snake - strlen(snake), "_%zu", count);
-  return join(b, prefix, snake);
+  const char *group = join(b, prefix, tauto_keras_snake_case(layer->class_name).chars);
+  return group && count ? tauto_arena_format(&b->reader->arena, "%s_%zu", group, count) : group;
 }
 
 static tauto_status find_group(archive_binder *b, const char *prefix, const keras_layer *layer, size_t count,
@@ -104,7 +90,7 @@ static tauto_status find_naming_style(archive_binder *b, const keras_model *mode
                 {"layers", '\\'},
                 {"_layer_checkpoint_dependencies", '\\'}};
   const keras_layer *layer = model->layers, *end = layer + model->layer_count;
-  while (layer < end && (!has_weights(b, layer) || has_assets(layer))) layer++;
+  while (layer < end && (!tauto_keras_holds_weights(layer) || has_assets(layer))) layer++;
   const char *group = NULL;
   for (size_t i = 0; layer < end && i < TAUTO_COUNT(styles) && !group; i++) {
     b->container = styles[i].container;

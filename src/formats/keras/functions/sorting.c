@@ -77,6 +77,15 @@ static tauto_value *difference(keras_function_call *c) {
   return x;
 }
 
+static tauto_value *bincount(keras_function_call *c) {
+  tauto_builder *b = c->b;
+  if (c->in[0]->type.rank != 1) return FUNCTION_REFUSE(c, "of anything but a vector");
+  tauto_value *ids = tauto_emit_cast(b, c->in[0], TAUTO_INT64);
+  tauto_value *last = EMIT_AXIS(b, concat, 0, ids, CONST_INTS(b, tauto_parameter_int(c, "minlength", 0) - 1));
+  tauto_value *count = EMIT_SCALAR(b, add, tauto_emit_reduce(b, &tauto_op_reduce_max, last, NULL, true), 1);
+  return tauto_emit_cast(b, tauto_emit_bincount(b, ids, count), TAUTO_INT32);
+}
+
 const keras_function tauto_keras_sorting_functions[] = {
     {.names = {"tf.math.argmax", "ops.Argmax"},
      .parameters = PARAMETERS(OPERAND("x"), SETTING("axis", "dimension"), SETTING("output_type"), SETTING("keepdims")),
@@ -108,6 +117,9 @@ const keras_function tauto_keras_sorting_functions[] = {
      .parameters = PARAMETERS(OPERAND("x"), SETTING("axis"), SETTING("direction"), UNCHECKED("stable")),
      .emit = sort,
      .variant = SORTED_POSITIONS},
+    {.names = {"ops.Bincount"},
+     .parameters = PARAMETERS(INDICES("x"), REFUSED("weights"), SETTING("minlength"), REFUSED("sparse")),
+     .emit = bincount},
     {.names = {"ops.Diff"}, .parameters = PARAMETERS(OPERAND("a"), SETTING("n"), SETTING("axis")), .emit = difference},
     {.names = {NULL}},
 };

@@ -33,6 +33,7 @@ static const keras_family embedding_family = {
     .saved = KERAS_WORDS("input_dim", "output_dim", "mask_zero"),
     .optional = KERAS_WORDS("input_length"),
     .weights = {{.name = "embeddings"}},
+    .takes_scalars = true,
     .typing = KERAS_LOOKS_UP,
 };
 

@@ -7,6 +7,7 @@
 #include "formats/keras/call/operands.h"
 #include "formats/keras/call/run.h"
 #include "formats/keras/model/recorded_types.h"
+#include "formats/keras/record/calls.h"
 #include "ops/core/foreign.h"
 
 /* Models that call each other can multiply their size with every level. */
@@ -114,11 +115,15 @@ static tauto_status stand_in(keras_emitter *e, const keras_node *node, keras_val
   return b.status;
 }
 
+static bool is_wrapped(const keras_layer *layer) {
+  for (const keras_layer *outer = layer->outer; outer; outer = outer->outer)
+    if (!outer->model) return true;
+  return false;
+}
+
 /* Within a wrapper, a stand-in would be handed to code that counts on its shape. */
 static bool may_stand_in(const keras_emitter *e, const keras_layer *layer) {
-  for (const keras_layer *outer = layer->outer; outer; outer = outer->outer)
-    if (!outer->model) return false;
-  return e->reader->in_part;
+  return e->reader->in_part && !is_wrapped(layer);
 }
 
 /* A call that is refused, or depends on one that was, has no outputs. */
@@ -140,7 +145,10 @@ static tauto_status emit_call(keras_emitter *e, const keras_node *node, keras_va
   tauto_builder_check(&b, first_argument(&call, &in));
   call.in = in.at;
   call.in_count = (int)in.count;
+  bool records = !e->reader->in_part && !node->layer->model && !is_wrapped(node->layer) && b.status == TAUTO_OK;
+  keras_call_start start = records ? tauto_keras_start_call(&call) : (keras_call_start){0};
   *out = tauto_keras_run(call);
+  if (records && out->count) tauto_builder_check(&b, tauto_keras_record_call(&call, start, *out));
   if (describes && b.status == TAUTO_UNSUPPORTED) TAUTO_TRY(stand_in(e, node, inbound, tauto_last_error(), out));
   return tauto_refusals_note(&e->refusals, b.status, "layer", node->layer->path);
 }
@@ -200,7 +208,7 @@ static const char *axis_name(json_object *shape, int axis) {
 
 static tauto_status add_input(keras_emitter *e, const keras_layer *layer, tauto_value **value) {
   size_t rank = tauto_json_length(layer->shape);
-  TAUTO_VALID(rank, "the file gives no shape for it: build the model before saving it");
+  TAUTO_VALID(tauto_json_is_list(layer->shape), "the file gives no shape for it: build the model before saving it");
   TAUTO_TRY(tauto_rank_check((int64_t)rank));
   tauto_builder b = {0};
   tauto_dtype dtype = layer->refusal ? tauto_keras_recorded_type(layer->nodes, 0).dtype
@@ -230,8 +238,10 @@ static tauto_status set_outputs(keras_emitter *e, const keras_model *model, kera
   return tauto_graph_set_outputs(e->graph, out.at, names, (int)out.count);
 }
 
-static tauto_status emit_root(keras_emitter *e, const keras_model *model) {
+static tauto_status emit_root(keras_emitter *e, const keras_layer *root) {
+  const keras_model *model = root->model;
   keras_values in, out;
+  TAUTO_TRY(tauto_keras_begin_record(e, root));
   for (keras_feed *feed = e->reader->feeds; feed && feed < e->reader->feeds + e->reader->feed_count; feed++) {
     tauto_graph_name_sizes(e->graph, &feed->type);
     TAUTO_NEED_MEMORY(feed->value = tauto_graph_add_input(e->graph, feed->name, &feed->type));
@@ -239,11 +249,14 @@ static tauto_status emit_root(keras_emitter *e, const keras_model *model) {
   TAUTO_TRY(new_values(e, model->inputs.count, &in));
   for (size_t i = 0; i < in.count; i++)
     TAUTO_TRY_IN(add_input(e, model->inputs.at[i].layer, &in.at[i]), "input \"%s\"", model->inputs.at[i].layer->name);
+  for (size_t i = 0; i < in.count; i++)
+    TAUTO_TRY(tauto_keras_record_input(e, keras_node_of(&model->inputs.at[i]), in.at[i]));
   TAUTO_TRY(emit_model(e, model, in, &out));
   for (size_t i = 0; i < out.count; i++)
     if (!out.at[i]) return TAUTO_OK; /* it depends on something that was refused */
   if (e->refusals.causes.count && !e->reader->in_part) return TAUTO_OK;
   TAUTO_TRY(set_outputs(e, model, out));
+  TAUTO_TRY(tauto_keras_record_outputs(e, model, out));
   TAUTO_TRY(tauto_graph_attach_state(e->graph, &e->variables));
   tauto_graph_prune_all(e->graph); /* TimeDistributed may have left a first attempt behind */
   return TAUTO_OK;
@@ -251,9 +264,10 @@ static tauto_status emit_root(keras_emitter *e, const keras_model *model) {
 
 tauto_status tauto_keras_emit(keras_reader *reader, const keras_layer *root, tauto_graph *graph) {
   keras_emitter e = {.reader = reader, .graph = graph, .emit_model = emit_nested};
-  tauto_status status = tauto_refusals_finish(&e.refusals, emit_root(&e, root->model));
+  tauto_status status = tauto_refusals_finish(&e.refusals, emit_root(&e, root));
   tauto_map_free(&e.names);
   tauto_map_free(&e.masks);
+  tauto_map_free(&e.native_masks);
   tauto_map_free(&e.unrounded);
   tauto_map_free(&e.first_variables);
   tauto_map_free(&e.replaced);

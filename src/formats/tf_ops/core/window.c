@@ -41,3 +41,9 @@ tauto_ints tauto_tf_filter_order(int rank) {
 }
 
 bool tauto_tf_is_depthwise(const char *op) { return strncmp(op, "Depthwise", strlen("Depthwise")) == 0; }
+
+bool tauto_tf_same_may_shift(const tauto_window *w) {
+  for (int axis = 0; w->rank == 3 && axis < w->rank; axis++)
+    if (w->stride[axis] > tauto_window_span(w, axis) + 1) return true;
+  return false;
+}

@@ -12,3 +12,6 @@ void tauto_tf_window_kernel(tf_call *call, tauto_window *window, tauto_ints size
 tauto_ints tauto_tf_filter_order(int rank);
 /* Says whether the named convolution is depthwise, and so has the filter [k..., channels, multiplier]. */
 bool tauto_tf_is_depthwise(const char *op);
+/* Over three axes, the kernels without oneDNN do not clamp SAME's padding at zero, and so shift the windows where the
+ * stride leaves two or more elements unread. */
+bool tauto_tf_same_may_shift(const tauto_window *w);

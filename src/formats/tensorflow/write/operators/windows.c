@@ -5,18 +5,10 @@
 #include "ops/emit/padding.h"
 #include "passes/lower/decompose/windows.h"
 
-/* Over three axes, the kernels without oneDNN do not clamp SAME's padding at zero, and so shift the windows where the
- * stride leaves two or more elements unread. */
-static bool same_may_shift(const tauto_window *w) {
-  for (int axis = 0; w->rank == 3 && axis < w->rank; axis++)
-    if (w->stride[axis] > tauto_window_span(w, axis) + 1) return true;
-  return false;
-}
-
 static const char *padding_of(const tf_lowering *l) {
   const tauto_window *w = l->node->attrs;
   if (tauto_window_is_placed_like(l->b->graph->symbols, l->node, TAUTO_PAD_EXPLICIT)) return "VALID";
-  return !w->count_padding && !same_may_shift(w) &&
+  return !w->count_padding && !tauto_tf_same_may_shift(w) &&
                  tauto_window_is_placed_like(l->b->graph->symbols, l->node, TAUTO_PAD_SAME)
              ? "SAME"
              : NULL;
