@@ -269,7 +269,7 @@ TAUTO_API tauto_status tauto_model_verify_against(const tauto_model *model, cons
 
 typedef struct tauto_convert_options {
   size_t struct_size;
-  const char *format; /* "onnx", "savedmodel" (a folder) or "graphdef"; by default what the path's extension says */
+  const char *format; /* "onnx", "keras", "savedmodel" (a folder) or "graphdef"; by default the extension tells */
   int opset;          /* by default the source's own if it is ONNX, otherwise 17 or the first that suffices */
   bool exact;         /* keep to rewrites that change no bit */
   tauto_style style;  /* of the report */

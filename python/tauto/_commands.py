@@ -65,7 +65,7 @@ def convert(
     model: ModelLike,
     path: FilePath | None = None,
     *,
-    to: Literal["onnx", "savedmodel", "graphdef"] | None = None,
+    to: Literal["onnx", "keras", "savedmodel", "graphdef"] | None = None,
     opset: int | None = None,
     exact: bool = False,
     float16: bool = False,
@@ -85,7 +85,8 @@ def convert(
 ) -> Conversion:
     """Optimises a model and writes it to `path`, or without one keeps it in memory.
 
-    The path's extension picks the format, unless it has none: .onnx or .pb. A SavedModel is a folder, and needs `to`.
+    The path's extension picks the format, unless it has none: .onnx, .keras or .pb. A SavedModel is a folder, and
+    needs `to`.
 
     Unless `verify` is off, the result is read back and compared with the source. A live model is also run, on `feed` or
     on made-up inputs, and its outputs must be matched; for a file, `against` gives such outputs. A difference beyond

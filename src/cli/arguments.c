@@ -17,7 +17,7 @@ const cli_flag_facts cli_flags[FLAG_COUNT] = {
                           "samples along the first axis of a .npz or .npy file, or a folder of such files"},
     [FLAG_MIN_SNR] = {"--min-snr", NULL, "DB", "leave the costliest layers in float until every output has this ratio"},
     [FLAG_TO] = {"--to", NULL, "FORMAT",
-                 "onnx, savedmodel or graphdef; by default what the extension says, or else onnx"},
+                 "onnx, keras, savedmodel or graphdef; by default what the extension says, or else onnx"},
     [FLAG_OPSET] = {"--opset", NULL, "N", "the opset to write; by default that of an ONNX source, or else 17"},
     [FLAG_EXACT] = {"--exact", NULL, NULL, "keep to rewrites that change no bit of the results"},
     [FLAG_FLOAT16] = {"--float16", NULL, NULL,

@@ -170,7 +170,7 @@ static bool ops(const cli_request *request) {
 const cli_command cli_commands[] = {
     {.name = "convert",
      .usage = "MODEL OUT.onnx",
-     .summary = "Optimise a model and write it as ONNX, or for TensorFlow.",
+     .summary = "Optimise a model and write it as ONNX, or for Keras or TensorFlow.",
      .details =
          "The result keeps the names, order, types and dynamic sizes of the inputs and outputs, and by default their "
          "layout.\n",
@@ -182,6 +182,7 @@ const cli_command cli_commands[] = {
                  "  tauto convert old.onnx new.onnx --exact\n"
                  "  tauto convert unet.keras half.onnx --float16 -i samples.npz\n"
                  "  tauto convert unet.keras unet.onnx --target tensorrt\n"
+                 "  tauto convert resnet.onnx resnet.keras --inputs-as-nhwc image\n"
                  "  tauto convert resnet.onnx saved_model --to savedmodel --inputs-as-nhwc image\n",
      .fewest_operands = 2,
      .most_operands = 2,

@@ -38,10 +38,10 @@ const tauto_output_kind tauto_output_zip = {
 /* Unless a writer has one of these extensions, it is refused whatever format the user names. */
 static const char *const well_known_extensions[] = {
     /* Models */
-    "keras", "h5", "hdf5", "hdf", "he5", "tflite", "lite", "litertlm", "pbtxt", "prototxt", "textproto", "txtpb",
-    "onnxtxt", "onnxtext", "onnxjson", "meta", "index", "ckpt", "pt", "pth", "pt2", "pte", "ptl", "torchscript",
-    "safetensors", "gguf", "ggml", "ort", "engine", "plan", "trt", "uff", "mlmodel", "mlmodelc", "mlpackage",
-    "caffemodel", "pdmodel", "pdiparams", "params", "param", "mnn", "rknn", "dlc", "weights",
+    "h5", "hdf5", "hdf", "he5", "tflite", "lite", "litertlm", "pbtxt", "prototxt", "textproto", "txtpb", "onnxtxt",
+    "onnxtext", "onnxjson", "meta", "index", "ckpt", "pt", "pth", "pt2", "pte", "ptl", "torchscript", "safetensors",
+    "gguf", "ggml", "ort", "engine", "plan", "trt", "uff", "mlmodel", "mlmodelc", "mlpackage", "caffemodel", "pdmodel",
+    "pdiparams", "params", "param", "mnn", "rknn", "dlc", "weights",
     /* Data and text */
     "pkl", "pickle", "joblib", "mat", "json", "yaml", "yml", "xml", "csv", "tsv", "txt", "md", "pdf", "py", "ipynb",
     "parquet", "tfrecord",
@@ -126,6 +126,14 @@ static tauto_status check_contents(const char *path, const tauto_output_kind *ki
   return status;
 }
 
+static tauto_status check_spared(const char *path, const tauto_output_kind *kind) {
+  tauto_bytes bytes;
+  TAUTO_TRY(tauto_file_map(path, &bytes));
+  tauto_status status = kind->spare(bytes);
+  tauto_file_unmap(bytes);
+  return status;
+}
+
 static tauto_status choose(const char *path, tauto_output_choice *choice) {
   char real[TAUTO_PATH_SIZE];
   bool settled;
@@ -140,7 +148,9 @@ static tauto_status choose(const char *path, tauto_output_choice *choice) {
   if (kind->folder) return TAUTO_OK; /* tauto_folder_replace judges what lies there. */
   bool is_folder = facts.kind == TAUTO_PATH_MISSING ? !*tauto_path_name(path) : facts.kind == TAUTO_PATH_FOLDER;
   TAUTO_REQUIRE(!is_folder, TAUTO_IO_ERROR, "is a folder, and %s is a file", kind->noun);
-  return facts.kind == TAUTO_PATH_FILE && facts.size && !settled ? check_contents(path, kind) : TAUTO_OK;
+  if (facts.kind != TAUTO_PATH_FILE || !facts.size) return TAUTO_OK;
+  if (kind->spare) TAUTO_TRY(check_spared(path, kind));
+  return settled ? TAUTO_OK : check_contents(path, kind);
 }
 
 tauto_status tauto_output_choose(const char *path, tauto_output_choice choice, const tauto_output_kind **chosen) {

@@ -213,8 +213,11 @@ static bool withstood(const job *j, fault kind, long which, uint64_t result) {
   size_t memory = tauto_memory_left();
   int descriptor = lowest_free_descriptor();
   tauto_status status = kind == KILL ? (be_killed(j, which), TAUTO_IO_ERROR) : perform(j, kind, which);
+  /* Not all libraries tell the cause, so the model that is read, or read back, may seem damaged. */
+  bool seems_damaged =
+      status == TAUTO_BAD_MODEL || (status == TAUTO_CHECK_FAILED && strstr(tauto_last_error(), "read it back"));
   bool fitting = status == TAUTO_OK || status == TAUTO_IO_ERROR || (status == TAUTO_NO_MEMORY && kind < FAILED_CALL) ||
-                 (status == TAUTO_BAD_MODEL && kind == NO_MEMORY_IN_LIBRARIES); /* not all of them tell the cause */
+                 (seems_damaged && kind == NO_MEMORY_IN_LIBRARIES);
   bool whole = status != TAUTO_OK ? contents() == earlier : j->work == verify || contents() == result;
   bool leaks = tauto_memory_left() != memory || lowest_free_descriptor() != descriptor;
   if (fitting && whole && !leaks) return true;
@@ -250,6 +253,8 @@ int main(int argc, char **argv) {
   static const job jobs[] = {{"convert ONNX", MODELS "model.onnx", "out.onnx", convert},
                              {"convert HDF5", MODELS "model.h5", "out.onnx", convert, {.external_data = true}},
                              {"convert .keras", MODELS "model.keras", "out", convert, {.format = "savedmodel"}},
+                             {"write Keras layers", MODELS "model.onnx", "out.keras", convert},
+                             {"keep Keras layers", MODELS "model.h5", "out.keras", convert},
                              {"convert SavedModel", MODELS "saved_model", "out.onnx", convert},
                              {"convert GraphDef", MODELS "model.pb", "out.onnx", convert, {.opset = 11}},
                              {"convert TFLite", MODELS "model.tflite", "out.pb", convert, {.format = "graphdef"}},

@@ -16,6 +16,8 @@ typedef struct tauto_output_kind {
   const tauto_format *format;
   const tauto_folder_kind *folder;
   tauto_status (*holds)(tauto_bytes bytes, bool *answer);
+  /* If set, this fails for a file that must not be replaced although its name is right. */
+  tauto_status (*spare)(tauto_bytes bytes);
 } tauto_output_kind;
 
 /* One graph on its way into a file. The driver sets the first group of fields and the writer the second. */

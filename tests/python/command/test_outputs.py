@@ -48,12 +48,12 @@ def files(save):
     onnx.save(onnx.load_from_string(convolution()), "packed.onnx", **{**weights, "location": "packed.pb"})
 
 
-@pytest.mark.parametrize("to", [None, "onnx", "graphdef", "savedmodel"])
+@pytest.mark.parametrize("to", [None, "onnx", "keras", "graphdef", "savedmodel"])
 @pytest.mark.parametrize(
     "name",
     [
         "mine.keras",
-        "new.KERAS",
+        "new.H5",
         "new.weights.h5",
         "new.tflite",
         "new.Png",

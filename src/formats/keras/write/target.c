@@ -1,5 +1,4 @@
 /* The record of the Keras 3 writer. */
-#include "formats/container/zip.h"
 #include "formats/core/writer.h"
 #include "formats/keras/write/lower/kept.h"
 #include "formats/keras/write/lower/lower.h"
@@ -42,21 +41,13 @@ static tauto_status write_file(const tauto_writing *writing, FILE *file) {
   return tauto_keras_write_archive(writing->state, record_of(writing), file);
 }
 
-/* The reader also claims any HDF5 file, JSON or zip archive, none of which may be replaced. */
-static tauto_status holds_archive(tauto_bytes bytes, bool *answer) {
-  tauto_zip *zip;
-  size_t entry;
-  tauto_status status = tauto_zip_claims(bytes) ? tauto_zip_open(bytes, TAUTO_BAD_INPUT, &zip) : TAUTO_BAD_INPUT;
-  if (status != TAUTO_OK) return status == TAUTO_NO_MEMORY ? status : TAUTO_OK;
-  *answer = tauto_zip_find(zip, "model.weights.h5", &entry);
-  tauto_zip_close(zip);
-  return TAUTO_OK;
-}
-
 const tauto_writer tauto_writer_keras = {
     .name = "keras",
     .title = "Keras 3",
-    .output = {.noun = "a Keras model", .extensions = (const char *const[]){"keras", NULL}, .holds = holds_archive},
+    .output = {.noun = "a Keras model",
+               .extensions = (const char *const[]){"keras", NULL},
+               .holds = tauto_keras_is_own_archive,
+               .spare = tauto_keras_spare_saved_model},
     .reader = &tauto_format_keras,
     .renames_ports = true,
     .copy = copy,

@@ -53,7 +53,7 @@ static tauto_value *repeat_axes(const keras_lowering *l, const tauto_ints *facto
 
 static tauto_value *write_upsampling(const keras_lowering *l) {
   tauto_builder *b = l->b;
-  tauto_ints factors;
+  tauto_ints factors = {0};
   int rank = l->type->rank;
   if (!whole_factors(l, &factors)) return NULL;
   bool repeats = repeats_pixels(attrs_of(l));

@@ -66,3 +66,34 @@ tauto_status tauto_keras_write_archive(const keras_listing *listing, const keras
   tauto_arena_free(&a.arena);
   return status;
 }
+
+/* ---- Files that are there already ---- */
+
+/* Keras puts the date beside its release. Both answers are false for anything but a sound archive of a model. */
+static tauto_status examine(tauto_bytes bytes, bool *is_model, bool *is_own) {
+  tauto_zip *zip;
+  tauto_blob *blob = NULL;
+  tauto_bytes text;
+  size_t entry;
+  *is_model = *is_own = false;
+  tauto_status status = tauto_zip_claims(bytes) ? tauto_zip_open(bytes, TAUTO_BAD_INPUT, &zip) : TAUTO_BAD_INPUT;
+  if (status != TAUTO_OK) return status == TAUTO_NO_MEMORY ? status : TAUTO_OK;
+  *is_model = tauto_zip_find(zip, "metadata.json", &entry);
+  if (*is_model && (status = tauto_zip_read(zip, entry, &blob, &text)) == TAUTO_OK) {
+    *is_own = !strstr((const char *)text.data, "date_saved");
+    tauto_blob_release(blob);
+  }
+  tauto_zip_close(zip);
+  return status == TAUTO_NO_MEMORY ? status : TAUTO_OK;
+}
+
+tauto_status tauto_keras_is_own_archive(tauto_bytes bytes, bool *answer) { return examine(bytes, &(bool){0}, answer); }
+
+tauto_status tauto_keras_spare_saved_model(tauto_bytes bytes) {
+  bool is_model, is_own;
+  TAUTO_TRY(examine(bytes, &is_model, &is_own));
+  /* Before its own format, Keras wrote HDF5 under this extension. */
+  TAUTO_REQUIRE(is_own || !(is_model || tauto_hdf5_claims(bytes)), TAUTO_IO_ERROR,
+                "is a model that Keras has saved, so it is not replaced: remove it, or choose another name");
+  return TAUTO_OK;
+}
