@@ -11,8 +11,11 @@
   X(portable) \
   X(avx2) \
   X(dot_avx2) \
+  X(depthwise_dots_avx2) \
   X(avx512) \
   X(dot_avx512) \
+  X(depthwise_dots_avx512) \
+  X(byte_permutes_avx512) \
   X(avx512_bf16_avx512) \
   X(amx_int8_avx512) \
   X(amx_bf16_avx512)
@@ -21,6 +24,7 @@
   X(portable) \
   X(neon) \
   X(dot_neon) \
+  X(depthwise_dots_neon) \
   X(i8mm_neon)
 #endif
 /* clang-format on */

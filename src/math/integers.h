@@ -14,10 +14,19 @@
  *   vb_shuffle(x, numbers)                the bytes of the block with those numbers, or 0 for a number from 128 on
  *   vb_in_order                           puts the bytes of four vectors, packed twice, into the order of their lanes
  *   vb_in_blocks                          undoes that
+ *   vb_load_blocks(from, step)            a block from each of some places that are `step` bytes apart
+ *   vb_table_of, vb_look_up               256 bytes in a form that suits the processor, and the entry for each byte
  *   vb_load_some, vb_store_some           the first 1 to TAUTO_BYTES bytes, touching no others; the rest load as 0 */
 #pragma once
 
 #include "math/vector.h"
+
+/* Whether special cases with unrolled loops are worth their code. */
+#ifdef TAUTO_FOR_PORTABLE
+enum { TAUTO_UNROLLS = 0 };
+#else
+enum { TAUTO_UNROLLS = 1 };
+#endif
 
 enum { TAUTO_BYTES = 4 * TAUTO_LANES, TAUTO_BLOCK_BYTES = 16 };
 

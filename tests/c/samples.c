@@ -133,10 +133,11 @@ static const char *const instruction_sets[] = {"avx512", "avx2", "neon", "portab
 /* These differ from the others only in extensions, so only the families that have kernels for those try them. */
 static const char *const extended_sets[] = {"amx", "avx512-base", "avx-vnni", "neon-dot", "neon-base"};
 /* The portable builds of extensions, in which C models stand for the instructions. */
-extern const tauto_isa tauto_isa_dot_portable, tauto_isa_amx_int8_portable, tauto_isa_avx512_bf16_portable,
-    tauto_isa_amx_bf16_portable;
-static const tauto_isa *const models[] = {&tauto_isa_dot_portable, &tauto_isa_amx_int8_portable,
-                                          &tauto_isa_avx512_bf16_portable, &tauto_isa_amx_bf16_portable, NULL};
+extern const tauto_isa tauto_isa_dot_portable, tauto_isa_depthwise_dots_portable, tauto_isa_amx_int8_portable,
+    tauto_isa_avx512_bf16_portable, tauto_isa_amx_bf16_portable;
+static const tauto_isa *const models[] = {&tauto_isa_dot_portable,      &tauto_isa_depthwise_dots_portable,
+                                          &tauto_isa_amx_int8_portable, &tauto_isa_avx512_bf16_portable,
+                                          &tauto_isa_amx_bf16_portable, NULL};
 
 static tauto_status check_extensions(const sample *s, const tauto_tensor *expected) {
   tauto_isa isa;

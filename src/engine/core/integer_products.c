@@ -59,7 +59,7 @@ tauto_status tauto_describe_integer_epilogue(tauto_arena *arena, const tauto_nod
                                              tauto_integer_epilogue *epilogue) {
   const tauto_quantized_attrs *attrs = tauto_quantized_of(node);
   tauto_dtype x = node->in[0]->type.dtype;
-  int64_t farthest = tauto_max(tauto_highest_level(x) - attrs->x.zero, attrs->x.zero - tauto_lowest_level(x));
+  int64_t farthest = tauto_farthest_level(x, attrs->x.zero);
   *epilogue = (tauto_integer_epilogue){0};
   for (int64_t i = 0; attrs->to != TAUTO_INT32 && i < channels; i++)
     if (magnitudes[i * step] > INT32_MAX / farthest) return TAUTO_OK;

@@ -10,8 +10,9 @@ typedef enum {
   TAUTO_PREPARED_MATRIX, /* a MatMul's right operand, in `matrices` */
   /* None so far, but the bfloat16 mode rounds the node's operands. Weights that are constant are packed next. */
   TAUTO_PREPARED_TO_ROUND,
-  TAUTO_PREPARED_INTEGER,  /* a quantised convolution's or matrix product's, in `integer` */
-  TAUTO_PREPARED_RECURRENT /* the R of an RNN, a GRU or an LSTM, in `matrices` */
+  TAUTO_PREPARED_INTEGER,         /* a quantised convolution's or matrix product's, in `integer` */
+  TAUTO_PREPARED_LEVEL_DEPTHWISE, /* a quantised depthwise convolution's, in `level_depthwise` */
+  TAUTO_PREPARED_RECURRENT        /* the R of an RNN, a GRU or an LSTM, in `matrices` */
 } tauto_prepared_kind;
 
 /* The type of a node's `prepared`. */
@@ -21,6 +22,7 @@ typedef struct tauto_prepared {
     tauto_filter filter;
     tauto_packed_weights matrices;
     const struct tauto_integer_product *integer;
+    const struct tauto_depthwise_filter *level_depthwise;
   };
 } tauto_prepared;
 

@@ -70,8 +70,19 @@ tauto_status tauto_product_rescaling(tauto_arena *arena, const tauto_node *node,
 
 /* ---- Sums ---- */
 
-/* A signed operand's factor is divided by 2^24, which must be exact. */
-static bool is_ordinary(float factor) { return fabsf(factor) >= 0x1p-100F && fabsf(factor) < 0x1p20F; }
+tauto_level_operand tauto_level_operand_of(const tauto_node *node, int position) {
+  const tauto_quantized_attrs *attrs = tauto_quantized_of(node);
+  return (tauto_level_operand){.is_signed = node->in[position]->type.dtype != TAUTO_UINT8,
+                               .zero = (int32_t)(position ? attrs->other : attrs->x).zero};
+}
+
+/* No level is farther than this from any other of its type. */
+static int64_t span_of(const tauto_value *levels) { return tauto_holds_bytes(levels) ? UINT8_MAX : UINT16_MAX; }
+
+/* A signed byte's factor is divided by 2^24, which must be exact. */
+static bool is_ordinary(float factor, const tauto_value *levels) {
+  return fabsf(factor) >= 0x1p-100F && fabsf(factor) * (double)span_of(levels) < largest_product / 2;
+}
 
 static bool describe_in_float32(const tauto_node *node, tauto_level_sum *sum) {
   tauto_sum_factors factors = tauto_sum_factors_of(node);
@@ -79,32 +90,34 @@ static bool describe_in_float32(const tauto_node *node, tauto_level_sum *sum) {
   sum->b.factor.single = factors.other;
   sum->constant = factors.constant;
   sum->range.zero = 0;
-  return is_ordinary(factors.x) && is_ordinary(factors.other);
+  return is_ordinary(factors.x, node->in[0]) && is_ordinary(factors.other, node->in[1]);
 }
 
+/* The operands' factors are at most a half. An int16 has the zero point 0. */
 static bool describe_in_fixed_point(const tauto_node *node, tauto_level_sum *sum) {
-  const tauto_quantized_attrs *attrs = tauto_quantized_of(node);
-  double twice = 2 * fmax(attrs->x.scale, attrs->other.scale);
-  tauto_multiplier a = tauto_multiplier_of(attrs->x.scale / twice, TAUTO_RESCALE_TWICE);
-  tauto_multiplier b = tauto_multiplier_of(attrs->other.scale / twice, TAUTO_RESCALE_TWICE);
-  tauto_multiplier y = tauto_multiplier_of(twice / (1 << TAUTO_SUM_LIFT) / attrs->y.scale, TAUTO_RESCALE_TWICE);
-  sum->a.factor = tauto_factor_of(&a);
-  sum->b.factor = tauto_factor_of(&b);
-  sum->factor = tauto_factor_of(&y);
-  return tauto_can_rescale(&y, UINT8_MAX << TAUTO_SUM_LIFT);
+  tauto_sum_multipliers m = tauto_sum_multipliers_of(node);
+  sum->a.factor = tauto_factor_of(&m.x);
+  sum->b.factor = tauto_factor_of(&m.other);
+  sum->factor = tauto_factor_of(&m.y);
+  sum->lift = m.lift;
+  int64_t largest = (int64_t)(tauto_holds_bytes(node->in[0]) && tauto_holds_bytes(node->in[1]) ? UINT8_MAX : -INT16_MIN)
+                    << m.lift;
+  return tauto_can_rescale(&m.y, node->op == &tauto_op_quantized_squared_difference ? largest * largest : largest);
+}
+
+bool tauto_describe_any_sum(const tauto_node *node, tauto_level_sum *sum) {
+  int rule = tauto_quantized_of(node)->rescale;
+  *sum = (tauto_level_sum){.rounding = tauto_rounding_of((tauto_rescale_rule)rule),
+                           .a = tauto_level_operand_of(node, 0),
+                           .b = tauto_level_operand_of(node, 1),
+                           .subtracts = node->op != &tauto_op_quantized_add,
+                           .range = tauto_range_of(node)};
+  if (rule == TAUTO_RESCALE_FLOAT32) return describe_in_float32(node, sum);
+  return rule == TAUTO_RESCALE_TWICE && describe_in_fixed_point(node, sum);
 }
 
 bool tauto_describe_level_sum(const tauto_node *node, tauto_level_sum *sum) {
-  if (!node || (node->op != &tauto_op_quantized_add && node->op != &tauto_op_quantized_sub) ||
-      !tauto_holds_bytes(node->in[0]) || !tauto_holds_bytes(node->in[1]) || !tauto_holds_bytes(node->out[0]))
-    return false;
-  const tauto_quantized_attrs *attrs = tauto_quantized_of(node);
-  *sum =
-      (tauto_level_sum){.rounding = tauto_rounding_of((tauto_rescale_rule)attrs->rescale),
-                        .a = {.is_signed = node->in[0]->type.dtype == TAUTO_INT8, .zero = (int32_t)attrs->x.zero},
-                        .b = {.is_signed = node->in[1]->type.dtype == TAUTO_INT8, .zero = (int32_t)attrs->other.zero},
-                        .subtracts = node->op == &tauto_op_quantized_sub,
-                        .range = tauto_range_of(node)};
-  if (attrs->rescale == TAUTO_RESCALE_FLOAT32) return describe_in_float32(node, sum);
-  return attrs->rescale == TAUTO_RESCALE_TWICE && describe_in_fixed_point(node, sum);
+  return node && (node->op == &tauto_op_quantized_add || node->op == &tauto_op_quantized_sub) &&
+         tauto_holds_bytes(node->in[0]) && tauto_holds_bytes(node->in[1]) && tauto_holds_bytes(node->out[0]) &&
+         tauto_describe_any_sum(node, sum);
 }

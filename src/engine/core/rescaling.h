@@ -25,6 +25,10 @@ tauto_multiplier tauto_channel_multiplier(const tauto_node *node, int64_t channe
 tauto_status tauto_product_rescaling(tauto_arena *arena, const tauto_node *node, int64_t channels,
                                      tauto_rescaling *rescaling);
 
+/* Returns the sign and the zero point of a quantised node's first or second input. */
+tauto_level_operand tauto_level_operand_of(const tauto_node *node, int position);
+/* Describes a sum, a difference or a squared difference of any levels, or returns false if it might overflow. */
+bool tauto_describe_any_sum(const tauto_node *node, tauto_level_sum *sum);
 /* Describes a QuantizedAdd or a QuantizedSub of 8-bit levels, with its first input as `a`. Returns false for any other
  * node, which may be NULL, and for one that the kernels cannot compute. */
 bool tauto_describe_level_sum(const tauto_node *node, tauto_level_sum *sum);

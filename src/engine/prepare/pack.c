@@ -5,6 +5,7 @@
 #include "engine/core/describe.h"
 #include "engine/core/filters.h"
 #include "engine/core/prepared.h"
+#include "engine/prepare/level_depthwise.h"
 #include "engine/prepare/pack_integers.h"
 #include "engine/prepare/sensitivity.h"
 #include "ops/catalog/widen.h"
@@ -19,11 +20,9 @@ typedef struct {
 
 /* Gives weights that are laid out their memory, and returns it for the caller to fill; or NULL. */
 static void *allocate(tauto_weight_store *store, tauto_packed_weights *packed) {
-  if (!TAUTO_PUSH(store->blobs, NULL)) return NULL;
-  tauto_blob *blob = store->blobs.items[store->blobs.count - 1] = tauto_blob_new(packed->bytes);
-  if (!blob) return NULL;
-  packed->data = tauto_blob_data(blob);
-  return tauto_blob_data(blob);
+  void *data = tauto_weight_store_allocate(store, packed->bytes);
+  packed->data = data;
+  return data;
 }
 
 static bool is_to_round(const tauto_node *node) { return tauto_is_prepared(node, TAUTO_PREPARED_TO_ROUND); }
@@ -111,6 +110,7 @@ static tauto_status pack_recurrent(const weight_packer *p, const tauto_gemm_micr
 /* ---- The graph ---- */
 
 static tauto_status pack_node(const weight_packer *p, tauto_node *node) {
+  TAUTO_TRY(tauto_pack_level_depthwise(p->store, p->cpu.isa, node));
   TAUTO_TRY(tauto_pack_integer_product(p->store, p->cpu, node));
   const tauto_gemm_microkernels *microkernels = p->narrow && !is_to_round(node)
                                                     ? p->cpu.isa->gemm[p->narrow->dtype]
@@ -165,10 +165,4 @@ static tauto_status pack_graph(weight_packer p, tauto_graph *graph, tauto_sensit
 
 tauto_status tauto_pack_weights(tauto_graph *graph, tauto_cpu cpu, tauto_weight_store *store) {
   return pack_graph((weight_packer){.cpu = cpu, .store = store}, graph, 0);
-}
-
-void tauto_weight_store_free(tauto_weight_store *store) {
-  for (size_t i = 0; i < store->blobs.count; i++) tauto_blob_release(store->blobs.items[i]);
-  tauto_free(store->blobs.items);
-  tauto_arena_free(&store->descriptions);
 }

@@ -9,10 +9,9 @@
 tauto_status tauto_store_integer_filter(tauto_weight_store *store, tauto_cpu cpu, const tauto_integer_weights *weights,
                                         tauto_integer_filter *filter) {
   if (!tauto_integer_filter_lay_out(filter)) return TAUTO_OK;
-  TAUTO_NEED_MEMORY(TAUTO_PUSH(store->blobs, NULL));
-  tauto_blob *blob = store->blobs.items[store->blobs.count - 1] = tauto_blob_new(filter->bytes);
-  TAUTO_NEED_MEMORY(blob);
-  return tauto_integer_filter_pack(filter, weights, tauto_blob_data(blob), &store->descriptions, cpu);
+  void *to = tauto_weight_store_allocate(store, filter->bytes);
+  TAUTO_NEED_MEMORY(to);
+  return tauto_integer_filter_pack(filter, weights, to, &store->descriptions, cpu);
 }
 
 tauto_filter tauto_dense_filter(int64_t terms, int64_t width) {

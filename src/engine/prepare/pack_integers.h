@@ -3,6 +3,7 @@
 
 #include "engine/core/integer_products.h"
 #include "engine/prepare/weight_store.h"
+#include "kernels/core/cpu.h"
 
 /* Packs a filter that has its microkernels and its shape, in the store. It leaves `matrices` NULL if it cannot be laid
  * out. */

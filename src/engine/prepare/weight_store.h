@@ -1,4 +1,4 @@
-/* Where packed weights live. */
+/* Holds a model's packed weights. */
 #pragma once
 
 #include "graph/graph.h"
@@ -8,3 +8,8 @@ typedef struct tauto_weight_store {
   TAUTO_LIST(tauto_blob *) blobs;
   tauto_arena descriptions;
 } tauto_weight_store;
+
+/* Returns memory that lasts as long as the store, and is aligned to a cache line; or NULL. */
+void *tauto_weight_store_allocate(tauto_weight_store *store, size_t bytes);
+/* Frees the store, after a failure too. */
+void tauto_weight_store_free(tauto_weight_store *store);

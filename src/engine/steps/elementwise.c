@@ -1,6 +1,8 @@
 /* Steps for element-wise operators: as many of one shape as read each other become one expression. */
 #include "engine/steps/instructions.h"
+#include "engine/steps/level_instructions.h"
 #include "engine/steps/makers.h"
+#include "engine/steps/tables.h"
 #include "engine/steps/views.h"
 
 /* An expression while it grows. */
@@ -29,7 +31,8 @@ typedef struct {
 /* Reading a value elsewhere pays only if no other step needs the copy. */
 static bool only_expressions_read(const tauto_value *value) {
   TAUTO_EACH_USE(use, value)
-    if (!use->node->op || !(use->node->op->traits & TAUTO_OP_ELEMENTWISE)) return false;
+    if (!use->node->op || !(use->node->op->traits & TAUTO_OP_ELEMENTWISE || tauto_is_byte_table(use->node)))
+      return false;
   return true;
 }
 
@@ -69,6 +72,17 @@ static int add_operand(fused_expression *c, const operand_place *place) {
 
 /* ---- Instructions ---- */
 
+static bool describe(const tauto_node *node, tauto_instruction *instruction) {
+  tauto_level_instruction levels;
+  if (!(node->op->traits & TAUTO_OP_QUANTIZED)) return tauto_describe_instruction(node, instruction);
+  if (!tauto_describe_level_instruction(node, &levels)) return false;
+  *instruction = (tauto_instruction){.operation = TAUTO_APPLY,
+                                     .from = levels.a,
+                                     .to = levels.y,
+                                     .in = {0, levels.operation != TAUTO_LEVELS_LOOK_UP && node->in_count > 1}};
+  return true;
+}
+
 static bool add_node(fused_expression *c, const tauto_node *node, int depth);
 
 /* Returns the register of a node's input, or -1. An input that no step has computed yet joins the expression. */
@@ -88,7 +102,7 @@ static bool add_node(fused_expression *c, const tauto_node *node, int depth) {
   tauto_instruction instruction;
   if (e->count + depth >= TAUTO_MOST_INSTRUCTIONS || !node->op || c->planner->done[node->out[0]->id] ||
       (e->count && !tauto_type_same_shape(&node->out[0]->type, &c->nodes[0]->out[0]->type)) ||
-      !tauto_describe_instruction(node, &instruction))
+      !describe(node, &instruction))
     return false;
   for (size_t i = 0; i < TAUTO_COUNT(instruction.in); i++)
     if ((instruction.in[i] = add_input(c, node, instruction.in[i], depth)) < 0) return false;
@@ -150,9 +164,35 @@ static tauto_status list_tensors(tauto_planner *planner, tauto_step *step, fused
   return TAUTO_OK;
 }
 
+typedef struct {
+  tauto_expression expression;
+  const tauto_level_instruction *levels[TAUTO_MOST_INSTRUCTIONS];
+} level_expression;
+
+static tauto_status run_on_levels(tauto_cpu cpu, const void *arguments, const tauto_step *step,
+                                  const tauto_frame *frame) {
+  const level_expression *e = arguments;
+  char *tensors[TAUTO_MOST_REGISTERS];
+  tauto_frame_registers(frame, step, &e->expression, tensors);
+  tauto_level_expression_run(cpu, &e->expression, e->levels, tensors, frame->scratch);
+  return TAUTO_OK;
+}
+
+static tauto_status add_level_call(tauto_planner *planner, tauto_step *step, const fused_expression *c) {
+  level_expression e = {.expression = c->expression};
+  for (int i = 0; i < c->expression.count; i++) {
+    tauto_level_instruction levels;
+    if (!tauto_describe_level_instruction(c->nodes[i], &levels)) continue;
+    if (levels.operation == TAUTO_LEVELS_LOOK_UP)
+      TAUTO_NEED_MEMORY(levels.table = tauto_byte_table(planner, c->nodes[i]));
+    TAUTO_NEED_MEMORY(e.levels[i] = TAUTO_KEEP(planner, levels));
+  }
+  return tauto_step_add_routine(planner, step, run_on_levels, TAUTO_KEEP(planner, e));
+}
+
 tauto_status tauto_step_elementwise(tauto_planner *planner, const tauto_node *node, tauto_step *step) {
   tauto_instruction first;
-  if (!tauto_describe_instruction(node, &first)) return TAUTO_OK;
+  if (!describe(node, &first)) return TAUTO_OK;
   tauto_tensor y = tauto_shape_of(node->out[0]);
   fused_expression c = {.planner = planner, .expression.loops.rank = y.rank};
   memcpy(c.expression.loops.dims, y.dims, sizeof y.dims);
@@ -164,6 +204,8 @@ tauto_status tauto_step_elementwise(tauto_planner *planner, const tauto_node *no
   tauto_expression_plan(&c.expression);
   step->scratch_size = c.expression.scratch_size;
   step->kernel_name = "expression";
+  for (int i = 0; i < c.expression.count; i++)
+    if (c.nodes[i]->op->traits & TAUTO_OP_QUANTIZED) return add_level_call(planner, step, &c);
   return tauto_step_add_call(
       planner, step,
       (tauto_kernel_call){.kernel = TAUTO_KERNEL_EXPRESSION, .expression = TAUTO_KEEP(planner, c.expression)});

@@ -9,6 +9,7 @@
 #include "engine/steps/makers.h"
 #include "engine/steps/matrices.h"
 #include "engine/steps/rows.h"
+#include "engine/steps/tables.h"
 #include "kernels/integer/stack.h"
 #include "passes/analysis/linear.h"
 
@@ -31,7 +32,7 @@ static tauto_status fuse_after_levels(tauto_planner *planner, tauto_step *step, 
     *residual = follower->in[!is_second];
     tauto_step_fuse_follower(planner, step);
   }
-  return TAUTO_OK;
+  return tauto_step_fuse_table(planner, step, &epilogue->table);
 }
 
 static tauto_status fuse_bias(tauto_planner *planner, tauto_step *step, int64_t channels,

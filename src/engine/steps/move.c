@@ -4,6 +4,8 @@
 #include "engine/core/frame.h"
 #include "engine/steps/copies.h"
 #include "engine/steps/makers.h"
+#include "engine/steps/tables.h"
+#include "kernels/levels/lines.h"
 #include "ops/core/elements.h"
 #include "passes/core/transposes.h"
 
@@ -84,6 +86,38 @@ static bool steps_into_rows(tauto_view *view, int64_t width, int64_t total, int6
   return true;
 }
 
+/* A part of a Concat that goes through a table on its way. */
+typedef struct {
+  tauto_table_copy copy;
+  tauto_buffer x, y;
+} table_call;
+
+static tauto_status run_table_copy(tauto_cpu cpu, const void *arguments, const tauto_step *step,
+                                   const tauto_frame *frame) {
+  const table_call *call = arguments;
+  tauto_table_copy_run(cpu, &call->copy, tauto_frame_buffer(frame, call->x), tauto_frame_buffer(frame, call->y));
+  return TAUTO_OK;
+}
+
+/* Returns the tensor that a part is a table of, and where its rows are in that, if nothing else needs the part. Narrow
+ * rows are quicker to look up all together. */
+static tauto_value *find_table_source(const tauto_planner *planner, const tauto_value *part, int64_t rows,
+                                      table_call *call) {
+  enum { NARROWEST_ROW = 16 };
+  if (!tauto_is_byte_table(part->producer) || !tauto_only_reader(part)) return NULL;
+  int64_t dims[] = {rows, tauto_shape_of(part).count / rows}, strides[2];
+  tauto_source source = tauto_source_of(part->producer->in[0]);
+  tauto_value *found = NULL;
+  do {
+    if (dims[1] < NARROWEST_ROW || !tauto_is_stored(planner, source.value) ||
+        !tauto_view_strides(source.view, dims, 2, strides) || strides[1] != 1)
+      continue;
+    call->copy = (tauto_table_copy){.rows = rows, .columns = dims[1], .x_step = strides[0]};
+    call->x = (tauto_buffer){.value = found = source.value, .offset = source.view.offset};
+  } while (tauto_look_further(planner, &source));
+  return found;
+}
+
 /* Copies each part by itself, from behind the copies that made it. */
 static tauto_status join_views(tauto_planner *planner, tauto_step *step, const tauto_concat *concat) {
   const tauto_node *node = step->node;
@@ -91,6 +125,14 @@ static tauto_status join_views(tauto_planner *planner, tauto_step *step, const t
   TAUTO_NEED_MEMORY(step->in = tauto_arena_alloc(planner->arena, (size_t)node->in_count, sizeof(tauto_value *)));
   tauto_copy copy = {.size = size, .target = tauto_buffer_of(node->out[0]), .target_steps = steps};
   for (int i = 0; i < node->in_count; copy.target.offset += concat->widths[i++]) {
+    table_call call;
+    if ((step->in[i] = find_table_source(planner, node->in[i], concat->rows, &call))) {
+      TAUTO_NEED_MEMORY(call.copy.table = tauto_byte_table(planner, node->in[i]->producer));
+      call.copy.y_step = concat->total;
+      call.y = copy.target;
+      TAUTO_TRY(tauto_step_add_routine(planner, step, run_table_copy, TAUTO_KEEP(planner, call)));
+      continue;
+    }
     tauto_source source = tauto_source_of(node->in[i]);
     skip_copies(planner, &source);
     while (!steps_into_rows(&source.view, concat->widths[i] / size, concat->total / size, steps))
@@ -112,7 +154,7 @@ tauto_status tauto_step_concat(tauto_planner *planner, const tauto_node *node, t
   bool any_view = false;
   for (int i = 0; i < node->in_count; i++) {
     tauto_source source = tauto_source_of(node->in[i]);
-    any_view |= skip_copies(planner, &source);
+    any_view |= skip_copies(planner, &source) || find_table_source(planner, node->in[i], rows, &(table_call){0});
     widths[i] = tauto_shape_of(node->in[i]).count / rows * tauto_element_size(node);
   }
   tauto_concat concat = {

@@ -2,6 +2,7 @@
 
 #include "base/memory.h"
 #include "base/numbers.h"
+#include "kernels/micro/level_elementwise.h"
 
 static bool is_wide_integer(tauto_dtype type) {
   return type == TAUTO_INT32 || type == TAUTO_UINT32 || type == TAUTO_INT64 || type == TAUTO_UINT64;
@@ -113,6 +114,7 @@ void tauto_expression_plan(tauto_expression *e) {
 typedef struct {
   const tauto_isa *isa;
   const tauto_expression *expression;
+  const tauto_level_instruction *const *levels;
   char *const *tensors;
   tauto_scratch scratch;
 } expression_job;
@@ -134,6 +136,18 @@ static void broadcast(const expression_job *j, int operand, int64_t rows, const 
                              .y_column = size};
   for (int64_t matrix = 0, done = 0; done < rows * e->inner; matrix++, done += matrix_rows * columns)
     j->isa->move(&copy, x + tauto_loop_nest_offset(loops, operand, e->axis, last - 1, matrix) * size, y + done * size);
+}
+
+static void execute(const expression_job *j, int number, void *const *registers, int64_t count) {
+  const tauto_instruction *instruction = &j->expression->instructions[number];
+  const tauto_level_instruction *levels = j->levels ? j->levels[number] : NULL;
+  void *y = registers[TAUTO_MOST_OPERANDS + number];
+  if (!levels)
+    j->isa->calculate(instruction, registers, y, count);
+  else if (levels->operation == TAUTO_LEVELS_LOOK_UP)
+    j->isa->look_up(levels->table, registers[instruction->in[0]], 0, y, 0, 1, count);
+  else
+    j->isa->calculate_levels(levels, registers[instruction->in[0]], registers[instruction->in[1]], y, count);
 }
 
 static void run_task(const void *context, int64_t task, int worker) {
@@ -164,14 +178,20 @@ static void run_task(const void *context, int64_t task, int worker) {
     }
     for (int i = 0, own = TAUTO_MOST_OPERANDS; i < e->count; i++, own++) {
       registers[own] = e->in_tensor[own] ? j->tensors[own] + first * e->sizes[own] : scratch + e->scratch_at[own];
-      if (e->sizes[own]) j->isa->calculate(&e->instructions[i], registers, registers[own], rows * e->inner);
+      if (e->sizes[own]) execute(j, i, registers, rows * e->inner);
     }
   }
 }
 
+void tauto_level_expression_run(tauto_cpu cpu, const tauto_expression *expression,
+                                const tauto_level_instruction *const *levels, char *const *tensors,
+                                tauto_scratch scratch) {
+  expression_job job = {
+      .isa = cpu.isa, .expression = expression, .levels = levels, .tensors = tensors, .scratch = scratch};
+  tauto_parallel_for(cpu.threads, tauto_ceil_div(expression->chunks, expression->chunks_per_task), run_task, &job);
+}
+
 void tauto_expression_run(tauto_cpu cpu, const tauto_expression *expression, char *const *tensors,
                           tauto_scratch scratch) {
-  tauto_parallel_for(
-      cpu.threads, tauto_ceil_div(expression->chunks, expression->chunks_per_task), run_task,
-      &(expression_job){.isa = cpu.isa, .expression = expression, .tensors = tensors, .scratch = scratch});
+  tauto_level_expression_run(cpu, expression, NULL, tensors, scratch);
 }

@@ -38,3 +38,7 @@ void tauto_expression_plan(tauto_expression *expression);
 /* Computes a planned expression. `tensors` has, by register, the start of each operand and each result that is kept. */
 void tauto_expression_run(tauto_cpu cpu, const tauto_expression *expression, char *const *tensors,
                           tauto_scratch scratch);
+/* Does the same, but where `levels` has an entry for an instruction, that stands for it. Only the CPU has those. */
+void tauto_level_expression_run(tauto_cpu cpu, const tauto_expression *expression,
+                                const struct tauto_level_instruction *const *levels, char *const *tensors,
+                                tauto_scratch scratch);

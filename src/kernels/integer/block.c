@@ -40,7 +40,10 @@ void tauto_map_block(const tauto_integer_block *b, tauto_columns columns, const 
   for (const tauto_row_span *span = spans; span < spans_end; span++) {
     int64_t at = span->at + r->channel + columns.first, count = columns.end - columns.first, rows = span->count;
     if (count == r->step) count *= rows, rows = 1;
-    b->isa->map(e->function, (float *)r->y + at, (float *)r->y + at, rows, count, r->step);
+    if (e->table)
+      b->isa->look_up(e->table, (uint8_t *)r->y + at, r->step, (uint8_t *)r->y + at, r->step, rows, count);
+    else
+      b->isa->map(e->function, (float *)r->y + at, (float *)r->y + at, rows, count, r->step);
   }
 }
 

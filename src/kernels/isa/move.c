@@ -1,6 +1,7 @@
 /* The microkernels that move data. */
 #include "base/by_size.h"
 #include "kernels/isa/build.h"
+#include "math/integers.h"
 
 void TAUTO_OWN(copy)(const float *x, int64_t x_step, float *y, int64_t y_step, int64_t rows, int64_t columns) {
   if (x_step == columns && y_step == columns) {
@@ -173,6 +174,52 @@ TAUTO_INLINE void move_in_strips(tauto_strided_copy c, int64_t size, const char 
   if (c.columns) move_elements(c, size, x + done * c.x_column, y + done * c.y_column);
 }
 
+/* Transposes elements of one or two bytes, in one square, or in as many as a vector has blocks. Interleaving the two
+ * halves of a square's rows, once for each bit of an index, swaps row and column. */
+TAUTO_INLINE void transpose_blocks(int64_t size, const uint8_t *x, int64_t x_step, uint8_t *y, int64_t y_step,
+                                   int blocks) {
+  int side = TAUTO_BLOCK_BYTES / (int)size;
+  vb rows[TAUTO_BLOCK_BYTES], mixed[TAUTO_BLOCK_BYTES];
+  TAUTO_UNROLL for (int i = 0; i < side; i++) rows[i] = vb_load_blocks(x + i * x_step, blocks > 1 ? side * x_step : 0);
+  TAUTO_UNROLL for (int bit = 1; bit < side; bit *= 2) {
+    TAUTO_UNROLL for (int i = 0; i < side; i++) {
+      vb a = rows[i / 2], b = rows[(i + side) / 2];
+      if (size == 1)
+        mixed[i] = i % 2 ? vb_zip_high(a, b) : vb_zip_low(a, b);
+      else
+        mixed[i] = (vb)(i % 2 ? vs_zip_high((vs)a, (vs)b) : vs_zip_low((vs)a, (vs)b));
+    }
+    TAUTO_UNROLL for (int i = 0; i < side; i++) rows[i] = mixed[i];
+  }
+  TAUTO_UNROLL for (int i = 0; i < side; i++) memcpy(y + i * y_step, &rows[i], (size_t)blocks * TAUTO_BLOCK_BYTES);
+}
+
+/* The last rows and columns overlap those before them. */
+TAUTO_INLINE void transpose_narrow(int64_t size, int blocks, tauto_strided_copy c, const char *x, char *y) {
+  int64_t rows = TAUTO_BLOCK_BYTES / size, columns = blocks * rows;
+  for (int64_t across = 0; across < c.columns; across += columns)
+    for (int64_t down = 0; down < c.rows; down += rows) {
+      int64_t row = tauto_min(down, c.rows - rows), column = tauto_min(across, c.columns - columns);
+      transpose_blocks(size, (const uint8_t *)x + column * c.x_column + row * size, c.x_column,
+                       (uint8_t *)y + row * c.y_row + column * size, c.y_row, blocks);
+    }
+}
+
+/* Returns false unless the copy is such a transpose, and large enough. */
+static bool try_narrow_transpose(tauto_strided_copy c, const char *x, char *y) {
+  if (c.size > 2 || c.x_row != c.size || c.y_column != c.size ||
+      tauto_min(c.rows, c.columns) * c.size < TAUTO_BLOCK_BYTES)
+    return false;
+  enum { BLOCKS = TAUTO_BYTES / TAUTO_BLOCK_BYTES };
+  if (c.size == 2)
+    transpose_narrow(2, 1, c, x, y);
+  else if (c.columns >= TAUTO_BYTES)
+    transpose_narrow(1, BLOCKS, c, x, y);
+  else
+    transpose_narrow(1, 1, c, x, y);
+  return true;
+}
+
 void TAUTO_OWN(move)(const tauto_strided_copy *copy, const char *x, char *y) {
   enum {
     NARROWEST_SQUARE = TAUTO_LANES < 5 ? TAUTO_LANES : 5,
@@ -196,6 +243,7 @@ void TAUTO_OWN(move)(const tauto_strided_copy *copy, const char *x, char *y) {
   bool aligned = ((uintptr_t)x | (uintptr_t)y | (uintptr_t)(c.x_row | c.x_column | c.y_row | c.y_column)) % WORD == 0;
   if (c.size == 1 && c.y_column == 1 && copy_narrow_bytes(c, x, y)) return;
   if (aligned && c.size == WORD && c.y_column == WORD && copy_narrow_words(c, x, y)) return;
+  if (try_narrow_transpose(c, x, y)) return;
   if (c.y_row == WORD) c = turned(c);
   if (aligned && c.size == WORD && c.x_row == WORD && c.y_column == WORD &&
       tauto_min(c.rows, c.columns) >= NARROWEST_SQUARE) {

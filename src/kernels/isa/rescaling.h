@@ -109,19 +109,19 @@ typedef struct {
   byte_range range;
 } adding;
 
-TAUTO_INLINE addend addend_of(tauto_level_operand operand) {
+TAUTO_INLINE addend addend_of(tauto_level_operand operand, int lift) {
   if (operand.is_signed) operand.factor.single *= 0x1p-24F;
   addend x = {.place = operand.is_signed ? 3 : 0,
               .flip = vb_splat(operand.is_signed ? 0x80 : 0),
               .zero = vi_splat(operand.zero + (operand.is_signed ? 0x80 : 0)),
               .factors = factors_of(operand.factor)};
-  x.factors.left += TAUTO_SUM_LIFT;
+  x.factors.left += lift;
   return x;
 }
 
 TAUTO_INLINE adding adding_of(const tauto_level_sum *sum) {
-  return (adding){.a = addend_of(sum->a),
-                  .b = addend_of(sum->b),
+  return (adding){.a = addend_of(sum->a, sum->lift),
+                  .b = addend_of(sum->b, sum->lift),
                   .constant = vf_splat(sum->constant),
                   .subtracts = vi_splat(-sum->subtracts),
                   .factors = factors_of(sum->factor),

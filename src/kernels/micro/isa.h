@@ -11,6 +11,7 @@
 #include "kernels/micro/elementwise.h"
 #include "kernels/micro/gemm.h"
 #include "kernels/micro/integer.h"
+#include "kernels/micro/levels.h"
 #include "kernels/micro/move.h"
 #include "kernels/micro/recurrent.h"
 #include "kernels/micro/reduce.h"
@@ -26,6 +27,7 @@
   X(adjust) \
   TAUTO_EACH_ATTENTION_MICROKERNEL(X) \
   TAUTO_EACH_INTEGER_MICROKERNEL(X) \
+  TAUTO_EACH_LEVEL_MICROKERNEL(X) \
   TAUTO_EACH_REDUCE_MICROKERNEL(X) \
   TAUTO_EACH_RESAMPLE_MICROKERNEL(X) \
   TAUTO_EACH_MOVE_MICROKERNEL(X) \

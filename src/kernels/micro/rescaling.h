@@ -37,17 +37,14 @@ typedef struct tauto_factor {
   int32_t mantissa, exponent;
 } tauto_factor;
 
-/* One operand of an element-wise operation on 8-bit levels. */
+/* One operand of an element-wise operation on levels. */
 typedef struct tauto_level_operand {
   bool is_signed;
   int32_t zero;
   tauto_factor factor;
 } tauto_level_operand;
 
-/* The bits by which TAUTO_ROUND_TWICE lifts the 8-bit operands of a sum. */
-enum { TAUTO_SUM_LIFT = 20 };
-
-/* The sum of two tensors of 8-bit levels.
+/* The sum of two tensors of levels.
  *   TAUTO_ROUND_FLOAT32  It is fma(a, a.factor, fma(b, b.factor, constant)), rounded. A factor is at least 2^-100.
  *   TAUTO_ROUND_TWICE    Each operand, less its zero, is lifted and rescaled. Their sum, or their difference if it
  *                        `subtracts`, is rescaled by `factor`. */
@@ -55,6 +52,7 @@ typedef struct tauto_level_sum {
   tauto_rounding rounding;
   tauto_level_operand a, b;
   float constant;
+  int lift; /* in bits */
   bool subtracts;
   tauto_factor factor;
   tauto_level_range range;

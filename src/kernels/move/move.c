@@ -110,7 +110,8 @@ void tauto_move_run(tauto_cpu cpu, const tauto_move *move, const char *x, char *
                          .rows = loops->dims[rows],
                          .columns = loops->dims[rows + 1],
                          .cost = move->size / WORD,
-                         .least_rows = transposes ? 2 * cpu.isa->lanes : 1,
+                         .least_rows = transposes ? tauto_max(2 * cpu.isa->lanes, TAUTO_CACHE_LINE / move->size) : 1,
+                         .least_columns = transposes ? TAUTO_CACHE_LINE / move->size : 1,
                          .work = move_block};
   int64_t words = tauto_ceil_div(blocks.rows * blocks.columns * move->size, WORD);
   if (words <= SMALL_MATRIX)

@@ -1,6 +1,10 @@
 /* Part of integers.h: AVX2. */
 #pragma once
 
+TAUTO_INLINE vb repeated_block(const void *from) { return (vb)_mm256_broadcastsi128_si256(_mm_loadu_si128(from)); }
+TAUTO_INLINE vb by_top_bit(vb x, vb set, vb clear) {
+  return (vb)_mm256_blendv_epi8((__m256i)clear, (__m256i)set, (__m256i)x);
+}
 #define BINARY(type, name, operand, intrinsic) \
   TAUTO_INLINE type name(operand a, operand b) { return (type)_mm256_##intrinsic((__m256i)a, (__m256i)b); }
 #include "math/vector/integers_x86.h"
@@ -18,6 +22,10 @@ TAUTO_INLINE vb vb_in_order(vb x) {
 }
 TAUTO_INLINE vb vb_in_blocks(vb x) {
   return (vb)_mm256_permutevar8x32_epi32((__m256i)x, (__m256i)(vi){0, 2, 4, 6, 1, 3, 5, 7});
+}
+
+TAUTO_INLINE vb vb_load_blocks(const uint8_t *from, int64_t step) {
+  return (vb)_mm256_loadu2_m128i((const void *)(from + step), (const void *)from);
 }
 
 TAUTO_INLINE vb vb_load_some(const void *from, int count) {

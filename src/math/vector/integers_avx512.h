@@ -1,6 +1,10 @@
 /* Part of integers.h: AVX-512. */
 #pragma once
 
+TAUTO_INLINE vb repeated_block(const void *from) { return (vb)_mm512_broadcast_i32x4(_mm_loadu_si128(from)); }
+TAUTO_INLINE vb by_top_bit(vb x, vb set, vb clear) {
+  return (vb)_mm512_mask_blend_epi8(_mm512_movepi8_mask((__m512i)x), (__m512i)clear, (__m512i)set);
+}
 #define BINARY(type, name, operand, intrinsic) \
   TAUTO_INLINE type name(operand a, operand b) { return (type)_mm512_##intrinsic((__m512i)a, (__m512i)b); }
 #include "math/vector/integers_x86.h"
@@ -17,6 +21,13 @@ TAUTO_INLINE vb vb_in_order(vb x) {
   return (vb)_mm512_permutexvar_epi32((__m512i)(vi){0, 4, 8, 12, 1, 5, 9, 13, 2, 6, 10, 14, 3, 7, 11, 15}, (__m512i)x);
 }
 TAUTO_INLINE vb vb_in_blocks(vb x) { return vb_in_order(x); }
+
+TAUTO_INLINE vb vb_load_blocks(const uint8_t *from, int64_t step) {
+  __m512i x = (__m512i)repeated_block(from);
+  TAUTO_UNROLL for (int i = 1; i < 4; i++) x =
+      _mm512_mask_broadcast_i32x4(x, (__mmask16)(0xF << 4 * i), _mm_loadu_si128((const void *)(from + i * step)));
+  return (vb)x;
+}
 
 TAUTO_INLINE __mmask64 first_bytes(int count) { return UINT64_MAX >> (TAUTO_BYTES - count); }
 TAUTO_INLINE vb vb_load_some(const void *from, int count) {

@@ -20,6 +20,19 @@ TAUTO_INLINE vs vs_zip_high(vs a, vs b) { return vzip2q_s16(a, b); }
 TAUTO_INLINE vb vb_shuffle(vb x, vb numbers) { return vqtbl1q_u8(x, numbers); }
 TAUTO_INLINE vb vb_in_order(vb x) { return x; }
 TAUTO_INLINE vb vb_in_blocks(vb x) { return x; }
+TAUTO_INLINE vb vb_load_blocks(const uint8_t *from, int64_t step) { return vb_load(from); }
+
+typedef struct {
+  uint8x16x4_t quarters[4];
+} vb_table;
+TAUTO_INLINE void vb_table_of(const uint8_t *entries, vb_table *table) {
+  TAUTO_UNROLL for (int64_t i = 0; i < 4; i++) table->quarters[i] = vld1q_u8_x4(entries + 64 * i);
+}
+TAUTO_INLINE vb vb_look_up(const vb_table *table, vb x) {
+  vb y = vqtbl4q_u8(table->quarters[0], x);
+  TAUTO_UNROLL for (int i = 1; i < 4; i++) y = vqtbx4q_u8(y, table->quarters[i], x - (uint8_t)(64 * i));
+  return y;
+}
 
 TAUTO_INLINE vb vb_load_some(const void *from, int count) {
   vb x = {0};

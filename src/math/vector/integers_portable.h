@@ -28,6 +28,13 @@ static inline vs vs_zip_high(vs a, vs b) { EACH_ELEMENT(vs, (i % 2 ? b : a)[4 + 
 static inline vb vb_shuffle(vb x, vb numbers) { EACH_ELEMENT(vb, numbers[i] < 16 ? x[numbers[i]] : 0); }
 static inline vb vb_in_order(vb x) { return x; }
 static inline vb vb_in_blocks(vb x) { return x; }
+static inline vb vb_load_blocks(const uint8_t *from, int64_t step) { return vb_load(from); }
+
+typedef struct {
+  const uint8_t *entries;
+} vb_table;
+static inline void vb_table_of(const uint8_t *entries, vb_table *table) { table->entries = entries; }
+static inline vb vb_look_up(const vb_table *table, vb x) { EACH_ELEMENT(vb, table->entries[x[i]]); }
 
 static inline vb vb_load_some(const void *from, int count) {
   EACH_ELEMENT(vb, i < count ? ((const uint8_t *)from)[i] : 0);

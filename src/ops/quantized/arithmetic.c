@@ -63,24 +63,33 @@ static void add_in_float32(const level_function *f, int64_t *restrict x, const i
   }
 }
 
-/* Under TFLite's rules both operands go to a common scale, which is twice the larger one over the lift. */
+/* The common scale is twice the larger one over the lift. */
+tauto_sum_multipliers tauto_sum_multipliers_of(const tauto_node *node) {
+  const tauto_quantized_attrs *attrs = tauto_quantized_of(node);
+  bool squares = node->op == &tauto_op_quantized_squared_difference;
+  bool wide = node->in[0]->type.dtype == TAUTO_INT16 || node->in[1]->type.dtype == TAUTO_INT16;
+  int lift = squares ? 7 : wide ? 15 : 20;
+  double twice = 2 * fmax(attrs->x.scale, attrs->other.scale), common = ldexp(twice, -lift);
+  tauto_rescale_rule rule = (tauto_rescale_rule)attrs->rescale;
+  return (tauto_sum_multipliers){.x = tauto_multiplier_of(attrs->x.scale / twice, rule),
+                                 .other = tauto_multiplier_of(attrs->other.scale / twice, rule),
+                                 .y = tauto_multiplier_of((squares ? common * common : common) / attrs->y.scale, rule),
+                                 .lift = lift};
+}
+
 static tauto_status sum(const tauto_call *call) {
   const tauto_op *op = call->node->op;
   const tauto_quantized_attrs *attrs = tauto_quantized_of(call->node);
   if (attrs->rescale == TAUTO_RESCALE_FLOAT32)
     return map_levels(
         call, (level_function){.apply = add_in_float32, .factors = tauto_sum_factors_of(call->node), .attrs = attrs});
-  bool squares = op == &tauto_op_quantized_squared_difference;
-  bool wide = call->in[0].dtype == TAUTO_INT16 || call->in[1].dtype == TAUTO_INT16;
-  int64_t lift = squares ? 1 << 7 : wide ? 1 << 15 : 1 << 20;
-  double twice = 2 * fmax(attrs->x.scale, attrs->other.scale), common = twice / (double)lift;
-  tauto_rescale_rule rule = (tauto_rescale_rule)attrs->rescale;
+  tauto_sum_multipliers m = tauto_sum_multipliers_of(call->node);
   return map_levels(
-      call, (level_function){.apply = squares ? square_differences : add_levels,
-                             .x = tauto_multiplier_of(attrs->x.scale / twice, rule),
-                             .other = tauto_multiplier_of(attrs->other.scale / twice, rule),
-                             .y = tauto_multiplier_of((squares ? common * common : common) / attrs->y.scale, rule),
-                             .lift = lift,
+      call, (level_function){.apply = op == &tauto_op_quantized_squared_difference ? square_differences : add_levels,
+                             .x = m.x,
+                             .other = m.other,
+                             .y = m.y,
+                             .lift = 1 << m.lift,
                              .sign = op == &tauto_op_quantized_add ? 1 : -1});
 }
 

@@ -1,4 +1,5 @@
 /* Averages and sums of levels, over a window or along axes. */
+#include "math/window_taps.h"
 #include "ops/core/ranges.h"
 #include "ops/quantized/levels.h"
 
@@ -24,12 +25,6 @@ typedef struct {
   tauto_geometry g;
 } pooling;
 
-/* How many of an axis's taps lie before `element` of the input, in the window at `at`. */
-static int64_t taps_before(const tauto_geometry *g, int axis, int64_t at, int64_t element) {
-  return tauto_clamp(tauto_ceil_div(element + g->begin[axis] - at * g->stride[axis], g->dilation[axis]), 0,
-                     g->kernel[axis]);
-}
-
 /* TFLite averages the levels themselves, with halves away from the level 0. */
 static int64_t average_of(const tauto_quantized_attrs *attrs, int64_t sum, int64_t taps, int64_t padded_taps) {
   if (attrs->rescale != TAUTO_RESCALE_FLOAT32)
@@ -43,9 +38,9 @@ static void average_pixel(const pooling *p, const int64_t *at, int64_t channel, 
   int64_t corner = at[0] * g->in.sample_step + channel * g->in.channel_step, padded_taps = 1;
   int64_t sizes[TAUTO_SPATIAL], steps[TAUTO_SPATIAL];
   for (int axis = 0; axis < TAUTO_SPATIAL; axis++) {
-    int64_t place = at[1 + axis], skipped = taps_before(g, axis, place, 0);
-    sizes[axis] = taps_before(g, axis, place, g->in.size[axis]) - skipped;
-    padded_taps *= taps_before(g, axis, place, g->in.size[axis] + tauto_max(g->end[axis], 0));
+    int64_t place = at[1 + axis], skipped = tauto_taps_before(g, axis, place, 0);
+    sizes[axis] = tauto_taps_before(g, axis, place, g->in.size[axis]) - skipped;
+    padded_taps *= tauto_taps_before(g, axis, place, g->in.size[axis] + tauto_max(g->end[axis], 0));
     steps[axis] = sizes[axis] > 1 ? g->dilation[axis] * g->in.step[axis] : 0;
     if (sizes[axis])
       corner += (place * g->stride[axis] + skipped * g->dilation[axis] - g->begin[axis]) * g->in.step[axis];
@@ -138,18 +133,18 @@ static bool reduce_lines(const void *context, int64_t first, int64_t end, int wo
 }
 
 /* TFLite's division goes into the mantissa, which is first made as long as its exponent allows. */
-static void divide(const tauto_quantized_attrs *attrs, tauto_multiplier *m, int64_t count) {
-  if (m->rule == TAUTO_RESCALE_FLOAT32) {
-    m->factor = tauto_average_factor(attrs, count);
-    return;
-  }
-  int shift = (int)tauto_min(tauto_min(63 - __builtin_clzll((uint64_t)count), 32), 31 + m->exponent);
-  m->mantissa = (m->mantissa << shift) / count;
-  m->exponent -= shift;
+tauto_multiplier tauto_reduction_multiplier(const tauto_node *node, int64_t terms) {
+  const tauto_quantized_attrs *attrs = tauto_quantized_of(node);
+  tauto_multiplier m = tauto_result_multiplier(attrs, 1);
+  if (node->op != &tauto_op_quantized_mean || !terms) return m;
+  if (m.rule == TAUTO_RESCALE_FLOAT32) return tauto_multiplier_of(tauto_average_factor(attrs, terms), m.rule);
+  int shift = (int)tauto_min(tauto_min(63 - __builtin_clzll((uint64_t)terms), 32), 31 + m.exponent);
+  m.mantissa = (m.mantissa << shift) / terms;
+  m.exponent -= shift;
+  return m;
 }
 
 static tauto_status reduce(const tauto_call *call) {
-  const tauto_quantized_attrs *attrs = tauto_quantized_of(call->node);
   const tauto_tensor *x = call->in;
   unsigned mask = 0;
   tauto_reduced_axes(call->node, &mask);
@@ -161,8 +156,7 @@ static tauto_status reduce(const tauto_call *call) {
     r.reduced[axis] = mask >> axis & 1 ? x->dims[axis] : 1;
   }
   r.terms = tauto_product(r.reduced, r.rank);
-  r.multiplier = tauto_result_multiplier(attrs, 1);
-  if (call->node->op == &tauto_op_quantized_mean && r.terms) divide(attrs, &r.multiplier, r.terms);
+  r.multiplier = tauto_reduction_multiplier(call->node, r.terms);
   tauto_for_ranges(call, call->out->count / r.inner * tauto_ceil_div(r.inner, TAUTO_LEVELS_AT_ONCE),
                    r.terms * tauto_min(r.inner, TAUTO_LEVELS_AT_ONCE), reduce_lines, &r);
   return TAUTO_OK;

@@ -25,6 +25,11 @@ static inline int64_t tauto_fixed_mul(int64_t a, int64_t b, int bits) {
   return tauto_saturate(tauto_shift_half_up(a * b, bits - 1), bits);
 }
 
+/* How far a level of the type can be from the zero point. */
+static inline int64_t tauto_farthest_level(tauto_dtype dtype, int64_t zero) {
+  return tauto_max(tauto_highest_level(dtype) - zero, zero - tauto_lowest_level(dtype));
+}
+
 /* A real factor, which is about mantissa * 2^(exponent - 31). */
 typedef struct tauto_multiplier {
   double factor;
@@ -37,6 +42,15 @@ typedef struct tauto_multiplier {
 tauto_multiplier tauto_multiplier_of(double factor, tauto_rescale_rule rule);
 /* The multiplier of a node, for its first operand's scale times `other`, over its result's scale. */
 tauto_multiplier tauto_result_multiplier(const tauto_quantized_attrs *attrs, double other);
+/* The multipliers of a sum under TFLite's rules. Its operands are lifted by so many bits, and go to a common scale. */
+typedef struct tauto_sum_multipliers {
+  tauto_multiplier x, other, y;
+  int lift;
+} tauto_sum_multipliers;
+/* These are for a QuantizedAdd, a QuantizedSub or a QuantizedSquaredDifference. */
+tauto_sum_multipliers tauto_sum_multipliers_of(const tauto_node *node);
+/* The multiplier of a QuantizedMean or a QuantizedSum of so many terms. */
+tauto_multiplier tauto_reduction_multiplier(const tauto_node *node, int64_t terms);
 /* The mantissa in 15 bits. */
 static inline int64_t tauto_short_mantissa(const tauto_multiplier *m) {
   return tauto_saturate(tauto_shift_half_up(m->mantissa, 16), 16);
@@ -69,6 +83,11 @@ int64_t tauto_fixed_reciprocal(int64_t x, int bits);
 int64_t tauto_fixed_log(int64_t x, int whole, int result_whole);
 /* One over the root of a whole number below 2^31. Zero counts as one. */
 tauto_multiplier tauto_inverse_root(int64_t x);
+
+/* The bits before the point in a softmax's sum of exponentials. */
+enum { TAUTO_SOFTMAX_SUM_WHOLE = 12 };
+/* Lists the exponentials of a softmax of 8-bit levels, in Q0, for each distance below the greatest level. */
+void tauto_softmax_exponentials(const tauto_quantized_attrs *attrs, int32_t exps[UINT8_MAX + 1]);
 
 /* A function of 16-bit levels, by straight lines between evenly spaced knots. */
 enum { TAUTO_KNOT_SHIFT = 7, TAUTO_KNOT_SPANS = 1 << (16 - TAUTO_KNOT_SHIFT) };

@@ -3,16 +3,12 @@
 /* Rows are whole vectors, so that the compiler's loops over them need no tails. */
 enum { LANES = 8, ROWS = 2, COLUMNS = 4 };
 
-static int64_t farthest_level(tauto_dtype dtype, int64_t zero) {
-  return tauto_max(tauto_highest_level(dtype) - zero, zero - tauto_lowest_level(dtype));
-}
-
 tauto_status tauto_product_open(const tauto_call *call, int64_t depth, int64_t channels, tauto_level_product *p) {
   const tauto_node *node = call->node;
   const tauto_quantized_attrs *attrs = tauto_quantized_of(node);
   tauto_dtype weights = call->in[TAUTO_PRODUCT_WEIGHTS].dtype;
   int64_t worst_zero = tauto_node_input(node, TAUTO_PRODUCT_ZEROS) ? tauto_lowest_level(weights) : attrs->other.zero;
-  int64_t largest = farthest_level(call->in[0].dtype, attrs->x.zero) * farthest_level(weights, worst_zero);
+  int64_t largest = tauto_farthest_level(call->in[0].dtype, attrs->x.zero) * tauto_farthest_level(weights, worst_zero);
   *p = (tauto_level_product){
       .call = call, .pitch = tauto_ceil_div(depth, LANES) * LANES, .exact_terms = INT32_MAX / tauto_max(largest, 1)};
   TAUTO_NEED_MEMORY(p->multipliers = tauto_arena_alloc(&p->arena, (size_t)channels, sizeof *p->multipliers));

@@ -17,7 +17,7 @@ tauto_quantization tauto_l2_norm_quantization(tauto_dtype dtype) {
 }
 
 /* The bits before the point in an exponent, in a sum of exponentials, and in a logarithm of a probability. */
-enum { EXPONENT_WHOLE = 5, SUM_WHOLE = 12, LOG_WHOLE = 4 };
+enum { EXPONENT_WHOLE = 5, SUM_WHOLE = TAUTO_SOFTMAX_SUM_WHOLE, LOG_WHOLE = 4 };
 
 /* What a row's own statistics contribute to each of its results. */
 typedef struct {
@@ -36,7 +36,7 @@ typedef struct row_function {
   int64_t (*result)(const struct row_function *f, const row_summary *row, int64_t x);
   tauto_multiplier to_exponent;
   int64_t reach;               /* of 8-bit levels: one that lies further below the greatest counts as nothing */
-  int64_t exps[UINT8_MAX + 1]; /* of those, in Q0, by that distance */
+  int32_t exps[UINT8_MAX + 1]; /* of those, in Q0, by that distance */
   tauto_knots exp, reciprocal; /* of 16-bit levels */
 } row_function;
 
@@ -79,8 +79,13 @@ static row_function narrow_exponentials(const tauto_quantized_attrs *attrs) {
   f.to_exponent = tauto_multiplier_of(ldexp(attrs->slope * attrs->x.scale, 31 - EXPONENT_WHOLE), TAUTO_RESCALE_TWICE);
   f.reach = (int64_t)ldexp((1 << EXPONENT_WHOLE) - 1, 31 - EXPONENT_WHOLE - f.to_exponent.exponent);
   for (int64_t below = 0; below <= tauto_min(f.reach, UINT8_MAX); below++)
-    f.exps[below] = tauto_fixed_exp(tauto_rescale(-below, &f.to_exponent), EXPONENT_WHOLE, 32);
+    f.exps[below] = (int32_t)tauto_fixed_exp(tauto_rescale(-below, &f.to_exponent), EXPONENT_WHOLE, 32);
   return f;
+}
+
+void tauto_softmax_exponentials(const tauto_quantized_attrs *attrs, int32_t exps[UINT8_MAX + 1]) {
+  row_function f = narrow_exponentials(attrs);
+  memcpy(exps, f.exps, sizeof f.exps);
 }
 
 static void invert_narrow_sum(const row_function *f, int64_t sum, row_summary *row) {

@@ -1,6 +1,7 @@
 /* Max and average pooling. */
 #include <math.h>
 
+#include "math/window_taps.h"
 #include "ops/core/order.h"
 #include "ops/core/ranges.h"
 #include "ops/ops.h"
@@ -12,17 +13,11 @@ typedef struct {
   int64_t first, count, taps[TAUTO_SPATIAL], steps[TAUTO_SPATIAL], at[TAUTO_SPATIAL];
 } pool_taps;
 
-/* How many of an axis's taps lie before `element` of the input. */
-static int64_t taps_before(const tauto_geometry *g, int axis, int64_t at, int64_t element) {
-  return tauto_clamp(tauto_ceil_div(element + g->begin[axis] - at * g->stride[axis], g->dilation[axis]), 0,
-                     g->kernel[axis]);
-}
-
 static pool_taps reach_of(const tauto_geometry *g, const int64_t *at) {
   pool_taps r = {.count = 1};
   for (int axis = 0; axis < TAUTO_SPATIAL; axis++) {
-    int64_t skipped = taps_before(g, axis, at[axis], 0);
-    r.count *= r.taps[axis] = taps_before(g, axis, at[axis], g->in.size[axis]) - skipped;
+    int64_t skipped = tauto_taps_before(g, axis, at[axis], 0);
+    r.count *= r.taps[axis] = tauto_taps_before(g, axis, at[axis], g->in.size[axis]) - skipped;
     if (!r.count) break;
     r.first += (at[axis] * g->stride[axis] + skipped * g->dilation[axis] - g->begin[axis]) * g->in.step[axis];
     r.steps[axis] = r.taps[axis] > 1 ? g->dilation[axis] * g->in.step[axis] : 0;
@@ -62,7 +57,7 @@ static double largest(const tauto_call *call, const tauto_geometry *g, int64_t s
 static double taps_with_padding(const tauto_geometry *g, const int64_t *at) {
   double count = 1;
   for (int axis = 0; axis < TAUTO_SPATIAL; axis++)
-    count *= (double)taps_before(g, axis, at[axis], g->in.size[axis] + tauto_max(g->end[axis], 0));
+    count *= (double)tauto_taps_before(g, axis, at[axis], g->in.size[axis] + tauto_max(g->end[axis], 0));
   return count;
 }
 

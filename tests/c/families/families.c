@@ -75,11 +75,18 @@ tauto_tensor random_shape(sample *s, int least_rank) {
   return shape;
 }
 
-tauto_value *random_operand(sample *s, tauto_dtype dtype, tauto_tensor shape) {
+tauto_tensor random_operand_shape(sample *s, tauto_tensor shape) {
   int dropped = chance(s, 3) ? (int)sample_pick(s, 0, shape.rank) : 0;
   for (int axis = 0; axis < shape.rank; axis++)
     if (chance(s, 4)) shape.dims[axis] = 1;
-  return sample_typed_input(s, dtype, shape.rank - dropped, shape.dims + dropped);
+  shape.rank -= dropped;
+  memmove(shape.dims, shape.dims + dropped, (size_t)shape.rank * sizeof *shape.dims);
+  return shape;
+}
+
+tauto_value *random_operand(sample *s, tauto_dtype dtype, tauto_tensor shape) {
+  shape = random_operand_shape(s, shape);
+  return sample_typed_input(s, dtype, shape.rank, shape.dims);
 }
 
 tauto_value *random_tensor(sample *s, tauto_dtype dtype, int least_rank) {
@@ -88,9 +95,9 @@ tauto_value *random_tensor(sample *s, tauto_dtype dtype, int least_rank) {
 }
 
 const family *family_at(size_t index) {
-  static const family *const tables[] = {convolution_families,    product_families,   arithmetic_families,
-                                         movement_families,       recurrent_families, rounded_families,
-                                         integer_product_families};
+  static const family *const tables[] = {convolution_families,     product_families,   arithmetic_families,
+                                         movement_families,        recurrent_families, rounded_families,
+                                         integer_product_families, level_families};
   for (size_t i = 0; i < TAUTO_COUNT(tables); i++)
     for (const family *f = tables[i]; f->name; f++)
       if (index-- == 0) return f;

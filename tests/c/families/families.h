@@ -28,7 +28,8 @@ tauto_tensor random_shape(sample *s, int least_rank);
 tauto_value *random_tensor(sample *s, tauto_dtype dtype, int least_rank);
 /* An input that broadcasts to `shape`. */
 tauto_value *random_operand(sample *s, tauto_dtype dtype, tauto_tensor shape);
+tauto_tensor random_operand_shape(sample *s, tauto_tensor shape);
 
 /* Each file of this folder has a table, which ends in a family without a name. */
 extern const family convolution_families[], product_families[], arithmetic_families[], movement_families[],
-    recurrent_families[], rounded_families[], integer_product_families[];
+    recurrent_families[], rounded_families[], integer_product_families[], level_families[];

@@ -1,34 +1,7 @@
 /* The families of quantised convolutions and matrix products. */
 #include <math.h>
 
-#include "families.h"
-#include "ops/catalog/quantized.h"
-
-static tauto_dtype byte_type(sample *s) { return chance(s, 2) ? TAUTO_INT8 : TAUTO_UINT8; }
-
-static int64_t any_level(sample *s, tauto_dtype dtype) {
-  return sample_pick(s, tauto_lowest_level(dtype), tauto_highest_level(dtype));
-}
-
-/* Now and then all levels lie at the ends of their range, where sums of 16 bits would saturate. */
-static void fill_levels(sample *s, const tauto_tensor *tensor) {
-  bool extreme = chance(s, 4);
-  int64_t lowest = tauto_lowest_level(tensor->dtype), highest = tauto_highest_level(tensor->dtype);
-  for (int64_t i = 0; i < tensor->count; i++)
-    tauto_set_int(tensor, i, !extreme ? sample_pick(s, lowest, highest) : chance(s, 2) ? lowest : highest);
-}
-
-static tauto_value *level_input(sample *s, tauto_dtype dtype, int rank, const int64_t *dims) {
-  tauto_value *x = sample_typed_input(s, dtype, rank, dims);
-  if (x) fill_levels(s, &s->inputs[s->input_count - 1]);
-  return x;
-}
-
-static tauto_value *level_constant(sample *s, tauto_dtype dtype, int rank, const int64_t *dims) {
-  tauto_value *x = tauto_const_new(&s->builder, dtype, rank, dims);
-  if (x) fill_levels(s, x->constant);
-  return x;
-}
+#include "level_samples.h"
 
 /* A product that is being built. */
 typedef struct {
@@ -105,7 +78,10 @@ static tauto_value *finish(sample *s, product *p) {
   add_lists(s, p);
   tauto_value *y = tauto_emit_list(b, p->op, &p->attrs, p->in, TAUTO_PRODUCT_INPUTS);
   if (!y || p->attrs.to == TAUTO_INT16 || p->attrs.to == TAUTO_INT32) return y;
-  if (p->attrs.to != TAUTO_FLOAT32) return chance(s, 3) ? add_levels(s, p, y) : y;
+  if (p->attrs.to != TAUTO_FLOAT32) {
+    if (chance(s, 3)) y = add_levels(s, p, y);
+    return chance(s, 3) ? through_table(s, y, byte_type(s)) : y;
+  }
   if (chance(s, 2)) y = EMIT(b, add, y, sample_weights(s, 1, &p->channels, 100));
   y = add_residual(s, y);
   return chance(s, 2) ? EMIT(b, relu, y) : y;

@@ -1,0 +1,157 @@
+/* Cuts a depthwise convolution of levels into tasks, and those into the microkernel's tiles. */
+#include "kernels/levels/depthwise.h"
+
+#include "base/memory.h"
+#include "base/numbers.h"
+
+enum { DEEP, DOWN, ACROSS };
+enum { QUARTERS = 4 };
+
+/* A dilation is turned into classes, unless it runs along rows and would leave them very short. */
+static tauto_depthwise_lattice lattice_of(const tauto_geometry *g, int axis) {
+  int64_t stride = tauto_max(g->stride[axis], 1),
+          dilation = g->kernel[axis] > 1 ? tauto_max(g->dilation[axis], 1) : stride;
+  int64_t common = tauto_gcd(stride, dilation), classes = dilation / common, outputs = g->out.size[axis];
+  if (axis == ACROSS && classes < outputs && outputs < classes * (TAUTO_DEPTHWISE_PIXELS - 1))
+    return (tauto_depthwise_lattice){.classes = 1, .spacing = common, .stride = stride / common, .dilation = classes};
+  return (tauto_depthwise_lattice){.classes = classes, .spacing = dilation, .stride = stride / common, .dilation = 1};
+}
+
+static int64_t ring_rows(const tauto_depthwise_filter *f) { return (f->groups - 1) * f->form->group / 2 + 1; }
+
+static int64_t tap_dilation(const tauto_level_depthwise *conv) {
+  return conv->lattices[ACROSS].dilation * (conv->filter->is_sheared ? conv->filter->form->group : 1);
+}
+
+/* Returns the interleaved pixels that so many neighbouring outputs read. */
+static int64_t width_of(const tauto_level_depthwise *conv, int64_t outputs) {
+  return (outputs - 1) * conv->lattices[ACROSS].stride + (conv->filter->taps - 1) * tap_dilation(conv) + 1;
+}
+
+/* Returns the size of about equal parts that have at most `most` each, rounded up to whole units. */
+static int64_t even_part(int64_t size, int64_t most, int64_t unit) {
+  return tauto_ceil_div(tauto_ceil_div(size, tauto_ceil_div(size, tauto_max(most, 1))), unit) * unit;
+}
+
+void tauto_level_depthwise_plan(tauto_level_depthwise *conv, int threads) {
+  enum { RING_BYTES = 20 << 10, BAND_BYTES = 192 << 10, FEWEST_ROWS = 4, TASK_OUTPUTS = 16 << 10 };
+  const tauto_depthwise_filter *f = conv->filter;
+  const tauto_geometry *g = &conv->geometry;
+  for (int axis = 0; axis < TAUTO_SPATIAL; axis++) conv->lattices[axis] = lattice_of(g, axis);
+  const tauto_depthwise_lattice *down = &conv->lattices[DOWN], *across = &conv->lattices[ACROSS];
+  /* The ring should stay in the first-level cache, but a tile should not be mostly the halo of its kernel. */
+  int64_t block = f->form->block, pixel_bytes = QUARTERS * block, lines = f->kernel[DEEP] * ring_rows(f);
+  int64_t halo = width_of(conv, 1), fitting = (RING_BYTES / (lines * pixel_bytes) - halo) / across->stride + 1;
+  int64_t tile = tauto_max(fitting, tauto_max(2 * halo / across->stride, 2 * TAUTO_DEPTHWISE_PIXELS));
+  int64_t columns = tauto_ceil_div(g->out.size[ACROSS], across->classes);
+  tile = even_part(columns, tile, 1);
+  if (tile < columns && tile % (TAUTO_DEPTHWISE_PIXELS - 1)) tile = even_part(tile, tile, TAUTO_DEPTHWISE_PIXELS);
+  conv->columns = tile * across->classes;
+  conv->scratch_size = (size_t)((lines * width_of(conv, tile) + TAUTO_DEPTHWISE_PIXELS * across->stride) * pixel_bytes);
+  /* The blocks of a band share cache lines, so it should stay in the second-level cache. Threads take bands if they
+   * can, since the layers around this one are cut that way too. */
+  int64_t rows = tauto_ceil_div(g->out.size[DOWN], down->classes), planes = g->batch * g->out.size[DEEP];
+  int64_t row_bytes = f->kernel[DEEP] * down->stride * width_of(conv, tile) * f->channels;
+  int64_t band = tauto_min(BAND_BYTES / row_bytes, tauto_ceil_div(rows * planes, threads));
+  conv->rows = even_part(rows, tauto_max(band, FEWEST_ROWS * f->groups), f->sets) * down->classes;
+  int64_t pixels = tauto_min(conv->rows, g->out.size[DOWN]) * tauto_min(conv->columns, g->out.size[ACROSS]);
+  conv->channels =
+      threads == 1 ? f->channels : even_part(f->channels, TASK_OUTPUTS / pixels, tauto_max(block, TAUTO_CACHE_LINE));
+}
+
+typedef struct {
+  const tauto_isa *isa;
+  const tauto_level_depthwise *conv;
+  const uint8_t *x;
+  uint8_t *y;
+  tauto_scratch scratch;
+  int64_t parts[2 + TAUTO_SPATIAL]; /* the samples, the tasks along each axis, and those among the channels */
+} depthwise_job;
+
+/* Describes the outputs of one class, from `first` up to `end`, and returns how far into x they begin. */
+static int64_t describe_axis(const tauto_level_depthwise *conv, int axis, int64_t first, int64_t end,
+                             tauto_tile_axis *described) {
+  const tauto_geometry *g = &conv->geometry;
+  const tauto_depthwise_lattice *lattice = &conv->lattices[axis];
+  int64_t start = first * g->stride[axis] - g->begin[axis];
+  *described = (tauto_tile_axis){.outputs = tauto_ceil_div(end - first, lattice->classes),
+                                 .stride = lattice->stride,
+                                 .first = tauto_ceil_div(-start, lattice->spacing),
+                                 .end = tauto_ceil_div(g->in.size[axis] - start, lattice->spacing),
+                                 .x_step = lattice->spacing * g->in.step[axis],
+                                 .y_step = lattice->classes * g->out.step[axis]};
+  return start * g->in.step[axis];
+}
+
+/* Computes a tile in each block of a range. `call` has its x and y at the channel 0. */
+static void compute_blocks(const tauto_depthwise_filter *f, tauto_level_depthwise_call call, int64_t first,
+                           int64_t end) {
+  int64_t block = f->form->block;
+  call.origin += first;
+  call.y += first;
+  call.weights = f->weights + (size_t)(first / block) * f->block_bytes;
+  for (call.channel = first; call.channel < end; call.channel += block) {
+    call.channels = tauto_min(end - call.channel, block);
+    f->form->compute(&call);
+    call.origin += call.channels;
+    call.y += call.channels;
+    call.weights += f->block_bytes;
+  }
+}
+
+static tauto_level_depthwise_call common_call(const depthwise_job *j, int worker) {
+  const tauto_depthwise_filter *f = j->conv->filter;
+  return (tauto_level_depthwise_call){.planes = f->kernel[DEEP],
+                                      .groups = f->groups,
+                                      .taps = f->taps,
+                                      .dilation = tap_dilation(j->conv),
+                                      .shear = f->is_sheared ? j->conv->lattices[ACROSS].dilation : 0,
+                                      .x = j->x,
+                                      .flip = f->is_signed == f->form->takes_signed ? 0 : INT8_MAX + 1,
+                                      .pad = (uint8_t)f->zero,
+                                      .rescaling = &f->rescaling,
+                                      .ring = tauto_scratch_of(j->scratch, worker),
+                                      .ring_rows = ring_rows(f)};
+}
+
+static void run_task(const void *context, int64_t task, int worker) {
+  const depthwise_job *j = context;
+  const tauto_level_depthwise *conv = j->conv;
+  const tauto_geometry *g = &conv->geometry;
+  int64_t at[TAUTO_COUNT(j->parts)];
+  tauto_index_of(task, j->parts, TAUTO_COUNT(j->parts), at);
+  int64_t top = at[1 + DOWN] * conv->rows, bottom = tauto_min(top + conv->rows, g->out.size[DOWN]);
+  int64_t left = at[1 + ACROSS] * conv->columns, right = tauto_min(left + conv->columns, g->out.size[ACROSS]);
+  int64_t first = at[1 + TAUTO_SPATIAL] * conv->channels, end = tauto_min(first + conv->channels, g->out.channels);
+  tauto_level_depthwise_call call = common_call(j, worker);
+  int64_t plane_at = at[0] * g->in.sample_step + describe_axis(conv, DEEP, at[1], at[1] + 1, &call.axes[DEEP]);
+  uint8_t *plane = j->y + at[0] * g->out.sample_step + at[1] * g->out.step[DEEP];
+  bool row_by_row = conv->filter->is_sheared;
+  for (int64_t row = top; row < bottom && (row_by_row || row < top + conv->lattices[DOWN].classes); row++) {
+    int64_t row_at = plane_at + describe_axis(conv, DOWN, row, row_by_row ? row + 1 : bottom, &call.axes[DOWN]);
+    for (int64_t column = left; column < tauto_min(right, left + conv->lattices[ACROSS].classes); column++) {
+      call.origin = row_at + describe_axis(conv, ACROSS, column, right, &call.axes[ACROSS]);
+      call.width = width_of(conv, call.axes[ACROSS].outputs);
+      call.y = plane + row * g->out.step[DOWN] + column * g->out.step[ACROSS];
+      compute_blocks(conv->filter, call, first, end);
+    }
+  }
+  for (int64_t row = top; conv->table && row < bottom; row++) {
+    uint8_t *y = plane + row * g->out.step[DOWN] + left * g->out.step[ACROSS] + first;
+    j->isa->look_up(conv->table, y, g->out.step[ACROSS], y, g->out.step[ACROSS], right - left, end - first);
+  }
+}
+
+void tauto_level_depthwise_run(tauto_cpu cpu, const tauto_level_depthwise *conv, const uint8_t *x, uint8_t *y,
+                               tauto_scratch scratch) {
+  const tauto_image *out = &conv->geometry.out;
+  depthwise_job job = {
+      .isa = cpu.isa,
+      .conv = conv,
+      .x = x,
+      .y = y,
+      .scratch = scratch,
+      .parts = {conv->geometry.batch, out->size[DEEP], tauto_ceil_div(out->size[DOWN], conv->rows),
+                tauto_ceil_div(out->size[ACROSS], conv->columns), tauto_ceil_div(out->channels, conv->channels)}};
+  tauto_parallel_for(cpu.threads, tauto_product(job.parts, TAUTO_COUNT(job.parts)), run_task, &job);
+}
