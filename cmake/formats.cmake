@@ -1,6 +1,6 @@
 # Readers and writers, with the libraries that they stand on.
 find_package(PkgConfig REQUIRED)
-pkg_check_modules(CONTAINERS REQUIRED IMPORTED_TARGET libprotobuf-c libzip json-c)
+pkg_check_modules(CONTAINERS REQUIRED IMPORTED_TARGET libprotobuf-c libzip json-c libpng libjpeg)
 find_program(PROTOC_C protoc-c REQUIRED)
 
 set(generated ${PROJECT_BINARY_DIR}/generated)

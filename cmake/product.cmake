@@ -4,7 +4,7 @@ include(GNUInstallDirs)
 # The public functions and the layers between them and the formats. Programs that link this have all of tauto inside them.
 file(GLOB_RECURSE api_sources CONFIGURE_DEPENDS
      src/verify/*.c src/model/*.c src/tiling/*.c src/report/*.c src/session/*.c src/convert/*.c
-     src/quantize/*.c src/api/*.c)
+     src/feed/*.c src/run/*.c src/quantize/*.c src/api/*.c)
 add_library(tauto_api OBJECT ${api_sources})
 target_link_libraries(tauto_api PUBLIC tauto_formats)
 

@@ -91,6 +91,9 @@ TAUTO_API void tauto_string_free(char *string);
 /* A copy of `string` that is safe to show: control characters and malformed UTF-8 are written as \xNN. */
 TAUTO_API tauto_status tauto_printable(const char *string, char **printable);
 
+/* The one of `names` that a mistyped name was most likely meant to be, or NULL if none is near it. */
+TAUTO_API const char *tauto_nearest_name(const char *given, const char *const *names, size_t count);
+
 /* Limits the memory that tauto holds at one time, in the whole process. A call that needs more fails with
  * TAUTO_NO_MEMORY. Mapped files do not count. Zero restores the default, which is the memory and swap of the machine
  * or, if that is less, of the process's container. */
@@ -188,7 +191,9 @@ typedef struct tauto_read_options {
   const char *label; /* what messages and reports call the model; by default its path */
   bool stateless;    /* a model that keeps state starts every run afresh, and is written without ports for it */
   bool dequantize;   /* a quantised TFLite model is read as the float model that it stands for, with the same ports */
-  char unused[6];
+  /* Makes a fixed height, width or depth dynamic if the model allows, in each input that `shapes` does not name. */
+  bool any_size;
+  char unused[5];
   /* Numbers for the globals that the code of Keras Lambda layers uses, comma-separated, as in "scale=0.5,groups=4". A
    * number without a point or an exponent is a Python int. */
   const char *globals;
@@ -225,6 +230,45 @@ TAUTO_API tauto_status tauto_model_describe(const tauto_model *model, tauto_styl
  * the model is refused. */
 TAUTO_API tauto_status tauto_inspect(const char *path, const tauto_read_options *options, tauto_style style,
                                      char **report);
+
+/* ---- Files of inputs ---- */
+
+/* A PNG or JPEG file, a .npy or .npz file, or a folder of pictures or of such arrays. */
+typedef struct tauto_input_file {
+  const char *name; /* NULL stands for the input of a model that has just one, or for the names in a .npz file */
+  const char *path;
+} tauto_input_file;
+
+/* How files become inputs. A picture is turned upright, and gets the channels, the layout and the batch axis of its
+ * input. An input of floats needs `range`, or `mean` or `deviation`. One of integers takes the samples as they are. */
+typedef struct tauto_feed_options {
+  size_t struct_size;
+  const double *range; /* the two numbers for black and for white; 0 and 1 if only the next two are given */
+  /* The mean is then subtracted, and the rest divided by the deviation. Each is one number, or one for each channel. */
+  const double *mean, *deviation;
+  size_t mean_count, deviation_count;
+  /* The height and width to resize pictures to. A 0 is the model's own or, if that is dynamic, keeps the proportions.
+   */
+  const int64_t *size;
+  bool bgr; /* the model has its channels as blue, green and red */
+  bool pad; /* repeat the edge of an image or volume up to the next size that the model takes */
+  char unused[6];
+} tauto_feed_options;
+#define TAUTO_FEED_OPTIONS_INIT .struct_size = sizeof(tauto_feed_options)
+
+/* Files, sorted into the runs of one model. It does not need the model to stay. */
+typedef struct tauto_feed tauto_feed;
+
+/* A folder gives a run for each of its files, in the order of their names, and so do several pictures for one input.
+ * Further folders are matched with the first by their files' names, and a single file serves every run. */
+TAUTO_API tauto_status tauto_feed_open(const tauto_model *model, const tauto_input_file *files, size_t count,
+                                       const tauto_feed_options *options, tauto_feed **feed);
+TAUTO_API void tauto_feed_free(tauto_feed *feed);
+/* The number of runs, which is at least 1, and the file that one of them stands for, or NULL if there are no files. */
+TAUTO_API size_t tauto_feed_count(const tauto_feed *feed);
+TAUTO_API const char *tauto_feed_path(const tauto_feed *feed, size_t run);
+/* Reads the inputs of `count` runs from `first` on. Several are joined into one batch, and must have one size. */
+TAUTO_API tauto_status tauto_feed_read(const tauto_feed *feed, size_t first, size_t count, tauto_arrays **arrays);
 
 /* ---- Verifying ---- */
 
@@ -324,7 +368,7 @@ typedef tauto_status tauto_sample_source(tauto_sample_request *request);
  * batch axis. Without any samples only the weights are quantised. */
 typedef struct tauto_quantize_options {
   size_t struct_size;
-  const char *calibration;           /* a .npz or .npy file of samples, or a folder of such files */
+  const char *calibration;           /* a .npz or .npy file of samples, a picture, or a folder of either */
   tauto_sample_source *next_samples; /* in place of that; it is read once, on the calling thread */
   void *samples_context;
   double min_snr;           /* leave the costliest layers in float until every output has so many decibels */
@@ -337,6 +381,7 @@ typedef struct tauto_quantize_options {
   bool external_data; /* these two are as for a conversion */
   bool no_verify;
   char unused[2];
+  const tauto_feed_options *pictures; /* for those of `calibration`; may be NULL */
 } tauto_quantize_options;
 #define TAUTO_QUANTIZE_OPTIONS_INIT .struct_size = sizeof(tauto_quantize_options)
 
@@ -436,6 +481,56 @@ typedef struct tauto_tiling {
 TAUTO_API tauto_status tauto_model_tile(const tauto_model *model, const tauto_shape *shapes, size_t count, int axis,
                                         int64_t length, tauto_tiling **tiling);
 TAUTO_API void tauto_tiling_free(tauto_tiling *tiling);
+
+/* A part of a tensor: along each axis, `size` elements from `start` on. */
+typedef struct tauto_box {
+  int64_t start[TAUTO_MAX_RANK], size[TAUTO_MAX_RANK];
+} tauto_box;
+
+typedef struct tauto_grid {
+  size_t tile_count, output_count;
+  const tauto_shape *outputs; /* of the whole; a rank of -1 stands for one that the only tile gives as it is */
+} tauto_grid;
+
+/* Covers inputs of the given `shapes` with tiles as tauto_model_tile does, along every dynamic side of an image or
+ * volume that is longer than `length`, and sample by sample. It first pads the sides to a size that the model takes,
+ * and crops the outputs back. With a `length` of 0 it only pads, which any model allows. */
+TAUTO_API tauto_status tauto_model_grid(const tauto_model *model, const tauto_shape *shapes, size_t count,
+                                        int64_t length, tauto_grid **grid);
+/* Fills in a box for each input, to run the model on; where one reaches beyond its input, repeat the edge. For each
+ * output, the box `kept` of that run's result is the box `placed` of the whole. */
+TAUTO_API void tauto_grid_tile(const tauto_grid *grid, size_t at, tauto_box *inputs, tauto_box *kept,
+                               tauto_box *placed);
+TAUTO_API void tauto_grid_free(tauto_grid *grid);
+
+/* ---- From files to files ---- */
+
+/* Is told why one file of a folder has failed. The others go on. */
+typedef void tauto_failure_listener(void *context, tauto_status status, const char *message);
+
+typedef struct tauto_feed_run_options {
+  size_t struct_size;
+  const tauto_session_options *session; /* may be NULL */
+  int64_t tile;                         /* pad, and run in tiles of about so many elements along each side */
+  /* What a picture shows: "mask", "classes", "colors" or "picture"; or "arrays" for none. By default what the model's
+   * last node implies, and where that would be a guess the call fails. */
+  const char *form;
+  const double *threshold; /* above which a mask is white; by default 0.5 for probabilities */
+  const double *range;     /* the two numbers that a picture shows as black and as white */
+  tauto_progress *progress;
+  tauto_failure_listener *on_failure;
+  void *context;     /* of those two */
+  tauto_style style; /* of the report */
+  bool resize_back;  /* give a picture the size that its input had before it was resized */
+  char unused[3];
+} tauto_feed_run_options;
+#define TAUTO_FEED_RUN_OPTIONS_INIT .struct_size = sizeof(tauto_feed_run_options)
+
+/* Does every run of the feed, each from the model's initial state, and writes the outputs to a .npz, .npy, .png or .jpg
+ * file at `path`, or for the files of a folder into a folder. Files that fail are counted in `failures`. It frees the
+ * model, which must be the feed's, as tauto_session_create_from does. `report` may be NULL. */
+TAUTO_API tauto_status tauto_feed_run(const tauto_feed *feed, tauto_model **model, const char *path,
+                                      const tauto_feed_run_options *options, size_t *failures, char **report);
 
 #ifdef __cplusplus
 }

@@ -1,7 +1,7 @@
 """Trains the example U-Net to tell discs from squares in noisy images, and writes its files beside this script.
 
 The model takes grey images [N, H, W, 1] whose sides are multiples of 4, and gives for each pixel the probabilities of
-background, disc and square. Needs Keras 3 and TensorFlow.
+background, disc and square. Needs Keras 3, TensorFlow and Pillow.
 """
 
 from pathlib import Path
@@ -9,6 +9,7 @@ from pathlib import Path
 import keras
 import numpy as np
 from keras import layers
+from PIL import Image
 
 HERE = Path(__file__).parent
 DISC, SQUARE = 1, 2
@@ -50,6 +51,15 @@ def unet() -> keras.Model:
     return keras.Model(image, layers.Conv2D(3, 1, activation="softmax", name="classes")(x), name="unet")
 
 
+def save_pictures() -> None:
+    """Their sides are no multiples of 4."""
+    rng = np.random.default_rng(1)
+    (HERE / "pictures").mkdir(exist_ok=True)
+    for name, height, width in [("wide.png", 45, 70), ("tall.jpg", 63, 42)]:
+        (image,), _ = draw(rng, 1, height, width)
+        Image.fromarray(np.uint8(255 * image[..., 0].clip(0, 1))).save(HERE / "pictures" / name, quality=95)
+
+
 def main() -> None:
     keras.utils.set_random_seed(0)
     rng = np.random.default_rng(0)
@@ -61,6 +71,7 @@ def main() -> None:
     sample, _ = draw(rng, 1, 48, 64)
     np.save(HERE / "sample.npy", sample)
     np.savez_compressed(HERE / "expected.npz", classes=model.predict(sample, verbose=0))
+    save_pictures()
 
 
 if __name__ == "__main__":

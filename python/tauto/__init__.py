@@ -24,6 +24,7 @@ from ._options import ExecutionMode, ExecutionOrder, GraphOptimizationLevel, Run
 from ._providers import get_available_providers, get_device
 from ._results import Check, Conversion, Report, Verification
 from ._session import InferenceSession
+from ._tiled_runs import run_tiled
 from ._values import OrtValue
 
 __version__: str = _library.version().decode()
@@ -62,6 +63,7 @@ __all__ = [
     "limit_memory",
     "optimize",
     "quantize",
+    "run_tiled",
     "verify",
 ]
 

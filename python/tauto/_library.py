@@ -58,6 +58,14 @@ class Tiling(ctypes.Structure):
     )
 
 
+class Box(ctypes.Structure):
+    _fields_ = (("start", c_int64 * 12), ("size", c_int64 * 12))
+
+
+class Grid(ctypes.Structure):
+    _fields_ = (("tile_count", c_size_t), ("output_count", c_size_t), ("outputs", POINTER(Shape)))
+
+
 class _Options(ctypes.Structure):
     """Takes strings and paths for its text, and refuses the integers that ctypes would cut silently."""
 
@@ -81,10 +89,20 @@ class ReadOptions(_Options):
         *((name, c_char_p) for name in ("rename_inputs", "rename_outputs", "label")),
         ("stateless", c_bool),
         ("dequantize", c_bool),
-        ("unused", c_bool * 6),
+        ("any_size", c_bool),
+        ("unused", c_bool * 5),
         ("globals", c_char_p),
         ("initializers", POINTER(Array)),
         ("initializer_count", c_size_t),
+    )
+
+
+class FeedOptions(_Options):
+    _fields_ = (
+        *((name, POINTER(ctypes.c_double)) for name in ("range", "mean", "deviation")),
+        *((name, c_size_t) for name in ("mean_count", "deviation_count")),
+        ("size", POINTER(c_int64)),
+        *((name, c_bool) for name in ("bgr", "pad")),
     )
 
 
@@ -158,6 +176,7 @@ class QuantizeOptions(_Options):
         *((name, c_void_p) for name in ("progress", "progress_context")),
         *((name, c_int) for name in ("opset", "threads", "style")),
         *((name, c_bool) for name in ("external_data", "no_verify")),
+        ("pictures", POINTER(FeedOptions)),
     )
 
 
@@ -207,6 +226,9 @@ model_verify_against = _declare(
 )
 model_tile = _declare("model_tile", c_int, c_void_p, POINTER(Shape), c_size_t, c_int, c_int64, _OUT)
 tiling_free = _declare("tiling_free", None, c_void_p)
+model_grid = _declare("model_grid", c_int, c_void_p, POINTER(Shape), c_size_t, c_int64, _OUT)
+grid_tile = _declare_brief("grid_tile", None, c_void_p, c_size_t, *[POINTER(Box)] * 3)
+grid_free = _declare("grid_free", None, c_void_p)
 session_create_from = _declare("session_create_from", c_int, _OUT, POINTER(SessionOptions), _OUT)
 session_free = _declare("session_free", None, c_void_p)
 session_run = _declare("session_run", c_int, c_void_p, c_char_p, c_size_t, _OUT)

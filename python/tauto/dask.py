@@ -11,17 +11,19 @@ import uuid
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-import dask.array as da
 import numpy as np
-from dask.highlevelgraph import HighLevelGraph
 from numpy.typing import NDArray
 
 from . import _arrays, _evidence, _tiling
-from ._errors import InputError, UnsupportedError
+from ._errors import InputError, UnsupportedError, needs_extra
 from ._load import ModelLike
 from ._model import Model
 from ._options import SessionOptions
 from ._session import InferenceSession
+
+with needs_extra("dask"):
+    import dask.array as da
+    from dask.highlevelgraph import HighLevelGraph
 
 __all__ = ["run"]
 

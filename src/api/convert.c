@@ -3,6 +3,7 @@
 
 #include "api/arguments.h"
 #include "convert/check.h"
+#include "feed/feed.h"
 #include "formats/registry.h"
 #include "quantize/quantize.h"
 #include "report/findings.h"
@@ -27,6 +28,11 @@ tauto_status tauto_model_quantize(const tauto_model *model, const char *path, co
   TAUTO_NEED_ARGUMENT(path);
   tauto_quantize_options chosen = {0};
   TAUTO_TRY(tauto_options_take(&chosen, sizeof chosen, options));
+  tauto_feed_options pictures = {0};
+  TAUTO_TRY(tauto_options_take(&pictures, sizeof pictures, chosen.pictures));
+  TAUTO_REQUIRE(chosen.calibration || !(pictures.pad || tauto_speaks_of_pictures(&pictures)), TAUTO_BAD_ARGUMENT,
+                "the flags for pictures need a file or folder of them: give it with --calibration");
+  chosen.pictures = &pictures;
   return tauto_quantize(model, path, &chosen, report);
 }
 

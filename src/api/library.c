@@ -1,5 +1,6 @@
 /* The public functions that concern no model or array. */
 #include "api/arguments.h"
+#include "base/suggestion.h"
 #include "formats/registry.h"
 #include "model/outputs.h"
 #include "ops/core/print.h"
@@ -16,6 +17,12 @@ tauto_status tauto_printable(const char *string, char **printable) {
   tauto_text text = {0};
   tauto_text_add_escaped(&text, string, TAUTO_ESCAPE_CONTROLS);
   return tauto_text_finish(&text, printable);
+}
+
+const char *tauto_nearest_name(const char *given, const char *const *names, size_t count) {
+  tauto_suggestion suggestion = {.given = given};
+  for (size_t i = 0; given && names && i < count; i++) tauto_suggestion_offer(&suggestion, names[i]);
+  return suggestion.best;
 }
 
 static _Thread_local tauto_pass_watcher *watcher;

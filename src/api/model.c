@@ -6,6 +6,7 @@
 #include "model/read.h"
 #include "report/metadata.h"
 #include "report/model.h"
+#include "tiling/grid.h"
 #include "tiling/tiles.h"
 
 tauto_status tauto_model_read(const char *path, const tauto_read_options *options, tauto_model **model) {
@@ -91,5 +92,24 @@ tauto_status tauto_model_tile(const tauto_model *model, const tauto_shape *shape
     *tiling = made;
   else
     tauto_tiling_free(made);
+  return status;
+}
+
+tauto_status tauto_model_grid(const tauto_model *model, const tauto_shape *shapes, size_t count, int64_t length,
+                              tauto_grid **grid) {
+  TAUTO_NEED_ARGUMENT(model);
+  TAUTO_NEED_ARGUMENT(grid);
+  if (count) TAUTO_NEED_ARGUMENT(shapes);
+  TAUTO_REQUIRE(length >= 0, TAUTO_BAD_ARGUMENT, "a tile cannot have %" PRId64 " elements", length);
+  TAUTO_TRY(tauto_model_unless_changed(model, TAUTO_OK));
+  tauto_grid *made = NULL;
+  uint64_t mode = tauto_float_mode_enter();
+  tauto_status status = tauto_grid_new(model, shapes, count, length, &made);
+  tauto_float_mode_leave(mode);
+  status = tauto_model_unless_changed(model, tauto_model_name_in_error(model, status));
+  if (status == TAUTO_OK)
+    *grid = made;
+  else
+    tauto_grid_free(made);
   return status;
 }

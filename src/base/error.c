@@ -52,3 +52,5 @@ void tauto_error_add_line(const char *format, ...) {
   format_printable(message + used, sizeof message - used, format, arguments);
   va_end(arguments);
 }
+
+void tauto_error_restore(const char *copy) { snprintf(message, sizeof message, "%s", copy); }

@@ -14,6 +14,9 @@ void tauto_error_prefix(const char *format, ...) TAUTO_PRINTF(1);
 /* Adds an indented line to the message. */
 void tauto_error_add_line(const char *format, ...) TAUTO_PRINTF(1);
 
+/* Makes a copy that was taken of tauto_last_error() the message again. */
+void tauto_error_restore(const char *copy);
+
 /* Macros, so that static analysis sees which status comes back. */
 #define tauto_fail(status, ...) (tauto_error_set(__VA_ARGS__), (tauto_status)(status))
 #define tauto_fail_in(status, ...) (tauto_error_prefix(__VA_ARGS__), (tauto_status)(status))

@@ -10,11 +10,24 @@
 #include "cli/cli.h"
 
 const cli_flag_facts cli_flags[FLAG_COUNT] = {
-    [FLAG_INPUT] = {"--input", "-i", "ARRAYS", "IN.npz, NAME=FILE.npy, or FILE.npy for the only input; may be repeated",
-                    true},
-    [FLAG_OUTPUT] = {"--output", "-o", "FILE", "a .npz file for the outputs, or a .npy file if there is just one"},
+    [FLAG_INPUT] = {"--input", "-i", "[NAME=]PATH",
+                    "a .npz, .npy, PNG or JPEG file, or a folder of them; may be repeated", true},
+    [FLAG_OUTPUT] = {"--output", "-o", "PATH", "a .npz file, for one output a .npy, .png or .jpg file, or a folder"},
     [FLAG_CALIBRATION] = {"--calibration", NULL, "DATA",
-                          "samples along the first axis of a .npz or .npy file, or a folder of such files"},
+                          "samples along the first axis of a .npz or .npy file, or a folder of those or of pictures"},
+    [FLAG_PIXELS] = {"--pixels", NULL, "LOW..HIGH", "the numbers for black and white, as in 0..1, -1..1 or 0..255"},
+    [FLAG_MEAN] = {"--mean", NULL, "NUMBERS", "is then subtracted, by default from 0..1; one, or one for each channel"},
+    [FLAG_STD] = {"--std", NULL, "NUMBERS", "the deviation by which the rest is divided, likewise"},
+    [FLAG_BGR] = {"--bgr", NULL, NULL, "the model has its channels as blue, green and red"},
+    [FLAG_RESIZE] = {"--resize", NULL, "HEIGHT,WIDTH",
+                     "resize pictures to that, or with \"model\" to the model's size"},
+    [FLAG_PAD] = {"--pad", NULL, NULL, "repeat the edge up to the next size that the model takes"},
+    [FLAG_TILE] = {"--tile", NULL, "N", "pad, and run in tiles of about N along each side, in bounded memory"},
+    [FLAG_AS] = {"--as", NULL, "FORM", "mask, classes, colors, picture or arrays; by default what the model implies"},
+    [FLAG_THRESHOLD] = {"--threshold", NULL, "T", "a mask is white above this; by default 0.5 for probabilities"},
+    [FLAG_OUTPUT_PIXELS] = {"--output-pixels", NULL, "LOW..HIGH",
+                            "the numbers that a picture shows as black and white"},
+    [FLAG_RESIZE_BACK] = {"--resize-back", NULL, NULL, "give each picture the size that its input had before --resize"},
     [FLAG_MIN_SNR] = {"--min-snr", NULL, "DB", "leave the costliest layers in float until every output has this ratio"},
     [FLAG_TO] = {"--to", NULL, "FORMAT",
                  "onnx, keras, savedmodel or graphdef; by default what the extension says, or else onnx"},
@@ -69,10 +82,6 @@ static bool is_named(const char *word, size_t length, const char *name) {
   return name && strlen(name) == length && strncmp(word, name, length) == 0;
 }
 
-static bool refuse_word(const char *word, size_t length, const char *kind) {
-  return misused("unknown %s \"%.*s\"; see tauto --help", kind, (int)length, word);
-}
-
 static bool append(cli_words *words, char *word) {
   char **items = reallocarray(words->items, words->count + 1, sizeof *items);
   if (!items) return cli_no_memory();
@@ -87,7 +96,7 @@ static bool take_flag(cli_request *request, char ***word) {
   size_t length = text[1] == '-' ? strcspn(text, "=") : strlen(text);
   const cli_flag_facts *flag = cli_flags, *end = cli_flags + FLAG_COUNT;
   while (flag < end && !is_named(text, length, flag->name) && !is_named(text, length, flag->letter)) flag++;
-  if (flag == end) return refuse_word(text, length, "flag");
+  if (flag == end) return cli_refuse_flag(request->command, text, length);
   if (text[length] && !flag->value) return misused("%s takes no value", flag->name);
   if (flag->value) value = text[length] ? text + length + 1 : *++*word;
   if (flag->value && (!value || !*value)) return misused("%.*s needs a value, %s", (int)length, text, flag->value);
@@ -96,12 +105,19 @@ static bool take_flag(cli_request *request, char ***word) {
   return append(given, value);
 }
 
+/* A shell makes several words of `-i *.png`. */
+static bool continues_inputs(const cli_request *request, char *const *word) {
+  const cli_words *inputs = &request->flags[FLAG_INPUT];
+  return request->command && request->operands.count == request->command->most_operands && inputs->count &&
+         inputs->items[inputs->count - 1] == word[-1] && cli_file_exists(*word);
+}
+
 static bool take_operand(cli_request *request, char *word) {
   if (request->command) return append(&request->operands, word);
   if (strcmp(word, "help") == 0) return append(&request->flags[FLAG_HELP], NULL);
   for (const cli_command *command = cli_commands; command->name; command++)
     if (strcmp(command->name, word) == 0) request->command = command;
-  return request->command || refuse_word(word, strlen(word), "command");
+  return request->command || cli_refuse_command(word);
 }
 
 bool cli_takes(const cli_command *command, cli_flag flag) {
@@ -113,8 +129,7 @@ static bool check_request(const cli_request *request) {
   if (request->version || request->flags[FLAG_HELP].count) return true;
   if (!command) return misused("name a command, such as convert or run; see tauto --help");
   for (cli_flag flag = 0; flag < FLAG_COUNT; flag++)
-    if (request->flags[flag].count && !cli_takes(command, flag))
-      return misused("%s does not take %s; see tauto %s --help", command->name, cli_flags[flag].name, command->name);
+    if (request->flags[flag].count && !cli_takes(command, flag)) return cli_refuse_flag_of_others(command, flag);
   size_t count = request->operands.count;
   if (count > command->most_operands)
     return misused("\"%s\" is one argument too many; usage: tauto %s %s",
@@ -132,7 +147,9 @@ bool cli_parse(int argc, char **argv, cli_request *request) {
     bool is_flag = word < argv + flags_end && (*word)[0] == '-' && (*word)[1];
     if (is_flag && strcmp(*word, "--version") == 0)
       request->version = true;
-    else if (!(is_flag ? take_flag(request, &word) : take_operand(request, *word)))
+    else if (!(is_flag                           ? take_flag(request, &word)
+               : continues_inputs(request, word) ? append(&request->flags[FLAG_INPUT], *word)
+                                                 : take_operand(request, *word)))
       return false;
   }
   return check_request(request);

@@ -12,6 +12,17 @@ typedef enum {
   FLAG_INPUT,
   FLAG_OUTPUT,
   FLAG_CALIBRATION,
+  FLAG_PIXELS,
+  FLAG_MEAN,
+  FLAG_STD,
+  FLAG_BGR,
+  FLAG_RESIZE,
+  FLAG_PAD,
+  FLAG_TILE,
+  FLAG_AS,
+  FLAG_THRESHOLD,
+  FLAG_OUTPUT_PIXELS,
+  FLAG_RESIZE_BACK,
   FLAG_MIN_SNR,
   FLAG_TO,
   FLAG_OPSET,
@@ -97,25 +108,38 @@ bool cli_seed(const cli_request *request, uint64_t *seed);
 bool cli_positive(const cli_request *request, cli_flag flag, double *number);
 bool cli_bytes(const cli_request *request, cli_flag flag, size_t *bytes);
 
+/* suggestions.c. These refuse a word of the command line, and say what may have been meant. `command` may be NULL. */
+bool cli_refuse_command(const char *word);
+bool cli_refuse_flag(const cli_command *command, const char *word, size_t length);
+bool cli_refuse_flag_of_others(const cli_command *command, cli_flag flag);
+
+/* pictures.c. The options of a feed, with the numbers that they point to. */
+enum { CLI_MOST_CHANNELS = 4 };
+typedef struct cli_feed_options {
+  tauto_feed_options options;
+  double range[2], mean[CLI_MOST_CHANNELS], deviation[CLI_MOST_CHANNELS];
+  int64_t size[2];
+} cli_feed_options;
+bool cli_read_feed_options(const cli_request *request, cli_feed_options *feeding);
+/* Reads LOW..HIGH into `numbers`, and points `range` at them. It does nothing if the flag is absent. */
+bool cli_range(const cli_request *request, cli_flag flag, double numbers[2], const double **range);
+
 /* files.c */
 /* Calls `use` on the path of the model and the options for reading it. */
 typedef tauto_status cli_model_user(const char *path, const tauto_read_options *options, void *context);
 bool cli_use_model(const cli_request *request, cli_model_user *use, void *context);
 bool cli_read_model(const cli_request *request, tauto_model **model);
+/* Opens the files of every -i. */
+bool cli_open_feed(const cli_request *request, const tauto_model *model, tauto_feed **feed);
 
-typedef struct cli_file {
-  char *name; /* of its array, if the command line gave one */
-  tauto_arrays *arrays;
-} cli_file;
-
-/* The arrays of every -i, or of every --against. Starts zeroed, and is freed after a failure too. */
-typedef struct cli_inputs {
-  cli_file *files;
+/* The arrays of every --against. Starts zeroed, and is freed after a failure too. */
+typedef struct cli_results {
+  tauto_arrays **files;
   tauto_array *items;
   size_t file_count, count;
-} cli_inputs;
-bool cli_read_arrays(const cli_request *request, cli_flag flag, cli_inputs *inputs);
-void cli_inputs_free(cli_inputs *inputs);
+} cli_results;
+bool cli_read_results(const cli_request *request, cli_results *results);
+void cli_results_free(cli_results *results);
 
 /* progress.c. A line on the terminal that says how far a long call has come. */
 typedef struct cli_progress {
@@ -131,18 +155,25 @@ tauto_status cli_end_progress(cli_progress *progress, tauto_status status);
 /* verify.c. Starts zeroed, and is closed after a failure too. */
 typedef struct cli_checking {
   tauto_verify_options options;
-  cli_inputs inputs, results;
+  tauto_feed *feed;
+  tauto_arrays *inputs;
+  cli_results results;
   cli_progress progress;
 } cli_checking;
 bool cli_checking_open(const cli_request *request, cli_checking *checking);
+/* Gives the options the inputs of every -i, where a folder is one batch. */
+bool cli_checking_feed(const cli_request *request, const tauto_model *model, cli_checking *checking);
 void cli_checking_close(cli_checking *checking);
 bool cli_verify(const cli_request *request);
+
+/* run.c */
+bool cli_run(const cli_request *request);
+bool cli_bench(const cli_request *request);
 
 /* system.c */
 /* Makes a write beyond the process's limit on file sizes fail, so that the unfinished file is removed. */
 void cli_survive_file_size_limit(void);
 bool cli_file_exists(const char *path);
-bool cli_is_same_file(const char *a, const char *b);
 bool cli_errors_go_to_terminal(void);
 /* Seconds on a monotonic clock. */
 double cli_now(void);
@@ -162,6 +193,9 @@ bool cli_no_memory(void);
 bool cli_check(tauto_status status, const char *place);
 /* Prints and frees a report that the library has made, if `status` says so. */
 bool cli_show(tauto_status status, char **report);
-bool cli_show_outputs(const char *path, const tauto_arrays *outputs);
+/* The same for a report on the file that has this number, from 1, among a folder's. */
+bool cli_show_for_file(char **report, const char *path, size_t number, size_t count);
+/* Reports one file's failure on stderr alone, and sets the exit status. */
+void cli_warn(const char *message);
 /* Prints `text`, or with --json an object that has it under `key`. */
 bool cli_show_text(const char *key, const char *text);

@@ -1,6 +1,4 @@
 /* What each command does, and what its help says. */
-#include <stdio.h>
-
 #include "cli/cli.h"
 
 static bool write_model(const cli_request *request, bool list_changes) {
@@ -21,7 +19,7 @@ static bool write_model(const cli_request *request, bool list_changes) {
   char *report = NULL;
   cli_checking checking = {0};
   bool ok = cli_count(request, FLAG_OPSET, 1, &options.opset) && cli_checking_open(request, &checking) &&
-            cli_read_model(request, &model);
+            cli_read_model(request, &model) && cli_checking_feed(request, model, &checking);
   options.no_verify = request->flags[FLAG_NO_VERIFY].count > 0;
   options.verify = &checking.options;
   options.against = checking.results.items;
@@ -38,7 +36,9 @@ static bool optimize(const cli_request *request) { return write_model(request, t
 
 static bool quantize(const cli_request *request) {
   cli_progress progress;
+  cli_feed_options feeding;
   tauto_quantize_options options = {TAUTO_QUANTIZE_OPTIONS_INIT,
+                                    .pictures = &feeding.options,
                                     .calibration = cli_value(request, FLAG_CALIBRATION),
                                     .page = cli_value(request, FLAG_REPORT),
                                     .progress = cli_begin_progress(&progress, "quantising"),
@@ -51,61 +51,10 @@ static bool quantize(const cli_request *request) {
   char *report = NULL;
   bool ok = cli_count(request, FLAG_OPSET, 1, &options.opset) &&
             cli_count(request, FLAG_THREADS, 0, &options.threads) &&
-            cli_positive(request, FLAG_MIN_SNR, &options.min_snr) && cli_read_model(request, &model) &&
+            cli_positive(request, FLAG_MIN_SNR, &options.min_snr) && cli_read_feed_options(request, &feeding) &&
+            cli_read_model(request, &model) &&
             cli_show(cli_end_progress(&progress, tauto_model_quantize(model, path, &options, &report)), &report);
   tauto_model_free(model);
-  return ok;
-}
-
-/* Arrays that are written to `output`, unless that is NULL, must not replace the model's weights. */
-static bool spares_model(const char *output, const tauto_model *model) {
-  size_t count;
-  const char *const *files = tauto_model_files(model, &count);
-  for (size_t i = 0; output && i < count; i++)
-    if (cli_is_same_file(output, files[i]))
-      return cli_fail(TAUTO_BAD_ARGUMENT, "%s: the outputs would replace the model", output);
-  return true;
-}
-
-static bool open_session(const cli_request *request, tauto_session **session) {
-  uint64_t seed = 0;
-  tauto_session_options options = {TAUTO_SESSION_OPTIONS_INIT,
-                                   .isa = cli_value(request, FLAG_ISA),
-                                   .device = cli_value(request, FLAG_DEVICE),
-                                   .float64 = request->flags[FLAG_FLOAT64].count > 0,
-                                   .seed = cli_value(request, FLAG_SEED) ? &seed : NULL,
-                                   .precision = cli_value(request, FLAG_PRECISION)};
-  tauto_model *model = NULL;
-  bool ok = cli_count(request, FLAG_THREADS, 0, &options.threads) && cli_seed(request, &seed) &&
-            cli_read_model(request, &model) && spares_model(cli_value(request, FLAG_OUTPUT), model) &&
-            cli_check(tauto_session_create_from(&model, &options, session), NULL);
-  tauto_model_free(model);
-  return ok;
-}
-
-/* The message of a run that fails names the files of arrays, or the model. */
-static bool check_run(tauto_status status, const cli_request *request) {
-  const cli_words *files = &request->flags[FLAG_INPUT];
-  if (status != TAUTO_BAD_INPUT || !files->count) return cli_check(status, request->operands.items[0]);
-  char place[4096];
-  for (size_t i = 0, used = 0; i < files->count && used < sizeof place; i++)
-    used += (size_t)snprintf(place + used, sizeof place - used, "%s%s", i ? ", " : "", files->items[i]);
-  return cli_check(status, place);
-}
-
-static bool run(const cli_request *request) {
-  const char *path = cli_value(request, FLAG_OUTPUT);
-  if (!path) return cli_fail(TAUTO_BAD_ARGUMENT, "run needs a file for the outputs: -o OUT.npz");
-  tauto_session *session = NULL;
-  cli_inputs inputs = {0};
-  tauto_arrays *outputs = NULL;
-  bool ok = open_session(request, &session) && cli_read_arrays(request, FLAG_INPUT, &inputs) &&
-            check_run(tauto_session_run(session, inputs.items, inputs.count, &outputs), request);
-  cli_inputs_free(&inputs);
-  tauto_session_free(session);
-  ok = ok && cli_check(tauto_arrays_write(path, tauto_arrays_items(outputs), tauto_arrays_count(outputs)), NULL) &&
-       cli_show_outputs(path, outputs);
-  tauto_arrays_free(outputs);
   return ok;
 }
 
@@ -136,22 +85,6 @@ static bool inspect(const cli_request *request) {
   return cli_use_model(request, inspect_file, (void *)&report) && cli_show(TAUTO_OK, &report);
 }
 
-static bool bench(const cli_request *request) {
-  tauto_bench_options options = {TAUTO_BENCH_OPTIONS_INIT, .profile = request->flags[FLAG_PROFILE].count > 0,
-                                 .style = cli_style};
-  tauto_session *session = NULL;
-  cli_inputs inputs = {0};
-  char *report = NULL;
-  bool ok = cli_positive(request, FLAG_SECONDS, &options.seconds) &&
-            cli_count(request, FLAG_WARMUP, 1, &options.warmup) && open_session(request, &session) &&
-            cli_read_arrays(request, FLAG_INPUT, &inputs) &&
-            check_run(tauto_session_bench(session, inputs.items, inputs.count, &options, &report), request) &&
-            cli_show(TAUTO_OK, &report);
-  cli_inputs_free(&inputs);
-  tauto_session_free(session);
-  return ok;
-}
-
 static bool ops(const cli_request *request) {
   char *report = NULL;
   const char *format = request->operands.count ? request->operands.items[0] : NULL;
@@ -162,10 +95,12 @@ static bool ops(const cli_request *request) {
 #define READ_FLAGS                                                                                           \
   (FLAG(SHAPE) | FLAG(SIGNATURE) | FLAG(TAG) | FLAG(WEIGHTS) | FLAG(GLOBAL) | FLAG(INPUTS) | FLAG(OUTPUTS) | \
    FLAG(STATELESS) | FLAG(DEQUANTIZE))
-#define CHECK_FLAGS (FLAG(INPUT) | FLAG(AGAINST) | FLAG(PRECISION) | FLAG(REPORT) | FLAG(THREADS))
+#define PICTURE_FLAGS (FLAG(PIXELS) | FLAG(MEAN) | FLAG(STD) | FLAG(BGR) | FLAG(RESIZE) | FLAG(PAD))
+#define CHECK_FLAGS (PICTURE_FLAGS | FLAG(INPUT) | FLAG(AGAINST) | FLAG(PRECISION) | FLAG(REPORT) | FLAG(THREADS))
 #define WRITE_FLAGS (READ_FLAGS | CHECK_FLAGS | FLAG(NO_VERIFY))
-#define SESSION_FLAGS \
-  (READ_FLAGS | FLAG(INPUT) | FLAG(PRECISION) | FLAG(THREADS) | FLAG(ISA) | FLAG(DEVICE) | FLAG(FLOAT64) | FLAG(SEED))
+#define SESSION_FLAGS                                                                                      \
+  (READ_FLAGS | PICTURE_FLAGS | FLAG(INPUT) | FLAG(PRECISION) | FLAG(THREADS) | FLAG(ISA) | FLAG(DEVICE) | \
+   FLAG(FLOAT64) | FLAG(SEED))
 
 const cli_command cli_commands[] = {
     {.name = "convert",
@@ -209,25 +144,30 @@ const cli_command cli_commands[] = {
          "signal-to-noise ratio of each output. Without --calibration only the weights are quantised.\n",
      .examples = "  tauto quantize unet.keras int8.onnx --calibration samples.npz\n"
                  "  tauto quantize unet.onnx int8.onnx --calibration samples/ --min-snr 40 --report int8.html\n"
+                 "  tauto quantize unet.onnx int8.onnx --calibration photos/ --pixels 0..1\n"
                  "  tauto quantize unet.onnx small.onnx\n",
      .fewest_operands = 2,
      .most_operands = 2,
-     .flags = FLAG(CALIBRATION) | FLAG(MIN_SNR) | FLAG(OPSET) | FLAG(EXTERNAL_DATA) | FLAG(NO_VERIFY) | FLAG(REPORT) |
-              FLAG(THREADS) | READ_FLAGS,
+     .flags = FLAG(CALIBRATION) | PICTURE_FLAGS | FLAG(MIN_SNR) | FLAG(OPSET) | FLAG(EXTERNAL_DATA) | FLAG(NO_VERIFY) |
+              FLAG(REPORT) | FLAG(THREADS) | READ_FLAGS,
      .run = quantize},
     {.name = "run",
-     .usage = "MODEL -i IN.npz -o OUT.npz",
-     .summary = "Run a model on NumPy arrays.",
-     .details =
-         "Arrays are matched to inputs by name. The outputs have the same bits whatever --threads, --isa and --device "
-         "say.\n",
-     .examples = "  tauto run unet.onnx -i image.npy -o mask.npy\n"
-                 "  tauto run stereo.keras -i left=l.npy -i right=r.npy -o out.npz --threads 4\n"
-                 "  tauto run unet.h5 -i in.npz -o truth.npz --float64\n",
+     .usage = "MODEL -i IN -o OUT",
+     .summary = "Run a model on pictures or NumPy arrays.",
+     .details = "Arrays are matched to inputs by name. Each file of a folder gets an output of its own; a bad one is "
+                "reported,\n"
+                "and the others are done. The outputs have the same bits whatever --threads, --isa and --device say.\n",
+     .examples =
+         "  tauto run unet.keras -i photos/ --pixels 0..1 --tile 512 -o masks/\n"
+         "  tauto run resnet.onnx -i cat.jpg --resize model --mean 0.485,0.456,0.406 --std 0.229,0.224,0.225 -o y.npy\n"
+         "  tauto run unet.onnx -i image.npy -o mask.npy\n"
+         "  tauto run stereo.keras -i left=l.npy -i right=r.npy -o out.npz --threads 4\n"
+         "  tauto run unet.h5 -i in.npz -o truth.npz --float64\n",
      .fewest_operands = 1,
      .most_operands = 1,
-     .flags = SESSION_FLAGS | FLAG(OUTPUT),
-     .run = run},
+     .flags = SESSION_FLAGS | FLAG(OUTPUT) | FLAG(TILE) | FLAG(AS) | FLAG(THRESHOLD) | FLAG(OUTPUT_PIXELS) |
+              FLAG(RESIZE_BACK),
+     .run = cli_run},
     {.name = "verify",
      .usage = "A B | MODEL -i IN.npz --against OUT.npz",
      .summary = "Tell whether a difference is rounding or a bug, and where.",
@@ -238,6 +178,7 @@ const cli_command cli_commands[] = {
          "The verdict is same, different or inconclusive, and the exit status 0, 1 or 3.\n",
      .examples = "  tauto verify unet.keras unet.onnx\n"
                  "  tauto verify old.onnx new.onnx --report why.html\n"
+                 "  tauto verify unet.keras int8.onnx -i photo.png --pixels 0..1\n"
                  "  tauto verify unet.onnx -i in.npz --against tensorrt.npz --precision tf32\n",
      .fewest_operands = 1,
      .most_operands = 2,
@@ -275,7 +216,7 @@ const cli_command cli_commands[] = {
      .fewest_operands = 1,
      .most_operands = 1,
      .flags = SESSION_FLAGS | FLAG(PROFILE) | FLAG(SECONDS) | FLAG(WARMUP),
-     .run = bench},
+     .run = cli_bench},
     {.name = "ops",
      .usage = "[FORMAT]",
      .summary = "List the layers and operators that tauto reads.",

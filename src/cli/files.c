@@ -61,6 +61,8 @@ bool cli_use_model(const cli_request *request, cli_model_user *use, void *contex
                                 .keep_unknown = request->command->keeps_unknown,
                                 .stateless = request->flags[FLAG_STATELESS].count > 0,
                                 .dequantize = request->flags[FLAG_DEQUANTIZE].count > 0,
+                                .any_size = !request->flags[FLAG_RESIZE].count &&
+                                            (request->flags[FLAG_TILE].count || request->flags[FLAG_PAD].count),
                                 .globals = request->flags[FLAG_GLOBAL].count ? globals : NULL};
   ok = ok && cli_check(use(request->operands.items[0], &options, context), NULL);
   free(shapes);
@@ -85,40 +87,53 @@ static char *end_of_name(char *word) {
   return strchr(word, '=');
 }
 
-static bool read_input(const char *word, cli_file *file, cli_inputs *inputs) {
-  if (!(file->name = strdup(word))) return cli_no_memory();
-  char *equals = end_of_name(file->name);
-  const char *path = equals ? equals + 1 : word;
+/* Cuts NAME=FILE in two in place. */
+static tauto_input_file split_name(char *word) {
+  char *equals = end_of_name(word);
   if (equals) *equals = '\0';
-  if (!cli_check(tauto_arrays_read(path, &file->arrays), NULL)) return false;
-  size_t count = tauto_arrays_count(file->arrays);
+  return (tauto_input_file){.name = equals ? word : NULL, .path = equals ? equals + 1 : word};
+}
+
+bool cli_open_feed(const cli_request *request, const tauto_model *model, tauto_feed **feed) {
+  const cli_words *words = &request->flags[FLAG_INPUT];
+  cli_feed_options feeding;
+  if (!cli_read_feed_options(request, &feeding)) return false;
+  tauto_input_file *files = calloc(words->count + 1, sizeof *files);
+  if (!files) return cli_no_memory();
+  for (size_t i = 0; i < words->count; i++) files[i] = split_name(words->items[i]);
+  bool ok = cli_check(tauto_feed_open(model, files, words->count, &feeding.options, feed), NULL);
+  free(files);
+  return ok;
+}
+
+static bool read_result(tauto_input_file file, tauto_arrays **arrays, cli_results *results) {
+  const char *path = file.path;
+  if (!cli_check(tauto_arrays_read(path, arrays), NULL)) return false;
+  size_t count = tauto_arrays_count(*arrays);
   if (count == 0) return cli_fail(TAUTO_BAD_INPUT, "%s: the file holds no array", path);
-  if (equals && count > 1)
+  if (file.name && count > 1)
     return cli_fail(TAUTO_BAD_INPUT, "%s: the file holds %zu arrays, and only one can be \"%s\"", path, count,
-                    file->name);
-  tauto_array *items = reallocarray(inputs->items, inputs->count + count, sizeof *items);
+                    file.name);
+  tauto_array *items = reallocarray(results->items, results->count + count, sizeof *items);
   if (!items) return cli_no_memory();
-  inputs->items = items;
-  memcpy(items + inputs->count, tauto_arrays_items(file->arrays), count * sizeof *items);
-  if (equals) items[inputs->count].name = file->name;
-  inputs->count += count;
+  results->items = items;
+  memcpy(items + results->count, tauto_arrays_items(*arrays), count * sizeof *items);
+  if (file.name) items[results->count].name = file.name;
+  results->count += count;
   return true;
 }
 
-bool cli_read_arrays(const cli_request *request, cli_flag flag, cli_inputs *inputs) {
-  const cli_words *words = &request->flags[flag];
-  if (!(inputs->files = calloc(words->count + 1, sizeof *inputs->files))) return cli_no_memory();
-  inputs->file_count = words->count;
+bool cli_read_results(const cli_request *request, cli_results *results) {
+  const cli_words *words = &request->flags[FLAG_AGAINST];
+  if (!(results->files = calloc(words->count + 1, sizeof(tauto_arrays *)))) return cli_no_memory();
+  results->file_count = words->count;
   for (size_t i = 0; i < words->count; i++)
-    if (!read_input(words->items[i], &inputs->files[i], inputs)) return false;
+    if (!read_result(split_name(words->items[i]), &results->files[i], results)) return false;
   return true;
 }
 
-void cli_inputs_free(cli_inputs *inputs) {
-  for (size_t i = 0; i < inputs->file_count; i++) {
-    tauto_arrays_free(inputs->files[i].arrays);
-    free(inputs->files[i].name);
-  }
-  free(inputs->files);
-  free(inputs->items);
+void cli_results_free(cli_results *results) {
+  for (size_t i = 0; i < results->file_count; i++) tauto_arrays_free(results->files[i]);
+  free((void *)results->files);
+  free(results->items);
 }

@@ -16,14 +16,14 @@ static void print_overview(FILE *to) {
   fputs(
       "\nexamples:\n"
       "  tauto convert unet.keras unet.onnx\n"
-      "  tauto run unet.onnx -i image.npy -o mask.npy\n\n"
+      "  tauto run unet.onnx -i photos/ --pixels 0..1 -o masks/\n\n"
       "The exit status is 0 for success, 1 if the answer is no, as when models differ, 2 for bad usage, bad input or\n"
       "something unsupported, and 3 if verify cannot decide.\n",
       to);
 }
 
 static void print_flag(FILE *to, const cli_flag_facts *flag) {
-  enum { HELP_COLUMN = 31 };
+  enum { HELP_COLUMN = 33 };
   int width = fprintf(to, "  %-2s%s %s %s", flag->letter ? flag->letter : "", flag->letter ? "," : " ", flag->name,
                       flag->value ? flag->value : "");
   fprintf(to, "%*s%s\n", HELP_COLUMN - width, "", flag->help);

@@ -1,5 +1,4 @@
 /* Everything that the command prints. main notices a write that failed. */
-#include <inttypes.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -10,10 +9,9 @@ const char *cli_memory_limit;
 tauto_style cli_style = TAUTO_AS_TEXT;
 int cli_exit_status;
 
-/* Adds `value` to an object, or with a NULL key to an array. A failure frees both, and gives NULL. */
+/* Adds `value` to an object. A failure frees both, and gives NULL. */
 static json_object *with(json_object *parent, const char *key, json_object *value) {
-  if (parent && value && (key ? json_object_object_add(parent, key, value) : json_object_array_add(parent, value)) == 0)
-    return parent;
+  if (parent && value && json_object_object_add(parent, key, value) == 0) return parent;
   json_object_put(parent);
   json_object_put(value);
   return NULL;
@@ -32,13 +30,18 @@ static bool print_json(json_object *root) {
   return made;
 }
 
+void cli_warn(const char *message) {
+  cli_exit_status = CLI_REFUSED;
+  fprintf(stderr, "tauto: %s\n", message);
+}
+
 static bool report_failure(tauto_status status, const char *message) {
   static const char *const kinds[] = {
       [TAUTO_BAD_ARGUMENT] = "bad_argument", [TAUTO_BAD_MODEL] = "bad_model", [TAUTO_BAD_INPUT] = "bad_input",
       [TAUTO_UNSUPPORTED] = "unsupported",   [TAUTO_IO_ERROR] = "io_error",   [TAUTO_NO_MEMORY] = "no_memory",
       [TAUTO_DEVICE_ERROR] = "device_error", [TAUTO_INTERNAL] = "internal",   [TAUTO_CHECK_FAILED] = "check_failed"};
-  cli_exit_status = status == TAUTO_CHECK_FAILED ? CLI_ANSWER_IS_NO : CLI_REFUSED;
-  fprintf(stderr, "tauto: %s\n", message);
+  cli_warn(message);
+  if (status == TAUTO_CHECK_FAILED) cli_exit_status = CLI_ANSWER_IS_NO;
   if (status == TAUTO_NO_MEMORY && cli_memory_limit) fprintf(stderr, "  --max-memory is %s\n", cli_memory_limit);
   if (cli_style == TAUTO_AS_JSON)
     print_json(
@@ -86,42 +89,15 @@ bool cli_show_text(const char *key, const char *text) {
   return true;
 }
 
-static json_object *printable_json(const char *string) {
-  char *shown;
-  if (tauto_printable(string, &shown) != TAUTO_OK) return NULL;
-  json_object *value = json_object_new_string(shown);
+bool cli_show_for_file(char **report, const char *path, size_t number, size_t count) {
+  char *shown = NULL;
+  bool ok = tauto_printable(path, &shown) == TAUTO_OK;
+  if (ok && cli_style == TAUTO_AS_JSON)
+    ok = print_json(with(with(json_tokener_parse(*report), "file", json_object_new_string(shown)), "files_tried",
+                         json_object_new_uint64(number)));
+  else if (ok)
+    printf("%stried %zu of %zu files, and this report is for %s\n", *report, number, count, shown);
   tauto_string_free(shown);
-  return value;
-}
-
-static json_object *array_json(const tauto_array *array) {
-  json_object *shape = json_object_new_array(), *row = object_of("name", printable_json(array->name));
-  for (int axis = 0; axis < array->rank; axis++) shape = with(shape, NULL, json_object_new_int64(array->dims[axis]));
-  return with(with(row, "dtype", json_object_new_string(tauto_dtype_name(array->dtype))), "shape", shape);
-}
-
-static bool print_name(const char *before, const char *name) {
-  char *shown;
-  if (tauto_printable(name, &shown) != TAUTO_OK) return cli_no_memory();
-  printf("%s%s", before, shown);
-  tauto_string_free(shown);
-  return true;
-}
-
-bool cli_show_outputs(const char *path, const tauto_arrays *outputs) {
-  const tauto_array *array = tauto_arrays_items(outputs), *end = array + tauto_arrays_count(outputs);
-  if (cli_style == TAUTO_AS_JSON) {
-    json_object *rows = json_object_new_array();
-    for (; array < end; array++) rows = with(rows, NULL, array_json(array));
-    return print_json(with(object_of("output", printable_json(path)), "arrays", rows)) || cli_no_memory();
-  }
-  if (!print_name("wrote ", path)) return false;
-  for (; array < end; array++) {
-    if (!print_name("\n  ", array->name)) return false;
-    printf("  %s[", tauto_dtype_name(array->dtype));
-    for (int axis = 0; axis < array->rank; axis++) printf("%s%" PRId64, axis ? "," : "", array->dims[axis]);
-    putchar(']');
-  }
-  putchar('\n');
-  return true;
+  tauto_string_free(*report);
+  return ok || cli_no_memory();
 }

@@ -1,4 +1,5 @@
 /* The command verify, and the flags that it shares with the commands that check what they write. */
+#include <stdio.h>
 #include <string.h>
 
 #include "cli/cli.h"
@@ -19,17 +20,28 @@ bool cli_checking_open(const cli_request *request, cli_checking *checking) {
                                     .style = cli_style, .progress_context = &checking->progress};
   bool ok = cli_seed(request, &options->seed) && cli_count(request, FLAG_THREADS, 0, &options->threads) &&
             read_precision(cli_value(request, FLAG_PRECISION), &options->precision) &&
-            cli_read_arrays(request, FLAG_INPUT, &checking->inputs) &&
-            cli_read_arrays(request, FLAG_AGAINST, &checking->results);
-  options->inputs = checking->inputs.items;
-  options->input_count = checking->inputs.count;
+            cli_read_results(request, &checking->results);
   options->progress = cli_begin_progress(&checking->progress, "verifying");
   return ok;
 }
 
+static bool read_runs(cli_checking *checking, size_t first, size_t count) {
+  tauto_arrays_free(checking->inputs);
+  checking->inputs = NULL;
+  bool ok = cli_check(tauto_feed_read(checking->feed, first, count, &checking->inputs), NULL);
+  checking->options.inputs = tauto_arrays_items(checking->inputs);
+  checking->options.input_count = tauto_arrays_count(checking->inputs);
+  return ok;
+}
+
+bool cli_checking_feed(const cli_request *request, const tauto_model *model, cli_checking *checking) {
+  return cli_open_feed(request, model, &checking->feed) && read_runs(checking, 0, tauto_feed_count(checking->feed));
+}
+
 void cli_checking_close(cli_checking *checking) {
-  cli_inputs_free(&checking->inputs);
-  cli_inputs_free(&checking->results);
+  tauto_feed_free(checking->feed);
+  tauto_arrays_free(checking->inputs);
+  cli_results_free(&checking->results);
 }
 
 typedef struct {
@@ -50,24 +62,63 @@ static tauto_status read_pair(const char *path, const tauto_read_options *option
   return tauto_model_read(path, second == TAUTO_OK ? &plain : options, &pair->a);
 }
 
+/* What has been found, and on which of a feed's runs. */
+typedef struct {
+  tauto_verdict verdict;
+  char *report;
+  size_t run;
+} finding;
+
+static bool check_verifying(tauto_status status, const cli_request *request, cli_checking *checking, size_t run) {
+  const char *culprit = tauto_feed_count(checking->feed) > 1 ? tauto_feed_path(checking->feed, run) : NULL;
+  return cli_check(cli_end_progress(&checking->progress, status), status != TAUTO_BAD_INPUT ? NULL
+                                                                  : culprit                 ? culprit
+                                                                            : request->operands.items[0]);
+}
+
+/* Each file of a folder is a comparison of its own, and the first that does not give "same" is the answer. */
+static bool compare_models(const cli_request *request, const model_pair *pair, cli_checking *checking, finding *found) {
+  bool ok = cli_open_feed(request, pair->a, &checking->feed);
+  size_t count = tauto_feed_count(checking->feed);
+  char activity[64];
+  for (size_t run = 0; ok && run < count && found->verdict == TAUTO_SAME; run++) {
+    snprintf(activity, sizeof activity, "verifying file %zu of %zu", run + 1, count);
+    if (count > 1) checking->progress.activity = activity;
+    tauto_string_free(found->report);
+    *found = (finding){.run = run};
+    ok = read_runs(checking, run, 1) &&
+         check_verifying(tauto_model_verify(pair->a, pair->b, &checking->options, &found->verdict, &found->report),
+                         request, checking, run);
+  }
+  checking->progress.activity = NULL;
+  return ok;
+}
+
+static bool judge_results(const cli_request *request, const tauto_model *model, cli_checking *checking,
+                          finding *found) {
+  return cli_checking_feed(request, model, checking) &&
+         check_verifying(tauto_model_verify_against(model, checking->results.items, checking->results.count,
+                                                    &checking->options, &found->verdict, &found->report),
+                         request, checking, SIZE_MAX);
+}
+
 bool cli_verify(const cli_request *request) {
   bool against = request->flags[FLAG_AGAINST].count > 0;
   if (against == (request->operands.count == 2))
     return cli_fail(TAUTO_BAD_ARGUMENT, "verify takes either two models, or one and --against OUT.npz");
   cli_checking checking = {0};
   model_pair pair = {.second_path = against ? NULL : request->operands.items[1]};
-  tauto_verdict verdict = TAUTO_SAME;
-  char *report = NULL;
-  bool ok = cli_checking_open(request, &checking) && cli_use_model(request, read_pair, &pair);
-  if (ok) {
-    tauto_status status = against ? tauto_model_verify_against(pair.a, checking.results.items, checking.results.count,
-                                                               &checking.options, &verdict, &report)
-                                  : tauto_model_verify(pair.a, pair.b, &checking.options, &verdict, &report);
-    ok = cli_check(cli_end_progress(&checking.progress, status),
-                   status == TAUTO_BAD_INPUT ? request->operands.items[0] : NULL) &&
-         cli_show(status, &report);
-  }
-  if (ok && verdict != TAUTO_SAME) cli_exit_status = verdict == TAUTO_DIFFERENT ? CLI_ANSWER_IS_NO : CLI_UNDECIDED;
+  finding found = {.verdict = TAUTO_SAME};
+  bool ok =
+      cli_checking_open(request, &checking) && cli_use_model(request, read_pair, &pair) &&
+      (against ? judge_results(request, pair.a, &checking, &found) : compare_models(request, &pair, &checking, &found));
+  if (ok && !against && tauto_feed_count(checking.feed) > 1)
+    ok = cli_show_for_file(&found.report, tauto_feed_path(checking.feed, found.run), found.run + 1,
+                           tauto_feed_count(checking.feed));
+  else
+    ok = ok && cli_show(TAUTO_OK, &found.report);
+  if (ok && found.verdict != TAUTO_SAME)
+    cli_exit_status = found.verdict == TAUTO_DIFFERENT ? CLI_ANSWER_IS_NO : CLI_UNDECIDED;
   tauto_model_free(pair.a);
   tauto_model_free(pair.b);
   cli_checking_close(&checking);

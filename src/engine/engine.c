@@ -88,6 +88,7 @@ void tauto_engine_free(tauto_engine *engine) {
 
 const char *tauto_engine_isa(const tauto_engine *engine) { return engine->runtime.backend->name; }
 const char *tauto_engine_precision(const tauto_engine *engine) { return engine->precision; }
+const tauto_graph *tauto_engine_graph(const tauto_engine *engine) { return engine->graph; }
 int tauto_engine_threads(const tauto_engine *engine) { return tauto_threads_count(engine->threads); }
 
 tauto_status tauto_engine_run(tauto_engine *engine, const tauto_tensor *inputs, tauto_tensor *outputs,

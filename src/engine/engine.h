@@ -39,6 +39,8 @@ void tauto_engine_free(tauto_engine *engine);
 const char *tauto_engine_isa(const tauto_engine *engine);
 /* Returns "float32", "bfloat16" or "float64". */
 const char *tauto_engine_precision(const tauto_engine *engine);
+/* Returns the graph that it runs, which has the inputs and outputs of the one that it was made from. */
+const tauto_graph *tauto_engine_graph(const tauto_engine *engine);
 /* Returns the number of threads that a run uses, with the caller's. */
 int tauto_engine_threads(const tauto_engine *engine);
 

@@ -63,7 +63,7 @@ static tauto_status normalize_booleans(tauto_tensor *x) {
   return TAUTO_OK;
 }
 
-static tauto_status check_input(const tauto_port *port, const tauto_tensor *x) {
+tauto_status tauto_check_input(const tauto_port *port, const tauto_tensor *x) {
   bool type_suits = x->dtype == port->dtype || is_rounded_for(port, x);
   if (type_suits && tauto_port_takes_shape(port, x)) return TAUTO_OK;
   tauto_error_set("input \"%s\" is %s, but the model takes %s", port->name, tauto_tensor_show(x).chars,
@@ -80,7 +80,7 @@ static tauto_status view(const tauto_port *port, const tauto_array *array, tauto
   TAUTO_REQUIRE(array->kind == TAUTO_ARRAY_TENSOR, TAUTO_BAD_INPUT, "input \"%s\" is no tensor, but the model takes %s",
                 port->name, tauto_port_show(port).chars);
   TAUTO_TRY_IN(tauto_array_view(array, tensor), "input \"%s\"", port->name);
-  TAUTO_TRY(check_input(port, tensor));
+  TAUTO_TRY(tauto_check_input(port, tensor));
   size_t alignment = tauto_dtype_in(tensor->dtype, TAUTO_COMPUTABLE) ? tauto_dtype_size(tensor->dtype) : 1;
   TAUTO_REQUIRE(tensor->count == 0 || (uintptr_t)tensor->data % alignment == 0, TAUTO_BAD_ARGUMENT,
                 "input \"%s\" is not aligned to the size of its elements", port->name);
@@ -142,13 +142,16 @@ static tauto_status bind_next(const tauto_interface *interface, const tauto_arra
   return bind(&interface->inputs[at], arrays, &tensors[at]);
 }
 
+tauto_status tauto_refuse_missing_input(const tauto_interface *interface, size_t position) {
+  return tauto_interface_list_inputs(
+      interface, tauto_fail(TAUTO_BAD_INPUT, "input \"%s\" is missing", interface->inputs[position].name));
+}
+
 tauto_status tauto_bind_inputs(const tauto_interface *interface, const tauto_array *arrays, size_t count,
                                tauto_tensor *tensors) {
   for (size_t i = 0, taken; i < count; i += taken)
     TAUTO_TRY(bind_next(interface, arrays + i, count - i, tensors, &taken));
   for (size_t i = 0; i < interface->input_count; i++)
-    if (!tensors[i].dtype && !interface->inputs[i].optional)
-      return tauto_interface_list_inputs(
-          interface, tauto_fail(TAUTO_BAD_INPUT, "input \"%s\" is missing", interface->inputs[i].name));
+    if (!tensors[i].dtype && !interface->inputs[i].optional) return tauto_refuse_missing_input(interface, i);
   return TAUTO_OK;
 }

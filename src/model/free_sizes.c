@@ -2,6 +2,7 @@
  * sizes dynamic, and that graph is tried at the old sizes and at new ones. */
 #include "model/free_sizes.h"
 
+#include "model/axes.h"
 #include "model/baked_sizes.h"
 #include "ops/core/copy.h"
 #include "ops/core/state.h"
@@ -25,10 +26,20 @@ typedef struct {
   tauto_text kept; /* why an open axis stays fixed */
 } size_search;
 
+/* An input for which the caller has given a shape keeps that. */
+static void open_sides(size_wish *wish) {
+  const tauto_type *type = &wish->input->type;
+  tauto_axes axes = tauto_input_axes(wish->input);
+  if (wish->sizes || type->rank < 3 || type->containers || !wish->input->name) return;
+  for (int i = 0; i < axes.spatial_count; i++)
+    if (tauto_dim_is_fixed(type->dims[axes.spatial[i]])) wish->open |= 1U << axes.spatial[i];
+}
+
 static tauto_status gather_wishes(size_search *s) {
   const tauto_read_options *options = s->source.options;
   for (size_t i = 0; i < s->count; i++) s->wishes[i].input = s->model->read->inputs.items[i];
-  for (const tauto_shape *shape = options->shapes; shape < options->shapes + options->shape_count; shape++) {
+  for (size_t i = 0; options->shapes && i < options->shape_count; i++) {
+    const tauto_shape *shape = &options->shapes[i];
     size_t at = 0;
     TAUTO_TRY(tauto_interface_find(&s->interface, shape->name, TAUTO_BAD_ARGUMENT, &at));
     size_wish *wish = &s->wishes[at];
@@ -40,6 +51,7 @@ static tauto_status gather_wishes(size_search *s) {
       if (tauto_dim_is_fixed(type->dims[axis]) && !tauto_dim_is(type->dims[axis], shape->dims[axis]))
         *(shape->dims[axis] < 0 ? &wish->open : &wish->changed) |= 1U << axis;
   }
+  for (size_t i = 0; options->any_size && i < s->count; i++) open_sides(&s->wishes[i]);
   return TAUTO_OK;
 }
 
@@ -64,7 +76,7 @@ static tauto_status copy_sized(const size_search *s, const tauto_graph *graph, b
     for (int axis = 0; axis < types[i].rank; axis++) {
       if (!(wish->freed >> axis & 1)) continue;
       int64_t old = wish->input->type.dims[axis].constant;
-      int64_t other = wish->sizes[axis] >= 0 ? wish->sizes[axis] : 2 * tauto_min(tauto_max(old, 1), INT32_MAX);
+      int64_t other = wish->changed >> axis & 1 ? wish->sizes[axis] : 2 * tauto_min(tauto_max(old, 1), INT32_MAX);
       types[i].dims[axis] = tauto_dim_of(anew ? other : old);
     }
   }
@@ -160,8 +172,13 @@ static tauto_status search(size_search *s) {
   return TAUTO_OK;
 }
 
+static tauto_status note_kept(tauto_model *model, const char *why) {
+  TAUTO_NEED_MEMORY(model->why_fixed = tauto_arena_string(&model->read->arena, why));
+  return tauto_origin_note(&model->origin, model->read, why);
+}
+
 tauto_status tauto_model_free_sizes(tauto_model *model, tauto_source source) {
-  if (!source.options->shapes || !source.options->shape_count) return TAUTO_OK;
+  if (!source.options->any_size && (!source.options->shapes || !source.options->shape_count)) return TAUTO_OK;
   source.findings = NULL;
   size_search s = {.model = model, .source = source, .count = tauto_own_inputs(model->read)};
   TAUTO_NEED_MEMORY(s.wishes = tauto_alloc(s.count, sizeof *s.wishes));
@@ -174,7 +191,7 @@ tauto_status tauto_model_free_sizes(tauto_model *model, tauto_source source) {
     model->origin = s.origin;
   }
   if (status == TAUTO_OK && s.kept.failed) status = tauto_no_memory();
-  if (status == TAUTO_OK && s.kept.length) status = tauto_origin_note(&model->origin, model->read, s.kept.chars);
+  if (status == TAUTO_OK && s.kept.length) status = note_kept(model, s.kept.chars);
   tauto_text_free(&s.kept);
   tauto_free(s.wishes);
   return status;

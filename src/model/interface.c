@@ -3,6 +3,8 @@
 #include <inttypes.h>
 #include <stdio.h>
 
+#include "base/suggestion.h"
+
 static tauto_status name_dim(tauto_arena *arena, tauto_dim dim, const char **name) {
   if (tauto_dim_is_fixed(dim) || !tauto_dim_is_named(dim)) return TAUTO_OK;
   tauto_text expression = {0};
@@ -101,9 +103,12 @@ tauto_status tauto_interface_find(const tauto_interface *interface, const char *
     *position = named ? (size_t)(named - interface->inputs) : 0;
     return TAUTO_OK;
   }
-  if (name)
-    tauto_error_set("the model has no input named \"%s\"", name);
-  else
-    tauto_error_set("the model has %zu inputs, so each must be named", interface->input_count);
+  if (!name)
+    return tauto_interface_list_inputs(
+        interface, tauto_fail(failure, "the model has %zu inputs, so each must be named", interface->input_count));
+  tauto_suggestion suggestion = {.given = name};
+  for (size_t i = 0; i < interface->input_count; i++) tauto_suggestion_offer(&suggestion, interface->inputs[i].name);
+  tauto_error_set("the model has no input named \"%s\"", name);
+  tauto_suggestion_add_to_error(&suggestion);
   return tauto_interface_list_inputs(interface, failure);
 }

@@ -4,6 +4,7 @@
 
 #include "base/assert.h"
 #include "formats/container/zip.h"
+#include "formats/pictures/codec.h"
 #include "formats/registry.h"
 
 static tauto_status archive_starts_with(tauto_bytes bytes, const char *ending, bool *answer) {
@@ -26,6 +27,11 @@ static tauto_status holds_page(tauto_bytes bytes, bool *answer) {
   return TAUTO_OK;
 }
 
+static tauto_status holds_png(tauto_bytes bytes, bool *answer) {
+  *answer = tauto_codec_png.claims(bytes);
+  return TAUTO_OK;
+}
+
 const tauto_output_kind tauto_output_npz = {
     .noun = "an archive of arrays", .extensions = (const char *const[]){"npz", NULL}, .holds = holds_arrays};
 /* Only its extension asks for this kind, so its contents are never looked at. */
@@ -34,6 +40,11 @@ const tauto_output_kind tauto_output_page = {
     .noun = "an HTML page", .extensions = (const char *const[]){"html", "htm", NULL}, .holds = holds_page};
 const tauto_output_kind tauto_output_zip = {
     .noun = "a zip archive", .extensions = (const char *const[]){"zip", NULL}, .holds = holds_zipped_model};
+const tauto_output_kind tauto_output_png = {
+    .noun = "a picture", .extensions = (const char *const[]){"png", NULL}, .holds = holds_png};
+/* As with .npy, only its extension asks for it. */
+const tauto_output_kind tauto_output_jpeg = {.noun = "a JPEG picture",
+                                             .extensions = (const char *const[]){"jpg", "jpeg", NULL}};
 
 /* Unless a writer has one of these extensions, it is refused whatever format the user names. */
 static const char *const well_known_extensions[] = {
@@ -46,8 +57,7 @@ static const char *const well_known_extensions[] = {
     "pkl", "pickle", "joblib", "mat", "json", "yaml", "yml", "xml", "csv", "tsv", "txt", "md", "pdf", "py", "ipynb",
     "parquet", "tfrecord",
     /* Pictures and sound */
-    "nii", "dcm", "png", "jpg", "jpeg", "gif", "bmp", "tif", "tiff", "webp", "svg", "ppm", "pgm", "wav", "flac", "mp3",
-    "ogg", "mp4", "avi",
+    "nii", "dcm", "gif", "bmp", "tif", "tiff", "webp", "svg", "ppm", "pgm", "wav", "flac", "mp3", "ogg", "mp4", "avi",
     /* Archives */
     "tar", "gz", "tgz", "bz2", "xz", "zst", "7z", NULL};
 
@@ -73,8 +83,13 @@ static const tauto_output_kind *find_extension(const tauto_output_kind *const *k
 }
 
 static bool is_written(const char *ending) {
-  static const tauto_output_kind *const others[] = {&tauto_output_npz, &tauto_output_npy, &tauto_output_page,
-                                                    &tauto_output_zip, NULL};
+  static const tauto_output_kind *const others[] = {&tauto_output_npz,
+                                                    &tauto_output_npy,
+                                                    &tauto_output_page,
+                                                    &tauto_output_zip,
+                                                    &tauto_output_png,
+                                                    &tauto_output_jpeg,
+                                                    NULL};
   for (const tauto_writer *const *writer = tauto_writers; *writer; writer++)
     if (lists((*writer)->output.extensions, ending)) return true;
   return find_extension(others, ending);

@@ -5,7 +5,8 @@
 #include "model/model.h"
 
 /* These are the outputs that are not models. */
-extern const tauto_output_kind tauto_output_npz, tauto_output_npy, tauto_output_page, tauto_output_zip;
+extern const tauto_output_kind tauto_output_npz, tauto_output_npy, tauto_output_page, tauto_output_zip,
+    tauto_output_png, tauto_output_jpeg;
 
 enum { TAUTO_MOST_OUTPUT_KINDS = 8 };
 

@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "model/multiples.h"
 #include "ops/core/copy.h"
 
 static tauto_status pin_sizes(const tauto_shape *shape, tauto_type *type) {
@@ -57,6 +58,7 @@ static tauto_status apply_shapes(tauto_model *model, const tauto_read_options *o
   TAUTO_NEED_MEMORY(types);
   TAUTO_TRY(tauto_pin_inputs(model, options->shapes, options->shape_count, types));
   tauto_status status = tauto_graph_copy(model->read, types, &model->sized);
+  status = tauto_blame_sides(model->read, types, status);
   TAUTO_TRY_IN(status == TAUTO_BAD_MODEL ? TAUTO_BAD_ARGUMENT : status, "with the shapes given");
   model->graph = model->sized;
   return renew_interface(model);

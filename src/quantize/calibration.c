@@ -88,7 +88,7 @@ static tauto_status take(void *context, const tauto_tensor *inputs, double share
   return status;
 }
 
-static tauto_status run_pass(pass *p, const tauto_interface *interface) {
+static tauto_status run_pass(pass *p, const tauto_model *model) {
   const tauto_quantize_job *job = p->job;
   const tauto_graph *graph = job->network.graph;
   for (size_t i = 0; i < job->channels.watched_count; i++)
@@ -97,12 +97,12 @@ static tauto_status run_pass(pass *p, const tauto_interface *interface) {
     TAUTO_NEED_MEMORY(TAUTO_PUSH(p->taps, tauto_graph_state(graph, i).output));
   TAUTO_NEED_MEMORY(p->results = tauto_arrays_new(NULL, p->taps.count, 0));
   TAUTO_TRY(tauto_excerpt_engine(&(tauto_excerpt){.network = &job->network, .outputs = &p->taps}, &p->engine));
-  return tauto_read_samples(interface, job->options, (tauto_sample_taker){.take = take, .context = p});
+  return tauto_read_samples(model, job->options, (tauto_sample_taker){.take = take, .context = p});
 }
 
-tauto_status tauto_calibrate(tauto_quantize_job *job, const tauto_interface *interface) {
+tauto_status tauto_calibrate(tauto_quantize_job *job, const tauto_model *model) {
   pass p = {.job = job};
-  tauto_status status = run_pass(&p, interface);
+  tauto_status status = run_pass(&p, model);
   tauto_arrays_free(p.results);
   tauto_engine_free(p.engine);
   tauto_free(p.taps.items);

@@ -87,7 +87,7 @@ static tauto_status round_by_samples(tauto_quantize_job *job, const tauto_model 
   TAUTO_NEED_MEMORY(job->treatments = tauto_table_of_values(network, &network->arena, sizeof *job->treatments));
   TAUTO_TRY(tauto_find_quantizers(network, &job->quantizers));
   TAUTO_TRY(tauto_follow_channels(network, &job->quantizers, &job->channels));
-  TAUTO_TRY(tauto_calibrate(job, &model->interface));
+  TAUTO_TRY(tauto_calibrate(job, model));
   outcome->samples = job->calibration.offered;
   outcome->held_out = (int64_t)job->held_out.kept.count;
   tauto_noise_meter meter = {

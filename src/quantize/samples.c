@@ -4,8 +4,8 @@
 #include <math.h>
 
 #include "base/interrupt.h"
-#include "base/os/folder.h"
 #include "base/os/mapping.h"
+#include "feed/batches.h"
 #include "formats/numpy/streams.h"
 #include "model/arrays.h"
 #include "model/bind.h"
@@ -112,24 +112,45 @@ static tauto_status read_file(reader *r, const char *path) {
   return TAUTO_OK;
 }
 
-static tauto_status read_folder(reader *r, const char *folder, tauto_arena *arena) {
-  tauto_words paths;
-  TAUTO_TRY_IN(tauto_folder_list(folder, (const char *const[]){".npy", ".npz", NULL}, arena, &paths), "%s", folder);
-  TAUTO_REQUIRE(paths.count, TAUTO_BAD_INPUT,
-                "%s: the folder has no .npy or .npz files; save each sample, as the model takes it, with numpy.save",
-                folder);
-  r->share_of_batch = 1 / (double)paths.count;
-  for (size_t i = 0; i < paths.count; i++) TAUTO_TRY(read_file(r, paths.items[i]));
-  return TAUTO_OK;
-}
-
-static tauto_status read_arrays(reader *r, const tauto_array *arrays, size_t count, tauto_array_stream *streams) {
+static tauto_status stream_arrays(reader *r, const tauto_array *arrays, size_t count, tauto_array_stream *streams) {
   for (size_t i = 0; i < count; i++) {
     TAUTO_REQUIRE(arrays[i].kind == TAUTO_ARRAY_TENSOR, TAUTO_UNSUPPORTED, "a sample must consist of tensors");
     streams[i].name = arrays[i].name;
     TAUTO_TRY_IN(tauto_array_view(&arrays[i], &streams[i].whole), "array %zu", i);
   }
   return read_batch(r, streams, count);
+}
+
+static tauto_status read_arrays(reader *r, const tauto_array *arrays, size_t count) {
+  tauto_array_stream *streams = tauto_alloc(count, sizeof *streams);
+  TAUTO_NEED_MEMORY(streams);
+  tauto_status status = stream_arrays(r, arrays, count, streams);
+  tauto_free(streams);
+  return status;
+}
+
+/* A file of arrays may hold more samples than fit in memory, so it is not read through the feed. */
+static tauto_status read_run(reader *r, const tauto_feed *feed, size_t run) {
+  const char *path = tauto_feed_path(feed, run);
+  tauto_arrays *arrays;
+  if (!tauto_feed_has_pictures(feed) && !feed->graph) return read_file(r, path);
+  TAUTO_TRY(tauto_read_batch(feed, run, 1, &arrays));
+  tauto_status status = read_arrays(r, arrays->items, arrays->count);
+  tauto_arrays_free(arrays);
+  TAUTO_TRY_IN(status, "%s", path);
+  return TAUTO_OK;
+}
+
+static tauto_status read_path(reader *r, const tauto_model *model, const tauto_quantize_options *options) {
+  tauto_feed *feed = NULL;
+  tauto_status status =
+      tauto_feed_new(model, &(tauto_input_file){.path = options->calibration}, 1, options->pictures, &feed);
+  for (size_t run = 0; status == TAUTO_OK && run < tauto_feed_count(feed); run++) {
+    r->share_of_batch = 1 / (double)tauto_feed_count(feed);
+    status = read_run(r, feed, run);
+  }
+  tauto_feed_free(feed);
+  return status;
 }
 
 static tauto_status read_from_caller(reader *r, const tauto_quantize_options *options) {
@@ -139,24 +160,15 @@ static tauto_status read_from_caller(reader *r, const tauto_quantize_options *op
     TAUTO_REQUIRE(status == TAUTO_OK, status, "the source of the samples has failed");
     if (!request.count) return TAUTO_OK;
     TAUTO_REQUIRE(request.arrays, TAUTO_BAD_ARGUMENT, "arrays are counted, but their list is NULL");
-    tauto_array_stream *streams = tauto_alloc(request.count, sizeof *streams);
-    TAUTO_NEED_MEMORY(streams);
-    status = read_arrays(r, request.arrays, request.count, streams);
-    tauto_free(streams);
-    TAUTO_TRY(status);
+    TAUTO_TRY(read_arrays(r, request.arrays, request.count));
   }
 }
 
-tauto_status tauto_read_samples(const tauto_interface *interface, const tauto_quantize_options *options,
+tauto_status tauto_read_samples(const tauto_model *model, const tauto_quantize_options *options,
                                 tauto_sample_taker taker) {
-  reader r = {.interface = interface, .taker = taker, .share_of_batch = 1};
+  reader r = {.interface = &model->interface, .taker = taker};
   const char *path = options->calibration;
-  tauto_arena arena = {0};
-  tauto_status status = !path                                                ? read_from_caller(&r, options)
-                        : tauto_path_examine(path).kind == TAUTO_PATH_FOLDER ? read_folder(&r, path, &arena)
-                                                                             : read_file(&r, path);
-  tauto_arena_free(&arena);
-  TAUTO_TRY(status);
+  TAUTO_TRY(path ? read_path(&r, model, options) : read_from_caller(&r, options));
   TAUTO_REQUIRE(r.total, TAUTO_BAD_INPUT, "%s%sthere are no samples to calibrate on", path ? path : "",
                 path ? ": " : "");
   return TAUTO_OK;

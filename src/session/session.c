@@ -5,6 +5,7 @@
 #include "kernels/cuda/module.h"
 #include "model/arrays.h"
 #include "model/bind.h"
+#include "model/multiples.h"
 
 enum { MOST_IDLE_LISTS = 16 };
 
@@ -95,6 +96,7 @@ static tauto_status run_bound(tauto_session *session, tauto_tensor *tensors, con
   tauto_tensor *state = tensors + interface->input_count;
   if (interface->state_count) tauto_session_state_share(&session->state, state);
   tauto_status status = tauto_engine_run(session->engine, tensors, made->tensors, watcher ? &watcher->observer : NULL);
+  status = tauto_blame_sides_of(tauto_engine_graph(session->engine), tensors, status);
   if (status == TAUTO_OK && watcher && watcher->finish) status = watcher->finish(watcher->observer.context);
   made->count = interface->output_count;
   for (size_t i = 0; i < interface->state_count; i++) {

@@ -5,16 +5,7 @@
  * next to a cut. */
 #pragma once
 
-#include "ops/ops.h"
-
-/* A graph for one set of input sizes, with what does not depend on the inputs' elements folded. Starts zeroed. */
-typedef struct tauto_sized {
-  tauto_graph *graph;
-  tauto_value **copies; /* of the source's values, by id */
-} tauto_sized;
-
-tauto_status tauto_sized_make(const tauto_graph *source, const tauto_type *input_types, tauto_sized *sized);
-void tauto_sized_free(tauto_sized *sized);
+#include "model/sized.h"
 
 typedef struct tauto_cut {
   bool reached; /* the value depends on the inputs' elements; the other fields are zero if not */

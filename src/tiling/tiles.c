@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "model/multiples.h"
 #include "model/ports.h"
 #include "ops/core/composite.h"
 #include "passes/optimize.h"
@@ -17,36 +18,33 @@ typedef struct {
   tauto_arena *arena;
   int axis;
   int64_t length; /* of the whole */
-  tauto_graph *graph;
+  const tauto_graph *graph;
   tauto_type *types;
   tauto_sized whole;
   tauto_cut *cuts;
 } tiler;
 
-static tauto_status set_length(tiler *t, const tauto_interface *interface, int64_t wanted) {
-  TAUTO_REQUIRE(interface->input_count, TAUTO_BAD_ARGUMENT, "the model has no input");
-  for (size_t i = 0; i < interface->input_count; i++) {
-    const tauto_port *port = &interface->inputs[i];
+static tauto_status set_length(tiler *t, int64_t wanted) {
+  TAUTO_REQUIRE(t->graph->inputs.count, TAUTO_BAD_ARGUMENT, "the model has no input");
+  for (size_t i = 0; i < t->graph->inputs.count; i++) {
+    const tauto_value *input = t->graph->inputs.items[i];
     TAUTO_REQUIRE(tauto_type_is_fixed(&t->types[i]), TAUTO_BAD_ARGUMENT, "the whole shape of \"%s\" is needed",
-                  port->name);
+                  input->name);
     TAUTO_REQUIRE(t->axis >= 0 && t->axis < t->types[i].rank, TAUTO_BAD_ARGUMENT, "\"%s\" has no such axis",
-                  port->name);
+                  input->name);
     int64_t length = t->types[i].dims[t->axis].constant;
     TAUTO_REQUIRE(i == 0 || length == t->length, TAUTO_UNSUPPORTED, "the inputs differ in size along it");
-    TAUTO_REQUIRE(wanted >= length || port->rank < 0 || port->dims[t->axis] < 0, TAUTO_UNSUPPORTED,
-                  "\"%s\" has a fixed size there", port->name);
+    TAUTO_REQUIRE(wanted >= length || input->type.rank < 0 || !tauto_dim_is_fixed(input->type.dims[t->axis]),
+                  TAUTO_UNSUPPORTED, "\"%s\" has a fixed size there", input->name);
     t->length = length;
   }
   return TAUTO_OK;
 }
 
-static tauto_status size_whole(tiler *t, const tauto_model *model) {
-  TAUTO_TRY(tauto_graph_copy(model->graph, NULL, &t->graph));
-  TAUTO_TRY(tauto_decompose_composites(t->graph, NULL, NULL));
-  TAUTO_TRY(tauto_optimize(t->graph, TAUTO_CHANNELS_LAST, false));
+static tauto_status size_whole(tiler *t) {
   tauto_status status = tauto_sized_make(t->graph, t->types, &t->whole);
-  TAUTO_TRY_IN(status == TAUTO_BAD_MODEL ? TAUTO_BAD_INPUT : status, "the model cannot take these inputs");
-  return TAUTO_OK;
+  if (status == TAUTO_BAD_MODEL) status = tauto_fail_in(TAUTO_BAD_INPUT, "the model cannot take these inputs");
+  return tauto_blame_sides(t->graph, t->types, status);
 }
 
 static const tauto_cut *output_cut(const tiler *t, size_t i) { return &t->cuts[t->graph->results->in[i]->id]; }
@@ -115,13 +113,10 @@ static tauto_status confirm_length(tiler *t, int64_t length) {
   return TAUTO_OK;
 }
 
-static tauto_status cut(tiler *t, const tauto_model *model, const tauto_shape *shapes, size_t count, int64_t wanted) {
-  TAUTO_REQUIRE(!model->interface.state_count, TAUTO_UNSUPPORTED,
-                "the model keeps state between runs, so one tile would affect the next; read it as stateless");
-  TAUTO_NEED_MEMORY(t->types = tauto_alloc(model->interface.input_count, sizeof *t->types));
-  TAUTO_TRY(tauto_pin_inputs(model, shapes, count, t->types));
-  TAUTO_TRY(set_length(t, &model->interface, wanted));
-  TAUTO_TRY(size_whole(t, model));
+static tauto_status cut(tiler *t, const tauto_type *types, int64_t wanted) {
+  TAUTO_NEED_MEMORY(t->types = tauto_arena_copy(t->arena, types, t->graph->inputs.count, sizeof *types));
+  TAUTO_TRY(set_length(t, wanted));
+  TAUTO_TRY(size_whole(t));
   if (wanted >= t->length) return describe_outputs(t, false);
   TAUTO_NEED_MEMORY(t->cuts = tauto_alloc(t->graph->values.count, sizeof *t->cuts));
   TAUTO_TRY(tauto_cuts_follow(t->graph, &t->whole, t->axis, t->cuts, &t->tiling->step));
@@ -133,17 +128,36 @@ static tauto_status cut(tiler *t, const tauto_model *model, const tauto_shape *s
   return TAUTO_OK;
 }
 
-tauto_status tauto_tiling_new(const tauto_model *model, const tauto_shape *shapes, size_t count, int axis,
-                              int64_t length, tauto_tiling **tiling) {
+tauto_status tauto_graph_for_tiling(const tauto_graph *graph, tauto_graph **simplified) {
+  TAUTO_REQUIRE(!graph->state.count, TAUTO_UNSUPPORTED,
+                "the model keeps state between runs, so one tile would affect the next; read it as stateless");
+  TAUTO_TRY(tauto_graph_copy(graph, NULL, simplified));
+  TAUTO_TRY(tauto_decompose_composites(*simplified, NULL, NULL));
+  return tauto_optimize(*simplified, TAUTO_CHANNELS_LAST, false);
+}
+
+tauto_status tauto_tiling_of(const tauto_graph *simplified, const tauto_type *types, int axis, int64_t length,
+                             tauto_tiling **tiling) {
   owned_tiling *made = tauto_alloc(1, sizeof *made);
   TAUTO_NEED_MEMORY(made);
   *tiling = &made->shown;
-  tiler t = {.tiling = &made->shown, .arena = &made->arena, .axis = axis};
-  tauto_status status = cut(&t, model, shapes, count, length);
+  tiler t = {.tiling = &made->shown, .arena = &made->arena, .axis = axis, .graph = simplified};
+  tauto_status status = cut(&t, types, length);
   tauto_sized_free(&t.whole);
-  tauto_graph_free(t.graph);
-  tauto_free(t.types);
   tauto_free(t.cuts);
+  return status;
+}
+
+tauto_status tauto_tiling_new(const tauto_model *model, const tauto_shape *shapes, size_t count, int axis,
+                              int64_t length, tauto_tiling **tiling) {
+  tauto_graph *simplified = NULL;
+  tauto_type *types = tauto_alloc(model->graph->inputs.count, sizeof *types);
+  TAUTO_NEED_MEMORY(types);
+  tauto_status status = tauto_graph_for_tiling(model->graph, &simplified);
+  if (status == TAUTO_OK) status = tauto_pin_inputs(model, shapes, count, types);
+  if (status == TAUTO_OK) status = tauto_tiling_of(simplified, types, axis, length, tiling);
+  tauto_graph_free(simplified);
+  tauto_free(types);
   TAUTO_TRY_IN(status, "cannot tile along axis %d", axis);
   return TAUTO_OK;
 }

@@ -15,6 +15,7 @@ import tensorflow as tf
 import tf_keras as keras
 from formats.keras.lambdas.making import RELEASES, marshalled
 from fuzz_seeds import seed_of
+from PIL import Image
 from tensorflow.python.framework.convert_to_constants import convert_variables_to_constants_v2
 
 HERE = Path(__file__).parent
@@ -80,6 +81,21 @@ def write_checkpoints(folder):
     seed("checkpoint", "slices", Path(folder, "old").read_bytes())
 
 
+def write_pictures():
+    exif = Image.Exif()
+    exif[0x112] = 6
+    image = Image.fromarray(np.random.default_rng(0).integers(0, 256, (9, 7, 3), np.uint8))
+    for name, kind, mode, settings in [
+        ("palette", "PNG", "P", {"transparency": 0, "bits": 2}),
+        ("turned", "PNG", "RGBA", {"exif": exif}),
+        ("inks", "JPEG", "CMYK", {}),
+        ("progressive", "JPEG", "RGB", {"progressive": True, "exif": exif}),
+    ]:
+        buffer = io.BytesIO()
+        image.convert(mode).save(buffer, kind, **settings)
+        seed("pictures", name, buffer.getvalue())
+
+
 def main():
     keras.utils.set_random_seed(0)
     shutil.rmtree(MODELS, ignore_errors=True)
@@ -94,6 +110,7 @@ def main():
         buffer = io.BytesIO()
         save(buffer, np.arange(6, dtype=">f8").reshape(2, 3).T)
         seed("numpy", save.__name__, buffer.getvalue())
+    write_pictures()
     for release in RELEASES:
         seed("lambda", release, *marshalled(release, [LAMBDA], file="model.py"))
     seed("graphs", "random", np.random.default_rng(0).bytes(100))

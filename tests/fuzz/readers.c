@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "formats/numpy/numpy.h"
+#include "formats/pictures/picture.h"
 #include "formats/tensorflow/checkpoint/checkpoint.h"
 #include "model/model.h"
 #include "targets.h"
@@ -81,7 +82,26 @@ static tauto_status fuzz_saved_model(tauto_bytes input, const char *scratch) {
   return status;
 }
 
-/* ---- Arrays and checkpoints ---- */
+/* ---- Pictures, arrays and checkpoints ---- */
+
+/* The bands overlap, as those of tiles do. */
+static tauto_status read_picture(tauto_picture *picture, tauto_bytes bytes) {
+  enum { STEP = 3, BAND = 5, RESIZED_ONE_IN = 3 };
+  uint64_t variety = tauto_hash(0, bytes.data, bytes.size);
+  const unsigned char *rows;
+  TAUTO_TRY(tauto_picture_open(picture, bytes, (int)(variety % (TAUTO_MOST_CHANNELS + 1))));
+  if (variety % RESIZED_ONE_IN == 0) TAUTO_TRY(tauto_picture_resize(picture, BAND, STEP));
+  for (int64_t first = 0; first < picture->raster.height; first += STEP)
+    TAUTO_TRY(tauto_picture_rows(picture, first, tauto_min(BAND, picture->raster.height - first), &rows));
+  return TAUTO_OK;
+}
+
+static tauto_status fuzz_picture(tauto_bytes input, const char *scratch) {
+  tauto_picture picture = {0};
+  tauto_status status = read_picture(&picture, input);
+  tauto_picture_close(&picture);
+  return status;
+}
 
 static tauto_status fuzz_numpy(tauto_bytes input, const char *scratch) {
   tauto_named_tensors arrays = {0};
@@ -159,6 +179,7 @@ const fuzz_target fuzz_targets[] = {{"onnx", fuzz_model},
                                     {"keras", fuzz_keras},
                                     {"checkpoint", fuzz_checkpoint},
                                     {"numpy", fuzz_numpy},
+                                    {"pictures", fuzz_picture},
                                     {"graphs", fuzz_graphs},
                                     {"lambda", fuzz_lambda},
                                     {0}};

@@ -37,6 +37,8 @@ def seed_of(path):
         with h5py.File(path) as file:
             release = file.attrs["keras_version"]
             return _keras(file.attrs["model_config"], release if isinstance(release, str) else release.decode(), data)
+    if path.suffix.lower() in (".png", ".jpg", ".jpeg"):
+        return "pictures", data
     return {".onnx": "onnx", ".pb": "graphdef", ".tflite": "tflite", ".npy": "numpy"}[path.suffix], data
 
 

@@ -117,18 +117,38 @@ tauto_status tauto_folder_replace(const char *path, const tauto_folder_kind *kin
   return status;
 }
 
+tauto_status tauto_folder_make(const char *path) {
+  char above[PATH_MAX];
+  tauto_path_kind kind = tauto_path_examine(path).kind;
+  TAUTO_REQUIRE(kind == TAUTO_PATH_FOLDER || kind == TAUTO_PATH_MISSING, TAUTO_IO_ERROR, "is a file, not a folder");
+  if (kind == TAUTO_PATH_FOLDER) return TAUTO_OK;
+  TAUTO_REQUIRE(snprintf(above, sizeof above, "%s", path) < PATH_MAX, TAUTO_IO_ERROR,
+                "cannot write: the path is too long");
+  for (char *slash = strchr(above, '/'); slash; slash = strchr(slash + 1, '/')) {
+    *slash = 0;
+    mkdir(above, ACCESSPERMS); /* A failure that matters shows in the last step. */
+    *slash = '/';
+  }
+  return mkdir(path, ACCESSPERMS) == 0 || tauto_path_examine(path).kind == TAUTO_PATH_FOLDER ? TAUTO_OK
+                                                                                             : cannot_write();
+}
+
 static int by_bytes(const struct dirent **a, const struct dirent **b) { return strcmp((*a)->d_name, (*b)->d_name); }
 
-tauto_status tauto_folder_list(const char *folder, const char *const *endings, tauto_arena *arena, tauto_words *paths) {
+const char *tauto_path_within(tauto_arena *arena, const char *folder, const char *name) {
+  return tauto_arena_format(arena, "%s%s%s", folder, *tauto_path_name(folder) ? "/" : "", name);
+}
+
+tauto_status tauto_folder_list(const char *folder, tauto_arena *arena, tauto_words *paths) {
   struct dirent **entries;
   int count = scandir(folder, &entries, NULL, by_bytes);
   TAUTO_REQUIRE(count >= 0, TAUTO_IO_ERROR, "cannot read: %s", strerror(errno));
   *paths = (tauto_words){.items = tauto_arena_alloc(arena, (size_t)count + 1, sizeof(char *))};
   bool stored = paths->items;
   for (int i = 0; i < count; i++) {
-    const char *name = entries[i]->d_name, *ending = strrchr(name, '.');
-    if (stored && *name != '.' && ending && tauto_word_index_any_case(endings, ending) >= 0) {
-      paths->items[paths->count] = tauto_arena_format(arena, "%s/%s", folder, name);
+    const char *name = entries[i]->d_name;
+    if (stored && *name != '.') {
+      paths->items[paths->count] = tauto_path_within(arena, folder, name);
       stored = paths->items[paths->count++];
     }
     free(entries[i]);

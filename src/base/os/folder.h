@@ -19,6 +19,11 @@ tauto_status tauto_folder_replace(const char *path, const tauto_folder_kind *kin
 tauto_status tauto_folder_add_file(const char *folder, const char *name, tauto_file_writer *write, void *context);
 tauto_status tauto_folder_add_folder(const char *folder, const char *name);
 
-/* Gives the paths of the entries that are not hidden and have one of the endings, in any case. They are sorted by their
- * bytes, and the arena owns them. */
-tauto_status tauto_folder_list(const char *folder, const char *const *endings, tauto_arena *arena, tauto_words *paths);
+/* Makes a folder, with those above it, unless it is there already. */
+tauto_status tauto_folder_make(const char *path);
+
+/* Joins a folder's path and a name in the arena. It returns NULL when memory runs out. */
+const char *tauto_path_within(tauto_arena *arena, const char *folder, const char *name);
+
+/* Gives the paths of the entries that are not hidden. They are sorted by their bytes, and the arena owns them. */
+tauto_status tauto_folder_list(const char *folder, tauto_arena *arena, tauto_words *paths);

@@ -1,0 +1,218 @@
+#include "model/multiples.h"
+
+#include <inttypes.h>
+
+#include "base/interrupt.h"
+#include "model/sized.h"
+
+/* Strides are nearly always powers of two. Other ones, and convolutions without padding, need every length tried. */
+enum { LARGEST_MULTIPLE = 1024, MOST_LENGTHS_TRIED = 256 };
+
+static void find_sides(const tauto_graph *graph, const tauto_type *given, tauto_sides *sides) {
+  *sides = (tauto_sides){0};
+  if (!tauto_own_inputs(graph)) return;
+  for (size_t i = 1; i < tauto_own_inputs(graph); i++)
+    if (tauto_type_elements(&given[i]) > tauto_type_elements(&given[sides->input])) sides->input = i;
+  const tauto_value *input = graph->inputs.items[sides->input];
+  const tauto_type *type = &given[sides->input];
+  sides->axes = input->type.rank < 0 ? tauto_axes_of(type, -1) : tauto_input_axes(input);
+  for (int i = 0; i < sides->axes.spatial_count; i++) {
+    int axis = sides->axes.spatial[i];
+    int64_t length = type->dims[axis].constant;
+    if (input->type.rank < 0 || !tauto_dim_is_fixed(input->type.dims[axis]))
+      sides->items[sides->count++] = (tauto_input_side){.axis = axis, .given = length, .fitting = length};
+  }
+}
+
+bool tauto_input_has_side(const tauto_sides *sides, const tauto_type *given, size_t position,
+                          const tauto_input_side *side) {
+  return given[position].rank == given[sides->input].rank &&
+         tauto_dim_is(given[position].dims[side->axis], side->given);
+}
+
+void tauto_sides_pad(const tauto_graph *graph, const tauto_sides *sides, const tauto_type *given, tauto_type *padded) {
+  for (size_t i = 0; i < graph->inputs.count; i++) {
+    padded[i] = given[i];
+    for (const tauto_input_side *side = sides->items; side < sides->items + sides->count; side++)
+      if (tauto_input_has_side(sides, given, i, side)) padded[i].dims[side->axis] = tauto_dim_of(side->fitting);
+  }
+}
+
+/* Where the graph does not take the sides' fitting lengths, the last error says why. */
+static tauto_status try_sides(const tauto_graph *graph, const tauto_type *given, const tauto_sides *sides, bool *fit) {
+  TAUTO_TRY(tauto_interrupt_check());
+  tauto_type *padded = tauto_alloc(graph->inputs.count, sizeof *padded);
+  TAUTO_NEED_MEMORY(padded);
+  tauto_sides_pad(graph, sides, given, padded);
+  tauto_sized sized = {0};
+  tauto_status status = tauto_sized_make(graph, padded, &sized);
+  tauto_sized_free(&sized);
+  tauto_free(padded);
+  *fit = status == TAUTO_OK;
+  return status == TAUTO_NO_MEMORY ? status : TAUTO_OK;
+}
+
+/* One side that does not fit hides whether the others do, so this changes them all at once. */
+static tauto_status find_any_fit(const tauto_graph *graph, const tauto_type *given, tauto_sides *sides, bool *fit) {
+  int64_t longest = 0;
+  for (int i = 0; i < sides->count; i++) longest = tauto_max(longest, sides->items[i].given);
+  for (int64_t multiple = 2; multiple <= LARGEST_MULTIPLE && !*fit; multiple *= 2) {
+    for (int i = 0; i < sides->count; i++)
+      sides->items[i].fitting = tauto_ceil_div(sides->items[i].given, multiple) * multiple;
+    TAUTO_TRY(try_sides(graph, given, sides, fit));
+  }
+  for (int64_t length = longest; length < longest + MOST_LENGTHS_TRIED && !*fit; length++) {
+    for (int i = 0; i < sides->count; i++) sides->items[i].fitting = length;
+    TAUTO_TRY(try_sides(graph, given, sides, fit));
+  }
+  return TAUTO_OK;
+}
+
+/* Moves one side to the first length from `least` on that fits, or leaves it as it is if there is none near. */
+static tauto_status find_next_fit(const tauto_graph *graph, const tauto_type *given, tauto_sides *sides, int side,
+                                  int64_t least) {
+  tauto_sides trial = *sides;
+  bool fit = false;
+  for (int64_t length = least; length < least + LARGEST_MULTIPLE && !fit; length++) {
+    trial.items[side].fitting = length;
+    TAUTO_TRY(try_sides(graph, given, &trial, &fit));
+  }
+  if (fit) *sides = trial;
+  return TAUTO_OK;
+}
+
+tauto_status tauto_side_period(const tauto_graph *graph, const tauto_type *given, const tauto_sides *sides, int side,
+                               int64_t *period) {
+  tauto_sides longer = *sides;
+  TAUTO_TRY(find_next_fit(graph, given, &longer, side, sides->items[side].fitting + 1));
+  *period = longer.items[side].fitting - sides->items[side].fitting;
+  return TAUTO_OK;
+}
+
+/* A length that fits only once is that of another input, and then the inputs are wrong and must not be padded. */
+static tauto_status shorten(const tauto_graph *graph, const tauto_type *given, tauto_sides *sides, bool *fit) {
+  for (int i = 0; i < sides->count && *fit; i++) {
+    int64_t period = 1;
+    TAUTO_TRY(find_next_fit(graph, given, sides, i, sides->items[i].given));
+    if (sides->items[i].fitting > sides->items[i].given) TAUTO_TRY(tauto_side_period(graph, given, sides, i, &period));
+    *fit = period > 0;
+  }
+  return TAUTO_OK;
+}
+
+tauto_status tauto_sides_fit(const tauto_graph *graph, const tauto_type *given, tauto_sides *sides) {
+  bool fit;
+  find_sides(graph, given, sides);
+  TAUTO_TRY(try_sides(graph, given, sides, &fit));
+  if (fit) return TAUTO_OK;
+  tauto_sides unpadded = *sides;
+  if (sides->count) TAUTO_TRY(find_any_fit(graph, given, sides, &fit));
+  TAUTO_TRY(shorten(graph, given, sides, &fit));
+  if (fit) return TAUTO_OK;
+  TAUTO_TRY(try_sides(graph, given, &unpadded, &fit));
+  return tauto_fail_in(TAUTO_BAD_INPUT, "the model cannot take these inputs");
+}
+
+/* ---- Messages ---- */
+
+/* What one side must be, for one side or for several. Both are empty if the lengths that fit follow no rule. */
+typedef struct {
+  tauto_enumeration of_one, of_several;
+} requirement;
+
+static tauto_status find_requirement(const tauto_graph *graph, const tauto_type *given, const tauto_sides *sides,
+                                     int side, requirement *r) {
+  int64_t fitting = sides->items[side].fitting, padding = fitting - sides->items[side].given, period, next;
+  tauto_sides later = *sides;
+  TAUTO_TRY(tauto_side_period(graph, given, sides, side, &period));
+  later.items[side].fitting += period;
+  TAUTO_TRY(tauto_side_period(graph, given, &later, side, &next));
+  if (period != next || !period || (period == 1 && !padding)) return TAUTO_OK;
+  for (int several = 0; several < 2; several++) {
+    tauto_enumeration *words = several ? &r->of_several : &r->of_one;
+    if (padding >= period) tauto_enumerate(words, "at least %" PRId64, fitting);
+    if (period > 1 && fitting % period)
+      tauto_enumerate(words, "%" PRId64 " more than a multiple of %" PRId64, fitting % period, period);
+    else if (period > 1)
+      tauto_enumerate(words, several ? "multiples of %" PRId64 : "a multiple of %" PRId64, period);
+    *words = tauto_enumeration_join(words, "and");
+  }
+  return TAUTO_OK;
+}
+
+static tauto_shown side_name(const tauto_sides *sides, int side) {
+  int position = 0;
+  while (sides->axes.spatial[position] != sides->items[side].axis) position++;
+  return tauto_spatial_name(&sides->axes, position);
+}
+
+/* Neighbouring sides with one requirement share a clause, as in "height and width must be multiples of 4". */
+static tauto_status describe_sides(const tauto_graph *graph, const tauto_type *given, const tauto_sides *sides,
+                                   tauto_enumeration *clauses) {
+  requirement required[TAUTO_MAX_RANK + 1] = {0};
+  for (int i = 0; i < sides->count; i++) TAUTO_TRY(find_requirement(graph, given, sides, i, &required[i]));
+  tauto_enumeration names = {0};
+  for (int i = 0; i < sides->count; i++) {
+    if (!*required[i].of_one.chars) continue;
+    tauto_enumerate(&names, "%s", side_name(sides, i).chars);
+    if (strcmp(required[i].of_one.chars, required[i + 1].of_one.chars) == 0) continue;
+    tauto_enumerate(clauses, "%s must be %s", tauto_enumeration_join(&names, "and").chars,
+                    (names.last ? required[i].of_several : required[i].of_one).chars);
+    names = (tauto_enumeration){0};
+  }
+  return TAUTO_OK;
+}
+
+/* Sets the error and returns true if the sides are to blame. Otherwise the last error is anything. */
+static bool explain(const tauto_graph *graph, const tauto_type *given, tauto_type *padded) {
+  tauto_sides sides;
+  tauto_enumeration clauses = {0};
+  if (tauto_sides_fit(graph, given, &sides) != TAUTO_OK) return false;
+  tauto_sides_pad(graph, &sides, given, padded);
+  if (!sides.count || tauto_type_same_shape(&padded[sides.input], &given[sides.input])) return false;
+  if (describe_sides(graph, given, &sides, &clauses) != TAUTO_OK) return false;
+  tauto_error_set("input \"%s\" is %s, but %s%s", graph->inputs.items[sides.input]->name,
+                  tauto_type_show(&given[sides.input]).chars,
+                  *clauses.chars ? "its " : "the model does not take that size",
+                  tauto_enumeration_join(&clauses, "and its").chars);
+  tauto_error_add_line("the next size that fits is %s; --pad, --tile N and Python's run_tiled pad an input to that",
+                       tauto_type_show(&padded[sides.input]).chars);
+  return true;
+}
+
+/* A batch that is still dynamic is tried as 1. It returns false unless all inputs are then tensors of fixed sizes. */
+static bool fix_types(const tauto_type *given, size_t count, tauto_type *fixed) {
+  for (size_t i = 0; i < count; i++) {
+    if (given[i].containers || given[i].rank < 0 || !given[i].dtype) return false;
+    fixed[i] = given[i];
+    if (given[i].rank && !tauto_dim_is_fixed(given[i].dims[0])) fixed[i].dims[0] = tauto_dim_of(1);
+    if (!tauto_type_is_fixed(&fixed[i])) return false;
+  }
+  return true;
+}
+
+static bool is_about_sizes(tauto_status status) { return status == TAUTO_BAD_INPUT || status == TAUTO_BAD_MODEL; }
+
+tauto_status tauto_blame_sides(const tauto_graph *graph, const tauto_type *given, tauto_status status) {
+  if (!is_about_sizes(status)) return status;
+  size_t count = graph->inputs.count;
+  tauto_arena arena = {0};
+  tauto_type *types = tauto_arena_alloc(&arena, 2 * count, sizeof *types);
+  const char *message = tauto_arena_string(&arena, tauto_last_error());
+  if (types && message && fix_types(given, count, types) && !explain(graph, types, types + count))
+    tauto_error_restore(message);
+  tauto_arena_free(&arena);
+  return status;
+}
+
+tauto_status tauto_blame_sides_of(const tauto_graph *graph, const tauto_tensor *inputs, tauto_status status) {
+  tauto_type *types = is_about_sizes(status) ? tauto_alloc(graph->inputs.count, sizeof *types) : NULL;
+  if (!types) return status;
+  for (size_t i = 0; i < graph->inputs.count; i++) {
+    types[i] = tauto_type_of(&inputs[i]);
+    types[i].containers = graph->inputs.items[i]->type.containers;
+  }
+  status = tauto_blame_sides(graph, types, status);
+  tauto_free(types);
+  return status;
+}
