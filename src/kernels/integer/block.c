@@ -57,7 +57,7 @@ static size_t in_lines(int64_t bytes) { return tauto_round_up((size_t)bytes, TAU
 
 static scratch_layout lay_out_scratch(const tauto_integer_microkernels *m, int64_t rows, int64_t terms) {
   int64_t room = tauto_ceil_div(rows, TAUTO_UNIT_ROWS) * TAUTO_UNIT_ROWS;
-  scratch_layout s = {.row_terms = (MOST_CHUNK_ROWS + 1) * TAUTO_INTEGER_SWEEP * sizeof(int32_t)};
+  scratch_layout s = {.row_terms = (MOST_CHUNK_ROWS * TAUTO_INTEGER_SWEEP + TAUTO_SUMS_SLACK) * sizeof(int32_t)};
   s.table = s.row_terms + in_lines(rows * (int64_t)sizeof(int32_t));
   s.unfolded = s.table + (m->release ? (size_t)room * sizeof(int64_t) : 0);
   s.size = s.unfolded + (m->release ? (size_t)room * (in_lines(terms) + TAUTO_CACHE_LINE) : 0);
@@ -200,17 +200,4 @@ void tauto_multiply_block(const tauto_integer_block *b) {
     }
   }
   if (k->release) k->release();
-}
-
-/* ---- Tasks ---- */
-
-tauto_panel_tasks tauto_share_sweeps(const tauto_isa *isa, int64_t width, tauto_cutting cutting, int threads) {
-  tauto_packed_weights sweeps = {
-      .microkernels = isa->gemm[TAUTO_FLOAT32], .width = width, .rounded_width = width, .panel = TAUTO_INTEGER_SWEEP};
-  cutting.weights = &sweeps;
-  return tauto_share_panels(&cutting, threads);
-}
-
-tauto_columns tauto_sweeps_of(const tauto_panel_tasks *tasks, int64_t width, int64_t task) {
-  return tauto_task_columns(tasks, &(tauto_packed_weights){.width = width, .panel = TAUTO_INTEGER_SWEEP}, task);
 }

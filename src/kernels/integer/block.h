@@ -2,8 +2,8 @@
  * matrix product is a loop around this. */
 #pragma once
 
-#include "kernels/gemm/tasks.h"
 #include "kernels/integer/filter.h"
+#include "kernels/integer/shares.h"
 
 /* How levels reach a product: each has `shift` added, after which `zero` stands for 0. */
 typedef struct tauto_level_form {
@@ -58,9 +58,3 @@ void tauto_finish_block(const tauto_integer_block *block, int64_t first, tauto_f
 /* Applies the epilogue's table or function to some columns of finished spans. */
 void tauto_map_block(const tauto_integer_block *block, tauto_columns columns, const tauto_row_span *spans,
                      const tauto_row_span *spans_end);
-
-/* Shares a product's columns and blocks among threads, as tauto_share_panels does. `measure` counts inputs in fours of
- * bytes. */
-tauto_panel_tasks tauto_share_sweeps(const tauto_isa *isa, int64_t width, tauto_cutting cutting, int threads);
-/* Returns the columns of such a task. */
-tauto_columns tauto_sweeps_of(const tauto_panel_tasks *tasks, int64_t width, int64_t task);

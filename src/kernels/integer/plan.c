@@ -69,7 +69,7 @@ static void cut_axis(tauto_integer_conv *c, int axis, int64_t boxes) {
 static tauto_row_blocks measure(const void *context) {
   const tauto_integer_conv *c = context;
   tauto_row_blocks boxes = {
-      .count = c->geometry.batch * c->filter->shape.groups, .rows = 1, .inputs = (double)pixel_bytes(c) / 4};
+      .count = c->geometry.batch * c->filter->shape.groups, .rows = 1, .inputs = (double)pixel_bytes(c)};
   for (int axis = 0; axis < TAUTO_SPATIAL; axis++) {
     boxes.count *= c->axes[axis].boxes;
     boxes.rows *= (double)c->axes[axis].extent;
@@ -109,7 +109,7 @@ static bool fits_cache(const tauto_integer_conv *c, const tauto_isa *isa, int64_
       (double)(tauto_min(c->filter->shape.width, TAUTO_INTEGER_SWEEP) * tauto_level_size(c->epilogue.dtype));
   if (boxes.rows < least_rows) return true;
   if (c->filter->microkernels->release && boxes.rows * (double)terms > unfolded_budget) return false;
-  return boxes.rows <= most_rows && 4 * boxes.inputs <= input_budget && results <= input_budget;
+  return boxes.rows <= most_rows && boxes.inputs <= input_budget && results <= input_budget;
 }
 
 /* Smaller boxes would transform the weights more often. */
@@ -125,13 +125,14 @@ static void cut(tauto_integer_conv *c, const tauto_isa *isa, int threads) {
   int64_t terms = most_terms(c->filter), phases = tauto_product(c->filter->phases, TAUTO_SPATIAL);
   for (int axis = 0; axis < TAUTO_SPATIAL; axis++) cut_axis(c, axis, 1);
   while (!fits_cache(c, isa, terms) && shrink(c)) continue;
-  enum { FINISHING_TERMS = 16 }; /* what finishing a result costs */
-  tauto_cutting cutting = {
-      .terms = (double)(phases * (terms + FINISHING_TERMS)) / (double)c->filter->microkernels->group,
-      .measure = measure,
-      .shrink = shrink_for_threads,
-      .context = c};
-  c->tasks = tauto_share_sweeps(isa, c->filter->shape.width, cutting, threads);
+  tauto_integer_cutting cutting = {.microkernels = c->filter->microkernels,
+                                   .width = c->filter->shape.width,
+                                   .terms = phases * terms,
+                                   .results = phases,
+                                   .measure = measure,
+                                   .shrink = shrink_for_threads,
+                                   .context = c};
+  c->tasks = tauto_share_sweeps(&cutting, threads);
 }
 
 /* ---- Tables ---- */

@@ -15,7 +15,7 @@ static tauto_row_blocks measure(const void *context) {
   const tauto_integer_stack *s = context;
   return (tauto_row_blocks){.count = s->products * tauto_ceil_div(s->rows, s->block_rows),
                             .rows = (double)s->block_rows,
-                            .inputs = (double)s->block_rows * (double)row_bytes(s) / 4};
+                            .inputs = (double)s->block_rows * (double)row_bytes(s)};
 }
 
 static bool shrink(void *context) {
@@ -40,15 +40,18 @@ static tauto_status make_row_of_ones(tauto_integer_stack *s, tauto_arena *arena)
 }
 
 tauto_status tauto_integer_stack_plan(tauto_integer_stack *s, const tauto_isa *isa, int threads, tauto_arena *arena) {
-  enum { MOST_ROWS = 2048, FINISHING_TERMS = 16 };
+  enum { MOST_ROWS = 2048 };
   s->microkernels = tauto_integer_microkernels_for(isa, s->left_type);
   s->block_rows = s->rows;
   while ((s->block_rows * row_bytes(s) > operand_budget || s->block_rows > MOST_ROWS) && shrink(s)) continue;
-  tauto_cutting cutting = {.terms = (double)(s->terms + FINISHING_TERMS) / (double)s->microkernels->group,
-                           .measure = measure,
-                           .shrink = shrink,
-                           .context = s};
-  s->tasks = tauto_share_sweeps(isa, s->width, cutting, threads);
+  tauto_integer_cutting cutting = {.microkernels = s->microkernels,
+                                   .width = s->width,
+                                   .terms = s->terms,
+                                   .results = 1,
+                                   .measure = measure,
+                                   .shrink = shrink,
+                                   .context = s};
+  s->tasks = tauto_share_sweeps(&cutting, threads);
   int64_t terms = tauto_in_groups(s->microkernels, s->terms);
   s->weights_at = TAUTO_CACHE_LINE;
   s->lists_at = s->weights_at + tauto_integer_room(in_lines(terms * most_columns(s)));

@@ -8,8 +8,14 @@
 
 enum { TILE = TAUTO_LEVEL_TILE, POINTS = TAUTO_LEVEL_POINTS, MOST_PLANES = 8 };
 
-/* Bytes of transformed weights that a worker keeps, and of the transformed inputs and the sums of one box. */
-static const int64_t kept_weights = 320 << 10, box_budget = 512 << 10, chunk_budget = 96 << 10;
+/* Bytes of the transformed weights that a worker keeps, of a box's transformed inputs then, and of the sums of a chunk.
+ */
+static const int64_t kept_weights = 320 << 10, inputs_budget = 192 << 10, chunk_budget = 160 << 10;
+/* Bytes of a box's inputs and sums otherwise. They may outgrow a cache, since more tiles share the weights' transform.
+ */
+static const int64_t box_budget = 1500 << 10;
+/* The weights of each point that are then transformed at a time. */
+static const int64_t passing_weights = 8192;
 
 static int64_t terms_of(const tauto_integer_conv *c) { return c->geometry.kernel[0] * c->filter->shape.depth; }
 
@@ -21,11 +27,12 @@ static bool keeps_weights(const tauto_integer_conv *c) {
   return c->filter->shape.groups == 1 && weights_bytes(c, c->filter->rounded_width) <= kept_weights;
 }
 
-/* A narrow panel of points leaves room for more tiles, which then share the transform of the weights. */
-static int64_t width_of(const tauto_integer_conv *c, const tauto_isa *isa) {
-  const tauto_integer_filter *f = c->filter;
-  return tauto_min(f->rounded_width,
-                   keeps_weights(c) ? f->microkernels->panel : tauto_min(f->microkernels->panel, 2 * isa->lanes));
+static int64_t width_of(const tauto_integer_conv *c) {
+  return tauto_min(c->filter->rounded_width, c->filter->microkernels->panel);
+}
+
+static int64_t passing_terms(const tauto_integer_conv *c) {
+  return tauto_min(passing_weights / c->filter->microkernels->panel, c->filter->shape.depth);
 }
 
 static int64_t tile_step_of(const tauto_integer_conv *c, const tauto_isa *isa) {
@@ -35,8 +42,8 @@ static int64_t tile_step_of(const tauto_integer_conv *c, const tauto_isa *isa) {
 int64_t tauto_integer_winograd_tiles(const tauto_integer_conv *c, const tauto_isa *isa) {
   enum { LEAST_TILES = 16, MOST_TILES = 64 };
   int64_t inputs = POINTS * tile_step_of(c, isa) * (int64_t)sizeof(int16_t);
-  int64_t tiles = keeps_weights(c) ? box_budget / 4 / inputs
-                                   : box_budget / (inputs + POINTS * width_of(c, isa) * (int64_t)sizeof(int32_t));
+  int64_t tiles = keeps_weights(c) ? inputs_budget / inputs
+                                   : box_budget / (inputs + POINTS * width_of(c) * (int64_t)sizeof(int32_t));
   return tauto_clamp(tiles, LEAST_TILES, MOST_TILES);
 }
 
@@ -54,15 +61,16 @@ static bool is_exact(const tauto_integer_conv *c, const tauto_isa *isa) {
 
 /* The costs count products of vectors, for one tile and one vector of columns. */
 bool tauto_integer_winograd_pays(const tauto_integer_conv *c, const tauto_isa *isa, int threads) {
-  enum { INPUTS_COST = 200, SUMS_COST = 250, WEIGHTS_COST = 150 };
-  const double margin = 1.15;
+  enum { TILE_COST = 500, INPUTS_COST = 200, SUMS_COST = 250, WEIGHTS_COST = 150 };
+  const double margin = 1.05;
   if (!is_exact(c, isa)) return false;
   const tauto_integer_axis *a = c->axes;
   double planes = (double)a[0].grid, pairs = (double)terms_of(c) / 2;
   double tiles = planes * (double)tauto_ceil_div(a[1].grid, TILE) * (double)tauto_ceil_div(a[2].grid, TILE);
   double sharing = keeps_weights(c) ? tiles * (double)c->geometry.batch / threads
                                     : (double)tauto_min((int64_t)tiles, tauto_integer_winograd_tiles(c, isa));
-  double inputs = (double)(INPUTS_COST * tile_step_of(c, isa)) / (double)(2 * c->filter->rounded_width);
+  double inputs = (double)(INPUTS_COST * tile_step_of(c, isa) + 2 * isa->lanes * TILE_COST) /
+                  (double)(2 * c->filter->rounded_width);
   double each = POINTS * pairs + inputs + SUMS_COST + WEIGHTS_COST * pairs / sharing;
   double direct = planes * (double)a[1].grid * (double)a[2].grid * 9 * pairs * c->filter->microkernels->cost;
   return tiles * each * margin < direct;
@@ -84,13 +92,13 @@ void tauto_integer_winograd_plan(tauto_integer_conv *c, const tauto_isa *isa) {
   tauto_integer_tiling *w = &c->tiling;
   int64_t across = a[2].extent / TILE, plane = a[1].extent / TILE * across, tiles = a[0].extent * plane;
   *w = (tauto_integer_tiling){
-      .keeps_weights = keeps_weights(c), .width = width_of(c, isa), .chunk = tiles, .tile_step = tile_step_of(c, isa)};
+      .keeps_weights = keeps_weights(c), .width = width_of(c), .chunk = tiles, .tile_step = tile_step_of(c, isa)};
   if (w->keeps_weights) {
     int64_t fitting = tauto_max(chunk_budget / (POINTS * w->width * (int64_t)sizeof(int32_t)), 1);
     w->chunk = tauto_ceil_div(tiles, tauto_ceil_div(tiles, fitting));
   }
   w->input_step = spread(a[0].pixels * plane * w->tile_step, sizeof(int16_t));
-  w->weight_step = spread(terms_of(c) * w->width, sizeof(int16_t));
+  w->weight_step = spread((w->keeps_weights ? terms_of(c) : passing_terms(c)) * w->width, sizeof(int16_t));
   w->sum_step = spread(w->chunk * w->width, sizeof(int32_t));
   int64_t panels = w->keeps_weights ? POINTS * tauto_ceil_div(c->filter->rounded_width, w->width) : TAUTO_SLAB_POINTS;
   w->inputs_at = c->block_at;
@@ -98,7 +106,7 @@ void tauto_integer_winograd_plan(tauto_integer_conv *c, const tauto_isa *isa) {
   w->points_at = w->weights_at + (size_t)(panels * w->weight_step) * sizeof(int16_t);
   w->sums_at = w->points_at + (size_t)(POINTS * w->sum_step) * sizeof(int32_t);
   c->scratch_size =
-      w->sums_at + (size_t)(finished_tiles(w) * TILE * TILE * w->width + TAUTO_INTEGER_SWEEP) * sizeof(int32_t);
+      w->sums_at + (size_t)(finished_tiles(w) * TILE * TILE * w->width + TAUTO_SUMS_SLACK) * sizeof(int32_t);
 }
 
 /* ---- A task ---- */
@@ -129,20 +137,26 @@ void tauto_integer_winograd_transform(const tauto_integer_task *t) {
       t->block.isa->transform_levels(&row, window + plane * c->axes[0].step + i * TILE * row.line_step, points);
 }
 
-static void transform_slab(const tauto_integer_task *t, int64_t column, int64_t width, int slab, int16_t *points) {
+/* Describes the weights of `width` columns from `column` on, for all terms of the first plane. */
+static tauto_level_filter filter_at(const tauto_integer_task *t, int64_t column, int64_t width) {
   const tauto_integer_filter *f = t->conv->filter;
   const tauto_integer_matrix *matrix = t->block.matrix;
-  int64_t first = column - column % f->microkernels->panel;
-  tauto_level_filter call = {.zeros = matrix->zeros ? matrix->zeros + column : NULL,
-                             .depth = f->shape.depth,
-                             .group = f->microkernels->group,
-                             .panel_width = tauto_min(f->microkernels->panel, f->rounded_width - first),
-                             .width = width,
-                             .point_step = t->conv->tiling.weight_step};
-  call.weights = matrix->weights + first * matrix->terms + (column - first) * call.group;
-  for (int64_t plane = 0; plane < t->conv->geometry.kernel[0];
-       plane++, call.weights += 9 * call.depth * call.panel_width)
-    t->block.isa->transform_filter(&call, slab, points + plane * call.depth * width);
+  int64_t first = column - column % f->microkernels->panel, group = f->microkernels->group;
+  return (tauto_level_filter){.weights = matrix->weights + first * matrix->terms + (column - first) * group,
+                              .zeros = matrix->zeros ? matrix->zeros + column : NULL,
+                              .depth = f->shape.depth,
+                              .terms = f->shape.depth,
+                              .group = group,
+                              .panel_width = tauto_min(f->microkernels->panel, f->rounded_width - first),
+                              .width = width,
+                              .point_step = t->conv->tiling.weight_step};
+}
+
+/* Transforms the filter's terms from the `term`-th of one plane on. */
+static void transform_slab(const tauto_integer_task *t, tauto_level_filter filter, int64_t plane, int64_t term,
+                           int slab, int16_t *points) {
+  filter.weights += (plane * 9 * filter.depth + term) * filter.panel_width;
+  t->block.isa->transform_filter(&filter, slab, points);
 }
 
 /* Returns a slab of the columns from `column` on, among the weights that a worker keeps. */
@@ -155,25 +169,41 @@ static int16_t *kept_slab(const tauto_integer_task *t, int64_t column, int slab)
 static void keep_weights(const tauto_integer_task *t) {
   tauto_integer_memory *held = (tauto_integer_memory *)t->scratch;
   int64_t step = t->conv->tiling.width, end = t->conv->filter->rounded_width;
-  for (int64_t column = 0; held->weights < 0 && column < end; column += step)
-    for (int slab = 0; slab < TAUTO_LEVEL_SLABS; slab++)
-      transform_slab(t, column, tauto_min(step, end - column), slab, kept_slab(t, column, slab));
+  for (int64_t column = 0; held->weights < 0 && column < end; column += step) {
+    tauto_level_filter filter = filter_at(t, column, tauto_min(step, end - column));
+    for (int64_t plane = 0; plane < t->conv->geometry.kernel[0]; plane++)
+      for (int slab = 0; slab < TAUTO_LEVEL_SLABS; slab++)
+        transform_slab(t, filter, plane, 0, slab, kept_slab(t, column, slab) + plane * filter.depth * filter.width);
+  }
   held->weights = 0;
 }
 
-static void sum_points(const tauto_integer_task *t, int64_t column, tauto_integer_sums call) {
+/* Sums one slab of points, over the terms from the `term`-th of each run on. */
+static void sum_slab(const tauto_integer_task *t, tauto_integer_sums call, int64_t term, int slab,
+                     const int16_t *weights) {
   const tauto_integer_tiling *w = &t->conv->tiling;
-  for (int slab = 0; slab < TAUTO_LEVEL_SLABS; slab++) {
-    int16_t *weights = w->keeps_weights ? kept_slab(t, column, slab) : kept_slab(t, 0, 0);
-    if (!w->keeps_weights) transform_slab(t, column, call.width, slab, weights);
-    for (int i = 0; i < TAUTO_SLAB_POINTS; i++) {
-      int point = tauto_slab_point(slab, i);
-      call.rows.data = (const char *)((const int16_t *)(t->scratch + w->inputs_at) + point * w->input_step);
-      call.weights = weights + i * w->weight_step;
-      call.sums = (int32_t *)(t->scratch + w->points_at) + point * w->sum_step;
-      t->block.isa->sum_points(&call);
-    }
+  for (int i = 0; i < TAUTO_SLAB_POINTS; i++) {
+    int point = tauto_slab_point(slab, i);
+    call.rows.data = (const char *)((const int16_t *)(t->scratch + w->inputs_at) + point * w->input_step + term);
+    call.weights = weights + i * w->weight_step;
+    call.sums = (int32_t *)(t->scratch + w->points_at) + point * w->sum_step;
+    t->block.isa->sum_points(&call);
   }
+}
+
+/* Weights that are not kept are made a few terms at a time, so that they stay near the core until they are used. */
+static void sum_in_passing(const tauto_integer_task *t, int64_t column, tauto_integer_sums call) {
+  tauto_level_filter filter = filter_at(t, column, call.width);
+  int16_t *weights = kept_slab(t, 0, 0);
+  call.rows.runs = 1;
+  for (int64_t plane = 0; plane < t->conv->geometry.kernel[0]; plane++, call.rows.run_at++)
+    for (int64_t term = 0; term < filter.depth; term += filter.terms, call.resumes = true) {
+      call.rows.run_length = filter.terms = tauto_min(passing_terms(t->conv), filter.depth - term);
+      for (int slab = 0; slab < TAUTO_LEVEL_SLABS; slab++) {
+        transform_slab(t, filter, plane, term, slab, weights);
+        sum_slab(t, call, term, slab, weights);
+      }
+    }
 }
 
 /* Finishes `count` tiles of one row, from the box's `tile`-th on, whose points are the `index`-th of the chunk's. */
@@ -227,7 +257,10 @@ void tauto_integer_winograd_multiply(const tauto_integer_task *t) {
     for (int64_t first = 0; first < tiles.count; first += w->chunk) {
       call.rows.at = at + first;
       call.rows.count = tauto_min(w->chunk, tiles.count - first);
-      sum_points(t, column, call);
+      if (w->keeps_weights)
+        for (int slab = 0; slab < TAUTO_LEVEL_SLABS; slab++) sum_slab(t, call, 0, slab, kept_slab(t, column, slab));
+      else
+        sum_in_passing(t, column, call);
       for (int64_t i = 0, count; i < call.rows.count; i += count) {
         count = tauto_min(tauto_min(call.rows.count - i, tiles.across - (first + i) % tiles.across), finished_tiles(w));
         finish_tiles(t, &b, call.width, first + i, i, count);

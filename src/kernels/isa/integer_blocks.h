@@ -42,6 +42,8 @@ TAUTO_INLINE void register_block(const tauto_integer_sums *c, operands kind, int
   vi sum[MOST_ROWS][TAUTO_PANEL_VECTORS];
   EACH_ROW x[m] = c->rows.data + c->rows.at[row + m];
   EACH_ROW EACH_VECTOR sum[m][v] = vi_splat(0);
+  if (kind == PAIRS && c->resumes)
+    EACH_ROW EACH_VECTOR sum[m][v] = vi_load(c->sums + (row + m) * c->step + v * TAUTO_LANES);
   for (int64_t run = 0; run < c->rows.runs; run++) {
     int64_t k = c->rows.run_at[run], end = k + length;
     do {

@@ -35,23 +35,58 @@ typedef struct {
   bool residual_is_first;
 } byte_maker;
 
-TAUTO_INLINE void make_bytes(const byte_maker *maker, tauto_rounding rounding, int quarters, const int32_t *sums,
-                             const uint8_t *residual, uint8_t *y, int64_t count) {
+/* The four vectors of sums are `at` those offsets. */
+TAUTO_INLINE vb make_bytes(const byte_maker *maker, tauto_rounding rounding, const int32_t *sums, const int64_t at[4]) {
   vi scaled[4];
-  EACH_QUARTER scaled[q] =
-      q < quarters ? rescaled(rounding, vi_add(vi_load(sums + q * TAUTO_LANES), maker->offsets[q]), &maker->factors[q])
-                   : scaled[q % quarters];
-  vb levels = vb_in_order(packed_levels(scaled, &maker->range));
-  if (residual) {
-    vb other = vb_load_up_to(residual, count);
-    levels = sum_of_levels(maker->sum_rounding, maker->residual_is_first ? other : levels,
-                           maker->residual_is_first ? levels : other, &maker->adding);
+  EACH_QUARTER scaled[q] = rescaled(rounding, vi_add(vi_load(sums + at[q]), maker->offsets[q]), &maker->factors[q]);
+  return vb_in_order(packed_levels(scaled, &maker->range));
+}
+
+TAUTO_INLINE vb add_residual(const byte_maker *maker, vb levels, vb other) {
+  return sum_of_levels(maker->sum_rounding, maker->residual_is_first ? other : levels,
+                       maker->residual_is_first ? levels : other, &maker->adding);
+}
+
+/* Copies up to 32 bytes, in two moves that may overlap. */
+TAUTO_INLINE void copy_few(uint8_t *to, const uint8_t *from, int64_t count) {
+#define MOVE(size) (memcpy(to, from, size), memcpy(to + count - (size), from + count - (size), size))
+  if (count >= 16)
+    MOVE(16);
+  else if (count >= 8)
+    MOVE(8);
+  else if (count >= 4)
+    MOVE(4);
+  else if (count >= 2)
+    MOVE(2);
+  else
+    *to = *from;
+}
+
+/* Finishes rows of one or two vectors, several to a vector of bytes. Those pass through a buffer, a few at a time so
+ * that no load waits for the stores before it. */
+TAUTO_INLINE void finish_narrow(const tauto_finishing *c, const byte_maker *maker, tauto_rounding rounding,
+                                const int32_t *sums, const uint8_t *residual, uint8_t *y, int64_t rows, int64_t count) {
+  enum { BATCH = 64 };
+  _Alignas(vb) uint8_t bytes[BATCH * TAUTO_BYTES / 2];
+  const bool is_pair = count > TAUTO_LANES;
+  const int64_t step = c->step, sums_step = c->sums_step, pitch = TAUTO_LANES << is_pair, together = 4 >> is_pair;
+  const int64_t at[] = {0, is_pair ? TAUTO_LANES : sums_step, is_pair ? sums_step : 2 * sums_step,
+                        is_pair ? sums_step + TAUTO_LANES : 3 * sums_step};
+  for (; rows > 0; rows -= BATCH) {
+    int64_t end = tauto_min(rows, BATCH) * pitch;
+    if (residual) vb_store(bytes + (end - 1) / TAUTO_BYTES * TAUTO_BYTES, vb_splat(0));
+    for (int64_t i = 0; residual && i < end; i += pitch, residual += step) copy_few(bytes + i, residual, count);
+    for (int64_t i = 0; i < end; i += TAUTO_BYTES, sums += together * sums_step) {
+      vb levels = make_bytes(maker, rounding, sums, at);
+      vb_store(bytes + i, residual ? add_residual(maker, levels, vb_load(bytes + i)) : levels);
+    }
+    for (int64_t i = 0; i < end; i += pitch, y += step) copy_few(y, bytes + i, count);
   }
-  vb_store_up_to(y, levels, count);
 }
 
 /* Finishes up to four vectors of columns. Narrow rows that follow each other fill the four together. */
 TAUTO_INLINE void finish_bytes(const tauto_finishing *c, tauto_rounding rounding, int64_t column, bool adds) {
+  static const int64_t in_a_row[] = {0, TAUTO_LANES, 2L * TAUTO_LANES, 3L * TAUTO_LANES};
   const tauto_integer_epilogue *e = c->epilogue;
   int64_t count = tauto_min(c->columns - column, TAUTO_BYTES), step = c->step, sums_step = c->sums_step;
   int64_t vectors = tauto_ceil_div(count, TAUTO_LANES);
@@ -71,13 +106,16 @@ TAUTO_INLINE void finish_bytes(const tauto_finishing *c, tauto_rounding rounding
     const int32_t *sums = c->sums + span->row * sums_step + column;
     const uint8_t *residual = adds ? (const uint8_t *)c->residual + span->at + column : NULL;
     uint8_t *y = (uint8_t *)c->output + span->at + column;
-    int64_t end = span->count * step, at = 0;
-#define MAKE(quarters, length) make_bytes(&maker, rounding, quarters, sums, adds ? residual + at : NULL, y + at, length)
-    if (flat || vectors > 2) {
-      int64_t from = flat ? TAUTO_BYTES : sums_step, to = flat ? TAUTO_BYTES : step;
-      for (; at < end; at += to, sums += from) MAKE(4, flat ? end - at : count);
-    } else {
-      for (; at < end; at += step, sums += sums_step) MAKE(2, count);
+    if (!flat && vectors <= 2) {
+      finish_narrow(c, &maker, rounding, sums, residual, y, span->count, count);
+      continue;
+    }
+    int64_t end = span->count * step, from = flat ? TAUTO_BYTES : sums_step, to = flat ? TAUTO_BYTES : step;
+    for (int64_t at = 0; at < end; at += to, sums += from) {
+      int64_t length = flat ? end - at : count;
+      vb levels = make_bytes(&maker, rounding, sums, in_a_row);
+      if (adds) levels = add_residual(&maker, levels, vb_load_up_to(residual + at, length));
+      vb_store_up_to(y + at, levels, length);
     }
   }
 }

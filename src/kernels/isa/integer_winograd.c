@@ -73,12 +73,15 @@ TAUTO_INLINE void transform_vector(const tauto_level_filter *f, int slab, int64_
 }
 
 TAUTO_INLINE void transform_slab(const tauto_level_filter f, int slab, int64_t group, int16_t *points) {
-  for (int64_t term = 0; term < f.depth; term += group)
+  for (int64_t term = 0; term < f.terms; term += group)
     for (int64_t column = 0; column < f.width; column += TAUTO_LANES) {
       vs zeros = f.zeros ? (vs)(((vu)vi_load(f.zeros + column) & UINT16_MAX) * 0x10001U) : vs_splat(0);
+      const int8_t *from = f.weights + term * f.panel_width + column * group;
+      /* Each slab fetches one line of taps of the terms that come next. */
+      EACH(j, TAPS) __builtin_prefetch(from + ((slab * TAPS + j) * f.depth + f.terms) * f.panel_width, 0, 2);
       EACH(pair, group / 2)
-      transform_vector(&f, slab, group, pair, f.weights + term * f.panel_width + column * group,
-                       f.zeros ? &zeros : NULL, points + (term + 2 * pair) * f.width + 2 * column);
+      transform_vector(&f, slab, group, pair, from, f.zeros ? &zeros : NULL,
+                       points + (term + 2 * pair) * f.width + 2 * column);
     }
 }
 

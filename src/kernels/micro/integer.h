@@ -30,6 +30,7 @@ typedef struct tauto_integer_sums {
   int64_t ahead_size;
   int32_t *sums;
   int64_t step; /* between the rows of `sums` */
+  bool resumes; /* it adds to what `sums` holds; only `sum_points` can */
 } tauto_integer_sums;
 
 /* Stores the sum of the products for each row and column. */
@@ -105,6 +106,9 @@ typedef struct tauto_row_span {
   int64_t at; /* the offset of the first one's results, in elements */
 } tauto_row_span;
 
+/* So many sums after the last row may be read. */
+enum { TAUTO_SUMS_SLACK = 3 * TAUTO_INTEGER_SWEEP };
+
 /* At most a sweep of columns of some rows of sums, which it may overwrite. */
 typedef struct tauto_finishing {
   const tauto_integer_epilogue *epilogue;
@@ -155,11 +159,11 @@ static inline int tauto_slab_point(int slab, int point) {
   return (slab ? 2 * slab - 1 + row : 5 * row) * TAUTO_LEVEL_SIDE + point % TAUTO_LEVEL_SIDE;
 }
 
-/* Some columns of a panel with nine taps of `depth` terms, in groups of 2 or 4. */
+/* Some columns of a panel with nine taps of `depth` terms, in groups of 2 or 4, and the next `terms` of each tap. */
 typedef struct tauto_level_filter {
   const int8_t *weights;
   const int32_t *zeros; /* for each column, or NULL */
-  int64_t depth, group, panel_width;
+  int64_t depth, terms, group, panel_width;
   int64_t width, point_step; /* of the panels of points, of which there is one for each point of the slab */
 } tauto_level_filter;
 
