@@ -2,6 +2,7 @@
 
 import importlib
 import multiprocessing
+import os
 import re
 import statistics
 import sys
@@ -18,9 +19,15 @@ from numpy.typing import NDArray
 Array = NDArray[Any]
 Inference = Callable[[dict[str, Array]], Sequence[Array]]
 
+# ONNX Runtime then reports nothing to its makers.
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+
 TITLES = {"tauto": "tauto", "onnxruntime": "ONNX Runtime", "openvino": "OpenVINO"}
 PROBES = 50_000
 TOLERANCE = 1e-4
+# Each engine rounds 8-bit and 16-bit numbers in its own way, so there only a gross error shows, in the mean.
+COARSE_TOLERANCE = 0.35
+PRECISIONS = ("float32", "bfloat16", "int8")
 
 
 @dataclass(frozen=True)
@@ -35,11 +42,15 @@ class Probe:
         places = np.random.default_rng(0).choice(output.size, min(output.size, PROBES), replace=False)
         return Probe(output.shape, output.flat[places].astype(np.float64))
 
-    def agrees_with(self, expected: "Probe") -> bool:
-        largest = np.abs(expected.values[np.isfinite(expected.values)]).max(initial=0)
-        return self.shape == expected.shape and np.allclose(
-            self.values, expected.values, rtol=0, atol=TOLERANCE * largest, equal_nan=True
-        )
+    def agrees_with(self, expected: "Probe", coarsely: bool = False) -> bool:
+        if self.shape != expected.shape:
+            return False
+        finite = np.isfinite(expected.values)
+        if coarsely:
+            error = np.linalg.norm(self.values[finite] - expected.values[finite])
+            return bool(error <= COARSE_TOLERANCE * np.linalg.norm(expected.values[finite]))
+        largest = np.abs(expected.values[finite]).max(initial=0)
+        return np.allclose(self.values, expected.values, rtol=0, atol=TOLERANCE * largest, equal_nan=True)
 
 
 @dataclass(frozen=True)
@@ -50,21 +61,28 @@ class Lap:
     edge_bytes: int  # of the inputs and outputs
     probes: list[Probe]
 
-    def agrees_with(self, expected: "Lap") -> bool:
-        return len(self.probes) == len(expected.probes) and all(map(Probe.agrees_with, self.probes, expected.probes))
+    def agrees_with(self, expected: "Lap", coarsely: bool) -> bool:
+        return len(self.probes) == len(expected.probes) and all(
+            own.agrees_with(other, coarsely) for own, other in zip(self.probes, expected.probes, strict=True)
+        )
 
 
-def load(engine: str, model: Path, threads: int) -> Inference:
+def load(engine: str, model: Path, threads: int, precision: str = "float32") -> Inference:
+    """ONNX Runtime has no bfloat16, and stays in float32."""
     if engine == "openvino":
         # With this module out of reach OpenVINO reports nothing to its makers.
         sys.modules["openvino_telemetry"] = None  # type: ignore[assignment]
     package = importlib.import_module(engine)
     if engine == "openvino":
-        hints = {"PERFORMANCE_HINT": "LATENCY", "INFERENCE_PRECISION_HINT": "f32", "INFERENCE_NUM_THREADS": threads}
+        hints = {"PERFORMANCE_HINT": "LATENCY", "INFERENCE_NUM_THREADS": threads}
+        if precision != "bfloat16":  # which is OpenVINO's default where the processor has it
+            hints["INFERENCE_PRECISION_HINT"] = "f32"
         compiled = package.Core().compile_model(str(model), "CPU", hints)
         return lambda inputs: compiled(inputs, share_inputs=True, share_outputs=True).to_tuple()
     options = package.SessionOptions()
     options.intra_op_num_threads = threads
+    if engine == "tauto" and precision == "bfloat16":
+        options.precision = precision
     session = package.InferenceSession(str(model), options, ["CPUExecutionProvider"])
     return lambda inputs: session.run(None, inputs)
 
@@ -74,11 +92,11 @@ def peak_bytes() -> int:
     return 1024 * int(re.findall(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[0])
 
 
-def run_lap(engine: str, model: Path, input_file: Path, threads: int, seconds: float) -> Lap:
+def run_lap(engine: str, model: Path, input_file: Path, threads: int, seconds: float, precision: str) -> Lap:
     with np.load(input_file) as archive:
         inputs = dict(archive)
     start = time.perf_counter()
-    infer = load(engine, model, threads)
+    infer = load(engine, model, threads, precision)
     infer(inputs)
     first_seconds = time.perf_counter() - start
     infer(inputs)
@@ -92,6 +110,6 @@ def run_lap(engine: str, model: Path, input_file: Path, threads: int, seconds: f
     return Lap(statistics.median(np.diff(marks).tolist()), first_seconds, peak, edge_bytes, [*map(Probe.of, outputs)])
 
 
-def run_lap_apart(engine: str, model: Path, input_file: Path, threads: int, seconds: float) -> Lap:
+def run_lap_apart(engine: str, model: Path, input_file: Path, threads: int, seconds: float, precision: str) -> Lap:
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:
-        return process.submit(run_lap, engine, model, input_file, threads, seconds).result()
+        return process.submit(run_lap, engine, model, input_file, threads, seconds, precision).result()

@@ -3,7 +3,7 @@
 All engines get the same ONNX file, inputs and number of threads. They take turns, each lap in a new process, and every
 figure is an engine's best. The ratio is the fastest peer's time over tauto's. The limit is the time that a model's
 FLOPs take at the measured multiply-add peak, or its inputs, outputs and weights at the measured memory bandwidth,
-whichever is longer; an algorithm that needs fewer multiplications can pass 100% of it.
+whichever is longer; an algorithm that needs fewer or narrower multiplications can pass 100% of it.
 
 The exit status is 1 if tauto or every peer fails on a model, or if a peer's outputs differ from tauto's.
 """
@@ -22,13 +22,15 @@ import tempfile
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
+from types import SimpleNamespace
 
 import chart
 import numpy as np
-from engines import TITLES, Lap, run_lap_apart
+from engines import PRECISIONS, TITLES, Lap, run_lap_apart
 
 HERE = Path(__file__).resolve().parent
 PEERS = [engine for engine in TITLES if engine != "tauto"]
+VECTORS = {"amx": "avx512", "avx-vnni": "avx2"}  # the other instruction sets are named after their vectors
 
 
 @dataclass(frozen=True)
@@ -55,7 +57,8 @@ def tauto(*arguments: object) -> str:
 
 
 def measure_limits(isa: str, threads: int, seconds: float, folder: Path) -> Limits:
-    flags = ["-O2", "-pthread", f"-DTAUTO_FOR_{isa.upper()}", *(["-march=native"] if isa.startswith("avx") else [])]
+    vectors = VECTORS.get(isa, isa.split("-")[0]).upper()
+    flags = ["-O2", "-pthread", f"-DTAUTO_FOR_{vectors}", *(["-march=native"] if vectors.startswith("AVX") else [])]
     program = folder / "limits"
     output_of(os.environ.get("CC", "cc"), *flags, "-I", HERE.parent / "src", HERE / "limits.c", "-lm", "-o", program)
     return Limits(isa, *map(float, output_of(program, threads, seconds).split()))
@@ -80,6 +83,24 @@ def list_courses(options: argparse.Namespace, folder: Path) -> Iterator[Course]:
         yield Course("Other models", given.stem, given if given.suffix == ".onnx" else model, given_inputs)
 
 
+def quantized(course: Course, folder: Path) -> Course:
+    """A float model gets QDQ from the peers' side, with a scale for each channel, calibrated on its one input."""
+    import onnx
+    from onnxruntime import quantization
+
+    if any(
+        node.op_type.startswith(("Quantize", "QLinear", "DynamicQuantize"))
+        for node in onnx.load(course.model).graph.node
+    ):
+        return course
+    with np.load(course.inputs) as archive:
+        feeds = iter([dict(archive)])
+    reader = SimpleNamespace(get_next=lambda: next(feeds, None))
+    unsigned = quantization.QuantType.QUInt8
+    quantization.quantize_static(course.model, folder / "int8.onnx", reader, per_channel=True, activation_type=unsigned)
+    return replace(course, model=folder / "int8.onnx")
+
+
 def best_of(laps: list[Lap]) -> Lap:
     return replace(
         min(laps, key=lambda lap: lap.seconds),
@@ -95,7 +116,9 @@ def race(course: Course, engines: list[str], options: argparse.Namespace) -> dic
         for engine in list(laps):
             try:
                 laps[engine].append(
-                    run_lap_apart(engine, course.model, course.inputs, options.threads, options.seconds)
+                    run_lap_apart(
+                        engine, course.model, course.inputs, options.threads, options.seconds, options.precision
+                    )
                 )
             except Exception as error:  # each engine has errors of its own
                 print(f"{course.name}: {TITLES[engine]} failed: {error}", file=sys.stderr)
@@ -129,10 +152,13 @@ def run_all(options: argparse.Namespace, engines: list[str], folder: Path) -> bo
     heads = ["model", *times, "ratio", "share of the limit", "peak memory, MB", "first result, ms"]
     print_row(heads)
     print_row(["---", *["---:"] * (len(heads) - 1)])
-    for course in list_courses(options, folder):
+    for given in list_courses(options, folder):
+        course = quantized(given, folder) if options.precision == "int8" else given
         best = race(course, engines, options)
         own = best.get("tauto")
-        differing = [peer for peer, lap in best.items() if own and not own.agrees_with(lap)]
+        differing = [
+            peer for peer, lap in best.items() if own and not own.agrees_with(lap, options.precision != "float32")
+        ]
         for peer in differing:
             print(f"{course.name}: the outputs of tauto and {TITLES[peer]} differ", file=sys.stderr)
             del best[peer]
@@ -143,7 +169,7 @@ def run_all(options: argparse.Namespace, engines: list[str], folder: Path) -> bo
         limits = limits or measure_limits(facts["isa"], options.threads, options.seconds, folder)
         least = max(facts["flops"] / limits.flops, (own.edge_bytes + course.model.stat().st_size) / limits.bytes)
         ratios = leagues.setdefault(course.league, {})
-        name = str(course.model) if course.name in ratios else course.name
+        name = str(given.model) if course.name in ratios else course.name
         ratios[name] = {TITLES[peer]: lap.seconds / own.seconds for peer, lap in best.items() if peer != "tauto"}
         print_result(name, engines, best, min(ratios[name].values()), least)
     if limits:
@@ -172,6 +198,7 @@ def main() -> int:
         help="a model of your own, in any format, and its inputs; repeatable",
     )
     add("--peer", action="append", choices=PEERS, help="only this peer")
+    add("--precision", choices=PRECISIONS, default="float32", help="int8 quantises the models that are not yet")
     add("--threads", type=int, default=len(os.sched_getaffinity(0)), help="by default one for each processor")
     add("--rounds", type=int, default=3, help="laps for each engine (3)")
     add("--seconds", type=float, default=1, help="of a lap (1)")

@@ -399,7 +399,7 @@ typedef struct tauto_session tauto_session;
 typedef struct tauto_session_options {
   size_t struct_size;
   int threads;        /* by default one for each processor that the process may use */
-  const char *isa;    /* "avx512", "avx2", "neon" or "portable"; by default the widest that the CPU has */
+  const char *isa;    /* such as "amx", "avx512", "avx2", "neon" or "portable"; by default the best that the CPU has */
   bool float64;       /* evaluate with plain loops in float64, and return float64 */
   const char *device; /* "cpu", the default, or "cuda", which loads libtauto_cuda.so */
   /* By default random operators draw afresh in every session. Sessions with one seed give the same sequence of runs. */

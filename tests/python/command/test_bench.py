@@ -29,6 +29,14 @@ def test_the_race_reports_consistent_figures_and_draws_them(tmp_path):
     assert {"autoencoder", "a<b", "as ONNX Runtime"} <= labels
 
 
+@pytest.mark.parametrize("precision", ["int8", "bfloat16"])
+def test_the_race_runs_in_other_precisions(precision):
+    flags = ["--peer", "onnxruntime", "--threads", "1", "--rounds", "1", "--seconds", "0.01", "--precision", precision]
+    command = [sys.executable, ROOT / "bench/race.py", "autoencoder", *flags]
+    lines = subprocess.run(command, stdout=subprocess.PIPE, text=True, check=True).stdout.splitlines()
+    assert lines[2].startswith("| autoencoder |")
+
+
 def test_a_stream_of_lengths_is_measured_in_both_engines(tmp_path):
     (tmp_path / "m.onnx").write_bytes(convolution())
     np.savez(tmp_path / "in.npz", x=noise(1, 3, 8, 30))
@@ -49,3 +57,6 @@ def test_outputs_that_differ_are_noticed(monkeypatch):
     assert probe(truth + 1e-3).agrees_with(probe(truth))
     for wrong in truth + 0.1, truth[0], np.where(truth == 1, np.nan, truth):
         assert not probe(wrong).agrees_with(probe(truth))
+    assert probe(truth * 1.2).agrees_with(probe(truth), coarsely=True)
+    for wrong in truth * 1.5, np.where(truth == 1, np.nan, truth):
+        assert not probe(wrong).agrees_with(probe(truth), coarsely=True)
