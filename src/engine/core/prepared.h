@@ -12,6 +12,7 @@ typedef enum {
   TAUTO_PREPARED_TO_ROUND,
   TAUTO_PREPARED_INTEGER,         /* a quantised convolution's or matrix product's, in `integer` */
   TAUTO_PREPARED_LEVEL_DEPTHWISE, /* a quantised depthwise convolution's, in `level_depthwise` */
+  TAUTO_PREPARED_RANGED,          /* a RangedConv's or a RangedMatMul's, in `integer_filter` */
   TAUTO_PREPARED_RECURRENT        /* the R of an RNN, a GRU or an LSTM, in `matrices` */
 } tauto_prepared_kind;
 
@@ -22,6 +23,7 @@ typedef struct tauto_prepared {
     tauto_filter filter;
     tauto_packed_weights matrices;
     const struct tauto_integer_product *integer;
+    const struct tauto_integer_filter *integer_filter;
     const struct tauto_depthwise_filter *level_depthwise;
   };
 } tauto_prepared;

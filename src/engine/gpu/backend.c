@@ -10,7 +10,7 @@
 typedef struct {
   tauto_backend base;
   tauto_gpu gpu;
-  tauto_isa isa; /* the host's, without the weights of 16 bits that the GPU cannot read */
+  tauto_isa isa; /* the host's, without the weights of 16 bits or fewer that the GPU cannot read */
 } gpu_backend;
 
 typedef enum { UPLOAD, DOWNLOAD, ON_HOST, ON_GPU } action_kind;
@@ -198,6 +198,7 @@ tauto_status tauto_gpu_backend_new(tauto_cpu cpu, const tauto_gpu_module *module
   if (cpu.isa) {
     made->isa = *cpu.isa;
     made->isa.gemm[TAUTO_FLOAT16] = made->isa.gemm[TAUTO_BFLOAT16] = NULL;
+    made->isa.multiply_low_bits = NULL;
     cpu.isa = &made->isa;
   }
   made->base = (tauto_backend){.name = "cuda",

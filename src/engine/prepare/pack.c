@@ -6,8 +6,11 @@
 #include "engine/core/filters.h"
 #include "engine/core/prepared.h"
 #include "engine/prepare/level_depthwise.h"
+#include "engine/prepare/low_bit_weights.h"
 #include "engine/prepare/pack_integers.h"
+#include "engine/prepare/ranged_products.h"
 #include "engine/prepare/sensitivity.h"
+#include "ops/catalog/blocks.h"
 #include "ops/catalog/widen.h"
 #include "ops/ops.h"
 
@@ -112,6 +115,7 @@ static tauto_status pack_recurrent(const weight_packer *p, const tauto_gemm_micr
 static tauto_status pack_node(const weight_packer *p, tauto_node *node) {
   TAUTO_TRY(tauto_pack_level_depthwise(p->store, p->cpu.isa, node));
   TAUTO_TRY(tauto_pack_integer_product(p->store, p->cpu, node));
+  TAUTO_TRY(tauto_pack_ranged_product(p->store, p->cpu, node));
   const tauto_gemm_microkernels *microkernels = p->narrow && !is_to_round(node)
                                                     ? p->cpu.isa->gemm[p->narrow->dtype]
                                                     : tauto_gemm_microkernels_for(p->cpu.isa, node);
@@ -155,7 +159,9 @@ static tauto_status pack_graph(weight_packer p, tauto_graph *graph, tauto_sensit
   tauto_status status = TAUTO_OK;
   TAUTO_EACH_NODE(node, graph) {
     if (status == TAUTO_OK)
-      status = node->op == &tauto_op_widen ? pack_narrow_weights(p, graph, node) : pack_node(&p, node);
+      status = node->op == &tauto_op_widen               ? pack_narrow_weights(p, graph, node)
+               : node->op == &tauto_op_dequantize_blocks ? tauto_pack_low_bit_weights(p.store, p.cpu, node)
+                                                         : pack_node(&p, node);
     for (int i = 0; status == TAUTO_OK && i < node->body_count; i++)
       status = pack_graph(p, node->bodies[i], tauto_sensitivity_around(node, sensitivities));
   }

@@ -2,8 +2,12 @@
 
 #include "engine/core/describe.h"
 #include "engine/prepare/half_precision.h"
+#include "engine/prepare/low_bit_weights.h"
+#include "engine/prepare/ranged_products.h"
 #include "engine/prepare/rules.h"
+#include "ops/catalog/blocks.h"
 #include "ops/catalog/quantized.h"
+#include "ops/catalog/ranged.h"
 #include "ops/catalog/widen.h"
 #include "ops/core/composite.h"
 #include "passes/algebra/algebra.h"
@@ -14,7 +18,8 @@
 #include "passes/simplify/simplify.h"
 
 static tauto_value *fold_kept(tauto_rewrite *rewrite, const tauto_node *node) {
-  bool kept = node->op->traits & TAUTO_OP_KEPT_IN_FILES && node->op != &tauto_op_widen;
+  bool kept = node->op->traits & TAUTO_OP_KEPT_IN_FILES && node->op != &tauto_op_widen &&
+              node->op != &tauto_op_dequantize_blocks;
   return kept ? tauto_fold_if_constant(rewrite, node) : NULL;
 }
 
@@ -22,17 +27,13 @@ static tauto_value *expand_of_integers(tauto_rewrite *rewrite, const tauto_node 
   return tauto_dtype_in(node->out[0]->type.dtype, TAUTO_INTEGERS) ? tauto_decompose_node(rewrite, node) : NULL;
 }
 
-static tauto_value *multiply_levels_as_floats(tauto_rewrite *rewrite, const tauto_node *node) {
-  bool is_dynamic = node->op == &tauto_op_dynamic_quantized_conv || node->op == &tauto_op_dynamic_quantized_gemm;
-  return is_dynamic ? tauto_emit_dynamic_product_of_floats(&rewrite->builder, node) : NULL;
-}
-
 static bool has_kernel(const tauto_node *node, const void *context) {
-  return node->op->traits & TAUTO_OP_QUANTIZED || tauto_normalized_axes(node);
+  return node->op->traits & TAUTO_OP_QUANTIZED || tauto_is_ranged_product(node) ||
+         node->op == &tauto_op_dynamic_range || node->op == &tauto_op_dequantize_blocks || tauto_normalized_axes(node);
 }
 
 static bool may_get_kernel(const tauto_node *node, const void *context) {
-  return has_kernel(node, context) || tauto_is_integer_product(node);
+  return has_kernel(node, context) || tauto_is_integer_product(node) || tauto_is_dynamic_quantizer(node);
 }
 
 static tauto_status lower(tauto_graph *graph) {
@@ -48,20 +49,22 @@ static tauto_status lower(tauto_graph *graph) {
       {.name = "look-up-rows", .root = &tauto_op_matmul, .exact = true, .apply = tauto_look_up_rows},
       {.name = "expand-integer-clip", .root = &tauto_op_clip, .exact = true, .apply = expand_of_integers},
       {.name = "expand-is-inf", .root = &tauto_op_is_inf, .exact = true, .apply = tauto_decompose_node},
-      {.name = "multiply-levels-as-floats", .exact = true, .apply = multiply_levels_as_floats},
+      {.name = "range-before-transpose",
+       .root = &tauto_op_dynamic_range,
+       .exact = true,
+       .apply = tauto_range_before_transpose},
+      {.name = "split-dynamic-product", .exact = true, .apply = tauto_split_dynamic_product},
       {.name = "project-inputs", .apply = tauto_project_inputs},
       {0}};
   static const tauto_rule weights[] = {{.name = "fold-weights", .exact = true, .apply = fold_kept}, {0}};
-  static const tauto_rule *const first[] = {tauto_fold_rules,
-                                            weights,
-                                            tauto_half_weight_rules,
-                                            tauto_redundant_node_rules,
-                                            tauto_scale_and_shift_rules,
-                                            NULL};
+  static const tauto_rule *const first[] = {
+      tauto_fold_rules,           tauto_low_bit_rules,         weights, tauto_half_weight_rules,
+      tauto_redundant_node_rules, tauto_scale_and_shift_rules, NULL};
   TAUTO_TRY(tauto_pass_finished(graph, "read"));
   TAUTO_TRY(tauto_compute_halves_in_float32(graph));
   TAUTO_TRY(tauto_decompose_composites(graph, may_get_kernel, NULL));
   TAUTO_TRY(tauto_compute_on_levels(graph, &(tauto_level_target){.rules = TAUTO_RULES_OF_ONNX}));
+  TAUTO_TRY(tauto_range_integer_products(graph));
   TAUTO_TRY(tauto_decompose_composites(graph, has_kernel, NULL));
   TAUTO_TRY(tauto_apply_rules(graph, "prepare for the engine", first, false, NULL));
   TAUTO_TRY(tauto_apply_rules(graph, "decompose BatchNormalization", (const tauto_rule *const[]){batch_norms, NULL},
@@ -70,7 +73,8 @@ static tauto_status lower(tauto_graph *graph) {
   TAUTO_TRY(tauto_decompose_composites(graph, has_kernel, NULL));
   TAUTO_TRY(tauto_apply_rules(
       graph, "decompose for the engine",
-      (const tauto_rule *const[]){tauto_fold_rules, tauto_half_weight_rules, kernel_forms, NULL}, false, NULL));
+      (const tauto_rule *const[]){tauto_fold_rules, tauto_half_weight_rules, tauto_low_bit_rules, kernel_forms, NULL},
+      false, NULL));
   return tauto_select_early(graph);
 }
 

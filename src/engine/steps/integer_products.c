@@ -148,7 +148,7 @@ static tauto_status multiply_stacks(tauto_cpu cpu, const void *arguments, const 
   return TAUTO_OK;
 }
 
-static tauto_status find_stacks(tauto_planner *planner, tauto_step *step, tauto_integer_stack *s) {
+tauto_status tauto_find_integer_stacks(tauto_planner *planner, tauto_step *step, tauto_integer_stack *s) {
   const tauto_node *node = step->node;
   tauto_stack left = tauto_stack_of(node, 0), right = tauto_stack_of(node, 1), earlier = left;
   tauto_stack_look_back(planner, &earlier);
@@ -179,7 +179,7 @@ static tauto_status plan_stack(tauto_planner *planner, const tauto_node *node, t
   int64_t magnitude = s.terms * UINT8_MAX;
   TAUTO_TRY(tauto_describe_integer_epilogue(planner->arena, node, s.width, &magnitude, 0, &s.epilogue));
   if (!s.epilogue.dtype) return TAUTO_OK;
-  TAUTO_TRY(find_stacks(planner, step, &s));
+  TAUTO_TRY(tauto_find_integer_stacks(planner, step, &s));
   TAUTO_TRY(tauto_fuse_integer_followers(planner, step, s.width, &s.epilogue, &step->in[RESIDUAL]));
   TAUTO_TRY(tauto_integer_stack_plan(&s, planner->backend->cpu.isa, planner->threads, planner->arena));
   step->scratch_size = s.scratch_size;

@@ -17,5 +17,6 @@ tauto_step_maker tauto_step_sample;          /* sample.c */
 tauto_step_maker tauto_step_level_depthwise; /* level_depthwise.c */
 tauto_step_maker tauto_step_level_pool;      /* level_pool.c */
 tauto_step_maker tauto_step_level_lines;     /* level_lines.c */
+tauto_step_maker tauto_step_ranged_product;  /* ranged_products.c */
 /* These are in move.c. */
 tauto_step_maker tauto_step_view, tauto_step_concat, tauto_step_gather, tauto_step_places, tauto_step_pad;

@@ -135,6 +135,7 @@ tauto_status tauto_step_matmul(tauto_planner *planner, const tauto_node *node, t
   step->temporary_size = gemm.temporary_size;
   step->scratch_size = gemm.scratch_size;
   step->kernel_name = tauto_rounding_for(&gemm.weights) ? "matrix-bf16" : "matrix";
+  if (gemm.weights.low_bits.bits) step->kernel_name = gemm.weights.low_bits.bits == 4 ? "matrix-4bit" : "matrix-8bit";
   return tauto_step_add_call(planner, step,
                              (tauto_kernel_call){.kernel = TAUTO_KERNEL_GEMM, .gemm = TAUTO_KEEP(planner, gemm)});
 }

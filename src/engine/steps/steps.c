@@ -12,6 +12,7 @@ static int count_empty(tauto_value *const *values, int count, unsigned ignored) 
 static tauto_status add_step(tauto_planner *planner, const tauto_node *node) {
   static tauto_step_maker *const makers[] = {tauto_step_level_depthwise,
                                              tauto_step_integer_product,
+                                             tauto_step_ranged_product,
                                              tauto_step_conv,
                                              tauto_step_attention,
                                              tauto_step_matmul,

@@ -2,6 +2,7 @@
 
 #include "base/assert.h"
 #include "base/numbers.h"
+#include "kernels/gemm/low_bits.h"
 
 /* ---- Planning ---- */
 
@@ -119,6 +120,10 @@ static void multiply(gemm_task *t, int64_t column) {
   call->epilogue = tauto_epilogue_at(&gemm->epilogue, column);
   call->output = (char *)operands->y + column * microkernels->output_size;
   if (operands->residual) call->residual = (const char *)operands->residual + column * microkernels->output_size;
+  if (weights.low_bits.bits) {
+    tauto_multiply_low_bit_panel(t->job->isa, &weights, column, call);
+    return;
+  }
   if (!weights.data) {
     const char *matrix = (const char *)operands->w + gemm->w.at[t->product] * tauto_unpacked_size(microkernels);
     if (call->rows <= TAUTO_FEW_ROWS && microkernels->unpacked) {

@@ -8,8 +8,9 @@
 typedef struct tauto_packed_weights {
   const tauto_gemm_microkernels *microkernels; /* those that read them; their `dtype` is that of the elements */
   int64_t matrices, terms, width;
-  int64_t panel; /* the columns in a full one */
-  int64_t group; /* the terms in a group, if the microkernels round */
+  int64_t panel;                 /* the columns in a full one */
+  int64_t group;                 /* the terms in a group, if the microkernels round */
+  tauto_low_bit_format low_bits; /* if it has bits, the layout is that of kernels/gemm/low_bits.h instead */
 
   /* tauto_packed_lay_out sets these three. */
   int64_t rounded_width, rounded_terms; /* the second is `terms`, and the zeros that fill the last group */

@@ -12,10 +12,12 @@
 #include "kernels/micro/gemm.h"
 #include "kernels/micro/integer.h"
 #include "kernels/micro/levels.h"
+#include "kernels/micro/low_bits.h"
 #include "kernels/micro/move.h"
 #include "kernels/micro/recurrent.h"
 #include "kernels/micro/reduce.h"
 #include "kernels/micro/resample.h"
+#include "kernels/micro/samples.h"
 #include "kernels/micro/winograd.h"
 
 /* The microkernels that are chosen one by one. Each header lists its own, and NAME has the type tauto_NAME_microkernel.
@@ -24,7 +26,7 @@
 #define TAUTO_EACH_MICROKERNEL(X) \
   TAUTO_EACH_CONV_MICROKERNEL(X) \
   TAUTO_EACH_ELEMENTWISE_MICROKERNEL(X) \
-  X(adjust) \
+  X(adjust) X(multiply_low_bits) X(find_range) X(put_on_grid) \
   TAUTO_EACH_ATTENTION_MICROKERNEL(X) \
   TAUTO_EACH_INTEGER_MICROKERNEL(X) \
   TAUTO_EACH_LEVEL_MICROKERNEL(X) \

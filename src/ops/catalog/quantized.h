@@ -130,9 +130,6 @@ extern const tauto_gemm_attrs tauto_gemm_by_rows;
  * bias is floats. A sum is multiplied by the product of the two scales, or by the weights' and then the sample's.
  * A transposed convolution has one group, and multiplies each term in the second way. */
 extern const tauto_op tauto_op_dynamic_quantized_conv, tauto_op_dynamic_quantized_gemm;
-/* Builds such a node from operators on floats that give its bits, as long as no rule rounds them differently. It gives
- * NULL, having built nothing, unless the weights are constant and so small that float32 adds their products exactly. */
-tauto_value *tauto_emit_dynamic_product_of_floats(tauto_builder *builder, const tauto_node *node);
 
 /* arithmetic.c: these broadcast. Quantize takes floats, and rounds halves away from zero. It, Div and SquaredDifference
  * have only TFLite's rules. */

@@ -1,4 +1,5 @@
 /* Quantisation to 8 bits over the range that a tensor has in this run. */
+#include "ops/catalog/ranged.h"
 #include "ops/core/composite.h"
 #include "ops/ops.h"
 
@@ -15,14 +16,18 @@ static tauto_status infer_quantize(tauto_symbols *symbols, tauto_node *node) {
 }
 
 /* A tensor of zeros gets the scale 1, as in ONNX Runtime; the standard's definition divides by zero. */
-static void decompose_quantize(tauto_builder *b, const tauto_node *node, tauto_value **results) {
+static void decompose_range(tauto_builder *b, const tauto_node *node, tauto_value **results) {
   tauto_value *x = node->in[0];
   tauto_value *low = EMIT_SCALAR(b, min, tauto_emit_reduce(b, &tauto_op_reduce_min, x, NULL, false), 0);
   tauto_value *high = EMIT_SCALAR(b, max, tauto_emit_reduce(b, &tauto_op_reduce_max, x, NULL, false), 0);
   tauto_value *scale = EMIT_SCALAR(b, div, EMIT(b, sub, high, low), UINT8_MAX);
-  results[SCALE] = EMIT(b, where, EMIT(b, equal, high, low), tauto_const_like(b, x, 1), scale);
-  results[ZERO] = EMIT(b, quantize_linear, EMIT(b, neg, low), results[SCALE]);
-  results[LEVELS] = EMIT(b, quantize_linear, x, results[SCALE], results[ZERO]);
+  results[TAUTO_RANGE_SCALE] = EMIT(b, where, EMIT(b, equal, high, low), tauto_const_like(b, x, 1), scale);
+  results[TAUTO_RANGE_ZERO] = EMIT(b, quantize_linear, EMIT(b, neg, low), results[TAUTO_RANGE_SCALE]);
+}
+
+static void decompose_quantize(tauto_builder *b, const tauto_node *node, tauto_value **results) {
+  decompose_range(b, node, results + SCALE);
+  results[LEVELS] = EMIT(b, quantize_linear, node->in[0], results[SCALE], results[ZERO]);
 }
 
 const tauto_op tauto_op_dynamic_quantize_linear = {
@@ -34,6 +39,20 @@ const tauto_op tauto_op_dynamic_quantize_linear = {
     .infer = infer_quantize,
     .reference = tauto_reference_composite,
     .decompose_outputs = decompose_quantize};
+
+static tauto_status infer_range(tauto_symbols *symbols, tauto_node *node) {
+  node->out[TAUTO_RANGE_SCALE]->type.rank = 0;
+  node->out[TAUTO_RANGE_ZERO]->type = tauto_type_unsized(TAUTO_UINT8, 0);
+  return TAUTO_OK;
+}
+
+const tauto_op tauto_op_dynamic_range = {.name = "DynamicRange",
+                                         .least_inputs = 1,
+                                         .most_inputs = 1,
+                                         .traits = TAUTO_OP_COMPOSITE | TAUTO_OP_ANY_RANK | TAUTO_OP_SPLITS,
+                                         .infer = infer_range,
+                                         .reference = tauto_reference_composite,
+                                         .decompose_outputs = decompose_range};
 
 /* ---- DynamicFakeQuantize ---- */
 

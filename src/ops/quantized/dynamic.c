@@ -1,9 +1,8 @@
 /* The products of floats and int8 weights, which quantise each sample or row over its own range as they run. */
-#include <float.h>
-#include <stdlib.h>
-
-#include "ops/core/ranges.h"
 #include "ops/quantized/dynamic.h"
+#include "math/sample_grid.h"
+#include "ops/catalog/ranged.h"
+#include "ops/core/ranges.h"
 
 static bool is_conv(const tauto_node *node) { return node->op == &tauto_op_dynamic_quantized_conv; }
 
@@ -57,22 +56,16 @@ static double products(const tauto_node *node) { return twin_of(node)->products(
 
 /* ---- The reference ---- */
 
-typedef struct {
-  float step, per_step;
-  int32_t low, high; /* the levels' range, less the zero point */
-} sample_grid;
+static tauto_sample_grid grid_of(const float *x, int64_t length, bool asymmetric) {
+  tauto_sample_range r = {0};
+  for (int64_t i = 0; i < length; i++) r = tauto_join_ranges(r, (tauto_sample_range){.least = x[i], .most = x[i]});
+  return tauto_sample_grid_of(r, asymmetric);
+}
 
-static sample_grid grid_of(float least, float most, bool asymmetric) {
-  enum { STEPS = INT8_MAX - INT8_MIN };
-  float range = asymmetric ? most - least : fmaxf(most, -least);
-  if (!(range > 0 && range < INFINITY)) return (sample_grid){.step = range == 0 ? 1 : NAN};
-  if (!asymmetric)
-    return (sample_grid){.step = range / INT8_MAX, .per_step = INT8_MAX / range, .low = -INT8_MAX, .high = INT8_MAX};
-  float step = range / STEPS;
-  double zero =
-      1 - least / (double)step < most / (double)step ? INT8_MIN - least / (double)step : INT8_MAX - most / (double)step;
-  int32_t whole = (int32_t)round(fmin(fmax(zero, INT8_MIN), INT8_MAX));
-  return (sample_grid){.step = step, .per_step = 1 / step, .low = INT8_MIN - whole, .high = INT8_MAX - whole};
+static int16_t level_on(tauto_sample_grid grid, float x) {
+  double level = x * grid.per_step;
+  level = level > grid.high ? grid.high : level < grid.low ? grid.low : isnan(level) ? 0 : level;
+  return (int16_t)(level + copysign(0.5, level));
 }
 
 static bool quantize_samples(const void *context, int64_t first, int64_t end, int worker) {
@@ -81,18 +74,9 @@ static bool quantize_samples(const void *context, int64_t first, int64_t end, in
   for (int64_t sample = first; sample < end; sample++) {
     const float *x = (const float *)p->call->in->data + sample * length;
     int16_t *levels = (int16_t *)p->levels.data + sample * length;
-    float least = 0, most = 0;
-    for (int64_t i = 0; i < length; i++) {
-      least = x[i] < least ? x[i] : least;
-      most = x[i] > most ? x[i] : isnan(x[i]) ? INFINITY : most;
-    }
-    sample_grid grid = grid_of(least, most, tauto_quantized_of(p->call->node)->asymmetric);
+    tauto_sample_grid grid = grid_of(x, length, tauto_quantized_of(p->call->node)->asymmetric);
     ((float *)p->steps.data)[sample] = grid.step;
-    for (int64_t i = 0; i < length; i++) {
-      double level = x[i] * grid.per_step;
-      level = level > grid.high ? grid.high : level < grid.low ? grid.low : isnan(level) ? 0 : level;
-      levels[i] = (int16_t)(level + copysign(0.5, level));
-    }
+    for (int64_t i = 0; i < length; i++) levels[i] = level_on(grid, x[i]);
   }
   return true;
 }
@@ -151,82 +135,6 @@ static tauto_status reference(const tauto_call *call) {
   return status;
 }
 
-/* ---- The same bits from operators on floats ---- */
-
-enum { STEP, PER_STEP, LOW, HIGH, GRID_PARTS };
-
-static tauto_status infer_grids(tauto_symbols *symbols, tauto_node *node) {
-  for (int i = 0; i < node->out_count; i++) node->out[i]->type = node->in[0]->type;
-  return TAUTO_OK;
-}
-
-static tauto_status find_grids(const tauto_call *call) {
-  const float *least = call->in[0].data, *most = call->in[1].data;
-  for (int64_t i = 0; i < call->in->count; i++) {
-    sample_grid grid = grid_of(fminf(least[i], 0), isnan(most[i]) ? INFINITY : fmaxf(most[i], 0),
-                               tauto_quantized_of(call->node)->asymmetric);
-    const float parts[] = {
-        [STEP] = grid.step, [PER_STEP] = grid.per_step, [LOW] = (float)grid.low, [HIGH] = (float)grid.high};
-    for (int part = 0; part < GRID_PARTS; part++) ((float *)call->out[part].data)[i] = parts[part];
-  }
-  return TAUTO_OK;
-}
-
-/* It takes the least and the greatest element of each sample, and gives the parts of its grid. */
-static const tauto_op sample_grids = {
-    .name = "SampleGrids",
-    .least_inputs = 2,
-    .most_inputs = 2,
-    .traits = TAUTO_OP_SPLITS,
-    .numerics = TAUTO_NUMERIC_DISCRETE,
-    TAUTO_ATTRS(tauto_quantized_attrs, TAUTO_INT(tauto_quantized_attrs, asymmetric, 0)),
-    .infer = infer_grids,
-    .reference = find_grids};
-
-/* Whether float32 holds every sum of some of an output's terms, whatever the levels. */
-static bool sums_fit_float32(const tauto_tensor *weights, bool asymmetric) {
-  if (!weights || weights->count == 0) return false;
-  int64_t terms = weights->count / weights->dims[0];
-  for (const int8_t *row = weights->data, *end = row + weights->count; row < end; row += terms) {
-    int64_t total = 0;
-    for (int64_t i = 0; i < terms; i++) total += abs(row[i]);
-    if (total * (asymmetric ? UINT8_MAX : INT8_MAX) > 1 << FLT_MANT_DIG) return false;
-  }
-  return true;
-}
-
-static tauto_value *levels_on(tauto_builder *b, tauto_value *x, tauto_value *const *grid) {
-  tauto_value *level = EMIT(b, mul, x, grid[PER_STEP]);
-  /* A range so narrow that its steps are countless makes NaN of a zero. */
-  level = EMIT(b, where, EMIT(b, is_nan, level), tauto_const_like(b, level, 0), level);
-  level = EMIT(b, min, EMIT(b, max, level, grid[LOW]), grid[HIGH]);
-  /* A whole half would also lift the float just below a half. */
-  tauto_value *size = EMIT(b, floor, EMIT_SCALAR(b, add, EMIT(b, abs, level), 0x1.fffffep-2));
-  return EMIT(b, mul, size, EMIT(b, sign, level));
-}
-
-tauto_value *tauto_emit_dynamic_product_of_floats(tauto_builder *b, const tauto_node *node) {
-  tauto_value *x = node->in[0], *weights = node->in[TAUTO_PRODUCT_WEIGHTS],
-              *bias = tauto_node_input(node, TAUTO_PRODUCT_BIAS);
-  if (is_transposed(node) || !sums_fit_float32(weights->constant, tauto_quantized_of(node)->asymmetric)) return NULL;
-  int rank = x->type.rank, axis = channel_axis(node);
-  tauto_ints all = tauto_ints_range(rank);
-  tauto_value *axes = tauto_const_ints(b, all.at + 1, rank - 1), *ends[2];
-  ends[0] = tauto_emit_reduce(b, &tauto_op_reduce_min, x, axes, true);
-  ends[1] = tauto_emit_reduce(b, &tauto_op_reduce_max, x, axes, true);
-  const tauto_node *grid = tauto_emit_node(b, &sample_grids, node->attrs, ends, 2, GRID_PARTS);
-  if (!grid) return NULL;
-  tauto_value *scales = tauto_emit_cast(b, node->in[TAUTO_PRODUCT_SCALES], TAUTO_FLOAT32), *step = grid->out[STEP];
-  if (scales && scales->type.rank) scales = tauto_emit_along(b, scales, axis, rank);
-  bool in_turn = tauto_quantized_of(node)->scales_in_turn;
-  if (!in_turn) scales = EMIT(b, mul, step, scales);
-  tauto_value *in[] = {levels_on(b, x, grid->out), NULL};
-  in[1] = tauto_emit_cast(b, weights, TAUTO_FLOAT32);
-  tauto_value *y = EMIT(b, mul, tauto_emit_list(b, twin_of(node), node->attrs, in, 2), scales);
-  if (in_turn) y = EMIT(b, mul, y, step);
-  return bias ? EMIT(b, add, y, tauto_emit_along(b, bias, axis, rank)) : EMIT_SCALAR(b, add, y, 0);
-}
-
 #define DYNAMIC_PRODUCT(op_name, more_traits)                                            \
   .name = (op_name), .least_inputs = 3, .most_inputs = 4,                                \
   .traits = TAUTO_OP_COMPOSITE | TAUTO_OP_QUANTIZED | TAUTO_OP_ANY_RANK | (more_traits), \
@@ -239,3 +147,40 @@ const tauto_op tauto_op_dynamic_quantized_gemm = {DYNAMIC_PRODUCT("DynamicQuanti
 const tauto_op tauto_op_dynamic_quantized_conv = {DYNAMIC_PRODUCT("DynamicQuantizedConv", TAUTO_OP_WINDOW),
                                                   .relabel = tauto_window_relabel,
                                                   .channel_axis = tauto_window_channel_axis};
+
+/* ---- QuantizeSamples ---- */
+
+static tauto_status infer_samples(tauto_symbols *symbols, tauto_node *node) {
+  tauto_type *levels = &node->out[TAUTO_SAMPLE_LEVELS]->type;
+  *levels = node->in[0]->type;
+  if (!((const tauto_sample_attrs *)node->attrs)->gives_floats) levels->dtype = TAUTO_UINT8;
+  node->out[TAUTO_SAMPLE_STEPS]->type = (tauto_type){.dtype = TAUTO_FLOAT32, .rank = 1, .dims = {levels->dims[0]}};
+  node->out[TAUTO_SAMPLE_ZEROS]->type = (tauto_type){.dtype = TAUTO_UINT8, .rank = 1, .dims = {levels->dims[0]}};
+  return TAUTO_OK;
+}
+
+static tauto_status reference_of_samples(const tauto_call *call) {
+  const tauto_sample_attrs *attrs = call->node->attrs;
+  int64_t samples = call->in->dims[0], length = call->in->count / samples;
+  for (int64_t sample = 0; sample < samples; sample++) {
+    const float *x = (const float *)call->in->data + sample * length;
+    tauto_sample_grid grid = grid_of(x, length, attrs->asymmetric);
+    tauto_set_real(&call->out[TAUTO_SAMPLE_STEPS], sample, grid.step);
+    tauto_set_int(&call->out[TAUTO_SAMPLE_ZEROS], sample, -grid.low);
+    for (int64_t i = 0; i < length; i++)
+      tauto_set_real(&call->out[TAUTO_SAMPLE_LEVELS], sample * length + i,
+                     level_on(grid, x[i]) - (attrs->gives_floats ? 0 : grid.low));
+  }
+  return TAUTO_OK;
+}
+
+const tauto_op tauto_op_quantize_samples = {
+    .name = "QuantizeSamples",
+    .least_inputs = 1,
+    .most_inputs = 1,
+    .traits = TAUTO_OP_SPLITS,
+    .numerics = TAUTO_NUMERIC_DISCRETE,
+    TAUTO_ATTRS(tauto_sample_attrs, TAUTO_INT(tauto_sample_attrs, asymmetric, 0),
+                TAUTO_INT(tauto_sample_attrs, gives_floats, 0)),
+    .infer = infer_samples,
+    .reference = reference_of_samples};

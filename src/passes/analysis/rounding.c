@@ -1,6 +1,7 @@
 #include "passes/analysis/rounding.h"
 
 #include <math.h>
+#include "ops/catalog/ranged.h"
 #include "ops/catalog/widen.h"
 #include "passes/analysis/elementwise.h"
 
@@ -59,13 +60,15 @@ static bool is_steep_in(const tauto_node *node, int position) {
          norm_kind_of(node->in[position]) < (node->op == &tauto_op_sqrt ? NORM : NORM_WITH_EPSILON);
 }
 
-/* A scale that came of calibration uses all its digits, so no model can count on how a tie falls there. */
+/* A scale that came of calibration, or of the run's own range, uses all its digits, so no model can count on how a tie
+ * falls there. */
 static bool quantizes_by_measured_scale(const tauto_node *node) {
   enum { ROUND_DIGITS = 12 };
   double scale;
   int exponent;
-  return node->op == &tauto_op_quantize_linear && tauto_scalar_of(node->in[1], &scale) &&
-         fmod(ldexp(frexp(scale, &exponent), ROUND_DIGITS), 1) > 0;
+  return node->op == &tauto_op_quantize_linear &&
+         (tauto_producer_if(node->in[1], &tauto_op_dynamic_range) ||
+          (tauto_scalar_of(node->in[1], &scale) && fmod(ldexp(frexp(scale, &exponent), ROUND_DIGITS), 1) > 0));
 }
 
 static bool magnifies(const tauto_node *node, int position) {

@@ -97,7 +97,7 @@ tauto_value *random_tensor(sample *s, tauto_dtype dtype, int least_rank) {
 const family *family_at(size_t index) {
   static const family *const tables[] = {convolution_families,     product_families,   arithmetic_families,
                                          movement_families,        recurrent_families, rounded_families,
-                                         integer_product_families, level_families};
+                                         integer_product_families, level_families,     quantized_weight_families};
   for (size_t i = 0; i < TAUTO_COUNT(tables); i++)
     for (const family *f = tables[i]; f->name; f++)
       if (index-- == 0) return f;

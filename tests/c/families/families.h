@@ -32,4 +32,4 @@ tauto_tensor random_operand_shape(sample *s, tauto_tensor shape);
 
 /* Each file of this folder has a table, which ends in a family without a name. */
 extern const family convolution_families[], product_families[], arithmetic_families[], movement_families[],
-    recurrent_families[], rounded_families[], integer_product_families[], level_families[];
+    recurrent_families[], rounded_families[], integer_product_families[], level_families[], quantized_weight_families[];

@@ -4,7 +4,7 @@
 #include "formats/onnx/core/scope.h"
 
 /* A reader may look at so many of `in`, whatever `in_count` is. */
-enum { TAUTO_ONNX_INPUT_ROOM = 17 };
+enum { TAUTO_ONNX_INPUT_ROOM = 18 };
 
 /* A node that is refused, or that reads what a refused node made, is `stopped`: its builder builds nothing, but its
  * attributes are still read, so that one message can name all that is wrong. */

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "formats/onnx/core/attributes.h"
+#include "ops/catalog/networks.h"
 #include "ops/emit/emit.h"
 
 /* Builds a node with its builder. Returns the first output, and puts any others into `out`. The required inputs are
@@ -36,6 +37,7 @@ typedef struct tauto_onnx_operator {
   int copied_since;
   /* ONNX Runtime runs such a copy only for these types of the first input. With 0 it runs all but bfloat16. */
   unsigned copied_dtypes;
+  bool unpacks; /* Its constant inputs may be of types that are narrower than a byte. */
 } tauto_onnx_operator;
 
 /* Each family ends in a row without a name. */
@@ -49,7 +51,8 @@ extern const tauto_onnx_operator tauto_onnx_attention_operators[], tauto_onnx_co
 
 /* These are ONNX Runtime's own, in the folder microsoft. The name of a row begins with its domain and a dot. */
 extern const tauto_onnx_operator tauto_onnx_microsoft_activation_operators[], tauto_onnx_microsoft_adopted_operators[],
-    tauto_onnx_microsoft_attention_operators[], tauto_onnx_microsoft_group_query_operators[],
+    tauto_onnx_microsoft_attention_operators[], tauto_onnx_microsoft_block_operators[],
+    tauto_onnx_microsoft_dynamic_operators[], tauto_onnx_microsoft_group_query_operators[],
     tauto_onnx_microsoft_normalization_operators[], tauto_onnx_microsoft_nchwc_operators[],
     tauto_onnx_microsoft_product_operators[], tauto_onnx_microsoft_quantized_operators[];
 
@@ -57,8 +60,19 @@ extern const tauto_onnx_operator tauto_onnx_microsoft_activation_operators[], ta
 tauto_onnx_reader tauto_onnx_read_old_grid_sample, tauto_onnx_read_trilu;
 /* These read QuantizeLinear and DequantizeLinear. */
 tauto_onnx_reader tauto_onnx_read_quantize, tauto_onnx_read_dequantize;
-/* Fills a tensor of int8 or uint8 from fields of so many bits, which fill each byte from its low end. */
-void tauto_onnx_unpack_bits(const tauto_tensor *packed, int bits, const tauto_tensor *wide);
+/* Gives the float32 numbers of levels that are quantised in blocks along an axis. `zero` may be NULL. It and the levels
+ * may be constants of integers that are narrower than a byte. */
+tauto_value *tauto_onnx_dequantize_blocks(tauto_onnx_node *node, tauto_value *x, tauto_value *scale, tauto_value *zero,
+                                          int64_t axis, int64_t block);
+
+/* An operand of an integer product. Its zero point may be NULL. */
+typedef struct tauto_onnx_levels {
+  tauto_value *levels, *scale, *zero;
+} tauto_onnx_levels;
+/* Gives the exact product of two matrices of levels times both scales, in the type of the first scale. */
+tauto_value *tauto_onnx_scaled_product(tauto_builder *b, tauto_onnx_levels left, tauto_onnx_levels right);
+/* Reads the attributes of `node->op`, which is an RNN, a GRU or an LSTM. */
+tauto_recurrent_attrs tauto_onnx_recurrent_attrs(tauto_onnx_node *node);
 /* Reads a Conv that may add a fourth input and then apply an activation. */
 tauto_onnx_reader tauto_onnx_read_fused_conv;
 /* One over the root of the mean square along the axes, in float32. The axes stay, with size one. */

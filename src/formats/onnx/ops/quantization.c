@@ -2,38 +2,28 @@
 #include "formats/onnx/core/tensors.h"
 #include "formats/onnx/ops/operator.h"
 #include "formats/onnx/ops/window.h"
+#include "ops/catalog/blocks.h"
 
 enum { SCALE = 1, ZERO };
 
 /* ---- QuantizeLinear and DequantizeLinear ---- */
 
-void tauto_onnx_unpack_bits(const tauto_tensor *packed, int bits, const tauto_tensor *wide) {
-  for (int64_t i = 0; i < wide->count; i++) {
-    int field = ((const uint8_t *)packed->data)[i * bits / 8] >> (i * bits % 8) & ((1 << bits) - 1);
-    ((int8_t *)wide->data)[i] =
-        (int8_t)(wide->dtype == TAUTO_INT8 && field >> (bits - 1) ? field - (1 << bits) : field);
-  }
+/* Returns int8 or uint8 for integers of at most 8 bits, and otherwise TAUTO_UNDEFINED. */
+static tauto_dtype byte_type_for(const tauto_value *x) {
+  tauto_dtype own = x->type.dtype;
+  if (own == TAUTO_INT8 || own == TAUTO_INT4 || own == TAUTO_INT2) return TAUTO_INT8;
+  return own == TAUTO_UINT8 || own == TAUTO_UINT4 || own == TAUTO_UINT2 ? TAUTO_UINT8 : TAUTO_UNDEFINED;
 }
 
 /* Elements narrower than a byte, each in a byte of its own. */
 static tauto_value *unpacked(tauto_onnx_node *node, tauto_value *x) {
   int bits = x ? tauto_dtype_bits(x->type.dtype) : 0;
   if (!x || tauto_dtype_in(x->type.dtype, TAUTO_COMPUTABLE)) return x;
-  bool is_signed = x->type.dtype == TAUTO_INT4 || x->type.dtype == TAUTO_INT2;
-  if (!is_signed && x->type.dtype != TAUTO_UINT4 && x->type.dtype != TAUTO_UINT2)
-    TAUTO_ONNX_CHECK(node, tauto_onnx_dtype(x->type.dtype, &(tauto_dtype){0}));
-  tauto_value *wide =
-      tauto_const_new(node->builder, is_signed ? TAUTO_INT8 : TAUTO_UINT8, x->constant->rank, x->constant->dims);
-  if (wide) tauto_onnx_unpack_bits(x->constant, bits, wide->constant);
+  if (!byte_type_for(x)) TAUTO_ONNX_CHECK(node, tauto_onnx_dtype(x->type.dtype, &(tauto_dtype){0}));
+  tauto_value *wide = tauto_const_new(node->builder, byte_type_for(x), x->constant->rank, x->constant->dims);
+  if (wide) tauto_unpack_bits(x->constant->data, bits, wide->constant);
   node->must_copy = true;
   return wide;
-}
-
-/* Repeats each element of a list for all elements of its block. */
-static tauto_value *spread_blocks(tauto_builder *b, tauto_value *list, tauto_value *x, int64_t axis, int64_t block) {
-  tauto_value *positions = tauto_emit_iota_along(b, EMIT(b, gather, EMIT(b, shape, x), CONST_INTS(b, axis)), 0, 1);
-  return EMIT_AXIS(b, gather, axis, tauto_emit_cast(b, list, TAUTO_FLOAT32),
-                   EMIT_SCALAR(b, div, positions, (double)block));
 }
 
 static int64_t block_size(tauto_onnx_node *node) {
@@ -45,19 +35,57 @@ static int64_t block_size(tauto_onnx_node *node) {
 /* The node is copied into the source's opset and later ones. An earlier one gets its decomposition. */
 static void copy_from_here(tauto_onnx_node *node) { node->copied_since = node->opset; }
 
-/* In blocks there is still a DequantizeLinear, which keeps the weights from being folded in a file. */
+/* Describes a stored matrix that has one scale for each of its blocks. It returns false for any other tensor. */
+static bool describe_matrix(const tauto_value *x, const tauto_value *scale, int64_t axis, int64_t block,
+                            tauto_blocks_attrs *a) {
+  const tauto_tensor *levels = x->constant;
+  if (!levels || levels->rank != 2 || !levels->count || !byte_type_for(x) || axis < -2 || axis >= 2) return false;
+  int64_t blocks[] = {1, 1};
+  blocks[tauto_axis_of(axis, 2)] = tauto_min(block, levels->dims[tauto_axis_of(axis, 2)]);
+  *a = (tauto_blocks_attrs){.rows = levels->dims[0],
+                            .columns = levels->dims[1],
+                            .pitch = levels->dims[1],
+                            .bits = tauto_dtype_bits(levels->dtype),
+                            .is_signed = byte_type_for(x) == TAUTO_INT8,
+                            .block_rows = blocks[0],
+                            .block_columns = blocks[1]};
+  return scale->type.rank == 2 && tauto_dim_is(scale->type.dims[0], tauto_ceil_div(a->rows, blocks[0])) &&
+         tauto_dim_is(scale->type.dims[1], tauto_ceil_div(a->columns, blocks[1]));
+}
+
+/* Either way there is a node that keeps the weights from being folded in a file. */
+tauto_value *tauto_onnx_dequantize_blocks(tauto_onnx_node *node, tauto_value *x, tauto_value *scale, tauto_value *zero,
+                                          int64_t axis, int64_t block) {
+  tauto_builder *b = node->builder;
+  tauto_blocks_attrs attrs;
+  zero = unpacked(node, zero);
+  if (describe_matrix(x, scale, axis, block, &attrs) && (!zero || tauto_type_is_fixed(&zero->type))) {
+    node->must_copy |= attrs.bits < 8;
+    return EMIT_ATTRS(b, dequantize_blocks, &attrs, tauto_const_bytes(b, x->constant),
+                      tauto_emit_cast(b, scale, TAUTO_FLOAT32), zero);
+  }
+  x = unpacked(node, x);
+  tauto_value *y = EMIT(b, dequantize_linear, x, tauto_const_scalar(b, TAUTO_FLOAT32, 1));
+  if (zero) y = EMIT(b, sub, y, tauto_emit_spread_blocks(b, zero, x, axis, block));
+  return EMIT(b, mul, y, tauto_emit_spread_blocks(b, scale, x, axis, block));
+}
+
 tauto_value *tauto_onnx_read_dequantize(tauto_onnx_node *node) {
   tauto_builder *b = node->builder;
-  tauto_value *x = unpacked(node, node->in[0]), *scale = node->in[SCALE], *zero = unpacked(node, node->in[ZERO]);
+  tauto_value *scale = node->in[SCALE];
   TAUTO_ONNX_CHECK(node, tauto_onnx_dtype(scale->type.dtype, &(tauto_dtype){0}));
   int64_t axis = tauto_onnx_int(node, "axis", 1), block = block_size(node);
   tauto_dtype dtype = tauto_onnx_dtype_attr(node, "output_dtype", scale->type.dtype);
+  tauto_value *y;
+  if (block > 0) {
+    y = tauto_onnx_dequantize_blocks(node, node->in[0], scale, node->in[ZERO], axis, block);
+  } else {
+    tauto_value *x = unpacked(node, node->in[0]), *zero = unpacked(node, node->in[ZERO]);
+    y = EMIT_AXIS(b, dequantize_linear, axis, x,
+                  dtype == scale->type.dtype ? scale : tauto_emit_cast(b, scale, TAUTO_FLOAT32), zero);
+  }
   if (block || node->must_copy || dtype != scale->type.dtype) copy_from_here(node);
-  if (!block && dtype != scale->type.dtype) scale = tauto_emit_cast(b, scale, TAUTO_FLOAT32);
-  if (!block) return tauto_emit_cast(b, EMIT_AXIS(b, dequantize_linear, axis, x, scale, zero), dtype);
-  tauto_value *y = EMIT(b, dequantize_linear, x, tauto_const_scalar(b, TAUTO_FLOAT32, 1));
-  if (zero) y = EMIT(b, sub, y, spread_blocks(b, zero, x, axis, block));
-  return tauto_emit_cast(b, EMIT(b, mul, y, spread_blocks(b, scale, x, axis, block)), dtype);
+  return tauto_emit_cast(b, y, dtype);
 }
 
 tauto_value *tauto_onnx_read_quantize(tauto_onnx_node *node) {
@@ -72,10 +100,10 @@ tauto_value *tauto_onnx_read_quantize(tauto_onnx_node *node) {
   if (!tauto_dtype_in(precision, TAUTO_FLOATS)) precision = TAUTO_FLOAT64;
   copy_from_here(node);
   if (block) {
-    tauto_value *steps = tauto_emit_cast(b, spread_blocks(b, scale, x, axis, block), precision);
+    tauto_value *steps = tauto_emit_cast(b, tauto_emit_spread_blocks(b, scale, x, axis, block), precision);
     tauto_value *y =
         tauto_emit_cast(b, EMIT(b, round, EMIT(b, div, tauto_emit_cast(b, x, precision), steps)), TAUTO_FLOAT32);
-    if (zero) y = EMIT(b, add, y, spread_blocks(b, zero, x, axis, block));
+    if (zero) y = EMIT(b, add, y, tauto_emit_spread_blocks(b, zero, x, axis, block));
     return EMIT(b, quantize_linear, y, tauto_const_scalar(b, TAUTO_FLOAT32, 1), tauto_const_scalar(b, dtype, 0));
   }
   if (!zero && dtype != TAUTO_UINT8) zero = EMIT(b, expand, tauto_const_scalar(b, dtype, 0), EMIT(b, shape, scale));
@@ -128,7 +156,8 @@ const tauto_onnx_operator tauto_onnx_quantization_operators[] = {
     {.name = "DequantizeLinear",
      .read = tauto_onnx_read_dequantize,
      .inputs = {2, 3},
-     .op = &tauto_op_dequantize_linear},
+     .op = &tauto_op_dequantize_linear,
+     .unpacks = true},
     {.name = "DynamicQuantizeLinear", .read = read_dynamic_quantize, .inputs = {1, 1}, .since = 11, .copied_since = 11},
     {.name = "MatMulInteger", .read = read_matmul_integer, .inputs = {2, 4}, .since = 10, .copied_since = 10},
     {.name = "QLinearConv", .read = read_quantized_conv, .inputs = {8, 9}, .since = 10, .copied_since = 10},

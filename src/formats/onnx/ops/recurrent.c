@@ -49,9 +49,7 @@ static void read_parameters(tauto_onnx_node *node, tauto_recurrent_attrs *attrs,
     TAUTO_ONNX_UNSUPPORTED(node, "%s with more values than its activations take is not supported", name);
 }
 
-static tauto_value *read_recurrent(tauto_onnx_node *node) {
-  static const tauto_ints swap = {.count = 3, .at = {1, 0, 2}}, batch_first = {.count = 4, .at = {2, 0, 1, 3}};
-  tauto_builder *b = node->builder;
+tauto_recurrent_attrs tauto_onnx_recurrent_attrs(tauto_onnx_node *node) {
   const tauto_type *r = &node->in[TAUTO_RNN_R]->type;
   tauto_recurrent_attrs attrs;
   tauto_onnx_attrs(node, &attrs);
@@ -62,6 +60,13 @@ static tauto_value *read_recurrent(tauto_onnx_node *node) {
   if (attrs.clip == 0 && tauto_onnx_take(node, "clip", ONNX_FLOAT)) TAUTO_ONNX_INVALID(node, "the clip threshold is 0");
   if (node->op == &tauto_op_lstm && tauto_onnx_flag(node, "input_forget"))
     TAUTO_ONNX_UNSUPPORTED(node, "LSTM with input_forget=1 is not supported");
+  return attrs;
+}
+
+static tauto_value *read_recurrent(tauto_onnx_node *node) {
+  static const tauto_ints swap = {.count = 3, .at = {1, 0, 2}}, batch_first = {.count = 4, .at = {2, 0, 1, 3}};
+  tauto_builder *b = node->builder;
+  tauto_recurrent_attrs attrs = tauto_onnx_recurrent_attrs(node);
   bool batch_major = tauto_onnx_flag(node, "layout");
   for (int i = 0; batch_major && i < node->in_count; i++)
     if (node->in[i] && (i == 0 || i == TAUTO_RNN_H || i == TAUTO_RNN_C))

@@ -15,6 +15,8 @@ static const tauto_onnx_operator *const families[] = {
 static const tauto_onnx_operator *const microsoft_families[] = {tauto_onnx_microsoft_activation_operators,
                                                                 tauto_onnx_microsoft_adopted_operators,
                                                                 tauto_onnx_microsoft_attention_operators,
+                                                                tauto_onnx_microsoft_block_operators,
+                                                                tauto_onnx_microsoft_dynamic_operators,
                                                                 tauto_onnx_microsoft_group_query_operators,
                                                                 tauto_onnx_microsoft_normalization_operators,
                                                                 tauto_onnx_microsoft_nchwc_operators,

@@ -40,11 +40,11 @@ static void refuse_leftovers(tauto_onnx_node *node) {
     if (node->wanted[i] && !node->out[i]) TAUTO_ONNX_INVALID(node, "%s has no output %d", node->proto->op_type, i);
 }
 
-/* A reader may assume that it can compute with its inputs. DequantizeLinear unpacks narrow constants. */
-static tauto_status check_input_types(const tauto_onnx_node *node) {
+/* A reader may assume that it can compute with its inputs. Some unpack narrow constants. */
+static tauto_status check_input_types(const tauto_onnx_node *node, const tauto_onnx_operator *row) {
   for (int i = 0; i < node->in_count && node->op != &tauto_op_identity; i++) {
     const tauto_value *input = node->in[i];
-    if (!input || (input->constant && node->op == &tauto_op_dequantize_linear)) continue;
+    if (!input || (input->constant && row->unpacks)) continue;
     TAUTO_REQUIRE(input->type.dtype, TAUTO_UNSUPPORTED, "%s reads what an unknown operator gives",
                   node->proto->op_type);
     TAUTO_TRY(tauto_onnx_dtype(input->type.dtype, &(tauto_dtype){0}));
@@ -59,7 +59,7 @@ static void read_operator(tauto_onnx_node *node, const tauto_onnx_operator *row)
   node->op = row->op;
   node->copied_since = row->copied_since;
   tauto_status status = check_arity(node, row);
-  if (status == TAUTO_OK) status = check_input_types(node);
+  if (status == TAUTO_OK) status = check_input_types(node, row);
   tauto_onnx_stop(node, status);
   if (status != TAUTO_OK) return;
   bool standard = tauto_onnx_is_standard(node->proto->domain);

@@ -11,6 +11,8 @@ typedef struct {
   tauto_builder *b, body;
   const tauto_node *node;
   const tauto_recurrent_attrs *attrs;
+  tauto_cell_multiplier *multiply; /* NULL for products of floats */
+  const void *context;
   int direction;
   tauto_value *states[MOST_STATES];
   tauto_value *sums[MOST_GATES], *from_state[MOST_GATES]; /* a GRU keeps the state's share of its gates apart */
@@ -36,13 +38,23 @@ static tauto_value *activate(const tauto_cell_step *step, tauto_activation_role 
   return EMIT_SCALAR(b, mul, EMIT(b, tanh, EMIT_SCALAR(b, mul, x, f->attrs.beta)), f->attrs.alpha);
 }
 
+static tauto_value *callers_product(const direction_loop *c, tauto_builder *b, int weights, tauto_value *x) {
+  return c->multiply(
+      &(tauto_cell_product){.b = b, .around = c->b, .weights = weights, .direction = c->direction, .x = x}, c->context);
+}
+
+static bool is_wanted(const direction_loop *c, int output) { return c->multiply || c->node->out[output]->uses; }
+
 /* What a state adds to the gates from `first` up to `end`. */
 static tauto_value *project(const tauto_cell_step *step, tauto_value *state, int first, int end) {
   const direction_loop *c = step->context;
-  tauto_value *matrix = EMIT_TRANSPOSE(c->b, gates_of(c, input_part(c, TAUTO_RNN_R), first, end), 1, 0);
+  tauto_value *matrix =
+      c->multiply ? NULL : EMIT_TRANSPOSE(c->b, gates_of(c, input_part(c, TAUTO_RNN_R), first, end), 1, 0);
   tauto_value *bias = gates_of(c, input_part(c, TAUTO_RNN_B), tauto_gate_count(c->node->op) + first,
                                tauto_gate_count(c->node->op) + end);
-  return tauto_builder_check(step->b, c->b->status) ? EMIT(step->b, gemm, state, matrix, bias) : NULL;
+  if (!tauto_builder_check(step->b, c->b->status)) return NULL;
+  return c->multiply ? tauto_emit_add_bias(step->b, callers_product(c, step->b, TAUTO_RNN_R, state), bias)
+                     : EMIT(step->b, gemm, state, matrix, bias);
 }
 
 static void split(direction_loop *c, tauto_value *x, int count, tauto_value **parts) {
@@ -106,7 +118,8 @@ static void step(direction_loop *c, tauto_value *from_input) {
 
 static tauto_value *projected_input(direction_loop *c, tauto_value *x) {
   tauto_builder *b = c->b;
-  tauto_value *y = EMIT(b, matmul, x, EMIT_TRANSPOSE(b, input_part(c, TAUTO_RNN_W), 1, 0));
+  tauto_value *y = c->multiply ? callers_product(c, b, TAUTO_RNN_W, x)
+                               : EMIT(b, matmul, x, EMIT_TRANSPOSE(b, input_part(c, TAUTO_RNN_W), 1, 0));
   tauto_value *bias = gates_of(c, input_part(c, TAUTO_RNN_B), 0, tauto_gate_count(c->node->op));
   return bias ? EMIT(b, add, y, bias) : y;
 }
@@ -139,7 +152,7 @@ static void run_direction(direction_loop *c, tauto_value *x, tauto_value **out) 
   tauto_value *running = lengths ? EMIT(in, less, time, lengths) : NULL;
   for (int i = 0; i < count; i++)
     next[1 + i] = running ? EMIT(in, where, running, c->states[i], next[1 + i]) : c->states[i];
-  bool scans = c->node->out[0]->uses;
+  bool scans = is_wanted(c, 0);
   if (scans) next[1 + count] = running ? tauto_emit_where_else(in, running, c->states[0], 0) : c->states[0];
   tauto_body_finish(b, in, next, 1 + count + scans);
   tauto_node *loop = tauto_emit_loop(b, steps, NULL, first, count, in);
@@ -155,19 +168,28 @@ static void run_direction(direction_loop *c, tauto_value *x, tauto_value **out) 
   }
 }
 
-tauto_value *tauto_decompose_recurrent(tauto_builder *b, const tauto_node *node, tauto_value **results) {
+void tauto_decompose_recurrent_by(tauto_builder *b, const tauto_node *node, tauto_cell_multiplier *multiply,
+                                  const void *context, tauto_value **results) {
+  const direction_loop common = {
+      .b = b, .body = *b, .node = node, .attrs = node->attrs, .multiply = multiply, .context = context};
   int directions = tauto_direction_count(node->attrs);
   tauto_value *x = node->in[0], *out[2][1 + MOST_STATES] = {0};
   if (x->type.rank < 0) x = tauto_emit_reshape(b, x, (int64_t[3]){0}, 3);
-  for (int direction = 0; direction < directions; direction++)
-    run_direction(&(direction_loop){.b = b, .body = *b, .node = node, .attrs = node->attrs, .direction = direction}, x,
-                  out[direction]);
+  for (int direction = 0; direction < directions; direction++) {
+    direction_loop own = common;
+    own.direction = direction;
+    run_direction(&own, x, out[direction]);
+  }
   for (int i = 0; i < node->out_count; i++) {
     tauto_value *parts[2];
-    if (!node->out[i]->uses) continue;
+    if (!is_wanted(&common, i)) continue;
     for (int direction = 0; direction < directions; direction++)
       parts[direction] = tauto_emit_unsqueeze(b, out[direction][i], i == 0);
     results[i] = tauto_emit_list(b, &tauto_op_concat, &(tauto_axis_attrs){.axis = i == 0}, parts, directions);
   }
-  return results[0] ? results[0] : x; /* any value will do for an output that nothing reads */
+}
+
+tauto_value *tauto_decompose_recurrent(tauto_builder *b, const tauto_node *node, tauto_value **results) {
+  tauto_decompose_recurrent_by(b, node, NULL, NULL, results);
+  return results[0] ? results[0] : node->in[0]; /* any value will do for an output that nothing reads */
 }

@@ -372,7 +372,7 @@ def test_group_query_attention_without_a_past_normalizes_its_heads():
         ("FusedMatMul", "w bias", {"transA": 1}, "a transposed matrix times a vector"),
         ("Gelu", "x", {"approximate": 1}, "attribute approximate"),
         ("MatMulNBits", "x w", {}, "MatMulNBits cannot have 2 inputs"),
-        ("MatMulBnb4", "x w", {}, "MatMulBnb4 of the domain com.microsoft"),
+        ("MatMulFpQ4", "x w", {}, "MatMulFpQ4 of the domain com.microsoft"),
     ],
 )
 def test_refusals(op, inputs, given, cause):

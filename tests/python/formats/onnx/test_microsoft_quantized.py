@@ -80,17 +80,92 @@ def test_operators(dtype, op, inputs, fed, attributes):
     check(op, inputs, arrays_of(dtype), fed, **attributes)
 
 
+@pytest.mark.parametrize("columns", [5, 450])
 @pytest.mark.parametrize(
-    ("bits", "depth", "zeros"), [(4, 64, "_"), (4, 40, "packed"), (4, 32, "real"), (8, 48, "packed")]
+    ("bits", "depth", "more"),
+    [(4, 64, "_ _"), (4, 40, "packed _"), (4, 32, "real _"), (8, 48, "packed _"), (2, 80, "_ _")],
 )
-def test_weights_in_blocks(bits, depth, zeros):
+def test_weights_in_blocks(bits, depth, more, columns):
     blocks = -(-depth // 16)
-    arrays = {"x": noise(rng, 2, 3, depth), "w": levels(np.uint8, 5, blocks, 2 * bits), "s": noise(rng, 5 * blocks)}
-    arrays |= {"packed": levels(np.uint8, 5 * -(-blocks * bits // 8)), "real": 8 + noise(rng, 5 * blocks)}
-    sizes = {"K": depth, "N": 5, "bits": bits, "block_size": 16}
-    check("MatMulNBits", f"x w s {zeros} _ bias", arrays | {"bias": noise(rng, 5)}, "x", **sizes)
+    arrays = {
+        "x": noise(rng, 2, 3, depth),
+        "w": levels(np.uint8, columns, blocks, 2 * bits),
+        "s": noise(rng, columns * blocks),
+    }
+    arrays |= {"packed": levels(np.uint8, columns * -(-blocks * bits // 8)), "real": 8 + noise(rng, columns * blocks)}
+    arrays |= {"bias": noise(rng, columns)}
+    sizes = {"K": depth, "N": columns, "bits": bits, "block_size": 16}
+    check("MatMulNBits", f"x w s {more} bias", arrays, "x", **sizes)
     source, _ = single("MatMulNBits", "x w s", arrays, constant="w s", **sizes | {"N": 6})
     assert "does not suit N, K" in refusal(source)
+
+
+@pytest.mark.parametrize("kind", [0, 1])
+def test_weights_of_bitsandbytes(kind):
+    arrays = {"x": noise(rng, 3, 21), "w": levels(np.uint8, 95), "s": noise(rng, 12)}
+    check("MatMulBnb4", "x w s", arrays, "x", K=21, N=9, block_size=16, quant_type=kind)
+
+
+@pytest.mark.parametrize("zeros", ["_", "z"])
+@pytest.mark.parametrize(
+    ("dtype", "bits", "shape", "gathered", "axis"),
+    [
+        ("UINT8", 4, (400, 48), 0, 1),
+        ("UINT8", 8, (7, 3, 40), 0, -1),
+        ("INT4", 4, (400, 41), 0, 1),
+        ("UINT4", 4, (400, 41), 1, 0),
+        ("INT4", 4, (3, 35, 7), 2, 1),
+    ],
+)
+def test_tables_in_blocks(dtype, bits, shape, gathered, axis, zeros):
+    own = onnx.helper.tensor_dtype_to_np_dtype(getattr(onnx.TensorProto, dtype))
+    blocks = list(shape)
+    blocks[axis] = -(-shape[axis] // 16)
+
+    def stored(sizes):
+        if dtype == "UINT8":
+            return levels(np.uint8, *sizes[:-1], -(-sizes[-1] * bits // 8))
+        return levels(np.int8 if dtype == "INT4" else np.uint8, *sizes, bits=4).astype(own)
+
+    arrays = {"w": stored(shape), "z": stored(blocks), "s": noise(rng, *blocks), "ids": np.int64([[6, -1], [0, 2]])}
+    given = {"bits": bits, "block_size": 16, "gather_axis": gathered, "quantize_axis": axis}
+    check("GatherBlockQuantized", f"w ids s {zeros}", arrays, "ids", **given)
+
+
+@pytest.mark.parametrize(("inputs", "causal"), [("x w b s ws mask a w0", 0), ("x w b s ws0 _ a _ past", 1)])
+def test_attention(inputs, causal):
+    arrays = {"x": levels(np.uint8, 2, 5, 8), "w": levels(np.int8, 8, 24, bits=7), "b": noise(rng, 24)}
+    arrays |= {
+        "s": np.array(0.01, np.float32),
+        "ws": np.float32(rng.uniform(0.005, 0.01, 24)),
+        "a": np.array(120, np.uint8),
+    }
+    arrays |= {
+        "ws0": np.array(0.01, np.float32),
+        "w0": levels(np.int8, 24, bits=3),
+        "mask": np.int32([5, 2]),
+        "past": noise(rng, 2, 2, 2, 3, 4),
+    }
+    constant = "w b ws ws0 w0"
+    source, feed = single(
+        "QAttention", inputs, arrays, "y present" if causal else "y", constant, (), num_heads=2, unidirectional=causal
+    )
+    assert_close(run_in_process(source, feed), by_onnxruntime(source, feed))
+
+
+def test_embedding():
+    tables = {"words": (9, 8), "places": (5, 8), "kinds": (2, 8), "gamma": (8,), "beta": (8,)}
+    arrays = {name: levels(np.uint8, *shape) for name, shape in tables.items()}
+    arrays |= {f"s{i}": np.array(0.01 + i / 300, np.float32) for i in range(5)}
+    arrays |= {f"z{i}": np.array(120 + i, np.uint8) for i in range(5)}
+    fed = {
+        "ids": np.int32([[8, 0, 3], [1, 1, 2]]),
+        "segments": np.int32([[0, 1, 1], [0, 0, 1]]),
+        "mask": np.int32([[1, 1, 0], [1, 0, 0]]),
+    }
+    inputs = "ids segments words places kinds gamma beta mask s0 s1 s2 s3 s4 z0 z1 z2 z3 z4"
+    source, feed = single("QEmbedLayerNormalization", inputs, arrays | fed, "y counts", " ".join(arrays))
+    assert_close(run_in_process(source, feed), by_onnxruntime(source, feed))
 
 
 def test_the_sums_of_standard_products_are_exact():

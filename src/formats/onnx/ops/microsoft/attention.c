@@ -1,4 +1,4 @@
-/* Attention and MultiHeadAttention of com.microsoft, whose caches grow by the new keys and values. */
+/* Attention, QAttention and MultiHeadAttention of com.microsoft, whose caches grow by the new keys and values. */
 #include <math.h>
 
 #include "formats/onnx/ops/heads.h"
@@ -18,12 +18,13 @@ typedef struct {
   tauto_value *mask, *bias;        /* as the file has them, or NULL */
 } attention;
 
-static attention read_settings(tauto_onnx_node *node) {
+/* The scores have the type of `like`. */
+static attention read_settings(tauto_onnx_node *node, const tauto_value *like) {
   attention a = {.heads = tauto_onnx_head_count(node, "num_heads", true)};
   a.is_causal = tauto_onnx_flag(node, "unidirectional");
   a.scale = tauto_onnx_float(node, "scale", 0);
   a.mask_value = tauto_onnx_float(node, "mask_filter_value", -10000);
-  float lowest = tauto_onnx_hidden_score(node->in[0]);
+  float lowest = tauto_onnx_hidden_score(like);
   if (isfinite(a.mask_value) && a.mask_value < lowest) a.mask_value = lowest;
   return a;
 }
@@ -88,7 +89,7 @@ static const tauto_node *attend(tauto_builder *b, const attention *a, bool gives
 
 /* ---- Attention ---- */
 
-/* Cuts the weights or the bias into those of the query, the key and the value. */
+/* Cuts the weights, the bias or their result into those of the query, the key and the value. */
 static void split_projections(tauto_builder *b, tauto_value *packed, const tauto_ints *sizes, tauto_value **parts) {
   tauto_split_attrs attrs = {.axis = -1, .num_outputs = sizes->count ? 0 : OPERANDS};
   tauto_value *lengths = sizes->count ? tauto_const_ints(b, sizes->at, (int)sizes->count) : NULL;
@@ -96,34 +97,60 @@ static void split_projections(tauto_builder *b, tauto_value *packed, const tauto
   for (int i = 0; split && i < OPERANDS; i++) parts[i] = split->out[i];
 }
 
-static tauto_value *read_attention(tauto_onnx_node *node) {
-  enum { WEIGHTS = 1, BIAS, MASK, PAST, SCORE_BIAS, PAST_LENGTH };
-  tauto_builder *b = node->builder;
-  attention a = read_settings(node);
-  tauto_ints sizes = tauto_onnx_ints(node, "qkv_hidden_sizes");
-  tauto_onnx_int(node, "rotary_embedding_dim", 0);
-  if (tauto_onnx_flag(node, "do_rotary")) TAUTO_ONNX_UNSUPPORTED(node, "Attention with do_rotary is not supported");
-  if (tauto_onnx_flag(node, "past_present_share_buffer") || node->in[PAST_LENGTH])
-    TAUTO_ONNX_UNSUPPORTED(node, "Attention with past_present_share_buffer is not supported");
-  if (!tauto_onnx_has_rank(node, 0, 3, 3) || !tauto_onnx_has_rank(node, WEIGHTS, 2, 2)) return NULL;
+/* Checks a node whose second input has the weights of all three operands. */
+static bool can_project(tauto_onnx_node *node, bool has_past_length) {
+  if (tauto_onnx_flag(node, "do_rotary"))
+    TAUTO_ONNX_UNSUPPORTED(node, "%s with do_rotary is not supported", node->proto->op_type);
+  if (tauto_onnx_flag(node, "past_present_share_buffer") || has_past_length)
+    TAUTO_ONNX_UNSUPPORTED(node, "%s with past_present_share_buffer is not supported", node->proto->op_type);
+  return tauto_onnx_has_rank(node, 0, 3, 3) && tauto_onnx_has_rank(node, 1, 2, 2);
+}
 
-  tauto_value *weights[OPERANDS] = {0}, *biases[OPERANDS] = {0};
-  split_projections(b, node->in[WEIGHTS], &sizes, weights);
-  if (node->in[BIAS]) split_projections(b, node->in[BIAS], &sizes, biases);
-  for (int i = QUERY; i <= VALUE; i++) {
-    tauto_value *projected = tauto_emit_add_bias(b, EMIT(b, matmul, node->in[0], weights[i]), biases[i]);
-    a.operands[i] = tauto_onnx_heads_first(b, projected, a.heads);
-    if (i >= KEY && node->in[PAST]) a.past[i] = EMIT(b, gather, node->in[PAST], tauto_const_int(b, i - KEY));
-  }
-  a.mask = node->in[MASK];
-  a.bias = node->in[SCORE_BIAS];
-  const tauto_node *made = attend(b, &a, false);
+/* The past, which may be NULL, and the present are each a stack of the keys and the values. */
+static tauto_value *attend_with_stacked_cache(tauto_onnx_node *node, attention *a, tauto_value *past) {
+  tauto_builder *b = node->builder;
+  for (int i = KEY; past && i <= VALUE; i++) a->past[i] = EMIT(b, gather, past, tauto_const_int(b, i - KEY));
+  const tauto_node *made = attend(b, a, false);
   if (!made) return NULL;
   if (tauto_onnx_wants(node, 1)) {
     tauto_value *keys = tauto_emit_unsqueeze(b, made->in[KEY], 0);
     node->out[1] = EMIT_AXIS(b, concat, 0, keys, tauto_emit_unsqueeze(b, made->in[VALUE], 0));
   }
   return tauto_onnx_join_heads(b, made->out[0]);
+}
+
+static tauto_value *read_attention(tauto_onnx_node *node) {
+  enum { WEIGHTS = 1, BIAS, MASK, PAST, SCORE_BIAS, PAST_LENGTH };
+  tauto_builder *b = node->builder;
+  attention a = read_settings(node, node->in[0]);
+  tauto_ints sizes = tauto_onnx_ints(node, "qkv_hidden_sizes");
+  tauto_onnx_int(node, "rotary_embedding_dim", 0);
+  if (!can_project(node, node->in[PAST_LENGTH])) return NULL;
+  tauto_value *weights[OPERANDS] = {0}, *biases[OPERANDS] = {0};
+  split_projections(b, node->in[WEIGHTS], &sizes, weights);
+  if (node->in[BIAS]) split_projections(b, node->in[BIAS], &sizes, biases);
+  for (int i = QUERY; i <= VALUE; i++) {
+    tauto_value *projected = tauto_emit_add_bias(b, EMIT(b, matmul, node->in[0], weights[i]), biases[i]);
+    a.operands[i] = tauto_onnx_heads_first(b, projected, a.heads);
+  }
+  a.mask = node->in[MASK];
+  a.bias = node->in[SCORE_BIAS];
+  return attend_with_stacked_cache(node, &a, node->in[PAST]);
+}
+
+/* Only its projection is quantised. */
+static tauto_value *read_quantized_attention(tauto_onnx_node *node) {
+  enum { WEIGHTS = 1, BIAS, SCALE, WEIGHT_SCALE, MASK, ZERO, WEIGHT_ZERO, PAST };
+  tauto_builder *b = node->builder;
+  tauto_value *const *in = node->in, *parts[OPERANDS] = {0};
+  attention a = read_settings(node, in[BIAS]);
+  if (!can_project(node, false)) return NULL;
+  tauto_onnx_levels x = {.levels = in[0], .scale = in[SCALE], .zero = in[ZERO]};
+  tauto_onnx_levels weights = {.levels = in[WEIGHTS], .scale = in[WEIGHT_SCALE], .zero = in[WEIGHT_ZERO]};
+  split_projections(b, EMIT(b, add, tauto_onnx_scaled_product(b, x, weights), in[BIAS]), &(tauto_ints){0}, parts);
+  for (int i = QUERY; i <= VALUE; i++) a.operands[i] = tauto_onnx_heads_first(b, parts[i], a.heads);
+  a.mask = in[MASK];
+  return attend_with_stacked_cache(node, &a, in[PAST]);
 }
 
 /* ---- MultiHeadAttention ---- */
@@ -160,7 +187,7 @@ static void read_operands(tauto_onnx_node *node, attention *a) {
 static tauto_value *read_multi_head_attention(tauto_onnx_node *node) {
   enum { MASK = PROJECTION_BIAS + 1, SCORE_BIAS, PAST_KEY, PAST_VALUE, PAST_LENGTH, BEAMS };
   enum { SCORES_OUTPUT = VALUE + 1 };
-  attention a = read_settings(node);
+  attention a = read_settings(node, node->in[0]);
   if (node->in[PAST_LENGTH] || node->in[BEAMS])
     TAUTO_ONNX_UNSUPPORTED(node, "MultiHeadAttention with past_sequence_length or cache_indirection is not supported");
   read_operands(node, &a);
@@ -178,5 +205,6 @@ static tauto_value *read_multi_head_attention(tauto_onnx_node *node) {
 const tauto_onnx_operator tauto_onnx_microsoft_attention_operators[] = {
     {.name = "com.microsoft.Attention", .read = read_attention, .inputs = {2, 7}},
     {.name = "com.microsoft.MultiHeadAttention", .read = read_multi_head_attention, .inputs = {1, 10}},
+    {.name = "com.microsoft.QAttention", .read = read_quantized_attention, .inputs = {5, 9}},
     {0},
 };

@@ -65,15 +65,17 @@ static tauto_value *token_counts(tauto_builder *b, tauto_value *ids, tauto_value
   return tauto_emit_sum(b, tauto_emit_cast(b, EMIT_SCALAR(b, equal, mask, 1), TAUTO_INT32), 1);
 }
 
-static tauto_value *read_embed_layer_norm(tauto_onnx_node *node) {
-  enum { SEGMENT_IDS = 1, WORDS, POSITIONS, SEGMENTS, SCALE, SHIFT, MASK, POSITION_IDS };
+enum { SEGMENT_IDS = 1, WORDS, POSITIONS, SEGMENTS, EMBEDDING_SCALE, EMBEDDING_SHIFT, MASK, POSITION_IDS };
+
+/* `in` has the node's inputs, with floats in place of any that are quantised. */
+static tauto_value *embed(tauto_onnx_node *node, tauto_value *const *in) {
   enum { COUNTS = 1, SUM };
   tauto_builder *b = node->builder;
-  tauto_value *const *in = node->in;
   float epsilon = tauto_onnx_float(node, "epsilon", usual_epsilon);
   tauto_onnx_int(node, "mask_index_type", 0); /* This matters only to ONNX Runtime's shape inference. */
-  if (!tauto_onnx_has_inputs(node, TAUTO_IN(WORDS) | TAUTO_IN(POSITIONS) | TAUTO_IN(SCALE) | TAUTO_IN(SHIFT) |
-                                       (in[SEGMENT_IDS] ? TAUTO_IN(SEGMENTS) : 0)))
+  if (!tauto_onnx_has_inputs(node, TAUTO_IN(WORDS) | TAUTO_IN(POSITIONS) | TAUTO_IN(EMBEDDING_SCALE) |
+                                       TAUTO_IN(EMBEDDING_SHIFT) | (in[SEGMENT_IDS] ? TAUTO_IN(SEGMENTS) : 0)) ||
+      b->status != TAUTO_OK)
     return NULL;
   tauto_value *places = in[POSITION_IDS] ? in[POSITION_IDS] : tauto_emit_iota(b, tauto_emit_size(b, in[0], 1, 1));
   tauto_value *sum = widened(b, EMIT(b, gather, in[WORDS], in[0]));
@@ -81,7 +83,21 @@ static tauto_value *read_embed_layer_norm(tauto_onnx_node *node) {
   if (in[SEGMENT_IDS]) sum = plus(b, sum, EMIT(b, gather, in[SEGMENTS], in[SEGMENT_IDS]));
   if (tauto_onnx_wants(node, COUNTS)) node->out[COUNTS] = token_counts(b, in[0], in[MASK]);
   if (tauto_onnx_wants(node, SUM)) node->out[SUM] = tauto_emit_cast(b, sum, in[WORDS]->type.dtype);
-  return tauto_emit_cast(b, layer_norm(b, sum, epsilon, in[SCALE], in[SHIFT]), in[WORDS]->type.dtype);
+  return tauto_emit_cast(b, layer_norm(b, sum, epsilon, in[EMBEDDING_SCALE], in[EMBEDDING_SHIFT]),
+                         in[WORDS]->type.dtype);
+}
+
+static tauto_value *read_embed_layer_norm(tauto_onnx_node *node) { return embed(node, node->in); }
+
+/* The scales of the five quantised inputs follow the mask, and then their zero points. */
+static tauto_value *read_quantized_embed_layer_norm(tauto_onnx_node *node) {
+  enum { QUANTIZED = MASK - WORDS, SCALES = MASK + 1, ZEROS = SCALES + QUANTIZED };
+  tauto_value *in[POSITION_IDS + 1] = {node->in[0], [SEGMENT_IDS] = node->in[SEGMENT_IDS], [MASK] = node->in[MASK]};
+  for (int i = 0; i < QUANTIZED; i++)
+    if (node->in[WORDS + i])
+      in[WORDS + i] =
+          EMIT(node->builder, dequantize_linear, node->in[WORDS + i], node->in[SCALES + i], node->in[ZEROS + i]);
+  return embed(node, in);
 }
 
 /* ---- GroupNorm and SkipGroupNorm ---- */
@@ -110,6 +126,7 @@ static tauto_value *read_group_norm(tauto_onnx_node *node) {
 const tauto_onnx_operator tauto_onnx_microsoft_normalization_operators[] = {
     {.name = "com.microsoft.EmbedLayerNormalization", .read = read_embed_layer_norm, .inputs = {1, 9}},
     {.name = "com.microsoft.GroupNorm", .read = read_group_norm, .inputs = {3, 3}},
+    {.name = "com.microsoft.QEmbedLayerNormalization", .read = read_quantized_embed_layer_norm, .inputs = {1, 18}},
     {.name = "com.microsoft.SkipGroupNorm", .read = read_group_norm, .inputs = {4, 5}},
     {.name = "com.microsoft.SkipLayerNormalization", .read = read_skip_layer_norm, .inputs = {3, 5}},
     {.name = "com.microsoft.SkipSimplifiedLayerNormalization", .read = read_skip_rms_norm, .inputs = {3, 4}},

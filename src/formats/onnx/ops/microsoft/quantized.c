@@ -138,98 +138,13 @@ static tauto_value *read_gemm(tauto_onnx_node *node) {
               tauto_const_scalar(b, TAUTO_FLOAT32, 1), zero);
 }
 
-/* These are the inputs of MatMulIntegerToFloat. */
-enum { LEFT, RIGHT, LEFT_SCALE, RIGHT_SCALE, LEFT_ZERO, RIGHT_ZERO, BIAS };
-
-static tauto_value *product_in_floats(tauto_builder *b, tauto_value *const *in) {
-  tauto_value *sums = EMIT(b, matmul_integer, in[LEFT], in[RIGHT], in[LEFT_ZERO], in[RIGHT_ZERO]);
-  tauto_value *y = scaled_sums(b, sums, EMIT(b, mul, in[LEFT_SCALE], in[RIGHT_SCALE]));
-  return tauto_emit_add_bias(b, tauto_emit_cast(b, y, in[LEFT_SCALE]->type.dtype), in[BIAS]);
-}
-
-static tauto_value *read_matmul_to_float(tauto_onnx_node *node) { return product_in_floats(node->builder, node->in); }
-
-static tauto_value *read_dynamic_matmul(tauto_onnx_node *node) {
-  enum { WEIGHTS = 1, OWN_BIAS = WEIGHTS + OPERAND };
-  tauto_node *x = tauto_emit_node(node->builder, &tauto_op_dynamic_quantize_linear, NULL, node->in, 1, OPERAND);
-  if (!x) return NULL;
-  return product_in_floats(node->builder, (tauto_value *[]){[LEFT] = x->out[0],
-                                                            [LEFT_SCALE] = x->out[SCALE],
-                                                            [LEFT_ZERO] = x->out[ZERO],
-                                                            [RIGHT] = node->in[WEIGHTS],
-                                                            [RIGHT_SCALE] = node->in[WEIGHTS + SCALE],
-                                                            [RIGHT_ZERO] = node->in[WEIGHTS + ZERO],
-                                                            [BIAS] = node->in[OWN_BIAS]});
-}
-
-/* ---- MatMulNBits ---- */
-
-enum { NBITS_WEIGHTS = 1, NBITS_SCALES, NBITS_ZEROS, NBITS_GROUPS, NBITS_BIAS };
-
-/* Each of the `columns` has `depth` weights, in blocks that each have a scale and a zero point. */
-typedef struct {
-  int64_t depth, columns, bits, block, blocks;
-} block_layout;
-
-/* A row of `length` for each column, from a constant in which each row fills whole bytes. */
-static tauto_value *unpacked_rows(tauto_onnx_node *node, int input, const block_layout *l, int64_t length) {
-  const tauto_tensor *packed = node->in[input]->constant;
-  int64_t bytes = tauto_ceil_div(length * l->bits, 8);
-  if (!packed) TAUTO_ONNX_UNSUPPORTED(node, "MatMulNBits with weights that are computed is not supported");
-  if (packed && (packed->dtype != TAUTO_UINT8 || packed->count != l->columns * bytes))
-    TAUTO_ONNX_INVALID(node, "input %d does not suit N, K, bits and block_size", input);
-  tauto_value *rows = tauto_const_new(node->builder, TAUTO_UINT8, 2, (int64_t[]){l->columns, bytes * 8 / l->bits});
-  if (rows && packed) tauto_onnx_unpack_bits(packed, (int)l->bits, rows->constant);
-  return bytes * 8 == length * l->bits ? rows : tauto_emit_slice(node->builder, rows, 1, 0, length);
-}
-
-/* With a row for each block, an ordinary DequantizeLinear does. */
-static tauto_value *dequantized_blocks(tauto_onnx_node *node, const block_layout *l) {
-  tauto_builder *b = node->builder;
-  int64_t count = l->columns * l->blocks;
-  tauto_value *levels = EMIT_RESHAPE(b, unpacked_rows(node, NBITS_WEIGHTS, l, l->blocks * l->block), count, l->block);
-  tauto_value *scales = EMIT_RESHAPE(b, tauto_emit_cast(b, node->in[NBITS_SCALES], TAUTO_FLOAT32), count);
-  tauto_value *zeros = node->in[NBITS_ZEROS];
-  if (tauto_is_float(zeros)) {
-    tauto_value *y = EMIT(b, dequantize_linear, levels, tauto_const_scalar(b, TAUTO_FLOAT32, 1));
-    y = EMIT(b, sub, y, EMIT_RESHAPE(b, tauto_emit_cast(b, zeros, TAUTO_FLOAT32), count, 1));
-    return EMIT(b, mul, y, tauto_emit_unsqueeze(b, scales, 1));
-  }
-  zeros = zeros ? EMIT_RESHAPE(b, unpacked_rows(node, NBITS_ZEROS, l, l->blocks), count)
-                : EMIT(b, expand, tauto_const_scalar(b, TAUTO_UINT8, 1 << (l->bits - 1)), CONST_INTS(b, count));
-  return EMIT_AXIS(b, dequantize_linear, 0, levels, scales, zeros);
-}
-
-static tauto_value *read_matmul_nbits(tauto_onnx_node *node) {
-  enum { LONGEST = 1 << 24 };
-  tauto_builder *b = node->builder;
-  block_layout l = {.depth = tauto_onnx_int(node, "K", 0), .columns = tauto_onnx_int(node, "N", 0)};
-  l.bits = tauto_onnx_int(node, "bits", 4);
-  l.block = tauto_onnx_int(node, "block_size", 0);
-  tauto_onnx_int(node, "accuracy_level", 0); /* It allows a kernel to be less accurate. */
-  if (node->in[NBITS_GROUPS]) TAUTO_ONNX_UNSUPPORTED(node, "MatMulNBits with g_idx is not supported");
-  if (l.bits != 2 && l.bits != 4 && l.bits != 8)
-    TAUTO_ONNX_UNSUPPORTED(node, "MatMulNBits of other than 2, 4 or 8 bits is not supported");
-  if (tauto_min(tauto_min(l.depth, l.columns), l.block) < 1 ||
-      tauto_max(tauto_max(l.depth, l.columns), l.block) > LONGEST)
-    TAUTO_ONNX_INVALID(node, "N, K or block_size is out of range");
-  if (node->stopped || b->status != TAUTO_OK) return NULL;
-  l.blocks = tauto_ceil_div(l.depth, l.block);
-  tauto_value *weights = EMIT_RESHAPE(b, dequantized_blocks(node, &l), l.columns, l.blocks * l.block);
-  if (l.depth % l.block) weights = tauto_emit_slice(b, weights, 1, 0, l.depth);
-  weights = tauto_emit_cast(b, EMIT_TRANSPOSE(b, weights, 1, 0), node->in[0]->type.dtype);
-  return tauto_emit_add_bias(b, EMIT(b, matmul, node->in[0], weights), node->in[NBITS_BIAS]);
-}
-
 /* The zero points are optional, so the builder checks for most of the inputs after the first. */
 const tauto_onnx_operator tauto_onnx_microsoft_quantized_operators[] = {
     {.name = "com.microsoft.DequantizeLinear",
      .read = read_dequantize,
      .inputs = {2, 3},
-     .op = &tauto_op_dequantize_linear},
-    {.name = "com.microsoft.DynamicQuantizeMatMul", .read = read_dynamic_matmul, .inputs = {3, 5}},
-    {.name = "com.microsoft.MatMulIntegerToFloat", .read = read_matmul_to_float, .inputs = {4, 7}},
-    {.name = "com.microsoft.MatMulNBits", .read = read_matmul_nbits, .inputs = {3, 6}},
+     .op = &tauto_op_dequantize_linear,
+     .unpacks = true},
     {.name = "com.microsoft.NhwcMaxPool", .read = read_nhwc_max_pool, .inputs = {1, 1}},
     {.name = "com.microsoft.QGemm", .read = read_gemm, .inputs = {6, 9}},
     {.name = "com.microsoft.QLinearAdd", .read = read_binary, .inputs = {2, 8}, .op = &tauto_op_add},
