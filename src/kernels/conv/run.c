@@ -197,6 +197,7 @@ static void run_panel(tauto_conv_task *t) {
   tauto_gemm_call call = {.columns = t->columns,
                           .scattered = c->plane,
                           .row_step = c->axes[2].input_step,
+                          .wanted = t->wanted,
                           .totals = t->scratch + c->totals_at,
                           .epilogue = tauto_epilogue_at(&c->epilogue, t->group * f->packed.rounded_width + t->column)};
   float *untouched = c->sparse ? fill_with_bias(t, &to, &call.epilogue) : NULL;
@@ -222,28 +223,52 @@ static tauto_conv_source source_of(const tauto_conv_task *t) {
   return source;
 }
 
+static void place_box(tauto_conv_task *t, int64_t index) {
+  const tauto_conv *c = t->conv;
+  const tauto_geometry *g = &c->geometry;
+  t->box = index;
+  t->group = index % g->groups;
+  index /= g->groups;
+  for (int axis = TAUTO_SPATIAL - 1; axis >= 0; index /= c->axes[axis--].boxes) {
+    const tauto_conv_axis *a = &c->axes[axis];
+    t->first[axis] = index % a->boxes * a->extent;
+    t->count[axis] = tauto_min(a->extent, a->grid - t->first[axis]);
+    t->out_first[axis] = t->first[axis] * a->out_stride;
+    t->out_count[axis] = tauto_min(a->extent * a->out_stride, g->out.size[axis] - t->out_first[axis]);
+  }
+  t->sample = index;
+  t->origin = t->sample * g->in.sample_step + t->group * c->filter->depth * g->in.channel_step;
+}
+
+/* Rounding a window would wait for memory, so the products before fetch the input of the worker's next box. */
+static void fetch_next_box(tauto_conv_task *t, tauto_fetch_list *list, int64_t room) {
+  const tauto_conv *c = t->conv;
+  const tauto_packed_weights *weights = &c->filter->packed;
+  if (!tauto_rounding_for(weights) || c->geometry.in.channel_step != 1 || c->tasks.shares > 1 ||
+      t->box + 1 == c->tasks.count)
+    return;
+  tauto_conv_task next = *t;
+  place_box(&next, t->box + 1);
+  int64_t lines = tauto_conv_list_input(&next, list, room);
+  int64_t turns = tauto_product(t->count, TAUTO_SPATIAL) * weights->terms / weights->group * tauto_panel_count(weights);
+  list->pace = tauto_ceil_div(lines * TAUTO_PACE_UNIT, turns);
+  t->wanted = list;
+}
+
 static void run_task(const void *context, int64_t index, int worker) {
   const conv_job *job = context;
   const tauto_conv *c = job->conv;
-  const tauto_geometry *g = &c->geometry;
   const tauto_packed_weights *weights = &c->filter->packed;
   tauto_conv_task t = {.conv = c,
                        .operands = job->operands,
                        .isa = job->isa,
                        .scratch = tauto_scratch_of(job->operands->scratch, worker),
                        .share = tauto_task_columns(&c->tasks, weights, index)};
-  t.box = index /= c->tasks.shares;
-  t.group = index % g->groups;
-  index /= g->groups;
-  for (int axis = TAUTO_SPATIAL - 1; axis >= 0; index /= c->axes[axis--].boxes) {
-    const tauto_conv_axis *a = &c->axes[axis];
-    t.first[axis] = index % a->boxes * a->extent;
-    t.count[axis] = tauto_min(a->extent, a->grid - t.first[axis]);
-    t.out_first[axis] = t.first[axis] * a->out_stride;
-    t.out_count[axis] = tauto_min(a->extent * a->out_stride, g->out.size[axis] - t.out_first[axis]);
-  }
-  t.sample = index;
-  t.origin = t.sample * g->in.sample_step + t.group * c->filter->depth * g->in.channel_step;
+  enum { MOST_FETCHED = 48 };
+  tauto_memory_lines lines[MOST_FETCHED];
+  tauto_fetch_list wanted = {.next = lines, .last = lines};
+  place_box(&t, index / c->tasks.shares);
+  fetch_next_box(&t, &wanted, MOST_FETCHED);
   t.input = source_of(&t);
   const tauto_packed_weights *multiplied = c->expansion ? &c->expansion->packed : weights;
   tauto_begin_products(multiplied);

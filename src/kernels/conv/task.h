@@ -33,13 +33,16 @@ typedef struct tauto_conv_task {
   int64_t out_first[TAUTO_SPATIAL], out_count[TAUTO_SPATIAL];
   int64_t tabled[TAUTO_SPATIAL]; /* the pixel counts that the offset tables were last made for */
   tauto_conv_source input;
-  int64_t expanded; /* the pixels that an expansion computes */
+  int64_t expanded;         /* the pixels that an expansion computes */
+  tauto_fetch_list *wanted; /* what the microkernels fetch meanwhile, or NULL */
 } tauto_conv_task;
 
 /* Begins a run. Within it, a worker keeps its window for as long as its tasks are in one box. */
 void tauto_conv_forget_windows(const tauto_conv *conv, tauto_scratch scratch, int workers);
 /* Makes the window right for the current panel. */
 void tauto_conv_fill_window(tauto_conv_task *task, bool first_panel);
+/* Adds the input of a task's box to a list that has room for so many entries, and returns its cache lines. */
+int64_t tauto_conv_list_input(const tauto_conv_task *task, tauto_fetch_list *list, int64_t room);
 /* Computes the current columns of so many pixels of one phase, from the box's corner on. */
 void tauto_conv_sum_depthwise(const tauto_conv_task *task, const tauto_conv_phase *phase, const int64_t *counts,
                               const tauto_conv_destination *to);

@@ -63,6 +63,14 @@ static void round_expanded_pixels(const tauto_conv_task *t, int64_t *input_at, i
   for (int64_t pixel = 0; pixel < pixels; pixel++) input_at[pixel] = pixel * step;
 }
 
+/* Gives the pixels of the box's input along one axis that are not padding, and returns the padding before them. */
+static int64_t find_inside(const tauto_conv_task *t, int axis, int64_t *first, int64_t *count) {
+  int64_t lowest = input_position(t, axis, 0);
+  *first = tauto_max(lowest, 0);
+  *count = tauto_max(tauto_min(lowest + used_pixels(t, axis), t->conv->geometry.in.size[axis]) - *first, 0);
+  return *first - lowest;
+}
+
 /* Lays out a window that holds just the pixels which are not padding, lists them, and returns how many there are. */
 static int64_t list_expanded_pixels(tauto_conv_task *t) {
   const tauto_conv *c = t->conv;
@@ -70,11 +78,10 @@ static int64_t list_expanded_pixels(tauto_conv_task *t) {
   int64_t counts[TAUTO_SPATIAL], pixels = 1;
   t->input.corner = 0;
   for (int axis = TAUTO_SPATIAL - 1; axis >= 0; pixels *= counts[axis--]) {
-    int64_t first = input_position(t, axis, 0), skipped = tauto_max(-first, 0);
-    counts[axis] = tauto_max(tauto_min(used_pixels(t, axis), in->size[axis] - first) - skipped, 0);
+    int64_t first, skipped = find_inside(t, axis, &first, &counts[axis]);
     t->input.step[axis] = pixels * c->window_channels;
     t->input.corner -= skipped * t->input.step[axis];
-    t->origin += (first + skipped) * in->step[axis];
+    t->origin += first * in->step[axis];
   }
   if (!pixels) return 0;
   int64_t *tables = (int64_t *)(t->scratch + c->expansion_at);
@@ -125,6 +132,29 @@ static void expand_input(const tauto_conv_task *t) {
     float *made = window + first * c->window_channels;
     if (function.kind) t->isa->map(function, made, made, rows, columns, c->window_channels);
   }
+}
+
+int64_t tauto_conv_list_input(const tauto_conv_task *t, tauto_fetch_list *list, int64_t room) {
+  const tauto_conv *c = t->conv;
+  const tauto_image *in = &c->geometry.in;
+  int64_t first[TAUTO_SPATIAL], counts[TAUTO_SPATIAL], lines = 0;
+  for (int axis = 0; axis < TAUTO_SPATIAL; axis++) {
+    find_inside(t, axis, &first[axis], &counts[axis]);
+    if (c->axes[axis].strips || !counts[axis]) return 0;
+  }
+  int64_t corner = t->origin + tauto_offset_of(first, in->step, TAUTO_SPATIAL);
+  for (int i = 0; i < c->parts.count; i++) {
+    const tauto_conv_part *part = &c->parts.list[i];
+    int64_t bytes = part->scale * (int64_t)sizeof(float), size = counts[2] * in->step[2] * bytes;
+    if (2 * tauto_min(part->channels, c->filter->depth) <= in->step[2] * part->scale) continue; /* mostly others' */
+    for (int64_t slice = 0; slice < counts[0] && list->last - list->next < room; slice++) {
+      const float *from = t->operands->x[i] + part->offset + (corner + slice * in->step[0]) * part->scale;
+      *list->last++ = (tauto_memory_lines){
+          .first = (const char *)from, .count = counts[1], .size = size, .step = in->step[1] * bytes};
+      lines += counts[1] * tauto_ceil_div(size, TAUTO_CACHE_LINE);
+    }
+  }
+  return lines;
 }
 
 void tauto_conv_forget_windows(const tauto_conv *conv, tauto_scratch scratch, int workers) {

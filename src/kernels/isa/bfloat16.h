@@ -15,7 +15,8 @@ enum { QUAD = TAUTO_TERM_QUAD };
 /* How four terms are paired, the low half of each pair first. */
 typedef enum {
   NEIGHBOURS, /* (0, 1) and (2, 3) */
-  CHAINED     /* (2, 0) and (3, 1), so that each pair belongs to one chain, whose earlier term is the high half */
+  CHAINED,    /* (2, 0) and (3, 1), so that each pair belongs to one chain, whose earlier term is the high half */
+  ALTERNATING /* the same pairs, of which a column's two lie in neighbouring lanes; only for weights */
 } pairing;
 
 /* Rounds to the nearest even bfloat16. Denormal numbers become zero first. */
@@ -42,6 +43,11 @@ TAUTO_INLINE vh vh_chain(vh terms) {
   return (vh)_mm512_shuffle_epi8((__m512i)terms, _mm512_set4_epi32(0x0B0A0F0E, 0x09080D0C, 0x03020706, 0x01000504));
 }
 
+/* Takes lanes from `a` and `b` in turn: of every four the first two, or in the second `half` the others. */
+TAUTO_INLINE vf vf_alternate(vf a, vf b, int half) {
+  return half ? _mm512_unpackhi_ps(a, b) : _mm512_unpacklo_ps(a, b);
+}
+
 TAUTO_INLINE void vh_store_some(uint16_t *to, vh x, int64_t count) {
   _mm512_mask_storeu_epi16(to, (__mmask32)((1ULL << count) - 1), (__m512i)x);
 }
@@ -64,6 +70,12 @@ TAUTO_INLINE vh vh_chain(vh terms) {
   vh chained = terms;
   for (int i = 0; i < 2 * TAUTO_LANES; i++) chained[i] = terms[i - i % QUAD + sources[i % QUAD]];
   return chained;
+}
+
+TAUTO_INLINE vf vf_alternate(vf a, vf b, int half) {
+  vf taken = a;
+  for (int i = 0; i < TAUTO_LANES; i++) taken[i] = (i % 2 ? b : a)[i - i % 4 + 2 * half + i % 4 / 2];
+  return taken;
 }
 
 TAUTO_INLINE void vh_store_some(uint16_t *to, vh x, int64_t count) { memcpy(to, &x, (size_t)count * sizeof *to); }
@@ -109,8 +121,10 @@ TAUTO_INLINE void round_to_halves(pairing order, const tauto_round_call *call) {
 
 /* Stores one vector of columns of four terms. The panel is `width` columns wide. */
 TAUTO_INLINE void store_quad(pairing order, const vf *terms, float *to, int64_t width) {
-  vf_store(to, order == CHAINED ? vf_round_pairs(terms[2], terms[0]) : vf_round_pairs(terms[0], terms[1]));
-  vf_store(to + width, order == CHAINED ? vf_round_pairs(terms[3], terms[1]) : vf_round_pairs(terms[2], terms[3]));
+  vf first = order == NEIGHBOURS ? vf_round_pairs(terms[0], terms[1]) : vf_round_pairs(terms[2], terms[0]);
+  vf second = order == NEIGHBOURS ? vf_round_pairs(terms[2], terms[3]) : vf_round_pairs(terms[3], terms[1]);
+  vf_store(to, order == ALTERNATING ? vf_alternate(first, second, 0) : first);
+  vf_store(to + width, order == ALTERNATING ? vf_alternate(first, second, 1) : second);
 }
 
 TAUTO_INLINE vf load_columns(const tauto_pack_call *c, int64_t row, int64_t column) {

@@ -23,13 +23,14 @@ TAUTO_INLINE fetcher begin_fetching(const tauto_gemm_call *c, int64_t rows) {
                    .list = c->wanted};
 }
 
-/* Moves on to the list's next line, or stops fetching. */
-TAUTO_INLINE void take_line(fetcher *f) {
+/* Comes before each block of rows, and moves on to the list's next line if the last is done. */
+TAUTO_INLINE void choose_fetches(fetcher *f) {
   tauto_fetch_list *list = f->list;
-  if (list && !f->in_list && list->at < list->end) {
+  if (f->at < f->end || !list) return;
+  if (!f->in_list && list->at < list->end) {
     f->at = list->at;
     f->end = list->end;
-  } else if (list && list->next < list->last) {
+  } else if (list->next < list->last) {
     tauto_memory_lines *lines = list->next;
     f->at = lines->first;
     f->end = lines->first + lines->size;
@@ -37,18 +38,13 @@ TAUTO_INLINE void take_line(fetcher *f) {
       lines->first += lines->step;
     else
       list->next++;
-  } else {
-    f->pace = 0;
   }
-  f->in_list = list;
+  f->in_list = true;
 }
 
 TAUTO_INLINE void fetch_some(fetcher *f) {
-  for (int64_t left = f->pace; left > 0; left--, f->at += TAUTO_CACHE_LINE) {
-    if (__builtin_expect(f->at >= f->end, 0)) take_line(f);
-    if (!f->pace) return;
+  for (int64_t left = f->pace; f->at < f->end && left > 0; left--, f->at += TAUTO_CACHE_LINE)
     __builtin_prefetch(f->at, 0, 2);
-  }
 }
 
 TAUTO_INLINE void end_fetching(const fetcher *f) {

@@ -47,6 +47,7 @@ TAUTO_INLINE void register_block(bool by_hand, row_span *s, int64_t row, int64_t
   const float *w = c->weights, *earlier = s->earlier ? s->earlier + (row - s->first) * width : zeros;
   float *totals = s->totals + (row - s->first) * width;
   if (c->fetches_outputs) fetch_outputs(c, row, rows, vectors);
+  choose_fetches(&s->fetching);
   EACH_ROW x[m] = (const float *)c->input + c->input_at[row + m];
   for (const tauto_term_run *run = c->runs; run < c->runs_end; run++, w += c->group / 2 * width, earlier = totals) {
     sums sum, even;

@@ -31,12 +31,24 @@ typedef struct {
   const uint16_t *inputs[2];
 } row_block;
 
+TAUTO_INLINE bool fills_tile(const tauto_gemm_call *c, int64_t row) {
+  if (row + SIDE > c->rows) return false;
+  int64_t strays = 0;
+  TAUTO_UNROLL for (int i = 1; i < SIDE; i++) strays |= (c->input_at[row + i] - c->input_at[row + i - 1]) ^ c->row_step;
+  return !strays;
+}
+
 /* Takes the rows from `*row` on that fit into two tiles. */
 TAUTO_INLINE row_block take_block(const tauto_gemm_call *c, int64_t *row) {
   row_block block = {.row = *row};
   for (int tile = 0; tile < 2 && *row < c->rows; tile++) {
     int64_t at = c->input_at[*row];
     block.inputs[tile] = (const uint16_t *)c->input + at;
+    if (fills_tile(c, *row)) {
+      block.used |= ((1U << SIDE) - 1) << tile * SIDE;
+      *row += SIDE;
+      continue;
+    }
     for (int i = 0; i < SIDE && *row < c->rows; i++, at += c->row_step)
       if (c->input_at[*row] == at) {
         block.used |= 1U << (tile * SIDE + i);
@@ -87,13 +99,13 @@ TAUTO_INLINE void fetch_outputs(const tauto_gemm_call *c, int64_t row, int64_t e
 TAUTO_INLINE void multiply_group(const row_block *block, int64_t offset, int64_t step, const float *w, bool tall,
                                  int64_t width) {
   bool wide = width > SIDE;
-  tile_load(4, block->inputs[0] + offset, step);
+  tile_stream(4, block->inputs[0] + offset, step);
   tile_load(6, w, width * 4);
   tile_multiply_bfloat16(0, 4, 6);
   if (wide) tile_load(7, w + SIDE, width * 4);
   if (wide) tile_multiply_bfloat16(1, 4, 7);
   if (!tall) return;
-  tile_load(5, block->inputs[1] + offset, step);
+  tile_stream(5, block->inputs[1] + offset, step);
   tile_multiply_bfloat16(2, 5, 6);
   if (wide) tile_multiply_bfloat16(3, 5, 7);
 }
@@ -107,6 +119,7 @@ TAUTO_INLINE void all_rows(const tauto_gemm_call *call, int64_t width) {
   row_block unfinished = {0};
   for (int64_t row = 0, totals_at = 0; row < c.rows; totals_at += PANEL * width) {
     row_block block = take_block(&c, &row);
+    choose_fetches(&fetching);
     bool tall = block.used >> SIDE;
     if (c.first)
       EACH_TILE_OF_SUMS(CLEAR, sums);

@@ -1,7 +1,9 @@
 /* The products of the bfloat16 mode on VDPBF16PS. In each lane it adds the product of two high halves and then that of
  * two low halves, as two fused multiply-adds that flush denormal numbers. So it takes two steps along one chain.
  *
- * A register block holds both chains of a group, and so a panel is only two vectors wide. */
+ * A register block holds both chains of a group, and so a panel is only two vectors wide. A panel of one vector
+ * would load an input for every instruction. So there the two chains of a column lie in neighbouring lanes, and two
+ * instructions share each quad of inputs. */
 #include "kernels/isa/bfloat16.h"
 #include "kernels/isa/fetching.h"
 #include "kernels/isa/flushing.h"
@@ -24,6 +26,10 @@ TAUTO_INLINE vf add_flushing(vf a, vf b) {
   return a;
 }
 
+/* In every four lanes, these take the even or the odd ones of `a` and then those of `b`. */
+TAUTO_INLINE vf even_lanes(vf a, vf b) { return _mm512_shuffle_ps(a, b, 0x88); }
+TAUTO_INLINE vf odd_lanes(vf a, vf b) { return _mm512_shuffle_ps(a, b, 0xDD); }
+
 TAUTO_INLINE vf pinned(vf x) {
   __asm__ volatile("" : "+v"(x));
   return x;
@@ -38,6 +44,14 @@ static vf add_pairs(vf inputs, vf weights, vf sum) {
 }
 
 static vf add_flushing(vf a, vf b) { return vf_flushed_fma(a, vf_splat(1), b); }
+static vf alternate_lanes(vf a, vf b, int first) {
+  vf taken = a;
+  for (int i = 0; i < TAUTO_LANES; i++) taken[i] = (i % 4 < 2 ? a : b)[i - i % 4 + i % 2 * 2 + first];
+  return taken;
+}
+
+static vf even_lanes(vf a, vf b) { return alternate_lanes(a, b, 0); }
+static vf odd_lanes(vf a, vf b) { return alternate_lanes(a, b, 1); }
 static vf pinned(vf x) { return x; }
 static void begin_flushing(void) {}
 static void end_flushing(void) {}
@@ -71,6 +85,25 @@ TAUTO_INLINE void sum_group(const uint16_t *const *x, const tauto_term_run *run,
   EACH_ROW EACH_VECTOR even[m][v] = add_flushing(even[m][v], odd[m][v]);
 }
 
+/* The same for a panel of one vector. */
+TAUTO_INLINE void sum_narrow_group(const uint16_t *const *x, const tauto_term_run *run, const float *w, sums sum,
+                                   int64_t rows) {
+  typedef uint64_t quads __attribute__((vector_size(sizeof(vf))));
+  const int64_t vectors = 2;
+  int64_t k = run->offset, end = k + run->length;
+  EACH_ROW EACH_VECTOR sum[m][v] = vf_splat(0);
+  do {
+    vf weights[] = {vf_load(w), vf_load(w + TAUTO_LANES)};
+    EACH_ROW {
+      uint64_t quad;
+      memcpy(&quad, x[m] + k, sizeof quad);
+      EACH_VECTOR sum[m][v] = add_pairs((vf)(quad + (quads){0}), weights[v], sum[m][v]);
+    }
+    w += vectors * TAUTO_LANES;
+  } while ((k += QUAD) < end);
+  EACH_ROW sum[m][0] = add_flushing(even_lanes(sum[m][0], sum[m][1]), odd_lanes(sum[m][0], sum[m][1]));
+}
+
 TAUTO_INLINE void register_block(const tauto_gemm_call *c, int64_t row, fetcher *fetching, int64_t rows,
                                  int64_t vectors) {
   int64_t width = vectors * TAUTO_LANES;
@@ -84,14 +117,19 @@ TAUTO_INLINE void register_block(const tauto_gemm_call *c, int64_t row, fetcher 
     EACH_ROW EACH_VECTOR sum[m][v] = vf_splat(0);
   else
     EACH_ROW EACH_VECTOR sum[m][v] = vf_load(handed_on + m * width + v * TAUTO_LANES);
+  choose_fetches(fetching);
   begin_flushing();
+  const tauto_term_run *adds_from = c->runs + c->first; /* the very first group has nothing to be added to */
   for (const tauto_term_run *run = c->runs; run < c->runs_end; run++, w += (uint64_t)c->group / 2 * width) {
-    EACH_ROW EACH_VECTOR totals[m][v] = sum[m][v];
+    if (run >= adds_from) EACH_ROW EACH_VECTOR totals[m][v] = sum[m][v];
     if (vectors > 1) __asm__("" : "+m"(totals)); /* the chains need all the registers */
     w += (uint64_t)run->skipped / 2 * width;
     fetch_some(fetching);
-    sum_group(x, run, w, sum, rows, vectors);
-    EACH_ROW EACH_VECTOR sum[m][v] = add_flushing(sum[m][v], totals[m][v]);
+    if (vectors > 1)
+      sum_group(x, run, w, sum, rows, vectors);
+    else
+      sum_narrow_group(x, run, w, sum, rows);
+    if (run >= adds_from) EACH_ROW EACH_VECTOR sum[m][v] = add_flushing(sum[m][v], totals[m][v]);
   }
   end_flushing();
   EACH_ROW EACH_VECTOR sum[m][v] = pinned(sum[m][v]);
@@ -124,7 +162,13 @@ static void multiply(const tauto_gemm_call *call) {
 }
 
 static void round_inputs(const tauto_round_call *call) { round_to_halves(CHAINED, call); }
-static void pack(const tauto_pack_call *call) { pack_pairs(CHAINED, TAUTO_LANES, call); }
+
+static void pack(const tauto_pack_call *call) {
+  if (call->columns > TAUTO_LANES)
+    pack_pairs(CHAINED, TAUTO_LANES, call);
+  else
+    pack_pairs(ALTERNATING, TAUTO_LANES, call);
+}
 
 static const tauto_gemm_microkernels products = {
     TAUTO_ROUNDED_PRODUCTS,

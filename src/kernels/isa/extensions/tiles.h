@@ -29,6 +29,9 @@ static inline void tiles_release(void) { __asm__ volatile("tilerelease"); }
 /* The rows are `step` bytes apart. */
 #define tile_load(tile, from, step) \
   __asm__ volatile("tileloadd (%0,%1,1), " TILE_NAME(tile)::"r"(from), "r"((int64_t)(step)) : "memory")
+/* The same for data that need not stay in the first-level cache. */
+#define tile_stream(tile, from, step) \
+  __asm__ volatile("tileloaddt1 (%0,%1,1), " TILE_NAME(tile)::"r"(from), "r"((int64_t)(step)) : "memory")
 #define tile_store(tile, to, step) \
   __asm__ volatile("tilestored " TILE_NAME(tile) ", (%0,%1,1)" ::"r"(to), "r"((int64_t)(step)) : "memory")
 #define TILE_PRODUCT(instruction, sums, left, right) \
@@ -72,6 +75,8 @@ static inline void tile_load(int tile, const void *from, int64_t step) {
   for (int row = 0; row < tile_model.shapes.rows[tile]; row++)
     memcpy(tile_model.data[tile][row], (const char *)from + row * step, tile_model.shapes.bytes[tile]);
 }
+
+#define tile_stream tile_load
 
 static inline void tile_store(int tile, void *to, int64_t step) {
   tile_model_requires(tile_model.shapes.rows[tile] && tile_model.shapes.bytes[tile] % 4 == 0);
