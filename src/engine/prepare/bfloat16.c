@@ -55,11 +55,19 @@ static bool matrix_product_suits(const tauto_node *node) {
          !is_shorter(w, 0, LEAST_COLUMNS);
 }
 
+/* A classifier's head or a gate has one row for each sample, so no later average evens out its errors. */
+static bool reads_average(const tauto_node *node) {
+  const tauto_node *before = node->in[0]->producer;
+  while (before && (before->op->traits & TAUTO_OP_RESHAPES || before->op == &tauto_op_transpose))
+    before = before->in[0]->producer;
+  return before && before->op == &tauto_op_reduce_mean;
+}
+
 static bool suits(const tauto_node *node) {
   bool is_product = node->op == &tauto_op_matmul;
   if (!(is_product || tauto_is_convolution(node->op)) || !tauto_is_float32(node) || node->prepared) return false;
   const tauto_tensor *left = constant_of(node->in[0]), *right = constant_of(node->in[1]);
-  if ((left && are_whole(left)) || (right && are_whole(right))) return false;
+  if ((left && are_whole(left)) || (right && are_whole(right)) || reads_average(node)) return false;
   return is_product ? matrix_product_suits(node) : convolution_suits(node, right);
 }
 

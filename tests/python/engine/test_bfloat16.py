@@ -195,6 +195,8 @@ def sensitive_models():
     yield model(node("MatMul", "x w"), rows, {"w": noise(rng, 40, 8)})
     yield model(node("MatMul", "x w"), rows, {"w": np.float32(rng.integers(-3, 4, (40, 20)))})
     yield model(node("Conv", "x w", group=32), image, {"w": noise(rng, 32, 1, 3, 3)})
+    pooled = [node("GlobalAveragePool", "x", "mean"), node("Flatten", "mean", "flat"), node("MatMul", "flat w")]
+    yield model(pooled, image, {"w": noise(rng, 32, 20)})
     yield model([first, node("Floor", "p")], rows, w)
     yield model([first, node("Div", "one p")], rows, w | {"one": floats(1)})
     yield model([first, node("Cast", "p", to=TensorProto.INT32)], rows, w)
