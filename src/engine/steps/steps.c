@@ -1,6 +1,7 @@
 #include "engine/steps/steps.h"
 
 #include "engine/steps/makers.h"
+#include "engine/steps/rounded_tensors.h"
 
 static int count_empty(tauto_value *const *values, int count, unsigned ignored) {
   int empty = 0;
@@ -88,5 +89,7 @@ tauto_status tauto_plan_steps(tauto_plan *plan) {
     if (plan->places[output->id].root == output) TAUTO_TRY_IN(add_step(&planner, node), "node \"%s\"", node->source);
     planner.done[output->id] = true;
   }
-  return plan->steps.count ? drop_unread_steps(plan) : TAUTO_OK;
+  if (!plan->steps.count) return TAUTO_OK;
+  TAUTO_TRY(drop_unread_steps(plan));
+  return tauto_store_tensors_rounded(&planner);
 }

@@ -45,6 +45,10 @@ typedef struct tauto_conv {
   /* A depthwise convolution may compute its input, from x, by this pointwise one. Otherwise it is NULL. */
   const tauto_filter *expansion;
   tauto_epilogue expansion_epilogue;
+  /* A tensor that is only ever rounded may be stored so, in the first half of its memory. These say which parts are, a
+   * bit for each, and with which microkernels the output is, if at all. */
+  uint64_t rounded_parts;
+  const tauto_rounding_microkernels *output_rounding;
 
   /* tauto_conv_plan sets the rest. */
   tauto_conv_axis axes[TAUTO_SPATIAL];
@@ -75,6 +79,11 @@ bool tauto_conv_expands(const tauto_conv *pointwise, const tauto_conv *depthwise
 bool tauto_conv_takes_prologue(const tauto_conv *conv, const tauto_prologue *prologue);
 /* Returns the share of its time that is left to a convolution with so much padding that it skips that, or else 1. */
 double tauto_conv_relative_cost(const tauto_conv *conv);
+/* Says whether a planned convolution could read a part that is stored rounded. That needs no new plan. */
+bool tauto_conv_reads_rounded(const tauto_conv *conv, int part);
+/* How a planned convolution could round its output. Only the second way needs no new plan. */
+typedef enum { TAUTO_NEVER_ROUNDED, TAUTO_ROUNDED_AT_ONCE, TAUTO_ROUNDED_FROM_STAGE } tauto_output_rounding;
+tauto_output_rounding tauto_conv_rounds_output(const tauto_conv *conv);
 /* Cuts the convolution into tasks for so many threads, with tables in `arena`. It may simplify the geometry. */
 tauto_status tauto_conv_plan(tauto_conv *conv, int threads, tauto_arena *arena);
 

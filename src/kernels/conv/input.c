@@ -130,11 +130,19 @@ static void copy_to_planes(const tauto_row_reader *r, int64_t offset, int64_t st
 
 /* ---- Rounded copies ---- */
 
-/* Says whether each part can be rounded straight into its place, which must begin a quad. */
-static bool rounds_in_one_pass(const tauto_row_reader *r) {
-  for (int i = 0; i + 1 < r->parts->count; i++)
-    if (r->parts->list[i].channels % TAUTO_TERM_QUAD) return false;
-  return !r->prologue && r->image->channel_step == 1;
+bool tauto_parts_round_in_one_pass(const tauto_conv_parts *parts) {
+  for (int i = 0; i + 1 < parts->count; i++)
+    if (parts->list[i].channels % TAUTO_TERM_QUAD) return false;
+  return true;
+}
+
+/* Does what a call would to inputs that are rounded already. A pair of those moves like a float. */
+static void copy_rounded(const tauto_row_reader *r, const float *pairs, const tauto_round_call *call) {
+  static const float zeros[TAUTO_GROUP_TERMS];
+  float *to = call->to;
+  r->isa->copy(pairs, call->from_step / 2, to, call->to_step / 2, call->rows, call->columns / 2);
+  if (call->room > call->columns)
+    r->isa->copy(zeros, 0, to + call->columns / 2, call->to_step / 2, call->rows, (call->room - call->columns) / 2);
 }
 
 static void round_parts(const tauto_row_reader *r, int64_t offset, int64_t step, tauto_round_call call) {
@@ -144,7 +152,10 @@ static void round_parts(const tauto_row_reader *r, int64_t offset, int64_t step,
     own.from = part_at(r->x[i], part, offset);
     own.from_step = step * part->scale;
     if (i + 1 < r->parts->count) own.room = own.columns = part->channels;
-    r->rounding->round(&own);
+    if (r->rounded_parts >> i & 1)
+      copy_rounded(r, r->x[i] + (own.from - r->x[i]) / 2, &own);
+    else
+      r->rounding->round(&own);
     call.to = (char *)call.to + own.columns * r->rounding->size;
     call.columns -= own.columns;
     call.room -= own.columns;
@@ -159,8 +170,14 @@ static void round_pixels(const tauto_row_reader *r, int64_t offset, int64_t step
                            .from_step = r->channels,
                            .to_step = r->room,
                            .room = r->room};
-  if (rounds_in_one_pass(r)) {
+  if (!r->prologue && r->image->channel_step == 1 && tauto_parts_round_in_one_pass(r->parts)) {
     round_parts(r, offset, step, call);
+    return;
+  }
+  if (r->image->channel_step != 1 && step == 1 && r->room == TAUTO_TERM_QUAD && r->rounding->round_planes) {
+    call.from = part_at(r->x[0], r->parts->list, offset);
+    call.from_step = r->image->channel_step;
+    r->rounding->round_planes(&call);
     return;
   }
   tauto_row_reader plain = *r;

@@ -20,6 +20,9 @@ typedef struct tauto_conv_parts {
   const tauto_conv_part *list;
 } tauto_conv_parts;
 
+/* Says whether each part can be rounded straight into its place in a window, which must begin a quad. */
+bool tauto_parts_round_in_one_pass(const tauto_conv_parts *parts);
+
 /* The tensors that follow the parts among a convolution's inputs if it has a prologue. Each may be NULL. */
 enum { TAUTO_PROLOGUE_SCALE, TAUTO_PROLOGUE_SHIFT, TAUTO_PROLOGUE_INPUTS };
 
@@ -57,6 +60,7 @@ typedef struct tauto_row_reader {
    * pass through `unrounded`, which has room for the channels of tauto_unrounded_pixels. */
   const tauto_rounding_microkernels *rounding;
   float *unrounded;
+  uint64_t rounded_parts; /* a bit for each part that is stored rounded */
 } tauto_row_reader;
 
 /* Returns how many pixels are rounded at a time: as many as the first-level cache holds with ease, in whole squares of

@@ -62,6 +62,21 @@ double tauto_conv_relative_cost(const tauto_conv *conv) {
   return cost < most_cost ? cost : 1;
 }
 
+bool tauto_conv_reads_rounded(const tauto_conv *c, int part) {
+  const tauto_conv_part *own = &c->parts.list[part];
+  int64_t bits = own->offset | own->channels | c->geometry.in.step[2] * own->scale | c->filter->depth;
+  return tauto_rounding_for(&c->filter->packed) && tauto_parts_round_in_one_pass(&c->parts) && !c->prologue &&
+         c->geometry.in.channel_step == 1 && bits % TAUTO_TERM_QUAD == 0;
+}
+
+tauto_output_rounding tauto_conv_rounds_output(const tauto_conv *c) {
+  const tauto_filter *f = c->filter;
+  if (f->multiplier || f->width % TAUTO_TERM_QUAD || c->sparse || c->geometry.out.channel_step != 1)
+    return TAUTO_NEVER_ROUNDED;
+  return tauto_rounding_for(&f->packed) && !c->epilogue.function.kind ? TAUTO_ROUNDED_AT_ONCE
+                                                                      : TAUTO_ROUNDED_FROM_STAGE;
+}
+
 static void join_axes(tauto_image *image, int outer, int inner) {
   image->size[inner] *= image->size[outer];
   image->size[outer] = 1;
@@ -90,7 +105,8 @@ static void describe_axes(tauto_conv *c) {
   c->skips_padding = !c->filter->multiplier && (c->filter->unchecked || tauto_conv_relative_cost(c) < 1);
   c->windowed = c->filter->multiplier > c->filter->depth || c->expansion || c->prologue || g->in.channel_step != 1 ||
                 c->parts.count > 1 || tauto_rounding_for(&c->filter->packed);
-  c->staged = g->out.channel_step != 1;
+  c->staged =
+      g->out.channel_step != 1 || (c->output_rounding && tauto_conv_rounds_output(c) == TAUTO_ROUNDED_FROM_STAGE);
   c->input_floats = (g->batch - 1) * g->in.sample_step + g->in.channels;
   for (int axis = 0; axis < TAUTO_SPATIAL; axis++) {
     tauto_conv_axis *a = &c->axes[axis];

@@ -164,6 +164,9 @@ static float *fill_with_bias(const tauto_conv_task *t, const tauto_conv_destinat
   return untouched;
 }
 
+/* Returns the floats that so many elements of the output take. */
+static int64_t stored(const tauto_conv *c, int64_t elements) { return c->output_rounding ? elements / 2 : elements; }
+
 static void finish_rows(const tauto_conv_task *t, const tauto_conv_destination *to, float *untouched, float *y) {
   const tauto_conv *c = t->conv;
   const tauto_image *out = &c->geometry.out;
@@ -172,10 +175,19 @@ static void finish_rows(const tauto_conv_task *t, const tauto_conv_destination *
   if (!function.kind && !c->staged) return;
   EACH_OUTPUT_ROW(t) {
     float *own = to->target + i * to->step[0] + j * to->step[1];
-    float *row = untouched && !is_reached(c, i, j) ? untouched : own, *place = y + i * out->step[0] + j * out->step[1];
+    float *row = untouched && !is_reached(c, i, j) ? untouched : own,
+          *place = y + stored(c, i * out->step[0] + j * out->step[1]);
     if (function.kind && row == own) t->isa->map(function, row, row, width, t->columns, to->step[2]);
     if (c->streamed)
       t->isa->stream(row, place, width * t->columns, i + 1 == t->out_count[0] && j + 1 == t->out_count[1]);
+    else if (c->output_rounding)
+      c->output_rounding->round(&(tauto_round_call){.from = row,
+                                                    .to = place,
+                                                    .rows = width,
+                                                    .columns = t->columns,
+                                                    .room = t->columns,
+                                                    .from_step = to->step[2],
+                                                    .to_step = out->step[2]});
     else if (c->staged)
       t->isa->transpose(row, to->step[2], place, out->channel_step, t->columns, width);
   }
@@ -187,10 +199,11 @@ static void run_panel(tauto_conv_task *t) {
   const tauto_filter *f = c->filter;
   const tauto_image *out = &c->geometry.out;
   int64_t channel = t->column + t->group * f->width;
-  float *y = operands->y + t->sample * out->sample_step + channel * out->channel_step +
-             tauto_offset_of(t->out_first, out->step, TAUTO_SPATIAL);
+  float *y = operands->y + stored(c, t->sample * out->sample_step + channel * out->channel_step +
+                                         tauto_offset_of(t->out_first, out->step, TAUTO_SPATIAL));
+  int64_t steps[] = {stored(c, out->step[0]), stored(c, out->step[1]), stored(c, out->step[2])};
   tauto_conv_destination to = {.target = c->staged ? (float *)(t->scratch + c->stage_at) : y,
-                               .step = c->staged ? c->stage_step : out->step};
+                               .step = c->staged ? c->stage_step : steps};
   if (operands->residual)
     to.residual = operands->residual + t->sample * c->natural_sample_step + channel +
                   tauto_offset_of(t->out_first, c->natural_step, TAUTO_SPATIAL);
@@ -198,12 +211,13 @@ static void run_panel(tauto_conv_task *t) {
                           .scattered = c->plane,
                           .row_step = c->axes[2].input_step,
                           .wanted = t->wanted,
+                          .rounds_outputs = c->output_rounding && !c->staged,
                           .totals = t->scratch + c->totals_at,
                           .epilogue = tauto_epilogue_at(&c->epilogue, t->group * f->packed.rounded_width + t->column)};
   float *untouched = c->sparse ? fill_with_bias(t, &to, &call.epilogue) : NULL;
   for (int64_t phase = 0; phase < c->phase_count; phase++) run_phase(t, &c->phases[phase], &to, &call);
   if (!c->tasks.maps_last) finish_rows(t, &to, untouched, y);
-  if (!c->tasks.maps_last || t->column + t->columns < t->share.end) return;
+  if (!c->tasks.maps_last || !c->epilogue.function.kind || t->column + t->columns < t->share.end) return;
   to.target -= t->column - t->share.first;
   t->columns = t->share.end - t->share.first;
   finish_rows(t, &to, NULL, to.target);

@@ -36,6 +36,7 @@ static void copy_input(const tauto_conv_task *t) {
                              .room = w->step,
                              .plane = c->plane,
                              .rounding = tauto_rounding_for(&c->filter->packed),
+                             .rounded_parts = c->rounded_parts,
                              .unrounded = (float *)(t->scratch + c->rounding_at)};
   int64_t size = tauto_read_size(&c->filter->packed);
   if (reader.multiplier) reader.first = t->column, reader.channels = t->columns;
@@ -145,12 +146,14 @@ int64_t tauto_conv_list_input(const tauto_conv_task *t, tauto_fetch_list *list, 
   int64_t corner = t->origin + tauto_offset_of(first, in->step, TAUTO_SPATIAL);
   for (int i = 0; i < c->parts.count; i++) {
     const tauto_conv_part *part = &c->parts.list[i];
-    int64_t bytes = part->scale * (int64_t)sizeof(float), size = counts[2] * in->step[2] * bytes;
+    int64_t element = c->rounded_parts >> i & 1 ? sizeof(uint16_t) : sizeof(float);
+    int64_t bytes = part->scale * element, size = counts[2] * in->step[2] * bytes;
     if (2 * tauto_min(part->channels, c->filter->depth) <= in->step[2] * part->scale) continue; /* mostly others' */
     for (int64_t slice = 0; slice < counts[0] && list->last - list->next < room; slice++) {
-      const float *from = t->operands->x[i] + part->offset + (corner + slice * in->step[0]) * part->scale;
-      *list->last++ = (tauto_memory_lines){
-          .first = (const char *)from, .count = counts[1], .size = size, .step = in->step[1] * bytes};
+      const char *from =
+          (const char *)t->operands->x[i] + part->offset * element + (corner + slice * in->step[0]) * bytes;
+      *list->last++ =
+          (tauto_memory_lines){.first = from, .count = counts[1], .size = size, .step = in->step[1] * bytes};
       lines += counts[1] * tauto_ceil_div(size, TAUTO_CACHE_LINE);
     }
   }

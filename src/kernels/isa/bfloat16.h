@@ -48,6 +48,12 @@ TAUTO_INLINE vf vf_alternate(vf a, vf b, int half) {
   return half ? _mm512_unpackhi_ps(a, b) : _mm512_unpacklo_ps(a, b);
 }
 
+/* The same across the whole vectors, of which it takes the first or the second half. */
+TAUTO_INLINE vf vf_interleave(vf a, vf b, int half) {
+  vi lanes = vi_lane_numbers();
+  return _mm512_permutex2var_ps(a, (__m512i)((lanes >> 1) + (lanes & 1) * TAUTO_LANES + half * TAUTO_LANES / 2), b);
+}
+
 TAUTO_INLINE void vh_store_some(uint16_t *to, vh x, int64_t count) {
   _mm512_mask_storeu_epi16(to, (__mmask32)((1ULL << count) - 1), (__m512i)x);
 }
@@ -78,6 +84,12 @@ TAUTO_INLINE vf vf_alternate(vf a, vf b, int half) {
   return taken;
 }
 
+TAUTO_INLINE vf vf_interleave(vf a, vf b, int half) {
+  vf taken = a;
+  for (int i = 0; i < TAUTO_LANES; i++) taken[i] = (i % 2 ? b : a)[(half * TAUTO_LANES + i) / 2];
+  return taken;
+}
+
 TAUTO_INLINE void vh_store_some(uint16_t *to, vh x, int64_t count) { memcpy(to, &x, (size_t)count * sizeof *to); }
 
 #endif
@@ -87,7 +99,17 @@ TAUTO_INLINE vf vf_load_or_zeros(const float *from, int64_t at, int64_t count) {
   return at < count ? vf_load_up_to(from + at, count - at) : vf_splat(0);
 }
 
+/* Rounds four terms for each lane, and returns the first or the second of their pairs. */
+TAUTO_INLINE vf round_pair_of(pairing order, const vf *terms, int64_t which) {
+  return order == NEIGHBOURS ? vf_round_pairs(terms[2 * which], terms[2 * which + 1])
+                             : vf_round_pairs(terms[which + 2], terms[which]);
+}
+
 /* ---- Inputs ---- */
+
+TAUTO_INLINE vh round_in_order(pairing order, vf first, vf second) {
+  return order == CHAINED ? vh_chain(vh_round(first, second)) : vh_round(first, second);
+}
 
 /* Makes one row of a call's rows if they follow each other on both sides. */
 TAUTO_INLINE tauto_round_call joined_rows(tauto_round_call c) {
@@ -106,23 +128,44 @@ TAUTO_INLINE void round_to_halves(pairing order, const tauto_round_call *call) {
     uint16_t *to = (uint16_t *)c.to + row * c.to_step;
     int64_t at = 0;
     for (; at + STEP <= c.columns; at += STEP) {
-      vh terms = vh_round(vf_load(from + at), vf_load(from + at + TAUTO_LANES));
-      if (order == CHAINED) terms = vh_chain(terms);
+      vh terms = round_in_order(order, vf_load(from + at), vf_load(from + at + TAUTO_LANES));
       memcpy(to + at, &terms, sizeof terms);
     }
     for (; at < c.room; at += STEP) {
-      vh terms = vh_round(vf_load_or_zeros(from, at, c.columns), vf_load_or_zeros(from, at + TAUTO_LANES, c.columns));
-      vh_store_some(to + at, order == CHAINED ? vh_chain(terms) : terms, tauto_min(c.room - at, STEP));
+      vh terms = round_in_order(order, vf_load_or_zeros(from, at, c.columns),
+                                vf_load_or_zeros(from, at + TAUTO_LANES, c.columns));
+      vh_store_some(to + at, terms, tauto_min(c.room - at, STEP));
     }
   }
+}
+
+/* Their `round_planes`. */
+TAUTO_INLINE void round_planes_to_quads(pairing order, const tauto_round_call *call) {
+  const tauto_round_call c = *call;
+  for (int64_t row = 0; row < c.rows; row += TAUTO_LANES) {
+    vf terms[QUAD];
+    TAUTO_UNROLL for (int i = 0; i < QUAD; i++) terms[i] =
+        i < c.columns ? vf_load_up_to(c.from + i * c.from_step + row, c.rows - row) : vf_splat(0);
+    vf first = round_pair_of(order, terms, 0), second = round_pair_of(order, terms, 1);
+    TAUTO_UNROLL for (int half = 0; half < 2; half++) {
+      int64_t at = row + half * TAUTO_LANES / 2;
+      if (at < c.rows) vf_store_up_to((float *)c.to + 2 * at, vf_interleave(first, second, half), 2 * (c.rows - at));
+    }
+  }
+}
+
+/* ---- Outputs ---- */
+
+/* Stores up to two vectors of finished outputs of a call that rounds them. */
+TAUTO_INLINE void store_rounded(pairing order, float *to, vf first, vf second, int64_t columns) {
+  vh_store_some((uint16_t *)to, round_in_order(order, first, second), tauto_min(columns, (int64_t)2 * TAUTO_LANES));
 }
 
 /* ---- Weights ---- */
 
 /* Stores one vector of columns of four terms. The panel is `width` columns wide. */
 TAUTO_INLINE void store_quad(pairing order, const vf *terms, float *to, int64_t width) {
-  vf first = order == NEIGHBOURS ? vf_round_pairs(terms[0], terms[1]) : vf_round_pairs(terms[2], terms[0]);
-  vf second = order == NEIGHBOURS ? vf_round_pairs(terms[2], terms[3]) : vf_round_pairs(terms[3], terms[1]);
+  vf first = round_pair_of(order, terms, 0), second = round_pair_of(order, terms, 1);
   vf_store(to, order == ALTERNATING ? vf_alternate(first, second, 0) : first);
   vf_store(to + width, order == ALTERNATING ? vf_alternate(first, second, 1) : second);
 }

@@ -11,8 +11,8 @@ enum { MOST_ROWS = 10 };
 
 typedef vf sums[MOST_ROWS][TAUTO_PANEL_VECTORS];
 
-/* Applies the epilogue to the whole sums of the rows from `row` on, and stores them. */
-TAUTO_INLINE void finish(const tauto_gemm_call *c, int64_t row, sums sum, int64_t rows, int64_t vectors) {
+/* Applies the epilogue to the whole sums of the rows from `row` on. */
+TAUTO_INLINE void apply_epilogue(const tauto_gemm_call *c, int64_t row, sums sum, int64_t rows, int64_t vectors) {
   int tail = (int)(c->columns - (vectors - 1) * TAUTO_LANES);
   EACH_VECTOR {
     vf bias = vf_load(c->epilogue.bias + v * TAUTO_LANES);
@@ -30,12 +30,21 @@ TAUTO_INLINE void finish(const tauto_gemm_call *c, int64_t row, sums sum, int64_
   EACH_ROW EACH_VECTOR all[v] = m ? all[v] + sum[m][v] : sum[m][v];
   EACH_VECTOR all[0] = v ? all[0] + all[v] : all[0];
   if (__builtin_expect(vf_has_nan(all[0]), 0)) EACH_ROW EACH_VECTOR sum[m][v] = vf_canonical(sum[m][v]);
+}
+
+TAUTO_INLINE void store_outputs(const tauto_gemm_call *c, int64_t row, sums sum, int64_t rows, int64_t vectors) {
+  int tail = (int)(c->columns - (vectors - 1) * TAUTO_LANES);
   float *output = c->output;
   const int64_t *output_at = c->output_at + row;
   EACH_ROW {
     float *y = output + output_at[m];
     EACH_VECTOR vf_store_up_to(y + v * TAUTO_LANES, sum[m][v], v + 1 < vectors ? TAUTO_LANES : tail);
   }
+}
+
+TAUTO_INLINE void finish(const tauto_gemm_call *c, int64_t row, sums sum, int64_t rows, int64_t vectors) {
+  apply_epilogue(c, row, sum, rows, vectors);
+  store_outputs(c, row, sum, rows, vectors);
 }
 
 /* Asks for what `finish` will touch. */

@@ -65,6 +65,7 @@ typedef struct tauto_gemm_call {
   /* Only the last partial sum uses the rest. */
   tauto_panel_epilogue epilogue;
   bool fetches_outputs; /* a hint that the outputs and the residual are in no cache */
+  bool rounds_outputs;  /* they are stored as `round` would, in whole quads; `output_at` then counts pairs */
   const void *residual; /* NULL for none; it may be the output */
   void *output;
   const int64_t *residual_at, *output_at; /* for each row */
@@ -129,6 +130,9 @@ typedef struct tauto_rounding_microkernels {
    * call's rows on, and needs totals for each stretch of such rows to be rounded up to a multiple. */
   int64_t rows;
   tauto_round_microkernel *round;
+  /* The same for up to a quad of columns, which lie in planes that are `from_step` apart. Each row becomes one quad. It
+   * is NULL, and `dense` cannot round its outputs, unless a rounded input has 16 bits. */
+  tauto_round_microkernel *round_planes;
   /* Unless these are NULL, a thread calls `dense` only between them. */
   void (*begin)(int64_t group);
   void (*end)(void);

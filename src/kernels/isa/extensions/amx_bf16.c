@@ -58,27 +58,39 @@ TAUTO_INLINE row_block take_block(const tauto_gemm_call *c, int64_t *row) {
   return block;
 }
 
+TAUTO_INLINE vf finished(const tauto_gemm_call *c, const float *sum, const float *residual, int64_t at) {
+  vf y = vf_load(sum + at) + vf_load(c->epilogue.bias + at);
+  if (residual) y += vf_load_up_to(residual + at, c->columns - at);
+  if (c->epilogue.slopes) y = vf_leak(y, vf_load(c->epilogue.slopes + at));
+  return vf_canonical(vf_clamp(y, vf_splat(c->epilogue.low), vf_splat(c->epilogue.high)));
+}
+
 /* Finishes up to `count` rows of a block whose sums have been stored, and takes them out of it. */
 TAUTO_INLINE void finish_rows(const tauto_gemm_call *c, row_block *block, const float *sums, int64_t count,
                               int64_t width) {
-  vf low = vf_splat(c->epilogue.low), high = vf_splat(c->epilogue.high);
   for (; count > 0 && block->used; count--, block->row++, block->used &= block->used - 1) {
     const float *sum = sums + __builtin_ctz(block->used) * width;
     const float *residual = c->residual ? (const float *)c->residual + c->residual_at[block->row] : NULL;
     float *output = (float *)c->output + c->output_at[block->row];
-    TAUTO_UNROLL for (int64_t at = 0; at < width; at += TAUTO_LANES) {
-      if (at >= c->columns) break;
-      vf y = vf_load(sum + at) + vf_load(c->epilogue.bias + at);
-      if (residual) y += vf_load_up_to(residual + at, c->columns - at);
-      if (c->epilogue.slopes) y = vf_leak(y, vf_load(c->epilogue.slopes + at));
-      vf_store_up_to(output + at, vf_canonical(vf_clamp(y, low, high)), c->columns - at);
+    TAUTO_UNROLL for (int64_t at = 0; at < width; at += (int64_t)2 * TAUTO_LANES) {
+      int64_t left = c->columns - at;
+      if (left <= 0) break;
+      bool has_second = at + TAUTO_LANES < width && left > TAUTO_LANES;
+      vf first = finished(c, sum, residual, at),
+         second = has_second ? finished(c, sum, residual, at + TAUTO_LANES) : first;
+      if (c->rounds_outputs) {
+        store_rounded(NEIGHBOURS, output + at / 2, first, second, left);
+        continue;
+      }
+      vf_store_up_to(output + at, first, left);
+      if (has_second) vf_store_up_to(output + at + TAUTO_LANES, second, left - TAUTO_LANES);
     }
   }
 }
 
 TAUTO_INLINE void fetch_outputs(const tauto_gemm_call *c, int64_t row, int64_t end, int64_t width) {
   for (; row < end; row++) TAUTO_UNROLL for (int64_t at = 0; at < width; at += TAUTO_LINE_FLOATS) {
-      __builtin_prefetch((float *)c->output + c->output_at[row] + at, 1);
+      if (!at || !c->rounds_outputs) __builtin_prefetch((float *)c->output + c->output_at[row] + at, 1);
       if (c->residual) __builtin_prefetch((const float *)c->residual + c->residual_at[row] + at);
     }
 }
@@ -153,10 +165,16 @@ static void multiply(const tauto_gemm_call *call) {
 }
 
 static void round_inputs(const tauto_round_call *call) { round_to_halves(NEIGHBOURS, call); }
+static void round_planes(const tauto_round_call *call) { round_planes_to_quads(NEIGHBOURS, call); }
 static void pack(const tauto_pack_call *call) { pack_pairs(NEIGHBOURS, SIDE, call); }
 
-static const tauto_rounding_microkernels rounding = {
-    .size = sizeof(uint16_t), .rows = PANEL, .partial = 576, .round = round_inputs, .begin = begin, .end = end};
+static const tauto_rounding_microkernels rounding = {.size = sizeof(uint16_t),
+                                                     .rows = PANEL,
+                                                     .partial = 576,
+                                                     .round = round_inputs,
+                                                     .round_planes = round_planes,
+                                                     .begin = begin,
+                                                     .end = end};
 
 static const tauto_gemm_microkernels products = {TAUTO_ROUNDED_PRODUCTS, .lanes = SIDE,     .panel = PANEL,
                                                  .pack = pack,           .dense = multiply, .rounding = &rounding};

@@ -119,9 +119,9 @@ TAUTO_INLINE void register_block(const tauto_gemm_call *c, int64_t row, fetcher 
     EACH_ROW EACH_VECTOR sum[m][v] = vf_load(handed_on + m * width + v * TAUTO_LANES);
   choose_fetches(fetching);
   begin_flushing();
-  const tauto_term_run *adds_from = c->runs + c->first; /* the very first group has nothing to be added to */
   for (const tauto_term_run *run = c->runs; run < c->runs_end; run++, w += (uint64_t)c->group / 2 * width) {
-    if (run >= adds_from) EACH_ROW EACH_VECTOR totals[m][v] = sum[m][v];
+    bool adds = vectors == 1 || run > c->runs || !c->first; /* zeros are not worth their way to memory and back */
+    if (adds) EACH_ROW EACH_VECTOR totals[m][v] = sum[m][v];
     if (vectors > 1) __asm__("" : "+m"(totals)); /* the chains need all the registers */
     w += (uint64_t)run->skipped / 2 * width;
     fetch_some(fetching);
@@ -129,14 +129,20 @@ TAUTO_INLINE void register_block(const tauto_gemm_call *c, int64_t row, fetcher 
       sum_group(x, run, w, sum, rows, vectors);
     else
       sum_narrow_group(x, run, w, sum, rows);
-    if (run >= adds_from) EACH_ROW EACH_VECTOR sum[m][v] = add_flushing(sum[m][v], totals[m][v]);
+    if (adds) EACH_ROW EACH_VECTOR sum[m][v] = add_flushing(sum[m][v], totals[m][v]);
   }
   end_flushing();
   EACH_ROW EACH_VECTOR sum[m][v] = pinned(sum[m][v]);
-  if (c->last)
-    finish(c, row, sum, rows, vectors);
-  else
+  if (!c->last) {
     EACH_ROW EACH_VECTOR vf_store(handed_on + m * width + v * TAUTO_LANES, sum[m][v]);
+    return;
+  }
+  apply_epilogue(c, row, sum, rows, vectors);
+  if (c->rounds_outputs)
+    EACH_ROW store_rounded(CHAINED, (float *)c->output + c->output_at[row + m], sum[m][0], sum[m][vectors - 1],
+                           c->columns);
+  else
+    store_outputs(c, row, sum, rows, vectors);
 }
 
 /* A low register block waits for its own sums, so the last rows are shared between two. */
@@ -162,6 +168,7 @@ static void multiply(const tauto_gemm_call *call) {
 }
 
 static void round_inputs(const tauto_round_call *call) { round_to_halves(CHAINED, call); }
+static void round_planes(const tauto_round_call *call) { round_planes_to_quads(CHAINED, call); }
 
 static void pack(const tauto_pack_call *call) {
   if (call->columns > TAUTO_LANES)
@@ -177,6 +184,6 @@ static const tauto_gemm_microkernels products = {
     .pack = pack,
     .dense = multiply,
     .rounding = &(const tauto_rounding_microkernels){
-        .size = sizeof(uint16_t), .rows = 1, .partial = 576, .round = round_inputs}};
+        .size = sizeof(uint16_t), .rows = 1, .partial = 576, .round = round_inputs, .round_planes = round_planes}};
 
 const tauto_isa TAUTO_OWN(isa_avx512_bf16) = {.features = TAUTO_FEATURES | TAUTO_CPU_AVX512_BF16, .rounded = &products};
