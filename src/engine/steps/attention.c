@@ -5,6 +5,7 @@
 
 #include <math.h>
 
+#include "engine/steps/instructions.h"
 #include "engine/steps/makers.h"
 #include "engine/steps/matrices.h"
 #include "engine/steps/rows.h"
@@ -49,12 +50,6 @@ static bool describe_stage(const pattern *p, const tauto_node *node, int positio
   return tauto_describe_stage(p->planner, node, position, &found->stage.stage, &found->operand);
 }
 
-static bool is_softmax_of_rows(const tauto_node *node) {
-  if (!node || node->op != &tauto_op_softmax) return false;
-  int rank = node->in[0]->type.rank;
-  return tauto_axis_of(((const tauto_axis_attrs *)node->attrs)->axis, rank) == rank - 1;
-}
-
 /* PyTorch gives a query that is masked everywhere no weights, by Where(IsNaN(weights), 0, weights). */
 static bool clears_nan(const tauto_node *node) {
   double filling;
@@ -64,7 +59,7 @@ static bool clears_nan(const tauto_node *node) {
   if (!test || test->in[0] != node->in[2] || !tauto_only_reader(node->in[0])) return false;
   TAUTO_EACH_USE(use, node->in[2])
     if (use->node != node && use->node != test) return false;
-  return is_softmax_of_rows(node->in[2]->producer);
+  return tauto_is_softmax_of_rows(node->in[2]->producer);
 }
 
 /* Follows the scores back to the first product. Nothing else may read them on the way, or they would be computed twice.
@@ -75,7 +70,7 @@ static bool find_scores(pattern *p, const tauto_value *value) {
   if (!node || !tauto_only_reader(value) || !has_the_scores(p, value)) return false;
   if (p->softmax && is_float32_product(p->first = node)) return true;
   pattern earlier = *p;
-  if (!p->softmax && (is_softmax_of_rows(node) || clears_nan(node))) {
+  if (!p->softmax && (tauto_is_softmax_of_rows(node) || clears_nan(node))) {
     p->clears_nan = node->op == &tauto_op_where;
     p->softmax = p->clears_nan ? node->in[2]->producer : node;
     return has_the_scores(p, p->softmax->out[0]) && find_scores(p, p->softmax->in[0]);

@@ -1,6 +1,7 @@
 #include "engine/steps/conv_input.h"
 
 #include "engine/steps/views.h"
+#include "ops/catalog/quantized.h"
 #include "passes/core/transposes.h"
 
 bool tauto_moves_channels(const tauto_node *node, bool to_last) {
@@ -84,10 +85,15 @@ static tauto_status read_parts(tauto_planner *planner, tauto_step *step, found_p
   return TAUTO_OK;
 }
 
+static bool can_read_parts(const tauto_node *node) {
+  return tauto_is_convolution(node->op) ||
+         (node->op == &tauto_op_quantized_conv && tauto_is_prepared(node, TAUTO_PREPARED_INTEGER));
+}
+
 /* Reading in pieces costs a copy, which pays only if it spares the tensor that joins them. */
 static bool only_convolutions_read(const tauto_value *value, int64_t most_groups) {
   TAUTO_EACH_USE(use, value)
-    if (!use->node->op || !tauto_is_convolution(use->node->op) || tauto_use_position(use) != 0 ||
+    if (!use->node->op || !can_read_parts(use->node) || tauto_use_position(use) != 0 ||
         ((const tauto_window *)use->node->attrs)->groups > most_groups)
       return false;
   return true;
@@ -98,8 +104,8 @@ tauto_status tauto_find_conv_input(tauto_planner *planner, tauto_step *step, tau
   found_parts found;
   found.planner = planner;
   found.count = 0;
-  if (tauto_moves_channels(x->producer, true) && only_convolutions_read(x, INT64_MAX) &&
-      tauto_is_stored(planner, x->producer->in[0])) {
+  if (tauto_is_convolution(step->node->op) && tauto_moves_channels(x->producer, true) &&
+      only_convolutions_read(x, INT64_MAX) && tauto_is_stored(planner, x->producer->in[0])) {
     found.tensors[0] = x->producer->in[0];
     found.parts[found.count++] = (tauto_conv_part){.channels = conv->geometry.in.channels, .scale = 1};
     conv->geometry.in = tauto_image_of(found.tensors[0], TAUTO_CHANNELS_FIRST);

@@ -10,6 +10,7 @@ typedef struct {
   const tauto_planner *planner;
   tauto_expression expression;
   const tauto_node *nodes[TAUTO_MOST_INSTRUCTIONS];
+  bool on_levels[TAUTO_MOST_INSTRUCTIONS];   /* a tauto_level_instruction stands for it */
   tauto_value *tensors[TAUTO_MOST_OPERANDS]; /* that the operands lie in */
 } fused_expression;
 
@@ -72,14 +73,21 @@ static int add_operand(fused_expression *c, const operand_place *place) {
 
 /* ---- Instructions ---- */
 
-static bool describe(const tauto_node *node, tauto_instruction *instruction) {
+static bool has_levels(const fused_expression *c) {
+  for (int i = 0; i < c->expression.count; i++)
+    if (c->on_levels[i]) return true;
+  return false;
+}
+
+/* A GPU keeps the nodes that it has instructions for. A Softmax joins only what the CPU has to compute anyway. */
+static bool describe_on_levels(const fused_expression *c, const tauto_node *node, tauto_instruction *instruction) {
   tauto_level_instruction levels;
-  if (!(node->op->traits & TAUTO_OP_QUANTIZED)) return tauto_describe_instruction(node, instruction);
-  if (!tauto_describe_level_instruction(node, &levels)) return false;
-  *instruction = (tauto_instruction){.operation = TAUTO_APPLY,
-                                     .from = levels.a,
-                                     .to = levels.y,
-                                     .in = {0, levels.operation != TAUTO_LEVELS_LOOK_UP && node->in_count > 1}};
+  if (!(node->op->traits & TAUTO_OP_QUANTIZED || c->planner->backend->fuses_deeply) ||
+      !tauto_describe_level_instruction(node, &levels) ||
+      (levels.operation == TAUTO_LEVELS_SOFTMAX && (!has_levels(c) || register_of_result(c, node->in[0]) < 0)))
+    return false;
+  *instruction = (tauto_instruction){
+      .operation = TAUTO_APPLY, .from = levels.a, .to = levels.y, .in = {0, tauto_has_two_operands(levels.operation)}};
   return true;
 }
 
@@ -101,13 +109,15 @@ static bool add_node(fused_expression *c, const tauto_node *node, int depth) {
   tauto_expression *e = &c->expression;
   tauto_instruction instruction;
   if (e->count + depth >= TAUTO_MOST_INSTRUCTIONS || !node->op || c->planner->done[node->out[0]->id] ||
-      (e->count && !tauto_type_same_shape(&node->out[0]->type, &c->nodes[0]->out[0]->type)) ||
-      !describe(node, &instruction))
+      (e->count && !tauto_type_same_shape(&node->out[0]->type, &c->nodes[0]->out[0]->type)))
     return false;
+  bool on_levels = describe_on_levels(c, node, &instruction);
+  if (!on_levels && !tauto_describe_instruction(node, &instruction)) return false;
   for (size_t i = 0; i < TAUTO_COUNT(instruction.in); i++)
     if ((instruction.in[i] = add_input(c, node, instruction.in[i], depth)) < 0) return false;
   if (e->count == TAUTO_MOST_INSTRUCTIONS) return false;
   c->nodes[e->count] = node;
+  c->on_levels[e->count] = on_levels;
   e->instructions[e->count++] = instruction;
   return true;
 }
@@ -178,21 +188,40 @@ static tauto_status run_on_levels(tauto_cpu cpu, const void *arguments, const ta
   return TAUTO_OK;
 }
 
-static tauto_status add_level_call(tauto_planner *planner, tauto_step *step, const fused_expression *c) {
-  level_expression e = {.expression = c->expression};
+/* A quantiser tests for NaN anyway, so it can do the work of an IsNaN and a Where before it. */
+static void take_in_test_for_nan(fused_expression *c, int number, tauto_level_instruction *levels) {
+  tauto_expression *e = &c->expression;
+  int *in = e->instructions[number].in, choice = in[0];
+  float replacement;
+  if (choice < TAUTO_MOST_OPERANDS || !tauto_quantizes_without_nan(c->nodes[number], &replacement)) return;
+  const int *chosen = e->instructions[choice - TAUTO_MOST_OPERANDS].in;
+  if (chosen[2] < TAUTO_MOST_OPERANDS) return;
+  levels->numbers.constant = replacement;
+  e->sizes[choice] = e->sizes[chosen[2]] = 0;
+  in[0] = in[1] = in[2] = chosen[1];
+}
+
+static tauto_status add_level_call(tauto_planner *planner, tauto_step *step, fused_expression *c) {
+  level_expression e = {0};
+  int64_t row_length = 1;
   for (int i = 0; i < c->expression.count; i++) {
     tauto_level_instruction levels;
-    if (!tauto_describe_level_instruction(c->nodes[i], &levels)) continue;
+    if (!c->on_levels[i] || !tauto_describe_level_instruction(c->nodes[i], &levels)) continue;
     if (levels.operation == TAUTO_LEVELS_LOOK_UP)
       TAUTO_NEED_MEMORY(levels.table = tauto_byte_table(planner, c->nodes[i]));
+    take_in_test_for_nan(c, i, &levels);
+    row_length = tauto_max(row_length, levels.row_length);
     TAUTO_NEED_MEMORY(e.levels[i] = TAUTO_KEEP(planner, levels));
   }
+  tauto_expression_plan(&c->expression, row_length);
+  e.expression = c->expression;
+  step->scratch_size = e.expression.scratch_size;
   return tauto_step_add_routine(planner, step, run_on_levels, TAUTO_KEEP(planner, e));
 }
 
 tauto_status tauto_step_elementwise(tauto_planner *planner, const tauto_node *node, tauto_step *step) {
-  tauto_instruction first;
-  if (!describe(node, &first)) return TAUTO_OK;
+  if (!(node->op->traits & TAUTO_OP_QUANTIZED) && !tauto_describe_instruction(node, &(tauto_instruction){0}))
+    return TAUTO_OK;
   tauto_tensor y = tauto_shape_of(node->out[0]);
   fused_expression c = {.planner = planner, .expression.loops.rank = y.rank};
   memcpy(c.expression.loops.dims, y.dims, sizeof y.dims);
@@ -201,11 +230,10 @@ tauto_status tauto_step_elementwise(tauto_planner *planner, const tauto_node *no
   for (int i = 1; i < c.expression.count; i++) tauto_step_fuse(planner, step, c.nodes[i]);
   TAUTO_TRY(list_tensors(planner, step, &c));
   if (planner->backend->fuses_deeply) tauto_expression_pair_instructions(&c.expression);
-  tauto_expression_plan(&c.expression);
-  step->scratch_size = c.expression.scratch_size;
   step->kernel_name = "expression";
-  for (int i = 0; i < c.expression.count; i++)
-    if (c.nodes[i]->op->traits & TAUTO_OP_QUANTIZED) return add_level_call(planner, step, &c);
+  if (has_levels(&c)) return add_level_call(planner, step, &c);
+  tauto_expression_plan(&c.expression, 1);
+  step->scratch_size = c.expression.scratch_size;
   return tauto_step_add_call(
       planner, step,
       (tauto_kernel_call){.kernel = TAUTO_KERNEL_EXPRESSION, .expression = TAUTO_KEEP(planner, c.expression)});

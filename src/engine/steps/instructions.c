@@ -90,3 +90,9 @@ tauto_tensor tauto_operand_shape(const tauto_node *node, int position) {
   for (int axis = 1; axis < shape.rank; axis++) shape.dims[axis] = 1;
   return shape;
 }
+
+bool tauto_is_softmax_of_rows(const tauto_node *node) {
+  if (!node || node->op != &tauto_op_softmax) return false;
+  int rank = node->in[0]->type.rank;
+  return tauto_axis_of(((const tauto_axis_attrs *)node->attrs)->axis, rank) == rank - 1;
+}

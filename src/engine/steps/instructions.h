@@ -8,3 +8,5 @@ bool tauto_describe_instruction(const tauto_node *node, tauto_instruction *instr
 
 /* Returns the shape in which the input of such a node at `position` broadcasts to its result. */
 tauto_tensor tauto_operand_shape(const tauto_node *node, int position);
+/* Says whether a node, which may be NULL, is a Softmax along the last axis. */
+bool tauto_is_softmax_of_rows(const tauto_node *node);

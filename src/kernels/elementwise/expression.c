@@ -84,19 +84,22 @@ static bool is_dense_in_chunk(const tauto_expression *e, int operand) {
   return true;
 }
 
-void tauto_expression_plan(tauto_expression *e) {
+void tauto_expression_plan(tauto_expression *e, int64_t row_length) {
   enum { CACHE_BYTES = 24576, GRANULE = 64, TASK_ELEMENTS = 32768, HEAVY = 4, ENOUGH_TASKS = 32 };
   tauto_loop_nest *loops = &e->loops;
   tauto_loop_nest_simplify(loops);
   int64_t bytes = 0, weight = 0;
   for (int i = 0; i < TAUTO_MOST_REGISTERS; i++) bytes += e->sizes[i];
   for (int i = 0; i < e->count; i++) weight += e->instructions[i].function.kind > TAUTO_FN_LEAKY_RELU ? HEAVY : 1;
-  int64_t most = CACHE_BYTES / bytes / GRANULE * GRANULE;
+  int64_t most = tauto_max(CACHE_BYTES / bytes / GRANULE * GRANULE, row_length);
   e->inner = 1;
   for (e->axis = loops->rank - 1; e->axis > 0 && e->inner * loops->dims[e->axis] <= most; e->axis--)
     e->inner *= loops->dims[e->axis];
   e->rows = most / e->inner;
-  if (e->rows > e->inner && e->rows >= GRANULE) e->rows -= e->rows % GRANULE; /* whole vectors, for a narrow axis */
+  if (e->inner < row_length)
+    e->rows -= e->rows % row_length;
+  else if (e->rows > e->inner && e->rows >= GRANULE)
+    e->rows -= e->rows % GRANULE; /* whole vectors, for a narrow axis */
   e->rows = tauto_min(e->rows, loops->dims[e->axis]);
   e->chunks_along = tauto_ceil_div(loops->dims[e->axis], e->rows);
   e->chunks = tauto_product(loops->dims, e->axis) * e->chunks_along;
@@ -146,6 +149,9 @@ static void execute(const expression_job *j, int number, void *const *registers,
     j->isa->calculate(instruction, registers, y, count);
   else if (levels->operation == TAUTO_LEVELS_LOOK_UP)
     j->isa->look_up(levels->table, registers[instruction->in[0]], 0, y, 0, 1, count);
+  else if (levels->operation == TAUTO_LEVELS_SOFTMAX)
+    j->isa->softmax(registers[instruction->in[0]], y, count / levels->row_length, levels->row_length,
+                    levels->row_length);
   else
     j->isa->calculate_levels(levels, registers[instruction->in[0]], registers[instruction->in[1]], y, count);
 }

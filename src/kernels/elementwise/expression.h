@@ -33,8 +33,9 @@ typedef struct tauto_expression {
 
 /* Lets the CPU do some pairs of instructions in one loop, which changes no bit. It comes before the plan. */
 void tauto_expression_pair_instructions(tauto_expression *expression);
-/* Chooses the chunks, and places the registers that are in no tensor. */
-void tauto_expression_plan(tauto_expression *expression);
+/* Chooses the chunks, and places the registers that are in no tensor. `row_length` is 1, or else the size of the last
+ * axis, which no chunk will then cut. */
+void tauto_expression_plan(tauto_expression *expression, int64_t row_length);
 /* Computes a planned expression. `tensors` has, by register, the start of each operand and each result that is kept. */
 void tauto_expression_run(tauto_cpu cpu, const tauto_expression *expression, char *const *tensors,
                           tauto_scratch scratch);

@@ -21,11 +21,30 @@ TAUTO_INLINE void shift_row(const char *x, char *y, int64_t count, vb shift) {
   if (i < count) vb_store_some(y + i, vb_load_some(x + i, (int)(count - i)) + shift, (int)(count - i));
 }
 
+/* A row of one or two blocks, as a narrow part of a Concat is, goes more quickly without masks. */
+TAUTO_INLINE void read_blocks(tauto_level_reading r, bool widens, const char *x, char *y) {
+  typedef uint8_t bytes __attribute__((vector_size(TAUTO_BLOCK_BYTES), aligned(1), may_alias));
+  typedef int16_t shorts __attribute__((vector_size(2 * TAUTO_BLOCK_BYTES), aligned(1), may_alias));
+  uint8_t flip = r.from == TAUTO_INT8 ? INT8_MAX + 1 : 0;
+  for (int64_t at = 0; at < r.count; at += TAUTO_BLOCK_BYTES)
+    for (int64_t row = 0; row < r.rows; row++) {
+      bytes levels = *(const bytes *)(x + row * r.x_step + at);
+      if (widens)
+        *(shorts *)(y + row * r.y_step + 2 * at) = TAUTO_CONVERT(levels ^ flip, shorts) + (int16_t)(r.shift - flip);
+      else
+        *(bytes *)(y + row * r.y_step + at) = levels + (uint8_t)r.shift;
+    }
+}
+
 void TAUTO_OWN(read_levels)(const tauto_level_reading *reading, const char *x, char *y) {
   const tauto_level_reading r = *reading;
 #define EACH_ROW for (int64_t row = 0; row < r.rows; row++, x += r.x_step, y += r.y_step)
   if (r.from == TAUTO_INT16)
     EACH_ROW shift_row(x, y, 2 * r.count, vb_splat(0));
+  else if (r.count == TAUTO_BLOCK_BYTES && r.to == TAUTO_INT16)
+    read_blocks(r, true, x, y);
+  else if (r.count < TAUTO_BYTES && r.count % TAUTO_BLOCK_BYTES == 0 && r.to != TAUTO_INT16)
+    read_blocks(r, false, x, y);
   else if (r.to != TAUTO_INT16)
     EACH_ROW shift_row(x, y, r.count, vb_splat(r.shift));
   else if (r.from == TAUTO_INT8)

@@ -43,35 +43,77 @@ TAUTO_INLINE void interleave_half(int group, bool high, const vb *rows, vb *to) 
   to[1] = (vb)vs_zip_high((vs)first, (vs)second);
 }
 
-TAUTO_INLINE void interleave_row(int group, bool is_full, bool flips, const depthwise_call *c, int64_t plane,
-                                 int64_t row, vb *to) {
-  input_row from[LARGEST_GROUP];
-  TAUTO_UNROLL for (int i = 0; i < group; i++) from[i] = row_at(c, plane, row + i);
-  vb flip = vb_splat(c->flip), pad = vb_splat(c->pad ^ c->flip);
-  const uint8_t *x = c->x;
-  int channels = (int)c->channels;
-  int64_t width = c->width, step = c->axes[2].x_step;
-  for (int64_t pixel = 0, at = 0; pixel < width; pixel++, at += step, to += QUARTERS) {
-    vb rows[LARGEST_GROUP];
+/* How a block of channels is loaded. One that is not full has them in order, so that only its first quarters are used.
+ */
+typedef struct {
+  bool is_full, flips;
+  int channels;
+  vb flip;
+} block_loading;
+
+TAUTO_INLINE block_loading loading_of(bool is_full, bool flips, const depthwise_call *c) {
+  return (block_loading){.is_full = is_full, .flips = flips, .channels = (int)c->channels, .flip = vb_splat(c->flip)};
+}
+
+TAUTO_INLINE vb load_block(const block_loading *loading, const uint8_t *x) {
+  vb levels = loading->is_full ? vb_load(x) : vb_in_blocks(vb_load_some(x, loading->channels));
+  return loading->flips ? levels ^ loading->flip : levels;
+}
+
+/* Pixels of one row, or else one pixel of padding again and again. */
+typedef struct {
+  const uint8_t *x;
+  int64_t step;
+} pixel_source;
+
+TAUTO_INLINE pixel_source source_at(const depthwise_call *c, input_row row, int64_t pixel, const vb *padding) {
+  if ((uint64_t)(pixel - row.first) >= row.count) return (pixel_source){.x = (const uint8_t *)padding};
+  return (pixel_source){.x = c->x + (row.at + pixel * c->axes[2].x_step), .step = c->axes[2].x_step};
+}
+
+TAUTO_INLINE void fill_pixels(int group, const depthwise_call *c, int64_t count, vb *to) {
+  vb pad = group == 2 ? (vb)vs_splat(c->pad ^ c->flip) : vb_splat(c->pad ^ c->flip);
+  for (int64_t pixel = 0; pixel < count; pixel++, to += QUARTERS) {
+    TAUTO_UNROLL for (int quarter = 0; quarter < QUARTERS; quarter++) to[quarter] = pad;
+    __asm__(""); /* or the compiler turns the loop into a call */
+  }
+}
+
+/* The rows of a sheared group leave the padding one after another, and enter it again. Between two such places, no
+ * pixel needs a test. */
+TAUTO_INLINE void interleave_row(int group, block_loading loading, const depthwise_call *c, int64_t plane, int64_t row,
+                                 vb *to) {
+  vb padding = vb_splat(c->pad);
+  int64_t pixel = tauto_clamp(c->axes[2].first - (row + group - 1) * c->shear, 0, c->width);
+  int64_t last = tauto_clamp(c->axes[2].end - row * c->shear, pixel, c->width);
+  fill_pixels(group, c, pixel, to);
+  fill_pixels(group, c, c->width - last, to + last * QUARTERS);
+  while (pixel < last) {
+    pixel_source from[LARGEST_GROUP];
+    int64_t end = last;
     TAUTO_UNROLL for (int i = 0; i < group; i++) {
-      rows[i] = pad;
-      if (__builtin_expect((uint64_t)(pixel - from[i].first) >= from[i].count, false)) continue;
-      const uint8_t *bytes = x + (from[i].at + at);
-      rows[i] = is_full ? vb_load(bytes) : vb_in_blocks(vb_load_some(bytes, channels));
-      if (flips) rows[i] ^= flip;
+      input_row own = row_at(c, plane, row + i);
+      from[i] = source_at(c, own, pixel, &padding);
+      int64_t change = pixel < own.first ? own.first : own.first + (int64_t)own.count;
+      if (c->shear && change > pixel) end = tauto_min(end, change);
     }
-    interleave_half(group, false, rows, to);
-    if (is_full || channels > TAUTO_BYTES / 2) interleave_half(group, true, rows, to + 2);
+    for (vb *at = to + pixel * QUARTERS; at < to + end * QUARTERS; at += QUARTERS) {
+      vb rows[LARGEST_GROUP];
+      TAUTO_UNROLL for (int i = 0; i < group; from[i].x += from[i].step, i++) rows[i] = load_block(&loading, from[i].x);
+      interleave_half(group, false, rows, at);
+      if (loading.is_full || loading.channels > TAUTO_BYTES / 2) interleave_half(group, true, rows, at + 2);
+    }
+    pixel = end;
   }
 }
 
 TAUTO_INLINE void interleave(int group, const depthwise_call *c, int64_t plane, int64_t row, vb *to) {
   if (c->channels < TAUTO_BYTES)
-    interleave_row(group, false, true, c, plane, row, to);
+    interleave_row(group, loading_of(false, true, c), c, plane, row, to);
   else if (c->flip)
-    interleave_row(group, true, true, c, plane, row, to);
+    interleave_row(group, loading_of(true, true, c), c, plane, row, to);
   else
-    interleave_row(group, true, false, c, plane, row, to);
+    interleave_row(group, loading_of(true, false, c), c, plane, row, to);
 }
 
 /* ---- Products ---- */
@@ -93,6 +135,7 @@ typedef struct {
 TAUTO_INLINE void add_known_taps(kernel_shape k, int pixels, const vb *x, const vb *weights, vi *sums) {
   enum { MOST_TAPS = 7 };
   vb held[MOST_TAPS];
+  __asm__("" : "+r"(x)); /* or GCC keeps the offset of each input in a register */
   TAUTO_UNROLL for (int tap = 0; tap < k.taps; tap++) held[tap] = weights[tap];
   _Pragma("GCC unroll 32") for (int at = 0; at < (pixels - 1) * k.stride + k.taps; at++) {
     vb inputs = x[at * QUARTERS];

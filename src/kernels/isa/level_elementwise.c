@@ -103,16 +103,45 @@ TAUTO_INLINE void add_bytes(tauto_rounding rounding, const tauto_level_sum *numb
              sum_of_levels(rounding, vb_load((const uint8_t *)v.a + at), vb_load((const uint8_t *)v.b + at), &sum));
 }
 
+/* Gives the correctly rounded quotient, as Brisebarre, Muller and Raina prove (IEEE Transactions on Computers 53,
+ * 2004). Intel's processors take twice as long to divide. */
+TAUTO_INLINE vf quotient_of(vf x, vf divisor, vf reciprocal) {
+  vf estimate = x * reciprocal;
+  return vf_fma(vf_fma(estimate, -divisor, x), reciprocal, estimate);
+}
+
 /* Adding the greatest number below a half, and then truncating, takes exactly the halves away from zero. */
-static void quantize(tauto_level_instruction i, operand_arrays v) {
-  const vf scale = vf_splat(i.numbers.factor.single), beyond_all = vf_splat(0x1p17F);
+TAUTO_INLINE void quantize(bool to_even, bool tests_for_nan, tauto_level_instruction i, operand_arrays v) {
+  const vf scale = vf_splat(i.numbers.factor.single), reciprocal = 1 / scale, beyond_all = scale * 0x1p17F;
   for (int64_t at = 0; at < v.count; at += TAUTO_BYTES) {
     vi levels[4];
     TAUTO_UNROLL for (int64_t q = 0; q < 4; q++) {
-      vf quotient = vf_min(vf_max(vf_load((const float *)v.a + at + q * TAUTO_LANES) / scale, -beyond_all), beyond_all);
-      levels[q] = TAUTO_CONVERT(quotient + vf_with_sign(vf_splat(0x1.fffffep-2F), quotient), vi);
+      vf x = vf_load((const float *)v.a + at + q * TAUTO_LANES);
+      if (tests_for_nan) x = vf_if_nan(x, vf_splat(i.numbers.constant), x);
+      x = quotient_of(vf_min(vf_max(x, -beyond_all), beyond_all), scale, reciprocal);
+      levels[q] = to_even ? vi_round(x) : TAUTO_CONVERT(x + vf_with_sign(vf_splat(0x1.fffffep-2F), x), vi);
     }
     store_levels(false, &i, levels, v.y, at);
+  }
+}
+
+/* Without a test, the clamp takes NaN to the lowest level. */
+static void quantize_by_rule(const tauto_level_instruction *i, operand_arrays v) {
+  const tauto_level_sum *n = &i->numbers;
+  if (n->rounding != TAUTO_ROUND_FLOAT32)
+    quantize(false, false, *i, v);
+  else if (n->constant <= (float)(n->range.low - n->range.zero) * n->factor.single)
+    quantize(true, false, *i, v);
+  else
+    quantize(true, true, *i, v);
+}
+
+static void dequantize(tauto_level_instruction i, operand_arrays v) {
+  for (int64_t at = 0; at < v.count; at += TAUTO_BYTES) {
+    vi levels[4];
+    load_levels(false, i.a, v.a, at, i.numbers.a.zero, levels);
+    TAUTO_UNROLL for (int64_t q = 0; q < 4; q++)
+        vf_store((float *)v.y + at + q * TAUTO_LANES, TAUTO_CONVERT(levels[q], vf) * i.numbers.factor.single);
   }
 }
 
@@ -138,8 +167,10 @@ static void calculate_whole_vectors(const tauto_level_instruction *i, operand_ar
       break;
     case TAUTO_LEVELS_PRELU: map_by_rule(TAUTO_LEVELS_PRELU, false, i, v); break;
     case TAUTO_LEVELS_RESCALE: map_by_rule(TAUTO_LEVELS_RESCALE, false, i, v); break;
-    case TAUTO_LEVELS_QUANTIZE: quantize(*i, v); break;
-    case TAUTO_LEVELS_LOOK_UP: break;
+    case TAUTO_LEVELS_QUANTIZE: quantize_by_rule(i, v); break;
+    case TAUTO_LEVELS_DEQUANTIZE: dequantize(*i, v); break;
+    case TAUTO_LEVELS_LOOK_UP:
+    case TAUTO_LEVELS_SOFTMAX: break;
   }
 }
 

@@ -6,7 +6,7 @@
 typedef tauto_level_pool_call pool_call;
 typedef uint16_t unsigned_halves __attribute__((vector_size(TAUTO_BYTES)));
 
-/* So many pixels share the loops over a box. */
+/* So many pixels, or vectors of one, share the loops over a box. */
 enum { PIXELS = 4 };
 
 /* Levels are flipped, so that they are unsigned, and so that the least is the greatest if that is wanted. */
@@ -55,24 +55,28 @@ TAUTO_INLINE vb levels_of(fold_kind k, const pool_call *c, const pool_numbers *n
 }
 
 TAUTO_INLINE void pool_vectors(fold_kind k, int pixels, const pool_call *c, const pool_numbers *n, const uint8_t *x,
-                               uint8_t *y, int64_t bytes) {
+                               uint8_t *y, int64_t bytes, bool side_by_side) {
+  int64_t x_step = side_by_side ? TAUTO_BYTES : c->x_step, y_step = side_by_side ? TAUTO_BYTES : c->y_step;
   folded f[PIXELS] = {0};
   for (int64_t deep = 0; deep < c->box[0]; deep++)
     for (int64_t down = 0; down < c->box[1]; down++) {
       const uint8_t *row = x + deep * c->box_steps[0] + down * c->box_steps[1];
       for (int64_t across = 0; across < c->box[2]; across++)
         TAUTO_UNROLL for (int64_t i = 0; i < pixels; i++)
-            fold_in(k, vb_load_up_to(row + across * c->box_steps[2] + i * c->x_step, bytes) ^ n->flip, &f[i]);
+            fold_in(k, vb_load_up_to(row + across * c->box_steps[2] + i * x_step, bytes) ^ n->flip, &f[i]);
     }
-  TAUTO_UNROLL for (int64_t i = 0; i < pixels; i++) vb_store_up_to(y + i * c->y_step, levels_of(k, c, n, f[i]), bytes);
+  TAUTO_UNROLL for (int64_t i = 0; i < pixels; i++) vb_store_up_to(y + i * y_step, levels_of(k, c, n, f[i]), bytes);
 }
 
 TAUTO_INLINE void pool_channels(fold_kind k, int pixels, const pool_call *c, const pool_numbers *n, int64_t first) {
   const uint8_t *x = c->x + first * c->x_step;
   uint8_t *y = c->y + first * c->y_step;
   int64_t bytes = c->channels << k.is_wide, at = 0;
-  for (; at + TAUTO_BYTES <= bytes; at += TAUTO_BYTES) pool_vectors(k, pixels, c, n, x + at, y + at, TAUTO_BYTES);
-  if (at < bytes) pool_vectors(k, pixels, c, n, x + at, y + at, (bytes - at) % TAUTO_BYTES);
+  for (int64_t run = (int64_t)PIXELS * TAUTO_BYTES; !k.sums && pixels == 1 && at + run <= bytes; at += run)
+    pool_vectors(k, PIXELS, c, n, x + at, y + at, TAUTO_BYTES, true);
+  for (; at + TAUTO_BYTES <= bytes; at += TAUTO_BYTES)
+    pool_vectors(k, pixels, c, n, x + at, y + at, TAUTO_BYTES, false);
+  if (at < bytes) pool_vectors(k, pixels, c, n, x + at, y + at, (bytes - at) % TAUTO_BYTES, false);
 }
 
 /* Folds one box of one channel, whose rows are dense. */

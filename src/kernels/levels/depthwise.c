@@ -103,6 +103,7 @@ static tauto_level_depthwise_call common_call(const depthwise_job *j, int worker
   const tauto_depthwise_filter *f = j->conv->filter;
   return (tauto_level_depthwise_call){.planes = f->kernel[DEEP],
                                       .groups = f->groups,
+                                      .rows = f->kernel[DOWN],
                                       .taps = f->taps,
                                       .dilation = tap_dilation(j->conv),
                                       .shear = f->is_sheared ? j->conv->lattices[ACROSS].dilation : 0,

@@ -46,6 +46,25 @@ static void set_box(const pool_job *j, const window_box *box, tauto_level_pool_c
   while (to > 0) call->box[--to] = 1;
 }
 
+/* Where a vector holds several strides, this pools at every element of the row, and keeps the results that are wanted.
+ */
+static void pool_narrow_pixels(const pool_job *j, const tauto_level_pool_call *call) {
+  enum { ROOM = 2048 };
+  _Alignas(TAUTO_CACHE_LINE) uint8_t results[ROOM];
+  tauto_level_pool_call dense = *call;
+  dense.pixels = 1;
+  dense.y = results;
+  tauto_strided_copy copy = {
+      .size = call->channels * j->size, .rows = 1, .x_column = call->x_step, .y_column = call->y_step};
+  for (int64_t first = 0; first < call->pixels; first += copy.columns) {
+    copy.columns = tauto_min(call->pixels - first, ROOM / call->x_step);
+    dense.channels = (copy.columns - 1) * call->x_step / j->size + call->channels;
+    dense.x = call->x + first * call->x_step;
+    j->isa->pool_levels(&dense);
+    j->isa->move(&copy, (const char *)results, (char *)call->y + first * call->y_step);
+  }
+}
+
 /* A block's matrix is one row of the output, its rows are pixels, and its columns are channels. */
 static void pool_block(const void *context, tauto_block b) {
   const pool_job *j = context;
@@ -70,7 +89,10 @@ static void pool_block(const void *context, tauto_block b) {
       call.rescaling = p->rescaling(p->context, tauto_product(box.taps, TAUTO_SPATIAL), box.padded_taps);
     call.x = j->x + box.corner * j->size;
     call.y = j->y + (to + pixel * g->out.step[ACROSS]) * j->size;
-    j->isa->pool_levels(&call);
+    if (call.pixels > 1 && call.x_step > call.y_step && 2 * call.x_step <= j->isa->lanes * (int64_t)sizeof(float))
+      pool_narrow_pixels(j, &call);
+    else
+      j->isa->pool_levels(&call);
   }
 }
 

@@ -13,8 +13,17 @@ typedef enum {
   TAUTO_LEVELS_PRODUCT,            /* a * b, rescaled by `factor` */
   TAUTO_LEVELS_PRELU,              /* the same where a is negative, and elsewhere as the next */
   TAUTO_LEVELS_RESCALE,            /* a, rescaled by its own factor */
-  TAUTO_LEVELS_QUANTIZE            /* the float32 a over `factor.single`, with halves away from zero; NaN is lowest */
+  /* The float32 a over the scale `factor.single`, which is from 2^-60 to 2^60. Under TAUTO_ROUND_FLOAT32, halves go to
+   * the even level, and NaN counts as `constant`. Otherwise halves go away from zero, and NaN to the lowest level. */
+  TAUTO_LEVELS_QUANTIZE,
+  TAUTO_LEVELS_DEQUANTIZE, /* a times such a scale, as a float32 */
+  TAUTO_LEVELS_SOFTMAX     /* of rows of floats between those two, which is left to tauto_softmax_microkernel */
 } tauto_level_operation;
+
+/* Says whether an operation has the operand b. */
+static inline bool tauto_has_two_operands(tauto_level_operation operation) {
+  return operation >= TAUTO_LEVELS_SUM && operation <= TAUTO_LEVELS_PRELU;
+}
 
 /* One element-wise operation on int8, uint8 or int16. tauto_calculate_levels_microkernel executes it on `count`
  * elements. The result may be an operand whose elements are as large. */
@@ -23,6 +32,7 @@ typedef struct tauto_level_instruction {
   tauto_dtype a, b, y; /* an operation without b repeats a */
   tauto_level_sum numbers;
   const uint8_t *table;
+  int64_t row_length;
 } tauto_level_instruction;
 
 /* TFLite's softmax of 8-bit levels, which tauto_softmax_levels_microkernel computes for some neighbouring rows. */

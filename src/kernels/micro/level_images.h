@@ -71,6 +71,7 @@ typedef struct tauto_tile_axis {
 typedef struct tauto_level_depthwise_call {
   tauto_tile_axis axes[TAUTO_SPATIAL]; /* the first has one output */
   int64_t planes, groups, taps;        /* of the kernel, along those axes */
+  int64_t rows;                        /* of the kernel, which its groups cover */
   int64_t dilation;                    /* of the taps along a row */
   int64_t shear;                       /* if not 0, a group is one row several times, each so many pixels on */
   int64_t channel, channels;           /* the block's first, and how many it has */

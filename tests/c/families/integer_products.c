@@ -102,10 +102,16 @@ static tauto_value *convolve(sample *s, tauto_window w, int64_t depth, int64_t w
                .central = central};
   p.attrs.window = w;
   tauto_tensor image = random_image_shape(s, &w, depth * w.groups, pixels);
-  int64_t more = chance(s, 5) ? sample_pick(s, 1, 9) : 0, channels = image.dims[w.rank + 1];
+  int64_t more = chance(s, 3) ? sample_pick(s, 1, 9) : 0, channels = image.dims[w.rank + 1];
   image.dims[w.rank + 1] += more;
   p.in[0] = level_input(s, central ? byte_type(s) : input_type(s, p.terms), image.rank, image.dims);
   if (more) p.in[0] = tauto_emit_slice(&s->builder, p.in[0], w.rank + 1, more / 2, more / 2 + channels);
+  if (more && channels > 1 && chance(s, 2)) { /* a Concat, of which one part is a slice */
+    image.dims[w.rank + 1] = sample_pick(s, 1, channels - 1);
+    tauto_value *first = tauto_emit_slice(&s->builder, p.in[0], w.rank + 1, image.dims[w.rank + 1], channels);
+    tauto_value *second = level_input(s, s->inputs[0].dtype, image.rank, image.dims);
+    p.in[0] = EMIT_AXIS(&s->builder, concat, w.rank + 1, first, second);
+  }
   int64_t dims[] = {w.transposed ? depth * w.groups : p.channels, w.transposed ? width : depth, w.kernel[0],
                     w.kernel[1], w.kernel[2]};
   p.in[TAUTO_PRODUCT_WEIGHTS] = level_constant(s, byte_type(s), w.rank + 2, dims);

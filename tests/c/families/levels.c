@@ -15,7 +15,7 @@ static tauto_window depthwise_window(sample *s) {
   if (chance(s, 2)) return w;
   w = tauto_window_new(chance(s, 8) ? 1 : 2, TAUTO_CHANNELS_LAST);
   w.rule = chance(s, 4) ? TAUTO_PAD_EXPLICIT : TAUTO_PAD_SAME;
-  w.kernel[0] = w.rank == 1 ? sample_pick(s, 2, 33) : 2 * sample_pick(s, 1, 3) + 1;
+  w.kernel[0] = w.rank == 1 ? sample_pick(s, 2, 33) : chance(s, 2) ? 3 : 2 * sample_pick(s, 2, 3) + 1;
   w.stride[0] = sample_pick(s, 1, 2);
   w.dilation[0] = chance(s, 4) ? 2 : 1;
   if (w.rank == 2) w.kernel[1] = w.kernel[0], w.stride[1] = w.stride[0], w.dilation[1] = w.dilation[0];
@@ -89,6 +89,33 @@ static tauto_value *arithmetic(sample *s) {
                                 : level_input(s, dtype, shape.rank, shape.dims);
   for (int64_t count = sample_pick(s, 1, 3); y && count > 0; count--) y = random_operation(s, y, shape);
   return y;
+}
+
+/* Floats between a DequantizeLinear and a QuantizeLinear, as around the Softmax of an attention. Those that are added
+ * may be NaN or infinite. */
+static tauto_value *between_quantizers(sample *s) {
+  tauto_builder *b = &s->builder;
+  tauto_tensor shape = random_shape(s, 1);
+  tauto_dtype from = level_type(s), to = level_type(s);
+  tauto_quantization x = random_grid(s, from, 4), y = random_grid(s, to, 4);
+  tauto_value *real =
+      EMIT_AXIS(b, dequantize_linear, 0, level_input(s, from, shape.rank, shape.dims),
+                tauto_const_scalar(b, TAUTO_FLOAT32, x.scale), tauto_const_scalar(b, from, (double)x.zero));
+  if (!chance(s, 4)) real = EMIT(b, add, real, random_operand(s, TAUTO_FLOAT32, shape));
+  if (chance(s, 2))
+    real = EMIT(b, where, EMIT(b, is_nan, real), tauto_const_like(b, real, (double)sample_pick(s, -1, 1)), real);
+  return EMIT_AXIS(b, quantize_linear, 0, real, tauto_const_scalar(b, TAUTO_FLOAT32, y.scale),
+                   tauto_const_scalar(b, to, (double)y.zero));
+}
+
+static tauto_value *dequantized_softmax(sample *s) {
+  tauto_builder *b = &s->builder;
+  tauto_tensor shape = random_shape(s, 1);
+  if (chance(s, 8)) shape = (tauto_tensor){.rank = 2, .dims = {9, sample_pick(s, 1000, 5000)}};
+  tauto_value *real = EMIT_AXIS(b, dequantize_linear, 0, level_input(s, TAUTO_INT8, shape.rank, shape.dims),
+                                tauto_const_scalar(b, TAUTO_FLOAT32, 0.03125));
+  if (chance(s, 2)) real = EMIT(b, add, real, random_operand(s, TAUTO_FLOAT32, shape));
+  return EMIT_AXIS(b, softmax, chance(s, 6) ? 0 : -1, real);
 }
 
 /* ---- Pools and reductions ---- */
@@ -190,6 +217,8 @@ const family level_families[] = {
      .stays_on_host = true,
      .on_levels = true},
     {.name = "arithmetic on levels", .build = arithmetic, .count = 250, .stays_on_host = true, .on_levels = true},
+    {.name = "floats between levels", .build = between_quantizers, .count = 150, .on_levels = true},
+    {.name = "softmax of dequantised levels", .build = dequantized_softmax, .count = 80},
     {.name = "pooled levels", .build = pool, .count = 200, .stays_on_host = true, .on_levels = true},
     {.name = "reduced levels", .build = reduction, .count = 200, .stays_on_host = true, .on_levels = true},
     {.name = "lines of levels", .build = along_lines, .count = 150, .stays_on_host = true, .on_levels = true},

@@ -13,9 +13,9 @@ enum { FEATURE = TAUTO_CPU_AVX_VNNI, TAKES_SIGNED = false };
 /* GCC copies the sum around its intrinsics. */
 TAUTO_INLINE vi dot(int group, vi sum, vb inputs, vb weights) {
   if (group == 2)
-    __asm__(ENCODING "vpdpwssd %2, %1, %0" : "+v"(sum) : "v"(inputs), "v"(weights));
+    __asm__(ENCODING "vpdpwssd %2, %1, %0" : "+v"(sum) : "v"(inputs), "vm"(weights));
   else
-    __asm__(ENCODING "vpdpbusd %2, %1, %0" : "+v"(sum) : "v"(inputs), "v"(weights));
+    __asm__(ENCODING "vpdpbusd %2, %1, %0" : "+v"(sum) : "v"(inputs), "vm"(weights));
   return sum;
 }
 #elif defined(TAUTO_FOR_NEON)
@@ -34,10 +34,15 @@ static inline vi dot(int group, vi sum, vb inputs, vb weights) {
 }
 #endif
 
-#include "kernels/isa/level_depthwise.h"
+#include "kernels/isa/level_depthwise_small.h"
 
 static void compute_by_pairs(const depthwise_call *call) { compute_tile(2, call); }
-static void compute_by_fours(const depthwise_call *call) { compute_tile(4, call); }
+static void compute_by_fours(const depthwise_call *call) {
+  if (has_small_kernel(call))
+    compute_small(call);
+  else
+    compute_tile(4, call);
+}
 
 static const tauto_depthwise_form *depthwise_form(bool weights_fit_bytes) {
   static const tauto_depthwise_form pairs = {.block = TAUTO_BYTES, .group = 2, .compute = compute_by_pairs};
