@@ -30,14 +30,20 @@ static tauto_status widen_extremes(const tauto_channels *channels, const tauto_v
   bool finite = true;
   for (int64_t first = 0, channel = 0; first < tensor->count; first += run, channel = (channel + 1) % span.count) {
     tauto_channel *slot = &channels->slots[span.first + channel];
-    float lowest = slot->lowest, highest = slot->highest;
+    float lowest = 0, highest = 0;
     for (int64_t i = first; i < first + run; i++) {
       lowest = x[i] < lowest ? x[i] : lowest;
       highest = x[i] > highest ? x[i] : highest;
       finite &= isfinite(x[i]) != 0;
     }
-    slot->lowest = lowest;
-    slot->highest = highest;
+    slot->lowest = lowest < slot->lowest ? lowest : slot->lowest;
+    slot->highest = highest > slot->highest ? highest : slot->highest;
+    highest = highest > -lowest ? highest : -lowest;
+    slot->latest = highest > slot->latest ? highest : slot->latest;
+  }
+  for (tauto_channel *slot = channels->slots + span.first; slot < channels->slots + span.first + span.count; slot++) {
+    slot->peak_sum += slot->latest;
+    slot->latest = 0;
   }
   TAUTO_REQUIRE(finite, TAUTO_BAD_INPUT, "the float model gives NaN or an infinity at \"%s\", which then has no range",
                 name_of(value));

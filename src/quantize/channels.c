@@ -44,8 +44,6 @@ static int affine_axis(const tauto_node *node) {
   return suits ? axis : -1;
 }
 
-static bool takes_gains(const tauto_layer *layer) { return layer && layer->weights && !layer->tied; }
-
 /* The operand whose channels the node may pass on. */
 static const tauto_value *main_operand(const tauto_channels *c, const tauto_node *node) {
   if (node->op != &tauto_op_mul) return tauto_node_input(node, 0);
@@ -57,7 +55,7 @@ static const tauto_value *main_operand(const tauto_channels *c, const tauto_node
 
 static int axis_after(const tauto_network *network, const tauto_channels *c, const tauto_node *node) {
   const tauto_layer *layer = network->layer_of[node->out[0]->id];
-  if (takes_gains(layer)) return layer->channel_axis;
+  if (tauto_takes_gains(layer)) return layer->channel_axis;
   if (affine_axis(node) >= 0) return affine_axis(node);
   tauto_channel_span x = span_of(c, main_operand(c, node));
   if (!x.count) return -1;
@@ -145,7 +143,7 @@ static void link_node(const tauto_network *network, const tauto_channels *c, con
   const tauto_layer *layer = network->layer_of[node->out[0]->id];
   tauto_channel_span y = span_of(c, node->out[0]);
   if (op->traits & TAUTO_OP_READS_SHAPE) return;
-  if (takes_gains(layer)) {
+  if (tauto_takes_gains(layer)) {
     if (layer->node != node) join_run(c, span_of(c, layer->node->out[0]), y.first);
     if (layer->node == node && span_of(c, node->in[0]).axis != layer->channel_axis) fix(c, node->in[0]);
     return;
@@ -171,6 +169,17 @@ static bool is_source(const tauto_quantizers *quantizers, const tauto_value *val
   return quantizers->of_value[value->id] && quantizers->of_value[value->id]->source == value;
 }
 
+/* A tensor whose channels are not followed is watched along those of a layer that reads it, or else as a whole. */
+static void give_slots_to_watch(const tauto_network *network, tauto_channels *c, const tauto_value *value) {
+  TAUTO_EACH_USE(use, value) {
+    const tauto_layer *layer = tauto_layer_at(network, use->node);
+    if (!tauto_takes_gains(layer)) continue;
+    give_slots(c, value, layer->channel_axis, layer->groups * layer->terms / layer->taps);
+    return;
+  }
+  give_slots(c, value, -1, 1);
+}
+
 static tauto_status list_watched(tauto_network *network, const tauto_quantizers *quantizers, tauto_channels *c) {
   TAUTO_NEED_MEMORY(c->watched = tauto_table_of_values(network, &network->arena, sizeof *c->watched));
   for (size_t id = 0; id < network->graph->values.count; id++) {
@@ -178,7 +187,7 @@ static tauto_status list_watched(tauto_network *network, const tauto_quantizers 
     bool clipped =
         tauto_producer_if(value, &tauto_op_clip) && span_of(c, value).count && quantizers->bounds[id].low == 0;
     if (!clipped && !is_source(quantizers, value)) continue;
-    if (!span_of(c, value).count) give_slots(c, value, -1, 1);
+    if (!span_of(c, value).count) give_slots_to_watch(network, c, value);
     c->watched[c->watched_count++] = value;
   }
   return TAUTO_OK;
@@ -197,6 +206,8 @@ tauto_status tauto_follow_channels(tauto_network *network, const tauto_quantizer
       give_slots(channels, node->out[0], axis, y->dims[axis].constant);
   }
   int64_t followed = channels->count, total = followed + (int64_t)quantizers->count;
+  for (const tauto_layer *layer = network->layers.items; layer < network->layers.items + network->layers.count; layer++)
+    if (layer->weights) total += layer->groups * layer->terms / layer->taps;
   TAUTO_NEED_MEMORY(channels->slots = tauto_arena_alloc(&network->arena, (size_t)total, sizeof *channels->slots));
   for (int64_t slot = 0; slot < total; slot++)
     channels->slots[slot] = (tauto_channel){.parent = slot < followed ? slot : FIXED, .gain = 1};
@@ -218,6 +229,7 @@ static void measure_loudness(const tauto_channels *c, const tauto_quantizers *qu
   }
   for (int64_t i = 0; i < span.count; i++) {
     tauto_channel *root = &c->slots[root_of(c, span.first + i)];
+    root->watched++;
     if (lowest < 0) root->loudness = fmaxf(root->loudness, own[i].lowest / lowest);
     if (highest > 0) root->loudness = fmaxf(root->loudness, own[i].highest / highest);
   }
@@ -232,7 +244,7 @@ static float gain_for(float loudness) {
 
 static float gain_at(const tauto_channels *c, const tauto_value *value, int64_t channel) {
   tauto_channel_span span = span_of(c, value);
-  return channel < span.count ? c->slots[span.first + channel].gain : 1;
+  return channel < span.count ? c->slots[root_of(c, span.first + channel)].gain : 1;
 }
 
 static tauto_status amplify_vector(const tauto_channels *c, const tauto_value *y, tauto_tensor *vector) {
@@ -254,21 +266,33 @@ static tauto_status amplify_layer(const tauto_channels *c, const tauto_layer *la
   return layer->bias ? amplify_vector(c, layer->result, layer->bias->constant) : TAUTO_OK;
 }
 
-tauto_status tauto_equalize(const tauto_network *network, const tauto_quantizers *quantizers,
-                            tauto_channels *channels) {
-  for (size_t i = 0; i < channels->watched_count; i++) measure_loudness(channels, quantizers, channels->watched[i]);
-  for (int64_t at = 0; at < channels->count; at++) {
-    tauto_channel *slot = &channels->slots[at];
-    int64_t root = root_of(channels, at);
-    slot->gain = root == FIXED ? 1 : gain_for(channels->slots[root].loudness);
-    slot->lowest *= slot->gain;
-    slot->highest *= slot->gain;
-  }
+tauto_status tauto_apply_gains(const tauto_network *network, const tauto_channels *channels) {
+  for (int64_t at = 0; at < channels->count; at++)
+    tauto_amplify_channel(&channels->slots[at], channels->slots[root_of(channels, at)].gain);
   TAUTO_EACH_NODE(node, network->graph) {
     const tauto_layer *layer = tauto_layer_at(network, node);
-    if (takes_gains(layer)) TAUTO_TRY(amplify_layer(channels, layer));
+    if (tauto_takes_gains(layer)) TAUTO_TRY(amplify_layer(channels, layer));
     for (int i = 1; i <= 2 && affine_axis(node) >= 0; i++)
       TAUTO_TRY(amplify_vector(channels, node->out[0], node->in[i]->constant));
   }
+  for (int64_t at = 0; at < channels->count; at++) channels->slots[at].gain = 1;
   return TAUTO_OK;
+}
+
+tauto_status tauto_equalize(const tauto_network *network, const tauto_quantizers *quantizers,
+                            tauto_channels *channels) {
+  for (size_t i = 0; i < channels->watched_count; i++) measure_loudness(channels, quantizers, channels->watched[i]);
+  for (int64_t at = FIXED + 1; at < channels->count; at++)
+    channels->slots[at].gain = gain_for(channels->slots[at].loudness);
+  return tauto_apply_gains(network, channels);
+}
+
+bool tauto_plan_gains(const tauto_channels *channels, const tauto_value *value, const float *gains) {
+  tauto_channel_span span = span_of(channels, value);
+  for (int64_t i = 0; i < span.count; i++) {
+    int64_t root = root_of(channels, span.first + i);
+    if (root == FIXED || channels->slots[root].watched > 1) return false;
+  }
+  for (int64_t i = 0; i < span.count; i++) channels->slots[root_of(channels, span.first + i)].gain = gains[i];
+  return true;
 }

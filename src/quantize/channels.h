@@ -13,10 +13,12 @@ typedef struct tauto_channel_span {
 
 /* One channel of one value. */
 typedef struct tauto_channel {
-  int64_t parent;        /* Slots that must be scaled alike form a tree. */
-  float lowest, highest; /* Calibration fills these in for the watched values. Zero lies between them. */
-  float gain;            /* what equalising has multiplied it by */
-  float loudness;        /* of a root: the largest share of its tensor's range that one of the tree takes */
+  int64_t parent;         /* Slots that must be scaled alike form a tree. */
+  float lowest, highest;  /* Calibration fills these in for the watched values. Zero lies between them. */
+  float latest, peak_sum; /* And these: the largest magnitude in the latest sample, and the sum of those for all. */
+  float loudness;         /* of a root: the largest share of its tensor's range that one of the tree takes */
+  float gain;             /* of a root: by which its tree is yet to be multiplied */
+  int64_t watched;        /* of a root: how many of its tree are watched */
 } tauto_channel;
 
 /* It lives as long as its network. */
@@ -33,3 +35,14 @@ tauto_status tauto_follow_channels(tauto_network *network, const tauto_quantizer
                                    tauto_channels *channels);
 /* Chooses the gains from the slots' ranges, and changes the network's constants and those ranges to match. */
 tauto_status tauto_equalize(const tauto_network *network, const tauto_quantizers *quantizers, tauto_channels *channels);
+
+/* Gives the channels of a watched value these gains, if they reach no other watched channel and need no new node. */
+bool tauto_plan_gains(const tauto_channels *channels, const tauto_value *value, const float *gains);
+/* Changes the network's constants and the slots' ranges by the gains that have been planned. */
+tauto_status tauto_apply_gains(const tauto_network *network, const tauto_channels *channels);
+/* Multiplies what calibration has found of a channel. */
+static inline void tauto_amplify_channel(tauto_channel *slot, float gain) {
+  slot->lowest *= gain;
+  slot->highest *= gain;
+  slot->peak_sum *= gain;
+}

@@ -20,8 +20,11 @@ static inline tauto_matrix tauto_matrix_transposed(tauto_matrix m) {
       .data = m.data, .rows = m.columns, .columns = m.rows, .row_step = m.column_step, .column_step = m.row_step};
 }
 
-/* sum += a * b. `threads` may be NULL. */
+/* sum += a * b, and sum -= a * b. `threads` may be NULL. */
 void tauto_matrix_add_product(tauto_threads *threads, tauto_matrix sum, tauto_matrix a, tauto_matrix b);
-/* Replaces the lower triangle of a symmetric matrix of consecutive rows by L, where L * L' is that matrix. No square on
- * L's diagonal is less than `least_pivot`, which is positive. */
+void tauto_matrix_subtract_product(tauto_threads *threads, tauto_matrix sum, tauto_matrix a, tauto_matrix b);
+/* sum += a * a' in the upper triangle. The rest is left undefined. */
+void tauto_matrix_add_square(tauto_threads *threads, tauto_matrix sum, tauto_matrix a);
+/* Takes the upper triangle of a symmetric matrix of consecutive rows, and puts L' there and L below it, where L * L' is
+ * that matrix. No square on the diagonal is less than `least_pivot`, which is positive. */
 void tauto_matrix_factor(tauto_matrix m, double least_pivot);

@@ -6,7 +6,7 @@
 
 static bool is_float32(const tauto_value *value) { return value->type.dtype == TAUTO_FLOAT32; }
 
-static bool is_finite(const tauto_value *constant) {
+bool tauto_has_finite_elements(const tauto_value *constant) {
   for (int64_t i = 0; constant && i < constant->constant->count; i++)
     if (!isfinite(((const float *)constant->constant->data)[i])) return false;
   return true;
@@ -17,8 +17,8 @@ static bool find_linear(const tauto_node *node, tauto_linear *linear, tauto_valu
   const tauto_node *sum = node->op == &tauto_op_matmul ? tauto_only_reader(node->out[0]) : NULL;
   bool with_sum = sum && sum->op == &tauto_op_add && tauto_linear_of(sum->out[0], linear);
   *result = (with_sum ? sum : node)->out[0];
-  return tauto_linear_of(*result, linear) && node->in[0]->type.rank >= 1 && is_finite(linear->weights) &&
-         is_finite(linear->bias);
+  return tauto_linear_of(*result, linear) && node->in[0]->type.rank >= 1 &&
+         tauto_has_finite_elements(linear->weights) && tauto_has_finite_elements(linear->bias);
 }
 
 static tauto_value *bias_vector(tauto_builder *b, const tauto_linear *linear) {
@@ -99,6 +99,25 @@ static void trace_readers(tauto_network *network) {
   }
 }
 
+static bool is_layer(const tauto_node *node, const void *network) { return tauto_layer_at(network, node); }
+
+/* The graph's inputs have places of their own. */
+static tauto_status give_places(tauto_network *network) {
+  size_t *taken_until = tauto_table_of_values(network, &network->arena, sizeof *taken_until);
+  TAUTO_NEED_MEMORY(taken_until);
+  size_t inputs = network->place_count = network->graph->inputs.count;
+  for (size_t i = 0; i < inputs; i++) network->place_of[network->graph->inputs.items[i]->id] = i;
+  for (size_t at = 0; at < network->nodes.count; at++)
+    for (int i = 0; i < network->nodes.items[at]->out_count; i++) {
+      size_t id = network->nodes.items[at]->out[i]->id, place = inputs;
+      while (place < network->place_count && taken_until[place] >= at) place++;
+      network->place_count += place == network->place_count;
+      network->place_of[id] = place;
+      taken_until[place] = network->last_reader[id];
+    }
+  return TAUTO_OK;
+}
+
 tauto_status tauto_network_open(tauto_network *network, bool adds_biases) {
   tauto_graph_prune_all(network->graph);
   TAUTO_TRY(find_layers(network, adds_biases));
@@ -106,13 +125,20 @@ tauto_status tauto_network_open(tauto_network *network, bool adds_biases) {
   network->layer_of = tauto_table_of_values(network, &network->arena, sizeof *network->layer_of);
   network->last_reader = tauto_table_of_values(network, &network->arena, sizeof *network->last_reader);
   network->feeds_layer = tauto_table_of_values(network, &network->arena, sizeof *network->feeds_layer);
-  TAUTO_NEED_MEMORY(network->layer_of && network->last_reader && network->feeds_layer);
+  network->apart = tauto_table_of_values(network, &network->arena, sizeof *network->apart);
+  network->gains = tauto_table_of_values(network, &network->arena, sizeof *network->gains);
+  network->place_of = tauto_table_of_values(network, &network->arena, sizeof *network->place_of);
+  TAUTO_NEED_MEMORY(network->layer_of && network->last_reader && network->feeds_layer && network->apart &&
+                    network->gains && network->place_of);
   for (tauto_layer *layer = network->layers.items; layer < network->layers.items + network->layers.count; layer++)
     network->layer_of[layer->node->out[0]->id] = network->layer_of[layer->result->id] = layer;
   const tauto_node *results = network->graph->results;
   for (int i = 0; i < results->in_count; i++) network->last_reader[results->in[i]->id] = network->nodes.count;
+  TAUTO_TRY(tauto_find_judged(network->graph, is_layer, network, &network->judged));
+  for (size_t i = 0; i < network->judged.count; i++)
+    network->last_reader[network->judged.items[i]] = network->nodes.count;
   trace_readers(network);
-  return TAUTO_OK;
+  return give_places(network);
 }
 
 void tauto_network_close(tauto_network *network) {
@@ -124,6 +150,7 @@ void tauto_network_close(tauto_network *network) {
   }
   tauto_free(network->layers.items);
   tauto_free(network->nodes.items);
+  tauto_free(network->judged.items);
   tauto_arena_free(&network->arena);
   tauto_graph_free(network->graph);
 }

@@ -1,6 +1,7 @@
 /* The float graph that is being quantised, and its layers: the nodes that can compute in 8 bits. */
 #pragma once
 
+#include "convert/judged.h"
 #include "ops/ops.h"
 
 /* A convolution or matrix product with constant weights, or a MatMul of two computed operands. */
@@ -20,16 +21,30 @@ typedef struct tauto_layer {
   tauto_tensor levels, scales, fitted_bias;
 } tauto_layer;
 
-/* The tables go by the id of a value. */
+/* A factor for each channel of a tensor. There are none if the count is 0. */
+typedef struct tauto_gains {
+  int axis;
+  int64_t count;
+  const float *factors;
+} tauto_gains;
+
+/* The caller sets the first three fields. The tables go by the id of a value. */
 typedef struct tauto_network {
   tauto_graph *graph;
   int threads;
+  bool
+      all_integer; /* The target has no float kernels, so every tensor is rounded, on the grids that TFLite asks for. */
+  bool float_embeddings; /* They are to stay as they are. */
   TAUTO_LIST(const tauto_node *) nodes;
   TAUTO_LIST(tauto_layer) layers;
   size_t product_count;   /* of all convolutions and matrix products, whether they are layers or not */
   tauto_layer **layer_of; /* for the output of a layer's node, and for its result */
-  size_t *last_reader;    /* its position, which is the number of nodes for an output of the graph */
+  size_t *last_reader;    /* its position, which is the number of nodes for an output or a judged value */
   bool *feeds_layer;      /* some layer depends on it */
+  bool *apart;            /* Rounding does it much harm, so it is computed in float and rounded for layers alone. */
+  tauto_gains *gains;     /* by which such a value is multiplied for its layers, whose weights are divided by them */
+  size_t *place_of, place_count; /* Values that are never live together share a place in a list of tensors. */
+  tauto_value_ids judged;        /* the values by which noise is measured */
   tauto_arena arena;
 } tauto_network;
 
@@ -37,6 +52,9 @@ typedef struct tauto_network {
  * bias gets one. Close the network after a failure too; that frees the graph. */
 tauto_status tauto_network_open(tauto_network *network, bool adds_biases);
 void tauto_network_close(tauto_network *network);
+
+/* Whether a float32 constant, which may be NULL, holds no NaN and no infinity. */
+bool tauto_has_finite_elements(const tauto_value *constant);
 
 /* A zeroed table with an entry for each value of the network, or NULL. */
 static inline void *tauto_table_of_values(const tauto_network *network, tauto_arena *arena, size_t size) {
@@ -47,6 +65,9 @@ static inline tauto_layer *tauto_layer_at(const tauto_network *network, const ta
   tauto_layer *layer = node->op ? network->layer_of[node->out[0]->id] : NULL;
   return layer && layer->node == node ? layer : NULL;
 }
+
+/* Whether the layer, which may be NULL, has weights that can take in a factor for each channel. */
+static inline bool tauto_takes_gains(const tauto_layer *layer) { return layer && layer->weights && !layer->tied; }
 
 /* Where the weights have the factor of one term of one output channel. */
 static inline int64_t tauto_weight_index(const tauto_layer *layer, int64_t channel, int64_t term) {

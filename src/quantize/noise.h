@@ -39,5 +39,7 @@ tauto_status tauto_measure_outputs(const tauto_noise_meter *meter, tauto_quantiz
 /* Runs it with one layer at a time in 8 bits. Each layer of the outcome gets the largest noise
  * that it makes in an output. */
 tauto_status tauto_measure_layers(const tauto_noise_meter *meter, tauto_quantization *outcome);
-/* Runs it with float weights and one quantiser at a time, and gives the largest noise for each quantiser. */
-tauto_status tauto_measure_quantizers(const tauto_noise_meter *meter, double *noises);
+/* Runs it with float weights and one quantiser at a time, each of which gets its `noise`. */
+tauto_status tauto_measure_quantizers(const tauto_noise_meter *meter, bool only_treated);
+/* Runs it with float weights and all the quantisers, and gives the largest noise. */
+tauto_status tauto_measure_all_quantizers(const tauto_noise_meter *meter, double *noise);

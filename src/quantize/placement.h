@@ -13,7 +13,13 @@ typedef struct tauto_quantizer {
   const tauto_value *source; /* The range is chosen for this one of its tensors. */
   float scale;
   int zero_point;
+  double noise; /* the largest that it alone makes in an output */
+  bool fixed;   /* The target prescribes its levels. */
+  bool treated; /* Its noise was too much, and something has been done about that. */
 } tauto_quantizer;
+
+/* Gives a quantiser the levels from `low` to `high`, between which zero lies. */
+void tauto_set_range(tauto_quantizer *quantizer, double low, double high);
 
 /* What happens to one value. */
 typedef struct tauto_treatment {
@@ -30,9 +36,11 @@ typedef struct tauto_quantizers {
 
 /* Fills in a treatment for each value, given the layers that are not `in_float`. */
 void tauto_place_roundings(const tauto_network *network, tauto_treatment *treatments);
-/* Finds the quantisers, without their scales. They live as long as the network. */
+/* Finds the quantisers, without the scales of those that are not fixed. They live as long as the network. */
 tauto_status tauto_find_quantizers(tauto_network *network, tauto_quantizers *quantizers);
 
+/* Whether the node reads constants that are `rounded` through a DequantizeLinear, if it is an integer node. */
+bool tauto_reads_rounded_constants(const tauto_node *node);
 /* Whether each element of the node's outputs is zero or an element of an operand, so that rounding may come before or
  * after it. */
 bool tauto_only_selects(const tauto_node *node);

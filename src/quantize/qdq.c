@@ -3,33 +3,72 @@
 #include <math.h>
 
 #include "ops/core/copy.h"
+#include "passes/simplify/simplify.h"
+#include "quantize/embeddings.h"
 
 typedef struct {
   const tauto_excerpt *excerpt;
   tauto_builder b;
-  tauto_value **copies, **exact, **rounded; /* `copies` is what the next node reads of the other two */
+  tauto_value **copies, **exact, **amplified, **rounded; /* `copies` is what the next node reads of the others */
 } copier;
 
 static tauto_treatment treatment_of(const copier *c, const tauto_value *value) {
   return c->excerpt->treatments ? c->excerpt->treatments[value->id] : (tauto_treatment){0};
 }
 
-static tauto_value *rounded_copy(copier *c, const tauto_value *value) {
-  if (c->rounded[value->id]) return c->rounded[value->id];
-  const tauto_quantizer *quantizer = c->excerpt->quantizers->of_value[value->id];
-  tauto_builder *b = &c->b;
+static void name_after(tauto_builder *b, const tauto_value *value, const char *suffix) {
   const char *name = value->name ? value->name : value->producer ? value->producer->source : NULL;
-  b->source = b->name = tauto_builder_need(b, tauto_arena_format(&b->graph->arena, "%s_quantized", name ? name : "x"));
-  tauto_value *scale = tauto_const_scalar(b, TAUTO_FLOAT32, quantizer->scale);
-  tauto_value *zero = tauto_const_scalar(b, TAUTO_UINT8, quantizer->zero_point);
-  tauto_value *levels = EMIT(b, quantize_linear, c->exact[value->id], scale, zero);
-  return c->rounded[value->id] = EMIT(b, dequantize_linear, levels, scale, zero);
+  b->source = b->name = tauto_builder_need(b, tauto_arena_format(&b->graph->arena, "%s_%s", name ? name : "x", suffix));
 }
 
-static tauto_value *copy_to_read(copier *c, const tauto_value *value, bool by_integer_node) {
-  if (value->constant) return tauto_copy_of(&c->b, value, c->copies);
+static tauto_value *amplified_copy(copier *c, const tauto_value *value) {
+  tauto_gains gains = c->excerpt->network->gains[value->id];
+  if (!gains.count) return c->exact[value->id];
+  if (c->amplified[value->id]) return c->amplified[value->id];
+  int64_t dims[TAUTO_MAX_RANK] = {gains.count};
+  for (int axis = 1; axis < TAUTO_MAX_RANK; axis++) dims[axis] = 1;
+  name_after(&c->b, value, "equalized");
+  tauto_value *factors = tauto_const_new(&c->b, TAUTO_FLOAT32, value->type.rank - gains.axis, dims);
+  if (factors) memcpy(factors->constant->data, gains.factors, tauto_tensor_bytes(factors->constant));
+  return c->amplified[value->id] = EMIT(&c->b, mul, c->exact[value->id], factors);
+}
+
+/* A constant has levels that just span its numbers. */
+static tauto_quantizer quantizer_of(const copier *c, const tauto_value *value) {
+  if (!value->constant) return *c->excerpt->quantizers->of_value[value->id];
+  double low = 0, high = 0;
+  for (int64_t i = 0; i < value->constant->count; i++) {
+    double number = tauto_get_real(value->constant, i);
+    low = isfinite(number) ? fmin(low, number) : low;
+    high = isfinite(number) ? fmax(high, number) : high;
+  }
+  tauto_quantizer quantizer = {.source = value};
+  tauto_set_range(&quantizer, low, high);
+  return quantizer;
+}
+
+static tauto_value *rounded_copy(copier *c, const tauto_value *value) {
+  if (c->rounded[value->id]) return c->rounded[value->id];
+  tauto_quantizer quantizer = quantizer_of(c, value);
+  tauto_builder *b = &c->b;
+  tauto_value *x = amplified_copy(c, value);
+  name_after(b, value, "quantized");
+  tauto_value *scale = tauto_const_scalar(b, TAUTO_FLOAT32, quantizer.scale);
+  tauto_value *zero = tauto_const_scalar(b, TAUTO_UINT8, quantizer.zero_point);
+  tauto_value *levels = EMIT(b, quantize_linear, x, scale, zero);
+  return c->rounded[value->id] =
+             EMIT(b, dequantize_linear, value->constant ? tauto_evaluated(b, levels) : levels, scale, zero);
+}
+
+/* `reader` is NULL for an output. */
+static tauto_value *copy_to_read(copier *c, const tauto_value *value, const tauto_node *reader) {
+  const tauto_layer *layer = reader ? tauto_layer_at(c->excerpt->network, reader) : NULL;
+  bool by_integer_node = layer ? !layer->in_float : reader && treatment_of(c, reader->out[0]).in_integer;
   tauto_treatment treatment = treatment_of(c, value);
-  return treatment.rounded && (treatment.in_integer || by_integer_node) ? rounded_copy(c, value) : c->exact[value->id];
+  if (value->constant && !tauto_copy_of(&c->b, value, c->exact)) return NULL;
+  if (value->constant) by_integer_node = by_integer_node && tauto_reads_rounded_constants(reader);
+  if (treatment.rounded && (treatment.in_integer || by_integer_node)) return rounded_copy(c, value);
+  return layer ? amplified_copy(c, value) : c->exact[value->id];
 }
 
 static tauto_value *emit_dequantized(tauto_builder *b, tauto_value *levels, tauto_value *scales, int axis,
@@ -63,16 +102,26 @@ static void emit_constants(copier *c, const tauto_layer *layer) {
       b, tauto_arena_format(&b->graph->arena, "%s_weights", layer->node->source ? layer->node->source : "layer"));
   tauto_value *levels = tauto_const(b, tauto_tensor_share(&layer->levels));
   tauto_value *scales = tauto_const(b, tauto_tensor_share(&layer->scales));
-  c->copies[layer->weights->id] = emit_dequantized(b, levels, scales, tauto_scale_axis(layer), layer->weights->name);
-  if (layer->bias && c->excerpt->treatments) c->copies[layer->bias->id] = emit_bias(c, layer);
+  c->exact[layer->weights->id] = emit_dequantized(b, levels, scales, tauto_scale_axis(layer), layer->weights->name);
+  if (layer->bias && c->excerpt->treatments) c->exact[layer->bias->id] = emit_bias(c, layer);
+}
+
+/* A target without float kernels reads them as rounded constants. A part of the network measures something else. */
+static bool rounds_embeddings(const tauto_excerpt *e) {
+  return e->rounds_weights && !e->end && !e->network->float_embeddings && !e->network->all_integer;
 }
 
 static void copy_node(copier *c, const tauto_node *node) {
+  if (rounds_embeddings(c->excerpt) && tauto_looks_up_embeddings(c->excerpt->network, node)) {
+    tauto_value *indices = copy_to_read(c, node->in[1], node);
+    name_after(&c->b, node->out[0], "rows");
+    c->exact[node->out[0]->id] = tauto_emit_int8_embeddings(&c->b, node, indices);
+    return;
+  }
   const tauto_layer *layer = tauto_layer_at(c->excerpt->network, node);
-  bool in_integer = treatment_of(c, node->out[0]).in_integer;
-  for (int i = 0; i < node->in_count; i++)
-    if (node->in[i]) c->copies[node->in[i]->id] = copy_to_read(c, node->in[i], in_integer);
   if (layer && layer->weights && !layer->in_float && c->excerpt->rounds_weights) emit_constants(c, layer);
+  for (int i = 0; i < node->in_count; i++)
+    if (node->in[i]) c->copies[node->in[i]->id] = copy_to_read(c, node->in[i], node);
   if (c->b.status != TAUTO_OK || !tauto_copy_node(&c->b, node, c->copies)) return;
   for (int i = 0; i < node->out_count; i++) c->exact[node->out[i]->id] = c->copies[node->out[i]->id];
 }
@@ -95,7 +144,7 @@ static tauto_status add_outputs(copier *c) {
   TAUTO_NEED_MEMORY(outputs);
   for (size_t i = 0; i < count; i++) {
     const tauto_value *value = e->outputs ? e->outputs->items[i] : source->results->in[i];
-    outputs[i] = copy_to_read(c, value, false);
+    outputs[i] = copy_to_read(c, value, NULL);
   }
   TAUTO_TRY(c->b.status);
   for (size_t i = 0; !e->outputs && i < source->state.count; i++)
@@ -106,7 +155,7 @@ static tauto_status add_outputs(copier *c) {
 static tauto_status copy_all(copier *c) {
   const tauto_excerpt *e = c->excerpt;
   const tauto_graph *source = e->network->graph;
-  TAUTO_NEED_MEMORY(c->b.graph && c->copies && c->exact && c->rounded);
+  TAUTO_NEED_MEMORY(c->b.graph && c->copies && c->exact && c->amplified && c->rounded);
   c->b.graph->given_elements = source->given_elements;
   for (size_t i = 0; i < (e->inputs ? e->inputs->count : source->inputs.count); i++)
     TAUTO_TRY(add_input(c, e->inputs ? e->inputs->items[i] : source->inputs.items[i]));
@@ -124,6 +173,7 @@ tauto_status tauto_excerpt_graph(const tauto_excerpt *excerpt, tauto_graph **gra
               .b = {.graph = tauto_graph_new(NULL)},
               .copies = tauto_table_of_values(excerpt->network, &arena, sizeof *c.copies),
               .exact = tauto_table_of_values(excerpt->network, &arena, sizeof *c.exact),
+              .amplified = tauto_table_of_values(excerpt->network, &arena, sizeof *c.amplified),
               .rounded = tauto_table_of_values(excerpt->network, &arena, sizeof *c.rounded)};
   tauto_status status = copy_all(&c);
   tauto_arena_free(&arena);

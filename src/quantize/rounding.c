@@ -13,7 +13,7 @@
 #include "quantize/matrix.h"
 #include "quantize/patches.h"
 
-enum { TOP_LEVEL = INT8_MAX, BLOCK = 288 };
+enum { TOP_LEVEL = INT8_MAX, BLOCK = 288, BAND = 12 };
 
 static float *scale_of(const tauto_layer *layer, int64_t channel) {
   return (float *)layer->scales.data + channel % layer->scales.count;
@@ -85,7 +85,7 @@ typedef struct {
   int64_t first_term, terms;      /* of the block */
   double *noisy;                  /* [terms][patches]: the inputs, less their means */
   double *residual;               /* [outputs][patches]: what the earlier blocks have left to make up for */
-  double *covariance;             /* [terms][terms]: H, and then L */
+  double *covariance;             /* [terms][terms]: H, and then L with L' above it */
   double *changes;                /* [terms][outputs] */
   double *exact_means, *noisy_means;
   tauto_arena arena;
@@ -97,16 +97,12 @@ static double mean_of(const double *x, int64_t count) {
   return sum / (double)count;
 }
 
+/* What lies beyond the levels is not clipped. It is rare, so a bias that made up for it would be wrong nearly always.
+ */
 static void round_inputs(const tauto_quantizer *quantizer, double *x, int64_t count) {
   /* Adding this number and taking it away rounds to the nearest even integer, without a call. */
-  const float whole = 0x1.8p23f, scale = quantizer->scale, lowest = (float)-quantizer->zero_point,
-              highest = lowest + UINT8_MAX;
-  for (int64_t i = 0; i < count; i++) {
-    float level = (float)x[i] / scale;
-    level = level > lowest ? level : lowest;
-    level = level < highest ? level : highest;
-    x[i] = (level + whole - whole) * scale;
-  }
+  const float whole = 0x1.8p23f, scale = quantizer->scale;
+  for (int64_t i = 0; i < count; i++) x[i] = ((float)x[i] / scale + whole - whole) * scale;
 }
 
 /* Without a bias, the weights have to get the means right too. */
@@ -116,8 +112,9 @@ static void read_block(fit *f, int64_t first_term) {
   f->terms = tauto_min(BLOCK, f->layer->terms - first_term);
   for (int64_t k = 0, term = first_term; k < f->terms; k++, term++) {
     double *row = f->noisy + k * count;
-    tauto_patches_read(&f->patches, f->inputs->tensors, tauto_input_channel(f->layer, f->first_channel, term),
-                       term % f->layer->taps, row);
+    int64_t channel = tauto_input_channel(f->layer, f->first_channel, term);
+    tauto_patches_read(&f->patches, f->inputs->tensors, channel, term % f->layer->taps, row);
+    for (int64_t i = 0; i < count && f->inputs->gains.count; i++) row[i] *= f->inputs->gains.factors[channel];
     f->exact_means[term] = mean_of(row, count);
     round_inputs(f->inputs->quantizer, row, count);
     double mean = f->noisy_means[term] = f->layer->bias ? mean_of(row, count) : 0;
@@ -135,7 +132,7 @@ static void factor_covariance(const fit *f) {
   tauto_matrix covariance = tauto_matrix_of(f->covariance, f->terms, f->terms);
   tauto_matrix noisy = tauto_matrix_of(f->noisy, f->terms, f->patches.count);
   memset(f->covariance, 0, (size_t)(f->terms * f->terms) * sizeof *f->covariance);
-  tauto_matrix_add_product(f->threads, covariance, noisy, tauto_matrix_transposed(noisy));
+  tauto_matrix_add_square(f->threads, covariance, noisy);
   double count = (double)f->patches.count, step = f->inputs->quantizer->scale, energy = 0;
   for (int64_t k = 0; k < f->terms; k++) energy += f->covariance[k * f->terms + k] / (double)f->terms;
   double ridge = energy * (least_ridge + (double)f->layer->terms / count) + ridge_for_step * count * step * step;
@@ -147,29 +144,61 @@ static void subtract_multiple(double *restrict y, const double *restrict x, doub
   for (int64_t i = 0; i < count; i++) y[i] -= factor * x[i];
 }
 
+/* Takes the rows of `changes` from `known` up to `known_end`, times their factors, off the `count` rows from `first`
+ * on. */
+static void subtract_rows(const fit *f, int64_t first, int64_t count, int64_t known, int64_t known_end) {
+  tauto_matrix factors = {.data = f->covariance + first * f->terms + known,
+                          .rows = count,
+                          .columns = known_end - known,
+                          .row_step = f->terms,
+                          .column_step = 1};
+  tauto_matrix_subtract_product(f->threads, tauto_matrix_of(f->changes + first * f->outputs, count, f->outputs),
+                                factors,
+                                tauto_matrix_of(f->changes + known * f->outputs, known_end - known, f->outputs));
+}
+
+/* Solves L y = changes in place, a band of rows at a time. */
+static void solve_forwards(const fit *f) {
+  for (int64_t first = 0; first < f->terms; first += BAND) {
+    int64_t end = tauto_min(first + BAND, f->terms);
+    subtract_rows(f, first, end - first, 0, first);
+    for (int64_t j = first; j < end; j++) {
+      const double *l = f->covariance + j * f->terms;
+      double *row = f->changes + j * f->outputs;
+      for (int64_t i = first; i < j; i++) subtract_multiple(row, f->changes + i * f->outputs, l[i], f->outputs);
+      for (int64_t o = 0; o < f->outputs; o++) row[o] /= l[j];
+    }
+  }
+}
+
+/* Solves L' d = changes in the same way, but takes each row of d to the nearest levels before the next is found. */
+static void round_backwards(const fit *f) {
+  for (int64_t end = f->terms; end > 0; end -= BAND) {
+    int64_t first = tauto_max(end - BAND, 0);
+    subtract_rows(f, first, end - first, end, f->terms);
+    for (int64_t j = end - 1; j >= first; j--) {
+      const double *l = f->covariance + j * f->terms;
+      double *row = f->changes + j * f->outputs;
+      for (int64_t i = j + 1; i < end; i++) subtract_multiple(row, f->changes + i * f->outputs, l[i], f->outputs);
+      for (int64_t o = 0; o < f->outputs; o++)
+        row[o] = set_level(f->layer, f->first_channel + o, f->first_term + j, row[o] / l[j]);
+    }
+  }
+}
+
 static void round_block(const fit *f) {
   int64_t terms = f->terms, outputs = f->outputs;
-  const double *l = f->covariance;
+  tauto_matrix noisy = tauto_matrix_of(f->noisy, terms, f->patches.count);
   factor_covariance(f);
   memset(f->changes, 0, (size_t)(terms * outputs) * sizeof *f->changes);
-  if (f->first_term)
+  if (f->first_term) {
     tauto_matrix_add_product(f->threads, tauto_matrix_transposed(changes_of(f)), residual_of(f),
-                             tauto_matrix_transposed(tauto_matrix_of(f->noisy, terms, f->patches.count)));
-  for (int64_t j = 0; j < terms && f->first_term; j++) {
-    double *row = f->changes + j * outputs;
-    for (int64_t i = 0; i < j; i++) subtract_multiple(row, f->changes + i * outputs, l[j * terms + i], outputs);
-    for (int64_t o = 0; o < outputs; o++) row[o] /= l[j * terms + j];
+                             tauto_matrix_transposed(noisy));
+    solve_forwards(f);
   }
-  for (int64_t j = terms - 1; j >= 0; j--) {
-    double *row = f->changes + j * outputs;
-    for (int64_t i = j + 1; i < terms; i++) subtract_multiple(row, f->changes + i * outputs, l[i * terms + j], outputs);
-    for (int64_t o = 0; o < outputs; o++)
-      row[o] = set_level(f->layer, f->first_channel + o, f->first_term + j, row[o] / l[j * terms + j]);
-  }
-  if (f->first_term + terms == f->layer->terms) return;
-  for (int64_t i = 0; i < terms * outputs; i++) f->changes[i] = -f->changes[i];
-  tauto_matrix_add_product(f->threads, residual_of(f), tauto_matrix_transposed(changes_of(f)),
-                           tauto_matrix_of(f->noisy, terms, f->patches.count));
+  round_backwards(f);
+  if (f->first_term + terms < f->layer->terms)
+    tauto_matrix_subtract_product(f->threads, residual_of(f), tauto_matrix_transposed(changes_of(f)), noisy);
 }
 
 static void correct_bias(const fit *f, int64_t channel) {

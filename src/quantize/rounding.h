@@ -7,6 +7,7 @@
 typedef struct tauto_layer_inputs {
   const tauto_tensor *tensors;
   size_t count;
+  tauto_gains gains; /* which come before the quantiser */
   const tauto_quantizer *quantizer;
 } tauto_layer_inputs;
 

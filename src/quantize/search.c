@@ -45,6 +45,10 @@ static tauto_status find_count(const tauto_noise_meter *meter, tauto_quantizatio
  */
 tauto_status tauto_meet_min_snr(const tauto_noise_meter *meter, tauto_quantization *outcome) {
   if (meets(outcome)) return TAUTO_OK;
+  /* Embeddings go first, since they cost only room. */
+  meter->job->network.float_embeddings = true;
+  TAUTO_TRY(tauto_measure_outputs(meter, outcome));
+  if (meets(outcome)) return TAUTO_OK;
   size_t count;
   TAUTO_TRY(find_count(meter, outcome, &count));
   spare_first(meter, outcome, count);

@@ -6,14 +6,6 @@
 
 static bool is_onnx(const tauto_node *node) { return tauto_quantized_of(node)->rescale == TAUTO_RESCALE_FLOAT32; }
 
-static bool changes_at_most_two_axes(tauto_symbols *symbols, const tauto_node *node) {
-  double scales[TAUTO_MAX_RANK];
-  if (!tauto_resize_scales(symbols, node, scales)) return false;
-  int changed = 0;
-  for (int axis = 0; axis < node->in[0]->type.rank; axis++) changed += scales[axis] != 1;
-  return changed <= 2;
-}
-
 static tauto_status infer(tauto_symbols *symbols, tauto_node *node) {
   const tauto_resize_attrs *attrs = node->attrs;
   int mode = attrs->coordinate_transformation_mode;
@@ -26,10 +18,7 @@ static tauto_status infer(tauto_symbols *symbols, tauto_node *node) {
   nearest.resize.mode = TAUTO_NEAREST;
   tauto_node picking = *node;
   picking.attrs = &nearest;
-  TAUTO_TRY(tauto_infer_like_twin(&tauto_op_resize, node->in_count, symbols, &picking));
-  TAUTO_REQUIRE(!is_onnx(node) || changes_at_most_two_axes(symbols, node), TAUTO_UNSUPPORTED,
-                "%s along more than two axes is not supported", node->op->name);
-  return TAUTO_OK;
+  return tauto_infer_like_twin(&tauto_op_resize, node->in_count, symbols, &picking);
 }
 
 /* ---- Where the results lie ---- */

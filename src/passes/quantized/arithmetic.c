@@ -118,13 +118,25 @@ static bool is_bilinear(tauto_symbols *symbols, const tauto_node *node) {
   return resized <= 2;
 }
 
+static bool is_linear_in_two_axes(tauto_symbols *symbols, const tauto_node *node) {
+  const tauto_resize_attrs *attrs = node->attrs;
+  double scales[TAUTO_MAX_RANK];
+  if (attrs->mode != TAUTO_LINEAR || attrs->antialias ||
+      attrs->coordinate_transformation_mode == TAUTO_CROP_AND_RESIZE || !tauto_resize_scales(symbols, node, scales))
+    return false;
+  int resized = 0;
+  for (int axis = 0; axis < node->in[0]->type.rank; axis++) resized += scales[axis] != 1;
+  return resized <= 2;
+}
+
 static tauto_value *resize_levels(tauto_rewrite *rewrite, const tauto_node *node) {
   sandwich s;
-  if (!tauto_follows_tflite(rewrite) || !find_sandwich(rewrite, node, &s) || s.node->op != &tauto_op_resize ||
-      !is_bilinear(rewrite->builder.graph->symbols, s.node))
-    return NULL;
+  if (!find_sandwich(rewrite, node, &s) || s.node->op != &tauto_op_resize) return NULL;
+  tauto_symbols *symbols = rewrite->builder.graph->symbols;
   s.attrs.resize = *(const tauto_resize_attrs *)s.node->attrs;
-  return emit_on_grid(rewrite, &tauto_op_quantized_resize, s, s.attrs.x);
+  if (tauto_follows_tflite(rewrite))
+    return is_bilinear(symbols, s.node) ? emit_on_grid(rewrite, &tauto_op_quantized_resize, s, s.attrs.x) : NULL;
+  return is_linear_in_two_axes(symbols, s.node) ? emit_twin(rewrite, &tauto_op_quantized_resize, &s) : NULL;
 }
 
 /* Only TFLite has these in fixed point. */

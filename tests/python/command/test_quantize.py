@@ -180,6 +180,58 @@ def test_quiet_channels_that_matter_keep_their_levels():
     assert decibels(source, written, x) > unequalised + 4
 
 
+@pytest.mark.parametrize(("activation", "gain_nodes"), [("HardSwish", 1), ("Relu", 0)])
+def test_outliers_do_not_drown_the_channels_that_matter(activation, gain_nodes):
+    """One channel is a thousand times as loud as the others, and no gain passes a HardSwish."""
+    sizes = floats(1000, *[1] * 7).reshape(8, 1, 1, 1)
+    nodes = [node("Conv", "x w1", "a"), node(activation, "a", "b"), node("Conv", "b w2", group=8)]
+    constants = {"w1": np.eye(8, dtype=np.float32)[..., None, None] * sizes, "w2": 1 / sizes}
+    source = build(nodes, (8, 16, 16), constants)
+    written, report = quantized(source, samples((8, 16, 16)))
+    assert all(in_8_bits(written)) and operators(written).count("Mul") == gain_nodes
+    assert decibels(source, written, samples((8, 16, 16), seed=3)) > 28 and report["snr"] > 28
+
+
+def test_features_of_any_size_are_equalised_before_a_dense_layer():
+    sizes = floats(300, 100, *[1] * 30)
+    source = build([node("MatMul", "x w")], (32,), {"w": samples((8,), 32) / sizes[:, None]})
+    written, _ = quantized(source, samples((32,), 200) * sizes)
+    assert in_8_bits(written) == [True]
+    assert decibels(source, written, samples((32,), seed=3) * sizes) > 25
+
+
+def test_gates_and_residuals_after_an_activation_are_in_8_bits():
+    nodes = [
+        node("Conv", "x w1", "a"),
+        node("Sigmoid", "a", "s"),
+        node("Mul", "a s", "b"),
+        node("GlobalAveragePool", "b", "m"),
+        node("Conv", "m w2", "e"),
+        node("HardSigmoid", "e", "g"),
+        node("Mul", "b g", "c"),
+        node("Add", "c b", "d"),
+        node("Conv", "d w3"),
+    ]
+    source = build(nodes, (8, 8, 8), dict.fromkeys(("w1", "w2", "w3"), (8, 8, 1, 1)))
+    written, _ = quantized(source, samples((8, 8, 8)))
+    _, gate, add = (each for each in written.graph.node if each.op_type in ("Mul", "Add"))
+    assert all(dequantized(written, name) for name in (*gate.input, *add.input))
+    assert decibels(source, written, samples((8, 8, 8), seed=3)) > 30
+
+
+def test_embeddings_are_stored_in_8_bits_unless_that_costs_too_much():
+    table = samples((64,), 1024) * np.geomspace(0.01, 1, 1024, dtype=np.float32)[:, None]
+    nodes = [node("Cast", "x", "i", to=onnx.TensorProto.INT64), node("Gather", "table i", "e"), node("MatMul", "e w")]
+    source = build(nodes, (16,), {"table": table, "w": (64, 8)})
+    x = np.float32(np.random.default_rng(0).integers(-1024, 1024, (24, 16)))
+    written, report = quantized(source, None)
+    assert report["bytes_after"] < report["bytes_before"] / 3.5
+    assert min(decibels(source, written, each) for each in (x, x % 50)) > 38
+    _, report = quantized(source, x)
+    _, stricter = quantized(source, x, min_snr=report["snr"] + 0.05)
+    assert stricter["in_8_bits"] == 1 and stricter["bytes_after"] > table.nbytes > report["bytes_after"]
+
+
 LAYERS = {
     "1-D": (node("Conv", "x w b", strides=[2], dilations=[2], pads=[3, 1]), (6, 41), (4, 6, 5)),
     "3-D": (node("Conv", "x w b", auto_pad="SAME_UPPER", strides=[1, 2, 1]), (2, 5, 6, 5), (4, 2, 3, 2, 3)),

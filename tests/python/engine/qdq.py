@@ -187,6 +187,16 @@ class Graph:
         op = "ReduceMax" if spoils_ties else self.pick("ReduceMean", "ReduceMean", "ReduceMax")
         return self.pair(self.add(op, x, axes=list(range(2, rank)), shape=self.shapes[x][:2] + (1,) * (rank - 2)))
 
+    def interpolation(self, x):
+        batch, channels, *sizes = self.shapes[x]
+        if max(sizes) >= 8:
+            return x
+        modes = ["half_pixel", "asymmetric", "pytorch_half_pixel"] + ["align_corners"] * (not self.dyadic)
+        how = {"mode": "linear", "coordinate_transformation_mode": self.pick(*modes)}
+        shape = (batch, channels, *[2 * size for size in sizes])
+        operands = ["", ints(*shape)] if self.chance(0.5) else [np.float32([1, 1] + [2] * len(sizes))]
+        return self.pair(self.clamped(self.add("Resize", x, "", *operands, shape=shape, **how)))
+
     def concat(self, x):
         parts, axis = [x, self.like(x), self.function(x)], self.pick(1, 1, 2)
         shape = [size * (3 if at == axis else 1) for at, size in enumerate(self.shapes[x])]
@@ -220,7 +230,7 @@ class Graph:
     def grow(self, layers):
         """Gives the model and its input."""
         kinds = [self.convolution] * 4 + [self.function, self.arithmetic, self.move] * 2
-        kinds += [self.dense, self.attention, self.max_pool, self.average_pool, self.concat]
+        kinds += [self.dense, self.attention, self.max_pool, self.average_pool, self.interpolation, self.concat]
         y = self.pair("x")
         for _ in range(layers):
             y = self.pick(*kinds)(y)

@@ -94,6 +94,13 @@ def test_scales_for_each_channel_and_narrowed_levels_cost_no_node(tmp_path):
     }
 
 
+def test_a_linear_resize_works_on_levels(tmp_path):
+    graph, x = image()
+    source, feed = graph.ended(graph.pair(graph.add("Resize", x, "", np.float32([1, 1, 2, 2]), mode="linear")))
+    assert errors_of(source, feed).max() == 0
+    assert engine_operators(source, feed, tmp_path)["QuantizedResize:uint8"] == 1
+
+
 @pytest.mark.parametrize("scale", [0, -0.03, np.nan, np.inf, 1e-41, 1e-30, 1e30])
 @pytest.mark.parametrize("place", ["input", "weights", "one channel", "result"])
 def test_odd_scales_mean_what_they_say(scale, place):
