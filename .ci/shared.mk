@@ -3,9 +3,9 @@ SHARED := ../shared
 CASES := $(addprefix $(SHARED)/cases/,$(shell grep -v '^\#' .ci/cases.txt))
 # These take minutes together on the portable kernels and in float64, so they are only run.
 HEAVY := $(addprefix $(SHARED)/cases/wild/,deepbrain-unet3d-pb deeplab-portrait-pb dnsmos-onnx fast-srgan-h5)
-# The outputs of these hang on one rounding, on quantisation noise or on random numbers, so `verify` is inconclusive.
+# The outputs of these hang on one rounding or on random numbers, so `verify` is inconclusive.
 UNDECIDED := $(addprefix $(SHARED)/cases/,faults/discretization-float64 faults/fold-erases-rounding \
-             faults/verify-dynamic-int8 int8/onnx-dynamic-conv int8/onnx-dynamic-matmul reach/dropout-mode-as-input)
+             reach/dropout-mode-as-input)
 JUDGES := judge-to-tf judge-to-onnx judge-run judge-bits judge-against
 CHECKS := $(patsubst $(SHARED)/checks/%.py,%,$(wildcard $(SHARED)/checks/fault_*.py $(SHARED)/checks/state_*.py))
 SHARED_PYTHON := PATH=$(BIN):$$PATH TF_CPP_MIN_LOG_LEVEL=3 TAUTO=$(BIN)/tauto $(BIN)/python -B
