@@ -22,6 +22,7 @@ void tauto_finish_block(const tauto_integer_block *b, int64_t first, tauto_finis
   const tauto_integer_results *r = &b->results;
   int64_t offset = (r->channel + first) * tauto_level_size(r->epilogue->dtype);
   call->epilogue = r->epilogue;
+  call->look_up = b->isa->look_up;
   call->channel = r->channel + first;
   call->zero = b->zero;
   call->totals = b->matrix->totals + first;
@@ -36,14 +37,11 @@ void tauto_map_block(const tauto_integer_block *b, tauto_columns columns, const 
                      const tauto_row_span *spans_end) {
   const tauto_integer_results *r = &b->results;
   const tauto_integer_epilogue *e = r->epilogue;
-  if (!e->table && !e->function.kind) return;
+  if (!e->function.kind) return;
   for (const tauto_row_span *span = spans; span < spans_end; span++) {
     int64_t at = span->at + r->channel + columns.first, count = columns.end - columns.first, rows = span->count;
     if (count == r->step) count *= rows, rows = 1;
-    if (e->table)
-      b->isa->look_up(e->table, (uint8_t *)r->y + at, r->step, (uint8_t *)r->y + at, r->step, rows, count);
-    else
-      b->isa->map(e->function, (float *)r->y + at, (float *)r->y + at, rows, count, r->step);
+    b->isa->map(e->function, (float *)r->y + at, (float *)r->y + at, rows, count, r->step);
   }
 }
 

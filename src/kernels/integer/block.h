@@ -55,6 +55,6 @@ void tauto_multiply_block(const tauto_integer_block *block);
 /* Finishes the sums of the `call`'s spans and of the columns from `first` on. This sets all of the call but those
  * spans, the sums, their step and their terms for rows. */
 void tauto_finish_block(const tauto_integer_block *block, int64_t first, tauto_finishing *call);
-/* Applies the epilogue's table or function to some columns of finished spans. */
+/* Applies the epilogue's function to some columns of finished spans. */
 void tauto_map_block(const tauto_integer_block *block, tauto_columns columns, const tauto_row_span *spans,
                      const tauto_row_span *spans_end);

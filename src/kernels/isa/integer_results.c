@@ -80,6 +80,7 @@ TAUTO_INLINE void finish_narrow(const tauto_finishing *c, const byte_maker *make
       vb levels = make_bytes(maker, rounding, sums, at);
       vb_store(bytes + i, residual ? add_residual(maker, levels, vb_load(bytes + i)) : levels);
     }
+    if (c->epilogue->table) c->look_up(c->epilogue->table, bytes, 0, bytes, 0, 1, end);
     for (int64_t i = 0; i < end; i += pitch, y += step) copy_few(y, bytes + i, count);
   }
 }
@@ -117,6 +118,7 @@ TAUTO_INLINE void finish_bytes(const tauto_finishing *c, tauto_rounding rounding
       if (adds) levels = add_residual(&maker, levels, vb_load_up_to(residual + at, length));
       vb_store_up_to(y + at, levels, length);
     }
+    if (e->table) c->look_up(e->table, y, step, y, step, flat ? 1 : span->count, flat ? end : count);
   }
 }
 

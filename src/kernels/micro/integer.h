@@ -5,6 +5,7 @@
 #pragma once
 
 #include "kernels/micro/elementwise.h"
+#include "kernels/micro/levels.h"
 #include "kernels/micro/rescaling.h"
 #include "tauto.h"
 
@@ -86,7 +87,7 @@ typedef struct tauto_integer_epilogue {
   tauto_dtype dtype;   /* of the results: levels of 8 or 16 bits, the int32 sums themselves, or float32 */
   const int32_t *bias; /* or NULL */
   tauto_rescaling rescaling;
-  /* Levels of 8 bits may be added to a residual, and then looked up by their byte. The kernel does the latter itself.
+  /* Levels of 8 bits may be added to a residual, and then looked up by their byte.
    */
   const tauto_level_sum *sum;
   bool residual_is_first; /* it is the sum's `a` */
@@ -112,6 +113,7 @@ enum { TAUTO_SUMS_SLACK = 3 * TAUTO_INTEGER_SWEEP };
 /* At most a sweep of columns of some rows of sums, which it may overwrite. */
 typedef struct tauto_finishing {
   const tauto_integer_epilogue *epilogue;
+  tauto_look_up_microkernel *look_up;
   const tauto_row_span *spans, *spans_end;
   int64_t channel, columns;
   int32_t *sums;
