@@ -21,8 +21,8 @@ TAUTO_INLINE vi dot(int group, vi sum, vb inputs, vb weights) {
 #elif defined(TAUTO_FOR_NEON)
 enum { FEATURE = TAUTO_CPU_NEON_DOT, TAKES_SIGNED = true };
 TAUTO_INLINE vi dot(int group, vi sum, vb inputs, vb weights) {
-  return group == 2 ? vi_dot_pairs(sum, (vs)inputs, (vs)weights)
-                    : vdotq_s32(sum, (int8x16_t)inputs, (int8x16_t)weights);
+  if (group == 2) return vi_dot_pairs(sum, (vs)inputs, (vs)weights);
+  return vdotq_s32(sum, (int8x16_t)inputs, (int8x16_t)weights);
 }
 #else
 enum { FEATURE = 0, TAKES_SIGNED = false };
