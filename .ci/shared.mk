@@ -6,13 +6,15 @@ HEAVY := $(addprefix $(SHARED)/cases/wild/,deepbrain-unet3d-pb deeplab-portrait-
 # The outputs of these hang on one rounding or on random numbers, so `verify` is inconclusive.
 UNDECIDED := $(addprefix $(SHARED)/cases/,faults/discretization-float64 faults/fold-erases-rounding \
              reach/dropout-mode-as-input)
+IN_BFLOAT16 := core/unet core/centernet core/autoencoder_decoder wild/mini-xception-h5 wild/ppocr-rec-onnx \
+               wild/silero-vad-onnx wild/sleep-bigru-keras
 JUDGES := judge-to-tf judge-to-onnx judge-run judge-bits judge-against
 CHECKS := $(patsubst $(SHARED)/checks/%.py,%,$(wildcard $(SHARED)/checks/fault_*.py $(SHARED)/checks/state_*.py))
 SHARED_PYTHON := PATH=$(BIN):$$PATH TF_CPP_MIN_LOG_LEVEL=3 TAUTO=$(BIN)/tauto $(BIN)/python -B
 
-.PHONY: shared contracts pairs conformance gpu-bytes $(JUDGES) $(CHECKS)
+.PHONY: shared judge-bits-bf16 contracts pairs conformance gpu-bytes $(JUDGES) $(CHECKS)
 
-shared: $(if $(wildcard $(SHARED)/judge.py),$(JUDGES) $(CHECKS) contracts pairs conformance gpu-bytes)
+shared: $(if $(wildcard $(SHARED)/judge.py),$(JUDGES) judge-bits-bf16 $(CHECKS) contracts pairs conformance gpu-bytes)
 	@test -e $(SHARED)/judge.py || echo "SKIPPED: there is no folder of shared cases beside the project"
 
 # The float64 truth of the other models takes minutes.
@@ -29,6 +31,10 @@ conformance: package
 $(JUDGES): judge-%: package $(CASES:=/case.json)
 	@$(SHARED_PYTHON) $(SHARED)/judge.py $* \
 	    $(filter-out $(if $(filter run,$*),,$(HEAVY)) $(if $(filter against,$*),$(UNDECIDED)),$(CASES))
+
+# The portable kernels flush each product by hand, so only some small models of each kind are played.
+judge-bits-bf16: package
+	@$(SHARED_PYTHON) $(SHARED)/judge.py bits-bf16 $(addprefix $(SHARED)/cases/,$(IN_BFLOAT16))
 
 $(CHECKS): package
 	@$(SHARED_PYTHON) $(SHARED)/checks/$@.py

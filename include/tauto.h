@@ -279,7 +279,12 @@ typedef enum tauto_verdict {
 } tauto_verdict;
 
 /* What counts as rounding. With TF32 only convolutions and matrix products are coarse. */
-typedef enum tauto_precision { TAUTO_AS_FLOAT32 = 0, TAUTO_AS_TF32 = 1, TAUTO_AS_FLOAT16 = 2 } tauto_precision;
+typedef enum tauto_precision {
+  TAUTO_AS_FLOAT32 = 0,
+  TAUTO_AS_TF32 = 1,
+  TAUTO_AS_FLOAT16 = 2,
+  TAUTO_AS_BFLOAT16 = 3
+} tauto_precision;
 
 /* Called now and then, on the calling thread, with the share of the named stage that is done. */
 typedef void tauto_progress(void *context, const char *stage, double share);
@@ -308,6 +313,13 @@ TAUTO_API tauto_status tauto_model_verify(const tauto_model *a, const tauto_mode
 TAUTO_API tauto_status tauto_model_verify_against(const tauto_model *model, const tauto_array *results, size_t count,
                                                   const tauto_verify_options *options, tauto_verdict *verdict,
                                                   char **report);
+
+/* What a session's precision "bfloat16" costs the model, and in which layers. The samples are the runs of `feed`, or if
+ * that is NULL the options' inputs, or else made up. The verdict is "same" if every output stays within 1/32 of its
+ * signal. The options' precision is ignored, and they may not ask for a page. `report` may be NULL. */
+TAUTO_API tauto_status tauto_model_verify_bfloat16(const tauto_model *model, const tauto_feed *feed,
+                                                   const tauto_verify_options *options, tauto_verdict *verdict,
+                                                   char **report);
 
 /* ---- Converting ---- */
 

@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from typing_extensions import Unpack
 
 FilePath = str | os.PathLike[str]
-Precision = Literal["float32", "tf32", "float16"]
+Precision = Literal["float32", "tf32", "float16", "bfloat16"]
 
 
 def write(
@@ -195,6 +195,8 @@ def verify(
 
     A live model alone is compared with its own real outputs. The options for reading apply to `a`, and `stateless` to
     both. `report` is the path of an HTML page to write. A difference is no exception, but the verdict.
+
+    With the precision "bfloat16" and nothing to compare with, it tells what that mode of a session costs on `feed`.
     """
     check_keywords(read, verify)
     if b is not None and against is not None:
@@ -205,6 +207,9 @@ def verify(
         options = evidence.options(seed=seed, page=report)
         second = load(b, {"stateless": read.get("stateless")})
         return Verification(_library.report_of(_library.model_verify, first.handle, second.handle, options, verdict))
+    if precision == "bfloat16" and against is None:
+        options = evidence.options(seed=seed, page=report)
+        return Verification(_library.report_of(_library.model_verify_bfloat16, first.handle, None, options, verdict))
     evidence.ask_the_original(seed)
     results, options = evidence.results(), evidence.options(seed=seed, page=report)
     if not results:

@@ -16,7 +16,7 @@ from ._model import Model, NodeArg, Original
 Arrays = Mapping[str, ArrayLike] | ArrayLike
 """Arrays by name, a list of them in the model's order, or the only one."""
 
-_PRECISIONS = ("float32", "tf32", "float16")
+_PRECISIONS = ("float32", "tf32", "float16", "bfloat16")
 _SIZES_TO_TRY = (32, 96, 256)  # the usual strides divide them all
 _MOST_ELEMENTS, _MOST_FOR_TWO_SAMPLES = 1 << 22, 1 << 14
 
@@ -88,7 +88,7 @@ class Evidence:
         model, original = self._model, self._model.original
         if not original or self._against:
             return
-        if original.precision not in _PRECISIONS:
+        if original.precision == "bfloat16":  # a framework may add up in it too
             _warn(f"the rounding of {original.precision} cannot be judged")
             return
         if self._feed and self._feed.keys() == model.input_kinds.keys():

@@ -221,6 +221,9 @@ check = _declare("check", c_int, c_char_p, POINTER(ReadOptions), POINTER(CheckOp
 model_convert = _declare("model_convert", c_int, c_void_p, c_char_p, POINTER(ConvertOptions), _OUT)
 model_quantize = _declare("model_quantize", c_int, c_void_p, c_char_p, POINTER(QuantizeOptions), _OUT)
 model_verify = _declare("model_verify", c_int, c_void_p, c_void_p, POINTER(VerifyOptions), _VERDICT, _OUT)
+model_verify_bfloat16 = _declare(
+    "model_verify_bfloat16", c_int, c_void_p, c_void_p, POINTER(VerifyOptions), _VERDICT, _OUT
+)
 model_verify_against = _declare(
     "model_verify_against", c_int, c_void_p, POINTER(Array), c_size_t, POINTER(VerifyOptions), _VERDICT, _OUT
 )

@@ -169,17 +169,19 @@ const cli_command cli_commands[] = {
               FLAG(RESIZE_BACK),
      .run = cli_run},
     {.name = "verify",
-     .usage = "A B | MODEL -i IN.npz --against OUT.npz",
+     .usage = "A B | MODEL -i IN.npz --against OUT.npz | MODEL --precision bfloat16",
      .summary = "Tell whether a difference is rounding or a bug, and where.",
      .details =
          "Compares two models of any formats, on made-up inputs unless -i gives some, and names the first wrong node "
          "of B.\n"
          "With --against it judges another engine's results: outputs and, if there are any, tensors from within.\n"
+         "With one model and --precision bfloat16 it tells what that mode of run costs, and in which layers.\n"
          "The verdict is same, different or inconclusive, and the exit status 0, 1 or 3.\n",
      .examples = "  tauto verify unet.keras unet.onnx\n"
                  "  tauto verify old.onnx new.onnx --report why.html\n"
                  "  tauto verify unet.keras int8.onnx -i photo.png --pixels 0..1\n"
-                 "  tauto verify unet.onnx -i in.npz --against tensorrt.npz --precision tf32\n",
+                 "  tauto verify unet.onnx -i in.npz --against tensorrt.npz --precision tf32\n"
+                 "  tauto verify unet.onnx -i in.npz --precision bfloat16\n",
      .fewest_operands = 1,
      .most_operands = 2,
      .flags = READ_FLAGS | CHECK_FLAGS | FLAG(SEED),

@@ -5,13 +5,15 @@
 #include "cli/cli.h"
 
 static bool read_precision(const char *word, tauto_precision *precision) {
-  static const char *const words[] = {
-      [TAUTO_AS_FLOAT32] = "float32", [TAUTO_AS_TF32] = "tf32", [TAUTO_AS_FLOAT16] = "float16"};
+  static const char *const words[] = {[TAUTO_AS_FLOAT32] = "float32",
+                                      [TAUTO_AS_TF32] = "tf32",
+                                      [TAUTO_AS_FLOAT16] = "float16",
+                                      [TAUTO_AS_BFLOAT16] = "bfloat16"};
   for (size_t i = 0; word && i < CLI_COUNT(words); i++) {
     *precision = (tauto_precision)i;
     if (strcmp(word, words[i]) == 0) return true;
   }
-  return !word || cli_fail(TAUTO_BAD_ARGUMENT, "--precision is float32, tf32 or float16, not \"%s\"", word);
+  return !word || cli_fail(TAUTO_BAD_ARGUMENT, "--precision is float32, tf32, float16 or bfloat16, not \"%s\"", word);
 }
 
 bool cli_checking_open(const cli_request *request, cli_checking *checking) {
@@ -102,17 +104,27 @@ static bool judge_results(const cli_request *request, const tauto_model *model, 
                          request, checking, SIZE_MAX);
 }
 
+static bool measure_cost(const cli_request *request, const tauto_model *model, cli_checking *checking, finding *found) {
+  if (request->flags[FLAG_INPUT].count && !cli_open_feed(request, model, &checking->feed)) return false;
+  tauto_status status =
+      tauto_model_verify_bfloat16(model, checking->feed, &checking->options, &found->verdict, &found->report);
+  return cli_check(cli_end_progress(&checking->progress, status),
+                   status == TAUTO_BAD_INPUT ? request->operands.items[0] : NULL);
+}
+
 bool cli_verify(const cli_request *request) {
-  bool against = request->flags[FLAG_AGAINST].count > 0;
-  if (against == (request->operands.count == 2))
-    return cli_fail(TAUTO_BAD_ARGUMENT, "verify takes either two models, or one and --against OUT.npz");
+  bool against = request->flags[FLAG_AGAINST].count > 0, two = request->operands.count == 2;
+  const char *precision = cli_value(request, FLAG_PRECISION);
+  if (against ? two : !two && !(precision && strcmp(precision, "bfloat16") == 0))
+    return cli_fail(TAUTO_BAD_ARGUMENT,
+                    "verify takes either two models, or one and --against OUT.npz or --precision bfloat16");
   cli_checking checking = {0};
-  model_pair pair = {.second_path = against ? NULL : request->operands.items[1]};
+  model_pair pair = {.second_path = two ? request->operands.items[1] : NULL};
   finding found = {.verdict = TAUTO_SAME};
-  bool ok =
-      cli_checking_open(request, &checking) && cli_use_model(request, read_pair, &pair) &&
-      (against ? judge_results(request, pair.a, &checking, &found) : compare_models(request, &pair, &checking, &found));
-  if (ok && !against && tauto_feed_count(checking.feed) > 1)
+  bool ok = cli_checking_open(request, &checking) && cli_use_model(request, read_pair, &pair) &&
+            (two ? compare_models(request, &pair, &checking, &found)
+                 : (against ? judge_results : measure_cost)(request, pair.a, &checking, &found));
+  if (ok && two && tauto_feed_count(checking.feed) > 1)
     ok = cli_show_for_file(&found.report, tauto_feed_path(checking.feed, found.run), found.run + 1,
                            tauto_feed_count(checking.feed));
   else

@@ -46,6 +46,9 @@ static tauto_status check_precision(const tauto_convert_options *options) {
                 TAUTO_BAD_ARGUMENT,
                 "--precision only says what rounding to accept in the results of --against; to write the model in "
                 "float16, use convert --float16");
+  TAUTO_REQUIRE(options->verify->precision != TAUTO_AS_BFLOAT16 || options->against_count, TAUTO_BAD_ARGUMENT,
+                "--precision only says what rounding to accept in the results of --against; to compute in bfloat16, "
+                "give it to run");
   return TAUTO_OK;
 }
 

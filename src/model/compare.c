@@ -22,7 +22,7 @@ static tauto_status view_results(const tauto_comparison_request *request, tauto_
 tauto_status tauto_settings_of(const tauto_verify_options *o, tauto_verify_settings *settings) {
   TAUTO_REQUIRE(o->threads >= 0 && o->threads <= TAUTO_MAX_THREADS, TAUTO_BAD_ARGUMENT,
                 "the number of threads is %d, and must be from 0 to %d", o->threads, TAUTO_MAX_THREADS);
-  TAUTO_REQUIRE((unsigned)o->precision <= TAUTO_AS_FLOAT16, TAUTO_BAD_ARGUMENT, "there is no precision %d",
+  TAUTO_REQUIRE((unsigned)o->precision <= TAUTO_AS_BFLOAT16, TAUTO_BAD_ARGUMENT, "there is no precision %d",
                 (int)o->precision);
   TAUTO_REQUIRE(o->inputs || !o->input_count, TAUTO_BAD_ARGUMENT, "arrays are counted, but their list is NULL");
   *settings = (tauto_verify_settings){.seed = o->seed,

@@ -3,7 +3,7 @@
 #include <stdio.h>
 
 static const char *const verdicts[] = {"same", "different", "inconclusive"};
-static const char *const precisions[] = {"float32", "tf32", "float16"};
+static const char *const precisions[] = {"float32", "tf32", "float16", "bfloat16"};
 
 static void put_if_said(tauto_report *report, json_object *object, const char *key, const char *string) {
   if (string) tauto_put_text(report, object, key, string);

@@ -272,6 +272,8 @@ static void verdicts_come_through_the_api(void **state) {
     assert_int_equal(verdict, right);
     *first = kept;
   }
+  assert_int_equal(tauto_model_verify_bfloat16(model, NULL, &options, &verdict, NULL), TAUTO_OK);
+  assert_int_equal(verdict, TAUTO_SAME);
   assert_fails(tauto_model_verify(model, NULL, NULL, &verdict, NULL), TAUTO_BAD_ARGUMENT, "`b` is NULL");
   assert_fails(tauto_model_verify_against(model, want, 1, NULL, &verdict, NULL), TAUTO_BAD_INPUT, "is missing");
   tauto_model_free(model);

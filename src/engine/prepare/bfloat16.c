@@ -7,6 +7,7 @@
 #include "engine/core/prepared.h"
 #include "engine/prepare/sensitivity.h"
 #include "kernels/gemm/rounded.h"
+#include "ops/catalog/blocks.h"
 #include "ops/catalog/widen.h"
 #include "ops/ops.h"
 
@@ -66,6 +67,7 @@ static bool reads_average(const tauto_node *node) {
 static bool suits(const tauto_node *node) {
   bool is_product = node->op == &tauto_op_matmul;
   if (!(is_product || tauto_is_convolution(node->op)) || !tauto_is_float32(node) || node->prepared) return false;
+  if (tauto_producer_if(node->in[1], &tauto_op_dequantize_blocks)) return false; /* they are to stay in 4 or 8 bits */
   const tauto_tensor *left = constant_of(node->in[0]), *right = constant_of(node->in[1]);
   if ((left && are_whole(left)) || (right && are_whole(right)) || reads_average(node)) return false;
   return is_product ? matrix_product_suits(node) : convolution_suits(node, right);

@@ -4,6 +4,7 @@
 #include "base/assert.h"
 #include "base/numbers.h"
 #include "kernels/conv/terms.h"
+#include "kernels/core/geometry.h"
 
 /* A depthwise task does so little with each input that its window had better stay near the first-level cache. */
 static const double depthwise_budget = 12 * 1024;
@@ -20,10 +21,6 @@ bool tauto_conv_is_sparse(const tauto_filter *filter) {
          tauto_product(filter->phases, TAUTO_SPATIAL) < tauto_product(filter->stride, TAUTO_SPATIAL);
 }
 
-static bool is_pointwise(const tauto_geometry *g, int axis) {
-  return g->kernel[axis] == 1 && g->stride[axis] == 1 && g->begin[axis] == 0 && g->in.size[axis] == g->out.size[axis];
-}
-
 bool tauto_conv_expands(const tauto_conv *pointwise, const tauto_conv *depthwise) {
   enum { SAVED_TERMS = 16 }; /* what storing and copying an input costs */
   const tauto_geometry *before = &pointwise->geometry, *g = &depthwise->geometry;
@@ -35,7 +32,7 @@ bool tauto_conv_expands(const tauto_conv *pointwise, const tauto_conv *depthwise
   double pixels = expansion_budget / (double)(f->depth + depthwise->filter->packed.panel), side = sqrt(pixels),
          repeated = 0;
   for (int axis = 0; axis < TAUTO_SPATIAL; axis++) {
-    if (!is_pointwise(before, axis)) return false;
+    if (!tauto_is_pointwise(before, axis)) return false;
     repeated += (double)tauto_max((g->kernel[axis] - 1) * g->dilation[axis] + 1 - g->stride[axis], 0) / side;
   }
   bool fits = (double)tauto_product(g->in.size, TAUTO_SPATIAL) < pixels;
@@ -75,29 +72,6 @@ tauto_output_rounding tauto_conv_rounds_output(const tauto_conv *c) {
     return TAUTO_NEVER_ROUNDED;
   return tauto_rounding_for(&f->packed) && !c->epilogue.function.kind ? TAUTO_ROUNDED_AT_ONCE
                                                                       : TAUTO_ROUNDED_FROM_STAGE;
-}
-
-static void join_axes(tauto_image *image, int outer, int inner) {
-  image->size[inner] *= image->size[outer];
-  image->size[outer] = 1;
-}
-
-/* Lets a box span several samples, and makes one long row of a pointwise convolution's pixels. */
-static void simplify(tauto_geometry *g, const tauto_prologue *prologue) {
-  bool samples_differ = prologue && (prologue->scale.sample_step || prologue->shift.sample_step);
-  if (!samples_differ && is_pointwise(g, 0) && g->in.size[0] == 1) {
-    g->in.size[0] = g->out.size[0] = g->batch;
-    g->in.step[0] = g->in.sample_step;
-    g->out.step[0] = g->out.sample_step;
-    g->batch = 1;
-  }
-  for (int axis = 1; axis >= 0 && is_pointwise(g, 2) && is_pointwise(g, axis); axis--) {
-    if (g->in.size[axis] == 1) continue;
-    if (g->in.step[axis] != g->in.size[2] * g->in.step[2] || g->out.step[axis] != g->out.size[2] * g->out.step[2])
-      break;
-    join_axes(&g->in, axis, 2);
-    join_axes(&g->out, axis, 2);
-  }
 }
 
 static void describe_axes(tauto_conv *c) {
@@ -326,7 +300,7 @@ tauto_status tauto_conv_plan(tauto_conv *c, int threads, tauto_arena *arena) {
   /* With one channel both layouts are the same. */
   if (g->in.channels == 1) g->in.channel_step = 1;
   if (g->out.channels == 1) g->out.channel_step = 1;
-  simplify(g, c->prologue);
+  tauto_simplify_geometry(g, c->prologue && (c->prologue->scale.sample_step || c->prologue->shift.sample_step));
   c->sparse = tauto_conv_is_sparse(c->filter);
   describe_axes(c);
   choose_layouts(c);

@@ -178,6 +178,7 @@ static void measure_reals(const double *want, const double *got, const tauto_tol
     double error = fabs(got[i] - want[i]), noise = noise_at(tolerance, want[i], i) + float64_noise * fabs(want[i]);
     double ratio = error / larger(noise, gap->floor);
     double share = error / larger(smaller(fabs(want[i]), fabs(want[i] - s.centre)), s.least + faintest_signal);
+    share /= larger(tolerance->leniency, 1);
     bool passes = ratio <= tolerance->most_worst;
     bool steps =
         share > TAUTO_MOST_TYPICAL_SHARE && is_step(tolerance, i, want[i], got[i], error * TAUTO_MOST_TYPICAL_SHARE);

@@ -37,6 +37,7 @@ typedef struct tauto_tolerance {
   const double *variance; /* may be NULL */
   double unit, centre;
   double most_worst, most_typical; /* the multiples of the noise that still pass for rounding */
+  double leniency;                 /* if not zero, each element counts as so many times its signal */
   bool strict; /* a few huge elements do not excuse the others from the rounding of float64 either */
   /* Where rounding takes the wanted elements, and where it takes the others. Either may be NULL. */
   const tauto_ensemble *from_want, *from_got;

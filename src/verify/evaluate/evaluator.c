@@ -14,8 +14,13 @@ static const double work_worth_threads = 1e6;
 
 tauto_status tauto_evaluator_open(tauto_evaluator *e, const tauto_verify_settings *settings) {
   e->settings = settings;
-  e->rounding.unit = settings->precision == TAUTO_AS_FLOAT16 ? TAUTO_REDUCED_UNIT : TAUTO_FLOAT32_UNIT;
-  e->rounding.product_unit = settings->precision == TAUTO_AS_FLOAT32 ? TAUTO_FLOAT32_UNIT : TAUTO_REDUCED_UNIT;
+  bool is_half = settings->precision == TAUTO_AS_FLOAT16;
+  e->rounding.unit = is_half ? TAUTO_REDUCED_UNIT : TAUTO_FLOAT32_UNIT;
+  e->rounding.product_unit = is_half || settings->precision == TAUTO_AS_TF32 ? TAUTO_REDUCED_UNIT : TAUTO_FLOAT32_UNIT;
+  if (settings->precision == TAUTO_AS_BFLOAT16) { /* its engines add up in float32, so errors do not grow with a sum */
+    e->rounding.stored_unit = tauto_unit_of(TAUTO_BFLOAT16);
+    e->rounding.leniency = TAUTO_BFLOAT16_LENIENCY;
+  }
   TAUTO_NEED_MEMORY((e->scratch = tauto_graph_new(NULL)) && (e->blob_pool = tauto_blob_pool_new(MOST_IDLE_BLOBS)));
   return TAUTO_OK;
 }

@@ -24,7 +24,7 @@ double tauto_coarsest_unit(const tauto_graph *graph, const tauto_role *roles) {
 }
 
 static double declared_unit(const tauto_rounding *rounding, const tauto_value *value) {
-  return rounding->arithmetic ? tauto_unit_of(value->type.dtype) : TAUTO_FLOAT32_UNIT;
+  return rounding->arithmetic ? fmax(tauto_unit_of(value->type.dtype), rounding->stored_unit) : TAUTO_FLOAT32_UNIT;
 }
 
 static bool never_rounds(const tauto_node *node) {

@@ -7,6 +7,8 @@
 #define TAUTO_FLOAT32_UNIT 0x1p-24
 /* With the growth that long sums are allowed, this covers the ten fraction bits of TF32 and float16. */
 #define TAUTO_REDUCED_UNIT 0x1p-13
+/* bfloat16 has three bits less than those, so its errors may be so many times the usual shares of the signal. */
+#define TAUTO_BFLOAT16_LENIENCY 8
 
 /* Which roundings are imitated, and how large they are. */
 typedef struct tauto_rounding {
@@ -14,6 +16,8 @@ typedef struct tauto_rounding {
   bool arithmetic;
   tauto_steps steps;         /* which levels may be rounded by another rule too */
   double unit, product_unit; /* relative; the second is for convolutions and matrix products */
+  double stored_unit;        /* if not zero, any float may have been stored in a type of this unit */
+  double leniency;           /* as in tauto_tolerance */
 } tauto_rounding;
 
 /* A value x moves by about relative * |x| + absolute. */

@@ -54,6 +54,7 @@ static tauto_status measure_with_noise(tauto_value_pair *pair, tauto_ensemble en
                                .unit = fmin(stored_unit(pair->a_run, pair->a), stored_unit(pair->b_run, pair->b)),
                                .most_worst = MOST_NOISES,
                                .most_typical = MOST_NOISES,
+                               .leniency = pair->b_run->evaluator->rounding.leniency,
                                .strict = pair->for_anchor};
   if (!pair->a_run->noisy_choice && !pair->b_run->noisy_choice)
     tolerance.from_want = &ensembles[0], tolerance.from_got = &ensembles[1];

@@ -37,11 +37,12 @@ static tauto_status compare(tauto_comparison *c) {
   TAUTO_NEED_MEMORY(a_roles && b_roles && c->types && c->a_inputs && c->b_inputs);
   /* Where both compute in 16 bits, any constant may have been rounded to that, whatever type it is stored in. */
   double a_unit = tauto_coarsest_unit(c->a, a_roles), b_unit = tauto_coarsest_unit(c->b, b_roles);
-  double shared_unit = fmin(a_unit, b_unit);
+  double shared_unit = fmax(fmin(a_unit, b_unit), e->rounding.stored_unit);
   if (a_unit != b_unit && shared_unit == TAUTO_FLOAT32_UNIT && c->settings->precision != TAUTO_AS_FLOAT16 &&
       !c->settings->light)
-    c->doubt = tauto_diagnosis_format(found, "only %s rounds its data to 16 bits; accept that with --precision float16",
-                                      a_unit > b_unit ? "A" : "B");
+    c->doubt = tauto_diagnosis_format(found, "only %s rounds its data to 16 bits; accept that with --precision %s",
+                                      a_unit > b_unit ? "A" : "B",
+                                      fmax(a_unit, b_unit) < tauto_unit_of(TAUTO_BFLOAT16) ? "float16" : "bfloat16");
   e->rounding.unit = fmax(e->rounding.unit, shared_unit);
   e->rounding.product_unit = fmax(e->rounding.product_unit, shared_unit);
   TAUTO_TRY(c->settings->inputs ? tauto_probe_as_given(c) : tauto_probe_at_random(c));

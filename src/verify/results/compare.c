@@ -11,7 +11,7 @@
 #include "verify/verify.h"
 
 /* Multiples of the noise. docs/reference/verify.md has the measurements behind them. */
-enum { MOST_WORST = 32, MOST_TYPICAL = 8 };
+enum { MOST_WORST = 32, MOST_TYPICAL = 8, MOST_TYPICAL_IN_BFLOAT16 = 3 };
 /* An inner tensor is taken in another order if that brings it this near, as a share of its spread. */
 static const double near_enough = 0.01;
 enum { FEW_TRIALS = 4 };
@@ -133,13 +133,16 @@ static tauto_status judge_ensemble(judgement *j, const tauto_value *value, const
   bool unsettled = false;
   if (!observation && !(j->settings->charts && tauto_is_float(value))) return TAUTO_OK;
   TAUTO_TRY(tauto_variance_of(ensemble, variance, &unsettled));
-  double unit = fmax(j->run.evaluator->rounding.unit, tauto_unit_of(value->type.dtype));
-  tauto_tolerance tolerance = {.variance = variance->data,
-                               .unit = unit / 2,
-                               .centre = 0,
-                               .most_worst = MOST_WORST,
-                               .most_typical = MOST_TYPICAL,
-                               .from_want = j->run.noisy_choice ? NULL : ensemble};
+  const tauto_rounding *rounding = &j->run.evaluator->rounding;
+  double unit = fmax(fmax(rounding->unit, rounding->stored_unit), tauto_unit_of(value->type.dtype));
+  tauto_tolerance tolerance = {
+      .variance = variance->data,
+      .unit = unit / 2,
+      .centre = 0,
+      .most_worst = MOST_WORST,
+      .most_typical = j->settings->precision == TAUTO_AS_BFLOAT16 ? MOST_TYPICAL_IN_BFLOAT16 : MOST_TYPICAL,
+      .leniency = rounding->leniency,
+      .from_want = j->run.noisy_choice ? NULL : ensemble};
   if (!observation) {
     tauto_gap gap;
     TAUTO_TRY(tauto_measure(&ensemble->plain, &ensemble->plain, tolerance, &gap));

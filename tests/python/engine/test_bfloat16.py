@@ -197,6 +197,8 @@ def sensitive_models():
     yield model(node("Conv", "x w", group=32), image, {"w": noise(rng, 32, 1, 3, 3)})
     pooled = [node("GlobalAveragePool", "x", "mean"), node("Flatten", "mean", "flat"), node("MatMul", "flat w")]
     yield model(pooled, image, {"w": noise(rng, 32, 20)})
+    levels = {"levels": rng.integers(-127, 128, (40, 420), np.int8), "step": np.float32(0.013)}
+    yield model([node("DequantizeLinear", "levels step", "w"), node("MatMul", "x w")], rows, levels)
     yield model([first, node("Floor", "p")], rows, w)
     yield model([first, node("Div", "one p")], rows, w | {"one": floats(1)})
     yield model([first, node("Cast", "p", to=TensorProto.INT32)], rows, w)

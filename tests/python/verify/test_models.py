@@ -281,7 +281,7 @@ def test_keras_against_its_onnx(tmp_path):
         ("m.onnx", "either two models"),
         ("m.onnx m.onnx --against in.npz", "either two models"),
         ("m.onnx gone.onnx", "gone.onnx: cannot open"),
-        ("m.onnx m.onnx --precision int8", "float32, tf32 or float16"),
+        ("m.onnx m.onnx --precision int8", "float32, tf32, float16 or bfloat16"),
         ("m.onnx m.onnx --signature serve", "--signature means nothing"),
         ("m.onnx m.onnx --report m.onnx", "m.onnx: "),
         ("m.onnx m.onnx --report mine.keras", "mine.keras: "),
