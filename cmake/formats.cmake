@@ -15,12 +15,10 @@ foreach(schema ${schemas})
   list(APPEND format_sources ${generated}/${name}.pb-c.c)
 endforeach()
 
-set(calling_libhdf5 ${PROJECT_SOURCE_DIR}/src/formats/container/hdf5/child.c
-                    ${PROJECT_SOURCE_DIR}/src/formats/container/hdf5/image.c)
 if(TAUTO_HDF5)
   find_package(HDF5 REQUIRED COMPONENTS C)
 else()
-  list(REMOVE_ITEM format_sources ${calling_libhdf5})
+  list(REMOVE_ITEM format_sources ${PROJECT_SOURCE_DIR}/src/formats/container/hdf5/child.c)
   set_source_files_properties(src/formats/container/hdf5/hdf5.c PROPERTIES COMPILE_DEFINITIONS TAUTO_WITHOUT_HDF5)
 endif()
 

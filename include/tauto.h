@@ -193,7 +193,12 @@ typedef struct tauto_read_options {
   bool dequantize;   /* a quantised TFLite model is read as the float model that it stands for, with the same ports */
   /* Makes a fixed height, width or depth dynamic if the model allows, in each input that `shapes` does not name. */
   bool any_size;
-  char unused[5];
+  /* For a caller that can turn them back, as Python's sessions do: the strings that an ONNX model only looks up and
+   * hands on become int64 numbers, and a ZipMap's output is the matrix of scores. tauto_model_metadata then has
+   * "numbered_strings" and "output_labels". A string that is not listed may get any higher number. It has no effect on
+   * a model that is cut. */
+  bool numbers_texts;
+  char unused[4];
   /* Numbers for the globals that the code of Keras Lambda layers uses, comma-separated, as in "scale=0.5,groups=4". A
    * number without a point or an exponent is a Python int. */
   const char *globals;

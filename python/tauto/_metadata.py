@@ -8,6 +8,7 @@ from typing import Any
 from . import _library
 from ._errors import ArgumentError
 from ._model import Model, NodeArg, Shapes, Sizes, tensor_type
+from ._texts import Texts
 
 _NO_VERSION = (1 << 63) - 1
 _FIRST_IR_WITH_DEFAULTS = 4  # before it, every initializer had to be listed as an input
@@ -31,8 +32,7 @@ class Declarations:
 
     def __init__(self, model: Model) -> None:
         self._json = _library.text_of(_library.model_metadata, model.handle)
-        options = model.source.options
-        self._ports_are_own = not any(map(options.get, ("inputs", "outputs", "rename_inputs", "rename_outputs")))
+        self._ports_are_own = model.source.has_own_ports()
         self._sizes_are_own = self._ports_are_own and not model.source.shapes
         self._inputs = model.inputs
 
@@ -50,6 +50,10 @@ class Declarations:
             version=self._fields.get("version", _NO_VERSION),
             custom_metadata_map={entry["key"]: entry["value"] for entry in self._fields.get("properties", ())},
         )
+
+    def texts(self) -> Texts | None:
+        """None unless the model has strings or dictionaries."""
+        return Texts(self._fields) if '"output_labels":' in self._json and "output_labels" in self._fields else None
 
     def overridable_initializers(self) -> list[NodeArg]:
         """The file's inputs that tauto reads as constants, because they have a default."""

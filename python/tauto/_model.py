@@ -106,6 +106,10 @@ class Source:
     def but(self, **options: object) -> "Source":
         return dataclasses.replace(self, options={**self.options, **options})
 
+    def has_own_ports(self) -> bool:
+        """Whether it is neither cut nor renamed."""
+        return not any(map(self.options.get, ("inputs", "outputs", "rename_inputs", "rename_outputs")))
+
     def _moved(self, move: Callable[[str], str], **changes: Any) -> "Source":
         content = move(self.content) if isinstance(self.content, str) else self.content
         moved = self.but(weights=move(self.options["weights"])) if self.options.get("weights") else self

@@ -63,7 +63,9 @@ def open_model(given: ModelLike, read: ReadOptions, options: SessionOptions) -> 
     """Also writes the optimised model, if the options ask for it."""
     stop_if_cancelled(options)
     if not is_live(given):
-        model = Model(_with_weights_given(source_of(given, read), options))
+        source = _with_weights_given(source_of(given, read), options)
+        # A written model must keep its strings, and they are known by the names of the file's own ports.
+        model = Model(source.but(numbers_texts=source.has_own_ports() and not options.optimized_model_filepath))
     elif options._initializers or options._files:
         raise ArgumentError("a live model has no initializers to replace")
     else:

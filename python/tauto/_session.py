@@ -104,6 +104,9 @@ class InferenceSession:
         self._session = _library.Handle(_library.session_free, _library.session_create_from, spent, native)
         self._source, self._options, self._declarations = model.source, options, declarations
         self._inputs_meta, self._inferred_outputs, self._input_kinds = model.inputs, model.outputs, model.input_kinds
+        self._texts = texts = declarations.texts()
+        if texts:
+            self._inputs_meta = list(map(texts.declared, model.inputs))
         self._positions = {output.name: position for position, output in enumerate(model.outputs)}
         self._providers = [CUDA, CPU] if options["device"] else [CPU]
         self._variants: dict[frozenset[str], InferenceSession] = {}
@@ -134,7 +137,8 @@ class InferenceSession:
 
     @functools.cached_property
     def _outputs_meta(self) -> list[NodeArg]:
-        return self._declarations.completed(self._inferred_outputs)
+        outputs = self._declarations.completed(self._inferred_outputs)
+        return list(map(self._texts.declared, outputs)) if self._texts else outputs
 
     @functools.cached_property
     def _overridable_initializers(self) -> list[NodeArg]:
@@ -235,6 +239,8 @@ class InferenceSession:
         if type(feed) is not dict:
             feed = by_name(feed, self._inputs_meta)
         session = self if feed.keys() <= self._input_kinds.keys() else self._variant_for(feed)
+        if texts := self._texts:
+            feed, other_strings = texts.numbered(feed)
         keep: list[object] = []
         inputs = _arrays.pack_all(feed, session._input_kinds, keep, content_of)
         arguments = session._session._as_parameter_, b"".join(inputs), len(inputs)
@@ -243,7 +249,12 @@ class InferenceSession:
         else:
             outputs = self._run_watched(arguments, run_options)
         items = _library.arrays_items(outputs._as_parameter_)
-        return [_arrays.adopt(outputs, items[position]) for position in positions]
+        results = [_arrays.adopt(outputs, items[position]) for position in positions]
+        if texts:
+            return [
+                texts.restored(*pair, other_strings) for pair in zip(names or self._positions, results, strict=True)
+            ]
+        return results
 
     def _run_watched(self, arguments: tuple[object, ...], run_options: RunOptions | None) -> _library.Handle:
         if run_options is not None and not isinstance(run_options, RunOptions):

@@ -65,6 +65,25 @@ static void put_model(tauto_report *report, const onnx_model *model) {
   put_ports(report, "outputs", model->graph->output, model->graph->n_output);
 }
 
+static void put_string(tauto_report *report, json_object *list, tauto_bytes string) {
+  put_bytes(report, list, NULL, (ProtobufCBinaryData){.len = string.size, .data = (uint8_t *)string.data});
+}
+
+static void put_texts(tauto_report *report, const tauto_numbered_texts *texts, size_t output_count) {
+  json_object *strings = tauto_put(report, report->root, "numbered_strings", json_object_new_array());
+  for (size_t i = 0; i < texts->string_count; i++) put_string(report, strings, texts->strings[i]);
+  json_object *list = tauto_put(report, report->root, "output_labels", json_object_new_array());
+  for (size_t i = 0; i < output_count; i++) {
+    const tauto_labelled_scores *scores = &texts->outputs[i];
+    json_object *labels = tauto_put(report, list, NULL, json_object_new_array());
+    for (size_t k = 0; k < scores->count; k++)
+      if (scores->labels_are_strings)
+        put_string(report, labels, texts->strings[scores->labels[k]]);
+      else
+        tauto_put(report, labels, NULL, json_object_new_int64(scores->labels[k]));
+  }
+}
+
 tauto_status tauto_report_metadata(const tauto_model *model, char **json) {
   tauto_report report = tauto_report_new();
   tauto_protobuf unpacked = {0};
@@ -73,7 +92,9 @@ tauto_status tauto_report_metadata(const tauto_model *model, char **json) {
   if (model->origin.format == &tauto_format_onnx) {
     const tauto_bytes *details = model->origin.details;
     status = tauto_protobuf_unpack(&unpacked, &tauto_onnx__model__descriptor, *details);
-    if (status == TAUTO_OK) put_model(&report, unpacked.message);
+    const onnx_model *proto = unpacked.message;
+    if (status == TAUTO_OK) put_model(&report, proto);
+    if (status == TAUTO_OK && model->origin.texts) put_texts(&report, model->origin.texts, proto->graph->n_output);
   }
   tauto_protobuf_free(&unpacked);
   tauto_status finished = tauto_report_finish(&report, TAUTO_AS_JSON, NULL, status == TAUTO_OK ? json : NULL);

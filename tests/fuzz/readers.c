@@ -44,7 +44,8 @@ static tauto_status check(tauto_bytes bytes, const tauto_read_options *options, 
 static tauto_status read_and_use(tauto_bytes bytes, const char *weights, const char *scratch) {
   enum { CHECKED_ONE_IN = 12 };
   uint64_t variety = tauto_hash(0, bytes.data, bytes.size);
-  tauto_read_options options = {TAUTO_READ_OPTIONS_INIT, .weights = weights, .keep_unknown = variety & 1};
+  tauto_read_options options = {TAUTO_READ_OPTIONS_INIT, .weights = weights, .keep_unknown = variety & 1,
+                                .numbers_texts = true};
   if (variety % CHECKED_ONE_IN == 0) return check(bytes, &options, scratch);
   tauto_model *model;
   TAUTO_TRY(tauto_model_read_bytes(bytes.data, bytes.size, &options, &model));

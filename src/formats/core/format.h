@@ -42,6 +42,21 @@ typedef struct tauto_port_scales {
   size_t count;
 } tauto_port_scales;
 
+/* The labels of an output's columns, where the file makes a map of each row. They are numbers of strings, or integers.
+ */
+typedef struct tauto_labelled_scores {
+  int64_t *labels; /* NULL for an output that is no list of maps */
+  size_t count;
+  bool labels_are_strings;
+} tauto_labelled_scores;
+
+/* What the read option `numbers_texts` has taken out of a model. */
+typedef struct tauto_numbered_texts {
+  const tauto_bytes *strings; /* by their numbers */
+  size_t string_count;
+  tauto_labelled_scores *outputs; /* one for each of the file's */
+} tauto_numbered_texts;
+
 /* Where a graph came from. Everything here lives in that graph's arena, or is static. */
 typedef struct tauto_origin {
   const struct tauto_format *format;
@@ -49,6 +64,7 @@ typedef struct tauto_origin {
   int opset;               /* of an ONNX source, otherwise 0 */
   const void *details;     /* what the format's own writer carries over, such as metadata */
   tauto_port_scales input_scales, output_scales;
+  const tauto_numbered_texts *texts; /* NULL unless some were numbered */
   tauto_note *notes;
   tauto_lambda *lambdas, *last_lambda;
   tauto_tally operators;   /* of an ONNX file, by their names there; the holder frees this */

@@ -169,6 +169,20 @@ def fastembed():
     return lambda: list(model.embed(SENTENCES * 8))
 
 
+@program
+def skl2onnx():
+    import onnxruntime
+    from skl2onnx import to_onnx
+    from sklearn import datasets, ensemble, pipeline, preprocessing
+
+    wines = datasets.load_wine()
+    model = pipeline.make_pipeline(preprocessing.StandardScaler(), ensemble.RandomForestClassifier())
+    x = wines.data.astype(np.float32)
+    model.fit(x[::2], wines.target_names[wines.target[::2]])
+    session = onnxruntime.InferenceSession(to_onnx(model, x[:1]).SerializeToString())
+    return functools.partial(session.run, None, {"X": np.tile(x, (20, 1))})
+
+
 def main():
     name, _, result = sys.argv[1:]
     np.random.seed(0)  # some packages start their buffers with noise

@@ -68,7 +68,8 @@ def test_install_needs_no_onnxruntime():
     assert "No module named 'onnxruntime'" in python("-S", "program.py", env=alone).stderr
     Path("edited.py").write_text(f'if __name__ == "__main__": {INSTALL}\n{PROGRAM}')
     assert json.loads(python("-S", "edited.py", env=alone).stdout) == [[1, 2], "tauto", "tauto", []]
-    assert "pip install 'tauto[onnx]'" in python("-S", "-c", "import tauto.backend", env=alone).stderr
+    for module, extra in (("tauto.dask", "dask"), ("tauto.backend", "onnx")):
+        assert f"pip install 'tauto[{extra}]'" in python("-S", "-c", f"import {module}", env=alone).stderr
 
 
 def test_a_module_that_has_the_real_one_keeps_it():

@@ -56,6 +56,10 @@ extern const tauto_onnx_operator tauto_onnx_microsoft_activation_operators[], ta
     tauto_onnx_microsoft_normalization_operators[], tauto_onnx_microsoft_nchwc_operators[],
     tauto_onnx_microsoft_product_operators[], tauto_onnx_microsoft_quantized_operators[];
 
+/* These are the classical models of ai.onnx.ml, in the folder ml. Their rows are named in the same way. */
+extern const tauto_onnx_operator tauto_onnx_ml_feature_operators[], tauto_onnx_ml_linear_operators[],
+    tauto_onnx_ml_tree_operators[];
+
 /* Reads a GridSample with the modes that it had at first, and a Trilu. */
 tauto_onnx_reader tauto_onnx_read_old_grid_sample, tauto_onnx_read_trilu;
 /* These read QuantizeLinear and DequantizeLinear. */

@@ -12,21 +12,24 @@ static const tauto_onnx_operator *const families[] = {
     tauto_onnx_resize_operators,       tauto_onnx_signal_operators,
     tauto_onnx_softmax_operators,      NULL};
 
-static const tauto_onnx_operator *const microsoft_families[] = {tauto_onnx_microsoft_activation_operators,
-                                                                tauto_onnx_microsoft_adopted_operators,
-                                                                tauto_onnx_microsoft_attention_operators,
-                                                                tauto_onnx_microsoft_block_operators,
-                                                                tauto_onnx_microsoft_dynamic_operators,
-                                                                tauto_onnx_microsoft_group_query_operators,
-                                                                tauto_onnx_microsoft_normalization_operators,
-                                                                tauto_onnx_microsoft_nchwc_operators,
-                                                                tauto_onnx_microsoft_product_operators,
-                                                                tauto_onnx_microsoft_quantized_operators,
-                                                                NULL};
+static const tauto_onnx_operator *const other_domains_families[] = {tauto_onnx_ml_feature_operators,
+                                                                    tauto_onnx_ml_linear_operators,
+                                                                    tauto_onnx_ml_tree_operators,
+                                                                    tauto_onnx_microsoft_activation_operators,
+                                                                    tauto_onnx_microsoft_adopted_operators,
+                                                                    tauto_onnx_microsoft_attention_operators,
+                                                                    tauto_onnx_microsoft_block_operators,
+                                                                    tauto_onnx_microsoft_dynamic_operators,
+                                                                    tauto_onnx_microsoft_group_query_operators,
+                                                                    tauto_onnx_microsoft_normalization_operators,
+                                                                    tauto_onnx_microsoft_nchwc_operators,
+                                                                    tauto_onnx_microsoft_product_operators,
+                                                                    tauto_onnx_microsoft_quantized_operators,
+                                                                    NULL};
 
 static tauto_onnx_operator find_in_other_domain(const onnx_node *proto) {
   size_t length = strlen(proto->domain);
-  for (const tauto_onnx_operator *const *family = microsoft_families; *family; family++)
+  for (const tauto_onnx_operator *const *family = other_domains_families; *family; family++)
     for (const tauto_onnx_operator *row = *family; row->name; row++) {
       const char *dot = strrchr(row->name, '.');
       if ((size_t)(dot - row->name) == length && memcmp(row->name, proto->domain, length) == 0 &&
@@ -66,7 +69,7 @@ const char *tauto_onnx_op_name(size_t position) {
   for (const tauto_onnx_operator *const *family = families; *family; family++)
     for (const tauto_onnx_operator *row = *family; row->name; row++)
       if (!tauto_onnx_graph_op(row) && count++ == position) return row->name;
-  for (const tauto_onnx_operator *const *family = microsoft_families; *family; family++)
+  for (const tauto_onnx_operator *const *family = other_domains_families; *family; family++)
     for (const tauto_onnx_operator *row = *family; row->name; row++)
       if (count++ == position) return row->name;
   return NULL;

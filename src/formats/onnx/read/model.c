@@ -4,6 +4,7 @@
 #include "formats/onnx/check/check.h"
 #include "formats/onnx/ops/table.h"
 #include "formats/onnx/read/reader.h"
+#include "formats/onnx/read/texts.h"
 
 static tauto_status read_opsets(tauto_onnx_scope *scope, const onnx_model *model) {
   TAUTO_VALID(model->n_opset_import, "the model names no opset: the file is truncated, or older than ONNX 1.0");
@@ -68,6 +69,8 @@ static tauto_status read_model(tauto_onnx_scope *scope, const onnx_model *model)
   TAUTO_NEED_MEMORY((origin->details = details) && origin->description);
   if (findings) TAUTO_TRY(tauto_onnx_check_model(findings, model));
   TAUTO_TRY(tauto_onnx_index_functions(&scope->file->functions, model, scope->file->source->bytes.size));
+  if (scope->file->source->options->numbers_texts && !scope->file->keeps_unknown)
+    TAUTO_TRY(tauto_onnx_number_texts(scope));
   TAUTO_TRY(tauto_onnx_read_main(scope));
   TAUTO_TRY(count_operators(model->graph, &origin->operators));
   return pack_details(scope, *model, details);
