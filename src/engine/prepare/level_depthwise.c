@@ -14,7 +14,7 @@ static bool is_depthwise(const tauto_node *node) {
   const tauto_tensor *w = node->in[TAUTO_PRODUCT_WEIGHTS]->constant;
   return attrs->window.groups > 1 && !attrs->window.transposed && attrs->window.layout == TAUTO_CHANNELS_LAST &&
          attrs->rescale != TAUTO_RESCALE_FLOAT64 && w && w->count && w->dims[1] == 1 &&
-         tauto_holds_bytes(node->in[0]) && tauto_holds_bytes(node->out[0]);
+         (tauto_holds_bytes(node->in[0]) ? tauto_holds_bytes(node->out[0]) : attrs->to == TAUTO_INT16);
 }
 
 /* The weights less their zero points, and the sum of each channel's magnitudes. */
@@ -46,12 +46,34 @@ static tauto_status read_weights(tauto_arena *arena, const tauto_node *node, pla
 static tauto_depthwise_filter describe_filter(const tauto_node *node) {
   tauto_filter shape = tauto_describe_filter(node, &(tauto_filter_layout){0});
   tauto_depthwise_filter filter = {.channels = shape.groups * shape.width,
-                                   .is_signed = node->in[0]->type.dtype == TAUTO_INT8,
+                                   .input = node->in[0]->type.dtype,
+                                   .rounds_once = tauto_quantized_of(node)->rescale == TAUTO_RESCALE_SHORT,
                                    .zero = (int32_t)tauto_quantized_of(node)->x.zero};
   memcpy(filter.kernel, shape.kernel, sizeof filter.kernel);
   memcpy(filter.stride, shape.stride, sizeof filter.stride);
   memcpy(filter.dilation, shape.dilation, sizeof filter.dilation);
   return filter;
+}
+
+/* The products' epilogue works in 64 bits under TAUTO_RESCALE_SHORT. This brings it to 32, or leaves it without a type.
+ */
+static tauto_status narrow_epilogue(tauto_arena *arena, const int64_t *magnitudes, int64_t channels,
+                                    tauto_integer_epilogue *epilogue) {
+  int32_t *bias = tauto_arena_alloc(arena, (size_t)channels, sizeof *bias);
+  int32_t *mantissas = tauto_arena_alloc(arena, (size_t)channels, sizeof *mantissas);
+  TAUTO_NEED_MEMORY(bias && mantissas);
+  for (int64_t i = 0; i < channels; i++) {
+    tauto_multiplier multiplier = {.mantissa = (int64_t)epilogue->rescaling.mantissas[i] * (UINT16_MAX + 1),
+                                   .exponent = epilogue->rescaling.exponents[i],
+                                   .rule = TAUTO_RESCALE_TWICE};
+    if (!tauto_can_rescale(&multiplier, magnitudes[i] * -INT16_MIN + llabs(epilogue->wide_bias[i])))
+      epilogue->dtype = TAUTO_UNDEFINED;
+    bias[i] = (int32_t)epilogue->wide_bias[i];
+    mantissas[i] = (int32_t)multiplier.mantissa;
+  }
+  epilogue->bias = bias;
+  epilogue->rescaling.mantissas = mantissas;
+  return TAUTO_OK;
 }
 
 static tauto_status pack(tauto_weight_store *store, const tauto_isa *isa, tauto_node *node, tauto_arena *arena) {
@@ -60,7 +82,9 @@ static tauto_status pack(tauto_weight_store *store, const tauto_isa *isa, tauto_
   tauto_integer_epilogue epilogue;
   TAUTO_TRY(read_weights(arena, node, &plain));
   TAUTO_TRY(tauto_describe_integer_epilogue(arena, node, filter.channels, plain.magnitudes, 1, &epilogue));
-  filter.form = isa->depthwise_form(plain.fit_bytes);
+  if (epilogue.dtype && epilogue.wide_bias)
+    TAUTO_TRY(narrow_epilogue(arena, plain.magnitudes, filter.channels, &epilogue));
+  filter.form = isa->depthwise_form(plain.fit_bytes && filter.input != TAUTO_INT16);
   if (!epilogue.dtype || !tauto_depthwise_lay_out(&filter)) return TAUTO_OK;
   char *to = tauto_weight_store_allocate(store, filter.bytes);
   TAUTO_NEED_MEMORY(to);

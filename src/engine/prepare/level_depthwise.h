@@ -1,4 +1,4 @@
-/* Packs the weights of depthwise convolutions of 8-bit levels. */
+/* Packs the weights of depthwise convolutions of levels. */
 #pragma once
 
 #include "engine/prepare/weight_store.h"

@@ -1,4 +1,4 @@
-/* The step for a depthwise convolution of 8-bit levels. */
+/* The step for a depthwise convolution of levels. */
 #include "engine/steps/copies.h"
 #include "engine/steps/makers.h"
 #include "engine/steps/tables.h"
@@ -17,17 +17,21 @@ static tauto_status run_depthwise(tauto_cpu cpu, const void *arguments, const ta
   return TAUTO_OK;
 }
 
+static void scale_steps(tauto_image *image, int64_t times) {
+  image->sample_step *= times;
+  for (int axis = 0; axis < TAUTO_SPATIAL; axis++) image->step[axis] *= times;
+}
+
 /* Where each channel has several kernels, it is repeated for them in the temporary. */
-static tauto_status repeat_channels(tauto_planner *planner, tauto_step *step, depthwise_call *call) {
+static tauto_status repeat_channels(tauto_planner *planner, tauto_step *step, int64_t size, depthwise_call *call) {
   tauto_image *image = &call->conv.geometry.in;
   int64_t times = call->conv.filter->channels / image->channels, count = tauto_shape_of(step->in[0]).count;
   if (times == 1) return TAUTO_OK;
   image->channels *= times;
-  image->sample_step *= times;
-  for (int axis = 0; axis < TAUTO_SPATIAL; axis++) image->step[axis] *= times;
-  step->temporary_size = (size_t)(count * times);
+  scale_steps(image, times);
+  step->temporary_size = (size_t)(count * times * size);
   tauto_view view = {.rank = 2, .dims = {count, times}, .strides = {1, 0}};
-  tauto_copy copy = {.size = 1, .source = call->x, .target = tauto_temporary_at(0), .view = &view};
+  tauto_copy copy = {.size = size, .source = call->x, .target = tauto_temporary_at(0), .view = &view};
   call->x = copy.target;
   return tauto_step_add_copy(planner, step, copy);
 }
@@ -37,7 +41,10 @@ tauto_status tauto_step_level_depthwise(tauto_planner *planner, const tauto_node
   depthwise_call call = {.conv = {.filter = node->prepared->level_depthwise, .geometry = tauto_window_geometry(node)},
                          .x = tauto_buffer_of(node->in[0])};
   step->in_count = 1;
-  TAUTO_TRY(repeat_channels(planner, step, &call));
+  int64_t size = (int64_t)tauto_dtype_size(call.conv.filter->input);
+  scale_steps(&call.conv.geometry.in, size);
+  scale_steps(&call.conv.geometry.out, size);
+  TAUTO_TRY(repeat_channels(planner, step, size, &call));
   TAUTO_TRY(tauto_step_fuse_table(planner, step, &call.conv.table));
   tauto_level_depthwise_plan(&call.conv, planner->threads);
   step->scratch_size = call.conv.scratch_size;

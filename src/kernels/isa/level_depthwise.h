@@ -1,4 +1,4 @@
-/* The depthwise convolution of 8-bit levels, over any dot product. The including file defines that first, as
+/* The depthwise convolution of levels, over any dot product. The including file defines that first, as
  *
  *   vi dot(int group, vi sum, vb inputs, vb weights)
  */
@@ -46,7 +46,7 @@ TAUTO_INLINE void interleave_half(int group, bool high, const vb *rows, vb *to) 
 /* How a block of channels is loaded. One that is not full has them in order, so that only its first quarters are used.
  */
 typedef struct {
-  bool is_full, flips;
+  bool is_full, flips, is_wide;
   int channels;
   vb flip;
 } block_loading;
@@ -60,6 +60,16 @@ TAUTO_INLINE vb load_block(const block_loading *loading, const uint8_t *x) {
   return loading->flips ? levels ^ loading->flip : levels;
 }
 
+/* A block of int16 is two vectors. */
+TAUTO_INLINE void interleave_shorts(int64_t channels, const uint8_t *first, const uint8_t *second, vb *to) {
+  for (int64_t at = 0; at < 2 * channels; at += TAUTO_BYTES, to += 2) {
+    vs upper = (vs)vb_load_up_to(first + at, 2 * channels - at),
+       lower = (vs)vb_load_up_to(second + at, 2 * channels - at);
+    to[0] = (vb)vs_zip_low(upper, lower);
+    to[1] = (vb)vs_zip_high(upper, lower);
+  }
+}
+
 /* Pixels of one row, or else one pixel of padding again and again. */
 typedef struct {
   const uint8_t *x;
@@ -69,6 +79,17 @@ typedef struct {
 TAUTO_INLINE pixel_source source_at(const depthwise_call *c, input_row row, int64_t pixel, const vb *padding) {
   if ((uint64_t)(pixel - row.first) >= row.count) return (pixel_source){.x = (const uint8_t *)padding};
   return (pixel_source){.x = c->x + (row.at + pixel * c->axes[2].x_step), .step = c->axes[2].x_step};
+}
+
+TAUTO_INLINE void interleave_pixel(int group, const block_loading *loading, const pixel_source *from, vb *to) {
+  if (loading->is_wide) {
+    interleave_shorts(loading->channels, from[0].x, from[1].x, to);
+    return;
+  }
+  vb rows[LARGEST_GROUP];
+  TAUTO_UNROLL for (int i = 0; i < group; i++) rows[i] = load_block(loading, from[i].x);
+  interleave_half(group, false, rows, to);
+  if (loading->is_full || loading->channels > TAUTO_BYTES / 2) interleave_half(group, true, rows, to + 2);
 }
 
 TAUTO_INLINE void fill_pixels(int group, const depthwise_call *c, int64_t count, vb *to) {
@@ -83,7 +104,7 @@ TAUTO_INLINE void fill_pixels(int group, const depthwise_call *c, int64_t count,
  * pixel needs a test. */
 TAUTO_INLINE void interleave_row(int group, block_loading loading, const depthwise_call *c, int64_t plane, int64_t row,
                                  vb *to) {
-  vb padding = vb_splat(c->pad);
+  vb padding[] = {vb_splat(c->pad), vb_splat(0)};
   int64_t pixel = tauto_clamp(c->axes[2].first - (row + group - 1) * c->shear, 0, c->width);
   int64_t last = tauto_clamp(c->axes[2].end - row * c->shear, pixel, c->width);
   fill_pixels(group, c, pixel, to);
@@ -93,22 +114,22 @@ TAUTO_INLINE void interleave_row(int group, block_loading loading, const depthwi
     int64_t end = last;
     TAUTO_UNROLL for (int i = 0; i < group; i++) {
       input_row own = row_at(c, plane, row + i);
-      from[i] = source_at(c, own, pixel, &padding);
+      from[i] = source_at(c, own, pixel, padding);
       int64_t change = pixel < own.first ? own.first : own.first + (int64_t)own.count;
       if (c->shear && change > pixel) end = tauto_min(end, change);
     }
     for (vb *at = to + pixel * QUARTERS; at < to + end * QUARTERS; at += QUARTERS) {
-      vb rows[LARGEST_GROUP];
-      TAUTO_UNROLL for (int i = 0; i < group; from[i].x += from[i].step, i++) rows[i] = load_block(&loading, from[i].x);
-      interleave_half(group, false, rows, at);
-      if (loading.is_full || loading.channels > TAUTO_BYTES / 2) interleave_half(group, true, rows, at + 2);
+      interleave_pixel(group, &loading, from, at);
+      TAUTO_UNROLL for (int i = 0; i < group; i++) from[i].x += from[i].step;
     }
     pixel = end;
   }
 }
 
 TAUTO_INLINE void interleave(int group, const depthwise_call *c, int64_t plane, int64_t row, vb *to) {
-  if (c->channels < TAUTO_BYTES)
+  if (group == 2 && c->is_wide)
+    interleave_row(group, (block_loading){.is_wide = true, .channels = (int)c->channels}, c, plane, row, to);
+  else if (c->channels < TAUTO_BYTES)
     interleave_row(group, loading_of(false, true, c), c, plane, row, to);
   else if (c->flip)
     interleave_row(group, loading_of(true, true, c), c, plane, row, to);
@@ -123,6 +144,7 @@ typedef struct {
   const vb *lines[TAUTO_MOST_DEPTHWISE_LINES]; /* the interleaved rows that it reads */
   const vb *weights;                           /* its set */
   uint8_t *y;
+  int64_t quarters; /* that have channels */
   vi scaled[MOST_PIXELS][QUARTERS];
 } output_row;
 
@@ -167,7 +189,7 @@ TAUTO_INLINE void rescale_quarter(tauto_rounding rounding, int pixels, const dep
 TAUTO_INLINE void compute_pixels(kernel_shape k, int pixels, const depthwise_call *c, output_row *row, int64_t first) {
   int64_t lines = c->planes * c->groups, at = first * c->axes[2].stride * QUARTERS;
   const vb *weights = row->weights;
-  for (int64_t quarter = 0; quarter * TAUTO_LANES < c->channels; quarter++) {
+  for (int64_t quarter = 0; quarter < row->quarters; quarter++) {
     vi sums[MOST_PIXELS];
     TAUTO_UNROLL for (int pixel = 0; pixel < pixels; pixel++) sums[pixel] = ((const vi *)c->weights)[quarter];
     int64_t line = 0;
@@ -180,9 +202,36 @@ TAUTO_INLINE void compute_pixels(kernel_shape k, int pixels, const depthwise_cal
     } while (++line < lines);
     if (c->rescaling->rounding == TAUTO_ROUND_FLOAT32)
       rescale_quarter(TAUTO_ROUND_FLOAT32, pixels, c, sums, quarter, row);
+    else if (k.group == 2 && c->is_wide)
+      TAUTO_UNROLL for (int pixel = 0; pixel < pixels; pixel++) row->scaled[pixel][quarter] = sums[pixel];
     else
       rescale_quarter(TAUTO_ROUND_TWICE, pixels, c, sums, quarter, row);
   }
+}
+
+/* Where there is a shift, this takes back the first rounding, which is bit 30 of the product. */
+TAUTO_INLINE vi rounded_once(vi x, const factors *f) {
+  x = vi_shift_left(x, f->left);
+  vi carry = (vi)((vu)x * (vu)f->mantissa >> 30) & vi_min(f->right, vi_splat(1));
+  return vi_add(vi_mul_high(x, f->mantissa) - carry, f->half) >> f->right;
+}
+
+/* Under TFLite's rules these are still sums, so that the unrolled loops need no code for them. */
+__attribute__((noinline)) static void store_shorts(const depthwise_call *c, output_row *row, int64_t first,
+                                                   int64_t count) {
+  tauto_level_range range = c->rescaling->range;
+  for (int64_t quarter = 0; c->rescaling->rounding == TAUTO_ROUND_TWICE && quarter < row->quarters; quarter++) {
+    factors f = factors_at(TAUTO_ROUND_TWICE, c->rescaling, c->channel + quarter * TAUTO_LANES);
+    for (int64_t i = 0; i < count; i++)
+      row->scaled[i][quarter] =
+          (c->rounds_once ? rounded_once(row->scaled[i][quarter], &f) : rounded_twice(row->scaled[i][quarter], &f));
+  }
+  for (int64_t i = 0; i < count; i++)
+    for (int64_t quarter = 0, at = 0; quarter < row->quarters; quarter += 2, at += TAUTO_BYTES)
+      vb_store_up_to(
+          row->y + (first + i) * c->axes[2].y_step + at,
+          (vb)vs_pack(clamped_level(row->scaled[i][quarter], range), clamped_level(row->scaled[i][quarter + 1], range)),
+          2 * c->channels - at);
 }
 
 TAUTO_INLINE void store_pixels(const depthwise_call *c, const output_row *row, int64_t first, int64_t count) {
@@ -206,7 +255,10 @@ TAUTO_INLINE void compute_row(kernel_shape k, const depthwise_call *c, output_ro
       compute_pixels(k, (int)(pixels = MOST_PIXELS - 1), c, row, first);
     else
       compute_pixels(k, (int)(pixels = MOST_PIXELS / 2), c, row, first);
-    store_pixels(c, row, first, tauto_min(pixels, left));
+    if (k.group == 2 && c->is_wide)
+      store_shorts(c, row, first, tauto_min(pixels, left));
+    else
+      store_pixels(c, row, first, tauto_min(pixels, left));
   }
 }
 
@@ -229,7 +281,9 @@ TAUTO_INLINE void compute_row_by_shape(int group, const depthwise_call *c, outpu
 TAUTO_INLINE void compute_tile(int group, const depthwise_call *c) {
   output_row row;
   row.y = c->y;
-  for (int64_t quarter = tauto_ceil_div(c->channels, TAUTO_LANES); quarter < QUARTERS; quarter++)
+  row.quarters =
+      c->is_wide ? 2 * tauto_ceil_div(c->channels, TAUTO_BYTES / 2) : tauto_ceil_div(c->channels, TAUTO_LANES);
+  for (int64_t quarter = row.quarters; quarter < QUARTERS; quarter++)
     for (int i = 0; i < MOST_PIXELS; i++) row.scaled[i][quarter] = vi_splat(0);
   vb *ring = (vb *)c->ring;
   int64_t pitch = c->width * QUARTERS, slots = c->ring_rows, set_size = QUARTERS * c->planes * c->groups * c->taps;

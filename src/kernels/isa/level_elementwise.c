@@ -31,10 +31,8 @@ TAUTO_INLINE void store_levels(bool only_bytes, const tauto_level_instruction *i
                                int64_t at) {
   tauto_level_range range = i->numbers.range;
   if (!only_bytes && i->y == TAUTO_INT16) {
-    TAUTO_UNROLL for (int q = 0; q < 4; q++) {
-      vi clamped = vi_min(vi_max(scaled[q], vi_splat(range.low - range.zero)), vi_splat(range.high - range.zero));
-      ((short_lanes *)((int16_t *)y + at))[q] = TAUTO_CONVERT(clamped + range.zero, short_lanes);
-    }
+    TAUTO_UNROLL for (int q = 0; q < 4; q++)((short_lanes *)((int16_t *)y + at))[q] =
+        TAUTO_CONVERT(clamped_level(scaled[q], range), short_lanes);
     return;
   }
   byte_range bounds = range_of(range);

@@ -47,9 +47,7 @@ TAUTO_INLINE vb levels_of(fold_kind k, const pool_call *c, const pool_numbers *n
   int parts = k.is_wide ? 2 : 4;
   TAUTO_UNROLL for (int q = 0; q < parts; q++) {
     f.parts[q] = rescaled(c->rescaling.rounding, f.parts[q] + n->offset, &n->factors);
-    if (k.is_wide)
-      f.parts[q] =
-          vi_min(vi_max(f.parts[q], vi_splat(range.low - range.zero)), vi_splat(range.high - range.zero)) + range.zero;
+    if (k.is_wide) f.parts[q] = clamped_level(f.parts[q], range);
   }
   return k.is_wide ? (vb)vs_pack(f.parts[0], f.parts[1]) : packed_levels(f.parts, &n->range);
 }

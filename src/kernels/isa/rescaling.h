@@ -69,6 +69,11 @@ TAUTO_INLINE vi rescaled(tauto_rounding rounding, vi x, const factors *f) {
 
 /* ---- Packing ---- */
 
+/* Takes a rescaled integer to its level in each lane, as a result of 16 bits needs. */
+TAUTO_INLINE vi clamped_level(vi x, tauto_level_range range) {
+  return vi_min(vi_max(x, vi_splat(range.low - range.zero)), vi_splat(range.high - range.zero)) + range.zero;
+}
+
 /* A range, counted from its lowest level, so that packing to unsigned bytes clamps at that end for either type. */
 typedef struct {
   vs zero;

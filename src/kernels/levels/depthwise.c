@@ -87,14 +87,14 @@ static int64_t describe_axis(const tauto_level_depthwise *conv, int axis, int64_
 static void compute_blocks(const tauto_depthwise_filter *f, tauto_level_depthwise_call call, int64_t first,
                            int64_t end) {
   int64_t block = f->form->block;
-  call.origin += first;
-  call.y += first;
+  call.origin += first << call.is_wide;
+  call.y += first << call.is_wide;
   call.weights = f->weights + (size_t)(first / block) * f->block_bytes;
   for (call.channel = first; call.channel < end; call.channel += block) {
     call.channels = tauto_min(end - call.channel, block);
     f->form->compute(&call);
-    call.origin += call.channels;
-    call.y += call.channels;
+    call.origin += call.channels << call.is_wide;
+    call.y += call.channels << call.is_wide;
     call.weights += f->block_bytes;
   }
 }
@@ -108,7 +108,9 @@ static tauto_level_depthwise_call common_call(const depthwise_job *j, int worker
                                       .dilation = tap_dilation(j->conv),
                                       .shear = f->is_sheared ? j->conv->lattices[ACROSS].dilation : 0,
                                       .x = j->x,
-                                      .flip = f->is_signed == f->form->takes_signed ? 0 : INT8_MAX + 1,
+                                      .is_wide = f->input == TAUTO_INT16,
+                                      .rounds_once = f->rounds_once,
+                                      .flip = (f->input == TAUTO_INT8) == f->form->takes_signed ? 0 : INT8_MAX + 1,
                                       .pad = (uint8_t)f->zero,
                                       .rescaling = &f->rescaling,
                                       .ring = tauto_scratch_of(j->scratch, worker),

@@ -1,4 +1,4 @@
-/* The depthwise convolution of channels-last images of 8-bit levels, in which each channel has a kernel of its own. */
+/* The depthwise convolution of channels-last images of levels, in which each channel has a kernel of its own. */
 #pragma once
 
 #include "kernels/core/cpu.h"
@@ -9,8 +9,9 @@ typedef struct tauto_depthwise_filter {
   /* The caller sets these. */
   int64_t channels;
   int64_t kernel[TAUTO_SPATIAL], stride[TAUTO_SPATIAL], dilation[TAUTO_SPATIAL];
-  bool is_signed; /* the input */
-  int32_t zero;   /* likewise */
+  tauto_dtype input; /* if it is int16, so is the result, and the zero point is 0 */
+  int32_t zero;      /* of the input */
+  bool rounds_once;  /* as in the microkernel's call */
   const tauto_depthwise_form *form;
 
   /* tauto_depthwise_lay_out sets these. */
@@ -38,7 +39,7 @@ typedef struct tauto_depthwise_lattice {
 
 /* A convolution at one size. */
 typedef struct tauto_level_depthwise {
-  /* The caller sets these. The input has as many channels as the output. */
+  /* The caller sets these. The input has as many channels as the output, and their steps count bytes. */
   const tauto_depthwise_filter *filter;
   tauto_geometry geometry;
   const uint8_t *table; /* NULL, or what each resulting byte is replaced by */

@@ -23,6 +23,8 @@ bool tauto_depthwise_lay_out(tauto_depthwise_filter *f) {
 /* Returns a channel's lane, among all those of its block's quarters. */
 static int64_t lane_of(const tauto_depthwise_filter *f, int64_t channel) {
   int64_t block = f->form->block, i = channel % block;
+  if (f->input == TAUTO_INT16)
+    return i / (block / 2) * (block / 2) + i % 8 / 4 * (block / QUARTERS) + i % (block / 2) / 8 * 4 + i % 4;
   if (channel - i + block > f->channels) return i;
   return i % 16 / 4 * (block / QUARTERS) + i / 16 * 4 + i % 4;
 }
@@ -47,7 +49,7 @@ void tauto_depthwise_pack(tauto_depthwise_filter *f, const int16_t *weights, con
                           const tauto_rescaling *rescaling, char *to) {
   int64_t block = f->form->block, blocks = tauto_ceil_div(f->channels, block), lanes = block / QUARTERS;
   int64_t taps = tauto_product(f->kernel, TAUTO_SPATIAL), quarter_bytes = f->kernel[0] * f->groups * f->taps * block;
-  int64_t zero = f->zero + (f->is_signed - f->form->takes_signed) * (INT8_MAX + 1);
+  int64_t zero = f->zero + ((f->input == TAUTO_INT8) - f->form->takes_signed) * (INT8_MAX + 1);
   memset(to, 0, f->bytes);
   void *lists = to + (size_t)blocks * f->block_bytes;
   void *second_list = (char *)lists + blocks * block * LANE_BYTES;

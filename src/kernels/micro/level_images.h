@@ -75,6 +75,8 @@ typedef struct tauto_level_depthwise_call {
   int64_t dilation;                    /* of the taps along a row */
   int64_t shear;                       /* if not 0, a group is one row several times, each so many pixels on */
   int64_t channel, channels;           /* the block's first, and how many it has */
+  bool is_wide;                        /* the inputs and the results are int16, which takes a group of 2 */
+  bool rounds_once; /* TAUTO_ROUND_TWICE leaves out its first rounding, and takes all halves upwards */
   const uint8_t *x;
   int64_t origin;    /* where position 0 of all axes is, or would be, in x */
   uint8_t flip, pad; /* what an input is XORed with, and the padding before that */
@@ -89,7 +91,8 @@ typedef struct tauto_level_depthwise_call {
 /* How an instruction set does it. tauto_depthwise_form_microkernel returns its best for weights of 8 bits, or of 16.
  *
  * In a full block, lane i of quarter q has the channel i / 4 * 16 + q * 4 + i % 4. In any other, the quarters and their
- * lanes have the channels in order. */
+ * lanes have the channels in order. With int16, it is q / 2 * block / 2 + i / 4 * 8 + q % 2 * 4 + i % 4 in all blocks.
+ */
 typedef struct tauto_depthwise_form {
   int64_t block;     /* its channels */
   int64_t group;     /* 2, with weights of 16 bits, or 4, with weights of 8 */

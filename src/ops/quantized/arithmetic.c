@@ -1,4 +1,5 @@
 /* Element-wise arithmetic on levels, and the way to them from floats. */
+#include <stdlib.h>
 #include "ops/core/elements.h"
 #include "ops/elementwise/elementwise.h"
 #include "ops/quantized/levels.h"
@@ -104,20 +105,36 @@ static tauto_status multiply(const tauto_call *call) {
                                            .y = to_result(call, tauto_quantized_of(call->node)->other.scale)});
 }
 
+/* A divisor's reciprocal, after it was shifted up by its leading zeros. */
+typedef struct {
+  int64_t divisor, reciprocal;
+  int zeros;
+} inverse;
+
+static inverse inverse_of(int64_t divisor) {
+  int64_t size = tauto_max(llabs(divisor), 1);
+  int zeros = __builtin_clz((uint32_t)size);
+  return (inverse){
+      .divisor = divisor, .reciprocal = tauto_fixed_reciprocal((size << zeros) + INT32_MIN, 32), .zeros = zeros};
+}
+
 /* The dividend is shifted up as far as it goes, and multiplied by the reciprocal. A divisor of 0 saturates. */
-static int64_t quotient(const level_function *f, int64_t x, int64_t divisor) {
-  if (!x || !divisor) return x * INT32_MAX;
-  if (divisor < 0) x = -x, divisor = -divisor;
-  int zeros = __builtin_clz((uint32_t)divisor), headroom = __builtin_clrsb((int32_t)x);
-  int64_t reciprocal = tauto_fixed_reciprocal((divisor << zeros) + INT32_MIN, 32);
+static int64_t quotient(const level_function *f, int64_t x, const inverse *by) {
+  if (!x || !by->divisor) return x * INT32_MAX;
+  if (by->divisor < 0) x = -x;
+  int headroom = __builtin_clrsb((int32_t)x);
   tauto_multiplier to_result = {.mantissa = f->y.mantissa,
-                                .exponent = (int)tauto_max(f->y.exponent - (31 - zeros) - headroom, -62),
+                                .exponent = (int)tauto_max(f->y.exponent - (31 - by->zeros) - headroom, -62),
                                 .rule = TAUTO_RESCALE_TWICE};
-  return tauto_rescale(tauto_fixed_mul(tauto_fixed_scale(x, headroom, 32), reciprocal, 32), &to_result);
+  return tauto_rescale(tauto_fixed_mul(tauto_fixed_scale(x, headroom, 32), by->reciprocal, 32), &to_result);
 }
 
 static void divide_levels(const level_function *f, int64_t *restrict x, const int64_t *other, int64_t count) {
-  for (int64_t i = 0; i < count; i++) x[i] = quotient(f, x[i], other[i]);
+  inverse by = {0};
+  for (int64_t i = 0; i < count; i++) {
+    if (other[i] != by.divisor) by = inverse_of(other[i]);
+    x[i] = quotient(f, x[i], &by);
+  }
 }
 
 static tauto_status divide(const tauto_call *call) {

@@ -34,7 +34,9 @@ static tauto_value *depthwise(sample *s) {
   w.groups = tauto_max(ONE_OF(s, level_channels), 2);
   int64_t channels = w.groups * (chance(s, 6) ? sample_pick(s, 2, 5) : 1), taps = tauto_product(w.kernel, w.rank);
   tauto_dtype from = byte_type(s), to = byte_type(s), stored = chance(s, 3) ? TAUTO_UINT8 : TAUTO_INT8;
-  tauto_quantized_attrs attrs = random_attrs(s, from, to, sqrt((double)taps));
+  if (taps < 200 && chance(s, 5)) from = to = TAUTO_INT16;
+  tauto_quantized_attrs attrs = random_attrs(s, from, to, chance(s, 8) ? 0.004 : sqrt((double)taps));
+  if (from == TAUTO_INT16 && chance(s, 2)) attrs.rescale = TAUTO_RESCALE_SHORT;
   attrs.window = w;
   attrs.other = random_grid(s, stored, 1);
   if (!chance(s, 4)) attrs.other.zero = tauto_lowest_level(stored) - INT8_MIN;
@@ -51,7 +53,7 @@ static tauto_value *depthwise(sample *s) {
   if (attrs.rescale == TAUTO_RESCALE_FLOAT32 && chance(s, 3))
     in[TAUTO_PRODUCT_SHIFTS] = random_list(s, TAUTO_FLOAT32, channels, -30, 30);
   tauto_value *y = tauto_emit_list(&s->builder, &tauto_op_quantized_conv, &attrs, in, TAUTO_PRODUCT_INPUTS);
-  return chance(s, 3) ? through_table(s, y, byte_type(s)) : y;
+  return to != TAUTO_INT16 && chance(s, 3) ? through_table(s, y, byte_type(s)) : y;
 }
 
 /* ---- Element-wise operators ---- */
