@@ -4,6 +4,7 @@
 #include "quantize/outliers.h"
 
 #include <math.h>
+
 #include "math/wide.h"
 
 /* The layers that read the tensors of one quantiser. */

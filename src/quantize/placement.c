@@ -4,6 +4,7 @@
 #include "quantize/placement.h"
 
 #include <math.h>
+
 #include "quantize/activation.h"
 
 bool tauto_only_selects(const tauto_node *node) {
@@ -138,6 +139,7 @@ static void round_everything(const tauto_network *network, tauto_treatment *trea
     if (is_float_tensor(x)) treatments[x->id] = (tauto_treatment){.rounded = true, .in_integer = true};
   }
   TAUTO_EACH_NODE(node, network->graph) {
+    if (tauto_layer_at(network, node)) round_operands(network, node, treatments); /* even if they come from constants */
     for (int i = 0; i < node->out_count; i++)
       if (is_float_tensor(node->out[i]) && is_computed(node->out[i]))
         treatments[node->out[i]->id] =

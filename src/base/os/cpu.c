@@ -36,7 +36,7 @@ static tauto_cpu_features recent_features(void) {
 }
 
 /* No processor has AVX2 without F16C, or AVX-512's DQ without BW and VL, but a virtual machine may hide them. */
-tauto_cpu_features tauto_cpu_detect(void) {
+static tauto_cpu_features ask_processor(void) {
   tauto_cpu_features features = 0;
   if (__builtin_cpu_supports("avx2") && converts_halves()) features |= TAUTO_CPU_AVX2;
   if (__builtin_cpu_supports("fma")) features |= TAUTO_CPU_FMA;
@@ -47,6 +47,13 @@ tauto_cpu_features tauto_cpu_detect(void) {
   if (__builtin_cpu_supports("avx512vbmi")) features |= TAUTO_CPU_AVX512_VBMI;
   if (__builtin_cpu_supports("avx512bf16")) features |= TAUTO_CPU_AVX512_BF16;
   return features & TAUTO_CPU_AVX2 ? features | recent_features() : features;
+}
+
+/* In a virtual machine each question takes many microseconds. */
+tauto_cpu_features tauto_cpu_detect(void) {
+  static _Atomic tauto_cpu_features known;
+  if (!known) known = ask_processor();
+  return known;
 }
 
 void tauto_cpu_relax(void) { _mm_pause(); }
