@@ -25,9 +25,10 @@ tauto_status tauto_refusals_note(tauto_refusals *refusals, tauto_status status, 
 }
 
 static void add_line(const struct tauto_refusal *refusal, size_t room) {
+  enum { MOST_PLACES = 8 };
   tauto_text places = {0};
   size_t shown = 0, count = refusal->places.count;
-  for (; shown < count && (shown == 0 || places.length < room); shown++)
+  for (; shown < tauto_min_size(count, MOST_PLACES) && (shown == 0 || places.length < room); shown++)
     tauto_text_add(&places, "%s\"%.200s\"", shown ? ", " : "", refusal->places.items[shown]);
   if (shown < count) tauto_text_add(&places, " and %zu more", count - shown);
   tauto_error_add_line("%s (%s%s %s)", refusal->cause, refusal->kind, count > 1 ? "s" : "", tauto_text_chars(&places));
@@ -38,7 +39,7 @@ tauto_status tauto_refusals_finish(tauto_refusals *refusals, tauto_status status
   size_t count = refusals->causes.count;
   if (status == TAUTO_OK && count) {
     status = tauto_fail(TAUTO_UNSUPPORTED, "the model is refused for %zu reason%s:", count, count > 1 ? "s" : "");
-    /* Lists of places are cut short so that every cause fits into the message. */
+    /* Lists of long names are cut shorter still, so that every cause fits into the message. */
     size_t room = tauto_min_size(4000, TAUTO_MESSAGE_SIZE / 2 / count);
     for (size_t i = 0; i < count; i++) add_line(refusals->causes.items[i], room);
   }

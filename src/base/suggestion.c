@@ -4,7 +4,6 @@
 #include <string.h>
 #include <strings.h>
 
-#include "base/error.h"
 #include "base/numbers.h"
 
 enum { LONGEST_NAME = 255, LETTERS_FOR_EACH_SLIP = 3, MOST_SLIPS = 3, SHORTEST_BEGINNING = 3 };

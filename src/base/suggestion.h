@@ -1,7 +1,7 @@
 /* Finding the name that a mistyped one was meant to be. */
 #pragma once
 
-#include <stddef.h>
+#include "base/error.h"
 
 /* Start with only `given` set, and offer it every name that would have been right. */
 typedef struct tauto_suggestion {
@@ -15,3 +15,9 @@ typedef struct tauto_suggestion {
 void tauto_suggestion_offer(tauto_suggestion *suggestion, const char *name);
 /* Adds a line with the best name, if there is one, to the message of the last error. */
 void tauto_suggestion_add_to_error(const tauto_suggestion *suggestion);
+/* Does that, adds `where` as a line that says how to list all the names, and returns TAUTO_BAD_ARGUMENT. */
+static inline tauto_status tauto_suggestion_conclude(const tauto_suggestion *suggestion, const char *where) {
+  tauto_suggestion_add_to_error(suggestion);
+  tauto_error_add_line("%s", where);
+  return TAUTO_BAD_ARGUMENT;
+}

@@ -4,7 +4,8 @@
 
 #include "cli/cli.h"
 
-static bool read_precision(const char *word, tauto_precision *precision) {
+static bool read_precision(const cli_request *request, tauto_precision *precision) {
+  const char *word = cli_value(request, FLAG_PRECISION);
   static const char *const words[] = {[TAUTO_AS_FLOAT32] = "float32",
                                       [TAUTO_AS_TF32] = "tf32",
                                       [TAUTO_AS_FLOAT16] = "float16",
@@ -13,7 +14,11 @@ static bool read_precision(const char *word, tauto_precision *precision) {
     *precision = (tauto_precision)i;
     if (strcmp(word, words[i]) == 0) return true;
   }
-  return !word || cli_fail(TAUTO_BAD_ARGUMENT, "--precision is float32, tf32, float16 or bfloat16, not \"%s\"", word);
+  const char *advice =
+      "; it only says what rounding to accept, while convert --float16 halves a model and tauto "
+      "quantize takes it to 8 bits";
+  return !word || cli_fail(TAUTO_BAD_ARGUMENT, "--precision is float32, tf32, float16 or bfloat16, not \"%s\"%s", word,
+                           cli_takes(request->command, FLAG_NO_VERIFY) ? advice : "");
 }
 
 bool cli_checking_open(const cli_request *request, cli_checking *checking) {
@@ -21,8 +26,7 @@ bool cli_checking_open(const cli_request *request, cli_checking *checking) {
   *options = (tauto_verify_options){TAUTO_VERIFY_OPTIONS_INIT, .page = cli_value(request, FLAG_REPORT),
                                     .style = cli_style, .progress_context = &checking->progress};
   bool ok = cli_seed(request, &options->seed) && cli_count(request, FLAG_THREADS, 0, &options->threads) &&
-            read_precision(cli_value(request, FLAG_PRECISION), &options->precision) &&
-            cli_read_results(request, &checking->results);
+            read_precision(request, &options->precision) && cli_read_results(request, &checking->results);
   options->progress = cli_begin_progress(&checking->progress, "verifying");
   return ok;
 }

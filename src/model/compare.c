@@ -4,6 +4,7 @@
 #include "base/os/threads.h"
 #include "model/arrays.h"
 #include "model/bind.h"
+#include "model/multiples.h"
 #include "ops/core/composite.h"
 #include "ops/core/copy.h"
 #include "ops/core/state.h"
@@ -52,6 +53,7 @@ static tauto_status compare(const tauto_comparison_request *request, tauto_tenso
   settings.by_order = request->by_order;
   if (request->options.input_count || !request->b) {
     TAUTO_TRY(tauto_bind_first_run(request->model, request->a, &request->options, inputs));
+    if (tauto_refuses_sides(request->a, inputs)) return TAUTO_BAD_INPUT;
     settings.inputs = inputs;
   }
   if (request->b) return tauto_compare_graphs(request->a, request->b, &settings, diagnosis);

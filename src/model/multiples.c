@@ -191,28 +191,37 @@ static bool fix_types(const tauto_type *given, size_t count, tauto_type *fixed) 
   return true;
 }
 
-static bool is_about_sizes(tauto_status status) { return status == TAUTO_BAD_INPUT || status == TAUTO_BAD_MODEL; }
-
-tauto_status tauto_blame_sides(const tauto_graph *graph, const tauto_type *given, tauto_status status) {
-  if (!is_about_sizes(status)) return status;
+/* The last error stays as it is unless this returns true. */
+static bool are_to_blame(const tauto_graph *graph, const tauto_type *given) {
   size_t count = graph->inputs.count;
   tauto_arena arena = {0};
   tauto_type *types = tauto_arena_alloc(&arena, 2 * count, sizeof *types);
   const char *message = tauto_arena_string(&arena, tauto_last_error());
-  if (types && message && fix_types(given, count, types) && !explain(graph, types, types + count))
-    tauto_error_restore(message);
+  bool blamed = types && message && fix_types(given, count, types) && explain(graph, types, types + count);
+  if (message && !blamed) tauto_error_restore(message);
   tauto_arena_free(&arena);
+  return blamed;
+}
+
+static bool is_about_sizes(tauto_status status) { return status == TAUTO_BAD_INPUT || status == TAUTO_BAD_MODEL; }
+
+tauto_status tauto_blame_sides(const tauto_graph *graph, const tauto_type *given, tauto_status status) {
+  if (is_about_sizes(status)) are_to_blame(graph, given);
   return status;
 }
 
-tauto_status tauto_blame_sides_of(const tauto_graph *graph, const tauto_tensor *inputs, tauto_status status) {
-  tauto_type *types = is_about_sizes(status) ? tauto_alloc(graph->inputs.count, sizeof *types) : NULL;
-  if (!types) return status;
-  for (size_t i = 0; i < graph->inputs.count; i++) {
+bool tauto_refuses_sides(const tauto_graph *graph, const tauto_tensor *inputs) {
+  tauto_type *types = tauto_alloc(graph->inputs.count, sizeof *types);
+  for (size_t i = 0; types && i < graph->inputs.count; i++) {
     types[i] = tauto_type_of(&inputs[i]);
     types[i].containers = graph->inputs.items[i]->type.containers;
   }
-  status = tauto_blame_sides(graph, types, status);
+  bool blamed = types && are_to_blame(graph, types);
   tauto_free(types);
+  return blamed;
+}
+
+tauto_status tauto_blame_sides_of(const tauto_graph *graph, const tauto_tensor *inputs, tauto_status status) {
+  if (is_about_sizes(status)) tauto_refuses_sides(graph, inputs);
   return status;
 }

@@ -36,3 +36,5 @@ tauto_status tauto_side_period(const tauto_graph *graph, const tauto_type *given
 tauto_status tauto_blame_sides(const tauto_graph *graph, const tauto_type *given, tauto_status status);
 /* The same for a tensor for each input. */
 tauto_status tauto_blame_sides_of(const tauto_graph *graph, const tauto_tensor *inputs, tauto_status status);
+/* Whether the graph fails on these inputs only for their sides. The last error then says which lengths it takes. */
+bool tauto_refuses_sides(const tauto_graph *graph, const tauto_tensor *inputs);

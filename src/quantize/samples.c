@@ -9,9 +9,11 @@
 #include "formats/numpy/streams.h"
 #include "model/arrays.h"
 #include "model/bind.h"
+#include "model/multiples.h"
 
 typedef struct {
   const tauto_interface *interface;
+  const tauto_graph *graph;
   tauto_sample_taker taker;
   double share, share_of_batch; /* of all the data: what came before the current arrays, and these */
   tauto_bytes file;             /* that they lie in, if any */
@@ -56,7 +58,8 @@ static tauto_status hand_over(const reader *r, const tauto_arrays *pieces, tauto
     TAUTO_TRY(check_numbers(&r->interface->inputs[i], &bound[i]));
     if (bound[i].dtype && !bound[i].blob) TAUTO_TRY(tauto_tensor_unshare(&bound[i]));
   }
-  return r->taker.take(r->taker.context, bound, share);
+  tauto_status status = r->taker.take(r->taker.context, bound, share);
+  return r->interface->state_count ? status : tauto_blame_sides_of(r->graph, bound, status);
 }
 
 static tauto_status read_sample(const reader *r, tauto_array_stream *streams, const tauto_arrays *pieces,
@@ -166,7 +169,7 @@ static tauto_status read_from_caller(reader *r, const tauto_quantize_options *op
 
 tauto_status tauto_read_samples(const tauto_model *model, const tauto_quantize_options *options,
                                 tauto_sample_taker taker) {
-  reader r = {.interface = &model->interface, .taker = taker};
+  reader r = {.interface = &model->interface, .graph = model->graph, .taker = taker};
   const char *path = options->calibration;
   TAUTO_TRY(path ? read_path(&r, model, options) : read_from_caller(&r, options));
   TAUTO_REQUIRE(r.total, TAUTO_BAD_INPUT, "%s%sthere are no samples to calibrate on", path ? path : "",

@@ -1,9 +1,12 @@
 #include "report/model.h"
 
+#include <math.h>
+
 #include "ops/catalog/quantized.h"
 #include "ops/core/foreign.h"
 #include "ops/core/print.h"
 #include "passes/simplify/simplify.h"
+#include "report/flops.h"
 #include "report/report.h"
 #include "report/state.h"
 
@@ -16,7 +19,9 @@ typedef struct {
 typedef struct {
   tauto_report report;
   value_note *notes; /* by value */
+  const tauto_flop_count *count;
   double parameters, flops;
+  size_t uncounted; /* nodes whose FLOPs are not known */
 } survey;
 
 /* Nine digits tell any two float32 numbers apart. */
@@ -105,11 +110,12 @@ static void put_node(survey *s, json_object *row, const tauto_node *node, size_t
     s->notes[node->out[i]->id] = (value_note){.node = number, .output = i};
     tauto_put_text(report, outputs, NULL, tauto_type_show(&node->out[i]->type).chars);
   }
-  double parameters = count_parameters(s, node), flops = tauto_node_flops(node);
+  double parameters = count_parameters(s, node), flops = tauto_flops_of(s->count, node);
   tauto_put_number(report, row, "parameters", parameters);
   tauto_put_number(report, row, "flops", flops);
   s->parameters += parameters;
-  s->flops += flops;
+  s->flops += isnan(flops) ? 0 : flops;
+  s->uncounted += isnan(flops) != 0;
   const tauto_foreign *foreign = tauto_foreign_of(node);
   if (foreign && foreign->refusal) {
     tauto_put_text(report, row, "unsupported", foreign->refusal);
@@ -136,6 +142,19 @@ static void print_scales(tauto_text *text, json_object *root, const char *key) {
       tauto_print_fields(text, port,
                          "\"{name}\" is quantised, with the scale {scale} and the zero point {zero_point}\n");
   }
+}
+
+static void print_flops(tauto_text *text, json_object *root) {
+  if (json_object_object_get(root, "flops"))
+    tauto_print_fields(text, root, "FLOPs: {flops:rounded}");
+  else if (json_object_object_get(root, "least_flops"))
+    tauto_print_fields(text, root, "FLOPs: at least {least_flops:rounded}");
+  else
+    tauto_text_add(text, "FLOPs: they depend on the inputs' dynamic sizes; give those with --shape");
+  if (json_object_object_get(root, "flops_for_batch")) tauto_text_add(text, " for a batch of 1");
+  if (json_object_object_get(root, "least_flops"))
+    tauto_text_add(text, ", without the nodes that are unsupported or whose work depends on the data");
+  tauto_text_add(text, "\n");
 }
 
 static void print_model(tauto_text *text, json_object *root) {
@@ -165,9 +184,8 @@ static void print_model(tauto_text *text, json_object *root) {
     tauto_text_add(text, "\n");
     tauto_print_table(text, root, "lambdas", lambdas, TAUTO_COUNT(lambdas));
   }
-  tauto_print_fields(text, root, "\nparameters: {parameters:count}\nFLOPs: {flops:rounded}");
-  bool dynamic = json_object_get_boolean(json_object_object_get(root, "dynamic"));
-  tauto_text_add(text, "%s\n", dynamic ? ", with dynamic sizes taken as 1" : "");
+  tauto_print_fields(text, root, "\nparameters: {parameters:count}\n");
+  print_flops(text, root);
   print_lines(text, root, "notes", "note: ");
   if (json_object_object_get(root, "refusal")) tauto_text_add(text, "\n");
   print_lines(text, root, "refusal", "");
@@ -202,8 +220,16 @@ static void put_graph(survey *s, const tauto_graph *graph, size_t output_count) 
                     &from);
   }
   tauto_put_number(report, report->root, "parameters", s->parameters);
-  tauto_put_number(report, report->root, "flops", s->flops);
   tauto_put(report, report->root, "dynamic", json_object_new_boolean(dynamic));
+}
+
+/* A model that is refused may lack some of its nodes. */
+static void put_flops(survey *s, const tauto_model *model) {
+  tauto_report *report = &s->report;
+  bool is_whole = !s->uncounted && !model->refusal;
+  tauto_put_number(report, report->root, "flops", is_whole ? s->flops : NAN);
+  if (!is_whole && !s->count->has_other_sizes) tauto_put_number(report, report->root, "least_flops", s->flops);
+  if (s->count->for_one_sample) tauto_put_number(report, report->root, "flops_for_batch", 1);
 }
 
 static void put_lambdas(tauto_report *report, const tauto_lambda *lambda) {
@@ -216,11 +242,13 @@ static void put_lambdas(tauto_report *report, const tauto_lambda *lambda) {
 }
 
 /* Constants are folded first, or every weight that a reader transposes would show as a node. */
-static tauto_status describe(const tauto_model *model, tauto_graph **graph, tauto_style style, char **string) {
+static tauto_status describe(const tauto_model *model, tauto_graph **graph, tauto_flop_count *count, tauto_style style,
+                             char **string) {
   TAUTO_TRY(tauto_graph_copy(model->graph, NULL, graph));
   TAUTO_TRY(
       tauto_apply_rules(*graph, "fold constants", (const tauto_rule *const[]){tauto_fold_rules, NULL}, true, NULL));
-  survey s = {.notes = tauto_arena_alloc(&(*graph)->arena, (*graph)->values.count, sizeof(value_note))};
+  TAUTO_TRY(tauto_flop_count_begin(*graph, count));
+  survey s = {.count = count, .notes = tauto_arena_alloc(&(*graph)->arena, (*graph)->values.count, sizeof(value_note))};
   TAUTO_NEED_MEMORY(s.notes);
   s.report = tauto_report_new();
   tauto_put_text(&s.report, s.report.root, "format", model->origin.format->name);
@@ -230,6 +258,7 @@ static tauto_status describe(const tauto_model *model, tauto_graph **graph, taut
   put_ports(&s.report, "outputs", model->interface.outputs, model->interface.output_count, model->origin.output_scales);
   tauto_put_state(&s.report, *graph);
   put_graph(&s, *graph, model->interface.output_count);
+  put_flops(&s, model);
   put_remarks(&s.report, model);
   put_lambdas(&s.report, model->origin.lambdas);
   return tauto_report_finish(&s.report, style, print_model, string);
@@ -237,7 +266,9 @@ static tauto_status describe(const tauto_model *model, tauto_graph **graph, taut
 
 tauto_status tauto_report_model(const tauto_model *model, tauto_style style, char **string) {
   tauto_graph *graph = NULL;
-  tauto_status status = describe(model, &graph, style, string);
+  tauto_flop_count count = {0};
+  tauto_status status = describe(model, &graph, &count, style, string);
+  tauto_flop_count_free(&count);
   tauto_graph_free(graph);
   return status;
 }

@@ -16,7 +16,10 @@ static const char head[] =
     "h1.same { border-color: var(--good) } h1.different { border-color: var(--bad) }\n"
     "h2 { font-size: 1.1rem; margin: 2rem 0 .3rem } p { color: var(--faint); margin: .3rem 0 }\n"
     "table { border-collapse: collapse } th { color: var(--faint); font-weight: normal }\n"
-    "th, td { text-align: left; padding: .2rem 2rem .2rem 0; border-bottom: 1px solid var(--line) }\n"
+    "th, td { text-align: left; vertical-align: top; padding: .2rem 2rem .2rem 0;\n"
+    "  border-bottom: 1px solid var(--line) }\n"
+    ".name { font-size: 1rem; font-weight: normal } h1 .name { display: inline-block }\n"
+    "#nodes th { white-space: nowrap } #nodes th, #nodes td { padding-right: min(2rem, 2vw) }\n"
     ".differs td { color: var(--bad); font-weight: bold }\n"
     "svg { width: 100%; height: auto } svg text { font-size: 13px; fill: var(--faint) } line { stroke: var(--line) }\n"
     "#heat { max-width: 34rem } #heat rect { fill: var(--bad); shape-rendering: crispEdges }\n"
@@ -24,7 +27,8 @@ static const char head[] =
     ".right { fill: var(--good) } .wrong, svg text.wrong { fill: var(--bad) }\n"
     ".spared { fill: var(--doubt); color: var(--doubt) } #layers td + td, #layers th { white-space: nowrap }\n"
     "line.level { stroke: var(--ink); stroke-dasharray: 5 4 }\n"
-    "svg text.level { fill: var(--ink); stroke: var(--paper); stroke-width: 4px; paint-order: stroke }\n</style>\n";
+    "svg text.level { fill: var(--ink) }\n"
+    "svg text.level, svg text.wrong { stroke: var(--paper); stroke-width: 4px; paint-order: stroke }\n</style>\n";
 
 void tauto_page_begin(tauto_text *page) { tauto_text_add(page, "%s", head); }
 

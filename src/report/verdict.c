@@ -1,6 +1,9 @@
 #include "report/verdict.h"
 
+#include <math.h>
 #include <stdio.h>
+
+#include "math/wide.h"
 
 static const char *const verdicts[] = {"same", "different", "inconclusive"};
 static const char *const precisions[] = {"float32", "tf32", "float16", "bfloat16"};
@@ -9,12 +12,16 @@ static void put_if_said(tauto_report *report, json_object *object, const char *k
   if (string) tauto_put_text(report, object, key, string);
 }
 
-static void put_row(tauto_report *report, json_object *rows, const char *name, const char *a, const char *b) {
+static bool differ(const char *a, const char *b) { return a && b && strcmp(a, b) != 0; }
+
+/* A row that differs only by the layout, or by a fused bias, is not marked. */
+static void put_row(tauto_report *report, json_object *rows, const char *name, const char *a, const char *b,
+                    bool matters) {
   json_object *row = tauto_put(report, rows, NULL, json_object_new_object());
   tauto_put_text(report, row, "name", name);
   tauto_put_text(report, row, "a", a);
   tauto_put_text(report, row, "b", b);
-  if (a && b && strcmp(a, b) != 0) tauto_put(report, row, "differs", json_object_new_boolean(true));
+  if (matters && differ(a, b)) tauto_put(report, row, "differs", json_object_new_boolean(true));
 }
 
 /* Attributes come as words, each a name=value or a flag. Finds the value of one, or else `absent`. */
@@ -41,7 +48,9 @@ static void put_attributes(tauto_report *report, json_object *rows, const tauto_
       snprintf(name, sizeof name, "%.*s", (int)length, words);
       if (second && *attribute_in(a->attributes, words, length, "").chars) continue;
       put_row(report, rows, name, a->name ? attribute_in(a->attributes, words, length, "-").chars : NULL,
-              attribute_in(b->attributes, words, length, "-").chars);
+              attribute_in(b->attributes, words, length, "-").chars,
+              differ(attribute_in(a->plain_attributes, words, length, "-").chars,
+                     attribute_in(b->plain_attributes, words, length, "-").chars));
     }
   }
 }
@@ -54,9 +63,9 @@ static void put_nodes(tauto_report *report, json_object *object, const tauto_dia
   put_if_said(report, object, "counterpart", a->name);
   put_if_said(report, object, "counterpart_operator", a->op);
   json_object *rows = tauto_put(report, object, "attributes", json_object_new_array());
-  put_row(report, rows, "operator", a->op, b->op);
-  put_row(report, rows, "reads", a->reads, b->reads);
-  put_row(report, rows, "gives", a->gives, b->gives);
+  put_row(report, rows, "operator", a->op, b->op, true);
+  put_row(report, rows, "reads", a->reads, b->reads, differ(a->plain_reads, b->plain_reads));
+  put_row(report, rows, "gives", a->gives, b->gives, differ(a->plain_gives, b->plain_gives));
   put_attributes(report, rows, a, b);
 }
 
@@ -73,9 +82,37 @@ static void put_gap(tauto_report *report, json_object *object, const tauto_gap *
   tauto_put_number(report, error, "elements", (double)gap->count);
 }
 
+static void put_output(tauto_report *report, json_object *row, const tauto_output_gap *output) {
+  const tauto_gap *gap = &output->gap;
+  tauto_put_text(report, row, "name", output->name);
+  tauto_put_number(report, row, "elements", (double)gap->count);
+  if (output->changed >= 0) {
+    tauto_put_number(report, row, "changed", (double)output->changed);
+    return;
+  }
+  tauto_put_number(report, row, "largest", gap->largest);
+  tauto_put_number(report, row, "rms", gap->error);
+  tauto_put_number(report, row, "rms_of_values", gap->scale);
+  tauto_put_number(report, row, "snr", 20 * tauto_log(gap->scale / gap->error) / M_LN10);
+  tauto_put_number(report, row, "not_finite", (double)gap->unlike);
+}
+
+static void put_narrowing(tauto_report *report, json_object *object, const tauto_narrowing *narrowing) {
+  if (!narrowing->probe) return;
+  json_object *narrower = tauto_put(report, object, "narrower", json_object_new_object());
+  tauto_put_text(report, narrower, "model", narrowing->side);
+  tauto_put_text(report, narrower, "form", narrowing->form);
+  tauto_put_text(report, narrower, "probe", narrowing->probe);
+  tauto_put(report, narrower, "made_up", json_object_new_boolean(narrowing->is_made_up));
+  json_object *rows = tauto_put(report, narrower, "outputs", json_object_new_array());
+  for (size_t i = 0; i < narrowing->outputs.count; i++)
+    put_output(report, tauto_put(report, rows, NULL, json_object_new_object()), &narrowing->outputs.items[i]);
+}
+
 void tauto_put_diagnosis(tauto_report *report, json_object *object, const tauto_diagnosis *diagnosis,
                          tauto_subject subject) {
   tauto_put_text(report, object, "verdict", verdicts[diagnosis->verdict]);
+  put_narrowing(report, object, &diagnosis->narrowing);
   put_nodes(report, object, diagnosis);
   put_if_said(report, object, "tensor", diagnosis->tensor);
   put_if_said(report, object, "reason", diagnosis->reason);
@@ -134,10 +171,59 @@ static void print_error(tauto_text *text, json_object *object) {
   tauto_text_add(text, "\n");
 }
 
+static bool says(json_object *object, const char *key, const char *word) {
+  return has(object, key) && strcmp(json_object_get_string(json_object_object_get(object, key)), word) == 0;
+}
+
+static void print_output(tauto_text *text, json_object *output) {
+  tauto_print_fields(text, output, "  output \"{name}\": ");
+  if (has(output, "changed"))
+    tauto_print_fields(text, output, "{changed:count} of {elements:count} elements differ");
+  else
+    tauto_text_add(text, "off by up to %.2g in values of about %.2g", number_of(output, "largest"),
+                   number_of(output, "rms_of_values"));
+  print_if_present(text, output, "snr", "; a signal-to-noise ratio of {snr:tenths} dB");
+  if (number_of(output, "not_finite") > 0)
+    tauto_print_fields(text, output, "; NaN or infinite in only one model: {not_finite:count}");
+  tauto_text_add(text, "\n");
+}
+
+/* The errors of a narrower form's outputs are what its user wants to know, so they follow the headline. */
+static void print_outputs(tauto_text *text, json_object *object) {
+  enum { MOST_LISTED = 8 };
+  json_object *narrower = json_object_object_get(object, "narrower");
+  if (!narrower) return;
+  json_object *rows = json_object_object_get(narrower, "outputs");
+  size_t count = json_object_array_length(rows);
+  for (size_t i = 0; i < count && i < MOST_LISTED; i++) print_output(text, json_object_array_get_idx(rows, i));
+  if (count > MOST_LISTED) tauto_text_add(text, "  and %zu more outputs, which --json lists\n", count - MOST_LISTED);
+  tauto_print_fields(text, narrower, "  measured on {probe}\n");
+  if (number_of(narrower, "made_up") != 0 && says(narrower, "form", "quantised"))
+    tauto_text_add(text, "  such inputs may lie far outside the ranges of its calibration; give real ones with -i\n");
+}
+
+/* Unless the user has accepted that form's rounding, the first node that differs is no bug. */
+static bool print_narrower(tauto_text *text, json_object *object) {
+  json_object *narrower = json_object_object_get(object, "narrower");
+  if (!narrower || says(object, "precision", json_object_get_string(json_object_object_get(narrower, "form"))))
+    return false;
+  bool is_quantized = says(narrower, "form", "quantised");
+  tauto_print_fields(text, narrower,
+                     is_quantized ? "different: only {model} is quantised" : "different: only {model} has {form}");
+  tauto_text_add(text, ", and its outputs are this far from the other's\n");
+  print_outputs(text, object);
+  if (!is_quantized)
+    tauto_print_fields(text, narrower,
+                       "  --precision {form} accepts that rounding, and looks for any other difference\n");
+  print_if_present(text, object, "node", "  the first node in B that differs is the {operator} \"{node}\"\n");
+  return true;
+}
+
 static void print_same(tauto_text *text, json_object *object) {
   if (has(object, "b")) {
     double probes = number_of(object, "probes"), tensors = number_of(object, "tensors");
     tauto_print_fields(text, object, "same: the two models differ only by {precision} rounding\n");
+    print_outputs(text, object);
     tauto_text_add(text, "  compared in float64 on %.0f set%s of inputs, at the outputs and %.0f matching tensor%s\n",
                    probes, probes == 1 ? "" : "s", tensors, tensors == 1 ? "" : "s");
   } else {
@@ -155,17 +241,20 @@ static void print_different(tauto_text *text, json_object *object) {
   if (!has(object, "b")) {
     tauto_print_fields(text, object, "different: \"{tensor}\" is off by more than {precision} rounding\n");
     print_if_present(text, object, "node", "  it is the first that is, and comes from the {operator} \"{node}\"\n");
-  } else if (has(object, "node")) {
-    tauto_print_fields(text, object, "different: the first wrong node in B is the {operator} \"{node}\"\n");
-    print_if_present(text, object, "counterpart", "  in A that is the {counterpart_operator} \"{counterpart}\"\n");
-  } else {
-    tauto_text_add(text, "different: the two models do not compute the same\n");
+  } else if (!print_narrower(text, object)) {
+    tauto_print_fields(text, object,
+                       has(object, "node") ? "different: the first wrong node in B is the {operator} \"{node}\"\n"
+                                           : "different: the two models do not compute the same\n");
+    print_outputs(text, object);
   }
+  print_if_present(text, object, "counterpart", "  in A that is the {counterpart_operator} \"{counterpart}\"\n");
   print_if_present(text, object, "reason", "  {reason}\n");
   print_error(text, object);
   print_if_present(text, object, "pattern", "  looks like: {pattern}\n");
   print_if_present(text, object, "weights", "  weights: {weights}\n");
-  print_if_present(text, object, "probe", "  seen on {probe}\n");
+  if (has(object, "probe") && !says(json_object_object_get(object, "narrower"), "probe",
+                                    json_object_get_string(json_object_object_get(object, "probe"))))
+    tauto_print_fields(text, object, "  seen on {probe}\n");
   if (!has(object, "reduced_precision_explains")) return;
   if (number_of(object, "reduced_precision_explains") != 0)
     tauto_text_add(text,
@@ -176,13 +265,13 @@ static void print_different(tauto_text *text, json_object *object) {
 }
 
 void tauto_print_summary(tauto_text *text, json_object *object) {
-  const char *verdict = json_object_get_string(json_object_object_get(object, "verdict"));
-  if (strcmp(verdict, verdicts[TAUTO_SAME]) == 0) {
+  if (says(object, "verdict", verdicts[TAUTO_SAME])) {
     print_same(text, object);
-  } else if (strcmp(verdict, verdicts[TAUTO_DIFFERENT]) == 0) {
+  } else if (says(object, "verdict", verdicts[TAUTO_DIFFERENT])) {
     print_different(text, object);
   } else {
     tauto_print_fields(text, object, "inconclusive: {reason}\n");
+    print_outputs(text, object);
     tauto_text_add(text, "  %s\n",
                    has(object, "b") ? "give inputs that the model is meant for with -i, or its sizes with --shape"
                                     : "try other inputs, or give tensors from within the model too");

@@ -10,20 +10,40 @@ static const char *field(json_object *object, const char *key) {
   return json_object_get_string(json_object_object_get(object, key));
 }
 
+/* A long name is a path of scopes, and reads best if it is broken between them. */
+static void add_breakable(tauto_text *page, const char *text, size_t length) {
+  for (size_t at = 0, size; at < length; at += size) {
+    size = tauto_min_size(strcspn(text + at, "/;") + 1, length - at);
+    if (at) tauto_text_add(page, "<wbr>");
+    tauto_page_add_text(page, text + at, size);
+  }
+}
+
+/* What is in quotation marks is a name, and is set in smaller type. */
+static void add_heading(tauto_text *page, const char *line, size_t length) {
+  size_t start = tauto_min_size(strcspn(line, "\""), length), end = length;
+  while (end > start && line[end - 1] != '"') end--;
+  add_breakable(page, line, start);
+  tauto_text_add(page, "<span class=\"name\">");
+  add_breakable(page, line + start, end - start);
+  tauto_text_add(page, "</span>");
+  add_breakable(page, line + end, length - end);
+}
+
 static void add_summary(tauto_text *page, json_object *root) {
   tauto_text summary = {0};
   tauto_print_summary(&summary, root);
   const char *line = tauto_text_chars(&summary);
   size_t length = strcspn(line, "\n");
   tauto_text_add(page, "<title>tauto: %s</title>\n<h1 class=\"%s\">", field(root, "verdict"), field(root, "verdict"));
-  tauto_page_add_text(page, line, length);
+  add_heading(page, line, length);
   tauto_page_add_between(page, field(root, "b") ? "</h1>\n<p>A: " : "</h1>\n<p>model: ", field(root, "a"), "</p>\n");
   if (field(root, "b")) tauto_page_add_between(page, "<p>B: ", field(root, "b"), "</p>\n");
   tauto_text_add(page, "<ul>\n");
   while (line[length] && *(line += length + 1)) {
     length = strcspn(line, "\n");
     tauto_text_add(page, "<li>");
-    tauto_page_add_text(page, line, length);
+    add_breakable(page, line, length);
     tauto_text_add(page, "</li>\n");
   }
   tauto_text_add(page, "</ul>\n");
@@ -34,9 +54,9 @@ static void add_summary(tauto_text *page, json_object *root) {
 static void add_attributes(tauto_text *page, json_object *root) {
   json_object *rows = json_object_object_get(root, "attributes");
   if (!field(root, "counterpart")) return;
-  tauto_text_add(page, "<h2>The two nodes</h2>\n<table>\n<tr><th><th>A<th>B\n");
-  tauto_page_add_between(page, "<tr><th>name<td>", field(root, "counterpart"), "<td>");
-  tauto_page_add_between(page, "", field(root, "node"), "\n");
+  tauto_text_add(page,
+                 "<h2>The two nodes</h2>\n<p>What differs is marked, unless only the layout or a fusion has changed "
+                 "it.</p>\n<table id=\"nodes\">\n<tr><th><th>A<th>B\n");
   for (size_t i = 0; i < json_object_array_length(rows); i++) {
     json_object *row = json_object_array_get_idx(rows, i);
     tauto_page_add_between(page, field(row, "differs") ? "<tr class=\"differs\"><th>" : "<tr><th>", field(row, "name"),
@@ -44,6 +64,12 @@ static void add_attributes(tauto_text *page, json_object *root) {
     tauto_page_add_between(page, "", field(row, "a"), "<td>");
     tauto_page_add_between(page, "", field(row, "b"), "\n");
   }
+  if (field(root, "weights"))
+    tauto_page_add_between(page,
+                           strcmp(field(root, "weights"), TAUTO_SAME_WEIGHTS) == 0
+                               ? "<tr><th>weights<td colspan=\"2\">"
+                               : "<tr class=\"differs\"><th>weights<td colspan=\"2\">",
+                           field(root, "weights"), "\n");
   tauto_text_add(page, "</table>\n");
 }
 
@@ -55,7 +81,15 @@ static int height_of(double share) {
   return PLOT_TOP + (int)lround(PLOT_HEIGHT * (HIGHEST_DECADE - decade) / (HIGHEST_DECADE - LOWEST_DECADE));
 }
 
-static void add_layer(tauto_text *page, const tauto_chart_row *row, int left, int right, bool labelled) {
+/* A label has room for the end of a long name, which is the part that tells it from others. */
+static const char *end_of(const char *name) {
+  enum { LONGEST_LABEL = 44, CONTINUATION_MASK = 0xC0, CONTINUATION = 0x80 };
+  const char *end = name + strlen(name) - tauto_min_size(strlen(name), LONGEST_LABEL);
+  while (end > name && (*end & CONTINUATION_MASK) == CONTINUATION) end++;
+  return end;
+}
+
+static void add_layer(tauto_text *page, const tauto_chart_row *row, int left, int right) {
   int top = height_of(row->noise), middle = (left + right) / 2, width = right - left;
   tauto_page_add_between(page, "<g><title>", row->name, "");
   tauto_text_add(page, " (%s): noise %.2g", row->op, row->noise);
@@ -65,13 +99,18 @@ static void add_layer(tauto_text *page, const tauto_chart_row *row, int left, in
   if (!isnan(row->error))
     tauto_text_add(page, "<circle class=\"%s\" cx=\"%d\" cy=\"%d\" r=\"%d\"/>", row->wrong ? "wrong" : "right", middle,
                    height_of(row->error), row->wrong || width > 8 ? 5 : 3);
-  if (labelled) {
-    tauto_text_add(page, "<text class=\"wrong\" x=\"%d\" y=\"%d\" text-anchor=\"%s\">", middle,
-                   height_of(row->error) - 10, middle > PLOT_WIDTH / 2 ? "end" : "start");
-    tauto_page_add_between(page, "", row->name, "</text>");
-  }
   tauto_text_add(page, "</g>\n");
 }
+
+static void add_label(tauto_text *page, const tauto_chart_row *row, int middle) {
+  const char *end = end_of(row->name);
+  tauto_text_add(page, "<text class=\"wrong\" x=\"%d\" y=\"%d\" text-anchor=\"%s\">", middle,
+                 height_of(row->error) - 10, middle > PLOT_WIDTH / 2 ? "end" : "start");
+  tauto_page_add_between(page, end == row->name ? "" : "&hellip;", end, "</text>\n");
+}
+
+/* Gives where the row at that position starts. */
+static int left_of(size_t position, size_t count) { return PLOT_LEFT + (int)(PLOT_WIDTH * position / count); }
 
 static void add_plot(tauto_text *page, const tauto_diagnosis *found) {
   size_t count = found->rows.count;
@@ -90,13 +129,15 @@ static void add_plot(tauto_text *page, const tauto_diagnosis *found) {
     tauto_text_add(page, !decade ? "1" : decade == LOWEST_DECADE ? "&le;1e%d" : "1e%d", decade);
     tauto_text_add(page, "</text>\n");
   }
-  bool any_wrong = false;
-  for (size_t i = 0; i < count; any_wrong |= found->rows.items[i++].wrong)
-    add_layer(page, &found->rows.items[i], PLOT_LEFT + (int)(PLOT_WIDTH * i / count),
-              PLOT_LEFT + (int)(PLOT_WIDTH * (i + 1) / count), found->rows.items[i].wrong && !any_wrong);
+  const tauto_chart_row *rows = found->rows.items;
+  size_t first_wrong = 0;
+  for (size_t i = 0; i < count; i++) add_layer(page, &rows[i], left_of(i, count), left_of(i + 1, count));
+  while (first_wrong < count && !rows[first_wrong].wrong) first_wrong++;
+  if (first_wrong < count)
+    add_label(page, &rows[first_wrong], (left_of(first_wrong, count) + left_of(first_wrong + 1, count)) / 2);
   tauto_text_add(
-      page, "<text x=\"%d\" y=\"%d\" text-anchor=\"middle\">%zu tensors, in the order of computing</text>\n</svg>\n",
-      PLOT_LEFT + PLOT_WIDTH / 2, PLOT_TOP + PLOT_HEIGHT + 24, count);
+      page, "<text x=\"%d\" y=\"%d\" text-anchor=\"middle\">%zu tensor%s, in the order of computing</text>\n</svg>\n",
+      PLOT_LEFT + PLOT_WIDTH / 2, PLOT_TOP + PLOT_HEIGHT + 24, count, count == 1 ? "" : "s");
 }
 
 static void add_heat_map(tauto_text *page, const tauto_diagnosis *found) {
@@ -105,7 +146,9 @@ static void add_heat_map(tauto_text *page, const tauto_diagnosis *found) {
   if (!heat) return;
   int cell = (int)tauto_min(SIDE / tauto_max(heat->bins[0], heat->bins[1]), WIDEST_CELL);
   int width = cell * heat->bins[1], height = cell * heat->bins[0];
-  tauto_page_add_between(page, "<h2>Where &#34;", found->tensor, "&#34; differs</h2>\n");
+  tauto_text_add(page, "<h2>Where <span class=\"name\">&#34;");
+  if (found->tensor) add_breakable(page, found->tensor, strlen(found->tensor));
+  tauto_text_add(page, "&#34;</span> differs</h2>\n");
   tauto_text_add(
       page,
       "<p>The largest error over all other axes, from none (blank) to %.2g (full colour).</p>\n<svg id=\"heat\" "

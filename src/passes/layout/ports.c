@@ -1,4 +1,5 @@
 /* Changing the layout of a model's own inputs and outputs. */
+#include "base/suggestion.h"
 #include "passes/layout/layout.h"
 
 static tauto_status perm_for(const tauto_type *type, tauto_layout layout, tauto_ints *perm) {
@@ -10,10 +11,17 @@ static tauto_status perm_for(const tauto_type *type, tauto_layout layout, tauto_
   return TAUTO_OK;
 }
 
+static tauto_status refuse_name(const tauto_suggestion *suggestion, const char *kind) {
+  tauto_error_set("the model has no such %s", kind);
+  return tauto_suggestion_conclude(suggestion, "`tauto inspect` lists the inputs and outputs");
+}
+
 static tauto_status relayout_input(tauto_graph *graph, const char *name, tauto_layout layout) {
   size_t at = 0;
-  while (at < graph->inputs.count && strcmp(graph->inputs.items[at]->name, name) != 0) at++;
-  TAUTO_REQUIRE(at < graph->inputs.count, TAUTO_BAD_ARGUMENT, "the model has no such input");
+  tauto_suggestion suggestion = {.given = name};
+  while (at < graph->inputs.count && strcmp(graph->inputs.items[at]->name, name) != 0)
+    tauto_suggestion_offer(&suggestion, graph->inputs.items[at++]->name);
+  if (at == graph->inputs.count) return refuse_name(&suggestion, "input");
   tauto_value *old = graph->inputs.items[at];
   tauto_ints perm;
   TAUTO_TRY(perm_for(&old->type, layout, &perm));
@@ -31,8 +39,10 @@ static tauto_status relayout_input(tauto_graph *graph, const char *name, tauto_l
 
 static tauto_status relayout_output(tauto_graph *graph, const char *name, tauto_layout layout) {
   int at = 0;
-  while (at < graph->results->in_count && strcmp(graph->output_names[at], name) != 0) at++;
-  TAUTO_REQUIRE(at < graph->results->in_count, TAUTO_BAD_ARGUMENT, "the model has no such output");
+  tauto_suggestion suggestion = {.given = name};
+  while (at < graph->results->in_count && strcmp(graph->output_names[at], name) != 0)
+    tauto_suggestion_offer(&suggestion, graph->output_names[at++]);
+  if (at == graph->results->in_count) return refuse_name(&suggestion, "output");
   tauto_ints perm;
   TAUTO_TRY(perm_for(&graph->results->in[at]->type, layout, &perm));
   tauto_builder b = {.graph = graph, .source = graph->output_names[at]};

@@ -9,6 +9,7 @@
 void tauto_diagnosis_free(tauto_diagnosis *diagnosis) {
   tauto_free(diagnosis->rows.items);
   tauto_free(diagnosis->notes.items);
+  tauto_free(diagnosis->narrowing.outputs.items);
   tauto_arena_free(&diagnosis->arena);
   *diagnosis = (tauto_diagnosis){0};
 }
@@ -44,8 +45,17 @@ void tauto_diagnosis_note(tauto_diagnosis *diagnosis, const char *note) {
 
 void tauto_diagnosis_add_row(tauto_diagnosis *diagnosis, const tauto_value *value, const tauto_gap *gap) {
   if (!value->producer || !(gap->scale > 0)) return;
-  tauto_chart_row row = {kept(diagnosis, tauto_name_of(value)), value->producer->op->name, gap->error / gap->scale,
-                         fmax(gap->noise, gap->floor) / gap->scale, !gap->rounding || gap->unlike};
+  tauto_chart_row row = {.name = kept(diagnosis, tauto_name_of(value)),
+                         .op = value->producer->op->name,
+                         .id = value->id,
+                         .error = gap->error / gap->scale,
+                         .noise = fmax(gap->noise, gap->floor) / gap->scale,
+                         .wrong = !gap->rounding || gap->unlike};
+  for (size_t i = 0; row.wrong && diagnosis->narrowing.side && i < diagnosis->rows.count; i++)
+    if (diagnosis->rows.items[i].id == row.id) {
+      diagnosis->rows.items[i] = row;
+      return;
+    }
   if (!TAUTO_PUSH(diagnosis->rows, row)) diagnosis->failed = true;
 }
 

@@ -4,6 +4,7 @@
 
 #include <math.h>
 
+#include "verify/explain/narrowing.h"
 #include "verify/explain/node.h"
 #include "verify/explain/pattern.h"
 
@@ -204,6 +205,17 @@ static tauto_status describe_shapes(tauto_walk *w, const tauto_value *a, const t
   return status;
 }
 
+/* A quantiser that only one model has is the cause, and has no counterpart to be set beside. */
+static void blame_quantizer(const tauto_walk *w, const tauto_node **a, const tauto_node *b) {
+  tauto_diagnosis *found = w->diagnosis;
+  const tauto_node *quantizer = tauto_is_lone_quantizer(found, b) ? b : *a;
+  if (!tauto_is_lone_quantizer(found, quantizer)) return;
+  found->reason =
+      tauto_diagnosis_format(found, "only %s rounds \"%s\" to %s", found->narrowing.side,
+                             tauto_name_of(quantizer->in[0]), tauto_dtype_name(quantizer->out[0]->type.dtype));
+  *a = NULL;
+}
+
 tauto_status tauto_locate_outcome(tauto_walk *w) {
   const tauto_node *a_results = w->a_graph->results;
   bool fails = w->outcome == TAUTO_WALK_B_FAILS;
@@ -217,6 +229,7 @@ tauto_status tauto_locate_outcome(tauto_walk *w) {
   mark_upstream(&w->a);
   mark_upstream(&w->b);
   const tauto_node *b_node = first_wrong_node(w), *a_node = b_node ? counterpart_of(w, b_node) : NULL;
+  if (w->outcome == TAUTO_WALK_DIFFERS) blame_quantizer(w, &a_node, b_node);
   TAUTO_TRY(describe_nodes(w, a_node, b_node));
   if (w->outcome == TAUTO_WALK_SHAPE_DIFFERS) return describe_shapes(w, a, b);
   tauto_value_pair pair = {0};

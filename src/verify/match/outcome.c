@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "verify/evaluate/random_operators.h"
+#include "verify/explain/narrowing.h"
 
 static tauto_status summarize_output(tauto_run *run, int position, tauto_summary *summary) {
   tauto_ensemble ensemble = {0};
@@ -127,6 +128,7 @@ static tauto_status judge_output(tauto_walk *w, tauto_value_pair *pair, tauto_en
   if (!arrange_output(w, &ensembles[0].plain, &ensembles[1].plain, pair)) return judge_shapes(w, pair);
   bool as_declared = w->evaluator->as_declared;
   TAUTO_TRY(tauto_pair_judge(pair, as_declared ? TAUTO_NOISE_NEVER : TAUTO_NOISE_IF_NEEDED));
+  if (w->measures) tauto_add_output_gap(w->diagnosis, output_name(w), &pair->want, &pair->got, &pair->gap);
   w->gap = pair->gap;
   w->arrangement = pair->arrangement;
   w->outcome = as_declared ? outcome_as_declared(w, &pair->gap) : outcome_of(w, pair);

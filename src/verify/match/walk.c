@@ -7,7 +7,7 @@ enum { TRIALS = 4, MOST_SCANNED = 64, MOST_TRIED = 6, MEBIBYTE = 1 << 20 };
 /* The mebibytes of A's tensors that are kept, and the share of that for B, whose tensors are seldom needed again. */
 enum { LIGHT_BUDGET = 96, FULL_BUDGET = 768, SHARE_FOR_B = 8 };
 /* How far apart two tensors may be, as a share of their size, and still be taken for counterparts. */
-static const double near = 0.02;
+static const double near = 0.02, most_drift = 0.1;
 
 static tauto_sources joined(tauto_sources x, tauto_sources y) {
   if (!x.bits || !y.bits) return x.bits ? x : y;
@@ -170,7 +170,9 @@ static tauto_status weigh(tauto_walk *w, tauto_value_pair *pair) {
   const tauto_gap *gap = &pair->gap;
   bool agrees = gap->rounding && !gap->unlike && !tauto_is_uncertain(gap);
   if (forced) w->forced_was_rounding = gap->rounding;
-  if (agrees && w->charts && tauto_is_float(pair->b)) tauto_diagnosis_add_row(w->diagnosis, pair->b, gap);
+  /* In a narrower form every tensor is a little off, and the chart shows how that grows. */
+  bool drifts = w->diagnosis->narrowing.side && gap->error <= most_drift * gap->scale;
+  if ((agrees || drifts) && w->charts && tauto_is_float(pair->b)) tauto_diagnosis_add_row(w->diagnosis, pair->b, gap);
   if (agrees || forced) return match(w, pair);
   return !tauto_state_of(&w->b, pair->b)->partner && gap->error <= near * gap->scale ? tie(w, pair) : TAUTO_OK;
 }

@@ -51,6 +51,7 @@ typedef struct tauto_walk {
   tauto_diagnosis *diagnosis;
   bool charts;     /* measure every tensor, for the diagnosis's rows */
   bool unanchored; /* make no anchors */
+  bool measures;   /* add the error of each output to the diagnosis */
   /* Rather than evaluate an A that is too large to keep a second time, makes do with its last tensors and with a plain
    * tolerance for them. The walk clears this if it had no need to. */
   bool one_pass;

@@ -2,6 +2,7 @@
 #include <math.h>
 
 #include "base/os/cpu.h"
+#include "verify/explain/narrowing.h"
 #include "verify/models/search.h"
 #include "verify/verify.h"
 
@@ -29,6 +30,7 @@ static tauto_status compare(tauto_comparison *c) {
   tauto_evaluator *e = &c->evaluator;
   TAUTO_TRY(tauto_pair_ports(c->a, c->b, c->settings, &c->ports, found));
   if (found->reason) return TAUTO_OK;
+  if (!c->settings->light) tauto_find_narrowing(c->a, c->b, found);
   TAUTO_TRY(tauto_evaluator_open(e, c->settings));
   const tauto_role *a_roles = tauto_evaluator_roles(e, c->a), *b_roles = tauto_evaluator_roles(e, c->b);
   c->types = tauto_arena_alloc(&c->ports.arena, c->ports.input_count, sizeof *c->types);

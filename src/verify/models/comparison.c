@@ -221,6 +221,20 @@ static tauto_status confirm(tauto_comparison *c, tauto_walk *w) {
   return status == TAUTO_NO_MEMORY ? TAUTO_OK : status;
 }
 
+/* Anchors would hide what the errors of all layers add up to, so this takes a walk of its own. */
+static tauto_status measure_outputs(tauto_comparison *c) {
+  tauto_narrowing *narrowing = &c->diagnosis->narrowing;
+  if (!narrowing->side || narrowing->probe || c->probe.small) return TAUTO_OK;
+  tauto_walk w = new_walk(c);
+  w.measures = w.unanchored = c->evaluator.as_declared = true;
+  tauto_status status = tauto_walk_run(&w);
+  c->evaluator.as_declared = false;
+  tauto_walk_close(&w);
+  narrowing->is_made_up = !c->settings->inputs;
+  if (narrowing->outputs.count) narrowing->probe = describe_probe(c);
+  return status;
+}
+
 /* The charts show the first probe. One that differs is walked again if that was not it, or was walked in one pass. */
 tauto_status tauto_walk_inputs(tauto_comparison *c, tauto_probe probe, bool *shown) {
   tauto_diagnosis *found = c->diagnosis;
@@ -242,6 +256,7 @@ tauto_status tauto_walk_inputs(tauto_comparison *c, tauto_probe probe, bool *sho
   if (status == TAUTO_OK) status = confirm(c, &w);
   if (status == TAUTO_OK) status = conclude_walk(c, &w, shown);
   tauto_walk_close(&w);
+  if (status == TAUTO_OK && *shown) status = measure_outputs(c);
   if (found->verdict == TAUTO_DIFFERENT) found->probe = describe_probe(c);
   if (status != TAUTO_OK) tauto_note_obstacle(c, tauto_last_error());
   *shown = found->verdict == TAUTO_DIFFERENT || (*shown && status == TAUTO_OK);

@@ -144,7 +144,19 @@ def test_inspect_counts_parameters_and_flops(save):
     assert re.search(r"\n1 +conv +Conv +x, \[4,3,3,3\], \[4\] +float32\[1,4,10,10\] +112 +21.6 k +kernel=3x3", text)
     assert "opset 13\n" in text
     assert text.endswith("parameters: 116\nFLOPs: 22.4 k\n")
-    assert "dynamic sizes taken as 1" in tauto("inspect", model).stdout
+    assert "FLOPs: 22.4 k for a batch of 1\n" in tauto("inspect", model, "--shape", "x=?,3,10,10").stdout
+
+
+def test_inspect_gives_no_flops_that_it_cannot_know(save):
+    said = ask("inspect", model := save("m.onnx", convolution()))
+    assert [said["flops"], *(node["flops"] for node in said["nodes"])] == [None] * 4
+    assert "FLOPs: they depend on the inputs' dynamic sizes; give those with --shape" in tauto("inspect", model).stdout
+    make = onnx.helper.make_node
+    nodes = [make("Relu", ["x"], ["r"]), make("NonZero", ["r"], ["at"]), make("Neg", ["at"], ["y"])]
+    model = save("m.onnx", model_of(nodes, {"x": ("f4", [5, 7])}, {"y": ("i8", None)}))
+    said = ask("inspect", model)
+    assert (said["flops"], said["least_flops"], said["nodes"][2]["flops"]) == (None, 35, None)
+    assert "FLOPs: at least 35" in tauto("inspect", model).stdout
 
 
 def test_inspect_folds_constants_and_counts_a_shared_weight_once(save):

@@ -314,6 +314,8 @@ def test_a_size_that_does_not_fit_is_told_in_the_users_terms(save, settings, sha
     message = refusal("run", model, "-i", save("x.npy", np.zeros((1, 3, *shape), "f4")), "-o", "y.npy")
     assert words in message
     assert "--tile" in message
+    assert words in refusal("verify", model, model, "-i", "x.npy")
+    assert words in refusal("quantize", model, "int8.onnx", "--calibration", "x.npy")
     assert words in refusal("bench", model, "--shape", ",".join(map(str, (1, 3, *shape))))
 
 

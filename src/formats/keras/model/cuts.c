@@ -2,6 +2,7 @@
  * MODEL/NAME a layer of a nested model. */
 #include "formats/keras/model/cuts.h"
 
+#include "base/suggestion.h"
 #include "base/text.h"
 
 /* Gives the tensors that each call of the model reads, then the model's outputs, and then NULL. */
@@ -84,8 +85,10 @@ static tauto_status locate(const keras_model *model, const char *name, keras_ten
   }
   const char *path = nested_path(model, name);
   TAUTO_REQUIRE(!path, TAUTO_BAD_ARGUMENT, "the layer \"%s\" lies in a nested model: call it \"%s\"", name, path);
-  return tauto_fail(TAUTO_BAD_ARGUMENT, "no layer \"%s\" leads to an output; `tauto inspect` lists those that do",
-                    name);
+  tauto_suggestion suggestion = {.given = name};
+  for (size_t i = 0; i < model->node_count; i++) tauto_suggestion_offer(&suggestion, model->order[i]->layer->name);
+  tauto_error_set("no layer \"%s\" leads to an output", name);
+  return tauto_suggestion_conclude(&suggestion, "`tauto inspect` lists those that do");
 }
 
 /* ---- New ends ---- */

@@ -1,4 +1,5 @@
 /* The main graph's inputs and outputs: the file's own, or those at which the caller cuts it. */
+#include "base/suggestion.h"
 #include "formats/onnx/core/tensors.h"
 #include "formats/onnx/read/initializers.h"
 #include "formats/onnx/read/reader.h"
@@ -52,6 +53,20 @@ typedef struct {
   size_t count;
 } port_list;
 
+static tauto_status refuse_name(const onnx_graph *graph, const char *flag, const char *name) {
+  tauto_suggestion suggestion = {.given = name};
+  for (size_t i = 0; i < graph->n_input; i++) tauto_suggestion_offer(&suggestion, graph->input[i]->name);
+  for (size_t i = 0; i < graph->n_node; i++)
+    for (size_t k = 0; k < graph->node[i]->n_output; k++)
+      tauto_suggestion_offer(&suggestion, graph->node[i]->output[k]);
+  /* The nodes' names are what `inspect` and viewers show first. */
+  for (size_t i = 0; i < graph->n_node; i++)
+    if (graph->node[i]->n_output && graph->node[i]->name && *name && strcmp(graph->node[i]->name, name) == 0)
+      suggestion.best = graph->node[i]->output[0];
+  tauto_error_set("--%s: the graph has no value named \"%s\"", flag, name);
+  return tauto_suggestion_conclude(&suggestion, "`tauto inspect` lists the inputs, outputs and nodes");
+}
+
 /* Ports that have nothing but the names, each of which must stand for a value. */
 static tauto_status list_ports(tauto_onnx_scope *scope, const char *flag, const char *joined, port_list *ports) {
   if (!joined) return TAUTO_OK;
@@ -61,8 +76,7 @@ static tauto_status list_ports(tauto_onnx_scope *scope, const char *flag, const 
   for (size_t at = 0; at < names.count; at++) {
     onnx_port port = TAUTO_ONNX__PORT__INIT;
     port.name = (char *)names.items[at]; /* protobuf-c declares no string const */
-    TAUTO_REQUIRE(tauto_map_get(&scope->bindings, port.name), TAUTO_BAD_ARGUMENT,
-                  "--%s: the graph has no value named \"%s\"", flag, port.name);
+    if (!tauto_map_get(&scope->bindings, port.name)) return refuse_name(scope->proto, flag, port.name);
     for (size_t i = 0; i < ports->count; i++)
       TAUTO_REQUIRE(strcmp(ports->items[i]->name, port.name) != 0, TAUTO_BAD_ARGUMENT, "--%s: \"%s\" is listed twice",
                     flag, port.name);

@@ -1,6 +1,7 @@
 /* Reads a TFLite file: its signatures, and the inputs and outputs of the chosen subgraph. */
 #include <math.h>
 
+#include "base/suggestion.h"
 #include "formats/tflite/read/core/dequantize.h"
 #include "formats/tflite/read/core/subgraph.h"
 #include "formats/tflite/read/core/tensors.h"
@@ -38,6 +39,14 @@ static tauto_status choose_subgraph(lite_reader *r, tauto_flat_table model, cons
   return TAUTO_BAD_ARGUMENT;
 }
 
+static tauto_status refuse_name(lite_reader *r, tauto_flat_vector tensors, const char *name) {
+  tauto_suggestion suggestion = {.given = name};
+  for (size_t i = 0; i < tensors.count; i++)
+    tauto_suggestion_offer(&suggestion, tauto_lite_text(r, tauto_flat_table_at(tensors, i), LITE_TENSOR_NAME));
+  tauto_error_set("there is no tensor \"%s\"", name);
+  return tauto_suggestion_conclude(&suggestion, "`tauto inspect` lists the inputs, outputs and nodes");
+}
+
 static tauto_status choose_ports(lite_reader *r, tauto_flat_table subgraph, size_t field, const char *list,
                                  lite_ports *ports) {
   if (!list) return tauto_lite_ports(r, subgraph, field, ports);
@@ -50,7 +59,7 @@ static tauto_status choose_ports(lite_reader *r, tauto_flat_table subgraph, size
     const char *name = names.items[i];
     size_t *at = &ports->tensors[ports->count++];
     while (*at < tensors.count && !is_named(tauto_flat_table_at(tensors, *at), LITE_TENSOR_NAME, name)) ++*at;
-    TAUTO_REQUIRE(*at < tensors.count, TAUTO_BAD_ARGUMENT, "there is no tensor \"%s\"", name);
+    if (*at == tensors.count) return refuse_name(r, tensors, name);
   }
   return TAUTO_OK;
 }

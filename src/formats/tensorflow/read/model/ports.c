@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
+#include "base/suggestion.h"
 #include "formats/tensorflow/read/core/declared_types.h"
 #include "formats/tensorflow/read/core/evaluate.h"
 #include "formats/tensorflow/read/core/faults.h"
@@ -88,7 +89,10 @@ static bool looks_like_output(const tf_vertex *v) {
 
 static tauto_status refuse_name(const graph_reading *j, const chosen_ports *list, const char *name) {
   bool inputs = list == &j->inputs;
+  tauto_suggestion suggestion = {.given = name};
+  for (size_t i = 0; i < j->body->count; i++) tauto_suggestion_offer(&suggestion, j->body->vertices[i].name);
   tauto_error_set("the graph has no tensor named \"%s\"", name);
+  tauto_suggestion_add_to_error(&suggestion);
   for (size_t i = 0, listed = 0; i < j->body->count && listed < MOST_LISTED; i++) {
     const tf_vertex *v = &j->body->vertices[i];
     if (inputs ? !strstr(v->op, "Placeholder") : !looks_like_output(v)) continue;
