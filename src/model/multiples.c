@@ -7,6 +7,9 @@
 
 /* Strides are nearly always powers of two. Other ones, and convolutions without padding, need every length tried. */
 enum { LARGEST_MULTIPLE = 1024, MOST_LENGTHS_TRIED = 256 };
+/* Lengths fit in runs if strides round them before the first skip connection, as 29 to 32 of every 32 do behind a stem
+ * of stride 4. A longer run than this is taken to go on for ever. */
+enum { LONGEST_RUN = 32 };
 
 static void find_sides(const tauto_graph *graph, const tauto_type *given, tauto_sides *sides) {
   *sides = (tauto_sides){0};
@@ -68,46 +71,71 @@ static tauto_status find_any_fit(const tauto_graph *graph, const tauto_type *giv
   return TAUTO_OK;
 }
 
+/* Moves one side to that length, if it fits. */
+static tauto_status move_side(const tauto_graph *graph, const tauto_type *given, tauto_sides *sides, int side,
+                              int64_t length, bool *fit) {
+  tauto_sides trial = *sides;
+  trial.items[side].fitting = length;
+  TAUTO_TRY(try_sides(graph, given, &trial, fit));
+  if (*fit) *sides = trial;
+  return TAUTO_OK;
+}
+
 /* Moves one side to the first length from `least` on that fits, or leaves it as it is if there is none near. */
 static tauto_status find_next_fit(const tauto_graph *graph, const tauto_type *given, tauto_sides *sides, int side,
                                   int64_t least) {
-  tauto_sides trial = *sides;
   bool fit = false;
-  for (int64_t length = least; length < least + LARGEST_MULTIPLE && !fit; length++) {
-    trial.items[side].fitting = length;
-    TAUTO_TRY(try_sides(graph, given, &trial, &fit));
-  }
-  if (fit) *sides = trial;
+  for (int64_t length = least; length < least + LARGEST_MULTIPLE && !fit; length++)
+    TAUTO_TRY(move_side(graph, given, sides, side, length, &fit));
   return TAUTO_OK;
 }
 
-tauto_status tauto_side_period(const tauto_graph *graph, const tauto_type *given, const tauto_sides *sides, int side,
-                               int64_t *period) {
-  tauto_sides longer = *sides;
-  TAUTO_TRY(find_next_fit(graph, given, &longer, side, sides->items[side].fitting + 1));
-  *period = longer.items[side].fitting - sides->items[side].fitting;
+/* Moves one side to the last length of its run. `goes_on` is set if that has none. */
+static tauto_status find_end_of_run(const tauto_graph *graph, const tauto_type *given, tauto_sides *sides, int side,
+                                    bool *goes_on) {
+  *goes_on = true;
+  for (int step = 0; step < LONGEST_RUN && *goes_on; step++)
+    TAUTO_TRY(move_side(graph, given, sides, side, sides->items[side].fitting + 1, goes_on));
   return TAUTO_OK;
 }
 
-/* A length that fits only once is that of another input, and then the inputs are wrong and must not be padded. */
-static tauto_status shorten(const tauto_graph *graph, const tauto_type *given, tauto_sides *sides, bool *fit) {
-  for (int i = 0; i < sides->count && *fit; i++) {
-    int64_t period = 1;
-    TAUTO_TRY(find_next_fit(graph, given, sides, i, sides->items[i].given));
-    if (sides->items[i].fitting > sides->items[i].given) TAUTO_TRY(tauto_side_period(graph, given, sides, i, &period));
-    *fit = period > 0;
-  }
+/* It is the distance between the ends of two runs, if that leads to a length that fits. */
+static tauto_status find_period(const tauto_graph *graph, const tauto_type *given, tauto_sides sides, int side,
+                                int64_t *period) {
+  tauto_sides later = sides;
+  bool goes_on, repeats;
+  TAUTO_TRY(find_end_of_run(graph, given, &later, side, &goes_on));
+  *period = 1;
+  if (goes_on) return TAUTO_OK;
+  int64_t fitting = sides.items[side].fitting, end = later.items[side].fitting;
+  TAUTO_TRY(find_next_fit(graph, given, &later, side, end + 1));
+  *period = later.items[side].fitting == end ? 0 : later.items[side].fitting - fitting;
+  if (!*period) return TAUTO_OK;
+  TAUTO_TRY(find_end_of_run(graph, given, &later, side, &goes_on));
+  TAUTO_TRY(move_side(graph, given, &sides, side, fitting + later.items[side].fitting - end, &repeats));
+  if (repeats && !goes_on) *period = later.items[side].fitting - end;
   return TAUTO_OK;
+}
+
+/* Of a run, only the multiple of the period gives outputs that are in step with the input. A length that fits only once
+ * is that of another input, and then the inputs are wrong and must not be padded. */
+static tauto_status settle_side(const tauto_graph *graph, const tauto_type *given, tauto_sides *sides, int side,
+                                bool *fit) {
+  tauto_input_side *own = &sides->items[side];
+  TAUTO_TRY(find_next_fit(graph, given, sides, side, own->given));
+  TAUTO_TRY(find_period(graph, given, *sides, side, &own->period));
+  *fit = own->period || own->fitting == own->given;
+  if (own->period < 2 || own->fitting % own->period == 0) return TAUTO_OK;
+  return move_side(graph, given, sides, side, tauto_ceil_div(own->fitting, own->period) * own->period, &(bool){false});
 }
 
 tauto_status tauto_sides_fit(const tauto_graph *graph, const tauto_type *given, tauto_sides *sides) {
   bool fit;
   find_sides(graph, given, sides);
-  TAUTO_TRY(try_sides(graph, given, sides, &fit));
-  if (fit) return TAUTO_OK;
   tauto_sides unpadded = *sides;
+  TAUTO_TRY(try_sides(graph, given, sides, &fit));
   if (sides->count) TAUTO_TRY(find_any_fit(graph, given, sides, &fit));
-  TAUTO_TRY(shorten(graph, given, sides, &fit));
+  for (int i = 0; i < sides->count && fit; i++) TAUTO_TRY(settle_side(graph, given, sides, i, &fit));
   if (fit) return TAUTO_OK;
   TAUTO_TRY(try_sides(graph, given, &unpadded, &fit));
   return tauto_fail_in(TAUTO_BAD_INPUT, "the model cannot take these inputs");
@@ -122,11 +150,11 @@ typedef struct {
 
 static tauto_status find_requirement(const tauto_graph *graph, const tauto_type *given, const tauto_sides *sides,
                                      int side, requirement *r) {
-  int64_t fitting = sides->items[side].fitting, padding = fitting - sides->items[side].given, period, next;
+  int64_t fitting = sides->items[side].fitting, padding = fitting - sides->items[side].given;
+  int64_t period = sides->items[side].period, next;
   tauto_sides later = *sides;
-  TAUTO_TRY(tauto_side_period(graph, given, sides, side, &period));
   later.items[side].fitting += period;
-  TAUTO_TRY(tauto_side_period(graph, given, &later, side, &next));
+  TAUTO_TRY(find_period(graph, given, later, side, &next));
   if (period != next || !period || (period == 1 && !padding)) return TAUTO_OK;
   for (int several = 0; several < 2; several++) {
     tauto_enumeration *words = several ? &r->of_several : &r->of_one;
@@ -167,9 +195,11 @@ static tauto_status describe_sides(const tauto_graph *graph, const tauto_type *g
 static bool explain(const tauto_graph *graph, const tauto_type *given, tauto_type *padded) {
   tauto_sides sides;
   tauto_enumeration clauses = {0};
+  bool fit;
+  find_sides(graph, given, &sides);
+  if (try_sides(graph, given, &sides, &fit) != TAUTO_OK || fit) return false;
   if (tauto_sides_fit(graph, given, &sides) != TAUTO_OK) return false;
   tauto_sides_pad(graph, &sides, given, padded);
-  if (!sides.count || tauto_type_same_shape(&padded[sides.input], &given[sides.input])) return false;
   if (describe_sides(graph, given, &sides, &clauses) != TAUTO_OK) return false;
   tauto_error_set("input \"%s\" is %s, but %s%s", graph->inputs.items[sides.input]->name,
                   tauto_type_show(&given[sides.input]).chars,

@@ -8,7 +8,8 @@
 /* One spatial axis of the largest input. Other inputs of its rank and length there are taken to go along with it. */
 typedef struct tauto_input_side {
   int axis;
-  int64_t given, fitting; /* its length, and the least from there on that the model takes */
+  int64_t given, fitting; /* its length, and the one from there on to which it is padded */
+  int64_t period;         /* how much longer than that it must be to fit in the same way, or 0 if nothing near does */
 } tauto_input_side;
 
 /* The dynamic spatial axes of one set of inputs. */
@@ -27,9 +28,6 @@ bool tauto_input_has_side(const tauto_sides *sides, const tauto_type *given, siz
                           const tauto_input_side *side);
 /* Fills in the type of each of the graph's inputs with its sides at their fitting lengths. */
 void tauto_sides_pad(const tauto_graph *graph, const tauto_sides *sides, const tauto_type *given, tauto_type *padded);
-/* Finds how much longer than its fitting length a side must be to fit again. It is 0 if nothing near fits. */
-tauto_status tauto_side_period(const tauto_graph *graph, const tauto_type *given, const tauto_sides *sides, int side,
-                               int64_t *period);
 
 /* For a failure that these inputs have caused: if their sides are the reason, its message then says which lengths the
  * model takes. It returns `status` in any case, and does nothing for TAUTO_OK or a failure of another kind. */

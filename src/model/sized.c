@@ -9,7 +9,10 @@ tauto_status tauto_node_name_in_error(const tauto_node *node, tauto_status statu
 static tauto_status add_node(tauto_builder *b, const tauto_node *node, tauto_value **copies) {
   tauto_node *copy = tauto_copy_node(b, node, copies);
   if (!copy) return b->status;
-  if (node->prepared) return TAUTO_OK; /* Its weights may be gone. */
+  /* A prepared node's weights may be gone. Large weights decide no size, and take long to fold. */
+  enum { MOST_FOLDED = 1024 };
+  if (node->prepared || (node->out[0]->from_constants && tauto_type_elements(&node->out[0]->type) > MOST_FOLDED))
+    return TAUTO_OK;
   tauto_rewrite fold = {.builder = *b,
                         .context = NULL,
                         .results = tauto_arena_alloc(&b->graph->arena, (size_t)node->out_count, sizeof(tauto_value *))};

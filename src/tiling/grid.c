@@ -37,24 +37,19 @@ static tauto_status type_outputs(owned_grid *g, const tauto_type *given, const t
   return status;
 }
 
-/* How much each axis of each output grows when one side grows by `period`. */
-typedef struct {
-  int64_t period;
-  tauto_type *outputs;
-} side_growth;
-
-static int64_t growth_of(const side_growth *growth, const tauto_shape *whole, size_t output, int axis) {
-  const tauto_type *longer = &growth->outputs[output];
+/* `grown` has the outputs' types for one side that is longer by its period. */
+static int64_t growth_of(const tauto_type *grown, const tauto_shape *whole, size_t output, int axis) {
+  const tauto_type *longer = &grown[output];
   return longer->rank == whole->rank ? longer->dims[axis].constant - whole->dims[axis] : 0;
 }
 
 /* An axis stands for a side if it grows with that alone, and by a whole factor or divisor. A detector's list of boxes,
  * which grows with both sides, does not. */
-static int64_t padding_along(const owned_grid *g, const tauto_sides *sides, const side_growth *growths, size_t output,
+static int64_t padding_along(const owned_grid *g, const tauto_sides *sides, tauto_type *const *growths, size_t output,
                              int axis) {
   int64_t padding = 0;
   for (int side = 0, growing = 0; side < sides->count; side++) {
-    int64_t grown = growth_of(&growths[side], &g->outputs[output], output, axis), period = growths[side].period;
+    int64_t grown = growth_of(growths[side], &g->outputs[output], output, axis), period = sides->items[side].period;
     if (!grown) continue;
     if (growing++ || grown < 0 || (grown % period && period % grown)) return 0;
     padding = (sides->items[side].fitting - sides->items[side].given) * grown / period;
@@ -63,12 +58,11 @@ static int64_t padding_along(const owned_grid *g, const tauto_sides *sides, cons
 }
 
 static tauto_status crop_outputs(owned_grid *g, const tauto_type *given, const tauto_sides *sides) {
-  side_growth growths[TAUTO_MAX_RANK];
+  tauto_type *growths[TAUTO_MAX_RANK];
   for (int side = 0; side < sides->count; side++) {
     tauto_sides longer = *sides;
-    TAUTO_TRY(tauto_side_period(g->graph, given, sides, side, &growths[side].period));
-    longer.items[side].fitting += growths[side].period;
-    TAUTO_TRY(type_outputs(g, given, &longer, &growths[side].outputs));
+    longer.items[side].fitting += sides->items[side].period;
+    TAUTO_TRY(type_outputs(g, given, &longer, &growths[side]));
   }
   for (size_t i = 0; i < g->shown.output_count; i++)
     for (int axis = 0; axis < g->outputs[i].rank; axis++) {
@@ -120,8 +114,7 @@ static tauto_status cut_side(owned_grid *g, tauto_grid_maker *maker, const tauto
   tauto_status status = cut_axis(g, maker, side->axis, maker->length);
   if (status != TAUTO_UNSUPPORTED && status != TAUTO_BAD_ARGUMENT) return status;
   tauto_error_prefix("cannot tile along axis %d", side->axis);
-  tauto_error_add_line("tiles would not give the model's result; with a tile of %" PRId64 " that axis stays whole",
-                       side->given);
+  tauto_error_add_line("tiles would not give the model's result; --pad, or in Python tile=None, runs the input whole");
   return TAUTO_UNSUPPORTED;
 }
 

@@ -41,8 +41,11 @@ def png_of(x, interlaced=False, size=None):
     return b"\x89PNG\r\n\x1a\n" + chunk(b"IHDR", header) + chunk(b"IDAT", content) + chunk(b"IEND", b"")
 
 
-def unet(classes=1, ending="Sigmoid", sides=("H", "W"), strides=(2, 2), channels=3, padded=True):
-    """x[N,channels,*sides] through a level for each stride, whose product the sides must be multiples of."""
+def unet(classes=1, ending="Sigmoid", sides=("H", "W"), strides=(2, 2), channels=3, padded=True, stem=None):
+    """x[N,channels,*sides] through a level for each stride, whose product the sides must be multiples of.
+
+    A `stem` halves the sides before that, rounding them "up" or "down".
+    """
     nodes, weights, rank = [], {}, len(sides)
 
     def add(op, *inputs, **attributes):
@@ -61,7 +64,9 @@ def unet(classes=1, ending="Sigmoid", sides=("H", "W"), strides=(2, 2), channels
         lower, depth = level(add("MaxPool", x, kernel_shape=step, strides=step), 4, rest[1:])
         return add("Concat", x, add("ConvTranspose", lower, weight(depth, 4, *step), strides=step), axis=1), 8
 
-    x, depth = level("x", channels, strides)
+    halving = {"kernel_shape": [2] * rank, "strides": [2] * rank}
+    x, depth = level(add("MaxPool", "x", ceil_mode=int(stem == "up"), **halving) if stem else "x", channels, strides)
+    x = add("ConvTranspose", x, weight(depth, depth, *[2] * rank), **halving) if stem else x
     y = add("Conv", x, weight(classes, depth, *[3] * rank), pads=[int(padded)] * 2 * rank)
     attributes = {"Softmax": {"axis": 1}, "ArgMax": {"axis": 1, "keepdims": 0}}.get(ending, {})
     nodes.append(helper.make_node(ending or "Identity", [y], ["y"], "ending", **attributes))

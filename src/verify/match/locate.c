@@ -209,7 +209,7 @@ static tauto_status describe_shapes(tauto_walk *w, const tauto_value *a, const t
 static void blame_quantizer(const tauto_walk *w, const tauto_node **a, const tauto_node *b) {
   tauto_diagnosis *found = w->diagnosis;
   const tauto_node *quantizer = tauto_is_lone_quantizer(found, b) ? b : *a;
-  if (!tauto_is_lone_quantizer(found, quantizer)) return;
+  if (!quantizer || !tauto_is_lone_quantizer(found, quantizer)) return;
   found->reason =
       tauto_diagnosis_format(found, "only %s rounds \"%s\" to %s", found->narrowing.side,
                              tauto_name_of(quantizer->in[0]), tauto_dtype_name(quantizer->out[0]->type.dtype));

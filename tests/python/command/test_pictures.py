@@ -305,6 +305,8 @@ def test_the_other_commands_take_pictures(save, photos):
     [
         ({}, (501, 763), "its height and width must be multiples of 4"),
         ({"strides": (3, 2)}, (12, 13), "its height and width must be multiples of 6"),
+        ({"stem": "up"}, (21, 15), "its height and width must be multiples of 8"),
+        ({"stem": "down"}, (17, 20), "its height and width must be multiples of 8"),
         ({"sides": (8, "W")}, (8, 13), "its width must be a multiple of 4"),
         ({"sides": "DHW"}, (4, 5, 8), "its depth, height and width must be multiples of 4"),
     ],

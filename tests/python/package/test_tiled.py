@@ -25,6 +25,14 @@ def test_random_models_sizes_and_tiles(seed):
         assert_close(tauto.run_tiled(session, x, tile), want)
 
 
+@pytest.mark.parametrize("stem", ["up", "down"])
+def test_outputs_have_the_inputs_size_where_a_model_would_round_it(stem):
+    session, oracle = tauto.InferenceSession(model := unet(stem=stem)), open_onnxruntime(model)
+    for height in range(1, 42):
+        x = noise(1, 3, height, 70 - height)
+        assert_close(tauto.run_tiled(session, x, 16 if height % 3 else None), on_padded(oracle, x, 8))
+
+
 def test_a_fixed_size_is_freed():
     x, session = noise(1, 3, 37, 50), tauto.InferenceSession(unet(sides=(16, 16)))
     assert_close(tauto.run_tiled(session, {"x": x}, 16), on_padded(open_onnxruntime(unet()), x, 4))
