@@ -107,10 +107,15 @@ static tauto_status do_runs(job *j) {
   return TAUTO_OK;
 }
 
+static bool is_same_port(const tauto_port *a, const tauto_port *b) {
+  bool same = strcmp(a->name, b->name) == 0 && a->dtype == b->dtype && a->rank == b->rank;
+  for (int axis = 0; same && axis < a->rank; axis++) same = a->dims[axis] == b->dims[axis];
+  return same && a->sequence == b->sequence && a->optional == b->optional;
+}
+
 static bool has_same_ports(const tauto_port *a, const tauto_port *b, size_t count) {
   for (size_t i = 0; i < count; i++)
-    if (strcmp(a[i].name, b[i].name) != 0 || strcmp(tauto_port_show(&a[i]).chars, tauto_port_show(&b[i]).chars) != 0)
-      return false;
+    if (!is_same_port(&a[i], &b[i])) return false;
   return true;
 }
 

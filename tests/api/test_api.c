@@ -220,6 +220,25 @@ static void a_model_without_state_has_an_empty_one(void **state) {
   tauto_session_free(session);
 }
 
+static void a_feed_outlives_its_model_and_gives_padded_pictures(void **state) {
+  tauto_input_file folder = {.path = "pictures"};
+  tauto_feed_options options = {TAUTO_FEED_OPTIONS_INIT, .range = (double[]){0, 1}, .pad = true};
+  tauto_model *model = read_model("unet.keras");
+  tauto_feed *feed = NULL;
+  tauto_arrays *inputs = NULL;
+  assert_fails(tauto_feed_open(model, &folder, 1, NULL, &feed), TAUTO_BAD_ARGUMENT, "black and white");
+  assert_ok(tauto_feed_open(model, &folder, 1, &options, &feed));
+  tauto_model_free(model);
+  assert_int_equal(tauto_feed_count(feed), 2);
+  assert_string_equal(tauto_feed_path(feed, 1), "pictures/wide.png");
+  assert_fails(tauto_feed_read(feed, 0, 2, &inputs), TAUTO_BAD_INPUT, "one batch");
+  assert_fails(tauto_feed_read(feed, 2, 1, &inputs), TAUTO_BAD_ARGUMENT, "the feed has 2");
+  assert_ok(tauto_feed_read(feed, 1, 1, &inputs));
+  assert_memory_equal(tauto_arrays_items(inputs)->dims, ((int64_t[]){1, 48, 72, 1}), 4 * sizeof(int64_t));
+  tauto_arrays_free(inputs);
+  tauto_feed_free(feed);
+}
+
 static void wrong_calls_are_errors(void **state) {
   tauto_session *session = open_session("unet.keras");
   tauto_array good = *tauto_arrays_items(sample), bad[] = {good, good, good, good};
@@ -289,6 +308,7 @@ int main(int argc, char **argv) {
                                      cmocka_unit_test(options_of_other_releases_are_understood),
                                      cmocka_unit_test(rubbish_after_the_last_option_is_ignored),
                                      cmocka_unit_test(a_model_without_state_has_an_empty_one),
+                                     cmocka_unit_test(a_feed_outlives_its_model_and_gives_padded_pictures),
                                      cmocka_unit_test(wrong_calls_are_errors),
                                      cmocka_unit_test(verdicts_come_through_the_api),
                                      cmocka_unit_test(each_thread_has_its_own_error)};

@@ -114,6 +114,21 @@ static tauto_status run(const job *j, const tauto_model *model) {
   return status;
 }
 
+/* Running a feed uses a model up, so this reads one of its own. */
+static tauto_status segment(const job *j, const tauto_model *model) {
+  tauto_input_file picture = {.path = "examples/unet/pictures/tall.jpg"};
+  tauto_feed_options feeding = {TAUTO_FEED_OPTIONS_INIT, .range = (double[]){0, 1}};
+  tauto_feed_run_options options = {TAUTO_FEED_RUN_OPTIONS_INIT, .tile = 48,
+                                    .session = &(tauto_session_options){TAUTO_SESSION_OPTIONS_INIT, .threads = 1}};
+  tauto_feed *feed;
+  tauto_model *spent = NULL;
+  TAUTO_TRY(tauto_feed_open(model, &picture, 1, &feeding, &feed));
+  tauto_status status = tauto_model_read(j->model, NULL, &spent);
+  if (status == TAUTO_OK) status = tauto_feed_run(feed, &spent, output, &options, &(size_t){0}, NULL);
+  tauto_feed_free(feed);
+  return status;
+}
+
 static tauto_status give_samples(tauto_sample_request *request) {
   static float x[3 * 16] = {1, -2, 3, 4, 5, [16] = 2, 1, -3, [32] = -1, 0, 4};
   static const int64_t dims[] = {3, 1, 4, 4};
@@ -260,6 +275,7 @@ int main(int argc, char **argv) {
                              {"convert TFLite", MODELS "model.tflite", "out.pb", convert, {.format = "graphdef"}},
                              {"quantize", MODELS "model.onnx", "out.onnx", quantize},
                              {"run", MODELS "model.onnx", "out.npz", run},
+                             {"run in tiles", "examples/unet/unet.keras", "out.png", segment},
                              {"verify", MODELS "model.tflite", "out.html", verify}};
   struct CMUnitTest tests[TAUTO_COUNT(jobs)];
   for (size_t i = 0; i < TAUTO_COUNT(jobs); i++)

@@ -31,7 +31,10 @@ from support import ROOT, tauto
         ("convert m.onnx out.onnx --outputs-as-nchw score", ['did you mean "scores"?']),
         ("inspect root/examples/unet/unet.keras --outputs pol1", ['did you mean "pool1"?']),
         ("inspect root/tests/fuzz/models/model.pb --outputs Identty:0", ['did you mean "Identity"?']),
-        ("inspect root/tests/fuzz/models/model.tflite --outputs Idenity", ['did you mean "Identity"?']),
+        (
+            "inspect root/tests/fuzz/models/model.tflite --inputs serving_default_x",
+            ['did you mean "serving_default_x:0"?'],
+        ),
     ],
 )
 def test_a_mistyped_word_gets_a_suggestion(save, line, words):
