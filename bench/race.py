@@ -86,13 +86,13 @@ def list_courses(options: argparse.Namespace, folder: Path) -> Iterator[Course]:
 def quantized(course: Course, folder: Path) -> Course:
     """A float model gets QDQ from the peers' side, with a scale for each channel, calibrated on its one input."""
     import onnx
-    from onnxruntime import quantization
 
     if any(
         node.op_type.startswith(("Quantize", "QLinear", "DynamicQuantize"))
         for node in onnx.load(course.model).graph.node
     ):
         return course
+    quantization = importlib.import_module("onnxruntime.quantization")
     with np.load(course.inputs) as archive:
         feeds = iter([dict(archive)])
     reader = SimpleNamespace(get_next=lambda: next(feeds, None))
