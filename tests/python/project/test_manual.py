@@ -26,10 +26,8 @@ def run_line(line):
         assert program in ("make", "pip"), "only installing is left to other checks"
 
 
-@pytest.mark.parametrize("page", PAGES)
-def test_the_examples_run(page, tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    (tmp_path / "examples").symlink_to(ROOT / "examples")
+def run_examples(page, folder):
+    """Runs the blocks of a page in the current folder."""
     blocks = re.findall(r"^```(python|sh)\n(.*?)^```", (ROOT / page).read_text(), re.MULTILINE | re.DOTALL)
     assert blocks
     variables = {"__name__": "__main__"}
@@ -38,8 +36,15 @@ def test_the_examples_run(page, tmp_path, monkeypatch):
             for line in code.splitlines():
                 run_line(line)
         else:
-            (script := tmp_path / f"block{number}.py").write_text(code)  # TensorFlow reads a function's source
+            (script := folder / f"block{number}.py").write_text(code)  # TensorFlow reads a function's source
             exec(compile(code, script, "exec"), variables)
+
+
+@pytest.mark.parametrize("page", PAGES)
+def test_the_examples_run(page, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "examples").symlink_to(ROOT / "examples")
+    run_examples(page, tmp_path)
 
 
 @pytest.mark.parametrize(

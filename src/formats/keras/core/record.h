@@ -8,6 +8,13 @@
 
 enum { KERAS_MOST_GATES = 4 };
 
+/* A member for the description of a Bidirectional's layer, which ends in a mark for a number of its own.
+ *
+ * While Keras loads a model, it tells objects by their addresses. A Bidirectional copies its layer and lets go of it,
+ * so a later object may get that address and be taken for it. A layer that is declared as shared stays alive. */
+#define KERAS_NUMBER_MARK "\1"
+#define KERAS_STAYS_ALIVE "\"shared_object_id\": " KERAS_NUMBER_MARK
+
 typedef struct keras_call_record keras_call_record;
 
 /* A tensor that a call reads. */

@@ -108,6 +108,25 @@ static tauto_value *where(keras_function_call *c) {
   return function_in_keras_3(c) ? FUNCTION_REFUSE(c, "of a condition alone") : FUNCTION_TF(c, "Where", c->in[0]);
 }
 
+static tauto_value *scatter_update(keras_function_call *c) {
+  if (!tauto_parameter_given(c, "reduction").json)
+    return FUNCTION_TF(c, "TensorScatterUpdate", c->in[0], c->in[1], c->in[2]);
+  tauto_scatter_attrs attrs = {
+      .reduction = TAUTO_SCATTER_ADD + tauto_parameter_word(c, "reduction", KERAS_WORDS("add", "mul", "max", "min"))};
+  return EMIT_ATTRS(c->b, scatter_nd, &attrs, c->in[0], tauto_emit_cast(c->b, c->in[1], TAUTO_INT64), c->in[2]);
+}
+
+/* It gives a vector of positions for each axis. */
+static tauto_value *nonzero(keras_function_call *c) {
+  tauto_builder *b = c->b;
+  tauto_value *vectors[TAUTO_MAX_RANK];
+  int rank = c->in[0]->type.rank;
+  if (rank == 0) return FUNCTION_REFUSE(c, "of a scalar");
+  tauto_value *rows = tauto_emit_cast(b, EMIT(b, non_zero, c->in[0]), TAUTO_INT32);
+  for (int axis = 0; axis < rank; axis++) vectors[axis] = EMIT(b, gather, rows, tauto_const_int(b, axis));
+  return tauto_keras_outputs(c->call, vectors, (size_t)rank);
+}
+
 static tauto_value *one_hot(keras_function_call *c) {
   tauto_builder *b = c->b;
   tauto_value *on = c->in[2], *off = c->in[3];
@@ -194,8 +213,9 @@ const keras_function tauto_keras_indexing_functions[] = {
          PARAMETERS(INDICES("indices"), OPERAND("updates", "values"), INDICES("shape"), SETTING("bad_indices_policy")),
      .tf_op = "ScatterNd"},
     {.names = {"ops.ScatterUpdate"},
-     .parameters = PARAMETERS(OPERAND("inputs"), INDICES("indices"), OPERAND("updates")),
-     .tf_op = "TensorScatterUpdate"},
+     .parameters = PARAMETERS(OPERAND("inputs"), INDICES("indices"), OPERAND("updates"), SETTING("reduction")),
+     .emit = scatter_update},
+    {.names = {"ops.Nonzero"}, .parameters = PARAMETERS(OPERAND("x")), .emit = nonzero},
     {.names = {"tf.tensor_scatter_nd_update"}, .parameters = scatter_parameters, .tf_op = "TensorScatterUpdate"},
     {.names = {"tf.tensor_scatter_nd_add"}, .parameters = scatter_parameters, .tf_op = "TensorScatterAdd"},
     {.names = {"tf.tensor_scatter_nd_sub"}, .parameters = scatter_parameters, .tf_op = "TensorScatterSub"},

@@ -179,16 +179,18 @@ static bool is_stateful(const keras_layer *layer) {
   return stateful;
 }
 
-/* Older releases differ in what a query gets that sees no key, unless the layer has no dropout. */
+/* Older releases differ in what a query gets that sees no key, unless the layer has no dropout. They also take a
+ * mask of numbers for weights. */
 static bool heeds_masks_as_today(const keras_call *call, keras_call_start start) {
   const keras_layer *layer = call->layer;
   if (call->reader->version >= TODAYS_MASKS) return !start.masked || (start.natively && !layer->outer->outer);
   bool named = false;
   for (const char *const *name = KERAS_WORDS("mask", "query_mask", "value_mask", "key_mask"); *name; name++)
     named |= !tauto_json_is_off(tauto_keras_named(call, *name));
-  return !start.masked && !named &&
-         (!tauto_keras_named(call, "attention_mask") ||
-          (keras_is_class(layer, "MultiHeadAttention") && tauto_json_is_off(tauto_json_get(layer->config, "dropout"))));
+  const tauto_value *mask = tauto_keras_tensor(call, tauto_keras_named(call, "attention_mask"));
+  if (start.masked || named) return false;
+  return !mask || (mask->type.dtype == TAUTO_BOOL && keras_is_class(layer, "MultiHeadAttention") &&
+                   tauto_json_is_off(tauto_json_get(layer->config, "dropout")));
 }
 
 static bool makes_mask(const keras_call *call, keras_call_start start, const tauto_value *y) {
@@ -211,10 +213,13 @@ static bool differs_in_training(const keras_layer *layer) {
 }
 
 static bool acts_as_today(const keras_call *call, keras_call_start start, const keras_lasting_class *row) {
-  /* In Keras 3 the argument training=True would reach all later calls, and an initial state always wins. */
-  return !call->node->constants && !(is_training(call) && differs_in_training(call->layer)) &&
-         (row->masks != KERAS_HEEDS_MASKS || heeds_masks_as_today(call, start)) &&
-         (call->reader->version >= KERAS_3 || !is_stateful(call->layer) || call->inbound->count == 1);
+  int version = call->reader->version;
+  /* In Keras 3 the argument training=True would reach all later calls. */
+  if (call->node->constants || (is_training(call) && differs_in_training(call->layer))) return false;
+  if (row->masks == KERAS_HEEDS_MASKS) return heeds_masks_as_today(call, start);
+  if (start.given && start.given->type.dtype != TAUTO_BOOL && version < KERAS_VERSION(3, 15)) return false;
+  /* In Keras 2 an initial state counts only while the layer's own is zero. */
+  return version >= KERAS_3 || !is_stateful(call->layer) || call->inbound->count == 1;
 }
 
 static bool may_see_masks(const keras_call *call, keras_call_start start, const keras_lasting_class *row) {

@@ -131,12 +131,16 @@ static bool needs_onednn(const keras_layer *layer) {
 /* Whether the layer uses something that Keras 3 has dropped, or does in another way. */
 static bool has_changed(const keras_reader *reader, const keras_layer *layer) {
   if (reader->version >= KERAS_3) return false;
-  json_object *margins = tauto_json_get(layer->config, "padding");
-  return is_set(layer, "time_major") || is_set(layer, "causal") || is_set(layer, "crop_to_aspect_ratio") ||
-         (tauto_starts_with(layer->class_name, "ConvLSTM") && is_set(layer, "zero_output_for_mask")) ||
-         (strstr(layer->class_name, "BatchNormalization") &&
-          tauto_json_length(tauto_json_get(layer->config, "axis")) > 1) ||
-         (keras_is_class(layer, "ZeroPadding2D") && tauto_json_length(margins) > 2);
+  json_object *config = layer->config, *padding = tauto_json_get(config, "padding");
+  json_object *method = tauto_json_get(config, "interpolation");
+  if (is_set(layer, "time_major") || is_set(layer, "causal") || is_set(layer, "crop_to_aspect_ratio")) return true;
+  if (tauto_json_is_word(method, "gaussian") || tauto_json_is_word(method, "mitchellcubic")) return true;
+  if (tauto_starts_with(layer->class_name, "ConvLSTM")) return is_set(layer, "zero_output_for_mask");
+  if (strstr(layer->class_name, "BatchNormalization")) return tauto_json_length(tauto_json_get(config, "axis")) > 1;
+  if (keras_is_class(layer, "Bidirectional"))
+    return !is_set(layer, "backward_layer") && is_set(layer->parts, "go_backwards");
+  if (keras_is_class(layer, "SeparableConv1D")) return tauto_json_is_word(padding, "causal");
+  return keras_is_class(layer, "ZeroPadding2D") && tauto_json_length(padding) > 2;
 }
 
 const keras_lasting_class *tauto_keras_lasting_class(const keras_reader *reader, const keras_layer *layer) {

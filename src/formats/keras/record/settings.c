@@ -8,6 +8,7 @@ static const float old_slope = 0.2F;
 
 typedef struct {
   const keras_reader *reader;
+  const tauto_graph *graph;
   tauto_arena *arena;
   const char *dtype; /* of a layer that names none */
   tauto_text text;
@@ -153,8 +154,20 @@ static void add_own_settings(describer *d, const keras_layer *layer, const keras
 
 /* ---- Weights ---- */
 
+/* A weight that only the body of a Loop reads lives on as that body's own constant. */
+static const tauto_value *surviving(const tauto_graph *graph, const tauto_value *weight) {
+  for (size_t at = graph->bodies.count; weight && !weight->uses && at-- > 0;) {
+    const tauto_graph *body = graph->bodies.items[at];
+    for (size_t i = 0; i < body->values.count; i++) {
+      const tauto_value *own = body->values.items[i];
+      if (own->constant && own->uses && own->constant->data == weight->constant->data) return own;
+    }
+  }
+  return weight;
+}
+
 static bool add_piece(const describer *d, keras_weight_record *weight, const char *dataset) {
-  const tauto_value *piece = dataset ? tauto_map_get(&d->reader->constants, dataset) : NULL;
+  const tauto_value *piece = surviving(d->graph, dataset ? tauto_map_get(&d->reader->constants, dataset) : NULL);
   weight->pieces[weight->piece_count++] = piece;
   return piece != NULL;
 }
@@ -238,7 +251,7 @@ static tauto_status describe_part(describer *d, const keras_layer *layer, size_t
     tauto_text_add(&d->text, ", \"trainable\": %s", is_frozen(part) ? "false" : "true");
   TAUTO_NEED_MEMORY(group = tauto_arena_format(d->arena, "%s%s/", group, place->attribute));
   TAUTO_TRY(describe(d, part, row, group));
-  tauto_text_add(&d->text, "}}");
+  tauto_text_add(&d->text, "}%s}", position == 0 && layer->part_count > 1 ? ", " KERAS_STAYS_ALIVE : "");
   /* A second part that the file does not give is one that Keras makes of the first. */
   if (!tauto_json_get(layer->config, place->setting) && !d->text.failed) d->text.chars[d->text.length = length] = '\0';
   return TAUTO_OK;
@@ -257,6 +270,7 @@ tauto_status tauto_keras_describe_layer(const keras_call *call, keras_call_recor
   const keras_lasting_class *row = tauto_keras_lasting_class(call->reader, layer);
   if (!row) return TAUTO_OK;
   describer d = {.reader = call->reader,
+                 .graph = call->b->graph,
                  .arena = &call->b->graph->arena,
                  .dtype = tauto_dtype_name(tauto_is_float(record->out[0]) ? record->out[0]->type.dtype : TAUTO_FLOAT32),
                  .fits = true};

@@ -1,6 +1,7 @@
 """Building models in real Keras 2 and 3, comparing tauto with them, and editing their files."""
 
 import json
+import os
 import warnings
 import zipfile
 from collections import Counter
@@ -12,6 +13,8 @@ import onnx
 import pytest
 import tf_keras as keras2
 from support import assert_close, run, run_onnxruntime, tauto
+
+from formats.keras.target import check_keras
 
 both_versions = pytest.mark.parametrize("keras", [keras2, keras3], ids=["keras2", "keras3"])
 both_files = pytest.mark.parametrize("suffix", [".h5", ".keras"])
@@ -84,6 +87,8 @@ def check(model, folder, *samples, names=None, suffixes=(".h5", ".keras"), toler
         for path in paths:
             assert_close(run(path, inputs), want, tolerance)
         assert_close(run_onnxruntime(converted, inputs), want, tolerance)
+        if os.environ.get("TAUTO_TEST_TARGET") == "keras":
+            check_keras(paths[-1], [inputs], [want], tolerance)
     return len(want)
 
 

@@ -8,6 +8,7 @@ import pytest
 from support import assert_close, run
 
 from formats.keras.models import keras2, noise, predict, refusal, scramble
+from formats.keras.target import assert_gives, classes, written
 
 pytestmark = pytest.mark.sanitized
 layers = keras2.layers
@@ -101,6 +102,9 @@ def test_sequences_as_json_with_weights(tmp_path):
         write_weights(file, weights, ":0")
     inputs = {"conv_input": noise(2, 5, 4)}
     assert_close(run(tmp_path / "model.json", inputs, "--weights", tmp_path / "weights.h5"), predict(model, inputs))
+    rescued = written(tmp_path / "model.json", tmp_path, "--weights", tmp_path / "weights.h5")
+    assert classes(tmp_path) == ["Conv1D", "LSTM", "GRU"]
+    assert_gives(rescued, [inputs], [predict(model, inputs)])
 
 
 def test_a_sequential_that_begins_with_a_merge(tmp_path):

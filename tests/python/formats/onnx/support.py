@@ -115,12 +115,17 @@ def check(source, samples, oracle=by_onnxruntime, opsets=OPSETS, onnxruntime=Tru
     """Runs the model, typed and wide, and runs what it converts to in tauto and ONNX Runtime. Returns those by opset.
 
     `oracle(source, inputs)` gives the outputs by name, or the one array `y`. With TAUTO_TEST_TARGET=tensorflow in the
-    environment the model is also converted to a SavedModel, which TensorFlow runs.
+    environment the model is also converted to a SavedModel, which TensorFlow runs, and likewise for keras.
     """
     samples, wanted = wanted_of(source, samples, oracle)
     if os.environ.get("TAUTO_TEST_TARGET") == "tensorflow":
         with tempfile.TemporaryDirectory() as folder:
             check_saved_model(save(source, folder), samples, wanted, tolerance=tolerance)
+    if os.environ.get("TAUTO_TEST_TARGET") == "keras":
+        from formats.keras.target import check_keras
+
+        with tempfile.TemporaryDirectory() as folder:
+            check_keras(save(source, folder), samples, wanted, tolerance)
     for inputs, want in zip(samples, wanted, strict=True):
         assert_close(run_model(source, inputs), want, tolerance)
     wide = {name: y.astype(np.float64) if y.dtype.kind == "f" else y for name, y in wanted[0].items()}

@@ -20,7 +20,7 @@ static const struct {
     {&tauto_op_sigmoid, "sigmoid"},
     {&tauto_op_softplus, "softplus"},
     {&tauto_op_softsign, "softsign"},
-    {&tauto_op_swish, "silu"},
+    {&tauto_op_swish, "silu", &(const tauto_slope_attrs){.alpha = 1}},
     {&tauto_op_tanh, "tanh"},
 };
 

@@ -54,7 +54,8 @@ static tauto_value *follow(copier *c, const keras_link *link) {
 static tauto_value *weight_of(copier *c, const keras_weight_record *weight) {
   tauto_builder *b = &c->b;
   tauto_value *pieces[KERAS_MOST_GATES];
-  for (int i = 0; i < weight->piece_count; i++) pieces[i] = copy_of(c, weight->pieces[i]);
+  for (int i = 0; i < weight->piece_count; i++)
+    pieces[i] = tauto_const(b, tauto_tensor_share(weight->pieces[i]->constant));
   if (weight->piece_count == 0) return tauto_const_scalar(b, TAUTO_FLOAT32, 0);
   tauto_value *whole = weight->piece_count == 1 ? pieces[0]
                                                 : tauto_emit_list(b, &tauto_op_concat, &(tauto_axis_attrs){.axis = -1},

@@ -65,13 +65,26 @@ static tauto_value *write_scatter_nd(const keras_lowering *l) {
                          tauto_emit_merge(b, indices, 0, leading), tauto_emit_merge(b, l->in[2], 0, leading));
 }
 
+static tauto_value *write_reverse_sequence(const keras_lowering *l) {
+  tauto_builder *b = l->b;
+  const tauto_reverse_sequence_attrs *attrs = l->node->attrs;
+  int rank = l->type->rank, time = tauto_axis_of(attrs->time_axis, rank);
+  tauto_value *steps = tauto_emit_along(b, tauto_emit_iota(b, tauto_emit_size(b, l->in[0], time, 1)), time, rank);
+  tauto_value *lengths =
+      tauto_emit_along(b, tauto_emit_int64(b, l->in[1]), tauto_axis_of(attrs->batch_axis, rank), rank);
+  tauto_value *mirrored = EMIT(b, sub, EMIT_SCALAR(b, sub, lengths, 1), steps);
+  tauto_value *indices = EMIT(b, where, EMIT(b, less, steps, lengths), mirrored, steps);
+  while (indices && indices->type.rank < rank) indices = tauto_emit_unsqueeze(b, indices, 0);
+  return take_along(l, indices, time);
+}
+
 /* Keras gives a vector for each axis. */
 static tauto_value *write_non_zero(const keras_lowering *l) {
   tauto_builder *b = l->b;
   int rank = l->in[0]->type.rank;
   tauto_type types[TAUTO_MAX_RANK];
   tauto_value *rows[TAUTO_MAX_RANK];
-  if (rank == 0) return NULL;
+  if (rank == 0) return TAUTO_CANNOT_LOWER(b, l->node, "of a scalar");
   for (int axis = 0; axis < rank; axis++) types[axis] = keras_vector_type(TAUTO_INT32, l->type->dims[1]);
   const tauto_node *found =
       tauto_keras_add(b, (keras_written){.class_name = "Nonzero", .module = "numpy", .types = types}, l->in, 1, rank);
@@ -86,6 +99,7 @@ const keras_op_writer tauto_keras_indexing_writers[] = {
     {.op = &tauto_op_gather_elements, .write = write_gather_elements},
     {.op = &tauto_op_gather_nd, .write = write_gather_nd},
     {.op = &tauto_op_non_zero, .write = write_non_zero},
+    {.op = &tauto_op_reverse_sequence, .write = write_reverse_sequence},
     {.op = &tauto_op_scatter_nd, .write = write_scatter_nd, .dtypes = KERAS_NUMBERS | TAUTO_DTYPE_BIT(TAUTO_BOOL)},
     {0},
 };

@@ -45,15 +45,19 @@ static tauto_value *write_mean_of_integers(const keras_lowering *l) {
   return EMIT(b, div, sum, tauto_emit_cast(b, EMIT_SCALAR(b, max, count, 1), l->type->dtype));
 }
 
-/* Without an initial value, Keras refuses a tensor that has no elements. */
+/* Keras refuses the extreme of a tensor that has no elements. */
+static tauto_value *write_extreme_of_nothing(const keras_lowering *l) {
+  tauto_builder *b = l->b;
+  if (l->type->dtype == TAUTO_BOOL || tauto_type_elements(&l->in[0]->type) > 0) return NULL;
+  tauto_value *in[] = {tauto_emit_cast(b, l->in[0], TAUTO_INT32), tauto_node_input(l->node, 1)};
+  tauto_value *zeros =
+      tauto_emit_cast(b, tauto_emit_list(b, &tauto_op_reduce_sum, l->node->attrs, in, 2), l->type->dtype);
+  return EMIT_SCALAR(b, add, zeros, l->node->op == &tauto_op_reduce_max ? -INFINITY : INFINITY);
+}
+
 static tauto_value *write_extreme(const keras_lowering *l) {
-  bool largest = l->node->op == &tauto_op_reduce_max, may_be_empty = false;
-  if (l->type->dtype == TAUTO_BOOL) return reduce(l, largest ? "Any" : "All");
-  for (int axis = 0; axis < l->in[0]->type.rank; axis++) may_be_empty |= tauto_dim_is(l->in[0]->type.dims[axis], 0);
-  if (!may_be_empty) return write_reduction(l);
-  double least = tauto_is_float(l->in[0]) ? -INFINITY : tauto_lowest_of(l->type->dtype);
-  tauto_value *sum = reduce(l, "Sum");
-  return EMIT_SCALAR(l->b, add, sum, largest ? least : -least);
+  if (l->type->dtype != TAUTO_BOOL) return write_reduction(l);
+  return reduce(l, l->node->op == &tauto_op_reduce_max ? "Any" : "All");
 }
 
 /* ---- Along one axis ---- */
@@ -128,10 +132,12 @@ const keras_op_writer tauto_keras_reduction_writers[] = {
     {.op = &tauto_op_cum_prod, .write = write_accumulation, .dtypes = KERAS_NUMBERS, .operation = "Cumprod"},
     {.op = &tauto_op_cum_sum, .write = write_accumulation, .dtypes = KERAS_NUMBERS, .operation = "Cumsum"},
     {.op = &tauto_op_reduce_max, .write = write_global_pool, .operation = "Max"},
+    {.op = &tauto_op_reduce_max, .write = write_extreme_of_nothing},
     {.op = &tauto_op_reduce_max, .write = write_extreme, .dtypes = ORDERED, .operation = "Max"},
     {.op = &tauto_op_reduce_mean, .write = write_global_pool, .operation = "Average"},
     {.op = &tauto_op_reduce_mean, .write = write_reduction, .dtypes = KERAS_FLOATS, .operation = "Mean"},
     {.op = &tauto_op_reduce_mean, .write = write_mean_of_integers, .dtypes = KERAS_NUMBERS},
+    {.op = &tauto_op_reduce_min, .write = write_extreme_of_nothing},
     {.op = &tauto_op_reduce_min, .write = write_extreme, .dtypes = ORDERED, .operation = "Min"},
     {.op = &tauto_op_reduce_prod, .write = write_reduction, .dtypes = KERAS_NUMBERS, .operation = "Prod"},
     {.op = &tauto_op_reduce_sum, .write = write_reduction, .dtypes = KERAS_NUMBERS, .operation = "Sum"},

@@ -145,7 +145,9 @@ static tauto_value *write_slice(const keras_lowering *l) {
   int count = describe(l, slices);
   for (int i = 0; i < count; i++) {
     axis_slice s = slices[i];
-    if (!fix_bound(s.size, &s.start) || !fix_bound(s.size, &s.end)) {
+    bool fixed = fix_bound(s.size, &s.start) && fix_bound(s.size, &s.end);
+    /* Going backwards, ONNX takes the first element for a start that lies before it, where Python takes none. */
+    if (!fixed || (s.step < 0 && s.start.constant < -1 && !tauto_dim_is_fixed(s.size))) {
       computed |= 1U << i;
       continue;
     }

@@ -91,16 +91,34 @@ static bool match_weights(attention *a, const tauto_value *weights) {
   return a->scores && tauto_only_reader(scores) && scores->type.rank == rank;
 }
 
+/* Describes the result of the second product. The samples and steps have the query's sizes or, where `widened` has
+ * their bit, those that broadcasting with the mask has made of them. A Reshape may ask for either. */
+static keras_heads mixture_heads(const attention *a, unsigned widened) {
+  keras_heads heads = a->projections[QUERY].heads;
+  int64_t depth = a->projections[VALUE].depth;
+  heads.pieces[heads.count - 1].size = tauto_dim_of(depth);
+  for (int i = 0; i < heads.count - 1; i++) {
+    keras_piece *piece = &heads.pieces[i];
+    bool alone = piece[1].axis != piece->axis && (i == 0 || piece[-1].axis != piece->axis);
+    if (piece->source == KERAS_COLUMNS)
+      piece->stride = depth;
+    else if (alone && widened >> piece->source & 1)
+      piece->size = a->mixture->out[0]->type.dims[piece->axis];
+  }
+  return heads;
+}
+
 /* The rows of the output layer must be the samples and steps, in either order, and its columns the joined heads. */
 static bool match_rows(attention *a) {
-  const projection *query = &a->projections[QUERY], *value = &a->projections[VALUE];
+  const projection *query = &a->projections[QUERY];
   const tauto_value *joined = a->output.node->in[0];
-  keras_heads heads = query->heads;
-  heads.factor = 1;
-  heads.pieces[heads.count - 1].size = tauto_dim_of(value->depth);
-  for (int i = 0; i < heads.count - 1; i++)
-    if (heads.pieces[i].source == KERAS_COLUMNS) heads.pieces[i].stride = value->depth;
-  if (!tauto_keras_follow_heads(a->b->graph->symbols, a->mixture->out[0], joined, &heads)) return false;
+  keras_heads heads;
+  bool followed = false;
+  for (unsigned widened = 0; widened < 4 && !followed; widened++) {
+    heads = mixture_heads(a, widened);
+    followed = tauto_keras_follow_heads(a->b->graph->symbols, a->mixture->out[0], joined, &heads);
+  }
+  if (!followed) return false;
   for (int i = 0; i < heads.count; i++)
     if ((heads.pieces[i].source == KERAS_COLUMNS) != (heads.pieces[i].axis == joined->type.rank - 1)) return false;
   a->steps_first = heads.pieces[0].source == query->steps && heads.pieces[1].source != KERAS_COLUMNS;

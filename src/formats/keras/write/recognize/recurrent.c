@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "formats/keras/core/layer_class.h"
+#include "formats/keras/core/record.h"
 #include "formats/keras/write/core/activations.h"
 
 enum { CELL_WEIGHTS = 3, MOST_DIRECTIONS = 2, MOST_STATES = 2 };
@@ -131,9 +132,10 @@ static const char *settings_of(const recurrence *r, int direction) {
 static const char *part_text(const recurrence *r, int direction) {
   return tauto_keras_text(r->b,
                           "{'module': 'keras.layers', 'class_name': '%s', 'config': {'name': '%s_%s', "
-                          "'trainable': true, 'dtype': '%s', %s}, 'registered_name': null}",
+                          "'trainable': true, 'dtype': '%s', %s}, 'registered_name': null%s}",
                           class_of(r), direction ? "backward" : "forward", tauto_keras_snake_case(class_of(r)).chars,
-                          tauto_dtype_name(r->node->in[0]->type.dtype), settings_of(r, direction));
+                          tauto_dtype_name(r->node->in[0]->type.dtype), settings_of(r, direction),
+                          direction ? "" : ", " KERAS_STAYS_ALIVE);
 }
 
 /* Whether each step of each sample lies within its length. */

@@ -105,7 +105,10 @@ static void add_settings(tauto_text *text, const keras_listed_layer *layer) {
   if (!written->module) tauto_text_add(text, ", \"dtype\": \"%s\"", written->dtype ? written->dtype : "float32");
   if (!written->module && keras_takes_trainable(written->class_name))
     tauto_text_add(text, ", \"trainable\": %s", keras_flag(!written->frozen));
-  if (written->settings && *written->settings) tauto_text_add(text, ", %s", written->settings);
+  const char *settings = written->settings ? written->settings : "";
+  size_t length = strcspn(settings, KERAS_NUMBER_MARK);
+  if (length) tauto_text_add(text, ", %.*s", (int)length, settings);
+  if (settings[length]) tauto_text_add(text, "%zu%s", layer->met, settings + length + 1);
   if (written->activation) tauto_text_add(text, ", \"activation\": \"%s\"", written->activation);
 }
 
