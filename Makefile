@@ -60,9 +60,10 @@ demo: release
 clean:
 	rm -rf build .venv
 
-.venv/ready: scripts/requirements.txt | packages
+.venv/ready: scripts/requirements.txt scripts/requirements-jax.txt | packages
 	$(PYTHON) -m venv --clear .venv
 	$(BIN)/pip install --quiet --disable-pip-version-check --no-deps --no-compile -r $<
+	$(BIN)/pip install --quiet --disable-pip-version-check --no-deps --no-compile --target .venv/jax -r $(word 2,$^)
 	touch $@
 
 package: .venv/ready release

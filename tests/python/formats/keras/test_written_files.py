@@ -3,6 +3,7 @@
 import os
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -19,7 +20,7 @@ MODELS = ROOT / "tests/fuzz/models"
 
 
 def classifier(folder):
-    """A residual network of 32×32 images, as PyTorch exports one."""
+    """A residual network of 32 by 32 images, as PyTorch exports one."""
     rng = np.random.default_rng(0)
     nodes = [
         node("Conv", "image w1", "a", pads=[1] * 4, strides=[2, 2], name="/conv1/Conv"),
@@ -90,7 +91,8 @@ def test_jax_compiles_the_file_and_gives_the_same(tmp_path):
     for path, (source, inputs) in cases.items():
         tauto("convert", source, path)
         np.save(f"{path}.x.npy", *inputs.values())
-    subprocess.run([sys.executable, "-c", ON_JAX, *cases], env={**os.environ, "KERAS_BACKEND": "jax"}, check=True)
+    settings = {"KERAS_BACKEND": "jax", "PYTHONPATH": str(Path(sys.prefix, "jax"))}  # see scripts/requirements-jax.txt
+    subprocess.run([sys.executable, "-c", ON_JAX, *cases], env=os.environ | settings, check=True)
     for path, (source, inputs) in cases.items():
         assert_close(np.load(f"{path}.y.npy"), *run_onnxruntime(source, inputs).values())
 

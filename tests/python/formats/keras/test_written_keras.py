@@ -133,8 +133,8 @@ def test_what_keras_3_lacks_becomes_what_it_has(convert, tmp_path):
     y = layers.Lambda(lambda z: z[:, 1:] * 2)(layers.ThresholdedReLU(0.5)(x))
     y = layers.Conv1D(2, 2, activation=layers.LeakyReLU(0.3), name="conv")(y)
     result = convert(keras2.Model(x, layers.LocallyConnected1D(2, 2)(y)), {"x": noise(2, 6, 2)})
-    assert classes(tmp_path)[:5] == ["ReLU", "ops.GetItem", "ops.Multiply", "Conv1D", "LeakyReLU"]
-    assert listing(result)["conv"] == "Conv1D"
+    assert classes(tmp_path)[:4] == ["ReLU", "ops.GetItem", "ops.Multiply", "Conv1D"]
+    assert listing(result).items() >= {("conv", "Conv1D"), ("conv_leaky_re_lu", "LeakyReLU")}
 
 
 def test_kept_layers_follow_the_flags(tmp_path):

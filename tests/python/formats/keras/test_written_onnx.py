@@ -6,8 +6,8 @@ from onnx import TensorProto, helper
 from support import tauto
 
 from formats.keras.target import assert_gives, classes, trained_count, written
-from formats.onnx.support import floats, ints, model, node, noise, port, save, wanted_of
 from formats.onnx.support import by_onnxruntime as oracle
+from formats.onnx.support import floats, ints, model, node, noise, port, save, wanted_of
 
 
 @pytest.fixture
@@ -203,6 +203,7 @@ MASKS = {
     "none": [node("Identity", "scaled", "masked")],
     "causal": [node("Add", "scaled future", "masked")],
     "given": [node("Where", "keep nothing lowest", "bias"), node("Add", "scaled bias", "masked")],
+    "guarded": [node("Where", "keep nothing never", "bias"), node("Add", "scaled bias", "masked")],
     "replacing": [node("Where", "keep scaled lowest", "masked")],
     "bias": [node("Add", "scaled positions", "masked")],
 }
@@ -216,7 +217,9 @@ def test_attention_is_one_layer_unless_it_has_a_bias(convert, rng, mask, joined)
         node("MatMul", "q keys", "scores"),
         node("Div", "scores scale", "scaled"),
         *MASKS[mask],
-        node("Softmax", "masked", "weights"),
+        node("Softmax", "masked", "soft"),
+        node("IsNaN", "soft", "void"),
+        node("Where", "void nothing soft", "weights") if mask == "guarded" else node("Identity", "soft", "weights"),
         node("MatMul", "weights v", "mixed"),
         node("Transpose", "mixed", "steps", perm=[0, 2, 1, 3]),
         node("Reshape", "steps rows", "merged"),
@@ -227,13 +230,12 @@ def test_attention_is_one_layer_unless_it_has_a_bias(convert, rng, mask, joined)
     constants |= {"heads": ints(0, 0, 2, 3), "thirds": ints(0, 0, 3, 2, 3), "rows": ints(0, 0, 6)}
     constants |= {f"i{i}": np.int64(i) for i in range(3)} | {"wo": noise(rng, 6, 7), "scale": np.float32(3)}
     constants |= {"future": np.triu(np.full((4, 4), -np.inf, np.float32), 1), "positions": noise(rng, 2, 4, 4)}
-    constants |= {"nothing": np.float32(0), "lowest": np.finfo(np.float32).min}
+    constants |= {"nothing": np.float32(0), "lowest": np.finfo(np.float32).min, "never": np.float32(-np.inf)}
     inputs = {"x": noise(rng, 3, 4, 5)}
-    if mask in ("given", "replacing"):
+    if mask in ("given", "guarded", "replacing"):
         inputs["keep"] = np.array([[1, 1, 1, 1], [0, 1, 1, 0], [0, 0, 0, 0]], bool).reshape(3, 1, 1, 4)
     _, names = convert(nodes, inputs, constants, dynamic=(0,))
-    layers = [name for name in names if not name.startswith("ops.")]
-    assert names.count("Dense") == 4 if mask == "bias" else layers == ["MultiHeadAttention"]
+    assert (names.count("MultiHeadAttention"), names.count("Dense")) == ((0, 4) if mask == "bias" else (1, 0))
 
 
 def test_nodes_that_share_their_weights_are_one_layer(convert, rng):
@@ -279,6 +281,13 @@ SIZED = {
         node("Concat", "none lack front", "pads", axis=0),
         node("Pad", "x pads half"),
     ],
+    "reversed": [
+        node("Slice", "shape front second", "batch"),
+        node("Expand", "second batch", "ones"),
+        node("Mul", "ones list", "lengths"),
+        node("ReverseSequence", "x lengths", batch_axis=0, time_axis=1),
+    ],
+    "found": [node("Greater", "x half", "large"), node("NonZero", "large")],
     "tiled": [node("Concat", "second list second", "times", axis=0), node("Tile", "x times")],
     "counted": [
         node("Greater", "x half", "large"),
@@ -296,6 +305,12 @@ def test_sizes_that_are_computed_stay_dynamic(convert, rng, name):
     samples = [{"x": noise(rng, *shape, 2)} for shape in [(2, 5), (1, 1), (3, 8), (0, 4)]]
     result, _ = convert(SIZE + SIZED[name], samples, constants | {"table": noise(rng, 10, 2)}, dynamic=(0, 1))
     assert result.input_shape == (None, None, 2)
+
+
+@pytest.mark.parametrize("reduction", ["none", "add", "mul", "max", "min"])
+def test_scatters(convert, rng, reduction):
+    inputs = {"x": noise(rng, 4, 2), "at": ints(3, -4).reshape(2, 1), "new": noise(rng, 2, 2)}
+    convert(node("ScatterND", "x at new", reduction=reduction), inputs, opset=18)
 
 
 def test_odd_ports(convert, rng):

@@ -83,6 +83,12 @@ typedef struct keras_subscript {
 tauto_value *tauto_keras_get_item(tauto_builder *b, tauto_value *x, const keras_subscript *subscripts,
                                   const tauto_type *type);
 
+/* Keras must know the last size of a layer's input. If that is dynamic, picking the elements one by one tells it. */
+static inline tauto_value *keras_with_last_size(tauto_builder *b, tauto_value *x, int64_t size) {
+  if (!x || tauto_dim_is_fixed(x->type.dims[x->type.rank - 1])) return x;
+  return EMIT_AXIS(b, gather, -1, x, tauto_const_range(b, size));
+}
+
 /* Gives the type of a vector. */
 static inline tauto_type keras_vector_type(tauto_dtype dtype, tauto_dim length) {
   return (tauto_type){.dtype = dtype, .rank = 1, .dims = {length}};

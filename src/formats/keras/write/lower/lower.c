@@ -49,6 +49,7 @@ static tauto_value *express(tauto_node_lowering *lowering) {
   keras_lowering l = {
       .b = lowering->b, .node = node, .in = node->in, .type = &node->out[0]->type, .results = lowering->results};
   if (node->body_count) return express_flow(lowering);
+  if (node->op == &tauto_op_random_key) return node->in[0]; /* the node that draws with it is refused */
   if (!tauto_builder_check(l.b, check_types(node))) return NULL;
   for (size_t i = 0; i < TAUTO_COUNT(tables); i++)
     for (l.row = tables[i]; l.row->op; l.row++) {

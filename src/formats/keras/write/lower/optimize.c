@@ -36,6 +36,27 @@ static tauto_value *transpose_into_rows(tauto_rewrite *rewrite, const tauto_node
   return rule_named(tauto_reorder_rules, "transpose-into-rows").apply(rewrite, node);
 }
 
+/* A Dense takes any number of leading axes. So a Gemm between two reshapes needs neither. */
+static tauto_value *unflatten_gemm(tauto_rewrite *rewrite, const tauto_node *node) {
+  tauto_builder *b = &rewrite->builder;
+  const tauto_type *y = &node->out[0]->type;
+  tauto_linear layer;
+  if (!(node->op->traits & TAUTO_OP_RESHAPES) || !tauto_producer_if(node->in[0], &tauto_op_gemm) ||
+      !tauto_only_reader(node->in[0]) || !tauto_linear_of(node->in[0], &layer) || !tauto_only_reader(layer.weights))
+    return NULL;
+  const tauto_node *flatten = layer.node->in[0]->producer;
+  if (!flatten || !(flatten->op->traits & TAUTO_OP_RESHAPES) || y->rank < 3 || flatten->in[0]->type.rank != y->rank)
+    return NULL;
+  tauto_type direct = flatten->in[0]->type;
+  bool keeps_rows = tauto_dim_is(direct.dims[y->rank - 1], layer.weights->constant->dims[layer.flipped]);
+  direct.dims[y->rank - 1] = tauto_dim_of(layer.channels);
+  if (!keeps_rows || !tauto_type_same_shape(&direct, y)) return NULL;
+  tauto_builder_name_as(b, layer.node);
+  tauto_value *product =
+      EMIT(b, matmul, flatten->in[0], layer.flipped ? EMIT(b, transpose, layer.weights) : layer.weights);
+  return layer.bias ? EMIT(b, add, product, EMIT_RESHAPE(b, layer.bias, -1)) : product;
+}
+
 /* ---- What Keras lacks ---- */
 
 static tauto_value *dequantize_weights(tauto_rewrite *rewrite, const tauto_node *node) {
@@ -64,6 +85,7 @@ static tauto_status simplify(tauto_graph *graph, const char *pass, const tauto_r
   const tauto_rule chosen[] = {{.name = "dequantize-weights", .exact = true, .apply = dequantize_weights},
                                rule_named(tauto_scale_and_shift_rules, "fuse-bias"),
                                {.name = "fuse-scale-and-shift", .exact = false, .apply = fuse_scale_and_shift},
+                               {.name = "unflatten-gemm", .exact = true, .apply = unflatten_gemm},
                                rule_named(tauto_window_rules, "merge-padding"),
                                rule_named(tauto_window_rules, "drop-unit-axis"),
                                rule_named(tauto_window_rules, "recognize-dilation"),

@@ -51,12 +51,6 @@ static inline bool keras_can_be_weight(const tauto_value *value) {
   return !value || (value->constant && value->constant->count > 0);
 }
 
-/* Keras must know the last size of a layer's input. If that is dynamic, picking the elements one by one tells it. */
-static inline tauto_value *keras_with_last_size(tauto_builder *b, tauto_value *x, int64_t size) {
-  if (tauto_dim_is_fixed(x->type.dims[x->type.rank - 1])) return x;
-  return EMIT_AXIS(b, gather, -1, x, tauto_const_range(b, size));
-}
-
 /* Gives the axis of a node whose attributes start with one, counted from the front of its first input. */
 static inline int keras_axis_of(const tauto_node *node) {
   return tauto_axis_of(((const tauto_axis_attrs *)node->attrs)->axis, node->in[0]->type.rank);

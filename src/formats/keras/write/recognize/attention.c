@@ -72,20 +72,33 @@ static const tauto_value *unscaled(const tauto_value *x, double *scale) {
   return x;
 }
 
+/* PyTorch writes Where(IsNaN(x), 0, x) behind its softmax. This gives x, if nothing else reads it, or else NULL. */
+static const tauto_value *before_guard(const tauto_value *y) {
+  const tauto_node *choice = tauto_producer_if(y, &tauto_op_where);
+  const tauto_node *test = choice ? tauto_producer_if(choice->in[0], &tauto_op_is_nan) : NULL;
+  double filler;
+  if (!test || test->in[0] != choice->in[2] || !tauto_scalar_of(choice->in[1], &filler) || filler != 0) return NULL;
+  TAUTO_EACH_USE(use, choice->in[2])
+    if (use->node != choice && use->node != test) return NULL;
+  return choice->in[2];
+}
+
 /* Softmax(scale * Q . K), perhaps with a mask and a dropout. */
 static bool match_weights(attention *a, const tauto_value *weights) {
   if (tauto_producer_if(weights, &tauto_op_dropout) && tauto_only_reader(weights)) {
     a->dropout = ((const tauto_dropout_attrs *)weights->producer->attrs)->ratio;
     weights = weights->producer->in[0];
   }
-  const tauto_node *softmax = tauto_producer_if(weights, &tauto_op_softmax);
+  if (!tauto_only_reader(weights)) return false;
+  const tauto_value *guarded = before_guard(weights);
+  const tauto_node *softmax = tauto_producer_if(guarded ? guarded : weights, &tauto_op_softmax);
   int rank = weights->type.rank;
-  if (!softmax || !tauto_only_reader(weights) || !tauto_only_reader(softmax->in[0]) ||
+  if (!softmax || !tauto_only_reader(softmax->in[0]) ||
       tauto_axis_of(((const tauto_axis_attrs *)softmax->attrs)->axis, rank) != rank - 1)
     return false;
-  const tauto_value *scores = tauto_keras_find_hiding(softmax->in[0], &a->hiding);
+  const tauto_value *scores = tauto_keras_find_hiding(softmax->in[0], guarded, &a->hiding);
   /* With a dropout the layer gives zeros to a query that sees no key. */
-  if (a->dropout != 0 && a->hiding.may_hide_all) return false;
+  if (a->dropout != 0 && a->hiding.may_hide_all && !a->hiding.zeroes_hidden_rows) return false;
   scores = unscaled(scores, &a->scale);
   a->scores = tauto_producer_if(scores, &tauto_op_matmul);
   return a->scores && tauto_only_reader(scores) && scores->type.rank == rank;
@@ -232,15 +245,20 @@ static tauto_value *add_layer(const attention *a) {
     in[count++] = batch_first(a, KEY);
     written.arguments = "$0, $1, $2";
   }
+  /* Only a layer that gives its scores, or has a dropout, zeroes the weights of a query that sees no key. */
+  bool gives_scores = a->hiding.zeroes_hidden_rows && a->dropout == 0;
   if (a->hiding.source && !a->hiding.is_causal) {
-    written.options = tauto_keras_text(b, "'attention_mask': $%d", count);
+    written.options =
+        tauto_keras_text(b, "'attention_mask': $%d, 'return_attention_scores': %s", count, keras_flag(gives_scores));
     in[count++] = tauto_keras_emit_mask(b, &a->hiding);
   }
   if (!paths || !in[0]) return NULL;
   written.weight_count = add_weights(a, biased, in + count, paths);
-  tauto_type type = in[0]->type;
-  type.dims[2] = tauto_dim_of(a->output.channels);
-  return tauto_keras_add_one(b, written, &type, in, count + written.weight_count);
+  tauto_type types[] = {in[0]->type, a->scores->out[0]->type};
+  types[0].dims[2] = tauto_dim_of(a->output.channels);
+  written.types = types;
+  const tauto_node *layer = tauto_keras_add(b, written, in, count + written.weight_count, 1 + gives_scores);
+  return layer ? layer->out[0] : NULL;
 }
 
 static tauto_value *recognize_attention(tauto_rewrite *rewrite, const tauto_node *node) {

@@ -8,24 +8,24 @@ enum { SCORE_AXES = 4, DEEPEST_SEARCH = 8 };
  * that sees none weigh alike, as they do in Keras. */
 static const double hiding_bias = -1e9, absorbing_bias = -1e30;
 
-static bool absorbs(const tauto_value *x) {
+static bool absorbs(const keras_hiding *hiding, const tauto_value *x) {
   double number;
-  return tauto_scalar_of(x, &number) && number <= absorbing_bias && isfinite(number);
+  return tauto_scalar_of(x, &number) && number <= absorbing_bias && !isfinite(number) == hiding->zeroes_hidden_rows;
 }
 
 /* Whether every element of a computed bias is zero, or else absorbs a score. */
-static bool only_hides(const tauto_value *bias, int depth) {
+static bool only_hides(const keras_hiding *hiding, const tauto_value *bias, int depth) {
   const tauto_node *node = bias->producer;
   double number;
-  if (!node) return absorbs(bias) || (tauto_scalar_of(bias, &number) && number == 0);
+  if (!node) return absorbs(hiding, bias) || (tauto_scalar_of(bias, &number) && number == 0);
   if (depth == DEEPEST_SEARCH) return false;
   if (node->op == &tauto_op_where) {
     const tauto_node *test = tauto_producer_if(node->in[0], &tauto_op_cast);
-    return only_hides(node->in[1], depth + 1) &&
-           ((test && test->in[0] == node->in[2]) || only_hides(node->in[2], depth + 1));
+    return only_hides(hiding, node->in[1], depth + 1) &&
+           ((test && test->in[0] == node->in[2]) || only_hides(hiding, node->in[2], depth + 1));
   }
   bool moves = node->op->traits & TAUTO_OP_RESHAPES || node->op == &tauto_op_expand || node->op == &tauto_op_slice;
-  return moves && only_hides(node->in[0], depth + 1);
+  return moves && only_hides(hiding, node->in[0], depth + 1);
 }
 
 static bool counts(const keras_hiding *hiding, int64_t at) {
@@ -64,18 +64,21 @@ static bool examine(keras_hiding *hiding, const tauto_value *scores, const tauto
     if (tauto_dim_is(scores->type.dims[scores->type.rank - back], 1) && !tauto_dim_is(mask->dims[mask->rank - back], 1))
       return false;
   hiding->may_hide_all = !hiding->source->constant;
-  if (hiding->may_hide_all) return filler ? absorbs(filler) : only_hides(hiding->source, 0);
+  if (hiding->may_hide_all) return filler ? absorbs(hiding, filler) : only_hides(hiding, hiding->source, 0);
   return (!filler || tauto_scalar_of(filler, &number)) && number <= hiding_bias &&
          examine_constant(hiding, &scores->type);
 }
 
-const tauto_value *tauto_keras_find_hiding(const tauto_value *scores, keras_hiding *hiding) {
+const tauto_value *tauto_keras_find_hiding(const tauto_value *scores, bool guarded, keras_hiding *hiding) {
   const tauto_node *sum = tauto_producer_if(scores, &tauto_op_add),
                    *choice = tauto_producer_if(scores, &tauto_op_where);
   for (int side = 0; side < 2 && (sum || choice); side++) {
     const tauto_value *before = sum ? sum->in[side] : choice->in[1 + side];
     *hiding = (keras_hiding){.source = sum ? sum->in[!side] : choice->in[0], .inverted = choice && side};
     if (examine(hiding, before, sum ? NULL : choice->in[2 - side])) return before;
+    /* A row that is minus infinity throughout has NaN for its weights. */
+    hiding->zeroes_hidden_rows = guarded;
+    if (guarded && examine(hiding, before, sum ? NULL : choice->in[2 - side])) return before;
   }
   *hiding = (keras_hiding){0};
   return scores;

@@ -53,8 +53,7 @@ static bool fits_layer(const recurrence *r) {
   const tauto_node *node = r->node;
   const tauto_value *bias = tauto_node_input(node, TAUTO_RNN_B);
   if (r->b->graph->outer || node->in[0]->type.rank < 0 || r->attrs->clip != 0 || !node->in[TAUTO_RNN_W]->constant ||
-      !node->in[TAUTO_RNN_R]->constant || (bias && !bias->constant) ||
-      !tauto_dim_is_positive(node->in[0]->type.dims[2]) || !tauto_dim_is_fixed(node->in[0]->type.dims[2]) ||
+      !node->in[TAUTO_RNN_R]->constant || (bias && !bias->constant) || node->in[TAUTO_RNN_W]->constant->count == 0 ||
       !is_zeros(tauto_node_input(node, TAUTO_RNN_PEEPHOLES)))
     return false;
   for (int direction = 0; direction < r->directions; direction++)
@@ -162,7 +161,8 @@ static const tauto_node *add_layer(const recurrence *r) {
   const tauto_type *x = &r->node->in[0]->type;
   int count = 1, state_count = r->directions * r->states;
   const char **paths = tauto_builder_need(b, tauto_arena_alloc(&b->graph->arena, MOST_INPUTS, sizeof *paths));
-  tauto_value *in[MOST_INPUTS] = {EMIT_TRANSPOSE(b, r->node->in[0], 1, 0, 2)}, *mask = mask_of(r);
+  tauto_value *steps = EMIT_TRANSPOSE(b, r->node->in[0], 1, 0, 2), *mask = mask_of(r);
+  tauto_value *in[MOST_INPUTS] = {keras_with_last_size(b, steps, r->node->in[TAUTO_RNN_W]->constant->dims[2])};
   tauto_type types[1 + MOST_DIRECTIONS * MOST_STATES] = {
       {.dtype = x->dtype, .rank = 2 + r->sequences, .dims = {x->dims[1], x->dims[0]}}};
   keras_written written = {.class_name = class_of(r),
