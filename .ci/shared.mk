@@ -12,9 +12,9 @@ JUDGES := judge-to-tf judge-to-onnx judge-run judge-bits judge-against
 CHECKS := $(patsubst $(SHARED)/checks/%.py,%,$(wildcard $(SHARED)/checks/fault_*.py $(SHARED)/checks/state_*.py))
 SHARED_PYTHON := PATH=$(BIN):$$PATH TF_CPP_MIN_LOG_LEVEL=3 TAUTO=$(BIN)/tauto $(BIN)/python -B
 
-.PHONY: shared judge-bits-bf16 contracts pairs conformance gpu-bytes $(JUDGES) $(CHECKS)
+.PHONY: shared judge-to-keras judge-bits-bf16 contracts pairs conformance gpu-bytes $(JUDGES) $(CHECKS)
 
-shared: $(if $(wildcard $(SHARED)/judge.py),$(JUDGES) judge-bits-bf16 $(CHECKS) contracts pairs conformance gpu-bytes)
+shared: $(if $(wildcard $(SHARED)/judge.py),$(JUDGES) judge-bits-bf16 judge-to-keras $(CHECKS) contracts pairs conformance gpu-bytes)
 	@test -e $(SHARED)/judge.py || echo "SKIPPED: there is no folder of shared cases beside the project"
 
 # The float64 truth of the other models takes minutes.
@@ -35,6 +35,10 @@ $(JUDGES): judge-%: package $(CASES:=/case.json)
 # The portable kernels flush each product by hand, so only some small models of each kind are played.
 judge-bits-bf16: package
 	@$(SHARED_PYTHON) $(SHARED)/judge.py bits-bf16 $(addprefix $(SHARED)/cases/,$(IN_BFLOAT16))
+
+# Keras has no non-maximum suppression. The other cases would take a minute more.
+judge-to-keras: package
+	@$(SHARED_PYTHON) $(SHARED)/judge.py to-keras $(filter-out %_nms,$(filter $(SHARED)/cases/core/%,$(CASES)))
 
 $(CHECKS): package
 	@$(SHARED_PYTHON) $(SHARED)/checks/$@.py

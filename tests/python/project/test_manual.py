@@ -11,7 +11,18 @@ from support import ROOT
 
 GUIDES = [
     f"docs/guides/{name}.md"
-    for name in ("bfloat16", "convert", "dask", "float16", "onnxruntime", "pictures", "quantize", "run", "state", "switching")
+    for name in (
+        "bfloat16",
+        "convert",
+        "dask",
+        "float16",
+        "onnxruntime",
+        "pictures",
+        "quantize",
+        "run",
+        "state",
+        "switching",
+    )
 ]
 PAGES = ["README.md", "docs/tutorial.md", *GUIDES, "docs/reference/python.md"]
 
