@@ -141,8 +141,8 @@ tauto_value *tauto_split_dynamic_product(tauto_rewrite *rewrite, const tauto_nod
   const tauto_quantized_attrs *given = tauto_quantized_of(node);
   tauto_value *weights = node->in[TAUTO_PRODUCT_WEIGHTS], *bias = tauto_node_input(node, TAUTO_PRODUCT_BIAS);
   const tauto_tensor *w = weights->constant;
-  if (!w || !w->count || w->count / w->dims[0] > INT32_MAX / (UINT8_MAX * -INT8_MIN) ||
-      (convolves && given->window.transposed))
+  if (!w || !w->count || node->in[TAUTO_PRODUCT_SCALES]->type.rank > 1 ||
+      w->count / w->dims[0] > INT32_MAX / (UINT8_MAX * -INT8_MIN) || (convolves && given->window.transposed))
     return NULL;
   tauto_ranged_attrs attrs = {.by_rows = !convolves, .scales_in_turn = given->scales_in_turn};
   if (convolves) attrs.window = given->window;

@@ -54,9 +54,7 @@ enum { RESIDUAL = TAUTO_RANGED_INPUTS, INPUTS };
 /* The temporary holds three lists of 32-bit numbers: the biases, the factors, and the zero points of the input. */
 static int64_t list_room(int64_t channels) { return channels + TAUTO_RESCALING_SLACK; }
 
-static void *spread(const tauto_frame *frame, const tauto_value *list, int64_t channels, uint32_t *to) {
-  if (!list) return NULL;
-  const void *given = tauto_frame_data(frame, list);
+static void *spread(const tauto_value *list, const void *given, int64_t channels, uint32_t *to) {
   if (tauto_dim_is(list->type.dims[0], channels))
     memcpy(to, given, (size_t)channels * sizeof *to);
   else
@@ -68,8 +66,11 @@ static void *spread(const tauto_frame *frame, const tauto_value *list, int64_t c
 static void fill_epilogue(const tauto_step *step, const tauto_frame *frame, int64_t channels,
                           tauto_integer_epilogue *epilogue) {
   uint32_t *lists = (uint32_t *)frame->temporary;
-  epilogue->bias = spread(frame, step->in[TAUTO_RANGED_BIAS], channels, lists);
-  epilogue->rescaling.singles = spread(frame, step->in[TAUTO_RANGED_FACTORS], channels, lists + list_room(channels));
+  const tauto_value *bias = step->in[TAUTO_RANGED_BIAS], *factors = step->in[TAUTO_RANGED_FACTORS];
+  if (bias) epilogue->bias = spread(bias, tauto_frame_data(frame, bias), channels, lists);
+  if (factors && !factors->constant)
+    epilogue->rescaling.singles =
+        spread(factors, tauto_frame_data(frame, factors), channels, lists + list_room(channels));
 }
 
 static int32_t zero_at(const tauto_frame *frame, const tauto_value *zeros, int64_t at) {
@@ -81,7 +82,7 @@ static int64_t range_count(const tauto_step *step) {
   return step->in[TAUTO_RANGED_STEPS] ? step->in[TAUTO_RANGED_STEPS]->type.dims[0].constant : 1;
 }
 
-/* Gives the step its inputs, fuses its followers, and describes all of the epilogue but its lists. */
+/* Gives the step its inputs, fuses its followers, and describes all of the epilogue but its computed lists. */
 static tauto_status begin_step(tauto_planner *planner, tauto_step *step, int64_t channels,
                                tauto_integer_epilogue *epilogue) {
   const tauto_node *node = step->node;
@@ -93,6 +94,12 @@ static tauto_status begin_step(tauto_planner *planner, tauto_step *step, int64_t
   step->temporary_size = (size_t)(2 * list_room(channels) + range_count(step)) * sizeof(int32_t);
   *epilogue = (tauto_integer_epilogue){.dtype = node->out[0]->type.dtype,
                                        .scales_in_turn = ((const tauto_ranged_attrs *)node->attrs)->scales_in_turn};
+  const tauto_value *factors = in[TAUTO_RANGED_FACTORS];
+  if (factors && factors->constant) {
+    uint32_t *list = tauto_arena_alloc(planner->arena, (size_t)list_room(channels), sizeof *list);
+    TAUTO_NEED_MEMORY(list);
+    epilogue->rescaling.singles = spread(factors, factors->constant->data, channels, list);
+  }
   return tauto_fuse_integer_followers(planner, step, channels, epilogue, &in[RESIDUAL]);
 }
 

@@ -7,21 +7,24 @@ enum {
   WIDTH = TAUTO_LOW_BIT_VECTORS * TAUTO_LANES,
   SLICE = TAUTO_PANEL_VECTORS * TAUTO_LANES, /* the columns that the float32 microkernel takes at a time */
   WORD_BYTES = WIDTH * sizeof(uint32_t),     /* from a column's word to its next */
-  HALF_BITS = 16,
-  MOST_PLACES = HALF_BITS / 4,
+  MOST_PLACES = 4,
   AHEAD = 3072
 };
 
 /* ---- Dequantising ----
  *
  * A level in the low half of a word needs no shift and no conversion. Under the exponent at which its lowest bit counts
- * 1, it is that power of two plus the level. */
+ * 1, it is that power of two plus the level. Each such place needs constants of its own. */
 
 /* What one vector of columns has for a block. */
 typedef struct {
   vf scale;
-  vf origins[MOST_PLACES]; /* the zero point, plus the power of two of each place in a half */
+  vf origins[MOST_PLACES]; /* the zero point, plus the power of two of each place */
 } block_factors;
+
+/* Returns how many levels are taken from a word between two shifts. With 16 registers the constants would be spilled.
+ */
+TAUTO_INLINE int place_count(int bits) { return TAUTO_ACCUMULATORS > 16 ? 16 / bits : 1; }
 
 TAUTO_INLINE uint32_t power_at(int bits, int place) {
   enum { DIGITS = 23, BIAS = 127 };
@@ -31,14 +34,13 @@ TAUTO_INLINE uint32_t power_at(int bits, int place) {
 TAUTO_INLINE block_factors factors_of(int bits, const char *block, int64_t column) {
   block_factors f = {.scale = vf_load((const float *)block + column)};
   vf zero = TAUTO_CONVERT(vi_load_bytes((const uint8_t *)block + WIDTH * sizeof(float) + column), vf);
-  TAUTO_UNROLL for (int place = 0; place < HALF_BITS / bits; place++) f.origins[place] =
+  TAUTO_UNROLL for (int place = 0; place < place_count(bits); place++) f.origins[place] =
       zero + vf_of_bits(power_at(bits, place) + (vu){0});
   return f;
 }
 
-TAUTO_INLINE vf weight_of(int bits, vu word, int term, const block_factors *f) {
-  int place = term % (HALF_BITS / bits);
-  vu field = (term == place ? word : word >> HALF_BITS) & ((1U << bits) - 1) << place * bits;
+TAUTO_INLINE vf weight_of(int bits, vu word, int place, const block_factors *f) {
+  vu field = word & ((1U << bits) - 1) << place * bits;
   return (vf_of_bits(field | power_at(bits, place)) - f->origins[place]) * f->scale;
 }
 
@@ -69,8 +71,10 @@ TAUTO_INLINE void dequantize(int bits, tauto_low_bit_format format, const char *
       float *y = to + first * width + at;
       for (int64_t left = tauto_min(format.block, terms - first); left > 0; left -= tauto_word_terms(bits)) {
         vu word = (vu)vb_load(words);
-        TAUTO_UNROLL for (int term = 0; term < tauto_word_terms(bits); term++, y += width)
-            vf_store(y, weight_of(bits, word, term, &f));
+        TAUTO_UNROLL for (int term = 0; term < tauto_word_terms(bits); term++, y += width) {
+          int place = term % place_count(bits);
+          vf_store(y, weight_of(bits, word >> (term - place) * bits, place, &f));
+        }
         words += WORD_BYTES;
       }
     }
@@ -121,9 +125,13 @@ TAUTO_INLINE void add_block(int bits, const char *block, int64_t column, const f
       if (v * TAUTO_BYTES % TAUTO_CACHE_LINE == 0) __builtin_prefetch(words + AHEAD + v * TAUTO_BYTES);
       word[v] = (vu)vb_load(words + v * TAUTO_BYTES);
     }
-    TAUTO_UNROLL for (int term = 0; term < tauto_word_terms(bits); term++) EACH_VECTOR {
-      vf weight = weight_of(bits, word[v], term, &f[v]);
-      EACH_ROW sum[m][v] = vf_accumulate(vf_splat(x[m][k + term]), weight, sum[m][v]);
+    _Pragma("GCC unroll 2") for (int term = 0; term < tauto_word_terms(bits); term += place_count(bits)) {
+      TAUTO_UNROLL for (int place = 0; place < place_count(bits); place++) {
+        vf weight[TAUTO_LOW_BIT_VECTORS];
+        EACH_VECTOR weight[v] = weight_of(bits, word[v], place, &f[v]);
+        EACH_ROW EACH_VECTOR sum[m][v] = vf_accumulate(vf_splat(x[m][k + term + place]), weight[v], sum[m][v]);
+      }
+      EACH_VECTOR word[v] >>= place_count(bits) * bits;
     }
   }
 }
@@ -195,8 +203,18 @@ static void multiply_few_rows(const tauto_gemm_call *call, tauto_low_bit_format 
 }
 
 void TAUTO_OWN(multiply_low_bits)(const tauto_gemm_call *call, tauto_low_bit_format format) {
-  if (call->rows <= TAUTO_FEW_ROWS)
-    multiply_few_rows(call, format);
-  else
+  /* A wide slice of dequantised weights outgrows the first-level cache, so more rows do better without it. */
+  enum { MOST_STREAMED_ROWS = TAUTO_LANES >= 16 ? 3 * TAUTO_FEW_ROWS : TAUTO_FEW_ROWS };
+  if (call->rows > MOST_STREAMED_ROWS) {
     for (int64_t column = 0; column < call->columns; column += SLICE) multiply_dequantized(call, format, column);
+    return;
+  }
+  for (int64_t row = 0; row < call->rows; row += TAUTO_FEW_ROWS) {
+    tauto_gemm_call few = *call;
+    few.rows = tauto_min(TAUTO_FEW_ROWS, call->rows - row);
+    few.input_at += row;
+    few.residual_at += row;
+    few.output_at += row;
+    multiply_few_rows(&few, format);
+  }
 }

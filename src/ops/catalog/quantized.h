@@ -128,7 +128,8 @@ extern const tauto_gemm_attrs tauto_gemm_by_rows;
 /* dynamic.c: these take floats and give floats. They quantise each sample, or each row, over its own range, and with a
  * zero point if they are `asymmetric`. The weights are int8, their scales are required and may be a scalar, and the
  * bias is floats. A sum is multiplied by the product of the two scales, or by the weights' and then the sample's.
- * A transposed convolution has one group, and multiplies each term in the second way. */
+ * A transposed convolution has one group, and multiplies each term in the second way. The scales of an asymmetric
+ * matrix product may be a matrix, with a column for each of some equal blocks of terms. */
 extern const tauto_op tauto_op_dynamic_quantized_conv, tauto_op_dynamic_quantized_gemm;
 
 /* arithmetic.c: these broadcast. Quantize takes floats, and rounds halves away from zero. It, Div and SquaredDifference
@@ -145,6 +146,10 @@ extern const tauto_op tauto_op_quantized_average_pool, tauto_op_quantized_mean, 
 
 /* running_product.c: it has the attributes of a ReduceProd, and only TFLite's rule. */
 extern const tauto_op tauto_op_quantized_prod;
+
+/* gate_norm.c: it normalises each row of a matrix of int16. Its further inputs are int16 weights, whose scale is
+ * `other.scale`, and an int32 bias of a 1024th of that scale. It has only TFLite's rule. */
+extern const tauto_op tauto_op_quantized_gate_norm;
 
 /* resize.c: it is linear along at most two axes, and its result has the quantisation of its input. */
 extern const tauto_op tauto_op_quantized_resize;

@@ -20,6 +20,20 @@ static bool is_float_list(const tauto_value *list, tauto_dim length) {
   return list->type.dtype == TAUTO_FLOAT32 && list->type.rank == 1 && !tauto_dim_differs(list->type.dims[0], length);
 }
 
+static bool has_blocks(const tauto_node *node) { return node->in[TAUTO_PRODUCT_SCALES]->type.rank == 2; }
+
+/* The longest block is one whose sums still fit float32, as TFLite's kernel needs. */
+static bool blocks_suit_weights(const tauto_node *node) {
+  enum { LONGEST_BLOCK = 1 << 14 };
+  const tauto_value *scales = node->in[TAUTO_PRODUCT_SCALES], *weights = node->in[TAUTO_PRODUCT_WEIGHTS];
+  if (is_conv(node) || !tauto_is_float(scales) || !tauto_type_is_fixed(&scales->type) ||
+      !tauto_type_is_fixed(&weights->type))
+    return false;
+  tauto_tensor s = tauto_shape_of(scales), w = tauto_shape_of(weights);
+  return s.count && w.count && s.dims[0] == w.dims[0] && w.dims[1] % s.dims[1] == 0 &&
+         w.dims[1] / s.dims[1] <= LONGEST_BLOCK;
+}
+
 static tauto_status infer(tauto_symbols *symbols, tauto_node *node) {
   const tauto_value *scales = node->in[TAUTO_PRODUCT_SCALES], *bias = tauto_node_input(node, TAUTO_PRODUCT_BIAS);
   const tauto_type *x = &node->in[0]->type, *weights = &node->in[TAUTO_PRODUCT_WEIGHTS]->type;
@@ -33,22 +47,31 @@ static tauto_status infer(tauto_symbols *symbols, tauto_node *node) {
   plain.in_count = 2;
   TAUTO_TRY(plain.op->infer(symbols, &plain));
   tauto_dim channels = node->out[0]->type.dims[channel_axis(node)];
-  TAUTO_VALID(is_float_list(scales, channels) || (tauto_is_float(scales) && scales->type.rank == 0),
-              "the weights do not have one scale for each output channel");
+  TAUTO_VALID(has_blocks(node) ? blocks_suit_weights(node)
+                               : is_float_list(scales, channels) || (tauto_is_float(scales) && scales->type.rank == 0),
+              "the weights do not have one scale for each output channel or block");
   TAUTO_VALID(!bias || is_float_list(bias, channels), "the bias does not have one value for each output channel");
   return TAUTO_OK;
+}
+
+/* With a row for each block, an ordinary DequantizeLinear does. */
+static tauto_value *dequantized_weights(tauto_builder *b, const tauto_node *node) {
+  tauto_value *weights = node->in[TAUTO_PRODUCT_WEIGHTS], *levels = weights, *scales = node->in[TAUTO_PRODUCT_SCALES];
+  if (has_blocks(node)) {
+    levels = EMIT_RESHAPE(b, weights, tauto_shape_of(scales).count, -1);
+    scales = EMIT_RESHAPE(b, scales, -1);
+  }
+  tauto_value *zeros = tauto_emit_full(b, weights, 0, EMIT(b, shape, scales));
+  tauto_value *y = EMIT_AXIS(b, dequantize_linear, is_transposed(node), levels, scales, zeros);
+  return has_blocks(node) ? tauto_emit_shaped_like(b, y, weights) : y;
 }
 
 static tauto_value *decompose(tauto_builder *b, const tauto_node *node) {
   tauto_fake_quantize_attrs rounding = {.asymmetric = tauto_quantized_of(node)->asymmetric};
   for (int axis = 1; axis < node->in[0]->type.rank; axis++) rounding.axes.at[rounding.axes.count++] = axis;
-  tauto_value *x = EMIT_ATTRS(b, dynamic_fake_quantize, &rounding, node->in[0]),
-              *scales = node->in[TAUTO_PRODUCT_SCALES];
-  tauto_value *zeros = tauto_emit_full(b, node->in[TAUTO_PRODUCT_WEIGHTS], 0, EMIT(b, shape, scales));
-  tauto_value *in[] = {
-      tauto_emit_decomposed(b, x),
-      EMIT_AXIS(b, dequantize_linear, is_transposed(node), node->in[TAUTO_PRODUCT_WEIGHTS], scales, zeros),
-      tauto_node_input(node, TAUTO_PRODUCT_BIAS)};
+  tauto_value *x = EMIT_ATTRS(b, dynamic_fake_quantize, &rounding, node->in[0]);
+  tauto_value *in[] = {tauto_emit_decomposed(b, x), dequantized_weights(b, node),
+                       tauto_node_input(node, TAUTO_PRODUCT_BIAS)};
   return tauto_emit_list(b, twin_of(node), node->attrs, in, TAUTO_COUNT(in));
 }
 
@@ -76,6 +99,7 @@ static bool quantize_samples(const void *context, int64_t first, int64_t end, in
     int16_t *levels = (int16_t *)p->levels.data + sample * length;
     tauto_sample_grid grid = grid_of(x, length, tauto_quantized_of(p->call->node)->asymmetric);
     ((float *)p->steps.data)[sample] = grid.step;
+    ((int32_t *)p->zeros.data)[sample] = INT8_MIN - grid.low;
     for (int64_t i = 0; i < length; i++) levels[i] = level_on(grid, x[i]);
   }
   return true;
@@ -120,8 +144,13 @@ static tauto_status multiply(const tauto_call *call, tauto_dynamic_product *p) {
   const tauto_tensor *x = call->in;
   TAUTO_TRY(tauto_tensor_new(&p->levels, TAUTO_INT16, x->rank, x->dims));
   TAUTO_TRY(tauto_tensor_new(&p->steps, TAUTO_FLOAT32, 1, x->dims));
+  TAUTO_TRY(tauto_tensor_new(&p->zeros, TAUTO_INT32, 1, x->dims));
   tauto_for_ranges(call, x->dims[0], 2 * x->count / x->dims[0], quantize_samples, p);
   if (is_transposed(call->node)) return tauto_dynamic_conv_transposed(p);
+  if (has_blocks(call->node)) {
+    tauto_dynamic_gemm_in_blocks(p);
+    return TAUTO_OK;
+  }
   TAUTO_TRY(sum_levels(p));
   tauto_fill_in_runs(call, scale_sums, p);
   return TAUTO_OK;
@@ -132,6 +161,7 @@ static tauto_status reference(const tauto_call *call) {
   tauto_status status = multiply(call, &p);
   tauto_tensor_release(&p.levels);
   tauto_tensor_release(&p.steps);
+  tauto_tensor_release(&p.zeros);
   return status;
 }
 

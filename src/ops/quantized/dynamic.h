@@ -9,6 +9,7 @@ typedef struct tauto_dynamic_product {
   const tauto_call *call;
   tauto_tensor levels; /* int16, less their zero points */
   tauto_tensor steps;  /* of each sample, and NaN for one that has no finite range */
+  tauto_tensor zeros;  /* int32, of each sample if its levels were int8 */
 } tauto_dynamic_product;
 
 /* The scale of an output channel's weights. */
@@ -23,3 +24,5 @@ static inline const float *tauto_dynamic_bias(const tauto_call *call) {
 
 /* Computes the result of a transposed convolution with one group. */
 tauto_status tauto_dynamic_conv_transposed(const tauto_dynamic_product *product);
+/* Computes the result of a matrix product whose scales are a matrix. */
+void tauto_dynamic_gemm_in_blocks(const tauto_dynamic_product *product);

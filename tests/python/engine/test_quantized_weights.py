@@ -5,7 +5,7 @@ import json
 import numpy as np
 import onnx
 import pytest
-from formats.onnx.support import by_onnxruntime, ints, model, node, noise, run_in_process, run_model, save
+from formats.onnx.support import by_onnxruntime, ints, model, node, noise, port, run_in_process, run_model, save
 from onnx import TensorProto, helper
 from onnxruntime import quantization
 from support import assert_close, tauto
@@ -61,6 +61,29 @@ def test_a_tied_table_gives_the_bits_of_its_floats(dtype, axis, block, kernel, t
     assert [name for name in kernels_of(source, inputs, tmp_path) if "matrix" in name] == [kernel]
     with pytest.raises(Exception, match="75"):
         run_in_process(source, {"ids": ints(75)})
+
+
+@pytest.mark.parametrize(("dtype", "tolerance"), [(np.float32, 2e-5), (np.float16, 2e-3)])
+def test_weights_that_the_branches_of_a_decoder_share(dtype, tolerance):
+    sizes = {"K": 128, "N": 160, "bits": 4, "block_size": 32}
+    inputs = {"x": noise(rng, 1, 3, 128).astype(dtype), "first": np.array(True)}
+    constants = {"w": rng.integers(0, 256, (160, 4, 16), np.uint8), "s": (noise(rng, 640) / 50).astype(dtype)}
+
+    def branch(name, function):
+        nodes = [
+            node("MatMulNBits", "x w s", f"{name}0", domain="com.microsoft", **sizes),
+            node(function, f"{name}0", name),
+        ]
+        return helper.make_graph(nodes, name, [], [port(name, inputs["x"], None)])
+
+    source = model(
+        node("If", "first", then_branch=branch("a", "Relu"), else_branch=branch("b", "Neg")), inputs, constants
+    )
+    source.opset_import.append(helper.make_opsetid("com.microsoft", 1))
+    for feed in (inputs, inputs | {"first": np.array(False)}):
+        want = by_onnxruntime(source, feed)
+        assert_close(run_in_process(source, feed), want, tolerance)
+    assert_close(run_model(source, feed, "--precision", "bfloat16"), want, 2e-2)
 
 
 def dynamically_quantized(source, folder, **options):

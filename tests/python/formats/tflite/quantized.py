@@ -104,9 +104,9 @@ class Levels(Builder):
         inputs = [x, weights, self.bias(x, weights, shape[axis])]
         return self.layer(name, inputs, result or self.spanning(12), options, **{"strideH": 1, "strideW": 1} | fields)
 
-    def answers(self, path):
+    def answers(self, path, *kernels):
         """Saves the model, and gives its inputs and the reference kernels' outputs."""
-        return invoke(interpreter(self.save(path)), self.arrays)
+        return invoke(interpreter(self.save(path), *kernels), self.arrays)
 
 
 def beyond(got, want, steps):
@@ -122,9 +122,9 @@ def beyond(got, want, steps):
     }
 
 
-def check(b, path, steps=1):
+def check(b, path, steps=1, kernels=OpResolverType.BUILTIN_REF):
     """A run is exact. ONNX Runtime, on the converted file, is within so many steps unless that is None."""
-    inputs, expected = b.answers(path)
+    inputs, expected = b.answers(path, kernels)
     off = beyond(run(path, inputs, "--threads", 2), expected, 0)
     assert not off, str(off)
     converted = path.with_suffix(".onnx")

@@ -2,11 +2,13 @@
 
 import numpy as np
 import pytest
+from ai_edge_litert.interpreter import OpResolverType
 from support import run
 
 from formats.tflite.quantized import RELU, RELU6, SAME, VALID, Levels, check, check_stream, scaled
+from formats.tflite.support import table
 
-TANH = 4
+TANH, BLOCKWISE = 4, 2
 
 
 @pytest.fixture
@@ -123,17 +125,37 @@ def test_lstm(path, asymmetric):
     """Its sigmoid and tanh differ in their last bits. With these seeds that moves no level."""
     b = Floats()
     x = b.given(b.normal((2, 4, 20)), {})
-    for gates, peepholes, size in ((4, False, 11), (3, True, 5)):
+    for gates, peepholes, size, normalized in ((4, False, 11, False), (3, True, 5, False), (4, True, 11, True)):
         absent, present = [-1] * (4 - gates), range(gates)
         inputs = [x, *absent, *(b.weights((11, 20), 20) for _ in present)]
         inputs += [*absent, *(b.weights((11, size), size) for _ in present)]
         inputs += [*absent, *(b.weights((11,), 4) if peepholes else -1 for _ in present)][:3]
         inputs += [*absent, *(b.constant(b.normal(11)) for _ in present)]
         inputs += [b.weights((size, 11), 11), b.constant(b.normal(size))] if size != 11 else [-1, -1]
-        inputs += [b.state((2, size)), b.state((2, 11)), -1, -1, -1, -1]
+        inputs += [b.state((2, size)), b.state((2, 11))]
+        inputs += [b.constant(b.normal(11)) if normalized else -1 for _ in range(4)]
         fields = {"fusedActivationFunction": TANH, "asymmetricQuantizeInputs": asymmetric}
         b.floats("UNIDIRECTIONAL_SEQUENCE_LSTM", inputs, "UnidirectionalSequenceLSTMOptions", **fields)
     check_stream(b.save(path), lambda: [b.normal((2, 4, 20))], 2e-6)
+
+
+def test_weights_in_blocks(path):
+    """The reference kernels do not take these."""
+    b = Floats()
+    x = b.given(b.normal((5, 96)) * np.float32([1, 0, 30, 1e-3, 2])[:, None], {})
+    ids = b.given(np.int32([3, 199, 0, 3]), {})
+
+    def in_blocks(rows, block):
+        weights = b.narrowed(b.weights((rows, 96), 96), 4)
+        scales = b.constant(np.float16(b.random.uniform(0.01, 0.03, (rows, 96 // block))))
+        details = table("BlockwiseQuantization", scales=scales, zeroPoints=-1, blockSize=block)
+        b.graph.tensors[weights].quantization = table("QuantizationParameters", detailsType=BLOCKWISE, details=details)
+        return weights
+
+    b.floats("EMBEDDING_LOOKUP", [ids, in_blocks(200, 32)])
+    b.floats("FULLY_CONNECTED", [x, in_blocks(7, 32), b.constant(b.normal(7))], "FullyConnectedOptions")
+    b.floats("FULLY_CONNECTED", [x, in_blocks(9, 96), -1], "FullyConnectedOptions", fusedActivationFunction=RELU)
+    check(b, path, steps=None, kernels=OpResolverType.BUILTIN_WITHOUT_DEFAULT_DELEGATES)
 
 
 def test_svdf(path):

@@ -317,7 +317,7 @@ def test_moving_levels(path, dtype):
     check(b, path)
 
 
-def lstm(b, x, time_major=False, gates=4, peepholes=False, projected=0, memory=2**-11, clip=0):
+def lstm(b, x, time_major=False, gates=4, peepholes=False, projected=0, memory=2**-11, clip=0, normalized=False):
     """A layer of 11 units, on 6 features and a batch of 3."""
     units, size = 11, projected or 11
     output, hidden = b.spanning(2), b.spanning(2)
@@ -328,14 +328,24 @@ def lstm(b, x, time_major=False, gates=4, peepholes=False, projected=0, memory=2
     weights = each(lambda: b.weights((units, 6), 6))
     inputs = [x, *weights, *each(lambda: b.weights((units, size), size / 4))]
     inputs += each(lambda: b.constant(b.draw(units, np.int16), **scaled(2e-5)) if peepholes else -1)[:3]
-    inputs += [-1 if w < 0 else b.bias(x, w, units) for w in weights]
+    if normalized:
+        inputs += each(lambda: b.constant(b.draw(units, np.int32) // 200, **scaled(3e-8)))
+    else:
+        inputs += [-1 if w < 0 else b.bias(x, w, units) for w in weights]
     projection = b.weights((size, units), units) if projected else -1
     inputs += [projection, b.constant(b.draw(size, np.int8).astype(np.int32), **scaled(1)) if projected else -1]
     inputs += [b.tensor((3, size), "int8", isVariable=True, **output)]
-    inputs += [b.tensor((3, units), "int16", isVariable=True, **scaled(memory)), -1, -1, -1, -1]
+    inputs += [b.tensor((3, units), "int16", isVariable=True, **scaled(memory))]
+    inputs += each(
+        lambda: b.constant(b.draw(units, np.int16), **scaled(b.random.uniform(2e-5, 4e-5))) if normalized else -1
+    )
     fields = {"fusedActivationFunction": 4, "cellClip": clip, "projClip": clip / 2, "timeMajor": time_major}
     b.layer("UNIDIRECTIONAL_SEQUENCE_LSTM", inputs, output, "UnidirectionalSequenceLSTMOptions", **fields)
-    inner = [b.tensor((0,)) for _ in range(4)] + [b.tensor((0,), "int8", **(hidden if projected else output))]
+    inner = [
+        b.tensor((0,), "int16", **scaled(b.random.uniform(4e-4, 8e-4))) if normalized else b.tensor((0,))
+        for _ in range(4)
+    ]
+    inner += [b.tensor((0,), "int8", **(hidden if projected else output))]
     b.graph.operators[-1].intermediates = inner
 
 
@@ -348,6 +358,17 @@ def test_lstm_from_run_to_run(path):
     lstm(b, x, projected=5, clip=1, memory=2**-15)
     lstm(b, b.operand((20, 3, 6)), time_major=True)
     check(b, path, steps=6)
+    check_stream(path, lambda: b.arrays)
+
+
+def test_lstm_with_layer_normalization(path):
+    b = Levels("int8")
+    x = b.operand((3, 20, 6))
+    lstm(b, x, normalized=True)
+    lstm(b, x, gates=3, peepholes=True, projected=11, normalized=True)
+    for _ in range(3):  # some of these saturate before their projection
+        lstm(b, x, projected=5, normalized=True)
+    check(b, path, steps=12)
     check_stream(path, lambda: b.arrays)
 
 

@@ -59,8 +59,9 @@ static lite_operands gates_at(const lite_call *c, int position) {
 
 static const char *lstm_obstacle(const lite_call *c) {
   if (c->op->code == LITE_OP_LSTM && tauto_lite_byte(c, LITE_LSTM_STEP_KERNEL_TYPE)) return "the basic kernel";
-  for (int i = LITE_LSTM_C + 1; i < c->in_count; i++)
-    if (c->in[i]) return "layer normalisation";
+  for (int gate = tauto_lite_first_gate(c); gate < LITE_GATES; gate++)
+    if (!tauto_lite_gate_norm(c, gate) != !tauto_lite_gate_norm(c, LITE_FORGET_GATE))
+      return "the normalisation of only some gates";
   return tauto_lite_byte(c, LITE_LSTM_DIAGONAL_RECURRENT_TENSORS) ? "diagonal recurrent weights" : NULL;
 }
 
@@ -74,7 +75,7 @@ bool tauto_lite_open_lstm(lite_call *c, lite_cell *cell) {
   cell->state_count = 2;
   cell->weights = gates_at(c, LITE_LSTM_W);
   cell->recurrent_weights = gates_at(c, LITE_LSTM_R);
-  cell->bias = tauto_lite_stacked(c, gates_at(c, LITE_LSTM_B));
+  if (!tauto_lite_gate_norm(c, LITE_FORGET_GATE)) cell->bias = tauto_lite_stacked(c, gates_at(c, LITE_LSTM_B));
   for (int i = 0; i < cell->weights.count; i++)
     if (!c->in[cell->weights.first + i] || !c->in[cell->recurrent_weights.first + i])
       (void)LITE_INVALID(c, "%s lacks the weights of a gate", c->op->name);

@@ -12,7 +12,8 @@ enum {
   LITE_LSTM_B = LITE_LSTM_PEEPHOLES + 3,
   LITE_LSTM_PROJECTION = LITE_LSTM_B + LITE_GATES,
   LITE_LSTM_H = LITE_LSTM_PROJECTION + 2,
-  LITE_LSTM_C
+  LITE_LSTM_C,
+  LITE_LSTM_NORMS
 };
 
 /* A cell, with its states among the call's inputs. The first state is the result of a step. */
@@ -36,7 +37,13 @@ tauto_value *tauto_lite_stacked(lite_call *call, lite_operands gates);
 
 /* Gives an LSTM's first gate, which is the forget gate if it has no input gate. */
 int tauto_lite_first_gate(const lite_call *call);
-/* Checks an LSTM, and fills in the cell but for its functions. */
+/* Gives the position of the peephole of any gate but the cell's. */
+static inline int tauto_lite_peephole_of(int gate) { return LITE_LSTM_PEEPHOLES + gate - (gate > LITE_CELL_GATE); }
+/* Gives the weights of the layer normalisation of an LSTM's gate, or NULL. With those, its bias comes after them. */
+static inline tauto_value *tauto_lite_gate_norm(const lite_call *call, int gate) {
+  return tauto_lite_input(call, LITE_LSTM_NORMS + gate);
+}
+/* Checks an LSTM, and fills in the cell but for its functions. It has no bias if its gates are normalised. */
 bool tauto_lite_open_lstm(lite_call *call, lite_cell *cell);
 /* Runs an LSTM as its operator says. */
 tauto_value *tauto_lite_run_lstm(lite_call *call, const lite_cell *cell);

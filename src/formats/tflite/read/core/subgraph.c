@@ -55,6 +55,9 @@ static tauto_value *weights(lite_call *c, tauto_flat_table tensor, tauto_value *
   if (tauto_lite_has_offset(tensor)) return LITE_REFUSE(c, "of quantised weights with a zero point");
   if (stored->type.dtype == TAUTO_UINT8) stored->type.dtype = stored->constant->dtype = TAUTO_INT8;
   c->hybrid = true;
+  if (tauto_lite_has_blocks(tensor) &&
+      (c->op->code == LITE_OP_FULLY_CONNECTED || c->op->code == LITE_OP_EMBEDDING_LOOKUP))
+    return tauto_lite_dequantize_blocks(c->r, c->b, c->all_tensors, tensor, stored);
   return tauto_lite_dequantize(c->b, tensor, stored);
 }
 

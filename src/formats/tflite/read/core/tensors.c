@@ -178,7 +178,8 @@ tauto_value *tauto_lite_dequantize(tauto_builder *b, tauto_flat_table tensor, ta
   if (!stored) return NULL;
   if (tauto_lite_has_blocks(tensor) || !tauto_holds_levels(stored->type.dtype))
     return tauto_builder_fail(b, TAUTO_UNSUPPORTED,
-                              "quantisation in blocks, or to other than 8 or 16 bits, is not supported");
+                              "quantisation in blocks outside FULLY_CONNECTED and EMBEDDING_LOOKUP, or to more than 16 "
+                              "bits, is not supported");
   tauto_flat_vector zeros = zeros_of(tensor);
   tauto_value *scale = tauto_lite_scales(b, tensor);
   if (!scale) return NULL;
@@ -186,4 +187,30 @@ tauto_value *tauto_lite_dequantize(tauto_builder *b, tauto_flat_table tensor, ta
   for (size_t i = 0; zero && i < (size_t)zero->constant->count; i++)
     tauto_set_int(zero->constant, (int64_t)i, zeros.count ? tauto_flat_int_at(zeros, zeros.count > 1 ? i : 0) : 0);
   return EMIT_AXIS(b, dequantize_linear, tauto_lite_scale_axis(tensor), stored, scale, zero);
+}
+
+/* The kernels read no zero points. */
+tauto_value *tauto_lite_dequantize_blocks(lite_reader *r, tauto_builder *b, tauto_flat_vector tensors,
+                                          tauto_flat_table tensor, tauto_value *stored) {
+  tauto_flat_table details = tauto_flat_child(quantization_of(tensor), LITE_QUANTIZATION_DETAILS);
+  const tauto_tensor *levels = stored->constant;
+  if (tauto_flat_int(quantization_of(tensor), LITE_QUANTIZATION_DETAILS_TYPE, LITE_BYTE, 0) != LITE_DETAILS_BLOCKWISE ||
+      tauto_dtype_bits(tauto_lite_dtype(tensor)) >= 8 || levels->rank != 2)
+    return tauto_builder_fail(
+        b, TAUTO_UNSUPPORTED,
+        "a custom quantisation, or blocks of other than a matrix of 2 or 4 bits, is not supported");
+  int64_t scales = tauto_flat_int(details, LITE_BLOCKWISE_SCALES, LITE_INT, 0);
+  int64_t block = tauto_flat_int(details, LITE_BLOCKWISE_BLOCK_SIZE, LITE_INT, 0);
+  if (scales < 0 || (size_t)scales >= tensors.count || block < 1 || levels->dims[1] % block)
+    return tauto_builder_fail(b, TAUTO_BAD_MODEL, "the weights' blocks lack their scales, or do not divide a row");
+  tauto_blocks_attrs attrs = {.rows = levels->dims[0],
+                              .columns = levels->dims[1],
+                              .pitch = levels->dims[1],
+                              .bits = 8,
+                              .is_signed = true,
+                              .block_rows = 1,
+                              .block_columns = block};
+  tauto_value *list =
+      tauto_emit_cast(b, tauto_lite_constant(r, b, tauto_flat_table_at(tensors, (size_t)scales)), TAUTO_FLOAT32);
+  return EMIT_ATTRS(b, dequantize_blocks, &attrs, stored, EMIT_RESHAPE(b, list, attrs.rows, attrs.columns / block));
 }

@@ -31,3 +31,6 @@ int64_t tauto_lite_scale_axis(tauto_flat_table tensor);
 tauto_value *tauto_lite_scales(tauto_builder *b, tauto_flat_table tensor);
 /* Builds the real numbers that a quantised tensor stands for. */
 tauto_value *tauto_lite_dequantize(tauto_builder *b, tauto_flat_table tensor, tauto_value *stored);
+/* Does so for a stored matrix that is quantised in blocks, as a DequantizeBlocks. Its scales are one of `tensors`. */
+tauto_value *tauto_lite_dequantize_blocks(lite_reader *r, tauto_builder *b, tauto_flat_vector tensors,
+                                          tauto_flat_table tensor, tauto_value *stored);

@@ -37,7 +37,13 @@ static tauto_value *gate_sum(const tauto_cell_step *step, tauto_gate gate) {
                                   [TAUTO_GATE_CANDIDATE] = LITE_CELL_GATE,
                                   [TAUTO_GATE_OUTPUT] = LITE_OUTPUT_GATE};
   const gate_sums *all = step->context;
-  return all->sums[positions[gate] - all->first];
+  lite_call *c = all->call;
+  int at = positions[gate];
+  tauto_value *sum = all->sums[at - all->first], *norm = tauto_lite_gate_norm(c, at);
+  tauto_value *peephole = at == LITE_CELL_GATE ? NULL : c->in[tauto_lite_peephole_of(at)];
+  if (peephole) sum = EMIT(step->b, add, sum, EMIT(step->b, mul, step->memory, peephole));
+  tauto_norm_attrs attrs = {.axis = -1, .epsilon = 1e-8F};
+  return norm ? EMIT_ATTRS(step->b, layer_norm, &attrs, sum, norm, c->in[LITE_LSTM_B + at]) : sum;
 }
 
 /* No other kernels apply tanh as their activation. */
@@ -65,9 +71,6 @@ static void advance_lstm(lite_call *c, const lite_cell *own, tauto_value *driven
                           .context = &(gate_sums){.call = c, .sums = parts->out, .first = first},
                           .sum = gate_sum,
                           .activate = activate,
-                          .peepholes = {[TAUTO_GATE_INPUT] = c->in[LITE_LSTM_PEEPHOLES],
-                                        [TAUTO_GATE_FORGET] = c->in[LITE_LSTM_PEEPHOLES + 1],
-                                        [TAUTO_GATE_OUTPUT] = c->in[LITE_LSTM_PEEPHOLES + 2]},
                           .memory_clip = tauto_lite_float(c, LITE_LSTM_CELL_CLIP),
                           .memory = *cell};
   tauto_value *forget = tauto_emit_gate(&step, TAUTO_GATE_FORGET);

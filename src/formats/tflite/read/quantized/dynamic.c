@@ -1,7 +1,9 @@
-/* Dynamic-range layers: products of floats and stored levels, which have come as a DequantizeLinear. */
+/* Dynamic-range layers: products of floats and stored levels, which have come as a DequantizeLinear or a
+ * DequantizeBlocks. */
 #include "base/assert.h"
 #include "formats/tflite/read/quantized/readers.h"
 #include "formats/tflite/read/quantized/scales.h"
+#include "ops/catalog/blocks.h"
 
 static tauto_quantized_attrs dynamic_attrs(bool asymmetric) {
   tauto_quantized_attrs attrs = tauto_quantized_attrs_for(TAUTO_INT32, (tauto_quantization){.scale = 1});
@@ -49,11 +51,14 @@ static tauto_value *product(lite_call *c, tauto_value *x, tauto_value *const *we
   return tauto_lite_by_rows(c->b, &tauto_op_dynamic_quantized_gemm, &attrs, x, weights);
 }
 
+/* With blocks, the kernel always gives its input a zero point. */
 tauto_value *tauto_lite_dynamic_dense(lite_call *c, tauto_value *x, bool asymmetric) {
-  tauto_value *scales = scales_of(c, c->in[TAUTO_PRODUCT_WEIGHTS], 0), *bias = tauto_lite_input(c, 2);
+  const tauto_node *blocks = tauto_producer_if(c->in[TAUTO_PRODUCT_WEIGHTS], &tauto_op_dequantize_blocks);
+  tauto_value *scales = blocks ? blocks->in[TAUTO_BLOCKS_SCALES] : scales_of(c, c->in[TAUTO_PRODUCT_WEIGHTS], 0),
+              *bias = tauto_lite_input(c, 2);
   if (!scales) return NULL;
   if (bias && bias->type.rank != 1) bias = EMIT_RESHAPE(c->b, bias, -1);
-  return product(c, x, (tauto_value *[]){levels_of(c->in[TAUTO_PRODUCT_WEIGHTS]), scales, bias}, asymmetric);
+  return product(c, x, (tauto_value *[]){levels_of(c->in[TAUTO_PRODUCT_WEIGHTS]), scales, bias}, asymmetric || blocks);
 }
 
 tauto_value *tauto_lite_dynamic_affine(lite_call *c, tauto_value *x, lite_operands weights, tauto_value *bias,

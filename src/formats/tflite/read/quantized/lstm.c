@@ -5,14 +5,15 @@
 #include "formats/tflite/read/quantized/scales.h"
 #include "ops/quantized/fixed_point.h"
 
-/* Of the operator's intermediate tensors, the last has the quantisation of the result before any projection. */
+/* Of the operator's intermediate tensors, the last has the quantisation of the result before any projection. If
+ * the gates are normalised, the others have that of each gate's sum before then. */
 enum { INTERMEDIATES = 5, SUM_WHOLE = 3, MOST_MEMORY_WHOLE = 6 };
 /* A gate's sum is in Q3, and the gate itself in Q0. */
 static const tauto_quantization sum_scale = {.scale = 0x1p-12}, gate_scale = {.scale = 0x1p-15};
 
 typedef struct {
   lite_cell cell;
-  tauto_quantization hidden, output, memory;
+  tauto_quantization hidden, output, memory, sums[LITE_GATES];
   tauto_value *sigmoid, *tanh, *memory_tanh; /* tables */
 } integer_lstm;
 
@@ -44,9 +45,23 @@ static tauto_value *dense(lite_call *c, tauto_quantized_attrs attrs, tauto_value
   return tauto_lite_by_rows(c->b, &tauto_op_quantized_gemm, &attrs, x, weights);
 }
 
+/* Gives the products for all the gates, each in the scale of its sum. */
+static tauto_value *gate_products(lite_call *c, const integer_lstm *l, tauto_quantized_attrs attrs, tauto_value *x,
+                                  lite_operands weights, tauto_value *bias) {
+  if (!tauto_lite_gate_norm(c, LITE_FORGET_GATE))
+    return dense(c, attrs, x, (tauto_value *[]){tauto_lite_stacked(c, weights), stacked_scales(c, weights), bias});
+  tauto_value *parts[LITE_GATES];
+  for (int i = 0; i < weights.count; i++) {
+    attrs.y = l->sums[tauto_lite_first_gate(c) + i];
+    attrs.other.scale = weight_scale(c, weights.first + i, TAUTO_INT8);
+    parts[i] = dense(c, attrs, x, (tauto_value *[]){c->in[weights.first + i], NULL, NULL});
+  }
+  return tauto_emit_list(c->b, &tauto_op_concat, &(tauto_axis_attrs){.axis = -1}, parts, weights.count);
+}
+
 static tauto_value *drive(lite_call *c, const lite_cell *cell, tauto_value *x) {
-  return dense(c, from_to(tauto_lite_quantization(c, c->in_tensors[0]), TAUTO_INT16, sum_scale), x,
-               (tauto_value *[]){tauto_lite_stacked(c, cell->weights), stacked_scales(c, cell->weights), cell->bias});
+  tauto_quantized_attrs attrs = from_to(tauto_lite_quantization(c, c->in_tensors[0]), TAUTO_INT16, sum_scale);
+  return gate_products(c, (const integer_lstm *)cell, attrs, x, cell->weights, cell->bias);
 }
 
 /* Adds levels of one scale, and clamps them to 16 bits, or to a limit on both sides if that is positive. */
@@ -71,15 +86,23 @@ static tauto_quantized_attrs curve(tauto_table_function function, tauto_quantiza
   return attrs;
 }
 
+static tauto_value *normalized(lite_call *c, const integer_lstm *l, int gate, tauto_value *sum) {
+  if (!tauto_lite_gate_norm(c, gate)) return sum;
+  tauto_quantized_attrs attrs = from_to(l->sums[gate], TAUTO_INT16, sum_scale);
+  attrs.other.scale = weight_scale(c, LITE_LSTM_NORMS + gate, TAUTO_INT16);
+  return EMIT_ATTRS(c->b, quantized_gate_norm, &attrs, sum, tauto_lite_gate_norm(c, gate), c->in[LITE_LSTM_B + gate]);
+}
+
 static tauto_value *open_gate(lite_call *c, const integer_lstm *l, int gate, tauto_value *sum, tauto_value *memory) {
-  int peephole = LITE_LSTM_PEEPHOLES + (int)tauto_min(gate, LITE_CELL_GATE);
+  int peephole = tauto_lite_peephole_of(gate);
   if (c->in[peephole]) {
     tauto_quantized_attrs attrs = term_of(l->memory);
+    attrs.y = l->sums[gate];
     attrs.other.scale = weight_scale(c, peephole, TAUTO_INT16);
     sum = add(c->b, sum, EMIT_ATTRS(c->b, quantized_mul, &attrs, memory, c->in[peephole]), 0);
   }
   tauto_quantized_attrs attrs = curve(TAUTO_TABLE_SIGMOID, sum_scale);
-  return EMIT_ATTRS(c->b, quantized_function, &attrs, sum, l->sigmoid);
+  return EMIT_ATTRS(c->b, quantized_function, &attrs, normalized(c, l, gate, sum), l->sigmoid);
 }
 
 static tauto_value *tanh_of(tauto_builder *b, tauto_value *x, tauto_quantization scale, tauto_value *table) {
@@ -113,9 +136,7 @@ static void advance(lite_call *c, const lite_cell *cell, tauto_value *driven, ta
   const integer_lstm *l = (const integer_lstm *)cell;
   tauto_builder *b = c->b;
   int first = tauto_lite_first_gate(c), count = LITE_GATES - first;
-  tauto_value *all = dense(c, term_of(l->output), states[0],
-                           (tauto_value *[]){tauto_lite_stacked(c, cell->recurrent_weights),
-                                             stacked_scales(c, cell->recurrent_weights), NULL});
+  tauto_value *all = gate_products(c, l, term_of(l->output), states[0], cell->recurrent_weights, NULL);
   all = add(b, driven, all, 0);
   tauto_node *sums =
       tauto_emit_node(b, &tauto_op_split, &(tauto_split_attrs){.axis = 1, .num_outputs = count}, &all, 1, count);
@@ -124,7 +145,8 @@ static void advance(lite_call *c, const lite_cell *cell, tauto_value *driven, ta
   tauto_value *input = first ? tauto_emit_subtract_from(b, INT16_MAX, forget)
                              : open_gate(c, l, LITE_INPUT_GATE, sums->out[LITE_INPUT_GATE], states[1]);
   tauto_value *kept = admitted(b, l, forget, states[1], l->memory);
-  tauto_value *candidate = tanh_of(b, sums->out[LITE_CELL_GATE - first], sum_scale, l->tanh);
+  tauto_value *candidate =
+      tanh_of(b, normalized(c, l, LITE_CELL_GATE, sums->out[LITE_CELL_GATE - first]), sum_scale, l->tanh);
   states[1] = add(b, kept, admitted(b, l, input, candidate, gate_scale),
                   limit_of(c, LITE_LSTM_CELL_CLIP, l->memory.scale, INT16_MAX));
   tauto_quantized_attrs to_hidden = from_to(gate_scale, TAUTO_INT8, l->hidden);
@@ -144,6 +166,10 @@ static tauto_value *table_of(lite_call *c, tauto_table_function function, int wh
   return tauto_lite_table(c, &attrs, curve_entry, &whole);
 }
 
+static tauto_quantization intermediate(lite_call *c, tauto_flat_vector intermediates, size_t at) {
+  return tauto_lite_quantization(c, tauto_flat_table_at(c->all_tensors, (size_t)tauto_flat_int_at(intermediates, at)));
+}
+
 tauto_value *tauto_lite_quantized_lstm(lite_call *c) {
   tauto_flat_vector intermediates = tauto_flat_list(c->table, LITE_OPERATOR_INTERMEDIATES, LITE_INT);
   integer_lstm l = {.cell = {.drive = drive, .advance = advance}};
@@ -151,8 +177,11 @@ tauto_value *tauto_lite_quantized_lstm(lite_call *c) {
   if (c->in[0]->type.dtype != TAUTO_INT8 || c->out_type != TAUTO_INT8 || intermediates.count != INTERMEDIATES ||
       c->in[LITE_LSTM_H]->type.dtype != TAUTO_INT8 || c->in[LITE_LSTM_C]->type.dtype != TAUTO_INT16)
     return LITE_REFUSE(c, "of quantised data other than int8 with gates of 16 bits");
-  l.hidden = tauto_lite_quantization(
-      c, tauto_flat_table_at(c->all_tensors, (size_t)tauto_flat_int_at(intermediates, INTERMEDIATES - 1)));
+  l.hidden = intermediate(c, intermediates, INTERMEDIATES - 1);
+  /* Before a projection the kernel counts from the opposite zero point, which shows only where levels saturate. */
+  if (c->in[LITE_LSTM_PROJECTION]) l.hidden.zero = -l.hidden.zero;
+  for (int gate = tauto_lite_first_gate(c); gate < LITE_GATES; gate++)
+    l.sums[gate] = tauto_lite_gate_norm(c, gate) ? intermediate(c, intermediates, (size_t)gate) : sum_scale;
   l.output = tauto_lite_quantization(c, c->in_tensors[LITE_LSTM_H]);
   int exponent;
   if (!tauto_lite_is_power_of_two(tauto_lite_quantization(c, c->in_tensors[LITE_LSTM_C]).scale, &exponent) ||
