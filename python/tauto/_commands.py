@@ -13,6 +13,7 @@ from ._errors import ArgumentError, Error, UnsupportedError
 from ._evidence import Arrays, Evidence
 from ._load import ModelLike, ReadOptions, check_keywords, is_live, load, source_of
 from ._model import Model, Names, join, report_on_file
+from ._pictures import Numbers, Resize, feed_options
 from ._results import Check, Conversion, Report, Verification
 from ._samples import Feeder, Samples
 
@@ -145,6 +146,12 @@ def quantize(
     path: FilePath | None = None,
     *,
     calibration: FilePath | Samples | None = None,
+    pixels: tuple[float, float] | None = None,
+    mean: Numbers | None = None,
+    std: Numbers | None = None,
+    bgr: bool = False,
+    resize: Resize | None = None,
+    pad: bool = False,
     min_snr: float | None = None,
     opset: int | None = None,
     external_data: bool = False,
@@ -158,6 +165,9 @@ def quantize(
     folder of such files, or an iterable that yields batches or single samples. It is read once, and memory does not
     grow with its length. Without it only the weights are quantised.
 
+    It may also be a folder of PNG and JPEG files. `pixels` then gives the numbers for black and white, such as (0, 1),
+    and it and the next five keywords mean what the command's flags do.
+
     The result's "quantization" has each output's signal-to-noise ratio on samples that were held out, and what each
     layer costs. With `min_snr` the costliest layers stay in float until every output has so many decibels; if all would
     have to, CheckError is raised. `report` is the path of an HTML page to write.
@@ -168,6 +178,7 @@ def quantize(
     loaded = load(model, read)
     fields = {"opset": opset or 0, "external_data": external_data, "no_verify": not verify, "page": report}
     options = _library.QuantizeOptions(style=_library.AS_BOTH, min_snr=min_snr or 0, **fields)
+    options.pictures = ctypes.pointer(feed_options(pixels, mean, std, bgr, resize, pad))
     if calibration is None or isinstance(calibration, (str, os.PathLike)):
         options.calibration = None if calibration is None else _library.encode(calibration)
         return save(_library.model_quantize, loaded, path, options)

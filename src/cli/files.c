@@ -42,6 +42,12 @@ static char *joined(const cli_words *words) {
   return text;
 }
 
+/* A model that is written keeps its sizes, whatever its samples need. */
+static bool wants_any_size(const cli_request *request) {
+  bool pads = request->flags[FLAG_TILE].count || request->flags[FLAG_PAD].count;
+  return pads && !request->flags[FLAG_RESIZE].count && !cli_takes(request->command, FLAG_NO_VERIFY);
+}
+
 bool cli_use_model(const cli_request *request, cli_model_user *use, void *context) {
   const cli_words *words = &request->flags[FLAG_SHAPE];
   tauto_shape *shapes = calloc(words->count + 1, sizeof *shapes);
@@ -61,8 +67,7 @@ bool cli_use_model(const cli_request *request, cli_model_user *use, void *contex
                                 .keep_unknown = request->command->keeps_unknown,
                                 .stateless = request->flags[FLAG_STATELESS].count > 0,
                                 .dequantize = request->flags[FLAG_DEQUANTIZE].count > 0,
-                                .any_size = !request->flags[FLAG_RESIZE].count &&
-                                            (request->flags[FLAG_TILE].count || request->flags[FLAG_PAD].count),
+                                .any_size = wants_any_size(request),
                                 .globals = request->flags[FLAG_GLOBAL].count ? globals : NULL};
   ok = ok && cli_check(use(request->operands.items[0], &options, context), NULL);
   free(shapes);

@@ -169,7 +169,7 @@ static tauto_status check_size(const tauto_picture_port *p, const tauto_raster *
                   raster->width, p->port->name, tauto_port_show(p->port).chars);
   if (p->why_fixed) tauto_error_add_line("%s", p->why_fixed);
   tauto_error_add_line("--resize model scales it to that size%s",
-                       p->why_fixed ? "" : ", and --pad or --tile N tries the model at the picture's own");
+                       p->why_fixed ? "" : ", and run with --pad or --tile N tries the model at the picture's own");
   return TAUTO_BAD_INPUT;
 }
 

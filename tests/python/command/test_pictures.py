@@ -355,3 +355,10 @@ def test_a_model_that_sees_the_whole_picture_is_not_cut(save):
     picture("a.png", 40, 40, 3)
     model = save("m.onnx", model_of(nodes, {"x": port}, {"y": port}))
     assert 'node "pool"' in refusal("run", model, "-i", "a.png", *UNIT, "--tile", 16, "-o", "y.npy")
+
+
+def test_a_written_model_keeps_its_fixed_size(save):
+    model = save("m.onnx", unet(sides=(8, 8)))
+    picture("a.png", 8, 8, 3)
+    tauto("convert", model, "out.onnx", "-i", "a.png", *UNIT, "--pad")
+    assert open_onnxruntime("out.onnx").get_inputs()[0].shape == ["N", 3, 8, 8]

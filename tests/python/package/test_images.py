@@ -1,11 +1,12 @@
-"""tauto.run_tiled, against ONNX Runtime on the padded whole."""
+"""Images in Python: tauto.run_tiled against ONNX Runtime on the padded whole, and pictures to calibrate on."""
 
 import h5py
 import numpy as np
 import pytest
 import tauto
 from onnx import helper
-from pictures import on_padded, unet
+from pictures import on_padded, picture, unet
+from PIL import Image
 from small_models import model_of, noise
 from support import assert_close, open_onnxruntime
 
@@ -73,3 +74,16 @@ def test_mistakes():
     ]:
         with pytest.raises(tauto.Error, match=message):
             tauto.run_tiled(session, **arguments)
+
+
+def test_calibrating_on_pictures(tmp_path):
+    batch = []
+    for seed, name in enumerate(["a.png", "b.jpg", "c.png"]):
+        rgb = Image.fromarray(picture(tmp_path / name, 10, 20, 3, seed=seed)).resize((16, 8), Image.Resampling.BILINEAR)
+        batch.append((np.asarray(rgb)[..., ::-1] - np.array([1, 2, 3])).transpose(2, 0, 1) / 64)
+    flags = {"pixels": (0, 255), "mean": [1, 2, 3], "std": 64, "bgr": True, "resize": (8, None)}
+    got = tauto.quantize(unet(), calibration=tmp_path, **flags)
+    assert got.to_bytes() == tauto.quantize(unet(), calibration=np.array(batch, "f4")).to_bytes()
+    for wrong in ({}, {"pixels": 255}, {**flags, "resize": 8}, {**flags, "mean": "imagenet"}):
+        with pytest.raises(tauto.ArgumentError):
+            tauto.quantize(unet(), calibration=tmp_path, **wrong)
