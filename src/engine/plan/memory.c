@@ -80,7 +80,7 @@ static tauto_status lay_out(workspace_layout *l) {
     const tauto_step *step = &plan->steps.items[now];
     for (int i = 0; i < step->out_count; i++)
       if (plan->places[step->out[i]->id].home == TAUTO_IN_WORKSPACE)
-        TAUTO_TRY(allocate(l, step->out[i], can_overwrite(l, step, now) ? root_of(l, step->reusable) : NULL));
+        TAUTO_TRY(allocate(l, step->out[i], i == 0 && can_overwrite(l, step, now) ? root_of(l, step->reusable) : NULL));
     size_t kept = 0;
     for (size_t i = 0; i < l->alive.count; i++)
       if (l->last_read[l->alive.items[i].root->id] > now) l->alive.items[kept++] = l->alive.items[i];

@@ -14,7 +14,9 @@ static bool is_depthwise(const tauto_node *node) {
   const tauto_tensor *w = node->in[TAUTO_PRODUCT_WEIGHTS]->constant;
   return attrs->window.groups > 1 && !attrs->window.transposed && attrs->window.layout == TAUTO_CHANNELS_LAST &&
          attrs->rescale != TAUTO_RESCALE_FLOAT64 && w && w->count && w->dims[1] == 1 &&
-         (tauto_holds_bytes(node->in[0]) ? tauto_holds_bytes(node->out[0]) : attrs->to == TAUTO_INT16);
+         (tauto_holds_bytes(node->in[0])
+              ? tauto_holds_bytes(node->out[0]) || (attrs->to == TAUTO_FLOAT32 && tauto_gives_sums(node))
+              : attrs->to == TAUTO_INT16);
 }
 
 /* The weights less their zero points, and the sum of each channel's magnitudes. */
@@ -47,6 +49,7 @@ static tauto_depthwise_filter describe_filter(const tauto_node *node) {
   tauto_filter shape = tauto_describe_filter(node, &(tauto_filter_layout){0});
   tauto_depthwise_filter filter = {.channels = shape.groups * shape.width,
                                    .input = node->in[0]->type.dtype,
+                                   .result = node->out[0]->type.dtype,
                                    .rounds_once = tauto_quantized_of(node)->rescale == TAUTO_RESCALE_SHORT,
                                    .zero = (int32_t)tauto_quantized_of(node)->x.zero};
   memcpy(filter.kernel, shape.kernel, sizeof filter.kernel);

@@ -167,7 +167,8 @@ static tauto_status list_tensors(tauto_planner *planner, tauto_step *step, fused
   for (int i = 0; i < step->in_count; i++) {
     e->sizes[i] = (int64_t)tauto_dtype_size(step->in[i]->type.dtype);
     /* Only the last result comes after every read of its chunk. */
-    if (step->in[i]->producer && e->sizes[i] == e->sizes[last] && step->out_count == 1 && lies_like_result(c, i) &&
+    if (step->in[i]->producer && e->sizes[i] == e->sizes[last] &&
+        (step->out_count == 1 || c->planner->backend->fuses_deeply) && lies_like_result(c, i) &&
         (!step->reusable || !is_read_elsewhere(c, step->in[i])))
       step->reusable = step->in[i];
   }

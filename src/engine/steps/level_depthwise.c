@@ -43,9 +43,14 @@ tauto_status tauto_step_level_depthwise(tauto_planner *planner, const tauto_node
   step->in_count = 1;
   int64_t size = (int64_t)tauto_dtype_size(call.conv.filter->input);
   scale_steps(&call.conv.geometry.in, size);
-  scale_steps(&call.conv.geometry.out, size);
+  scale_steps(&call.conv.geometry.out, (int64_t)tauto_dtype_size(call.conv.filter->result));
   TAUTO_TRY(repeat_channels(planner, step, size, &call));
   TAUTO_TRY(tauto_step_fuse_table(planner, step, &call.conv.table));
+  const tauto_node *follower = tauto_step_follower(step);
+  if (call.conv.filter->result == TAUTO_FLOAT32 && follower && follower->in[0] == step->out[0]) {
+    call.conv.function = tauto_describe_function(follower);
+    if (call.conv.function.kind) tauto_step_fuse_follower(planner, step);
+  }
   tauto_level_depthwise_plan(&call.conv, planner->threads);
   step->scratch_size = call.conv.scratch_size;
   step->kernel_name = "depthwise";

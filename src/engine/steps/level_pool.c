@@ -5,7 +5,8 @@
 
 static tauto_status run_pooling(tauto_cpu cpu, const void *arguments, const tauto_step *step,
                                 const tauto_frame *frame) {
-  tauto_level_pool_run(cpu, arguments, tauto_frame_data(frame, step->in[0]), tauto_frame_data(frame, step->out[0]));
+  tauto_level_pool_run(cpu, arguments, tauto_frame_data(frame, step->in[0]), tauto_frame_data(frame, step->out[0]),
+                       (int32_t *)frame->temporary);
   return TAUTO_OK;
 }
 
@@ -37,8 +38,7 @@ static tauto_sum_rescaling rescaling_for(const void *context, int64_t taps, int6
 
 /* A window with fewer taps has a larger factor, but its product is at most as large. */
 static bool can_sum(const tauto_node *node, const tauto_geometry *g) {
-  int64_t taps = 1, span = tauto_holds_bytes(node->in[0]) ? UINT8_MAX : UINT16_MAX;
-  for (int axis = 0; axis < TAUTO_SPATIAL; axis++) taps *= tauto_min(g->kernel[axis], g->in.size[axis]);
+  int64_t taps = tauto_most_taps(g), span = tauto_holds_bytes(node->in[0]) ? UINT8_MAX : UINT16_MAX;
   tauto_multiplier multiplier = multiplier_for(node, taps, taps);
   return tauto_dtype_size(node->in[0]->type.dtype) == tauto_dtype_size(node->out[0]->type.dtype) &&
          taps <= INT32_MAX / span && tauto_can_rescale(&multiplier, taps * span);
@@ -94,6 +94,7 @@ tauto_status tauto_step_level_pool(tauto_planner *planner, const tauto_node *nod
              : !describe_reduction(node, &pooling.geometry))
     return TAUTO_OK;
   if (sums && !can_sum(node, &pooling.geometry)) return TAUTO_OK;
+  step->temporary_size = tauto_level_pool_plan(&pooling, planner->threads);
   step->kernel_name = slides ? "pool" : "reduce";
   return tauto_step_add_routine(planner, step, run_pooling, TAUTO_KEEP(planner, pooling));
 }

@@ -48,7 +48,8 @@ static bool has_order_of_integers(const tauto_epilogue *epilogue) {
 }
 
 static tauto_status pool_bits(tauto_cpu cpu, const void *arguments, const tauto_step *step, const tauto_frame *frame) {
-  tauto_level_pool_run(cpu, arguments, tauto_frame_data(frame, step->in[0]), tauto_frame_data(frame, step->out[0]));
+  tauto_level_pool_run(cpu, arguments, tauto_frame_data(frame, step->in[0]), tauto_frame_data(frame, step->out[0]),
+                       NULL);
   return TAUTO_OK;
 }
 

@@ -120,6 +120,7 @@ typedef struct {
   const tauto_level_instruction *const *levels;
   char *const *tensors;
   tauto_scratch scratch;
+  int64_t tasks;
 } expression_job;
 
 /* Writes out `rows` rows of a chunk of a broadcast operand, one matrix of the last two axes at a time. */
@@ -164,8 +165,8 @@ static void run_task(const void *context, int64_t task, int worker) {
   void *registers[TAUTO_MOST_REGISTERS];
   const char *held[TAUTO_MOST_OPERANDS] = {0}; /* what the scratch holds a whole chunk of */
   char *slabs[TAUTO_MOST_OPERANDS] = {0};      /* where each operand has the chunk's place along `axis` at 0 */
-  int64_t length = loops->dims[e->axis], start = task * e->chunks_per_task,
-          count = tauto_min(e->chunks_per_task, e->chunks - start);
+  int64_t length = loops->dims[e->axis], start = task * e->chunks / j->tasks,
+          count = (task + 1) * e->chunks / j->tasks - start;
   int64_t slab = start / e->chunks_along, row = start % e->chunks_along * e->rows;
   for (int64_t chunk = 0; chunk < count; chunk++, row += e->rows) {
     if (row >= length) {
@@ -192,9 +193,17 @@ static void run_task(const void *context, int64_t task, int worker) {
 void tauto_level_expression_run(tauto_cpu cpu, const tauto_expression *expression,
                                 const tauto_level_instruction *const *levels, char *const *tensors,
                                 tauto_scratch scratch) {
-  expression_job job = {
-      .isa = cpu.isa, .expression = expression, .levels = levels, .tensors = tensors, .scratch = scratch};
-  tauto_parallel_for(cpu.threads, tauto_ceil_div(expression->chunks, expression->chunks_per_task), run_task, &job);
+  /* With equal shares, a thread gets the part of a tensor that it had in the step before. */
+  int64_t threads = tauto_threads_count(cpu.threads),
+          tasks = tauto_ceil_div(expression->chunks, expression->chunks_per_task);
+  if (tasks > threads) tasks = tauto_min(tauto_ceil_div(tasks, threads) * threads, expression->chunks);
+  expression_job job = {.isa = cpu.isa,
+                        .expression = expression,
+                        .levels = levels,
+                        .tensors = tensors,
+                        .scratch = scratch,
+                        .tasks = tasks};
+  tauto_parallel_for(cpu.threads, tasks, run_task, &job);
 }
 
 void tauto_expression_run(tauto_cpu cpu, const tauto_expression *expression, char *const *tensors,

@@ -129,7 +129,7 @@ TAUTO_INLINE void interleave_row(int group, block_loading loading, const depthwi
 TAUTO_INLINE void interleave(int group, const depthwise_call *c, int64_t plane, int64_t row, vb *to) {
   if (group == 2 && c->is_wide)
     interleave_row(group, (block_loading){.is_wide = true, .channels = (int)c->channels}, c, plane, row, to);
-  else if (c->channels < TAUTO_BYTES)
+  else if (c->channels < TAUTO_BYTES || c->gives_floats)
     interleave_row(group, loading_of(false, true, c), c, plane, row, to);
   else if (c->flip)
     interleave_row(group, loading_of(true, true, c), c, plane, row, to);
@@ -145,6 +145,7 @@ typedef struct {
   const vb *weights;                           /* its set */
   uint8_t *y;
   int64_t quarters; /* that have channels */
+  bool keeps_sums;  /* as they are, so that the unrolled loops need no code for results other than bytes */
   vi scaled[MOST_PIXELS][QUARTERS];
 } output_row;
 
@@ -159,7 +160,8 @@ TAUTO_INLINE void add_known_taps(kernel_shape k, int pixels, const vb *x, const 
   vb held[MOST_TAPS];
   __asm__("" : "+r"(x)); /* or GCC keeps the offset of each input in a register */
   TAUTO_UNROLL for (int tap = 0; tap < k.taps; tap++) held[tap] = weights[tap];
-  _Pragma("GCC unroll 32") for (int at = 0; at < (pixels - 1) * k.stride + k.taps; at++) {
+  int width = (pixels - 1) * k.stride + k.taps;
+  _Pragma("GCC unroll 32") for (int at = 0; at < width; at++) {
     vb inputs = x[at * QUARTERS];
     TAUTO_UNROLL for (int tap = 0; tap < k.taps; tap++) {
       int pixel = (at - tap) / k.stride;
@@ -200,10 +202,10 @@ TAUTO_INLINE void compute_pixels(kernel_shape k, int pixels, const depthwise_cal
         add_any_taps(k, pixels, c, row->lines[line] + at + quarter, weights, sums);
       weights += k.taps ? k.taps : c->taps;
     } while (++line < lines);
-    if (c->rescaling->rounding == TAUTO_ROUND_FLOAT32)
-      rescale_quarter(TAUTO_ROUND_FLOAT32, pixels, c, sums, quarter, row);
-    else if (k.group == 2 && c->is_wide)
+    if (row->keeps_sums)
       TAUTO_UNROLL for (int pixel = 0; pixel < pixels; pixel++) row->scaled[pixel][quarter] = sums[pixel];
+    else if (c->rescaling->rounding == TAUTO_ROUND_FLOAT32)
+      rescale_quarter(TAUTO_ROUND_FLOAT32, pixels, c, sums, quarter, row);
     else
       rescale_quarter(TAUTO_ROUND_TWICE, pixels, c, sums, quarter, row);
   }
@@ -216,15 +218,24 @@ TAUTO_INLINE vi rounded_once(vi x, const factors *f) {
   return vi_add(vi_mul_high(x, f->mantissa) - carry, f->half) >> f->right;
 }
 
-/* Under TFLite's rules these are still sums, so that the unrolled loops need no code for them. */
-__attribute__((noinline)) static void store_shorts(const depthwise_call *c, output_row *row, int64_t first,
-                                                   int64_t count) {
-  tauto_level_range range = c->rescaling->range;
-  for (int64_t quarter = 0; c->rescaling->rounding == TAUTO_ROUND_TWICE && quarter < row->quarters; quarter++) {
-    factors f = factors_at(TAUTO_ROUND_TWICE, c->rescaling, c->channel + quarter * TAUTO_LANES);
+TAUTO_INLINE void store_floats(const depthwise_call *c, const output_row *row, int64_t first, int64_t count) {
+  for (int64_t at = 0; at < c->channels; at += TAUTO_LANES) {
+    vf factor = vf_load(c->rescaling->singles + c->channel + at);
     for (int64_t i = 0; i < count; i++)
-      row->scaled[i][quarter] =
-          (c->rounds_once ? rounded_once(row->scaled[i][quarter], &f) : rounded_twice(row->scaled[i][quarter], &f));
+      vf_store_up_to((float *)(row->y + (first + i) * c->axes[2].y_step) + at,
+                     TAUTO_CONVERT(row->scaled[i][at / TAUTO_LANES], vf) * factor, c->channels - at);
+  }
+}
+
+TAUTO_INLINE void store_shorts(const depthwise_call *c, output_row *row, int64_t first, int64_t count) {
+  tauto_level_range range = c->rescaling->range;
+  tauto_rounding rounding = c->rescaling->rounding == TAUTO_ROUND_FLOAT32 ? TAUTO_ROUND_FLOAT32 : TAUTO_ROUND_TWICE;
+  for (int64_t quarter = 0; quarter < row->quarters; quarter++) {
+    factors f = factors_at(rounding, c->rescaling, c->channel + quarter * TAUTO_LANES);
+    for (int64_t i = 0; i < count; i++) {
+      vi *sum = &row->scaled[i][quarter];
+      *sum = c->rounds_once ? rounded_once(*sum, &f) : rescaled(rounding, *sum, &f);
+    }
   }
   for (int64_t i = 0; i < count; i++)
     for (int64_t quarter = 0, at = 0; quarter < row->quarters; quarter += 2, at += TAUTO_BYTES)
@@ -232,6 +243,14 @@ __attribute__((noinline)) static void store_shorts(const depthwise_call *c, outp
           row->y + (first + i) * c->axes[2].y_step + at,
           (vb)vs_pack(clamped_level(row->scaled[i][quarter], range), clamped_level(row->scaled[i][quarter + 1], range)),
           2 * c->channels - at);
+}
+
+__attribute__((noinline)) static void store_sums(const depthwise_call *c, output_row *row, int64_t first,
+                                                 int64_t count) {
+  if (c->gives_floats)
+    store_floats(c, row, first, count);
+  else
+    store_shorts(c, row, first, count);
 }
 
 TAUTO_INLINE void store_pixels(const depthwise_call *c, const output_row *row, int64_t first, int64_t count) {
@@ -255,8 +274,8 @@ TAUTO_INLINE void compute_row(kernel_shape k, const depthwise_call *c, output_ro
       compute_pixels(k, (int)(pixels = MOST_PIXELS - 1), c, row, first);
     else
       compute_pixels(k, (int)(pixels = MOST_PIXELS / 2), c, row, first);
-    if (k.group == 2 && c->is_wide)
-      store_shorts(c, row, first, tauto_min(pixels, left));
+    if (row->keeps_sums)
+      store_sums(c, row, first, tauto_min(pixels, left));
     else
       store_pixels(c, row, first, tauto_min(pixels, left));
   }
@@ -281,6 +300,7 @@ TAUTO_INLINE void compute_row_by_shape(int group, const depthwise_call *c, outpu
 TAUTO_INLINE void compute_tile(int group, const depthwise_call *c) {
   output_row row;
   row.y = c->y;
+  row.keeps_sums = c->is_wide || c->gives_floats;
   row.quarters =
       c->is_wide ? 2 * tauto_ceil_div(c->channels, TAUTO_BYTES / 2) : tauto_ceil_div(c->channels, TAUTO_LANES);
   for (int64_t quarter = row.quarters; quarter < QUARTERS; quarter++)

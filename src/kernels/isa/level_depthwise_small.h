@@ -7,8 +7,8 @@
 enum { SMALL_SIDE = 3 };
 
 TAUTO_INLINE bool has_small_kernel(const depthwise_call *c) {
-  return c->planes == 1 && c->rows <= SMALL_SIDE && !c->shear && c->taps == SMALL_SIDE && c->dilation == 1 &&
-         c->axes[2].stride <= 2;
+  return !c->gives_floats && c->planes == 1 && c->rows <= SMALL_SIDE && !c->shear && c->taps == SMALL_SIDE &&
+         c->dilation == 1 && c->axes[2].stride <= 2;
 }
 
 /* What a copy of the loops is compiled for. */

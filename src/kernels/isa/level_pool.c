@@ -52,17 +52,30 @@ TAUTO_INLINE vb levels_of(fold_kind k, const pool_call *c, const pool_numbers *n
   return k.is_wide ? (vb)vs_pack(f.parts[0], f.parts[1]) : packed_levels(f.parts, &n->range);
 }
 
+/* Stores a part's sums from that channel on, or else adds up all the parts and returns true. */
+TAUTO_INLINE bool share_sums(fold_kind k, const pool_call *c, int64_t channel, folded *f) {
+  int64_t vectors = 4 >> k.is_wide;
+  TAUTO_UNROLL for (int64_t q = 0; q < vectors; q++) {
+    int32_t *sums = c->sums + channel + q * TAUTO_LANES;
+    if (!c->parts) vi_store(sums, f->parts[q]);
+    for (int64_t part = 0; part < c->parts; part++)
+      f->parts[q] += vi_load(sums + part * tauto_partial_sums_room(c->channels));
+  }
+  return c->parts;
+}
+
 TAUTO_INLINE void pool_vectors(fold_kind k, int pixels, const pool_call *c, const pool_numbers *n, const uint8_t *x,
                                uint8_t *y, int64_t bytes, bool side_by_side) {
   int64_t x_step = side_by_side ? TAUTO_BYTES : c->x_step, y_step = side_by_side ? TAUTO_BYTES : c->y_step;
   folded f[PIXELS] = {0};
-  for (int64_t deep = 0; deep < c->box[0]; deep++)
+  for (int64_t deep = 0; deep < c->box[0] && !(k.sums && c->parts); deep++)
     for (int64_t down = 0; down < c->box[1]; down++) {
       const uint8_t *row = x + deep * c->box_steps[0] + down * c->box_steps[1];
       for (int64_t across = 0; across < c->box[2]; across++)
         TAUTO_UNROLL for (int64_t i = 0; i < pixels; i++)
             fold_in(k, vb_load_up_to(row + across * c->box_steps[2] + i * x_step, bytes) ^ n->flip, &f[i]);
     }
+  if (k.sums && c->sums && !share_sums(k, c, (y - c->y) >> k.is_wide, f)) return;
   TAUTO_UNROLL for (int64_t i = 0; i < pixels; i++) vb_store_up_to(y + i * y_step, levels_of(k, c, n, f[i]), bytes);
 }
 

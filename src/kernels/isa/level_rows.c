@@ -76,9 +76,8 @@ TAUTO_INLINE void summarize(const tauto_level_softmax *s, uint8_t flip, const ui
   vi_store(r->reciprocals, vi_splat(INT32_MAX));
   for (int64_t i = 0; i < rows; i++) r->greatest[i] = greatest_level(x + i * s->length, s->length, flip) ^ flip;
   for (int64_t i = 0; i < rows; i++, x += s->length) {
-    int64_t sum = 0;
-    _Pragma("GCC unroll 2") for (int64_t at = 0; at < s->length; at++) sum +=
-        s->terms[(uint8_t)(r->greatest[i] - x[at])];
+    int64_t sum = 0, length = s->length;
+    _Pragma("GCC unroll 2") for (int64_t at = 0; at < length; at++) sum += s->terms[(uint8_t)(r->greatest[i] - x[at])];
     sum = tauto_min(sum, INT32_MAX);
     int zeros = __builtin_clz((uint32_t)sum);
     r->reciprocals[i] = (int32_t)(sum << (zeros - 1));

@@ -33,8 +33,30 @@ static int64_t even_part(int64_t size, int64_t most, int64_t unit) {
   return tauto_ceil_div(tauto_ceil_div(size, tauto_ceil_div(size, tauto_max(most, 1))), unit) * unit;
 }
 
+/* The blocks of a band of rows share cache lines, so it should stay in the second-level cache. Threads take equally
+ * many bands, as in the layers around this one, so that each finds its input in its own cache. They share the channels
+ * only if there are too few bands. */
+static void cut_bands(tauto_level_depthwise *conv, int64_t row_bytes, int64_t threads) {
+  enum { BAND_BYTES = 192 << 10, ROWS_FOR_A_GROUP = 4, FEWEST_ROWS = 3, FEWEST_OUTPUTS = 8 << 10 };
+  const tauto_depthwise_filter *f = conv->filter;
+  const tauto_geometry *g = &conv->geometry;
+  int64_t classes = conv->lattices[DOWN].classes, rows = tauto_ceil_div(g->out.size[DOWN], classes);
+  int64_t planes = g->batch * g->out.size[DEEP],
+          outputs = g->batch * tauto_product(g->out.size, TAUTO_SPATIAL) * f->channels;
+  threads = tauto_clamp(outputs / FEWEST_OUTPUTS, 1, threads);
+  int64_t unit = tauto_max(threads / tauto_gcd(planes, threads), 1);
+  int64_t bands = tauto_ceil_div(rows, tauto_max(BAND_BYTES / row_bytes, ROWS_FOR_A_GROUP * f->groups));
+  bands = tauto_max(tauto_min(tauto_ceil_div(bands, unit) * unit, rows / FEWEST_ROWS), 1);
+  conv->rows = tauto_ceil_div(rows, bands) * classes;
+  int64_t tasks =
+      planes * tauto_ceil_div(g->out.size[DOWN], conv->rows) * tauto_ceil_div(g->out.size[ACROSS], conv->columns);
+  int64_t shares = tauto_max(tauto_ceil_div(threads, tasks), 1);
+  conv->channels =
+      even_part(f->channels, tauto_ceil_div(f->channels, shares), tauto_max(f->form->block, TAUTO_CACHE_LINE));
+}
+
 void tauto_level_depthwise_plan(tauto_level_depthwise *conv, int threads) {
-  enum { RING_BYTES = 20 << 10, BAND_BYTES = 192 << 10, FEWEST_ROWS = 4, TASK_OUTPUTS = 16 << 10 };
+  enum { RING_BYTES = 20 << 10 };
   const tauto_depthwise_filter *f = conv->filter;
   const tauto_geometry *g = &conv->geometry;
   for (int axis = 0; axis < TAUTO_SPATIAL; axis++) conv->lattices[axis] = lattice_of(g, axis);
@@ -48,15 +70,7 @@ void tauto_level_depthwise_plan(tauto_level_depthwise *conv, int threads) {
   if (tile < columns && tile % (TAUTO_DEPTHWISE_PIXELS - 1)) tile = even_part(tile, tile, TAUTO_DEPTHWISE_PIXELS);
   conv->columns = tile * across->classes;
   conv->scratch_size = (size_t)((lines * width_of(conv, tile) + TAUTO_DEPTHWISE_PIXELS * across->stride) * pixel_bytes);
-  /* The blocks of a band share cache lines, so it should stay in the second-level cache. Threads take bands if they
-   * can, since the layers around this one are cut that way too. */
-  int64_t rows = tauto_ceil_div(g->out.size[DOWN], down->classes), planes = g->batch * g->out.size[DEEP];
-  int64_t row_bytes = f->kernel[DEEP] * down->stride * width_of(conv, tile) * f->channels;
-  int64_t band = tauto_min(BAND_BYTES / row_bytes, tauto_ceil_div(rows * planes, threads));
-  conv->rows = even_part(rows, tauto_max(band, FEWEST_ROWS * f->groups), f->sets) * down->classes;
-  int64_t pixels = tauto_min(conv->rows, g->out.size[DOWN]) * tauto_min(conv->columns, g->out.size[ACROSS]);
-  conv->channels =
-      threads == 1 ? f->channels : even_part(f->channels, TASK_OUTPUTS / pixels, tauto_max(block, TAUTO_CACHE_LINE));
+  cut_bands(conv, f->kernel[DEEP] * down->stride * width_of(conv, tile) * f->channels, threads);
 }
 
 typedef struct {
@@ -83,18 +97,22 @@ static int64_t describe_axis(const tauto_level_depthwise *conv, int axis, int64_
   return start * g->in.step[axis];
 }
 
+static int64_t result_size(const tauto_depthwise_filter *f) {
+  return f->result == TAUTO_FLOAT32 ? (int64_t)sizeof(float) : f->result == TAUTO_INT16 ? (int64_t)sizeof(int16_t) : 1;
+}
+
 /* Computes a tile in each block of a range. `call` has its x and y at the channel 0. */
 static void compute_blocks(const tauto_depthwise_filter *f, tauto_level_depthwise_call call, int64_t first,
                            int64_t end) {
-  int64_t block = f->form->block;
+  int64_t block = f->form->block, y_size = result_size(f);
   call.origin += first << call.is_wide;
-  call.y += first << call.is_wide;
+  call.y += first * y_size;
   call.weights = f->weights + (size_t)(first / block) * f->block_bytes;
   for (call.channel = first; call.channel < end; call.channel += block) {
     call.channels = tauto_min(end - call.channel, block);
     f->form->compute(&call);
     call.origin += call.channels << call.is_wide;
-    call.y += call.channels << call.is_wide;
+    call.y += call.channels * y_size;
     call.weights += f->block_bytes;
   }
 }
@@ -109,12 +127,20 @@ static tauto_level_depthwise_call common_call(const depthwise_job *j, int worker
                                       .shear = f->is_sheared ? j->conv->lattices[ACROSS].dilation : 0,
                                       .x = j->x,
                                       .is_wide = f->input == TAUTO_INT16,
+                                      .gives_floats = f->result == TAUTO_FLOAT32,
                                       .rounds_once = f->rounds_once,
                                       .flip = (f->input == TAUTO_INT8) == f->form->takes_signed ? 0 : INT8_MAX + 1,
                                       .pad = (uint8_t)f->zero,
                                       .rescaling = &f->rescaling,
                                       .ring = tauto_scratch_of(j->scratch, worker),
                                       .ring_rows = ring_rows(f)};
+}
+
+static void apply_function(const depthwise_job *j, void *y, int64_t pixels, int64_t channels) {
+  int64_t step = j->conv->geometry.out.channels;
+  if (channels == step) step = channels *= pixels, pixels = 1;
+  if (j->conv->table) j->isa->look_up(j->conv->table, y, step, y, step, pixels, channels);
+  if (j->conv->function.kind) j->isa->map(j->conv->function, y, y, pixels, channels, step);
 }
 
 static void run_task(const void *context, int64_t task, int worker) {
@@ -139,10 +165,9 @@ static void run_task(const void *context, int64_t task, int worker) {
       compute_blocks(conv->filter, call, first, end);
     }
   }
-  for (int64_t row = top; conv->table && row < bottom; row++) {
-    uint8_t *y = plane + row * g->out.step[DOWN] + left * g->out.step[ACROSS] + first;
-    j->isa->look_up(conv->table, y, g->out.step[ACROSS], y, g->out.step[ACROSS], right - left, end - first);
-  }
+  for (int64_t row = top; row < bottom; row++)
+    apply_function(j, plane + row * g->out.step[DOWN] + left * g->out.step[ACROSS] + first * result_size(conv->filter),
+                   right - left, end - first);
 }
 
 void tauto_level_depthwise_run(tauto_cpu cpu, const tauto_level_depthwise *conv, const uint8_t *x, uint8_t *y,

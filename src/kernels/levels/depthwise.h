@@ -9,9 +9,10 @@ typedef struct tauto_depthwise_filter {
   /* The caller sets these. */
   int64_t channels;
   int64_t kernel[TAUTO_SPATIAL], stride[TAUTO_SPATIAL], dilation[TAUTO_SPATIAL];
-  tauto_dtype input; /* if it is int16, so is the result, and the zero point is 0 */
-  int32_t zero;      /* of the input */
-  bool rounds_once;  /* as in the microkernel's call */
+  /* Bytes give bytes or float32. int16 gives int16, and has the zero point 0. */
+  tauto_dtype input, result;
+  int32_t zero;     /* of the input */
+  bool rounds_once; /* as in the microkernel's call */
   const tauto_depthwise_form *form;
 
   /* tauto_depthwise_lay_out sets these. */
@@ -42,7 +43,8 @@ typedef struct tauto_level_depthwise {
   /* The caller sets these. The input has as many channels as the output, and their steps count bytes. */
   const tauto_depthwise_filter *filter;
   tauto_geometry geometry;
-  const uint8_t *table; /* NULL, or what each resulting byte is replaced by */
+  const uint8_t *table;    /* NULL, or what each resulting byte is replaced by */
+  tauto_function function; /* of each resulting float */
 
   /* tauto_level_depthwise_plan sets the rest. A task has so many rows, columns and channels of one plane. */
   tauto_depthwise_lattice lattices[TAUTO_SPATIAL];

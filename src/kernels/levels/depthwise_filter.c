@@ -25,7 +25,7 @@ static int64_t lane_of(const tauto_depthwise_filter *f, int64_t channel) {
   int64_t block = f->form->block, i = channel % block;
   if (f->input == TAUTO_INT16)
     return i / (block / 2) * (block / 2) + i % 8 / 4 * (block / QUARTERS) + i % (block / 2) / 8 * 4 + i % 4;
-  if (channel - i + block > f->channels) return i;
+  if (channel - i + block > f->channels || f->result == TAUTO_FLOAT32) return i;
   return i % 16 / 4 * (block / QUARTERS) + i / 16 * 4 + i % 4;
 }
 

@@ -9,16 +9,24 @@ enum { ACROSS = TAUTO_SPATIAL - 1 };
 
 typedef struct {
   const tauto_isa *isa;
+  tauto_threads *threads;
   const tauto_level_pooling *pooling;
   const uint8_t *x;
   uint8_t *y;
-  int64_t size; /* of a level */
+  int64_t size;  /* of a level */
+  int32_t *sums; /* of the parts of a single window */
 } pool_job;
 
 /* The part of a window that meets the input, in elements. */
 typedef struct {
   int64_t corner, padded_taps, taps[TAUTO_SPATIAL];
 } window_box;
+
+int64_t tauto_most_taps(const tauto_geometry *g) {
+  int64_t taps = 1;
+  for (int axis = 0; axis < TAUTO_SPATIAL; axis++) taps *= tauto_min(g->kernel[axis], g->in.size[axis]);
+  return taps;
+}
 
 static void meet_axis(const tauto_geometry *g, int axis, int64_t at, window_box *box) {
   int64_t skipped = tauto_taps_before(g, axis, at, 0), size = g->in.size[axis];
@@ -65,6 +73,47 @@ static void pool_narrow_pixels(const pool_job *j, const tauto_level_pool_call *c
   }
 }
 
+/* ---- One large window ----
+ *
+ * Each thread sums the rows that it wrote in the layer before, which is quicker than fetching another's. */
+
+typedef struct {
+  const tauto_isa *isa;
+  tauto_level_pool_call whole;
+  int64_t parts;
+} window_job;
+
+static void sum_part(const void *context, int64_t part, int worker) {
+  const window_job *j = context;
+  tauto_level_pool_call call = j->whole;
+  int axis = 0;
+  while (axis < ACROSS && call.box[axis] == 1) axis++;
+  int64_t first = call.box[axis] * part / j->parts;
+  call.box[axis] = call.box[axis] * (part + 1) / j->parts - first;
+  call.x += first * call.box_steps[axis];
+  call.sums += part * tauto_partial_sums_room(call.channels);
+  j->isa->pool_levels(&call);
+}
+
+static void sum_in_parts(const pool_job *j, tauto_level_pool_call call) {
+  call.sums = j->sums;
+  tauto_parallel_for(j->threads, j->pooling->parts, sum_part,
+                     &(window_job){.isa = j->isa, .whole = call, .parts = j->pooling->parts});
+  call.parts = j->pooling->parts;
+  j->isa->pool_levels(&call);
+}
+
+size_t tauto_level_pool_plan(tauto_level_pooling *p, int threads) {
+  enum { FEWEST_LEVELS = 16 << 10, FEWEST_TAPS = 16 }; /* in a part */
+  const tauto_geometry *g = &p->geometry;
+  int64_t taps = tauto_most_taps(g), channels = g->out.channels;
+  bool is_single = p->rescaling && g->batch * tauto_product(g->out.size, TAUTO_SPATIAL) == 1 && channels > 1;
+  p->parts = is_single ? tauto_clamp(tauto_min(taps * channels / FEWEST_LEVELS, taps / FEWEST_TAPS), 1, threads) : 1;
+  return p->parts > 1 ? (size_t)(p->parts * tauto_partial_sums_room(channels)) * sizeof(int32_t) : 0;
+}
+
+/* ---- Blocks ---- */
+
 /* A block's matrix is one row of the output, its rows are pixels, and its columns are channels. */
 static void pool_block(const void *context, tauto_block b) {
   const pool_job *j = context;
@@ -89,24 +138,34 @@ static void pool_block(const void *context, tauto_block b) {
       call.rescaling = p->rescaling(p->context, tauto_product(box.taps, TAUTO_SPATIAL), box.padded_taps);
     call.x = j->x + box.corner * j->size;
     call.y = j->y + (to + pixel * g->out.step[ACROSS]) * j->size;
-    if (call.pixels > 1 && call.x_step > call.y_step && 2 * call.x_step <= j->isa->lanes * (int64_t)sizeof(float))
+    if (p->parts > 1)
+      sum_in_parts(j, call);
+    else if (call.pixels > 1 && call.x_step > call.y_step && 2 * call.x_step <= j->isa->lanes * (int64_t)sizeof(float))
       pool_narrow_pixels(j, &call);
     else
       j->isa->pool_levels(&call);
   }
 }
 
-void tauto_level_pool_run(tauto_cpu cpu, const tauto_level_pooling *pooling, const uint8_t *x, uint8_t *y) {
+void tauto_level_pool_run(tauto_cpu cpu, const tauto_level_pooling *pooling, const uint8_t *x, uint8_t *y,
+                          int32_t *temporary) {
   enum { LEVELS_FOR_A_FLOAT = 8 }; /* in the time that a block's cost counts */
   const tauto_geometry *g = &pooling->geometry;
-  int64_t taps = 1;
-  for (int axis = 0; axis < TAUTO_SPATIAL; axis++) taps *= tauto_min(g->kernel[axis], g->in.size[axis]);
   tauto_blocks blocks = {.matrices = g->batch * g->out.size[0] * g->out.size[1],
                          .rows = g->out.size[ACROSS],
                          .columns = g->out.channels,
-                         .cost = taps / LEVELS_FOR_A_FLOAT,
+                         .cost = tauto_most_taps(g) / LEVELS_FOR_A_FLOAT,
                          .least_columns = TAUTO_CACHE_LINE,
                          .work = pool_block};
-  pool_job job = {.isa = cpu.isa, .pooling = pooling, .x = x, .y = y, .size = pooling->dtype == TAUTO_INT16 ? 2 : 1};
-  tauto_for_blocks(cpu.threads, blocks, &job);
+  pool_job job = {.isa = cpu.isa,
+                  .threads = cpu.threads,
+                  .sums = temporary,
+                  .pooling = pooling,
+                  .x = x,
+                  .y = y,
+                  .size = pooling->dtype == TAUTO_INT16 ? 2 : 1};
+  if (pooling->parts > 1)
+    pool_block(&job, (tauto_block){.rows = 1, .columns = blocks.columns});
+  else
+    tauto_for_blocks(cpu.threads, blocks, &job);
 }

@@ -31,7 +31,18 @@ typedef struct tauto_level_pool_call {
   uint8_t *y;
   int64_t x_step, y_step; /* between pixels */
   tauto_sum_rescaling rescaling;
+  /* The sum of one pixel with several channels may be made in parts. A call with `sums` and no `parts` stores its own
+   * there, in an order that only the microkernel knows, and takes tauto_partial_sums_room. One with both reads that
+   * many such lists in place of its box. */
+  int32_t *sums;
+  int64_t parts;
 } tauto_level_pool_call;
+
+/* Returns the room for the partial sums of so many channels. */
+static inline int64_t tauto_partial_sums_room(int64_t channels) {
+  enum { WIDEST_BLOCK = 64 };
+  return (channels + WIDEST_BLOCK - 1) / WIDEST_BLOCK * WIDEST_BLOCK;
+}
 
 /* ---- Resizing ---- */
 
@@ -76,6 +87,7 @@ typedef struct tauto_level_depthwise_call {
   int64_t shear;                       /* if not 0, a group is one row several times, each so many pixels on */
   int64_t channel, channels;           /* the block's first, and how many it has */
   bool is_wide;                        /* the inputs and the results are int16, which takes a group of 2 */
+  bool gives_floats;                   /* a result is the float32 sum times its factor, and no block counts as full */
   bool rounds_once; /* TAUTO_ROUND_TWICE leaves out its first rounding, and takes all halves upwards */
   const uint8_t *x;
   int64_t origin;    /* where position 0 of all axes is, or would be, in x */

@@ -37,6 +37,12 @@ static tauto_value *depthwise(sample *s) {
   if (taps < 200 && chance(s, 5)) from = to = TAUTO_INT16;
   tauto_quantized_attrs attrs = random_attrs(s, from, to, chance(s, 8) ? 0.004 : sqrt((double)taps));
   if (from == TAUTO_INT16 && chance(s, 2)) attrs.rescale = TAUTO_RESCALE_SHORT;
+  if (from != TAUTO_INT16 && chance(s, 6)) {
+    tauto_quantization x = attrs.x;
+    attrs = tauto_quantized_attrs_for(to = TAUTO_FLOAT32, (tauto_quantization){.scale = 1});
+    attrs.x = x;
+    attrs.rescale = TAUTO_RESCALE_FLOAT32;
+  }
   attrs.window = w;
   attrs.other = random_grid(s, stored, 1);
   if (!chance(s, 4)) attrs.other.zero = tauto_lowest_level(stored) - INT8_MIN;
@@ -50,9 +56,10 @@ static tauto_value *depthwise(sample *s) {
   if (chance(s, 2)) in[TAUTO_PRODUCT_SCALES] = random_list(s, TAUTO_FLOAT32, channels, 1e-4, 8e-3);
   if (!chance(s, 4)) in[TAUTO_PRODUCT_BIAS] = random_list(s, TAUTO_INT32, channels, -2e4, 2e4);
   if (chance(s, 6)) in[TAUTO_PRODUCT_ZEROS] = random_list(s, stored, channels, 0, INT8_MAX);
-  if (attrs.rescale == TAUTO_RESCALE_FLOAT32 && chance(s, 3))
+  if (attrs.rescale == TAUTO_RESCALE_FLOAT32 && to != TAUTO_FLOAT32 && chance(s, 3))
     in[TAUTO_PRODUCT_SHIFTS] = random_list(s, TAUTO_FLOAT32, channels, -30, 30);
   tauto_value *y = tauto_emit_list(&s->builder, &tauto_op_quantized_conv, &attrs, in, TAUTO_PRODUCT_INPUTS);
+  if (to == TAUTO_FLOAT32) return chance(s, 2) ? EMIT(&s->builder, relu, y) : y;
   return to != TAUTO_INT16 && chance(s, 3) ? through_table(s, y, byte_type(s)) : y;
 }
 
@@ -150,6 +157,12 @@ static tauto_value *reduction(sample *s) {
   int count = 0;
   for (int axis = 0; axis < shape.rank; axis++)
     if (shape.dims[axis] * terms < 30000 && chance(s, 2)) terms *= shape.dims[axes[count++] = axis];
+  if (chance(s, 8)) { /* one window, which threads share */
+    shape = (tauto_tensor){.rank = 2, .dims = {0, ONE_OF(s, level_channels)}};
+    shape.dims[0] = terms = tauto_min(sample_pick(s, 40000, 60000) / shape.dims[1], 30000);
+    axes[0] = 0;
+    count = 1;
+  }
   if (!count) shape.dims[axes[count++] = 0] = terms = 5;
   tauto_quantized_attrs attrs = random_attrs(s, from, to, op == &tauto_op_quantized_sum ? (double)terms : 1);
   attrs.reduce.keepdims = chance(s, 2);
