@@ -37,6 +37,15 @@ static bool refine(const tauto_cutting *cutting, tauto_row_blocks blocks, int th
   return !(has_few_rows(blocks) && tasks->count >= threads) && cutting->shrink(cutting->context);
 }
 
+/* The bfloat16 mode computes deep layers directly, so a task that fits the cache may be long. A thread that falls
+ * behind would then keep the others waiting. */
+static bool is_long(const tauto_cutting *cutting, tauto_row_blocks blocks, int threads, tauto_panel_tasks tasks) {
+  const double long_work = 2e7; /* in multiply-adds */
+  const tauto_packed_weights *weights = cutting->weights;
+  double columns = (double)tauto_min(tasks.panels_per_task * weights->panel, weights->rounded_width);
+  return weights->microkernels->rounding && threads > 1 && blocks.rows * cutting->terms * columns > long_work;
+}
+
 tauto_panel_tasks tauto_share_panels(const tauto_cutting *cutting, int threads) {
   int64_t panels = tauto_panel_count(cutting->weights);
   tauto_panel_tasks tasks = {.panels_per_task = panels};
@@ -45,7 +54,8 @@ tauto_panel_tasks tauto_share_panels(const tauto_cutting *cutting, int threads) 
     blocks = cutting->measure(cutting->context);
     tasks.shares = tauto_ceil_div(panels, tasks.panels_per_task);
     tasks.count = blocks.count * tasks.shares;
-  } while (!tauto_tasks_are_balanced(tasks.count, threads) && refine(cutting, blocks, threads, &tasks));
+  } while ((!tauto_tasks_are_balanced(tasks.count, threads) || is_long(cutting, blocks, threads, tasks)) &&
+           refine(cutting, blocks, threads, &tasks));
   tasks.maps_last = blocks.rows * (double)(tasks.panels_per_task * cutting->weights->panel) <= TAUTO_TASK_OUTPUTS;
   return tasks;
 }

@@ -1,15 +1,15 @@
 /* The products of the bfloat16 mode on VDPBF16PS. In each lane it adds the product of two high halves and then that of
  * two low halves, as two fused multiply-adds that flush denormal numbers. So it takes two steps along one chain.
  *
- * A register block holds both chains of a group, and so a panel is only two vectors wide. A panel of one vector
- * would load an input for every instruction. So there the two chains of a column lie in neighbouring lanes, and two
- * instructions share each quad of inputs. */
+ * A register block holds both chains of a group and their totals, and so a panel is only two vectors wide. A panel of
+ * one vector would load an input for every instruction. So there the two chains of a column lie in neighbouring lanes,
+ * and two instructions share each quad of inputs. */
 #include "kernels/isa/bfloat16.h"
 #include "kernels/isa/fetching.h"
 #include "kernels/isa/flushing.h"
 #include "kernels/isa/register_block.h"
 
-enum { PANEL_VECTORS = 2, WIDE_ROWS = 6, NARROW_ROWS = 8 };
+enum { PANEL_VECTORS = 2, WIDE_ROWS = 5, NARROW_ROWS = 8 };
 
 /* ---- The instructions ---- */
 
@@ -120,16 +120,14 @@ TAUTO_INLINE void register_block(const tauto_gemm_call *c, int64_t row, fetcher 
   choose_fetches(fetching);
   begin_flushing();
   for (const tauto_term_run *run = c->runs; run < c->runs_end; run++, w += (uint64_t)c->group / 2 * width) {
-    bool adds = vectors == 1 || run > c->runs || !c->first; /* zeros are not worth their way to memory and back */
-    if (adds) EACH_ROW EACH_VECTOR totals[m][v] = sum[m][v];
-    if (vectors > 1) __asm__("" : "+m"(totals)); /* the chains need all the registers */
+    EACH_ROW EACH_VECTOR totals[m][v] = sum[m][v];
     w += (uint64_t)run->skipped / 2 * width;
     fetch_some(fetching);
     if (vectors > 1)
       sum_group(x, run, w, sum, rows, vectors);
     else
       sum_narrow_group(x, run, w, sum, rows);
-    if (adds) EACH_ROW EACH_VECTOR sum[m][v] = add_flushing(sum[m][v], totals[m][v]);
+    EACH_ROW EACH_VECTOR sum[m][v] = add_flushing(sum[m][v], totals[m][v]);
   }
   end_flushing();
   EACH_ROW EACH_VECTOR sum[m][v] = pinned(sum[m][v]);
