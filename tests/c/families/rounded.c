@@ -29,7 +29,7 @@ static tauto_value *with_rounded_operand(sample *s, const char *name) {
 static tauto_value *convolution(sample *s) {
   static const char *const kinds[] = {"convolution", "transposed convolution", "mostly padded convolution",
                                       "sliced convolution"};
-  return in_bfloat16(s, ONE_OF(s, kinds));
+  return in_bfloat16(s, chance(s, 5) ? "mostly padded convolution" : ONE_OF(s, kinds)); /* it always has the depth */
 }
 
 static tauto_value *expansion(sample *s) { return in_bfloat16(s, "expanded depthwise convolution"); }
@@ -94,10 +94,14 @@ static tauto_value *network(sample *s) {
 }
 
 const family rounded_families[] = {
-    {.name = "rounded convolution", .build = convolution, .count = 500, .kernel = "direct-bf16"},
-    {.name = "rounded expansion", .build = expansion, .count = 80, .kernel = "expanding-bf16"},
-    {.name = "rounded prologue", .build = prologue, .count = 80, .kernel = "direct-bf16"},
-    {.name = "rounded matrix product", .build = matrix_product, .count = 300, .kernel = "matrix-bf16"},
-    {.name = "rounded attention", .build = attention, .count = 200, .kernel = "attention-bf16"},
-    {.name = "rounded network", .build = network, .count = 100, .kernel = "direct-bf16"},
+    {.name = "rounded convolution", .build = convolution, .count = 500, .kernel = "direct-bf16", .stays_on_host = true},
+    {.name = "rounded expansion", .build = expansion, .count = 80, .kernel = "expanding-bf16", .stays_on_host = true},
+    {.name = "rounded prologue", .build = prologue, .count = 80, .kernel = "direct-bf16", .stays_on_host = true},
+    {.name = "rounded matrix product",
+     .build = matrix_product,
+     .count = 300,
+     .kernel = "matrix-bf16",
+     .stays_on_host = true},
+    {.name = "rounded attention", .build = attention, .count = 200, .kernel = "attention-bf16", .stays_on_host = true},
+    {.name = "rounded network", .build = network, .count = 100, .kernel = "direct-bf16", .stays_on_host = true},
     {0}};
