@@ -70,9 +70,9 @@ static bool reads_rounded(const tauto_step *step, int position) {
          tauto_conv_reads_rounded(step->calls->conv, part);
 }
 
-/* A stage costs one more pass, which pays only for an output that the second-level cache would not hold. */
+/* A stage costs one more pass, which pays only for an output that is far larger than the first-level cache. */
 static bool should_round_output(const rounder *r, const tauto_step *step) {
-  enum { LEAST_STAGED = 128 * 1024 };
+  enum { LEAST_STAGED = 32 * 1024 };
   const tauto_conv *conv = step->calls->conv;
   const tauto_value *y = step->out[0];
   if (!may_be_rounded(r, y) || (facts_of(r, y)->is_pooled && !has_order_of_integers(&conv->epilogue))) return false;

@@ -68,8 +68,7 @@ bool tauto_conv_reads_rounded(const tauto_conv *c, int part) {
 
 tauto_output_rounding tauto_conv_rounds_output(const tauto_conv *c) {
   const tauto_filter *f = c->filter;
-  if (f->multiplier || f->width % TAUTO_TERM_QUAD || c->sparse || c->geometry.out.channel_step != 1)
-    return TAUTO_NEVER_ROUNDED;
+  if (f->width % TAUTO_TERM_QUAD || c->sparse || c->geometry.out.channel_step != 1) return TAUTO_NEVER_ROUNDED;
   return tauto_rounding_for(&f->packed) && !c->epilogue.function.kind ? TAUTO_ROUNDED_AT_ONCE
                                                                       : TAUTO_ROUNDED_FROM_STAGE;
 }

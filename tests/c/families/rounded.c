@@ -56,6 +56,21 @@ static tauto_value *layer(sample *s, tauto_value *x, int64_t width, int64_t taps
   return EMIT_ATTRS(&s->builder, conv, &w, x, weights, sample_weights(s, 1, &width, 1));
 }
 
+static tauto_value *depthwise(sample *s, tauto_value *x, int64_t depth) {
+  tauto_window w = tauto_window_new(2, TAUTO_CHANNELS_LAST);
+  w.rule = TAUTO_PAD_SAME;
+  w.kernel[0] = w.kernel[1] = 3;
+  w.groups = chance(s, 3) ? depth / 2 : depth;
+  int64_t width = chance(s, 4) ? 4 * depth : depth;
+  return EMIT_ATTRS(&s->builder, conv, &w, x, sample_weights(s, 4, (int64_t[]){width, depth / w.groups, 3, 3}, 0.3));
+}
+
+/* Some activation, without which the engine would merge two layers. */
+static tauto_value *bend(sample *s, tauto_value *x) {
+  tauto_value *y = chance(s, 3) ? activate(s, x) : x;
+  return y == x ? EMIT(&s->builder, relu, x) : y;
+}
+
 /* Pools an image, and brings it back to its size. */
 static tauto_value *down_and_up(sample *s, tauto_value *x, int64_t depth) {
   tauto_window w = tauto_window_new(2, TAUTO_CHANNELS_LAST);
@@ -75,15 +90,16 @@ static tauto_value *network(sample *s) {
   enter_mode(s);
   s->tolerance = one_rounding;
   s->batched = true;
-  bool is_large = chance(s, 12), has_planes = chance(s, 3);
-  int64_t batch = sample_pick(s, 1, 2), height = is_large ? 64 : 2 * sample_pick(s, 1, 4);
-  int64_t length = is_large ? 130 : 2 * sample_pick(s, 1, 11),
+  bool is_large = chance(s, 5), has_planes = chance(s, 3);
+  int64_t batch = sample_pick(s, 1, 2), height = is_large ? 32 : 2 * sample_pick(s, 1, 4);
+  int64_t length = is_large ? 66 : 2 * sample_pick(s, 1, 11),
           depth = is_large ? 3 : sample_pick(s, 1, has_planes ? 4 : 24);
-  int64_t width = is_large ? 16 : ONE_OF(s, widths);
+  int64_t width = is_large ? 16 + 4 * sample_pick(s, 0, 1) : ONE_OF(s, widths);
   tauto_value *x = has_planes ? sample_input(s, 4, (int64_t[]){batch, depth, height, length})
                               : sample_input(s, 4, (int64_t[]){batch, height, length, depth});
   x = layer(s, has_planes ? EMIT_TRANSPOSE(b, x, 0, 2, 3, 1) : x, width, is_large ? 1 : has_planes ? 5 : 3);
-  x = chance(s, 3) ? activate(s, x) : EMIT(b, relu, x);
+  x = bend(s, x);
+  if (is_large && chance(s, 2)) x = bend(s, depthwise(s, x, width));
   if (is_large) return layer(s, x, 9, 1);
   if (chance(s, 4)) x = EMIT(b, relu, EMIT(b, add, layer(s, x, width, 1), x));
   tauto_value *up = down_and_up(s, x, width);
