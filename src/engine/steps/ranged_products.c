@@ -12,7 +12,7 @@ static tauto_status find_range(tauto_cpu cpu, const void *arguments, const tauto
       tauto_find_sample_range(cpu, tauto_frame_data(frame, step->in[0]), *(const int64_t *)arguments);
   float scale = r.most == r.least ? 1 : (r.most - r.least) / UINT8_MAX, zero = nearbyintf(-r.least / scale);
   *(float *)tauto_frame_data(frame, step->out[TAUTO_RANGE_SCALE]) = isnan(scale) ? NAN : scale;
-  *(uint8_t *)tauto_frame_data(frame, step->out[TAUTO_RANGE_ZERO]) = zero > 0 ? (uint8_t)fminf(zero, UINT8_MAX) : 0;
+  *(uint8_t *)tauto_frame_data(frame, step->out[TAUTO_RANGE_ZERO]) = (uint8_t)(zero > 0 ? fminf(zero, UINT8_MAX) : 0);
   return TAUTO_OK;
 }
 
