@@ -151,7 +151,7 @@ extern const tauto_op tauto_op_quantized_prod;
  * `other.scale`, and an int32 bias of a 1024th of that scale. It has only TFLite's rule. */
 extern const tauto_op tauto_op_quantized_gate_norm;
 
-/* resize.c: it is linear along at most two axes, and its result has the quantisation of its input. */
+/* resize.c: it is linear along at most two axes. Under TFLite's rules it keeps the quantisation of its input. */
 extern const tauto_op tauto_op_quantized_resize;
 
 /* rows.c: these work along the last axis. The functions give the one quantisation that each result can have. */
