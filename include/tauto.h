@@ -207,6 +207,8 @@ typedef struct tauto_read_options {
    * passed over, so that one list can serve several models. */
   const tauto_array *initializers;
   size_t initializer_count;
+  /* Whose kernels a quantised TFLite model rounds like: "litert", the default, or "micro", for TFLite Micro. */
+  const char *rounding;
 } tauto_read_options;
 #define TAUTO_READ_OPTIONS_INIT .struct_size = sizeof(tauto_read_options)
 
@@ -330,7 +332,7 @@ TAUTO_API tauto_status tauto_model_verify_bfloat16(const tauto_model *model, con
 
 typedef struct tauto_convert_options {
   size_t struct_size;
-  const char *format; /* "onnx", "keras", "savedmodel" (a folder) or "graphdef"; by default the extension tells */
+  const char *format; /* "onnx", "tflite", "keras", "savedmodel" or "graphdef"; by default the extension tells */
   int opset;          /* by default the source's own if it is ONNX, otherwise 17 or the first that suffices */
   bool exact;         /* keep to rewrites that change no bit */
   tauto_style style;  /* of the report */
@@ -338,7 +340,7 @@ typedef struct tauto_convert_options {
   const char *inputs_as_nchw, *outputs_as_nchw, *inputs_as_nhwc, *outputs_as_nhwc;
   bool external_data; /* put the weights into a file beside the model, as is done anyway above 2 GB */
   bool list_changes;  /* report the nodes before and after, by operator and by rule */
-  const char *target; /* "tensorrt" rewrites what TensorRT's parser rejects, and refuses what cannot be rewritten */
+  const char *target; /* one of those of tauto_check, for which the model is rewritten as far as it can be */
   bool no_verify;     /* do not read the result back and compare it with the model */
   const tauto_verify_options *verify; /* for that check; any inputs are tried besides made-up ones; may be NULL */
   const tauto_array *against;         /* what the source's own framework gives for those inputs, to be judged as well */
@@ -348,6 +350,9 @@ typedef struct tauto_convert_options {
   bool float16;
   bool inputs_are_made_up; /* those of `verify` then serve only the check, and say nothing of real ones */
   char unused[6];
+  /* For TFLite: "int8" or "uint8" makes levels of the float ports of a quantised model. By default they stay "float32".
+   */
+  const char *ports;
 } tauto_convert_options;
 #define TAUTO_CONVERT_OPTIONS_INIT .struct_size = sizeof(tauto_convert_options)
 
@@ -357,7 +362,7 @@ TAUTO_API tauto_status tauto_model_convert(const tauto_model *model, const char 
 
 typedef struct tauto_check_options {
   size_t struct_size;
-  const char *target; /* "onnx", the default, or "tensorrt" */
+  const char *target; /* "onnx", the default, "tensorrt", "tflite", "tflite-gpu" or "tflite-micro" */
   tauto_style style;
   int unused;
 } tauto_check_options;
@@ -399,12 +404,16 @@ typedef struct tauto_quantize_options {
   bool no_verify;
   char unused[2];
   const tauto_feed_options *pictures; /* for those of `calibration`; may be NULL */
+  /* These are as for a conversion too. */
+  const char *format, *target, *ports;
+  const char *inputs_as_nchw, *outputs_as_nchw, *inputs_as_nhwc, *outputs_as_nhwc;
 } tauto_quantize_options;
 #define TAUTO_QUANTIZE_OPTIONS_INIT .struct_size = sizeof(tauto_quantize_options)
 
 /* Writes the model as ONNX with int8 weights and uint8 activations, between QuantizeLinear and DequantizeLinear nodes.
- * The ports keep their types. The file appears whole or not at all, and memory does not grow with the number of
- * samples. It fails with TAUTO_CHECK_FAILED if no layer can be in 8 bits at `min_snr`. `report` may be NULL. */
+ * A TFLite file gets int8 operators throughout. By default the ports keep their types. The file appears whole or not at
+ * all, and memory does not grow with the number of samples. It fails with TAUTO_CHECK_FAILED if no layer can be in 8
+ * bits at `min_snr`. `report` may be NULL. */
 TAUTO_API tauto_status tauto_model_quantize(const tauto_model *model, const char *path,
                                             const tauto_quantize_options *options, char **report);
 

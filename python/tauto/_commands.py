@@ -21,6 +21,8 @@ if TYPE_CHECKING:
     from typing_extensions import Unpack
 
 FilePath = str | os.PathLike[str]
+Target = Literal["onnx", "tensorrt", "tflite", "tflite-gpu", "tflite-micro"]
+Ports = Literal["float32", "int8", "uint8"]
 Precision = Literal["float32", "tf32", "float16", "bfloat16"]
 
 
@@ -66,12 +68,13 @@ def convert(
     model: ModelLike,
     path: FilePath | None = None,
     *,
-    to: Literal["onnx", "keras", "savedmodel", "graphdef"] | None = None,
+    to: Literal["onnx", "tflite", "keras", "savedmodel", "graphdef"] | None = None,
     opset: int | None = None,
     exact: bool = False,
     float16: bool = False,
     external_data: bool = False,
-    target: Literal["tensorrt"] | None = None,
+    target: Target | None = None,
+    ports: Ports | None = None,
     inputs_as_nchw: Names | None = None,
     outputs_as_nchw: Names | None = None,
     inputs_as_nhwc: Names | None = None,
@@ -86,8 +89,8 @@ def convert(
 ) -> Conversion:
     """Optimises a model and writes it to `path`, or without one keeps it in memory.
 
-    The path's extension picks the format, unless it has none: .onnx, .keras or .pb. A SavedModel is a folder, and
-    needs `to`.
+    The path's extension picks the format, unless it has none: .onnx, .tflite, .keras or .pb. A SavedModel is a
+    folder, and needs `to`.
 
     Unless `verify` is off, the result is read back and compared with the source. A live model is also run, on `feed` or
     on made-up inputs, and its outputs must be matched; for a file, `against` gives such outputs. A difference beyond
@@ -111,6 +114,7 @@ def convert(
         inputs_are_made_up=feed is None,
         external_data=external_data,
         target=target,
+        ports=ports,
         inputs_as_nchw=join(inputs_as_nchw),
         outputs_as_nchw=join(outputs_as_nchw),
         inputs_as_nhwc=join(inputs_as_nhwc),
@@ -153,13 +157,20 @@ def quantize(
     resize: Resize | None = None,
     pad: bool = False,
     min_snr: float | None = None,
+    to: Literal["onnx", "tflite"] | None = None,
     opset: int | None = None,
     external_data: bool = False,
+    target: Target | None = None,
+    ports: Ports | None = None,
+    inputs_as_nchw: Names | None = None,
+    outputs_as_nchw: Names | None = None,
+    inputs_as_nhwc: Names | None = None,
+    outputs_as_nhwc: Names | None = None,
     verify: bool = True,
     report: FilePath | None = None,
     **read: Unpack[ReadOptions],
 ) -> Conversion:
-    """Writes a model to `path` as ONNX in 8 bits, or without a path keeps it in memory.
+    """Writes a model to `path` as ONNX or TFLite in 8 bits, or without a path keeps it in memory.
 
     `calibration` is real inputs: arrays whose first axis counts the samples, a .npz or .npy file of such arrays, a
     folder of such files, or an iterable that yields batches or single samples. It is read once, and memory does not
@@ -177,7 +188,18 @@ def quantize(
         raise ArgumentError("a model of several files needs a path")
     loaded = load(model, read)
     fields = {"opset": opset or 0, "external_data": external_data, "no_verify": not verify, "page": report}
-    options = _library.QuantizeOptions(style=_library.AS_BOTH, min_snr=min_snr or 0, **fields)
+    options = _library.QuantizeOptions(
+        style=_library.AS_BOTH,
+        min_snr=min_snr or 0,
+        format=to,
+        target=target,
+        ports=ports,
+        inputs_as_nchw=join(inputs_as_nchw),
+        outputs_as_nchw=join(outputs_as_nchw),
+        inputs_as_nhwc=join(inputs_as_nhwc),
+        outputs_as_nhwc=join(outputs_as_nhwc),
+        **fields,
+    )
     options.pictures = ctypes.pointer(feed_options(pixels, mean, std, bgr, resize, pad))
     if calibration is None or isinstance(calibration, (str, os.PathLike)):
         options.calibration = None if calibration is None else _library.encode(calibration)
@@ -247,7 +269,7 @@ def inspect(model: ModelLike, **read: Unpack[ReadOptions]) -> Report:
         return Report(report_on_file(_library.inspect, source_of(model, read), _library.AS_BOTH))
 
 
-def check(model: ModelLike, *, target: Literal["onnx", "tensorrt"] | None = None, **read: Unpack[ReadOptions]) -> Check:
+def check(model: ModelLike, *, target: Target | None = None, **read: Unpack[ReadOptions]) -> Check:
     """Looks for what is invalid in a model, goes wrong in runtimes, or does not suit the target.
 
     A fault is no exception: the result is then false, and its "findings" name each one with its nodes.

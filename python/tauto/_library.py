@@ -95,6 +95,7 @@ class ReadOptions(_Options):
         ("globals", c_char_p),
         ("initializers", POINTER(Array)),
         ("initializer_count", c_size_t),
+        ("rounding", c_char_p),
     )
 
 
@@ -157,6 +158,7 @@ class ConvertOptions(_Options):
         ("against_count", c_size_t),
         ("float16", c_bool),
         ("inputs_are_made_up", c_bool),
+        ("ports", c_char_p),
     )
 
 
@@ -178,6 +180,8 @@ class QuantizeOptions(_Options):
         *((name, c_int) for name in ("opset", "threads", "style")),
         *((name, c_bool) for name in ("external_data", "no_verify")),
         ("pictures", POINTER(FeedOptions)),
+        *((name, c_char_p) for name in ("format", "target", "ports")),
+        *((name, c_char_p) for name in ("inputs_as_nchw", "outputs_as_nchw", "inputs_as_nhwc", "outputs_as_nhwc")),
     )
 
 

@@ -5,7 +5,7 @@ import inspect
 import numbers
 import os
 from collections.abc import Callable, Mapping
-from typing import Any, Protocol, TypedDict
+from typing import Any, Literal, Protocol, TypedDict
 
 from . import _keras, _tracing
 from ._errors import ArgumentError, ArgumentTypeError, UnsupportedError, raised_as
@@ -42,6 +42,8 @@ class ReadOptions(TypedDict, total=False):
     """Starts every run of a model with state afresh, and adds no ports for the state."""
     dequantize: bool | None
     """Reads a quantised TFLite model as the float model that it stands for."""
+    rounding: Literal["litert", "micro"] | None
+    """Whose kernels a quantised TFLite model rounds like. "micro" gives the bytes of TFLite Micro."""
     rename_inputs: Names | None
     """New names, in order. An empty one keeps the old name."""
     rename_outputs: Names | None

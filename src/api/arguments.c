@@ -9,13 +9,13 @@
 #define ENDS_WITH(options, field)                                                                         \
   _Static_assert(offsetof(options, field) + sizeof(__typeof__(((options *)0)->field)) == sizeof(options), \
                  #options " must end with " #field ", and without padding")
-ENDS_WITH(tauto_read_options, initializer_count);
+ENDS_WITH(tauto_read_options, rounding);
 ENDS_WITH(tauto_feed_options, unused);
 ENDS_WITH(tauto_feed_run_options, unused);
 ENDS_WITH(tauto_verify_options, progress_context);
-ENDS_WITH(tauto_convert_options, unused);
+ENDS_WITH(tauto_convert_options, ports);
 ENDS_WITH(tauto_check_options, unused);
-ENDS_WITH(tauto_quantize_options, pictures);
+ENDS_WITH(tauto_quantize_options, outputs_as_nhwc);
 ENDS_WITH(tauto_session_options, precision);
 ENDS_WITH(tauto_bench_options, unused);
 

@@ -21,7 +21,8 @@ typedef struct tauto_findings {
   TAUTO_LIST(tauto_finding *) list;
   tauto_map by_cause;
   tauto_arena arena;
-  bool failed; /* memory ran out */
+  bool are_for_conversion; /* what only slows a model down is then a warning */
+  bool failed;             /* memory ran out */
 } tauto_findings;
 
 /* `place` names a node or a value, and is NULL for the model as a whole. Does nothing if `findings` is NULL. */

@@ -30,6 +30,7 @@ typedef enum {
   FLAG_FLOAT16,
   FLAG_EXTERNAL_DATA,
   FLAG_TARGET,
+  FLAG_PORTS,
   FLAG_INPUTS_AS_NCHW,
   FLAG_OUTPUTS_AS_NCHW,
   FLAG_INPUTS_AS_NHWC,
@@ -55,6 +56,7 @@ typedef enum {
   FLAG_OUTPUTS,
   FLAG_STATELESS,
   FLAG_DEQUANTIZE,
+  FLAG_ROUNDING,
   FLAG_MAX_MEMORY, /* every command takes the flags from here on */
   FLAG_PRINT_PASSES,
   FLAG_JSON,

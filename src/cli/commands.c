@@ -5,6 +5,7 @@ static bool write_model(const cli_request *request, bool list_changes) {
   const char *path = request->operands.items[1];
   tauto_convert_options options = {TAUTO_CONVERT_OPTIONS_INIT,
                                    .format = cli_value(request, FLAG_TO),
+                                   .ports = cli_value(request, FLAG_PORTS),
                                    .exact = request->flags[FLAG_EXACT].count > 0,
                                    .float16 = request->flags[FLAG_FLOAT16].count > 0,
                                    .style = cli_style,
@@ -40,6 +41,13 @@ static bool quantize(const cli_request *request) {
   tauto_quantize_options options = {TAUTO_QUANTIZE_OPTIONS_INIT,
                                     .pictures = &feeding.options,
                                     .calibration = cli_value(request, FLAG_CALIBRATION),
+                                    .target = cli_value(request, FLAG_TARGET),
+                                    .ports = cli_value(request, FLAG_PORTS),
+                                    .inputs_as_nchw = cli_value(request, FLAG_INPUTS_AS_NCHW),
+                                    .outputs_as_nchw = cli_value(request, FLAG_OUTPUTS_AS_NCHW),
+                                    .inputs_as_nhwc = cli_value(request, FLAG_INPUTS_AS_NHWC),
+                                    .outputs_as_nhwc = cli_value(request, FLAG_OUTPUTS_AS_NHWC),
+                                    .format = cli_value(request, FLAG_TO),
                                     .page = cli_value(request, FLAG_REPORT),
                                     .progress = cli_begin_progress(&progress, "quantising"),
                                     .progress_context = &progress,
@@ -94,7 +102,7 @@ static bool ops(const cli_request *request) {
 #define LAYOUT_FLAGS (FLAG(INPUTS_AS_NCHW) | FLAG(OUTPUTS_AS_NCHW) | FLAG(INPUTS_AS_NHWC) | FLAG(OUTPUTS_AS_NHWC))
 #define READ_FLAGS                                                                                           \
   (FLAG(SHAPE) | FLAG(SIGNATURE) | FLAG(TAG) | FLAG(WEIGHTS) | FLAG(GLOBAL) | FLAG(INPUTS) | FLAG(OUTPUTS) | \
-   FLAG(STATELESS) | FLAG(DEQUANTIZE))
+   FLAG(STATELESS) | FLAG(DEQUANTIZE) | FLAG(ROUNDING))
 #define PICTURE_FLAGS (FLAG(PIXELS) | FLAG(MEAN) | FLAG(STD) | FLAG(BGR) | FLAG(RESIZE) | FLAG(PAD))
 #define CHECK_FLAGS (PICTURE_FLAGS | FLAG(INPUT) | FLAG(AGAINST) | FLAG(PRECISION) | FLAG(REPORT) | FLAG(THREADS))
 #define WRITE_FLAGS (READ_FLAGS | CHECK_FLAGS | FLAG(NO_VERIFY))
@@ -105,7 +113,7 @@ static bool ops(const cli_request *request) {
 const cli_command cli_commands[] = {
     {.name = "convert",
      .usage = "MODEL OUT.onnx",
-     .summary = "Optimise a model and write it as ONNX, or for Keras or TensorFlow.",
+     .summary = "Optimise a model and write it as ONNX, TFLite, or for Keras or TensorFlow.",
      .details =
          "The result keeps the names, order, types and dynamic sizes of the inputs and outputs, and by default their "
          "layout.\n",
@@ -114,6 +122,7 @@ const cli_command cli_commands[] = {
                  "  tauto convert unet.keras unet.onnx --inputs-as-nchw image\n"
                  "  tauto convert saved_model out.onnx --signature decode\n"
                  "  tauto convert frozen.pb out.onnx --inputs x:0 --outputs y:0\n"
+                 "  tauto convert resnet.onnx resnet.tflite --inputs-as-nhwc image\n"
                  "  tauto convert old.onnx new.onnx --exact\n"
                  "  tauto convert unet.keras half.onnx --float16 -i samples.npz\n"
                  "  tauto convert unet.keras unet.onnx --target tensorrt\n"
@@ -121,8 +130,8 @@ const cli_command cli_commands[] = {
                  "  tauto convert resnet.onnx saved_model --to savedmodel --inputs-as-nhwc image\n",
      .fewest_operands = 2,
      .most_operands = 2,
-     .flags = FLAG(TO) | FLAG(OPSET) | FLAG(EXACT) | FLAG(FLOAT16) | FLAG(EXTERNAL_DATA) | FLAG(TARGET) | LAYOUT_FLAGS |
-              WRITE_FLAGS,
+     .flags = FLAG(TO) | FLAG(OPSET) | FLAG(EXACT) | FLAG(FLOAT16) | FLAG(EXTERNAL_DATA) | FLAG(TARGET) | FLAG(PORTS) |
+              LAYOUT_FLAGS | WRITE_FLAGS,
      .run = convert},
     {.name = "optimize",
      .usage = "IN.onnx OUT.onnx",
@@ -138,18 +147,19 @@ const cli_command cli_commands[] = {
      .keeps_unknown = true},
     {.name = "quantize",
      .usage = "MODEL OUT.onnx --calibration DATA.npz",
-     .summary = "Write a model as ONNX in 8 bits, and say what that loses.",
+     .summary = "Write a model as ONNX or TFLite in 8 bits, and say what that loses.",
      .details =
          "The samples should be real inputs, prepared as the model takes them. Some are held out, to measure the\n"
          "signal-to-noise ratio of each output. Without --calibration only the weights are quantised.\n",
      .examples = "  tauto quantize unet.keras int8.onnx --calibration samples.npz\n"
                  "  tauto quantize unet.onnx int8.onnx --calibration samples/ --min-snr 40 --report int8.html\n"
                  "  tauto quantize unet.onnx int8.onnx --calibration photos/ --pixels 0..1\n"
+                 "  tauto quantize kws.onnx kws.tflite --calibration samples.npz --ports int8 --target tflite-micro\n"
                  "  tauto quantize unet.onnx small.onnx\n",
      .fewest_operands = 2,
      .most_operands = 2,
-     .flags = FLAG(CALIBRATION) | PICTURE_FLAGS | FLAG(MIN_SNR) | FLAG(OPSET) | FLAG(EXTERNAL_DATA) | FLAG(NO_VERIFY) |
-              FLAG(REPORT) | FLAG(THREADS) | READ_FLAGS,
+     .flags = FLAG(CALIBRATION) | PICTURE_FLAGS | FLAG(MIN_SNR) | FLAG(TO) | FLAG(TARGET) | FLAG(PORTS) | LAYOUT_FLAGS |
+              FLAG(OPSET) | FLAG(EXTERNAL_DATA) | FLAG(NO_VERIFY) | FLAG(REPORT) | FLAG(THREADS) | READ_FLAGS,
      .run = quantize},
     {.name = "run",
      .usage = "MODEL -i IN -o OUT",
@@ -189,10 +199,12 @@ const cli_command cli_commands[] = {
     {.name = "check",
      .usage = "MODEL",
      .summary = "Find what is invalid in a model, or goes wrong in runtimes.",
-     .details = "An ONNX file is judged as it is, and any other as it would be converted. Errors and hazards give the "
+     .details = "A file of the target's format is judged as it is, and any other as it would be converted. Errors and "
+                "hazards give the "
                 "exit status 1.\n",
      .examples = "  tauto check model.onnx\n"
-                 "  tauto check model.onnx --target tensorrt\n",
+                 "  tauto check model.onnx --target tensorrt\n"
+                 "  tauto check model.tflite --target tflite-gpu\n",
      .fewest_operands = 1,
      .most_operands = 1,
      .flags = READ_FLAGS | FLAG(TARGET),

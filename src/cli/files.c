@@ -66,6 +66,7 @@ bool cli_use_model(const cli_request *request, cli_model_user *use, void *contex
                                 .outputs = cli_value(request, FLAG_OUTPUTS),
                                 .keep_unknown = request->command->keeps_unknown,
                                 .stateless = request->flags[FLAG_STATELESS].count > 0,
+                                .rounding = cli_value(request, FLAG_ROUNDING),
                                 .dequantize = request->flags[FLAG_DEQUANTIZE].count > 0,
                                 .any_size = wants_any_size(request),
                                 .globals = request->flags[FLAG_GLOBAL].count ? globals : NULL};

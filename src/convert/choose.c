@@ -56,6 +56,7 @@ static tauto_status check_options(const tauto_writer *writer, const tauto_conver
   TAUTO_TRY(check_precision(options));
   if (options->opset) TAUTO_TRY(require_option(writer, "--opset", TAUTO_TAKES_OPSET));
   if (options->external_data) TAUTO_TRY(require_option(writer, "--external-data", TAUTO_TAKES_EXTERNAL_DATA));
+  if (options->ports) TAUTO_TRY(require_option(writer, "--ports", TAUTO_TAKES_INTEGER_PORTS));
   if (options->list_changes) TAUTO_TRY(require_option(writer, "optimize", TAUTO_TAKES_OPTIMIZE));
   const tauto_writer *of_target = writer;
   if (options->target) TAUTO_TRY(tauto_writer_of_target(options->target, &of_target));

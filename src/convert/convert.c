@@ -14,7 +14,7 @@
 #include "report/quantization_page.h"
 
 typedef struct {
-  const tauto_model *model;
+  tauto_model *model; /* This is a copy of the caller's record. */
   tauto_writing writing;
   tauto_conversion outcome;
   tauto_draft new_weights; /* This is the weights file, unless an earlier model has the same one. */
@@ -28,12 +28,10 @@ static tauto_status count_operators(job *j, const tauto_graph *graph) {
   return TAUTO_OK;
 }
 
-static tauto_status check_graph(const tauto_writing *writing) {
-  tauto_findings findings = {0};
-  if (writing->writer->check_graph) writing->writer->check_graph(writing, &findings);
-  tauto_status status = tauto_refuse_findings(&findings);
-  tauto_findings_free(&findings);
-  return status;
+static tauto_status check_graph(const tauto_writing *writing, tauto_findings *findings) {
+  findings->are_for_conversion = true;
+  if (writing->writer->check_graph) writing->writer->check_graph(writing, findings);
+  return tauto_refuse_findings(findings);
 }
 
 static tauto_status take_to_float16(job *j, tauto_tensor *samples) {
@@ -50,6 +48,9 @@ static tauto_status take_to_float16(job *j, tauto_tensor *samples) {
 
 static tauto_status choose_precision(job *j) {
   if (!j->writing.options->float16) return TAUTO_OK;
+  j->outcome.float16.only_weights = j->writing.writer->halves_only_weights;
+  j->outcome.float16.bytes_before = tauto_constant_bytes(j->writing.graph);
+  if (j->outcome.float16.only_weights) return TAUTO_OK;
   tauto_arrays *samples = tauto_arrays_new(NULL, j->writing.graph->inputs.count, 0);
   TAUTO_NEED_MEMORY(samples);
   tauto_status status = take_to_float16(j, samples->tensors);
@@ -59,15 +60,17 @@ static tauto_status choose_precision(job *j) {
 
 static tauto_status lower(job *j) {
   tauto_writing *writing = &j->writing;
+  TAUTO_TRY(tauto_writing_adapt(writing, j->model));
   TAUTO_TRY(tauto_writing_begin(writing, j->model));
   j->outcome.nodes_read = writing->graph->node_total;
   writing->graph->changes = &j->outcome.rules;
   TAUTO_TRY(tauto_apply_layouts(writing->graph, writing->options));
   /* A quantised graph was optimised before, and no node may now come between a layer and its quantisers. */
-  if (!j->outcome.quantization) TAUTO_TRY(writing->writer->optimize(writing));
+  if (!j->outcome.quantization || writing->writer->has_integer_kernels) TAUTO_TRY(writing->writer->optimize(writing));
   TAUTO_TRY(choose_precision(j));
   TAUTO_TRY(writing->writer->lower(writing));
-  TAUTO_TRY(check_graph(writing));
+  if (j->outcome.float16.only_weights) j->outcome.float16.bytes_after = tauto_constant_bytes(writing->graph);
+  TAUTO_TRY(check_graph(writing, &j->outcome.findings));
   return count_operators(j, writing->graph);
 }
 
@@ -128,7 +131,8 @@ tauto_status tauto_convert_quantized(const tauto_model *model, const tauto_write
   TAUTO_TRY(tauto_model_unless_changed(model, TAUTO_OK));
   char *made = NULL;
   const char *target = tauto_target_or_default(writer, options->target);
-  job j = {.model = model,
+  tauto_model source = *model;
+  job j = {.model = &source,
            .writing = {.writer = writer, .target = target, .options = options},
            .outcome = {.writing = &j.writing,
                        .source = model->path ? model->path : "the source",

@@ -8,7 +8,7 @@
 
 static tauto_status read_and_check(const tauto_writing *writing, const char *path, tauto_read_options options,
                                    tauto_model **written) {
-  tauto_findings findings = {0};
+  tauto_findings findings = {.are_for_conversion = true};
   options.label = "not written, as tauto could not read it back";
   tauto_status status = tauto_check_path(writing->writer, writing->target, path, options, &findings, written);
   if (status == TAUTO_BAD_MODEL || status == TAUTO_BAD_INPUT) status = TAUTO_CHECK_FAILED;
@@ -77,13 +77,15 @@ static tauto_status drop_repeated_outputs(tauto_graph *graph) {
   return tauto_graph_set_outputs(graph, kept, names, count);
 }
 
-static tauto_status compare_written(tauto_conversion *conversion, const tauto_model *written,
+static tauto_status compare_written(tauto_conversion *conversion, const tauto_model *written, bool requantizes,
                                     tauto_comparison_request request) {
   tauto_graph *moved = NULL;
   tauto_status status = TAUTO_OK;
   bool fewer = written->graph->results->in_count < request.a->results->in_count;
-  if (fewer || changes_layouts(conversion->writing->options)) status = tauto_graph_copy(request.a, NULL, &moved);
+  if (fewer || requantizes || changes_layouts(conversion->writing->options))
+    status = tauto_graph_copy(request.a, NULL, &moved);
   if (moved) status = tauto_apply_layouts(moved, conversion->writing->options);
+  if (requantizes && status == TAUTO_OK) status = conversion->writing->writer->requantize(conversion->writing, moved);
   if (moved && fewer && status == TAUTO_OK) status = drop_repeated_outputs(moved);
   request.a = moved ? moved : request.a;
   request.b = written->graph;
@@ -103,7 +105,12 @@ static tauto_status check_written(tauto_conversion *conversion, const char *path
   }
   tauto_model *written = NULL;
   tauto_status status = read_back(conversion->writing, request.a, path, &written);
-  if (status == TAUTO_OK && compares) status = compare_written(conversion, written, request);
+  if (status == TAUTO_OK && compares) status = compare_written(conversion, written, false, request);
+  if (status == TAUTO_OK && conversion->written.verdict == TAUTO_DIFFERENT && conversion->writing->has_levels) {
+    tauto_diagnosis_free(&conversion->written);
+    conversion->written = (tauto_diagnosis){0};
+    status = compare_written(conversion, written, true, request);
+  }
   tauto_model_free(written);
   return status;
 }

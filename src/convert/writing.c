@@ -2,6 +2,12 @@
 #include "ops/core/copy.h"
 #include "passes/core/observer.h"
 
+tauto_status tauto_writing_adapt(tauto_writing *writing, tauto_model *model) {
+  if (writing->writer->adapt_ports) TAUTO_TRY(writing->writer->adapt_ports(writing, model->graph, &writing->adapted));
+  if (writing->adapted) model->graph = model->sized = writing->adapted;
+  return TAUTO_OK;
+}
+
 tauto_status tauto_writing_begin(tauto_writing *writing, const tauto_model *model) {
   const tauto_writer *writer = writing->writer;
   writing->origin = &model->origin;
@@ -18,6 +24,7 @@ tauto_status tauto_writing_begin(tauto_writing *writing, const tauto_model *mode
 void tauto_writing_end(tauto_writing *writing) {
   if (writing->writer->release) writing->writer->release(writing);
   tauto_graph_free(writing->graph);
+  tauto_graph_free(writing->adapted);
 }
 
 double tauto_constant_bytes(const tauto_graph *graph) {

@@ -5,14 +5,15 @@
 #include "base/assert.h"
 #include "base/text.h"
 
-extern const tauto_writer tauto_writer_onnx, tauto_writer_saved_model, tauto_writer_graph_def, tauto_writer_keras;
+extern const tauto_writer tauto_writer_onnx, tauto_writer_saved_model, tauto_writer_graph_def, tauto_writer_keras,
+    tauto_writer_tflite;
 
 /* ONNX has no signature, so it comes last. */
 const tauto_format *const tauto_formats[] = {&tauto_format_keras, &tauto_format_tflite, &tauto_format_tensorflow,
                                              &tauto_format_onnx, NULL};
 
-const tauto_writer *const tauto_writers[] = {&tauto_writer_onnx, &tauto_writer_saved_model, &tauto_writer_graph_def,
-                                             &tauto_writer_keras, NULL};
+const tauto_writer *const tauto_writers[] = {&tauto_writer_onnx,  &tauto_writer_saved_model, &tauto_writer_graph_def,
+                                             &tauto_writer_keras, &tauto_writer_tflite,      NULL};
 
 const tauto_format *tauto_format_of(tauto_bytes bytes) {
   const tauto_format *const *known = tauto_formats;

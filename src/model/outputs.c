@@ -49,10 +49,10 @@ const tauto_output_kind tauto_output_jpeg = {.noun = "a JPEG picture",
 /* Unless a writer has one of these extensions, it is refused whatever format the user names. */
 static const char *const well_known_extensions[] = {
     /* Models */
-    "h5", "hdf5", "hdf", "he5", "tflite", "lite", "litertlm", "pbtxt", "prototxt", "textproto", "txtpb", "onnxtxt",
-    "onnxtext", "onnxjson", "meta", "index", "ckpt", "pt", "pth", "pt2", "pte", "ptl", "torchscript", "safetensors",
-    "gguf", "ggml", "ort", "engine", "plan", "trt", "uff", "mlmodel", "mlmodelc", "mlpackage", "caffemodel", "pdmodel",
-    "pdiparams", "params", "param", "mnn", "rknn", "dlc", "weights",
+    "h5", "hdf5", "hdf", "he5", "litertlm", "pbtxt", "prototxt", "textproto", "txtpb", "onnxtxt", "onnxtext",
+    "onnxjson", "meta", "index", "ckpt", "pt", "pth", "pt2", "pte", "ptl", "torchscript", "safetensors", "gguf", "ggml",
+    "ort", "engine", "plan", "trt", "uff", "mlmodel", "mlmodelc", "mlpackage", "caffemodel", "pdmodel", "pdiparams",
+    "params", "param", "mnn", "rknn", "dlc", "weights",
     /* Data and text */
     "pkl", "pickle", "joblib", "mat", "json", "yaml", "yml", "xml", "csv", "tsv", "txt", "md", "pdf", "py", "ipynb",
     "parquet", "tfrecord",

@@ -21,7 +21,8 @@ static tauto_status check_options(const tauto_format *format, const tauto_read_o
   } chosen[] = {
       {"signature", options->signature, TAUTO_TAKES_SIGNATURE}, {"tag", options->tag, TAUTO_TAKES_SIGNATURE},
       {"weights", options->weights, TAUTO_TAKES_WEIGHTS},       {"global", options->globals, TAUTO_TAKES_GLOBALS},
-      {"inputs", options->inputs, TAUTO_TAKES_PORTS},           {"outputs", options->outputs, TAUTO_TAKES_PORTS}};
+      {"inputs", options->inputs, TAUTO_TAKES_PORTS},           {"outputs", options->outputs, TAUTO_TAKES_PORTS},
+      {"rounding", options->rounding, TAUTO_TAKES_ROUNDING}};
   for (size_t i = 0; i < TAUTO_COUNT(chosen); i++)
     TAUTO_REQUIRE(!chosen[i].value || format->takes & chosen[i].needs, TAUTO_BAD_ARGUMENT,
                   "--%s means nothing for a model in the %s format", chosen[i].name, format->name);

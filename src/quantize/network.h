@@ -32,8 +32,7 @@ typedef struct tauto_gains {
 typedef struct tauto_network {
   tauto_graph *graph;
   int threads;
-  bool
-      all_integer; /* The target has no float kernels, so every tensor is rounded, on the grids that TFLite asks for. */
+  bool all_integer;      /* The target has no float kernels: every tensor is rounded, on TFLite's grids. */
   bool float_embeddings; /* They are to stay as they are. */
   TAUTO_LIST(const tauto_node *) nodes;
   TAUTO_LIST(tauto_layer) layers;

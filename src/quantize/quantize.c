@@ -46,8 +46,19 @@ static tauto_status prepare(const tauto_model *model, int opset, tauto_graph **g
   TAUTO_TRY(tauto_decompose_composites(*graph, NULL, NULL));
   TAUTO_TRY(
       tauto_apply_rules(*graph, "fold stored weights", (const tauto_rule *const[]){stored_weights, NULL}, false, NULL));
-  return model->origin.opset ? tauto_optimize_within(*graph, opset, false)
-                             : tauto_optimize(*graph, TAUTO_CHANNELS_FIRST, false);
+  return model->origin.opset && opset ? tauto_optimize_within(*graph, opset, false)
+                                      : tauto_optimize(*graph, TAUTO_CHANNELS_FIRST, false);
+}
+
+/* The target has integer kernels only for the parts of these, whose results then need levels of their own. */
+static tauto_status take_apart(tauto_graph *graph) {
+  static const tauto_rule rules[] = {
+      {.name = "decompose", .root = &tauto_op_batch_norm, .apply = tauto_decompose_node},
+      {.name = "decompose", .root = &tauto_op_hard_sigmoid, .apply = tauto_decompose_node},
+      {.name = "decompose", .root = &tauto_op_swish, .apply = tauto_decompose_node},
+      {0}};
+  return tauto_apply_rules(graph, "decompose for integer kernels",
+                           (const tauto_rule *const[]){tauto_fold_rules, rules, NULL}, false, NULL);
 }
 
 static tauto_status list_layers(const tauto_network *network, tauto_quantization *outcome) {
@@ -101,6 +112,7 @@ static tauto_status quantize(tauto_quantize_job *job, const tauto_model *model, 
                              tauto_graph **quantized) {
   bool calibrates = has_samples(job->options);
   TAUTO_TRY(tauto_model_name_in_error(model, prepare(model, opset, &job->network.graph)));
+  if (job->network.all_integer) TAUTO_TRY(take_apart(job->network.graph));
   outcome->bytes_before = tauto_constant_bytes(job->network.graph);
   TAUTO_TRY(tauto_model_name_in_error(model, tauto_network_open(&job->network, calibrates)));
   TAUTO_TRY(list_layers(&job->network, outcome));
@@ -123,6 +135,13 @@ static tauto_status quantize_and_write(tauto_quantize_job *job, tauto_model mode
                                     .progress = options->progress,
                                     .progress_context = options->progress_context};
   tauto_convert_options writing = {.opset = options->opset,
+                                   .format = options->format,
+                                   .target = options->target,
+                                   .ports = options->ports,
+                                   .inputs_as_nchw = options->inputs_as_nchw,
+                                   .outputs_as_nchw = options->outputs_as_nchw,
+                                   .inputs_as_nhwc = options->inputs_as_nhwc,
+                                   .outputs_as_nhwc = options->outputs_as_nhwc,
                                    .style = options->style,
                                    .external_data = options->external_data,
                                    .no_verify = options->no_verify,
@@ -130,9 +149,15 @@ static tauto_status quantize_and_write(tauto_quantize_job *job, tauto_model mode
   const tauto_writer *writer;
   TAUTO_TRY(tauto_settings_of(&verifying, &(tauto_verify_settings){0}));
   TAUTO_TRY(tauto_choose_writer(&model, path, &writing, &writer));
-  TAUTO_REQUIRE(writer->reader == &tauto_format_onnx, TAUTO_UNSUPPORTED, "%s: quantize writes ONNX, and not %s", path,
-                writer->output.noun);
-  if (!writing.opset && model.origin.opset)
+  bool is_onnx = writer->reader == &tauto_format_onnx, moves_ports = writing.inputs_as_nchw ||
+                                                                     writing.outputs_as_nchw ||
+                                                                     writing.inputs_as_nhwc || writing.outputs_as_nhwc;
+  TAUTO_REQUIRE(is_onnx || writer->has_integer_kernels, TAUTO_UNSUPPORTED,
+                "%s: quantize writes ONNX and TFLite, and not %s", path, writer->output.noun);
+  TAUTO_REQUIRE(!is_onnx || !(moves_ports || writing.target), TAUTO_BAD_ARGUMENT,
+                "quantize takes a target and layouts only for TFLite; for ONNX, convert the model first");
+  job->network.all_integer = writer->has_integer_kernels && has_samples(options);
+  if (is_onnx && !writing.opset && model.origin.opset)
     writing.opset = (int)tauto_clamp(model.origin.opset, TAUTO_OPSET_SCALE_PER_AXIS, TAUTO_NEWEST_OPSET);
   verifying.page = NULL; /* It was there to be checked. The page is the quantisation's, and not a verdict's. */
   tauto_graph *quantized = NULL;

@@ -10,6 +10,7 @@ void tauto_conversion_free(tauto_conversion *conversion) {
   tauto_diagnosis_free(&conversion->written);
   tauto_diagnosis_free(&conversion->against);
   tauto_float16_outcome_free(&conversion->float16);
+  tauto_findings_free(&conversion->findings);
 }
 
 tauto_subject tauto_conversion_subject(const tauto_conversion *conversion, const tauto_diagnosis *diagnosis) {
@@ -90,6 +91,20 @@ static void put_check(tauto_report *report, const char *key, const tauto_convers
   tauto_put_diagnosis(report, object, diagnosis, tauto_conversion_subject(conversion, diagnosis));
 }
 
+static void put_warnings(tauto_report *report, json_object *notes, const tauto_findings *findings) {
+  for (size_t i = 0; i < findings->list.count; i++) {
+    const tauto_finding *finding = findings->list.items[i];
+    size_t count = finding->places.count;
+    tauto_text line = {0};
+    tauto_text_add(&line, "%s", finding->cause);
+    if (count) tauto_text_add(&line, ": node \"%s\"", finding->places.items[0]);
+    if (count > 1) tauto_text_add(&line, " and %zu more", count - 1);
+    report->failed |= line.failed;
+    tauto_put_text(report, notes, NULL, tauto_text_chars(&line));
+    tauto_text_free(&line);
+  }
+}
+
 tauto_status tauto_report_conversion(const tauto_conversion *conversion, char **string) {
   const tauto_writing *writing = conversion->writing;
   const tauto_convert_options *options = writing->options;
@@ -115,5 +130,6 @@ tauto_status tauto_report_conversion(const tauto_conversion *conversion, char **
   json_object *notes = tauto_put(&report, report.root, "notes", json_object_new_array());
   for (const tauto_note *note = writing->origin->notes; note; note = note->next)
     tauto_put_text(&report, notes, NULL, note->text);
+  put_warnings(&report, notes, &conversion->findings);
   return tauto_report_finish(&report, options->style, print_conversion, string);
 }

@@ -17,6 +17,7 @@ typedef struct tauto_conversion {
   tauto_diagnosis written;                /* It compares the source with what was read back. */
   tauto_diagnosis against;                /* It compares the source with its own framework's results. */
   tauto_float16_outcome float16;
+  tauto_findings findings; /* These are the target's, of the lowered graph. */
 } tauto_conversion;
 
 void tauto_conversion_free(tauto_conversion *conversion);

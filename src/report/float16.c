@@ -37,6 +37,7 @@ void tauto_put_float16(tauto_report *report, const tauto_float16_outcome *outcom
   if (outcome->obstacle) tauto_put_text(report, object, "obstacle", outcome->obstacle);
   tauto_put_number(report, object, "bytes_before", outcome->bytes_before);
   tauto_put_number(report, object, "bytes_after", outcome->bytes_after);
+  if (outcome->only_weights) return;
   tauto_put_number(report, object, "nodes", (double)outcome->nodes);
   tauto_put_number(report, object, "casts", (double)outcome->casts);
   tauto_put(report, object, "too_inexact", json_object_new_boolean(outcome->too_inexact));
@@ -90,6 +91,11 @@ static void print_output(tauto_text *text, json_object *output) {
 void tauto_print_float16(tauto_text *text, json_object *root) {
   json_object *object = json_object_object_get(root, "float16");
   if (!object) return;
+  if (!json_object_object_get(object, "nodes")) {
+    tauto_print_fields(text, object,
+                       "float16: the weights went from {bytes_before:count} to {bytes_after:count} bytes\n");
+    return;
+  }
   tauto_print_fields(text, object,
                      "float16: {nodes:count} nodes and {casts:count} Casts; the weights went from {bytes_before:count} "
                      "to {bytes_after:count} bytes\n");

@@ -40,6 +40,7 @@ typedef struct tauto_float16_outcome {
   const char *obstacle;             /* why nothing was run */
   double bytes_before, bytes_after; /* of the constants */
   int64_t nodes, casts;             /* that compute in float16, and that were added */
+  bool only_weights;                /* No node computes in float16, and only the two sizes are set. */
   bool too_inexact;                 /* The error stayed above the limit. */
   TAUTO_LIST(tauto_kept_node) kept;
   TAUTO_LIST(tauto_output_error) outputs;

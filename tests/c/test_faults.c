@@ -273,6 +273,7 @@ int main(int argc, char **argv) {
                              {"convert SavedModel", MODELS "saved_model", "out.onnx", convert},
                              {"convert GraphDef", MODELS "model.pb", "out.onnx", convert, {.opset = 11}},
                              {"convert TFLite", MODELS "model.tflite", "out.pb", convert, {.format = "graphdef"}},
+                             {"write TFLite", MODELS "model.onnx", "out.tflite", convert, {.target = "tflite-gpu"}},
                              {"quantize", MODELS "model.onnx", "out.onnx", quantize},
                              {"run", MODELS "model.onnx", "out.npz", run},
                              {"run in tiles", "examples/unet/unet.keras", "out.png", segment},

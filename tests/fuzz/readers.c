@@ -4,6 +4,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "formats/core/format.h"
 #include "formats/numpy/numpy.h"
 #include "formats/pictures/picture.h"
 #include "formats/tensorflow/checkpoint/checkpoint.h"
@@ -33,7 +34,9 @@ static tauto_status check(tauto_bytes bytes, const tauto_read_options *options, 
   char path[PATH_MAX], *report = NULL;
   snprintf(path, sizeof path, "%s/checked", scratch);
   TAUTO_TRY(put(path, bytes));
-  tauto_check_options strict = {TAUTO_CHECK_OPTIONS_INIT, .target = "tensorrt"};
+  tauto_check_options strict = {
+      TAUTO_CHECK_OPTIONS_INIT,
+      .target = tauto_format_tflite.claims(bytes) ? (bytes.size % 3 ? "tflite-gpu" : "tflite-micro") : "tensorrt"};
   tauto_status status = tauto_check(path, options, &strict, &(bool){false}, &report);
   tauto_string_free(report);
   unlink(path);

@@ -27,8 +27,10 @@ typedef struct tauto_writing {
   const tauto_origin *origin;
   const tauto_convert_options *options;
   tauto_graph *graph;
+  tauto_graph *adapted; /* This is what `adapt_ports` gave. */
 
   int opset;                /* This is the version of the format's operators, or 0 if they have none. */
+  bool has_levels;          /* The lowered graph has layers that `requantize` would change. */
   bool has_unknown;         /* The lowered graph has operators that tauto copies but cannot run. */
   const char **port_nodes;  /* A file that declares no ports has the inputs, then the outputs, at these nodes. */
   const char *weights_path; /* The weights go into this file beside the model, or into the model if it is NULL. */
@@ -36,7 +38,7 @@ typedef struct tauto_writing {
 } tauto_writing;
 
 /* The options that only some writers take. TAUTO_TAKES_OPTIMIZE is `list_changes`, for a model of the same format. */
-enum { TAUTO_TAKES_OPSET = 1, TAUTO_TAKES_EXTERNAL_DATA = 2, TAUTO_TAKES_OPTIMIZE = 4 };
+enum { TAUTO_TAKES_OPSET = 1, TAUTO_TAKES_EXTERNAL_DATA = 2, TAUTO_TAKES_OPTIMIZE = 4, TAUTO_TAKES_INTEGER_PORTS = 8 };
 
 /* Only `optimize`, `lower`, `operator_name` and one of `write_file` and `write_folder` are required among the
  * functions. */
@@ -48,7 +50,12 @@ typedef struct tauto_writer {
   const char *const *targets; /* These are the values of --target, with the default first and NULL last. */
   unsigned takes;
   bool renames_ports; /* The format has rules of its own for their names, so the self-check pairs them by order. */
+  bool has_integer_kernels; /* `optimize` makes its own operators of the quantisers that `tauto quantize` has placed. */
+  bool checks_bytes_alone;  /* `check_file` needs no graph or origin, so it can judge a file that the reader refuses. */
+  bool halves_only_weights; /* `lower` sees to --float16, and the nodes go on computing in float32. */
 
+  /* Gives a copy of the source with other ports, or NULL if its own will do. The copy then counts as the source. */
+  tauto_status (*adapt_ports)(const tauto_writing *writing, const tauto_graph *source, tauto_graph **adapted);
   /* Settles what follows from the options alone. */
   void (*configure)(tauto_writing *writing);
   /* May make `writing->graph` itself, for a writer that takes more from a model of its own format than `source`. */
@@ -59,6 +66,9 @@ typedef struct tauto_writer {
   /* Says whether the format takes a node of a composite operator, such as Attention, whole. All others are decomposed
    * before `optimize`. Its context is the tauto_writing. */
   tauto_composite_test *keeps;
+  /* Gives the layers of a quantised model the format's own rounding, such as that of a bias to whole numbers, as
+   * `optimize` does. A file that is a step away from its source must then agree with this form of it. */
+  tauto_status (*requantize)(const tauto_writing *writing, tauto_graph *graph);
   /* Optimises the graph, and takes it to the format's layout. */
   tauto_status (*optimize)(const tauto_writing *writing);
   /* Rewrites it into what the format can express, or names all that it cannot. */

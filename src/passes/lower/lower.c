@@ -98,12 +98,13 @@ static tauto_status build_results(const tauto_lowering_target *target, tauto_nod
 /* ---- The walk ---- */
 
 static tauto_status replace(lowering_pass *p, tauto_graph *graph, tauto_node *node) {
-  static const tauto_rule *const lists[] = {tauto_fold_rules, tauto_redundant_node_rules, NULL};
+  const tauto_rule *const lists[] = {tauto_fold_rules, tauto_redundant_node_rules, p->target->rules, NULL};
   TAUTO_NEED_MEMORY(tauto_reserve(&p->results.items, &p->results.room, (size_t)node->out_count, sizeof(tauto_value *)));
   tauto_value **results = memset(p->results.items, 0, (size_t)node->out_count * sizeof(tauto_value *));
   tauto_builder b = tauto_builder_at(graph, node);
   const tauto_node *before = node->previous;
-  TAUTO_TRY(build_results(p->target, &(tauto_node_lowering){.b = &b, .node = node, .results = results}));
+  TAUTO_TRY(build_results(
+      p->target, &(tauto_node_lowering){.b = &b, .node = node, .context = p->target->context, .results = results}));
   for (int i = 0; i < node->out_count; i++) {
     TAUTO_REQUIRE(results[i] || !node->out[i]->uses, TAUTO_UNSUPPORTED, "output %d of %s cannot be written", i,
                   node->op->name);

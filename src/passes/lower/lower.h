@@ -6,6 +6,7 @@
 #pragma once
 
 #include "ops/core/builder.h"
+#include "passes/core/rule.h"
 
 /* A set of element types has a bit for each. */
 #define TAUTO_DTYPE_BIT(dtype) (1U << (dtype))
@@ -14,6 +15,7 @@
 typedef struct tauto_node_lowering {
   tauto_builder *b;
   const tauto_node *node;
+  const void *context;    /* This is the target's. */
   tauto_value **results;  /* These take the outputs after the first. One that nothing reads may stay NULL. */
   unsigned wanted_dtypes; /* The target has the operator only for these types, if tauto_kernel_fits has found so. */
   int most_rank;          /* Likewise, it has the operator only up to this rank. */
@@ -26,6 +28,8 @@ typedef struct tauto_lowering_target {
   /* Builds the node's first result from nodes of `op`, from plainer nodes of the graph, or from both. It returns NULL,
    * having failed in nothing, to leave the node to the driver. */
   tauto_value *(*express)(tauto_node_lowering *lowering);
+  const void *context;
+  const tauto_rule *rules; /* These simplify what has been built, beyond folding it. They may be NULL. */
 } tauto_lowering_target;
 
 /* Says whether a kernel of the target takes the node's operands, and notes the obstacle if not. A limit of 0 is none.

@@ -2,6 +2,8 @@
 
 #include "ops/ops.h"
 
+enum { DEEPEST = 6 };
+
 /* Whether a cast leaves every number that is not negative so. Integers wrap, and floats saturate. */
 static bool keeps_sign(tauto_dtype from, tauto_dtype to) {
   if (!tauto_dtype_in(from, TAUTO_INTEGERS) || !tauto_dtype_in(to, TAUTO_SIGNED)) return true;
@@ -20,6 +22,9 @@ static bool stays_nonnegative(const tauto_value *x, int depth) {
   if (op == &tauto_op_arg_max || op == &tauto_op_arg_min || op == &tauto_op_non_zero || op == &tauto_op_shape ||
       op == &tauto_op_non_max_suppression || (op == &tauto_op_top_k && x == node->out[1]))
     return true;
+  if (op == &tauto_op_relu) return true;
+  if (op == &tauto_op_clip)
+    return node->in_count > 1 && stays_nonnegative(in[1], depth) && stays_nonnegative(in[node->in_count - 1], depth);
   if (op == &tauto_op_max) return stays_nonnegative(in[1], depth) || stays_nonnegative(in[0], depth);
   if (op == &tauto_op_mod) return stays_nonnegative(in[!((const tauto_mod_attrs *)node->attrs)->fmod], depth);
   bool grows = (op == &tauto_op_add || op == &tauto_op_mul) && tauto_dtype_in(x->type.dtype, TAUTO_FLOATS);
@@ -29,7 +34,31 @@ static bool stays_nonnegative(const tauto_value *x, int depth) {
   return op->traits & TAUTO_OP_MOVES_DATA && !op->operands && stays_nonnegative(in[0], depth);
 }
 
-bool tauto_never_negative(const tauto_value *x) {
-  enum { DEEPEST = 6 };
-  return stays_nonnegative(x, DEEPEST);
+bool tauto_never_negative(const tauto_value *x) { return stays_nonnegative(x, DEEPEST); }
+
+static bool stays_small(const tauto_value *x, int depth) {
+  tauto_dtype dtype = x->type.dtype;
+  if (x->constant) return tauto_tensor_fits(x->constant, TAUTO_INT32);
+  if (dtype != TAUTO_INT64) return !tauto_is_float(x) && keeps_sign(dtype, TAUTO_INT32);
+  const tauto_node *node = x->producer;
+  if (!node || depth-- == 0) return x->contents;
+  const tauto_op *op = node->op;
+  if (op == &tauto_op_arg_max || op == &tauto_op_arg_min || op == &tauto_op_non_zero || op == &tauto_op_shape ||
+      op == &tauto_op_non_max_suppression || (op == &tauto_op_top_k && x == node->out[1]))
+    return true;
+  if (op == &tauto_op_mod) return stays_small(node->in[1], depth);
+  bool all = x->contents || op->traits & TAUTO_OP_MOVES_DATA || op == &tauto_op_cast || op == &tauto_op_max ||
+             op == &tauto_op_min || op == &tauto_op_div || op == &tauto_op_range || op == &tauto_op_where;
+  for (int i = 0; all && i < node->in_count; i++)
+    all = !node->in[i] || !tauto_is_operand(op, i) || stays_small(node->in[i], depth);
+  return all;
+}
+
+bool tauto_fits_int32(const tauto_value *x) { return stays_small(x, DEEPEST); }
+
+tauto_value *tauto_emit_quotient_in_int32(tauto_builder *b, const tauto_node *node) {
+  tauto_value *x = node->in[0], *divisor = node->in[1];
+  if (x->type.dtype != TAUTO_INT64 || !tauto_fits_int32(x) || !tauto_fits_int32(divisor)) return NULL;
+  return tauto_emit_cast(b, EMIT(b, div, tauto_emit_cast(b, x, TAUTO_INT32), tauto_emit_cast(b, divisor, TAUTO_INT32)),
+                         TAUTO_INT64);
 }

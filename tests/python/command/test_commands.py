@@ -43,7 +43,8 @@ def test_ops_lists_each_format():
     assert "Conv3DTranspose" in listing["keras"]
     assert "ConvTranspose" in listing["onnx"]
     others = {name for name in listing["onnx"] if not onnx.defs.has(name)}
-    assert {name for name in others if not name.startswith("com.microsoft.")} == {"SimplifiedLayerNormalization"}
+    domains = ("com.microsoft.", "ai.onnx.ml.")
+    assert {name for name in others if not name.startswith(domains)} == {"SimplifiedLayerNormalization"}
     assert ask("ops", "onnx") == {"onnx": sorted(listing["onnx"])}
     assert tauto("ops", "keras").stdout.split()[2:] == listing["keras"]
 

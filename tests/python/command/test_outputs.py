@@ -55,7 +55,7 @@ def files(save):
         "mine.keras",
         "new.H5",
         "new.weights.h5",
-        "new.tflite",
+        "new.engine",
         "new.Png",
         "new.npz",
         "saved_model.pb",
@@ -133,7 +133,7 @@ def test_a_report_goes_only_into_a_page(page):
         tauto.convert("m.onnx", "new", report=page)
 
 
-@pytest.mark.parametrize("name", ["mine.keras", "trained", "new.tflite"])
+@pytest.mark.parametrize("name", ["mine.keras", "trained", "new.engine"])
 def test_the_stand_ins_follow_the_same_rules(name):
     with nothing_changes():
         assert tf2onnx(["--keras", "mine.keras", "--output", name]) == 2

@@ -68,7 +68,7 @@ REFUSALS = [
     ("convert m.onnx out.onnx --opset 13x", "bad_argument", ["whole number", "13x"]),
     ("convert m.onnx out.onnx --opset 0", "bad_argument", ["whole number"]),
     ("convert m.onnx out.onnx --opset 99", "unsupported", ["opset", "99"]),
-    ("convert m.onnx out.onnx --to tflite", "unsupported", ["tflite", "savedmodel"]),
+    ("convert m.onnx out.onnx --to coreml", "unsupported", ["coreml", "tflite", "savedmodel"]),
     ("convert m.onnx empty --to savedmodel", "io_error", ["empty: is a file"]),
     ("convert m.onnx out.pb --to graphdef --opset 13", "bad_argument", ["--opset", "for ONNX"]),
     ("convert m.onnx out.h5", "unsupported", ["out.h5", "no format that tauto writes"]),

@@ -22,6 +22,7 @@ GUIDES = [
         "run",
         "state",
         "switching",
+        "tflite",
     )
 ]
 PAGES = ["README.md", "docs/tutorial.md", *GUIDES, "docs/reference/python.md"]

@@ -152,11 +152,15 @@ static tauto_status read_model(lite_reader *r, const tauto_read_options *options
 }
 
 static tauto_status read_tflite(const tauto_source *source, tauto_graph *graph, tauto_origin *origin) {
+  const char *rounding = source->options->rounding;
+  TAUTO_REQUIRE(!rounding || tauto_word_index((const char *const[]){"litert", "micro", NULL}, rounding) >= 0,
+                TAUTO_BAD_ARGUMENT, "--rounding takes litert or micro, not \"%s\"", rounding);
   lite_reader r = {.file = {.bytes = source->bytes},
                    .find_operator = tauto_lite_find,
                    .graph = graph,
                    .origin = origin,
-                   .dequantizes = source->options->dequantize};
+                   .dequantizes = source->options->dequantize,
+                   .rounds_like_micro = rounding && strcmp(rounding, "micro") == 0};
   tauto_map taken[2] = {0};
   origin->description = "TFLite";
   tauto_status status = tauto_refusals_finish(&r.refusals, read_model(&r, source->options, taken));
@@ -170,8 +174,9 @@ static tauto_status read_tflite(const tauto_source *source, tauto_graph *graph, 
   return status;
 }
 
-const tauto_format tauto_format_tflite = {.name = "tflite",
-                                          .claims = claims,
-                                          .read = read_tflite,
-                                          .op_name = tauto_lite_op_name,
-                                          .takes = TAUTO_TAKES_SIGNATURE | TAUTO_TAKES_PORTS | TAUTO_TAKES_DEQUANTIZE};
+const tauto_format tauto_format_tflite = {
+    .name = "tflite",
+    .claims = claims,
+    .read = read_tflite,
+    .op_name = tauto_lite_op_name,
+    .takes = TAUTO_TAKES_SIGNATURE | TAUTO_TAKES_PORTS | TAUTO_TAKES_DEQUANTIZE | TAUTO_TAKES_ROUNDING};

@@ -16,8 +16,7 @@ static bool is_true(const tauto_value *condition) {
   return tauto_scalar_of(condition, &scalar) && scalar != 0;
 }
 
-/* Whether the condition holds at the start and can never change. */
-static bool runs_to_the_end(const tauto_node *loop) {
+bool tauto_loop_runs_to_the_end(const tauto_node *loop) {
   const tauto_graph *body = loop->bodies[0];
   const tauto_value *first = loop->in[TAUTO_LOOP_CONDITION], *next = body->results->in[0];
   while (tauto_producer_if(next, &tauto_op_identity)) next = next->producer->in[0];
@@ -52,7 +51,8 @@ static void iterate(tauto_builder *b, const tauto_node *loop, int64_t trip, int6
 tauto_value *tauto_decompose_loop_by_unrolling(tauto_builder *b, const tauto_node *node, tauto_value **results) {
   const tauto_graph *body = node->bodies[0];
   tauto_ints given;
-  if (!tauto_ints_of(node->in[TAUTO_LOOP_TRIPS], &given) || given.count != 1 || !runs_to_the_end(node)) return NULL;
+  if (!tauto_ints_of(node->in[TAUTO_LOOP_TRIPS], &given) || given.count != 1 || !tauto_loop_runs_to_the_end(node))
+    return NULL;
   int64_t trips = given.at[0];
   int carried = tauto_loop_carried_count(node), scans = node->out_count - carried;
   if (trips < 1 || (double)trips * (nodes_within(body) + node->out_count) > MOST_UNROLLED_NODES) return NULL;

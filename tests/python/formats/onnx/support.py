@@ -115,7 +115,7 @@ def check(source, samples, oracle=by_onnxruntime, opsets=OPSETS, onnxruntime=Tru
     """Runs the model, typed and wide, and runs what it converts to in tauto and ONNX Runtime. Returns those by opset.
 
     `oracle(source, inputs)` gives the outputs by name, or the one array `y`. With TAUTO_TEST_TARGET=tensorflow in the
-    environment the model is also converted to a SavedModel, which TensorFlow runs, and likewise for keras.
+    environment the model is also converted to a SavedModel, which TensorFlow runs, and likewise for keras and tflite.
     """
     samples, wanted = wanted_of(source, samples, oracle)
     if os.environ.get("TAUTO_TEST_TARGET") == "tensorflow":
@@ -126,6 +126,10 @@ def check(source, samples, oracle=by_onnxruntime, opsets=OPSETS, onnxruntime=Tru
 
         with tempfile.TemporaryDirectory() as folder:
             check_keras(save(source, folder), samples, wanted, tolerance)
+    if os.environ.get("TAUTO_TEST_TARGET") == "tflite":
+        from formats.tflite.target import check_tflite
+
+        check_tflite(source.SerializeToString(), samples, wanted, tolerance)
     for inputs, want in zip(samples, wanted, strict=True):
         assert_close(run_model(source, inputs), want, tolerance)
     wide = {name: y.astype(np.float64) if y.dtype.kind == "f" else y for name, y in wanted[0].items()}

@@ -159,6 +159,14 @@ static tauto_value *without_approximation(tauto_builder *b, const tauto_node *no
                 VALUE_LIST(add_as(b, "Pow", TAUTO_FLOAT64, y, VALUE_LIST(wide[0], fenced(b, wide[1])))));
 }
 
+/* TFLite's converter looks through a fence, and multiplies by the reciprocal too. It cannot tell that this is constant.
+ */
+static tauto_value *disguised_divisor(tauto_builder *b, const tauto_node *node) {
+  const tauto_value *y = node->out[0];
+  tauto_value *least = add_as(b, "Minimum", y->type.dtype, y, node->in, 2);
+  return add_as(b, "Maximum", y->type.dtype, y, VALUE_LIST(least, node->in[1]));
+}
+
 /* The walk goes backwards, so `sensitive`, by the ids of values, is settled for a node's outputs. */
 static tauto_status fence_node(tauto_graph *graph, tauto_node *node, bool *sensitive) {
   tauto_builder b = tauto_builder_at(graph, node);
@@ -177,7 +185,8 @@ static tauto_status fence_node(tauto_graph *graph, tauto_node *node, bool *sensi
   bool wanted[2];
   for (int i = 0; i < 2; i++) wanted[i] = i < node->in_count && needs_fence(node, i, own);
   for (int i = 0; i < 2; i++) {
-    tauto_value *fence = wanted[i] ? fenced(&b, node->in[i]) : NULL;
+    bool disguises = own && op == &tauto_op_div && i == 1 && node->in[1]->constant && tauto_is_float(node->in[1]);
+    tauto_value *fence = !wanted[i] ? NULL : disguises ? disguised_divisor(&b, node) : fenced(&b, node->in[i]);
     if (fence) tauto_node_set_input(node, i, fence);
   }
   return b.status;

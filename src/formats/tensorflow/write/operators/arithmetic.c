@@ -72,6 +72,12 @@ static tauto_value *write_power(const tf_lowering *l) {
   return EMIT(b, pow, x, tauto_emit_scalar(b, exponent));
 }
 
+/* TFLite's converter takes no Div of int64. */
+static tauto_value *write_quotient(const tf_lowering *l) {
+  tauto_value *narrow = tauto_emit_quotient_in_int32(l->b, l->node);
+  return narrow ? narrow : write_broadcast(l);
+}
+
 static tauto_value *write_is_inf(const tf_lowering *l) {
   const tauto_is_inf_attrs *wanted = l->node->attrs;
   return wanted->detect_negative && wanted->detect_positive ? TF_WRITE(l, NULL, l->in[0]) : NULL;
@@ -126,7 +132,7 @@ const tf_op_writer tauto_tf_arithmetic_writers[] = {
      .outputs = {"y"},
      .output_type = "DstT"},
     UNARY("Ceil", ceil, TF_REALS),
-    BINARY("Div", div, TF_INTEGERS),
+    BINARY_BY("Div", div, TF_INTEGERS, write_quotient, 0),
     BINARY("Equal", equal, TF_NUMBERS | TF_TYPE(BOOL)),
     UNARY("Floor", floor, TF_REALS),
     BINARY_BY("FloorMod", mod, TF_NUMBERS, write_remainder, FLOORS),

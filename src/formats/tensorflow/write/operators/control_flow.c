@@ -4,6 +4,7 @@
  * trip count and a list for each scan output. A list's type has the flag of a sequence. */
 #include "formats/tensorflow/write/operators/tables.h"
 #include "ops/control/flow.h"
+#include "passes/lower/decompose/scans.h"
 
 static const tf_op_writer new_list = {.name = "EmptyTensorList",
                                       .input_types = {"shape_type"},
@@ -13,6 +14,16 @@ static const tf_op_writer push = {
     .name = "TensorListPushBack", .input_types = {NULL, "element_dtype"}, .outputs = {"output_handle"}};
 static const tf_op_writer stack = {
     .name = "TensorListStack", .int32_inputs = TAUTO_IN(1), .outputs = {"tensor"}, .output_type = "element_dtype"};
+
+/* TFLite's converter takes only a list whose length is settled before the loop. */
+static const tf_op_writer full_list = {.name = "TensorListFromTensor",
+                                       .input_types = {"element_dtype", "shape_type"},
+                                       .int32_inputs = TAUTO_IN(1),
+                                       .outputs = {"output_handle"}};
+static const tf_op_writer set_item = {.name = "TensorListSetItem",
+                                      .input_types = {NULL, NULL, "element_dtype"},
+                                      .int32_inputs = TAUTO_IN(1),
+                                      .outputs = {"output_handle"}};
 
 static void *allocate(tauto_builder *b, size_t count, size_t size) {
   void *memory = tauto_arena_alloc(&b->graph->arena, count, size);
@@ -76,11 +87,23 @@ static tauto_value *row_shape(const tf_lowering *l, const tauto_type *rows, taut
                          (int)tauto_max(rows->rank - 1, 1));
 }
 
+/* The list of a scan output has all its rows from the start, as zeros, if they are foreseen. */
+static tauto_value *first_list(const tf_lowering *l, const tauto_value *rows, tauto_value *trips) {
+  tauto_builder *b = l->b;
+  tauto_type list = {.containers = TAUTO_SEQUENCE, .dtype = rows->type.dtype};
+  tauto_value *shape = row_shape(l, &rows->type, NULL);
+  if (!tauto_scan_is_foreseen(l->node, &rows->type))
+    return tauto_tf_add(b, &new_list, &list, TAUTO_TF_ATTRS(TF_TYPE_ATTR("element_dtype", list.dtype)),
+                        VALUE_LIST(shape, tauto_const_int(b, -1)));
+  tauto_value *sizes = tauto_emit_scan_shape(b, l->node, &rows->type, EMIT_SCALAR(b, max, trips, 0));
+  return tauto_tf_add(b, &full_list, &list, NULL, VALUE_LIST(tauto_emit_full(b, rows, 0, sizes), shape));
+}
+
 static tauto_builder builder_in(const tauto_builder *b, tauto_graph *body) {
   return (tauto_builder){.graph = body, .before = NULL, .name = b->name, .source = b->source, .status = b->status};
 }
 
-/* `next` has allocate for all that is carried, of which the body has the first `own` as inputs already. */
+/* `next` has room for all that is carried, of which the body has the first `own` as inputs already. */
 static void carry_everything(const tf_lowering *l, tauto_value *const *first, int own, int count, tauto_value **next) {
   tauto_graph *graph = l->node->bodies[0];
   tauto_builder body = builder_in(l->b, graph);
@@ -91,7 +114,10 @@ static void carry_everything(const tf_lowering *l, tauto_value *const *first, in
   next[1] = tauto_emit_scalar(&body, results[0]);
   for (int i = 0; i < carried; i++) next[TAUTO_LOOP_CARRIED + i] = results[1 + i];
   for (int i = carried, at = own + 1; i < l->node->out_count; i++, at++)
-    next[at] = tauto_tf_add(&body, &push, &first[at]->type, NULL, VALUE_LIST(next[at], results[1 + i]));
+    next[at] = tauto_tf_writer_of(first[at]->producer) == &full_list
+                   ? tauto_tf_add(&body, &set_item, &first[at]->type, NULL,
+                                  VALUE_LIST(next[at], graph->inputs.items[0], results[1 + i]))
+                   : tauto_tf_add(&body, &push, &first[at]->type, NULL, VALUE_LIST(next[at], results[1 + i]));
   tauto_body_finish(l->b, &body, next, count);
 }
 
@@ -120,12 +146,7 @@ static tauto_value *write_loop(const tf_lowering *l) {
   first[own] = first[TAUTO_LOOP_TRIPS] ? tauto_emit_scalar(b, first[TAUTO_LOOP_TRIPS]) : zero;
   first[0] = zero;
   first[1] = first[1] ? tauto_emit_scalar(b, first[1]) : tauto_emit_cast(b, tauto_const_int(b, 1), TAUTO_BOOL);
-  for (int i = carried, at = own + 1; i < old->out_count; i++, at++) {
-    tauto_type list = {.containers = TAUTO_SEQUENCE, .dtype = old->out[i]->type.dtype};
-    tauto_value *shape = row_shape(l, &old->out[i]->type, NULL);
-    first[at] = tauto_tf_add(b, &new_list, &list, TAUTO_TF_ATTRS(TF_TYPE_ATTR("element_dtype", list.dtype)),
-                             VALUE_LIST(shape, tauto_const_int(b, -1)));
-  }
+  for (int i = carried, at = own + 1; i < old->out_count; i++, at++) first[at] = first_list(l, old->out[i], first[own]);
   if (b->status != TAUTO_OK) return NULL;
   carry_everything(l, first, own, count, first + count);
   const tf_op_writer *op = draws(old) ? &stateful_while : l->op;

@@ -1,4 +1,5 @@
 /* Writes element-wise functions of real numbers, and activations. */
+#include <math.h>
 #include "formats/tensorflow/write/operators/tables.h"
 #include "passes/lower/decompose/reductions.h"
 
@@ -32,6 +33,14 @@ static tauto_value *write_softmax(const tf_lowering *l) {
   return is_last ? TF_WRITE(l, NULL, l->in[0]) : tauto_emit_softmax_by_sums(l->b, l->node);
 }
 
+/* TFLite's converter has no Erf, but knows GELU in just this form. */
+static tauto_value *write_gelu(const tf_lowering *l) {
+  tauto_builder *b = l->b;
+  if (((const tauto_gelu_attrs *)l->node->attrs)->approximate) return NULL;
+  tauto_value *half = EMIT_SCALAR(b, mul, l->in[0], 0.5);
+  return EMIT(b, mul, half, EMIT_SCALAR(b, add, EMIT(b, erf, EMIT_SCALAR(b, mul, l->in[0], M_SQRT1_2)), 1));
+}
+
 #define FUNCTION(its_name, op)                                                              \
   {                                                                                         \
     .name = (its_name), .computes = &tauto_op_##op, .input_types = {"T"}, .outputs = {"y"}, \
@@ -53,6 +62,7 @@ const tf_op_writer tauto_tf_function_writers[] = {
     FUNCTION("Cos", cos),
     FUNCTION("Cosh", cosh),
     FUNCTION("Erf", erf),
+    {.name = "Erf", .computes = &tauto_op_gelu, .write = write_gelu},
     FUNCTION("Exp", exp),
     FUNCTION("Log", log),
     FUNCTION("Sigmoid", sigmoid),

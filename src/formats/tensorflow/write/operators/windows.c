@@ -3,6 +3,7 @@
 #include "formats/tensorflow/write/operators/tables.h"
 #include "formats/tf_ops/core/window.h"
 #include "ops/emit/padding.h"
+#include "passes/lower/decompose/planes.h"
 #include "passes/lower/decompose/windows.h"
 
 static const char *padding_of(const tf_lowering *l) {
@@ -134,19 +135,17 @@ static tauto_value *write_convolution_back(const tf_lowering *l) {
                     VALUE_LIST(tauto_emit_transposed_conv_shape(b, node, &w), filter_of(l, &w), l->in[0]));
 }
 
+/* TFLite's converter has no pools over three axes. */
 static tauto_value *write_pool(const tf_lowering *l) {
-  if (!is_for(l)) return NULL;
   tauto_value *canonical = tauto_emit_canonical_window(l->b, l->node);
   if (canonical || l->b->status != TAUTO_OK) return canonical;
+  if (((const tauto_window *)l->node->attrs)->rank == 3) return tauto_emit_pool_by_planes(l->b, l->node);
   if (is_dilated(l->node->attrs)) return tauto_emit_window_by_space_to_batch(l->b, l->node);
   const char *padding = padding_of(l);
   return padding ? add_window(l, l->node->attrs, padding, l->in, 1) : tauto_emit_pad_then_window(l->b, l->node);
 }
 
-enum {
-  POOLED_IN_3D = TF_TYPE(FLOAT32) | TF_TYPE(BFLOAT16),
-  MAX_POOLED_IN_2D = TF_REALS | TF_SIGNED | TF_TYPE(UINT8) | TF_TYPE(UINT16)
-};
+enum { MAX_POOLED = TF_REALS | TF_SIGNED | TF_TYPE(UINT8) | TF_TYPE(UINT16) };
 
 #define CONV(its_name, axes)                                                                                           \
   {                                                                                                                    \
@@ -159,22 +158,20 @@ enum {
     .input_types = {NULL, "T", "T"}, .int32_inputs = TAUTO_IN(0), .outputs = {"output"},              \
     .write = write_convolution_back                                                                   \
   }
-#define POOL(its_name, op, axes, types)                                                                         \
-  {                                                                                                             \
-    .name = (its_name), .computes = &tauto_op_##op, .variant = (axes), .dtypes = (types), .input_types = {"T"}, \
-    .outputs = {"output"}, .write = write_pool                                                                  \
+#define POOL(its_name, op, types)                                                                                   \
+  {                                                                                                                 \
+    .name = (its_name), .computes = &tauto_op_##op, .dtypes = (types), .input_types = {"T"}, .outputs = {"output"}, \
+    .write = write_pool                                                                                             \
   }
 
 const tf_op_writer tauto_tf_window_writers[] = {
-    POOL("AvgPool", average_pool, 2, TF_REALS),
-    POOL("AvgPool3D", average_pool, 3, POOLED_IN_3D),
+    POOL("AvgPool", average_pool, TF_REALS),
     CONV("Conv2D", 2),
     CONV_TRANSPOSE("Conv2DBackpropInput", 2),
     CONV("Conv3D", 3),
     CONV_TRANSPOSE("Conv3DBackpropInputV2", 3),
     CONV("DepthwiseConv2dNative", 2),
     CONV_TRANSPOSE("DepthwiseConv2dNativeBackpropInput", 2),
-    POOL("MaxPool", max_pool, 2, MAX_POOLED_IN_2D),
-    POOL("MaxPool3D", max_pool, 3, POOLED_IN_3D),
+    POOL("MaxPool", max_pool, MAX_POOLED),
     {0},
 };

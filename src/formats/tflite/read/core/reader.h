@@ -36,15 +36,16 @@ struct lite_reader {
   tauto_map constants; /* The key is the position of the tensor's table. */
   TAUTO_LIST(lite_resource *) resources;
   tauto_map resources_by_name;
-  tauto_variables kept; /* These last from one run to the next. */
-  bool dequantizes;     /* The caller asks for the float model that a quantised one stands for. */
-  bool has_variables;   /* Some operator of the file reads a resource variable. */
-  bool initializing;    /* The subgraph of a CALL_ONCE is being read. */
-  tauto_arena arena;    /* This lasts until the file has been read. */
-  size_t work;          /* So many operators and operands have been visited. */
-  size_t stored_bytes;  /* The constants take so much memory. */
-  size_t refused;       /* So many operators have been refused. */
-  int depth;            /* So many calls of subgraphs are open. */
+  tauto_variables kept;   /* These last from one run to the next. */
+  bool dequantizes;       /* The caller asks for the float model that a quantised one stands for. */
+  bool rounds_like_micro; /* Quantised operators have TFLite Micro's arithmetic, where that is not LiteRT's. */
+  bool has_variables;     /* Some operator of the file reads a resource variable. */
+  bool initializing;      /* The subgraph of a CALL_ONCE is being read. */
+  tauto_arena arena;      /* This lasts until the file has been read. */
+  size_t work;            /* So many operators and operands have been visited. */
+  size_t stored_bytes;    /* The constants take so much memory. */
+  size_t refused;         /* So many operators have been refused. */
+  int depth;              /* So many calls of subgraphs are open. */
 };
 
 /* Gives a string field as a copy in the graph's arena, or NULL when memory runs out. */

@@ -52,3 +52,10 @@ const char *tauto_lite_op_name(size_t position) {
       if (is_read(op) && position-- == 0) return op->name;
   return NULL;
 }
+
+const char *tauto_lite_builtin_name(int64_t code) {
+  for (size_t i = 0; i < TAUTO_COUNT(tables); i++)
+    for (const lite_operator *op = tables[i]; op->name; op++)
+      if (op->code == code) return op->name;
+  return "operator of this kind";
+}

@@ -80,6 +80,18 @@ static int64_t inverse_root(const tauto_quantized_attrs *attrs, const void *cont
   return tauto_rescale(tauto_rescale(1, &root), &to_result) + attrs->y.zero;
 }
 
+/* TFLite Micro works these two out in Q4, where LiteRT fills a table in float32. */
+static int64_t fixed_sigmoid_or_tanh(const tauto_quantized_attrs *attrs, const void *context, int64_t level) {
+  enum { WHOLE = 4, FRACTION = 31 - WHOLE, SIGMOID_BITS = 8, TANH_BITS = 7 };
+  tauto_multiplier to_fixed = twice(ldexp(attrs->x.scale, FRACTION));
+  int64_t x = level - attrs->x.zero, reach = (int64_t)ldexp((1 << WHOLE) - 1, FRACTION - to_fixed.exponent);
+  if (x <= -reach) return INT8_MIN;
+  if (x >= reach) return INT8_MAX;
+  x = tauto_rescale(x, &to_fixed);
+  if (attrs->function == TAUTO_TABLE_TANH) return tauto_shift_half_away(tauto_fixed_tanh(x, WHOLE, 32), 31 - TANH_BITS);
+  return tauto_shift_half_away(tauto_fixed_sigmoid(x, WHOLE, 32), 31 - SIGMOID_BITS) + INT8_MIN;
+}
+
 /* ---- The sigmoid and tanh of 16 bits, which share a table of the sigmoid ---- */
 
 enum { SIGMOID_KNOTS = 256, KNOTS_IN_ONE = 24 };
@@ -169,6 +181,9 @@ static tauto_value *table_for(lite_call *c, const tauto_quantized_attrs *attrs) 
   }
   if (attrs->function == TAUTO_TABLE_SQRT) return tauto_lite_table(c, attrs, square_root, NULL);
   if (attrs->to == TAUTO_INT16) return wide_table(c, attrs);
+  if (c->r->rounds_like_micro && attrs->to == TAUTO_INT8 &&
+      (attrs->function == TAUTO_TABLE_SIGMOID || attrs->function == TAUTO_TABLE_TANH))
+    return tauto_lite_table(c, attrs, fixed_sigmoid_or_tanh, NULL);
   return tauto_lite_table(c, attrs,
                           attrs->function == TAUTO_TABLE_HARD_SWISH ? hard_swish
                           : attrs->function == TAUTO_TABLE_RSQRT    ? inverse_root

@@ -50,6 +50,16 @@ tauto_value *tauto_lite_quantized_conv(lite_call *c) {
                                 EMIT_ATTRS(c->b, quantized_conv, &attrs, c->in[image], weights, scales, bias));
 }
 
+/* It rounds as the convolutions do. Where the weights have one scale, it multiplies that by the input's in float32. */
+static void round_dense_like_micro(const lite_call *c, tauto_quantized_attrs *attrs) {
+  tauto_flat_table quantization = tauto_flat_child(c->in_tensors[TAUTO_PRODUCT_WEIGHTS], LITE_TENSOR_QUANTIZATION);
+  const tauto_value *bias = tauto_lite_input(c, 2);
+  bool is_wide = c->out_type == TAUTO_INT16 && (!bias || bias->type.dtype == TAUTO_INT64);
+  attrs->rescale = is_wide ? TAUTO_RESCALE_SHORT : TAUTO_RESCALE_TWICE;
+  if (tauto_flat_list(quantization, LITE_QUANTIZATION_SCALE, LITE_FLOAT).count == 1)
+    attrs->other.scale = (float)attrs->x.scale * (float)attrs->other.scale / attrs->x.scale;
+}
+
 tauto_value *tauto_lite_quantized_dense(lite_call *c) {
   bool widens = c->in[0]->type.dtype == TAUTO_UINT8 && c->out_type == TAUTO_INT16;
   tauto_quantized_attrs attrs = widens ? tauto_lite_converted_levels(c) : tauto_lite_levels(c, 0);
@@ -57,6 +67,7 @@ tauto_value *tauto_lite_quantized_dense(lite_call *c) {
   tauto_lite_clamp_activation(c, &attrs);
   attrs.gemm = tauto_gemm_by_rows;
   attrs.rescale = c->in[TAUTO_PRODUCT_WEIGHTS]->type.dtype == TAUTO_INT16 ? TAUTO_RESCALE_SHORT : TAUTO_RESCALE_FLOAT64;
+  if (c->r->rounds_like_micro) round_dense_like_micro(c, &attrs);
   if (bias && bias->type.rank != 1) bias = EMIT_RESHAPE(c->b, bias, -1);
   return tauto_lite_by_rows(c->b, &tauto_op_quantized_gemm, &attrs, tauto_lite_dense_input(c),
                             (tauto_value *[]){c->in[TAUTO_PRODUCT_WEIGHTS], scales, bias});

@@ -1,0 +1,99 @@
+"""Writes Keras's own networks as TFLite files with tauto and with TensorFlow's converter, and runs both in LiteRT.
+
+    to_tflite.py MobileNetV2 EfficientNetB0 --threads 4
+
+The networks have seeded weights and a batch of one. Each converter starts from the same .keras file. tauto's time
+includes its self-check, and TensorFlow's leaves out the import. A run's time is the least of several, with XNNPACK. The
+exit status is 1 if the two files' outputs differ.
+"""
+
+import argparse
+import contextlib
+import io
+import os
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import numpy as np
+import tauto
+from ai_edge_litert.interpreter import Interpreter
+from numpy.typing import NDArray
+
+os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
+SHAPE = (1, 224, 224, 3)
+NETWORKS = ["MobileNetV2", "MobileNetV3Small", "EfficientNetB0", "ResNet50", "DenseNet121"]
+
+
+def save_network(name: str, path: Path) -> NDArray[np.float32]:
+    """Returns an input. No two weights are equal, which would let either converter share them."""
+    import keras
+
+    random = np.random.default_rng(0)
+    keras.utils.set_random_seed(0)
+    image = keras.Input(batch_shape=SHAPE)
+    network = getattr(keras.applications, name)(weights=None, input_tensor=image, classifier_activation=None)
+    network.set_weights([w + random.uniform(0, 0.05, w.shape) * (w.ndim == 1) for w in network.get_weights()])
+    network.save(path)
+    return random.standard_normal(SHAPE, np.float32)
+
+
+def by_tauto(source: Path, path: Path) -> None:
+    tauto.convert(source, path)
+
+
+def by_tensorflow(source: Path, path: Path) -> None:
+    import keras
+    import tensorflow as tf
+
+    with contextlib.redirect_stdout(io.StringIO()):
+        path.write_bytes(tf.lite.TFLiteConverter.from_keras_model(keras.saving.load_model(source)).convert())
+
+
+def race(
+    paths: list[Path], x: NDArray[np.float32], threads: int, runs: int
+) -> tuple[list[float], list[NDArray[np.float32]]]:
+    """The files take turns, so that both meet the same noise."""
+    interpreters = [Interpreter(str(path), num_threads=threads) for path in paths]
+    best = [float("inf")] * len(paths)
+    for interpreter in interpreters:
+        interpreter.allocate_tensors()
+    for _ in range(runs):
+        for at, interpreter in enumerate(interpreters):
+            interpreter.set_tensor(interpreter.get_input_details()[0]["index"], x)
+            start = time.perf_counter()
+            interpreter.invoke()
+            best[at] = min(best[at], time.perf_counter() - start)
+    return best, [each.get_tensor(each.get_output_details()[0]["index"]) for each in interpreters]
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("networks", nargs="*", default=NETWORKS, help="names in keras.applications")
+    parser.add_argument("--threads", type=int, default=1)
+    parser.add_argument("--runs", type=int, default=30)
+    parser.add_argument("--keep", type=Path, help="a folder for the files")
+    options = parser.parse_args()
+    print("Each cell has tauto's figure, then TensorFlow's.\n")
+    print("| network | written in, s | file, kB | a run, ms |\n| --- | --- | --- | --- |")
+    differ = False
+    with tempfile.TemporaryDirectory() as work:
+        for name in options.networks:
+            folder = options.keep or Path(work)
+            source, paths = folder / f"{name}.keras", [folder / f"{name}.{by}.tflite" for by in ("tauto", "tensorflow")]
+            x, seconds = save_network(name, source), []
+            for write, path in zip((by_tauto, by_tensorflow), paths, strict=True):
+                start = time.perf_counter()
+                write(source, path)
+                seconds.append(time.perf_counter() - start)
+            runs, (ours, theirs) = race(paths, x, options.threads, options.runs)
+            differ |= not np.abs(ours - theirs).max() <= 1e-4 * np.abs(theirs).max()
+            sizes = [f"{path.stat().st_size / 1000:,.0f}" for path in paths]
+            cells = [[f"{each:.2f}" for each in seconds], sizes, [f"{1000 * each:.2f}" for each in runs]]
+            print(f"| {name} | " + " | ".join(" / ".join(cell) for cell in cells) + " |", flush=True)
+    return int(differ)
+
+
+if __name__ == "__main__":
+    sys.exit(main())

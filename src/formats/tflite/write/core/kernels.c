@@ -1,0 +1,221 @@
+/* The GPU's operators are those of LiteRT's tools/versioning/gpu_compatibility.cc. The types and ranks are what the
+ * interpreters take; for LiteRT they leave out some that only its newest releases do. */
+#include "formats/tflite/write/core/kernels.h"
+
+#include "graph/tensor.h"
+
+enum {
+  F32 = 1 << TAUTO_FLOAT32,
+  I8 = 1 << TAUTO_INT8,
+  U8 = 1 << TAUTO_UINT8,
+  I32 = 1 << TAUTO_INT32,
+  BOOL = 1 << TAUTO_BOOL,
+  LEVELS = I8 | 1 << TAUTO_INT16,
+  INDICES = I32 | 1 << TAUTO_INT64,
+  USUAL = F32 | LEVELS | U8 | INDICES | BOOL,
+  CASTABLE =
+      USUAL | 1 << TAUTO_UINT16 | 1 << TAUTO_UINT32 | 1 << TAUTO_FLOAT16 | 1 << TAUTO_BFLOAT16 | 1 << TAUTO_FLOAT64,
+  ANY = INT32_MAX
+};
+
+/* XNNPACK claims some operators of more axes than this, and then fails. */
+enum { XNNPACK_RANK = 6 };
+
+static const lite_kernel kernels[] = {
+    [LITE_OP_ABS] = {.dtypes = F32, .on_gpu = true, .micro_dtypes = F32 | LEVELS},
+    [LITE_OP_ADD] =
+        {.dtypes = F32 | INDICES, .most_rank = 5, .on_gpu = true, .micro_dtypes = F32 | LEVELS | I32, .micro_rank = 5},
+    [LITE_OP_ADD_N] = {.on_gpu = true, .micro_dtypes = F32 | I8},
+    [LITE_OP_ARG_MAX] = {.dtypes = F32 | I8 | U8 | I32, .micro_dtypes = F32 | I8},
+    [LITE_OP_ARG_MIN] = {.dtypes = F32 | I8 | U8 | I32, .micro_dtypes = F32 | I8},
+    [LITE_OP_ASSIGN_VARIABLE] = {.micro_dtypes = ANY},
+    [LITE_OP_ATAN2] = {.dtypes = F32, .on_gpu = true},
+    [LITE_OP_AVERAGE_POOL_2D] = {.dtypes = F32, .on_gpu = true, .micro_dtypes = F32 | LEVELS},
+    [LITE_OP_BATCH_MATMUL] = {.dtypes = F32, .most_rank = 4, .on_gpu = true, .micro_dtypes = F32 | LEVELS},
+    [LITE_OP_BATCH_TO_SPACE_ND] = {.micro_dtypes = F32 | I8, .micro_rank = 4},
+    [LITE_OP_BITCAST] = {.dtypes = ANY, .on_gpu = true},
+    [LITE_OP_BITWISE_XOR] = {.dtypes = LEVELS | U8 | I32, .most_rank = 4},
+    [LITE_OP_BROADCAST_ARGS] = {.micro_dtypes = INDICES},
+    [LITE_OP_BROADCAST_TO] = {.dtypes = ANY, .micro_dtypes = ANY, .micro_rank = 5},
+    [LITE_OP_CALL_ONCE] = {.micro_dtypes = ANY},
+    [LITE_OP_CAST] = {.dtypes = CASTABLE, .on_gpu = true, .micro_dtypes = F32 | LEVELS | I32 | BOOL},
+    [LITE_OP_CEIL] = {.dtypes = F32, .on_gpu = true, .micro_dtypes = F32},
+    [LITE_OP_CONCATENATION] = {.dtypes = USUAL,
+                               .on_gpu = true,
+                               .micro_dtypes = F32 | LEVELS | INDICES | BOOL,
+                               .micro_rank = 6},
+    [LITE_OP_CONV_2D] = {.dtypes = F32, .on_gpu = true, .micro_dtypes = F32 | LEVELS},
+    [LITE_OP_CONV_3D] = {.dtypes = F32},
+    [LITE_OP_CONV_3D_TRANSPOSE] = {.dtypes = F32},
+    [LITE_OP_COS] = {.dtypes = F32, .on_gpu = true, .micro_dtypes = F32},
+    [LITE_OP_CUMSUM] = {.dtypes = F32 | INDICES, .on_gpu = true, .micro_dtypes = F32 | I8},
+    [LITE_OP_DENSIFY] = {.on_gpu = true},
+    [LITE_OP_DEPTHWISE_CONV_2D] = {.dtypes = F32, .on_gpu = true, .micro_dtypes = F32 | LEVELS},
+    [LITE_OP_DEPTH_TO_SPACE] = {.dtypes = F32 | I8 | U8 | INDICES, .on_gpu = true, .micro_dtypes = F32 | I8},
+    [LITE_OP_DEQUANTIZE] = {.dtypes = ANY, .on_gpu = true, .micro_dtypes = LEVELS | U8},
+    [LITE_OP_DIV] =
+        {.dtypes = F32 | I32, .most_rank = 5, .on_gpu = true, .micro_dtypes = F32 | I8 | I32, .micro_rank = 5},
+    [LITE_OP_DYNAMIC_UPDATE_SLICE] = {.dtypes = F32 | I8 | INDICES | BOOL,
+                                      .on_gpu = true,
+                                      .micro_dtypes = F32 | LEVELS | I32,
+                                      .micro_rank = 6},
+    [LITE_OP_ELU] = {.dtypes = F32, .on_gpu = true, .micro_dtypes = F32 | I8},
+    [LITE_OP_EMBEDDING_LOOKUP] = {.on_gpu = true, .micro_dtypes = F32 | I8},
+    [LITE_OP_EQUAL] = {.dtypes = F32 | INDICES | BOOL,
+                       .most_rank = 4,
+                       .on_gpu = true,
+                       .micro_dtypes = F32 | LEVELS | INDICES | BOOL,
+                       .micro_rank = 4},
+    [LITE_OP_EXP] = {.dtypes = F32, .on_gpu = true, .micro_dtypes = F32},
+    [LITE_OP_EXPAND_DIMS] = {.dtypes = ANY, .micro_dtypes = F32 | LEVELS},
+    [LITE_OP_FILL] = {.dtypes = F32 | LEVELS | INDICES | BOOL, .micro_dtypes = F32 | I8 | I32},
+    [LITE_OP_FLOOR] = {.dtypes = F32, .on_gpu = true, .micro_dtypes = F32},
+    [LITE_OP_FLOOR_DIV] = {.on_gpu = true, .micro_dtypes = F32, .micro_rank = 4},
+    [LITE_OP_FLOOR_MOD] =
+        {.dtypes = F32 | INDICES, .most_rank = 4, .on_gpu = true, .micro_dtypes = F32, .micro_rank = 4},
+    [LITE_OP_FULLY_CONNECTED] = {.dtypes = F32, .on_gpu = true, .micro_dtypes = F32 | LEVELS},
+    [LITE_OP_GATHER] = {.dtypes = USUAL, .on_gpu = true, .micro_dtypes = F32 | I8},
+    [LITE_OP_GATHER_ND] = {.dtypes = USUAL, .micro_dtypes = F32 | I8, .micro_rank = 5},
+    [LITE_OP_GELU] = {.dtypes = F32, .on_gpu = true},
+    [LITE_OP_GREATER] = {.dtypes = F32 | INDICES,
+                         .most_rank = 4,
+                         .on_gpu = true,
+                         .micro_dtypes = F32 | LEVELS | INDICES,
+                         .micro_rank = 4},
+    [LITE_OP_GREATER_EQUAL] = {.dtypes = F32 | INDICES,
+                               .most_rank = 4,
+                               .on_gpu = true,
+                               .micro_dtypes = F32 | LEVELS | INDICES,
+                               .micro_rank = 4},
+    [LITE_OP_HARD_SWISH] = {.dtypes = F32, .on_gpu = true, .micro_dtypes = F32 | I8},
+    [LITE_OP_IF] = {.dtypes = ANY, .micro_dtypes = ANY},
+    [LITE_OP_L2_NORMALIZATION] = {.dtypes = F32, .most_rank = 4, .micro_dtypes = F32 | I8, .micro_rank = 4},
+    [LITE_OP_L2_POOL_2D] = {.micro_dtypes = F32},
+    [LITE_OP_LEAKY_RELU] = {.dtypes = F32, .on_gpu = true, .micro_dtypes = F32 | LEVELS},
+    [LITE_OP_LESS] = {.dtypes = F32 | INDICES,
+                      .most_rank = 4,
+                      .on_gpu = true,
+                      .micro_dtypes = F32 | LEVELS | INDICES,
+                      .micro_rank = 4},
+    [LITE_OP_LESS_EQUAL] = {.dtypes = F32 | INDICES,
+                            .most_rank = 4,
+                            .on_gpu = true,
+                            .micro_dtypes = F32 | LEVELS | INDICES,
+                            .micro_rank = 4},
+    [LITE_OP_LOG] = {.dtypes = F32, .on_gpu = true, .micro_dtypes = F32},
+    [LITE_OP_LOGICAL_AND] = {.dtypes = BOOL, .most_rank = 4, .on_gpu = true, .micro_dtypes = BOOL, .micro_rank = 4},
+    [LITE_OP_LOGICAL_NOT] = {.dtypes = BOOL, .on_gpu = true, .micro_dtypes = BOOL},
+    [LITE_OP_LOGICAL_OR] = {.dtypes = BOOL, .most_rank = 4, .on_gpu = true, .micro_dtypes = BOOL, .micro_rank = 4},
+    [LITE_OP_LOGISTIC] = {.dtypes = F32, .on_gpu = true, .micro_dtypes = F32 | LEVELS},
+    [LITE_OP_LOG_SOFTMAX] = {.dtypes = F32, .micro_dtypes = F32 | I8},
+    [LITE_OP_LSTM] = {.on_gpu = true},
+    [LITE_OP_MAXIMUM] = {.dtypes = F32 | LEVELS | U8 | INDICES,
+                         .most_rank = 5,
+                         .on_gpu = true,
+                         .micro_dtypes = F32 | LEVELS | INDICES,
+                         .micro_rank = 5},
+    [LITE_OP_MAX_POOL_2D] = {.dtypes = F32 | LEVELS | U8, .on_gpu = true, .micro_dtypes = F32 | LEVELS},
+    [LITE_OP_MEAN] = {.dtypes = F32 | INDICES, .on_gpu = true, .micro_dtypes = F32 | LEVELS},
+    [LITE_OP_MINIMUM] = {.dtypes = F32 | LEVELS | U8 | INDICES,
+                         .most_rank = 5,
+                         .on_gpu = true,
+                         .micro_dtypes = F32 | LEVELS | INDICES,
+                         .micro_rank = 5},
+    [LITE_OP_MIRROR_PAD] =
+        {.dtypes = F32 | I8 | U8 | INDICES, .most_rank = 5, .on_gpu = true, .micro_dtypes = F32 | I8, .micro_rank = 5},
+    [LITE_OP_MUL] =
+        {.dtypes = F32 | INDICES, .most_rank = 5, .on_gpu = true, .micro_dtypes = F32 | LEVELS | I32, .micro_rank = 5},
+    [LITE_OP_NEG] = {.dtypes = F32 | INDICES, .on_gpu = true, .micro_dtypes = F32},
+    [LITE_OP_NON_MAX_SUPPRESSION_V4] = {.dtypes = F32},
+    [LITE_OP_NOT_EQUAL] = {.dtypes = F32 | INDICES | BOOL,
+                           .most_rank = 4,
+                           .on_gpu = true,
+                           .micro_dtypes = F32 | LEVELS | INDICES | BOOL,
+                           .micro_rank = 4},
+    [LITE_OP_ONE_HOT] = {.on_gpu = true},
+    [LITE_OP_PACK] = {.on_gpu = true, .micro_dtypes = F32 | LEVELS | INDICES},
+    [LITE_OP_PAD] = {.most_rank = 5, .on_gpu = true, .micro_dtypes = F32 | LEVELS | I32, .micro_rank = 5},
+    [LITE_OP_PADV2] = {.dtypes = F32 | LEVELS | U8 | INDICES,
+                       .most_rank = 5,
+                       .on_gpu = true,
+                       .micro_dtypes = F32 | LEVELS | I32,
+                       .micro_rank = 5},
+    [LITE_OP_POW] = {.dtypes = F32, .most_rank = 4, .on_gpu = true},
+    [LITE_OP_PRELU] = {.dtypes = F32, .most_rank = 4, .on_gpu = true, .micro_dtypes = F32 | LEVELS, .micro_rank = 4},
+    [LITE_OP_QUANTIZE] = {.dtypes = ANY, .on_gpu = true, .micro_dtypes = F32 | LEVELS | U8 | I32},
+    [LITE_OP_RANDOM_STANDARD_NORMAL] = {.dtypes = F32},
+    [LITE_OP_RANDOM_UNIFORM] = {.dtypes = F32},
+    [LITE_OP_RANGE] = {.dtypes = F32 | INDICES},
+    [LITE_OP_READ_VARIABLE] = {.micro_dtypes = ANY},
+    [LITE_OP_REDUCE_ALL] = {.dtypes = BOOL, .on_gpu = true, .micro_dtypes = BOOL},
+    [LITE_OP_REDUCE_ANY] = {.dtypes = BOOL, .on_gpu = true},
+    [LITE_OP_REDUCE_MAX] = {.dtypes = F32 | I8 | U8 | INDICES, .on_gpu = true, .micro_dtypes = F32 | I8},
+    [LITE_OP_REDUCE_MIN] = {.dtypes = F32 | I8 | U8 | INDICES, .on_gpu = true, .micro_dtypes = F32 | I8},
+    [LITE_OP_REDUCE_PROD] = {.dtypes = F32 | INDICES, .on_gpu = true},
+    [LITE_OP_RELU] = {.dtypes = F32, .on_gpu = true, .micro_dtypes = F32 | LEVELS},
+    [LITE_OP_RELU6] = {.dtypes = F32, .on_gpu = true, .micro_dtypes = F32 | LEVELS},
+    [LITE_OP_RELU_N1_TO_1] = {.dtypes = F32, .on_gpu = true},
+    [LITE_OP_RESHAPE] = {.dtypes = ANY, .on_gpu = true, .micro_dtypes = ANY},
+    [LITE_OP_RESIZE_BILINEAR] = {.dtypes = F32, .on_gpu = true, .micro_dtypes = F32 | I8},
+    [LITE_OP_RESIZE_NEAREST_NEIGHBOR] = {.dtypes = F32 | LEVELS | U8, .on_gpu = true, .micro_dtypes = F32 | LEVELS},
+    [LITE_OP_REVERSE_SEQUENCE] = {.dtypes = F32 | INDICES},
+    [LITE_OP_REVERSE_V2] = {.on_gpu = true, .micro_dtypes = USUAL, .micro_rank = 6},
+    [LITE_OP_RIGHT_SHIFT] = {.dtypes = I32, .most_rank = 4, .on_gpu = true},
+    [LITE_OP_ROUND] = {.dtypes = F32, .on_gpu = true, .micro_dtypes = F32},
+    [LITE_OP_RSQRT] = {.dtypes = F32, .on_gpu = true, .micro_dtypes = F32 | LEVELS},
+    [LITE_OP_SCATTER_ND] = {.dtypes = F32 | INDICES},
+    [LITE_OP_SELECT] = {.on_gpu = true},
+    [LITE_OP_SELECT_V2] =
+        {.dtypes = USUAL, .most_rank = 4, .on_gpu = true, .micro_dtypes = F32 | LEVELS, .micro_rank = 5},
+    [LITE_OP_SHAPE] = {.dtypes = ANY, .micro_dtypes = ANY},
+    [LITE_OP_SIGN] = {.dtypes = F32, .on_gpu = true},
+    [LITE_OP_SIN] = {.dtypes = F32, .on_gpu = true, .micro_dtypes = F32},
+    [LITE_OP_SLICE] =
+        {.dtypes = USUAL, .most_rank = 5, .on_gpu = true, .micro_dtypes = F32 | LEVELS | I32 | BOOL, .micro_rank = 5},
+    [LITE_OP_SOFTMAX] = {.dtypes = F32, .most_rank = 4, .on_gpu = true, .micro_dtypes = F32 | LEVELS},
+    [LITE_OP_SPACE_TO_BATCH_ND] = {.micro_dtypes = F32 | I8, .micro_rank = 4},
+    [LITE_OP_SPACE_TO_DEPTH] = {.dtypes = F32 | I8 | U8 | INDICES, .on_gpu = true, .micro_dtypes = F32 | I8},
+    [LITE_OP_SPLIT] = {.dtypes = F32 | LEVELS | U8 | INDICES, .on_gpu = true, .micro_dtypes = F32 | LEVELS | I32},
+    [LITE_OP_SPLIT_V] = {.dtypes = F32 | LEVELS | U8 | INDICES, .on_gpu = true, .micro_dtypes = F32 | LEVELS | I32},
+    [LITE_OP_SQRT] = {.dtypes = F32, .on_gpu = true, .micro_dtypes = F32},
+    [LITE_OP_SQUARE] = {.dtypes = F32, .on_gpu = true, .micro_dtypes = F32},
+    [LITE_OP_SQUARED_DIFFERENCE] =
+        {.dtypes = F32, .most_rank = 4, .on_gpu = true, .micro_dtypes = F32 | LEVELS | I32, .micro_rank = 4},
+    [LITE_OP_SQUEEZE] = {.dtypes = ANY, .micro_dtypes = ANY},
+    [LITE_OP_STRIDED_SLICE] =
+        {.dtypes = USUAL, .most_rank = 5, .on_gpu = true, .micro_dtypes = F32 | LEVELS | I32 | BOOL, .micro_rank = 4},
+    [LITE_OP_SUB] =
+        {.dtypes = F32 | INDICES, .most_rank = 5, .on_gpu = true, .micro_dtypes = F32 | LEVELS | I32, .micro_rank = 5},
+    [LITE_OP_SUM] = {.dtypes = F32 | INDICES, .on_gpu = true, .micro_dtypes = F32 | LEVELS},
+    [LITE_OP_SVDF] = {.micro_dtypes = F32 | I8},
+    [LITE_OP_TANH] = {.dtypes = F32, .on_gpu = true, .micro_dtypes = F32 | LEVELS},
+    [LITE_OP_TILE] = {.dtypes = F32 | I8 | U8 | INDICES | BOOL, .on_gpu = true},
+    [LITE_OP_TOPK_V2] = {.dtypes = F32 | I8 | U8 | INDICES, .on_gpu = true},
+    [LITE_OP_TRANSPOSE] =
+        {.dtypes = USUAL, .most_rank = 6, .on_gpu = true, .micro_dtypes = F32 | LEVELS, .micro_rank = 5},
+    [LITE_OP_TRANSPOSE_CONV] = {.dtypes = F32, .on_gpu = true, .micro_dtypes = F32 | LEVELS},
+    [LITE_OP_UNIDIRECTIONAL_SEQUENCE_LSTM] = {.micro_dtypes = F32 | LEVELS},
+    [LITE_OP_UNPACK] = {.micro_dtypes = F32 | LEVELS | I32},
+    [LITE_OP_UNSORTED_SEGMENT_MAX] = {.dtypes = F32 | I32},
+    [LITE_OP_UNSORTED_SEGMENT_MIN] = {.dtypes = F32 | I32},
+    [LITE_OP_VAR_HANDLE] = {.micro_dtypes = ANY},
+    [LITE_OP_WHERE] = {.dtypes = ANY},
+    [LITE_OP_WHILE] = {.dtypes = ANY, .micro_dtypes = ANY},
+    [LITE_OP_ZEROS_LIKE] = {.micro_dtypes = F32 | I8 | INDICES},
+};
+
+lite_kernel tauto_lite_kernel(int64_t code) {
+  return (uint64_t)code < TAUTO_COUNT(kernels) ? kernels[code] : (lite_kernel){0};
+}
+
+bool tauto_lite_runs_on(lite_runtime runtime, int64_t code) {
+  lite_kernel kernel = tauto_lite_kernel(code);
+  return runtime == LITE_FOR_CPU || (runtime == LITE_FOR_GPU ? kernel.on_gpu : kernel.micro_dtypes != 0);
+}
+
+int tauto_lite_most_rank(lite_runtime runtime, int64_t code) {
+  lite_kernel kernel = tauto_lite_kernel(code);
+  if (runtime == LITE_FOR_GPU) return LITE_GPU_RANK;
+  int most = kernel.most_rank ? kernel.most_rank : XNNPACK_RANK;
+  return runtime == LITE_FOR_MICRO && kernel.micro_rank && kernel.micro_rank < most ? kernel.micro_rank : most;
+}
