@@ -5,7 +5,10 @@ import os
 import sys
 
 SITE = os.path.join(os.path.dirname(os.path.abspath(__file__)), "_site")
-"""A folder with a package named onnxruntime, and with the record by which importlib.metadata knows its version."""
+"""A folder with a package named onnxruntime, and with the record by which importlib.metadata knows its version.
+
+That record is an egg-info, because the builder of wheels leaves out every dist-info.
+"""
 
 
 def install() -> None:
