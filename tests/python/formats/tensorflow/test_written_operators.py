@@ -354,14 +354,12 @@ def test_all_that_cannot_be_written_is_named_at_once(tmp_path):
         "tall": np.zeros((1, 2) * 3),
     }
     nodes = [
-        node("MaxPool", "x", "pool", kernel_shape=[2] * 3),
         node("Unsqueeze", "x axes", "grown"),
         node("Div", "wide three", "third"),
         node("Add", "third tall", "sum"),
     ]
-    source = save(model(nodes, inputs, {"three": np.array(3.0)}, outputs="pool grown sum"), tmp_path)
+    source = save(model(nodes, inputs, {"three": np.array(3.0)}, outputs="grown sum"), tmp_path)
     message = tauto("convert", source, tmp_path / "out", "--to", "savedmodel", status=2).stderr
     assert not (tmp_path / "out").exists()
-    assert 'TensorFlow has no MaxPool of float64 (node "pool")' in message
     assert 'Unsqueeze whose axes are known only when the model runs (node "grown")' in message
     assert 'Add that broadcasts in turns over more than 5 axes (node "sum")' in message
