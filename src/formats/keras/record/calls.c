@@ -212,12 +212,22 @@ static bool differs_in_training(const keras_layer *layer) {
   return differs;
 }
 
+static bool stacks_cells(const keras_layer *layer) {
+  return keras_is_class(layer, "StackedRNNCells") || (layer->parts && stacks_cells(layer->parts));
+}
+
 static bool acts_as_today(const keras_call *call, keras_call_start start, const keras_lasting_class *row) {
   int version = call->reader->version;
   /* In Keras 3 the argument training=True would reach all later calls. */
   if (call->node->constants || (is_training(call) && differs_in_training(call->layer))) return false;
+  /* Keras 3 resizes integers as they are in a plain call, and as floats only in predict(). */
+  if (version < KERAS_3 && keras_is_class(call->layer, "Resizing") && !tauto_is_float(call->inbound->at[0]))
+    return false;
   if (row->masks == KERAS_HEEDS_MASKS) return heeds_masks_as_today(call, start);
   if (start.given && start.given->type.dtype != TAUTO_BOOL && version < KERAS_VERSION(3, 15)) return false;
+  /* The states of stacked cells form a nest, which only Keras 3 records. */
+  bool given_states = call->inbound->count > 1 + (tauto_keras_named(call, "mask") != NULL);
+  if (version < KERAS_3 && given_states && stacks_cells(call->layer)) return false;
   /* In Keras 2 an initial state counts only while the layer's own is zero. */
   return version >= KERAS_3 || !is_stateful(call->layer) || call->inbound->count == 1;
 }

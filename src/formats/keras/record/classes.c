@@ -87,6 +87,7 @@ static const keras_lasting_class classes[] = {
     RECURRENT("SimpleRNNCell"),
     {.name = "Softmax", .masks = KERAS_HEEDS_MASKS, .obsolete = KERAS_WORDS("robust_masking")},
     {.name = "SpatialDropout", .obsolete = KERAS_WORDS("noise_shape")},
+    {.name = "StackedRNNCells"},
     {.name = "STFTSpectrogram"},
     {.name = "Subtract", .masks = KERAS_JOINS_MASKS},
     BATCH_NORM("SyncBatchNormalization"),

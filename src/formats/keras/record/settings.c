@@ -52,9 +52,9 @@ static void add_setting(describer *d, const char *key, json_object *value) {
   d->fits &= tauto_keras_add_plain_json(&d->text, value);
 }
 
-/* Opens the description of an object of one of Keras's modules, up to its settings. */
+/* Opens the description of an object of one of Keras's modules, up to its settings. In a list it has no key. */
 static void begin_object(describer *d, const char *key, const char *module, const char *class_name) {
-  begin_setting(d, key);
+  if (key) begin_setting(d, key);
   tauto_text_add(&d->text,
                  "{\"module\": \"keras.%s\", \"class_name\": \"%s\", \"registered_name\": null, \"config\": {", module,
                  class_name);
@@ -236,24 +236,56 @@ static const char *class_of(const keras_layer *layer, const keras_lasting_class 
 
 static tauto_status describe(describer *d, const keras_layer *layer, const keras_lasting_class *row, const char *group);
 
-static tauto_status describe_part(describer *d, const keras_layer *layer, size_t position, const char *group) {
-  const keras_part *place = &layer->builtin->family->parts[position];
-  const keras_layer *part = &layer->parts[position];
+/* `key` is NULL for an item of a list. */
+static tauto_status describe_part(describer *d, const keras_layer *part, const char *key, const char *group) {
   const keras_lasting_class *row = tauto_keras_lasting_class(d->reader, part);
-  if (!(d->fits &= row != NULL)) return TAUTO_OK;
-  size_t length = d->text.length;
-  begin_object(d, place->setting, "layers", class_of(part, row));
+  TAUTO_NEED_MEMORY(group);
+  if (!row) {
+    d->fits = false;
+    return TAUTO_OK;
+  }
+  begin_object(d, key, "layers", class_of(part, row));
   if (tauto_json_text(tauto_json_get(part->config, "name")) && !strchr(part->name, '/'))
     add_setting(d, "name", tauto_json_get(part->config, "name"));
   begin_setting(d, "dtype");
   tauto_text_add(&d->text, "\"%s\"", policy_of(d, part));
   if (keras_takes_trainable(part->class_name))
     tauto_text_add(&d->text, ", \"trainable\": %s", is_frozen(part) ? "false" : "true");
-  TAUTO_NEED_MEMORY(group = tauto_arena_format(d->arena, "%s%s/", group, place->attribute));
   TAUTO_TRY(describe(d, part, row, group));
-  tauto_text_add(&d->text, "}%s}", position == 0 && layer->part_count > 1 ? ", " KERAS_STAYS_ALIVE : "");
-  /* A second part that the file does not give is one that Keras makes of the first. */
-  if (!tauto_json_get(layer->config, place->setting) && !d->text.failed) d->text.chars[d->text.length = length] = '\0';
+  bool is_copied = keras_is_class(part->outer, "Bidirectional") && part == part->outer->parts;
+  tauto_text_add(&d->text, "}%s}", is_copied ? ", " KERAS_STAYS_ALIVE : "");
+  return TAUTO_OK;
+}
+
+/* The groups of a list are named by class and count. */
+static tauto_status describe_listed_parts(describer *d, const keras_layer *layer, const char *group) {
+  const keras_part *place = layer->builtin->family->parts;
+  begin_setting(d, place->setting);
+  for (size_t i = 0; i < layer->part_count; i++) {
+    const keras_layer *part = &layer->parts[i];
+    size_t earlier = 0;
+    for (size_t k = 0; k < i; k++) earlier += keras_is_class(&layer->parts[k], part->class_name);
+    const char *own = tauto_arena_format(d->arena, "%s%s/%s%s%.0zu/", group, place->attribute,
+                                         tauto_keras_snake_case(part->class_name).chars, earlier ? "_" : "", earlier);
+    tauto_text_add(&d->text, "%s", i ? ", " : "[");
+    TAUTO_TRY(describe_part(d, part, NULL, own));
+  }
+  tauto_text_add(&d->text, "]");
+  return TAUTO_OK;
+}
+
+static tauto_status describe_parts(describer *d, const keras_layer *layer, const char *group) {
+  const keras_part *places = layer->builtin->family->parts;
+  if (tauto_json_is_list(tauto_json_get(layer->config, places->setting))) return describe_listed_parts(d, layer, group);
+  for (size_t i = 0; i < layer->part_count; i++) {
+    size_t length = d->text.length;
+    const char *own = tauto_arena_format(d->arena, "%s%s/", group, places[i].attribute);
+    TAUTO_TRY(describe_part(d, &layer->parts[i], places[i].setting, own));
+    /* Keras makes a second part that the file does not give of the first. Only its weights are wanted. */
+    if (tauto_json_get(layer->config, places[i].setting) || d->text.failed) continue;
+    d->text.length = length;
+    d->text.chars[length] = '\0';
+  }
   return TAUTO_OK;
 }
 
@@ -261,8 +293,7 @@ static tauto_status describe(describer *d, const keras_layer *layer, const keras
                              const char *group) {
   add_own_settings(d, layer, row);
   TAUTO_TRY(add_weights(d, layer, group));
-  for (size_t i = 0; i < layer->part_count && d->fits; i++) TAUTO_TRY(describe_part(d, layer, i, group));
-  return TAUTO_OK;
+  return layer->parts ? describe_parts(d, layer, group) : TAUTO_OK;
 }
 
 tauto_status tauto_keras_describe_layer(const keras_call *call, keras_call_record *record) {

@@ -2,6 +2,7 @@
 
 #include "ops/control/flow.h"
 #include "ops/core/copy.h"
+#include "passes/analysis/linear.h"
 
 enum { MOST_UNROLLED_NODES = 20000 };
 
@@ -69,6 +70,22 @@ tauto_value *tauto_decompose_loop_by_unrolling(tauto_builder *b, const tauto_nod
 
 /* ---- If ---- */
 
+static bool surely_broadcasts(const tauto_type *x, const tauto_type *y) {
+  bool sure = x->rank >= 0 && y->rank >= 0;
+  for (int back = 1; sure && back <= x->rank; back++)
+    sure =
+        tauto_dim_is(x->dims[x->rank - back], 1) || tauto_dim_equal(x->dims[x->rank - back], y->dims[y->rank - back]);
+  return sure;
+}
+
+/* A dense layer whose rows have a fixed length. */
+static bool takes_any_rows(const tauto_node *node) {
+  tauto_linear layer;
+  if (!tauto_linear_of(node->out[0], &layer) || layer.node != node || tauto_is_convolution(node->op)) return false;
+  const tauto_type *x = &node->in[0]->type;
+  return x->rank > 0 && tauto_dim_is_fixed(x->dims[x->rank - 1]);
+}
+
 /* A branch may be there to guard against sizes, indices or divisors that the other cannot take. */
 static bool can_fail(const tauto_node *node) {
   if (node->body_count || node->op->traits & TAUTO_OP_DYNAMIC) return true;
@@ -76,12 +93,13 @@ static bool can_fail(const tauto_node *node) {
   if ((node->op == &tauto_op_div || node->op == &tauto_op_mod || node->op == &tauto_op_pow) &&
       !tauto_is_float(node->out[0]) && !node->in[1]->constant)
     return true;
-  bool maps = node->op->traits & TAUTO_OP_ELEMENTWISE;
+  const tauto_type *y = &node->out[0]->type;
+  bool maps = node->op->traits & TAUTO_OP_ELEMENTWISE, fixed = maps || tauto_type_is_fixed(y);
   for (int i = 0; i < node->in_count; i++) {
     const tauto_type *type = node->in[i] ? &node->in[i]->type : NULL;
-    if (type && !tauto_type_is_fixed(type) && !(maps && tauto_type_same_shape(type, &node->out[0]->type))) return true;
+    if (type) fixed &= maps ? surely_broadcasts(type, y) : tauto_type_is_fixed(type);
   }
-  return !maps && !tauto_type_is_fixed(&node->out[0]->type);
+  return !fixed && !takes_any_rows(node);
 }
 
 static bool can_run_both(const tauto_node *node) {

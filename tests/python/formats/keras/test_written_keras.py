@@ -51,6 +51,7 @@ def test_layers_are_kept_one_for_one(keras, convert, tmp_path):
         layers.Conv2DTranspose(2, 2, 2, activation="swish"),
         layers.Reshape((-1, 16)),
         layers.TimeDistributed(layers.Dense(3)),
+        layers.RNN([layers.GRUCell(2), layers.LSTMCell(2, "swish"), layers.GRUCell(3)], return_sequences=True),
         layers.Bidirectional(layers.GRU(2, dropout=0.25), merge_mode="sum"),
         layers.Dropout(0.5),
         layers.Dense(3),

@@ -307,6 +307,27 @@ def test_sizes_that_are_computed_stay_dynamic(convert, rng, name):
     assert result.input_shape == (None, None, 2)
 
 
+@pytest.mark.parametrize("dtype", [np.float32, np.int8])
+def test_the_extreme_of_nothing_is_the_limit_of_its_type(convert, rng, dtype):
+    samples = [{"x": (9 * noise(rng, 2, length)).astype(dtype)} for length in (3, 0)]
+    convert(node("ReduceMax", "x", axes=[1]), samples, dynamic=(1,))
+
+
+def test_a_computed_zero_in_a_shape_copies_a_size(convert, rng):
+    samples = [{"x": noise(rng, 2, 6), "like": noise(rng, *shape)} for shape in [(4, 3), (0, 6)]]
+    convert([node("Shape", "like", "shape"), node("Reshape", "x shape")], samples, dynamic=(0, 1))
+
+
+def test_branches_that_cannot_fail_are_both_computed(convert, rng):
+    def branch(op):
+        steps = [node("MatMul", "x w", f"{op}0"), node(op, f"{op}0 b", f"{op}1")]
+        return helper.make_graph(steps, op, [], [port(f"{op}1", floats(), [None, 2])])
+
+    samples = [{"flag": np.array(flag), "x": noise(rng, rows, 3)} for flag, rows in [(True, 2), (False, 1)]]
+    choice = node("If", "flag", then_branch=branch("Add"), else_branch=branch("Mul"))
+    convert(choice, samples, {"w": noise(rng, 3, 2), "b": noise(rng, 2)}, dynamic=(0,))
+
+
 @pytest.mark.parametrize("reduction", ["none", "add", "mul", "max", "min"])
 def test_scatters(convert, rng, reduction):
     inputs = {"x": noise(rng, 4, 2), "at": ints(3, -4).reshape(2, 1), "new": noise(rng, 2, 2)}

@@ -156,17 +156,17 @@ tauto_type tauto_keras_reshaped_type(tauto_symbols *symbols, const tauto_node *n
   tauto_contents listed = node->op == &tauto_op_reshape ? tauto_contents_of(node->in[1]) : (tauto_contents){0};
   bool all_listed = listed.count == type.rank;
   int open = -1;
+  tauto_dim elements = tauto_dim_product(symbols, node->in[0]->type.dims, node->in[0]->type.rank);
   for (int axis = 0; axis < listed.count && all_listed; axis++) {
-    if (tauto_dim_is(listed.at[axis], -1)) open = axis;
-    if (!tauto_dim_is_fixed(type.dims[axis]) && !tauto_dim_is_fixed(listed.at[axis]) &&
-        !tauto_dim_is_unknown(listed.at[axis]))
-      type.dims[axis] = listed.at[axis];
+    tauto_dim size = listed.at[axis];
+    if (tauto_dim_is(size, -1)) open = axis;
+    if (!tauto_dim_is_fixed(type.dims[axis]) && !tauto_dim_is_fixed(size) && tauto_dim_is_nonnegative(size) &&
+        tauto_dim_zero_implies(size, elements))
+      type.dims[axis] = size;
   }
   if (open < 0 || tauto_dim_is_fixed(type.dims[open])) return type;
   type.dims[open] = tauto_dim_of(1);
-  tauto_dim rest =
-      tauto_dim_exact_div(symbols, tauto_dim_product(symbols, node->in[0]->type.dims, node->in[0]->type.rank),
-                          tauto_dim_product(symbols, type.dims, type.rank));
+  tauto_dim rest = tauto_dim_exact_div(symbols, elements, tauto_dim_product(symbols, type.dims, type.rank));
   type.dims[open] = tauto_dim_is_unknown(rest) ? node->out[0]->type.dims[open] : rest;
   return type;
 }

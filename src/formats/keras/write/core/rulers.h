@@ -18,6 +18,6 @@ tauto_value *tauto_keras_length_of(tauto_builder *b, tauto_value *ruler);
 /* Builds the int32 vector 0, 1, 2... that is as long as a ruler. */
 tauto_value *tauto_keras_positions_on(tauto_builder *b, tauto_value *ruler);
 
-/* Gives the type of the result of a node that reshapes. A computed size has a symbol of its own in the graph if it
- * might be 0 or -1, and here it is what it is when it is positive. */
+/* Gives the type of the result of a node that reshapes. In the graph a computed size has a symbol of its own if it
+ * might be a 0, which copies another size. Here it is taken as it stands if only an empty input can make it 0. */
 tauto_type tauto_keras_reshaped_type(tauto_symbols *symbols, const tauto_node *node);

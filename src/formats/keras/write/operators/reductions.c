@@ -22,14 +22,17 @@ static tauto_value *write_global_pool(const keras_lowering *l) {
                      l->in[0]);
 }
 
+static const char *reduction_settings(const keras_lowering *l, unsigned axes) {
+  return tauto_keras_text(l->b, "'axis': %s, 'keepdims': %s", tauto_keras_axes(l->b, axes),
+                          keras_flag(l->type->rank == l->in[0]->type.rank));
+}
+
 static tauto_value *reduce(const keras_lowering *l, const char *operation) {
   tauto_builder *b = l->b;
   unsigned axes;
   if (!tauto_reduced_axes(l->node, &axes)) return TAUTO_CANNOT_LOWER(b, l->node, "over axes that are computed");
   if (!axes) return l->in[0];
-  const char *settings = tauto_keras_text(b, "'axis': %s, 'keepdims': %s", tauto_keras_axes(b, axes),
-                                          keras_flag(l->type->rank == l->in[0]->type.rank));
-  return KERAS_NUMPY(b, operation, settings, l->type, l->in[0]);
+  return KERAS_NUMPY(b, operation, reduction_settings(l, axes), l->type, l->in[0]);
 }
 
 static tauto_value *write_reduction(const keras_lowering *l) { return reduce(l, l->row->operation); }
@@ -45,14 +48,31 @@ static tauto_value *write_mean_of_integers(const keras_lowering *l) {
   return EMIT(b, div, sum, tauto_emit_cast(b, EMIT_SCALAR(b, max, count, 1), l->type->dtype));
 }
 
-/* Keras refuses the extreme of a tensor that has no elements. */
-static tauto_value *write_extreme_of_nothing(const keras_lowering *l) {
+static bool may_reduce_nothing(const tauto_node *node, unsigned axes) {
+  bool may = tauto_type_elements(&node->in[0]->type) == 0;
+  for (int axis = 0; axis < node->in[0]->type.rank; axis++)
+    may |= axes >> axis & 1 && !tauto_dim_is_positive(node->in[0]->type.dims[axis]);
+  return may;
+}
+
+/* Without an initial value, Keras refuses the extreme of nothing. That value is the limit of the node's own type,
+ * although narrow integers are compared in a wide one. */
+static tauto_value *write_extreme_from_limit(const keras_lowering *l) {
   tauto_builder *b = l->b;
-  if (l->type->dtype == TAUTO_BOOL || tauto_type_elements(&l->in[0]->type) > 0) return NULL;
-  tauto_value *in[] = {tauto_emit_cast(b, l->in[0], TAUTO_INT32), tauto_node_input(l->node, 1)};
-  tauto_value *zeros =
-      tauto_emit_cast(b, tauto_emit_list(b, &tauto_op_reduce_sum, l->node->attrs, in, 2), l->type->dtype);
-  return EMIT_SCALAR(b, add, zeros, l->node->op == &tauto_op_reduce_max ? -INFINITY : INFINITY);
+  tauto_dtype dtype = l->type->dtype;
+  unsigned axes;
+  if (dtype == TAUTO_BOOL || dtype == TAUTO_UINT64 || !tauto_reduced_axes(l->node, &axes) || !axes ||
+      !may_reduce_nothing(l->node, axes))
+    return NULL;
+  bool largest = l->node->op == &tauto_op_reduce_max;
+  const tauto_value *limit = tauto_const_scalar(b, dtype, largest ? -INFINITY : INFINITY);
+  if (!limit) return NULL;
+  const char *initial = tauto_is_float(limit) ? tauto_keras_real(b, largest ? -INFINITY : INFINITY)
+                                              : tauto_keras_text(b, "%" PRId64, tauto_get_int(limit->constant, 0));
+  const char *settings = tauto_keras_text(b, "%s, 'initial': %s", reduction_settings(l, axes), initial);
+  tauto_type wide = keras_retyped(*l->type, TAUTO_DTYPE_BIT(dtype) & KERAS_NUMBERS ? dtype : TAUTO_INT64);
+  return tauto_emit_cast(
+      b, KERAS_NUMPY(b, l->row->operation, settings, &wide, tauto_emit_cast(b, l->in[0], wide.dtype)), dtype);
 }
 
 static tauto_value *write_extreme(const keras_lowering *l) {
@@ -132,12 +152,12 @@ const keras_op_writer tauto_keras_reduction_writers[] = {
     {.op = &tauto_op_cum_prod, .write = write_accumulation, .dtypes = KERAS_NUMBERS, .operation = "Cumprod"},
     {.op = &tauto_op_cum_sum, .write = write_accumulation, .dtypes = KERAS_NUMBERS, .operation = "Cumsum"},
     {.op = &tauto_op_reduce_max, .write = write_global_pool, .operation = "Max"},
-    {.op = &tauto_op_reduce_max, .write = write_extreme_of_nothing},
+    {.op = &tauto_op_reduce_max, .write = write_extreme_from_limit, .operation = "Max"},
     {.op = &tauto_op_reduce_max, .write = write_extreme, .dtypes = ORDERED, .operation = "Max"},
     {.op = &tauto_op_reduce_mean, .write = write_global_pool, .operation = "Average"},
     {.op = &tauto_op_reduce_mean, .write = write_reduction, .dtypes = KERAS_FLOATS, .operation = "Mean"},
     {.op = &tauto_op_reduce_mean, .write = write_mean_of_integers, .dtypes = KERAS_NUMBERS},
-    {.op = &tauto_op_reduce_min, .write = write_extreme_of_nothing},
+    {.op = &tauto_op_reduce_min, .write = write_extreme_from_limit, .operation = "Min"},
     {.op = &tauto_op_reduce_min, .write = write_extreme, .dtypes = ORDERED, .operation = "Min"},
     {.op = &tauto_op_reduce_prod, .write = write_reduction, .dtypes = KERAS_NUMBERS, .operation = "Prod"},
     {.op = &tauto_op_reduce_sum, .write = write_reduction, .dtypes = KERAS_NUMBERS, .operation = "Sum"},

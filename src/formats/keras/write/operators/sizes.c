@@ -120,12 +120,15 @@ static tauto_value *write_range(const keras_lowering *l) {
   return tauto_dim_is(whole_number(l->in[0]), 0) ? y : EMIT(b, add, y, tauto_emit_scalar(b, l->in[0]));
 }
 
+/* TensorFlow cannot tile uint16. */
+#define TILED (~TAUTO_DTYPE_BIT(TAUTO_UINT16))
+
 const keras_op_writer tauto_keras_size_writers[] = {
-    {.op = &tauto_op_expand, .write = write_expand},
+    {.op = &tauto_op_expand, .write = write_expand, .dtypes = TILED},
     {.op = &tauto_op_gather, .write = write_picked_size},
     {.op = &tauto_op_range, .write = write_range},
     {.op = &tauto_op_shape, .write = write_shape},
     {.op = &tauto_op_slice, .write = write_picked_size},
-    {.op = &tauto_op_tile, .write = write_tile},
+    {.op = &tauto_op_tile, .write = write_tile, .dtypes = TILED},
     {0},
 };
