@@ -93,13 +93,14 @@ static bool can_fail(const tauto_node *node) {
   if ((node->op == &tauto_op_div || node->op == &tauto_op_mod || node->op == &tauto_op_pow) &&
       !tauto_is_float(node->out[0]) && !node->in[1]->constant)
     return true;
+  if (takes_any_rows(node)) return false;
   const tauto_type *y = &node->out[0]->type;
   bool maps = node->op->traits & TAUTO_OP_ELEMENTWISE, fixed = maps || tauto_type_is_fixed(y);
   for (int i = 0; i < node->in_count; i++) {
     const tauto_type *type = node->in[i] ? &node->in[i]->type : NULL;
     if (type) fixed &= maps ? surely_broadcasts(type, y) : tauto_type_is_fixed(type);
   }
-  return !fixed && !takes_any_rows(node);
+  return !fixed;
 }
 
 static bool can_run_both(const tauto_node *node) {
