@@ -9,12 +9,14 @@ UNDECIDED := $(addprefix $(SHARED)/cases/,faults/discretization-float64 faults/f
 IN_BFLOAT16 := core/unet core/centernet core/autoencoder_decoder wild/mini-xception-h5 wild/ppocr-rec-onnx \
                wild/silero-vad-onnx wild/sleep-bigru-keras
 JUDGES := judge-to-tf judge-to-onnx judge-run judge-bits judge-against
-CHECKS := $(patsubst $(SHARED)/checks/%.py,%,$(wildcard $(SHARED)/checks/fault_*.py $(SHARED)/checks/state_*.py))
+CHECKS := $(patsubst $(SHARED)/checks/%.py,%,$(wildcard $(SHARED)/checks/fault_*.py $(SHARED)/checks/state_*.py \
+            $(SHARED)/checks/onward_*.py))
 SHARED_PYTHON := PATH=$(BIN):$$PATH TF_CPP_MIN_LOG_LEVEL=3 TAUTO=$(BIN)/tauto $(BIN)/python -B
 
-.PHONY: shared judge-to-keras judge-bits-bf16 contracts pairs conformance gpu-bytes $(JUDGES) $(CHECKS)
+.PHONY: shared judge-to-keras judge-to-tflite judge-bits-bf16 contracts pairs conformance gpu-bytes $(JUDGES) $(CHECKS)
 
-shared: $(if $(wildcard $(SHARED)/judge.py),$(JUDGES) judge-bits-bf16 judge-to-keras $(CHECKS) contracts pairs conformance gpu-bytes)
+shared: $(if $(wildcard $(SHARED)/judge.py),$(JUDGES) judge-bits-bf16 judge-to-keras judge-to-tflite $(CHECKS) \
+        contracts pairs conformance gpu-bytes)
 	@test -e $(SHARED)/judge.py || echo "SKIPPED: there is no folder of shared cases beside the project"
 
 # The float64 truth of the other models takes minutes.
@@ -39,6 +41,10 @@ judge-bits-bf16: package
 # Keras has no non-maximum suppression. The other cases would take a minute more.
 judge-to-keras: package
 	@$(SHARED_PYTHON) $(SHARED)/judge.py to-keras $(filter-out %_nms,$(filter $(SHARED)/cases/core/%,$(CASES)))
+
+judge-to-tflite: package
+	@$(SHARED_PYTHON) $(SHARED)/judge.py to-tflite \
+	    $(filter $(addprefix $(SHARED)/cases/,core/% reports/% shipping/% int8/%),$(CASES))
 
 $(CHECKS): package
 	@$(SHARED_PYTHON) $(SHARED)/checks/$@.py

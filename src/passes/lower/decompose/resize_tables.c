@@ -32,26 +32,50 @@ static tauto_value *linear_by_averages(tauto_builder *b, tauto_value *x, const d
   return tauto_product(centring.kernel, box.rank) == 1 ? x : EMIT_ATTRS(b, average_pool, &centring, x);
 }
 
+static bool has_whole_scales(const tauto_builder *b, const tauto_node *node, double *scales) {
+  if (!tauto_resize_scales(b->graph->symbols, node, scales)) return false;
+  for (int axis = 0; axis < node->in[0]->type.rank; axis++)
+    if (scales[axis] < 1 || scales[axis] != floor(scales[axis])) return false;
+  return true;
+}
+
+static bool is_centred(const tauto_resize_attrs *a) {
+  int coordinates = a->coordinate_transformation_mode;
+  return coordinates == TAUTO_HALF_PIXEL || coordinates == TAUTO_PYTORCH_HALF_PIXEL ||
+         coordinates == TAUTO_HALF_PIXEL_SYMMETRIC;
+}
+
+/* Whether whole scales only repeat each element. */
+static bool repeats(const tauto_resize_attrs *a) {
+  if (a->mode != TAUTO_NEAREST) return false;
+  if (a->coordinate_transformation_mode == TAUTO_ASYMMETRIC) return a->nearest_mode == TAUTO_ROUND_FLOOR;
+  return is_centred(a) && (a->nearest_mode == TAUTO_ROUND_PREFER_FLOOR || a->nearest_mode == TAUTO_ROUND_PREFER_CEIL);
+}
+
 tauto_value *tauto_emit_resize_by_whole_scales(tauto_builder *b, const tauto_node *node) {
   double scales[TAUTO_MAX_RANK];
-  if (!tauto_resize_scales(b->graph->symbols, node, scales)) return NULL;
+  if (!has_whole_scales(b, node, scales)) return NULL;
   const tauto_resize_attrs *a = node->attrs;
   tauto_value *x = node->in[0];
-  int rank = x->type.rank, coordinates = a->coordinate_transformation_mode;
-  for (int axis = 0; axis < rank; axis++)
-    if (scales[axis] < 1 || scales[axis] != floor(scales[axis])) return NULL;
-  bool asymmetric = coordinates == TAUTO_ASYMMETRIC;
-  bool centred = coordinates == TAUTO_HALF_PIXEL || coordinates == TAUTO_PYTORCH_HALF_PIXEL ||
-                 coordinates == TAUTO_HALF_PIXEL_SYMMETRIC;
-  bool to_nearest = a->nearest_mode == TAUTO_ROUND_PREFER_FLOOR || a->nearest_mode == TAUTO_ROUND_PREFER_CEIL;
-  if (a->mode == TAUTO_NEAREST)
-    return (asymmetric && a->nearest_mode == TAUTO_ROUND_FLOOR) || (centred && to_nearest)
-               ? upsampled(b, x, TAUTO_NEAREST, scales)
-               : NULL;
+  int rank = x->type.rank;
+  if (repeats(a)) return upsampled(b, x, TAUTO_NEAREST, scales);
   if (a->mode != TAUTO_LINEAR) return NULL;
-  if (asymmetric) return upsampled(b, x, TAUTO_LINEAR, scales);
+  if (a->coordinate_transformation_mode == TAUTO_ASYMMETRIC) return upsampled(b, x, TAUTO_LINEAR, scales);
   bool spatial = rank > 2 && rank <= TAUTO_SPATIAL + 2 && scales[0] == 1 && scales[1] == 1;
-  return centred && spatial ? linear_by_averages(b, x, scales) : NULL;
+  return is_centred(a) && spatial ? linear_by_averages(b, x, scales) : NULL;
+}
+
+tauto_value *tauto_emit_resize_by_repeats(tauto_builder *b, const tauto_node *node) {
+  double scales[TAUTO_MAX_RANK];
+  if (!repeats(node->attrs) || !has_whole_scales(b, node, scales)) return NULL;
+  tauto_value *x = node->in[0], *y = x;
+  for (int axis = 0; axis < x->type.rank; axis++) {
+    if (scales[axis] == 1) continue;
+    tauto_value *length = EMIT_SCALAR(b, mul, tauto_emit_scalar(b, tauto_emit_size(b, x, axis, 1)), scales[axis]);
+    tauto_value *places = tauto_emit_cast(b, tauto_emit_iota(b, length), TAUTO_INT32);
+    y = EMIT_AXIS(b, gather, axis, y, EMIT_SCALAR(b, div, places, scales[axis]));
+  }
+  return y == x ? NULL : y;
 }
 
 /* ---- Anything else, at fixed sizes ---- */

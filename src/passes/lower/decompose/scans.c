@@ -4,9 +4,10 @@
 #include "ops/ops.h"
 #include "passes/lower/decompose/unroll.h"
 
-/* An input of the Loop that has this size, and its axis; or NULL. */
+/* An input of the Loop that has this size, and its axis; or NULL. Captures are tried first, since a carried value often
+ * starts as a Fill, whose Shape TFLite's converter gives the wrong type. */
 static tauto_value *input_with(const tauto_node *loop, tauto_dim size, int *axis) {
-  for (int i = 0; i < loop->in_count; i++)
+  for (int i = loop->in_count - 1; i >= 0; i--)
     for (*axis = 0; loop->in[i] && *axis < loop->in[i]->type.rank; ++*axis)
       if (tauto_dim_equal(size, loop->in[i]->type.dims[*axis])) return loop->in[i];
   return NULL;

@@ -91,11 +91,11 @@ static tauto_value *row_shape(const tf_lowering *l, const tauto_type *rows, taut
 static tauto_value *first_list(const tf_lowering *l, const tauto_value *rows, tauto_value *trips) {
   tauto_builder *b = l->b;
   tauto_type list = {.containers = TAUTO_SEQUENCE, .dtype = rows->type.dtype};
-  tauto_value *shape = row_shape(l, &rows->type, NULL);
   if (!tauto_scan_is_foreseen(l->node, &rows->type))
     return tauto_tf_add(b, &new_list, &list, TAUTO_TF_ATTRS(TF_TYPE_ATTR("element_dtype", list.dtype)),
-                        VALUE_LIST(shape, tauto_const_int(b, -1)));
+                        VALUE_LIST(row_shape(l, &rows->type, NULL), tauto_const_int(b, -1)));
   tauto_value *sizes = tauto_emit_scan_shape(b, l->node, &rows->type, EMIT_SCALAR(b, max, trips, 0));
+  tauto_value *shape = EMIT(b, slice, sizes, CONST_INTS(b, 1), CONST_INTS(b, rows->type.rank));
   return tauto_tf_add(b, &full_list, &list, NULL, VALUE_LIST(tauto_emit_full(b, rows, 0, sizes), shape));
 }
 
@@ -155,7 +155,8 @@ static tauto_value *write_loop(const tf_lowering *l) {
   for (int i = 0; i < count; i++) node->out[i]->type = first[i]->type;
   for (int i = 0; i < carried; i++) (l->results[i] = node->out[TAUTO_LOOP_CARRIED + i])->type = old->out[i]->type;
   for (int i = carried, at = own + 1; i < old->out_count; i++, at++) {
-    tauto_value *shape = row_shape(l, &old->out[i]->type, EMIT_SCALAR(b, equal, node->out[0], 0));
+    bool is_full = tauto_tf_writer_of(first[at]->producer) == &full_list;
+    tauto_value *shape = row_shape(l, &old->out[i]->type, is_full ? NULL : EMIT_SCALAR(b, equal, node->out[0], 0));
     l->results[i] = tauto_tf_add(b, &stack, &old->out[i]->type, NULL, VALUE_LIST(node->out[at], shape));
   }
   return l->results[0];

@@ -1,6 +1,7 @@
 /* Writes a Resize as one of TensorFlow's, where that samples the same pixels. The variant is the method. */
 #include "formats/tensorflow/write/operators/tables.h"
 #include "formats/tf_ops/write/resize.h"
+#include "passes/lower/decompose/resize_tables.h"
 
 static tauto_value *write_resize(const tf_lowering *l) {
   tauto_tf_resize resize;
@@ -16,6 +17,9 @@ static tauto_value *write_resize(const tf_lowering *l) {
   return tauto_emit_cast(l->b, type->rank < 4 ? tauto_emit_squeeze(l->b, y, 1) : y, type->dtype);
 }
 
+/* The general form finds its coordinates in float64, which TFLite's converter does not take. */
+static tauto_value *write_repeats(const tf_lowering *l) { return tauto_emit_resize_by_repeats(l->b, l->node); }
+
 enum { IN_FLOAT32 = TF_REALS & ~TF_TYPE(FLOAT64), PICKED = TF_NUMBERS & ~TF_TYPE(UINT32) & ~TF_TYPE(UINT64) };
 
 #define RESIZE(its_name, method, types)                                                                             \
@@ -28,5 +32,6 @@ const tf_op_writer tauto_tf_image_writers[] = {
     RESIZE("ResizeBicubic", TAUTO_CUBIC, IN_FLOAT32),
     RESIZE("ResizeBilinear", TAUTO_LINEAR, IN_FLOAT32),
     RESIZE("ResizeNearestNeighbor", TAUTO_NEAREST, PICKED),
+    {.name = "GatherV2", .computes = &tauto_op_resize, .write = write_repeats},
     {0},
 };
