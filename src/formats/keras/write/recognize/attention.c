@@ -97,8 +97,6 @@ static bool match_weights(attention *a, const tauto_value *weights) {
       tauto_axis_of(((const tauto_axis_attrs *)softmax->attrs)->axis, rank) != rank - 1)
     return false;
   const tauto_value *scores = tauto_keras_find_hiding(softmax->in[0], guarded, &a->hiding);
-  /* With a dropout the layer gives zeros to a query that sees no key. */
-  if (a->dropout != 0 && a->hiding.may_hide_all && !a->hiding.zeroes_hidden_rows) return false;
   scores = unscaled(scores, &a->scale);
   a->scores = tauto_producer_if(scores, &tauto_op_matmul);
   return a->scores && tauto_only_reader(scores) && scores->type.rank == rank;
@@ -138,6 +136,12 @@ static bool match_rows(attention *a) {
   return heads.pieces[heads.count - 1].stride == 1;
 }
 
+/* The layer calls dot_product_attention unless it has a dropout or gives its scores. That function takes only heads of
+ * one depth on JAX, and lets a query that sees no key weigh all alike. The other way gives that query zeros. */
+static bool avoids_fused_form(const attention *a) {
+  return a->dropout != 0 || a->hiding.zeroes_hidden_rows || a->projections[VALUE].depth != a->projections[KEY].depth;
+}
+
 static bool match(attention *a) {
   tauto_symbols *symbols = a->b->graph->symbols;
   const tauto_value *x = a->output.node->in[0];
@@ -150,6 +154,7 @@ static bool match(attention *a) {
     if (operands[i]->type.rank != x->type.rank || !match_projection(symbols, operands[i], i == KEY, &p[i]) ||
         !are_stacked_alike(&p[QUERY].heads, &p[i].heads) || !tauto_only_reader(p[i].heads.layer.weights))
       return false;
+  if (a->hiding.may_hide_all && avoids_fused_form(a) != a->hiding.zeroes_hidden_rows) return false;
   a->scale *= p[QUERY].heads.factor * p[KEY].heads.factor;
   /* A mask is laid out as Keras wants it only if the scores are [samples, heads, queries, keys]. */
   const keras_piece *first = p[QUERY].heads.pieces;
@@ -235,7 +240,6 @@ static tauto_value *add_layer(const attention *a) {
                                    p[QUERY].count, p[QUERY].depth, p[VALUE].depth, tauto_keras_real(b, a->dropout),
                                    keras_flag(biased), a->output.channels),
       .arguments = "$0, $1",
-      .options = a->hiding.is_causal ? "\"use_causal_mask\": true" : NULL,
       .weight_paths = paths};
   b->source = common_scope(a);
   tauto_value *in[OPERANDS + 1 + MOST_WEIGHTS] = {batch_first(a, QUERY)};
@@ -245,13 +249,14 @@ static tauto_value *add_layer(const attention *a) {
     in[count++] = batch_first(a, KEY);
     written.arguments = "$0, $1, $2";
   }
-  /* Only a layer that gives its scores, or has a dropout, zeroes the weights of a query that sees no key. */
-  bool gives_scores = a->hiding.zeroes_hidden_rows && a->dropout == 0;
+  bool gives_scores = avoids_fused_form(a) && a->dropout == 0;
+  const char *mask = "";
   if (a->hiding.source && !a->hiding.is_causal) {
-    written.options =
-        tauto_keras_text(b, "'attention_mask': $%d, 'return_attention_scores': %s", count, keras_flag(gives_scores));
+    mask = tauto_keras_text(b, "'attention_mask': $%d, ", count);
     in[count++] = tauto_keras_emit_mask(b, &a->hiding);
   }
+  written.options = tauto_keras_text(b, "%s'return_attention_scores': %s, 'use_causal_mask': %s", mask,
+                                     keras_flag(gives_scores), keras_flag(a->hiding.is_causal));
   if (!paths || !in[0]) return NULL;
   written.weight_count = add_weights(a, biased, in + count, paths);
   tauto_type types[] = {in[0]->type, a->scores->out[0]->type};
