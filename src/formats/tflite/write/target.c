@@ -57,8 +57,8 @@ static tauto_status take_to_levels(const tauto_writing *writing, tauto_graph *gr
                               (const tauto_rule *const[]){tauto_fold_rules, pairs, NULL}, false, NULL));
   TAUTO_TRY(tauto_compute_on_levels(graph, &(tauto_level_target){.rules = TAUTO_RULES_OF_TFLITE}));
   TAUTO_TRY(tauto_decompose_composites(graph, is_on_levels, NULL));
-  return computes_on_levels(graph) || runtime_of(writing->target) == LITE_FOR_MICRO ? tauto_lite_sign_levels(graph)
-                                                                                    : TAUTO_OK;
+  bool micro = runtime_of(writing->target) == LITE_FOR_MICRO;
+  return computes_on_levels(graph) || micro ? tauto_lite_sign_levels(graph, !micro) : TAUTO_OK;
 }
 
 static tauto_status requantize(const tauto_writing *writing, tauto_graph *graph) {

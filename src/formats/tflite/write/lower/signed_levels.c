@@ -110,14 +110,14 @@ static bool needs_unsigned(const tauto_graph *graph) {
   return false;
 }
 
-tauto_status tauto_lite_sign_levels(tauto_graph *graph) {
+tauto_status tauto_lite_sign_levels(tauto_graph *graph, bool has_unsigned_kernels) {
   static const tauto_rule rules[] = {
       {.name = "sign-levels", .root = &tauto_op_quantize_linear, .exact = true, .apply = sign_pair},
       {.name = "sign-levels", .root = &tauto_op_dequantize_linear, .exact = true, .apply = sign_pair},
       {.name = "sign-levels", .exact = true, .apply = sign_quantized},
       {.name = "sign-levels", .exact = true, .apply = sign_move},
       {0}};
-  return needs_unsigned(graph)
+  return has_unsigned_kernels && needs_unsigned(graph)
              ? TAUTO_OK
              : tauto_apply_rules(graph, "sign levels", (const tauto_rule *const[]){rules, NULL}, true, NULL);
 }

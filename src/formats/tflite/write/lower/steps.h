@@ -10,8 +10,9 @@
 tauto_status tauto_lite_unroll(tauto_graph *graph);
 /* halves.c: nodes of float16 and bfloat16 compute in float32, since the kernels do. */
 tauto_status tauto_lite_widen_halves(tauto_graph *graph);
-/* signed_levels.c: quantised nodes compute in int8 rather than uint8, for which the kernels are few and old. */
-tauto_status tauto_lite_sign_levels(tauto_graph *graph);
+/* signed_levels.c: quantised nodes compute in int8 rather than uint8, for which the kernels are few and old. If
+ * the target has those, a graph whose weights need them stays as it is. */
+tauto_status tauto_lite_sign_levels(tauto_graph *graph, bool has_unsigned_kernels);
 /* express.c: leaves only written nodes, or names all that cannot be written. */
 tauto_status tauto_lite_express(tauto_graph *graph, lite_profile *profile);
 
