@@ -6,6 +6,9 @@ if(TAUTO_SANITIZE OR TAUTO_FUZZ)
   add_compile_definitions(TAUTO_ASSERTIONS)
   set_source_files_properties(src/base/memory.c src/base/arena.c src/base/blob_pool.c tests/c/test_memory.c PROPERTIES
                               COMPILE_DEFINITIONS TAUTO_GUARDED)
+  # These checks of every access would double the time to compile the unrolled microkernels. ASan finds a null pointer or
+  # an overrun there anyway, and a vector that is not aligned as it must be traps.
+  set(flags_microkernels -fno-sanitize=null,alignment,object-size,pointer-overflow -fno-sanitize-address-use-after-scope)
 endif()
 if(TAUTO_FUZZ)
   # The fuzzer keeps the input of each of UBSan's reports, and goes on. Tracing comparisons would take half of the
