@@ -558,9 +558,8 @@ def test_an_input_of_unknown_rank(path):
 
 
 def test_every_listed_operator_was_tested(covered):
-    assert set(json.loads(tauto("ops", "tflite", "--json").stdout)["tflite"]) <= covered | {
-        "QUANTIZE"
-    }  # in test_quantized
+    in_test_quantized = {"QUANTIZE", "SVDF"}
+    assert set(json.loads(tauto("ops", "tflite", "--json").stdout)["tflite"]) <= covered | in_test_quantized
 
 
 def test_signatures(path):
