@@ -170,9 +170,7 @@ static bool comes_from_levels(const tauto_value *x) {
   return tauto_levels_behind(x, &(tauto_levels){0});
 }
 
-static bool may_drop_elements(const tauto_node *node) {
-  return node->op == &tauto_op_slice || node->op->indexed_axes;
-}
+static bool may_drop_elements(const tauto_node *node) { return node->op == &tauto_op_slice || node->op->indexed_axes; }
 
 /* If it replaces the node, `*node` becomes the new one. */
 static tauto_status quantize_before(tauto_graph *graph, tauto_node **node) {
