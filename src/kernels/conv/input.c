@@ -118,17 +118,18 @@ static void copy_to_planes(const tauto_row_reader *r, int64_t offset, int64_t st
     const tauto_conv_part *own = &r->parts->list[part];
     int64_t scale = own->scale, channels = r->parts->count > 1 ? own->channels : r->channels;
     const float *from = part_at(r->x[part], own, offset);
-    enum { LINES_AHEAD = 3 }; /* the processor's own prefetcher loses track of the planes of a channels-first image */
-    for (int64_t i = 0; step * scale == 1 && i < channels; i++)
-      tauto_fetch_ahead(from + i * r->image->channel_step + LINES_AHEAD * r->image->step[1],
-                        (size_t)pixels * sizeof *from);
-    if (step * scale == 1)
+    if (step * scale == 1) {
+      enum { LINES_AHEAD = 3 }; /* the processor's own prefetcher loses track of the planes of a channels-first image */
+      for (int64_t i = 0; i < channels; i++)
+        tauto_fetch_ahead(from + i * r->image->channel_step + LINES_AHEAD * r->image->step[1],
+                          (size_t)pixels * sizeof *from);
       r->isa->copy(from, r->image->channel_step, to, r->plane, channels, pixels);
-    else if (r->image->channel_step == 1)
+    } else if (r->image->channel_step == 1) {
       r->isa->transpose(from, step * scale, to, r->plane, channels, pixels);
-    else
+    } else {
       for (int64_t i = 0; i < channels * pixels; i++)
         to[i / pixels * r->plane + i % pixels] = from[i / pixels * r->image->channel_step + i % pixels * step];
+    }
   }
 }
 

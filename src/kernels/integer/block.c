@@ -51,14 +51,12 @@ typedef struct {
   size_t row_terms, table, unfolded, size; /* where each begins; the sums are first */
 } scratch_layout;
 
-static size_t in_lines(int64_t bytes) { return tauto_round_up((size_t)bytes, TAUTO_CACHE_LINE); }
-
 static scratch_layout lay_out_scratch(const tauto_integer_microkernels *m, int64_t rows, int64_t terms) {
   int64_t room = tauto_ceil_div(rows, TAUTO_UNIT_ROWS) * TAUTO_UNIT_ROWS;
   scratch_layout s = {.row_terms = (MOST_CHUNK_ROWS * TAUTO_INTEGER_SWEEP + TAUTO_SUMS_SLACK) * sizeof(int32_t)};
-  s.table = s.row_terms + in_lines(rows * (int64_t)sizeof(int32_t));
+  s.table = s.row_terms + tauto_in_lines(rows * (int64_t)sizeof(int32_t));
   s.unfolded = s.table + (m->release ? (size_t)room * sizeof(int64_t) : 0);
-  s.size = s.unfolded + (m->release ? (size_t)room * (in_lines(terms) + TAUTO_CACHE_LINE) : 0);
+  s.size = s.unfolded + (m->release ? (size_t)room * (tauto_in_lines(terms) + TAUTO_CACHE_LINE) : 0);
   return s;
 }
 
@@ -78,9 +76,10 @@ static bool suits_unit(const tauto_integer_block *b) {
 static tauto_integer_rows unfold(const tauto_integer_block *b, const scratch_layout *s) {
   static const int64_t only_run = 0;
   const tauto_integer_rows *from = &b->rows;
-  int64_t terms = from->runs * from->run_length, length = terms < TAUTO_UNIT_TERMS ? terms : (int64_t)in_lines(terms);
+  int64_t terms = from->runs * from->run_length,
+          length = terms < TAUTO_UNIT_TERMS ? terms : (int64_t)tauto_in_lines(terms);
   /* Rows that are an odd number of cache lines apart are spread over the cache's sets. */
-  int64_t pitch = (int64_t)(in_lines(terms) | TAUTO_CACHE_LINE), *at = (int64_t *)(b->scratch + s->table);
+  int64_t pitch = (int64_t)(tauto_in_lines(terms) | TAUTO_CACHE_LINE), *at = (int64_t *)(b->scratch + s->table);
   char *to = b->scratch + s->unfolded;
   for (int64_t row = 0; row < from->count || row % TAUTO_UNIT_ROWS; row++) at[row] = row * pitch;
   for (int64_t row = 0; length > terms && row < from->count; row++)

@@ -34,7 +34,7 @@ static phase_terms terms_of(const tauto_integer_filter *f, int64_t phase) {
 }
 
 static size_t bytes_of(const tauto_integer_filter *f, const phase_terms *t) {
-  return tauto_round_up((size_t)(t->runs * t->rounded_length * f->rounded_width), TAUTO_CACHE_LINE);
+  return tauto_in_lines(t->runs * t->rounded_length * f->rounded_width);
 }
 
 bool tauto_integer_filter_lay_out(tauto_integer_filter *filter) {

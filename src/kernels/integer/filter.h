@@ -3,6 +3,7 @@
 #pragma once
 
 #include "base/memory.h"
+#include "base/numbers.h"
 #include "kernels/conv/filter.h"
 
 /* Weights as signed bytes, in [panel][the microkernels' own order]. The lists have room for whole vectors. */
@@ -42,6 +43,8 @@ typedef struct tauto_integer_weights {
   int64_t zero_count;
 } tauto_integer_weights;
 
+/* Rounds a number of bytes up to whole cache lines. */
+static inline size_t tauto_in_lines(int64_t bytes) { return tauto_round_up((size_t)bytes, TAUTO_CACHE_LINE); }
 /* Returns the bytes to allocate for so many of weights, since a matrix unit reads whole tiles of them. */
 static inline size_t tauto_integer_room(size_t bytes) { return bytes + (size_t)TAUTO_UNIT_TERMS * TAUTO_INTEGER_SWEEP; }
 

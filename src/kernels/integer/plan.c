@@ -149,8 +149,8 @@ static void choose_steps(tauto_integer_conv *c) {
   }
   c->window_at = TAUTO_CACHE_LINE;
   /* The microkernels may read a vector past the window's end. */
-  c->tables_at = c->window_at + (c->windowed ? tauto_round_up((size_t)window, TAUTO_CACHE_LINE) + TAUTO_CACHE_LINE : 0);
-  c->block_at = c->tables_at + tauto_round_up((size_t)(2 * rows) * sizeof(int64_t), TAUTO_CACHE_LINE);
+  c->tables_at = c->window_at + (c->windowed ? tauto_in_lines(window) + TAUTO_CACHE_LINE : 0);
+  c->block_at = c->tables_at + tauto_in_lines(2 * rows * (int64_t)sizeof(int64_t));
   c->scratch_size = c->block_at + tauto_integer_block_scratch(c->filter->microkernels, rows, most_terms(c->filter));
 }
 

@@ -26,14 +26,12 @@ static bool shrink(void *context) {
   return true;
 }
 
-static size_t in_lines(int64_t bytes) { return tauto_round_up((size_t)bytes, TAUTO_CACHE_LINE); }
-
 static int64_t most_columns(const tauto_integer_stack *s) { return s->tasks.panels_per_task * TAUTO_INTEGER_SWEEP; }
 
 /* A row of ones times the weights gives their totals. */
 static tauto_status make_row_of_ones(tauto_integer_stack *s, tauto_arena *arena) {
   int64_t size = tauto_level_size(s->microkernels->input);
-  char *row = tauto_arena_alloc(arena, in_lines(row_bytes(s)), 1);
+  char *row = tauto_arena_alloc(arena, tauto_in_lines(row_bytes(s)), 1);
   TAUTO_NEED_MEMORY(s->row_of_ones = row);
   for (int64_t i = 0; i < s->terms; i++) row[i * size] = 1;
   return TAUTO_OK;
@@ -54,10 +52,10 @@ tauto_status tauto_integer_stack_plan(tauto_integer_stack *s, const tauto_isa *i
   s->tasks = tauto_share_sweeps(&cutting, threads);
   int64_t terms = tauto_in_groups(s->microkernels, s->terms);
   s->weights_at = TAUTO_CACHE_LINE;
-  s->lists_at = s->weights_at + tauto_integer_room(in_lines(terms * most_columns(s)));
-  s->rows_at = s->lists_at + in_lines(2 * most_columns(s) * (int64_t)sizeof(int32_t));
-  s->table_at = s->rows_at + in_lines(s->block_rows * row_bytes(s));
-  s->block_at = s->table_at + in_lines(s->block_rows * (int64_t)sizeof(int64_t));
+  s->lists_at = s->weights_at + tauto_integer_room(tauto_in_lines(terms * most_columns(s)));
+  s->rows_at = s->lists_at + tauto_in_lines(2 * most_columns(s) * (int64_t)sizeof(int32_t));
+  s->table_at = s->rows_at + tauto_in_lines(s->block_rows * row_bytes(s));
+  s->block_at = s->table_at + tauto_in_lines(s->block_rows * (int64_t)sizeof(int64_t));
   s->scratch_size = s->block_at + tauto_integer_block_scratch(s->microkernels, s->block_rows, terms);
   TAUTO_NEED_MEMORY(s->ones = tauto_make_ones(s->microkernels, 1, s->terms, arena));
   return make_row_of_ones(s, arena);
@@ -86,7 +84,7 @@ static void pack_columns(const multiplying *m, int64_t product, tauto_columns co
       .rows = {.data = s->row_of_ones, .at = at_start, .run_at = at_start, .count = 1, .runs = 1, .run_length = terms},
       .sums = (int32_t *)(scratch + s->block_at),
       .step = k->panel};
-  if (k->release && terms > TAUTO_UNIT_TERMS) call.rows.run_length = (int64_t)in_lines(terms);
+  if (k->release && terms > TAUTO_UNIT_TERMS) call.rows.run_length = (int64_t)tauto_in_lines(terms);
   for (int64_t column = 0; column < count; column += k->panel) {
     packing.columns = tauto_min(count - column, k->panel);
     call.width = packing.width = (packing.columns + k->lanes - 1) & -k->lanes;

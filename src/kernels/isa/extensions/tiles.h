@@ -36,9 +36,8 @@ static inline void tiles_release(void) { __asm__ volatile("tilerelease"); }
   __asm__ volatile("tilestored " TILE_NAME(tile) ", (%0,%1,1)" ::"r"(to), "r"((int64_t)(step)) : "memory")
 #define TILE_PRODUCT(instruction, sums, left, right) \
   __asm__ volatile(instruction " " TILE_NAME(right) ", " TILE_NAME(left) ", " TILE_NAME(sums)::)
-/* These add left times right to 32-bit sums. A row of `right` holds four signed terms for each column. */
+/* This adds left times right to 32-bit sums. A row of `right` holds four signed terms for each column. */
 #define tile_multiply_unsigned(sums, left, right) TILE_PRODUCT("tdpbusd", sums, left, right)
-#define tile_multiply_signed(sums, left, right) TILE_PRODUCT("tdpbssd", sums, left, right)
 /* The same for float32 sums, and two bfloat16 terms for each column. */
 #define tile_multiply_bfloat16(sums, left, right) TILE_PRODUCT("tdpbf16ps", sums, left, right)
 
@@ -92,7 +91,7 @@ static inline void tile_model_requires_product(int sums, int left, int right) {
                       s->bytes[left] == 4 * s->rows[right] && s->bytes[sums] % 4 == 0);
 }
 
-static inline void tile_model_multiply_bytes(int sums, int left, int right, int left_is_signed) {
+static inline void tile_multiply_unsigned(int sums, int left, int right) {
   tile_model_requires_product(sums, left, right);
   for (int row = 0; row < tile_model.shapes.rows[sums]; row++) {
     uint32_t totals[TAUTO_TILE_BYTES / 4];
@@ -101,14 +100,11 @@ static inline void tile_model_multiply_bytes(int sums, int left, int right, int 
       uint8_t x = tile_model.data[left][row][term];
       const uint8_t *weights = tile_model.data[right][term / 4] + term % 4;
       for (int column = 0; column < TAUTO_TILE_BYTES / 4; column++)
-        totals[column] += (uint32_t)((left_is_signed ? (int8_t)x : x) * (int8_t)weights[4 * column]);
+        totals[column] += (uint32_t)(x * (int8_t)weights[4 * column]);
     }
     memcpy(tile_model.data[sums][row], totals, sizeof totals);
   }
 }
-
-#define tile_multiply_unsigned(sums, left, right) tile_model_multiply_bytes(sums, left, right, 0)
-#define tile_multiply_signed(sums, left, right) tile_model_multiply_bytes(sums, left, right, 1)
 
 static inline float tile_model_bfloat16(const uint8_t *at) {
   uint32_t bits = (uint32_t)at[0] << 16 | (uint32_t)at[1] << 24;
