@@ -10,6 +10,12 @@ target_link_libraries(tauto_core PUBLIC Threads::Threads m)
 # These loop over all of a quantised model's weights or levels, so they are worth vectorising whatever their length.
 set_source_files_properties(src/ops/quantized/conv.c src/ops/quantized/product.c src/ops/quantized/levels.c
                             src/kernels/integer/filter.c PROPERTIES COMPILE_OPTIONS -O3)
+# So do the float64 references, over every tensor of a model that is verified. Their selections vectorise only if the
+# side that is not chosen may be computed too.
+file(GLOB elementwise_sources src/ops/elementwise/*.c)
+set_source_files_properties(${elementwise_sources} src/ops/core/reals.c src/ops/spatial/conv_reference.c
+                            src/ops/spatial/pool.c src/ops/networks/batch_norm_softmax.c src/ops/networks/layer_norm.c
+                            PROPERTIES COMPILE_OPTIONS "$<$<CONFIG:Release>:-O3>;-fno-trapping-math")
 
 # The microkernels are built once for each instruction set. src/kernels/dispatch.c chooses among them at run time.
 set(flags_avx512 -mavx512f -mavx512dq -mavx512bw -mavx512vl -mfma ${flags_wide})

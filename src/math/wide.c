@@ -4,27 +4,9 @@
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
+#include "math/wide_exp.h"
 
-/* ln 2 in two parts; the first has 32 bits, so its product with an exponent is exact. */
-static const double ln2_high = 0x1.62e42fee00000p-1, ln2_low = 0x1.a39ef35793c76p-33;
-
-/* Taylor's series, for |r| <= ln 2 / 2. */
-static double small_expm1(double r) {
-  static const double factors[] = {
-      1.0 / 87178291200, 1.0 / 6227020800, 1.0 / 479001600, 1.0 / 39916800, 1.0 / 3628800, 1.0 / 362880, 1.0 / 40320,
-      1.0 / 5040,        1.0 / 720,        1.0 / 120,       1.0 / 24,       1.0 / 6,       1.0 / 2,      1};
-  double sum = 0;
-  for (size_t i = 0; i < sizeof factors / sizeof *factors; i++) sum = sum * r + factors[i];
-  return sum * r;
-}
-
-double tauto_exp(double x) {
-  if (!(fabs(x) < 746)) return isnan(x) ? x : x > 0 ? INFINITY : 0;
-  double k = nearbyint(x * M_LOG2E);
-  return ldexp(1 + small_expm1(x - k * ln2_high - k * ln2_low), (int)k);
-}
-
-double tauto_expm1(double x) { return fabs(x) <= M_LN2 / 2 ? small_expm1(x) : tauto_exp(x) - 1; }
+double tauto_expm1(double x) { return fabs(x) <= M_LN2 / 2 ? tauto_small_expm1(x) : tauto_exp(x) - 1; }
 
 double tauto_log(double x) {
   if (!(x > 0) || isinf(x)) return x == 0 ? -INFINITY : x > 0 ? x : NAN;
@@ -36,7 +18,7 @@ double tauto_log(double x) {
   }
   double s = (m - 1) / (m + 1), sum = 0; /* log m = 2 artanh s */
   for (int n = 23; n >= 1; n -= 2) sum = 1.0 / n + sum * s * s;
-  return exponent * ln2_high + (2 * s * sum + exponent * ln2_low);
+  return exponent * TAUTO_WIDE_LN2_HIGH + (2 * s * sum + exponent * TAUTO_WIDE_LN2_LOW);
 }
 
 double tauto_log1p(double x) {
@@ -63,25 +45,6 @@ double tauto_tanh(double x) {
   if (fabs(x) > 20) return copysign(1, x);
   double e = tauto_expm1(2 * fabs(x));
   return copysign(e / (e + 2), x);
-}
-
-/* Below this the series is used, and above it the continued fraction. */
-static const double erf_switch = 1;
-
-double tauto_erf(double x) {
-  if (fabs(x) > erf_switch) return copysign(1 - tauto_erfc(fabs(x)), x);
-  double sum = 1;
-  for (int n = 20; n >= 1; n--) sum = 1 + sum * 2 * x * x / (2 * n + 1);
-  return M_2_SQRTPI * tauto_exp(-x * x) * x * sum;
-}
-
-double tauto_erfc(double x) {
-  if (x < -erf_switch) return 2 - tauto_erfc(-x);
-  if (!(x > erf_switch)) return 1 - tauto_erf(x);
-  if (x > 28) return 0;
-  double fraction = x, square = x * x;
-  for (int n = 12 + (int)(240 / square); n >= 1; n--) fraction = x + 0.5 * n / fraction;
-  return M_2_SQRTPI / 2 * tauto_exp(-square) * (1 - fma(x, x, -square)) / fraction;
 }
 
 /* ---- Circular functions ---- */

@@ -73,7 +73,7 @@ double tauto_activation_at(const tauto_activation *f, double x) {
     const tauto_activation_step *step = &f->steps[at];
     for (int i = 0; i < TAUTO_ACTIVATION_OPERANDS; i++)
       operands[i] = step->from[i] < 0 ? step->numbers[i] : values[step->from[i]];
-    values[at + 1] = step->node->op->real(operands, step->node->attrs);
+    values[at + 1] = tauto_apply_real(step->node->op, operands, step->node->attrs);
   }
   return values[f->count];
 }

@@ -6,6 +6,7 @@
 #include <math.h>
 
 #include "math/wide.h"
+#include "math/wide_exp.h"
 
 /* The layers that read the tensors of one quantiser. */
 typedef struct {

@@ -8,6 +8,7 @@
 #include "graph/tensor.h"
 #include "kernels/dispatch.h"
 #include "math/wide.h"
+#include "math/wide_exp.h"
 #include "testing.h"
 
 /* The instruction sets of this processor, the fastest first, and then one without a name. */

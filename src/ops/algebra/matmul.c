@@ -104,15 +104,12 @@ static void multiply_block(const void *context, int64_t index, int worker) {
   int64_t blocks = tauto_ceil_div(p->columns, TAUTO_SUM_COLUMNS), parts = tauto_ceil_div(p->rows, ROWS_IN_TASK);
   int64_t column = index % blocks * TAUTO_SUM_COLUMNS, count = tauto_min(p->columns - column, TAUTO_SUM_COLUMNS);
   int64_t first = index / blocks % parts * ROWS_IN_TASK, end = tauto_min(first + ROWS_IN_TASK, p->rows);
-  int64_t number = index / blocks / parts, a, b;
+  int64_t number = index / blocks / parts, a, b, firsts[TAUTO_SUM_COLUMNS];
   int64_t share = tauto_ceil_div(p->depth, end - first); /* of the next panel, for each row */
   double *panel = tauto_panel_of(&p->panels, worker);
   find_operands(p, number, &a, &b);
-  for (int64_t k = 0; k < p->depth; k++)
-    tauto_load_reals(
-        &p->call->in[1],
-        (tauto_line){.first = b + k * p->b_step + column * p->b_column, .step = p->b_column, .count = count},
-        panel + k * TAUTO_SUM_COLUMNS, 1);
+  for (int64_t i = 0; i < count; i++) firsts[i] = b + (column + i) * p->b_column;
+  tauto_load_panel(&p->call->in[1], firsts, count, p->b_step, p->depth, panel);
   for (int64_t row = first; row < end; row += TAUTO_SUM_ROWS) {
     const double *rows[TAUTO_SUM_ROWS];
     tauto_sums sums = {0};

@@ -176,8 +176,10 @@ struct tauto_op {
   tauto_status (*evaluate)(const tauto_node *node, const tauto_tensor *in, tauto_tensor *out);
 
   /* The rest are optional. */
-  double (*real)(const double *x, const void *attrs); /* these three: one element of an element-wise operator */
-  tauto_wide_int (*integer)(const tauto_wide_int *x);
+  /* For an element-wise operator: `count` elements from three lines of operands, of which it ignores those that it
+   * lacks. */
+  void (*real)(const double *const *lines, int64_t count, const void *attrs, double *restrict y);
+  tauto_wide_int (*integer)(const tauto_wide_int *x); /* these two: one element of it */
   tauto_dim (*symbolic)(tauto_symbols *symbols, const tauto_dim *x, const void *attrs);
   /* Is asked for the outputs in turn. `view->offset` comes in as that of the output before. */
   void (*view)(const tauto_node *node, int output, tauto_view *view);
@@ -211,6 +213,13 @@ static inline bool tauto_is_operand(const tauto_op *op, int position) {
 /* Whether the operator is a convolution, transposed or not. */
 static inline bool tauto_is_convolution(const tauto_op *op) {
   return op->traits & TAUTO_OP_LINEAR && op->traits & TAUTO_OP_WINDOW;
+}
+
+/* One element of an operator that has `real`. `x` has as many operands as the operator can take. */
+static inline double tauto_apply_real(const tauto_op *op, const double *x, const void *attrs) {
+  double y;
+  op->real((const double *[]){x, x + (op->most_inputs > 1), x + op->most_inputs - 1}, 1, attrs, &y);
+  return y;
 }
 
 /* Fills in the defaults of attributes that start zeroed. */

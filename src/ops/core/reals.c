@@ -1,27 +1,31 @@
 #include "ops/core/reals.h"
 
 #include <math.h>
-#include <string.h>
 
 #include "base/os/cpu.h"
 
-void tauto_load_reals(const tauto_tensor *tensor, tauto_line line, double *to, int64_t to_step) {
-  const double *doubles = tensor->data;
-  const float *floats = tensor->data;
-  if (tensor->dtype == TAUTO_FLOAT64 && line.step == 1 && to_step == 1 && line.count == TAUTO_SUM_COLUMNS)
-    memcpy(to, doubles + line.first, TAUTO_SUM_COLUMNS * sizeof *to); /* a row of a panel */
-  else if (tensor->dtype == TAUTO_FLOAT64)
-    for (int64_t i = 0; i < line.count; i++) to[i * to_step] = doubles[line.first + i * line.step];
-  else if (tensor->dtype == TAUTO_FLOAT32)
-    for (int64_t i = 0; i < line.count; i++) to[i * to_step] = floats[line.first + i * line.step];
-  else if (tensor->dtype == TAUTO_UINT8)
-    for (int64_t i = 0; i < line.count; i++)
-      to[i * to_step] = ((const uint8_t *)tensor->data)[line.first + i * line.step];
-  else if (tensor->dtype == TAUTO_INT8)
-    for (int64_t i = 0; i < line.count; i++)
-      to[i * to_step] = ((const int8_t *)tensor->data)[line.first + i * line.step];
-  else
-    for (int64_t i = 0; i < line.count; i++) to[i * to_step] = tauto_get_real(tensor, line.first + i * line.step);
+/* The steps that let a loop be vectorised get copies of it. */
+#define LOAD(type)                                                                    \
+  do {                                                                                \
+    const type *from = (const type *)tensor->data + line.first;                       \
+    if (line.step == 1 && to_step == 1)                                               \
+      for (int64_t i = 0; i < line.count; i++) to[i] = from[i];                       \
+    else if (line.step == 0 && to_step == 1)                                          \
+      for (int64_t i = 0; i < line.count; i++) to[i] = *from;                         \
+    else                                                                              \
+      for (int64_t i = 0; i < line.count; i++) to[i * to_step] = from[i * line.step]; \
+  } while (0)
+
+void tauto_load_reals(const tauto_tensor *tensor, tauto_line line, double *restrict to, int64_t to_step) {
+  if (line.count == 0) return;
+  switch (tensor->dtype) {
+    case TAUTO_FLOAT64: LOAD(double); break;
+    case TAUTO_FLOAT32: LOAD(float); break;
+    case TAUTO_UINT8: LOAD(uint8_t); break;
+    case TAUTO_INT8: LOAD(int8_t); break;
+    default:
+      for (int64_t i = 0; i < line.count; i++) to[i * to_step] = tauto_get_real(tensor, line.first + i * line.step);
+  }
 }
 
 static void store_bytes(const tauto_tensor *tensor, tauto_line line, const double *from) {
@@ -32,10 +36,12 @@ static void store_bytes(const tauto_tensor *tensor, tauto_line line, const doubl
   }
 }
 
-void tauto_store_reals(const tauto_tensor *tensor, tauto_line line, const double *from) {
+void tauto_store_reals(const tauto_tensor *tensor, tauto_line line, const double *restrict from) {
   double *doubles = tensor->data;
   float *floats = tensor->data;
-  if (tensor->dtype == TAUTO_FLOAT64)
+  if (tensor->dtype == TAUTO_FLOAT64 && line.step == 1)
+    for (int64_t i = 0; i < line.count; i++) doubles[line.first + i] = isnan(from[i]) ? NAN : from[i];
+  else if (tensor->dtype == TAUTO_FLOAT64)
     for (int64_t i = 0; i < line.count; i++) doubles[line.first + i * line.step] = isnan(from[i]) ? NAN : from[i];
   else if (tensor->dtype == TAUTO_FLOAT32)
     for (int64_t i = 0; i < line.count; i++) floats[line.first + i * line.step] = isnan(from[i]) ? NAN : (float)from[i];
@@ -106,6 +112,19 @@ tauto_status tauto_panels_open(const tauto_call *call, int64_t depth, tauto_pane
   panels->memory = tauto_alloc((size_t)tauto_threads_count(panels->threads), (size_t)panels->size * sizeof(double));
   TAUTO_NEED_MEMORY(panels->memory);
   return tauto_tensor_convert(call->in, TAUTO_FLOAT64, &panels->x);
+}
+
+/* Columns go half a panel at a time, as the lines of more would often push each other out of the cache. */
+void tauto_load_panel(const tauto_tensor *tensor, const int64_t *firsts, int64_t columns, int64_t step, int64_t depth,
+                      double *panel) {
+  enum { HALF = TAUTO_SUM_COLUMNS / 2 };
+  int64_t column = 0;
+  for (const float *x = tensor->data; tensor->dtype == TAUTO_FLOAT32 && column + HALF <= columns; column += HALF)
+    for (int64_t k = 0; k < depth; k++)
+      for (int i = 0; i < HALF; i++) panel[k * TAUTO_SUM_COLUMNS + column + i] = x[firsts[column + i] + k * step];
+  for (; column < columns; column++)
+    tauto_load_reals(tensor, (tauto_line){.first = firsts[column], .step = step, .count = depth}, panel + column,
+                     TAUTO_SUM_COLUMNS);
 }
 
 void tauto_panels_close(tauto_panels *panels) {

@@ -11,6 +11,12 @@ typedef struct tauto_line {
 /* As tauto_get_real and tauto_set_real for each element of the line. */
 void tauto_load_reals(const tauto_tensor *tensor, tauto_line line, double *to, int64_t to_step);
 void tauto_store_reals(const tauto_tensor *tensor, tauto_line line, const double *from);
+/* The line's elements side by side: in the tensor if they lie so there, or else loaded into `room`. */
+static inline const double *tauto_view_reals(const tauto_tensor *tensor, tauto_line line, double *room) {
+  if (tensor->dtype == TAUTO_FLOAT64 && line.step == 1) return (const double *)tensor->data + line.first;
+  tauto_load_reals(tensor, line, room, 1);
+  return room;
+}
 /* Another reference to the tensor if it has the type already, or else a converted copy. */
 tauto_status tauto_tensor_convert(const tauto_tensor *tensor, tauto_dtype dtype, tauto_tensor *converted);
 
@@ -37,6 +43,9 @@ typedef struct tauto_panels {
 /* A panel has `depth` rows. Close the panels after a failure too. */
 tauto_status tauto_panels_open(const tauto_call *call, int64_t depth, tauto_panels *panels);
 void tauto_panels_close(tauto_panels *panels);
+/* Fills `depth` rows of a panel. Column c is the tensor's line from firsts[c] on, whose elements are `step` apart. */
+void tauto_load_panel(const tauto_tensor *tensor, const int64_t *firsts, int64_t columns, int64_t step, int64_t depth,
+                      double *panel);
 /* The panel that belongs to one worker thread. */
 static inline double *tauto_panel_of(const tauto_panels *panels, int worker) {
   return panels->memory + worker * panels->size;

@@ -206,26 +206,3 @@ tauto_geometry tauto_window_geometry(const tauto_node *node) {
   }
   return geometry;
 }
-
-typedef struct {
-  tauto_geometry g;
-  tauto_window_element *element;
-} evaluation;
-
-static void fill_elements(const tauto_call *call, const void *context, int64_t first, int64_t end) {
-  const evaluation *e = context;
-  const tauto_window *window = call->node->attrs;
-  const tauto_tensor *y = call->out;
-  int64_t index[TAUTO_MAX_RANK] = {0}, at[TAUTO_SPATIAL] = {0};
-  tauto_index_of(first, y->dims, y->rank, index);
-  for (int64_t to = first; to < end; to++, tauto_next_index(index, y->dims, y->rank)) {
-    for (int axis = 0; axis < window->rank; axis++)
-      at[TAUTO_SPATIAL - window->rank + axis] = index[tauto_layout_first_spatial(window->layout) + axis];
-    tauto_set_real(y, to, e->element(call, &e->g, index[0], index[tauto_window_channel_axis(call->node)], at));
-  }
-}
-
-tauto_status tauto_window_evaluate(const tauto_call *call, tauto_window_element *element) {
-  tauto_fill_in_runs(call, fill_elements, &(evaluation){.g = tauto_window_geometry(call->node), .element = element});
-  return TAUTO_OK;
-}

@@ -71,7 +71,3 @@ tauto_dim tauto_window_input_channels(const tauto_node *node);
 /* The sizes and strides of an image, and all the numbers of a window node. Every size must be fixed. */
 tauto_image tauto_image_of(const tauto_value *value, tauto_layout layout);
 tauto_geometry tauto_window_geometry(const tauto_node *node);
-/* Fills the output with `element` of every sample, channel and position. */
-typedef double tauto_window_element(const tauto_call *call, const tauto_geometry *geometry, int64_t sample,
-                                    int64_t channel, const int64_t *at);
-tauto_status tauto_window_evaluate(const tauto_call *call, tauto_window_element *element);

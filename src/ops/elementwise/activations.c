@@ -2,6 +2,7 @@
 #include <math.h>
 
 #include "math/wide.h"
+#include "math/wide_exp.h"
 #include "ops/elementwise/elementwise.h"
 
 #define ALPHA ((double)((const tauto_slope_attrs *)attrs)->alpha)
@@ -13,7 +14,7 @@ static double clamp(double x, double low, double high) {
   x = x < low ? low : x;
   return x > high ? high : x;
 }
-static double sigmoid(double x) { return 1 / (1 + tauto_exp(-x)); }
+TAUTO_WIDE_INLINE sigmoid(double x) { return 1 / (1 + tauto_exp(-x)); }
 static double softplus(double x) { return (x > 0 ? x : 0) + tauto_log1p(tauto_exp(-fabs(x))); }
 static double elu(double x, double alpha) { return x < 0 ? alpha * tauto_expm1(x) : x; }
 
@@ -156,9 +157,10 @@ const tauto_op tauto_op_mish = {ACTIVATION(mish, "Mish"), .numerics = TAUTO_NUME
 static const double gelu_cubic = 0.044715, gelu_scale = M_2_SQRTPI * M_SQRT1_2;
 static const char *const gelu_forms[] = {"none", "tanh", NULL};
 
-static double gelu_real(const double *x, const void *attrs) {
-  if (!((const tauto_gelu_attrs *)attrs)->approximate) return 0.5 * x[0] * tauto_erfc(-x[0] * M_SQRT1_2);
-  return x[0] * sigmoid(2 * gelu_scale * (x[0] + gelu_cubic * x[0] * x[0] * x[0]));
+REAL(exact_gelu, 0.5 * x[0] * tauto_erfc(-x[0] * M_SQRT1_2))
+REAL(tanh_gelu, x[0] * sigmoid(2 * gelu_scale * (x[0] + gelu_cubic * x[0] * x[0] * x[0])))
+static void gelu_real(const double *const *lines, int64_t count, const void *attrs, double *restrict y) {
+  (((const tauto_gelu_attrs *)attrs)->approximate ? tanh_gelu_real : exact_gelu_real)(lines, count, attrs, y);
 }
 static tauto_value *decompose_gelu(tauto_builder *b, const tauto_node *node) {
   tauto_value *x = node->in[0], *curve;

@@ -2,6 +2,7 @@
 #include <math.h>
 
 #include "math/wide.h"
+#include "math/wide_exp.h"
 #include "ops/elementwise/elementwise.h"
 
 REAL(add, x[0] + x[1])

@@ -78,10 +78,10 @@ REAL(is_nan, isnan(x[0]) != 0)
 const tauto_op tauto_op_is_nan = {TAUTO_ELEMENTWISE("IsNaN", 1, TAUTO_FLOATS, TAUTO_OP_GIVES_BOOL),
                                   .real = is_nan_real};
 
-static double is_inf_real(const double *x, const void *attrs) {
-  const tauto_is_inf_attrs *wanted = attrs;
-  return isinf(x[0]) && (x[0] > 0 ? wanted->detect_positive : wanted->detect_negative);
+static bool is_wanted_infinity(double x, const tauto_is_inf_attrs *wanted) {
+  return isinf(x) && (x > 0 ? wanted->detect_positive : wanted->detect_negative);
 }
+REAL(is_inf, is_wanted_infinity(x[0], attrs))
 /* Nothing equals NaN, which so stands for an infinity that is not wanted. */
 static tauto_value *decompose_is_inf(tauto_builder *b, const tauto_node *node) {
   const tauto_is_inf_attrs *wanted = node->attrs;

@@ -27,13 +27,19 @@ static void map_integers(const tauto_call *call, const void *context, const taut
 
 static void map_reals(const tauto_call *call, const void *context, const tauto_line *from, int64_t to) {
   const tauto_node *node = call->node;
-  double x[TAUTO_LONGEST_LINE * MOST_OPERANDS], y[TAUTO_LONGEST_LINE];
-  for (int i = 0; i < node->op->most_inputs; i++)
-    if (tauto_node_input(node, i))
-      tauto_load_reals(&call->in[i], from[i], x + i, MOST_OPERANDS);
-    else
-      for (int64_t k = 0; k < from->count; k++) x[k * MOST_OPERANDS + i] = i == 1 ? -INFINITY : INFINITY;
-  for (int64_t k = 0; k < from->count; k++) y[k] = node->op->real(x + k * MOST_OPERANDS, node->attrs);
+  double room[MOST_OPERANDS][TAUTO_LONGEST_LINE], y[TAUTO_LONGEST_LINE];
+  const double *lines[MOST_OPERANDS];
+  for (int i = 0; i < MOST_OPERANDS; i++) {
+    if (i && i >= node->op->most_inputs) {
+      lines[i] = lines[0];
+    } else if (tauto_node_input(node, i)) {
+      lines[i] = tauto_view_reals(&call->in[i], from[i], room[i]);
+    } else {
+      for (int64_t k = 0; k < from->count; k++) room[i][k] = i == 1 ? -INFINITY : INFINITY;
+      lines[i] = room[i];
+    }
+  }
+  node->op->real(lines, from->count, node->attrs, y);
   tauto_store_reals(call->out, (tauto_line){.first = to, .step = 1, .count = from->count}, y);
 }
 

@@ -28,8 +28,13 @@ bool tauto_range_of_divisors(const tauto_node *node, int position, tauto_whole_r
   .reference = (evaluation)
 
 /* These define NAME_real, NAME_integer and NAME_symbolic, for the fields of those names. */
-#define REAL(name, expression) \
-  static double name##_real(const double *x, const void *attrs) { return expression; }
+#define REAL(name, expression)                                                                                \
+  static void name##_real(const double *const *lines, int64_t count, const void *attrs, double *restrict y) { \
+    for (int64_t k = 0; k < count; k++) {                                                                     \
+      const double x[] = {lines[0][k], lines[1][k], lines[2][k]};                                             \
+      y[k] = (expression);                                                                                    \
+    }                                                                                                         \
+  }
 #define INTEGER(name, expression) \
   static tauto_wide_int name##_integer(const tauto_wide_int *x) { return expression; }
 #define SYMBOLIC(name, expression) \

@@ -184,7 +184,8 @@ static void update_any(const place_job *j, int64_t first, int64_t count, const i
   for (int64_t i = 0, from = first * j->length; i < count; i++)
     for (int64_t to = places[i] * j->length, end = to + j->length; to < end; to++, from++) {
       if (real)
-        tauto_put_real(y, to, combine->real((double[]){tauto_real_at(y, to), tauto_real_at(updates, from)}, NULL));
+        tauto_put_real(y, to,
+                       tauto_apply_real(combine, (double[]){tauto_real_at(y, to), tauto_real_at(updates, from)}, NULL));
       else if (j->reduction == TAUTO_SCATTER_ADD)
         tauto_put_int(y, to, (int64_t)((uint64_t)tauto_int_at(y, to) + (uint64_t)tauto_int_at(updates, from)));
       else

@@ -2,6 +2,9 @@
 #include <math.h>
 
 #include "math/wide.h"
+#include "math/wide_exp.h"
+#include "ops/core/elements.h"
+#include "ops/core/ranges.h"
 #include "ops/core/reals.h"
 #include "ops/ops.h"
 
@@ -40,35 +43,41 @@ bool tauto_batch_norm_affine(const tauto_node *node, int64_t channel, double *sc
 }
 
 typedef struct {
-  double mean, scale, shift;
+  double *means, *scales, *shifts;
 } channel_factors;
 
+/* A piece has one element of each channel if the channels are last, and otherwise lies within one channel. */
 static void normalize_run(const tauto_call *call, const void *context, int64_t first, int64_t end) {
   enum { PIECE = 256 };
-  const channel_factors *factors = context;
+  const channel_factors *f = context;
   int axis = axis_of(call->node);
-  int64_t dims[] = {call->in->dims[axis], tauto_product(call->in->dims + axis + 1, call->in->rank - axis - 1)}, at[2];
-  tauto_index_of(first, dims, 2, at);
-  for (; first < end; first += PIECE) {
-    double x[PIECE];
-    tauto_line line = {.first = first, .step = 1, .count = tauto_min(end - first, PIECE)};
-    tauto_load_reals(call->in, line, x, 1);
-    for (int64_t i = 0; i < line.count; i++, tauto_next_index(at, dims, 2))
-      x[i] = (x[i] - factors[at[0]].mean) * factors[at[0]].scale + factors[at[0]].shift;
-    tauto_store_reals(call->out, line, x);
+  int64_t channels = call->in->dims[axis], plane = tauto_product(call->in->dims + axis + 1, call->in->rank - axis - 1);
+  for (tauto_line line = {.first = first, .step = 1}; line.first < end; line.first += line.count) {
+    int64_t c = line.first / plane % channels;
+    line.count = tauto_min(tauto_min(end - line.first, PIECE), plane == 1 ? channels - c : plane - line.first % plane);
+    double room[PIECE], y[PIECE];
+    const double *x = tauto_view_reals(call->in, line, room);
+    if (plane == 1)
+      for (int64_t i = 0; i < line.count; i++) y[i] = (x[i] - f->means[c + i]) * f->scales[c + i] + f->shifts[c + i];
+    else
+      for (int64_t i = 0; i < line.count; i++) y[i] = (x[i] - f->means[c]) * f->scales[c] + f->shifts[c];
+    tauto_store_reals(call->out, line, y);
   }
 }
 
 static tauto_status batch_norm(const tauto_call *call) {
   const tauto_tensor *in = call->in;
-  channel_factors *factors = tauto_alloc((size_t)in[MEAN].count, sizeof *factors);
-  TAUTO_NEED_MEMORY(factors);
-  for (int64_t c = 0; c < in[MEAN].count; c++)
-    factors[c] = (channel_factors){.mean = tauto_get_real(&in[MEAN], c),
-                                   .scale = normalizing_scale(call->node, &in[SCALE], &in[VARIANCE], c),
-                                   .shift = tauto_get_real(&in[SHIFT], c)};
-  tauto_fill_in_runs(call, normalize_run, factors);
-  tauto_free(factors);
+  int64_t channels = in[MEAN].count;
+  double *all = tauto_alloc((size_t)channels, 3 * sizeof *all);
+  TAUTO_NEED_MEMORY(all);
+  channel_factors f = {.means = all, .scales = all + channels, .shifts = all + 2 * channels};
+  for (int64_t c = 0; c < channels; c++) {
+    f.means[c] = tauto_get_real(&in[MEAN], c);
+    f.scales[c] = normalizing_scale(call->node, &in[SCALE], &in[VARIANCE], c);
+    f.shifts[c] = tauto_get_real(&in[SHIFT], c);
+  }
+  tauto_fill_in_runs(call, normalize_run, &f);
+  tauto_free(all);
   return TAUTO_OK;
 }
 
@@ -102,21 +111,29 @@ const tauto_op tauto_op_batch_norm = {
     .relabel = tauto_relabel_axis,
     .channel_axis = batch_norm_channel_axis};
 
-static tauto_status softmax(const tauto_call *call) {
-  const tauto_tensor *x = call->in;
+static bool softmax_lines(const void *context, int64_t line, int64_t end_line, int worker) {
+  const tauto_call *call = context;
+  tauto_elements x = tauto_elements_of(call->in), y = tauto_elements_of(call->out);
   int axis = axis_of(call->node);
-  int64_t length = x->dims[axis], step = tauto_product(x->dims + axis + 1, x->rank - axis - 1);
-  for (int64_t line = 0; line < x->count / length; line++) {
+  int64_t length = call->in->dims[axis], step = tauto_product(call->in->dims + axis + 1, call->in->rank - axis - 1);
+  for (; line < end_line; line++) {
     int64_t first = line / step * step * length + line % step, end = first + length * step;
     double top = -INFINITY, sum = 0;
-    for (int64_t i = first; i < end; i += step) top = fmax(top, tauto_get_real(x, i));
-    for (int64_t i = first; i < end; i += step) sum += tauto_exp(tauto_get_real(x, i) - top);
+    for (int64_t i = first; i < end; i += step) top = fmax(top, tauto_real_at(x, i));
+    for (int64_t i = first; i < end; i += step) sum += tauto_exp(tauto_real_at(x, i) - top);
+    double logarithm = tauto_log(sum);
     for (int64_t i = first; i < end; i += step) {
-      double shifted = tauto_get_real(x, i) - top;
-      tauto_set_real(call->out, i,
-                     call->node->op == &tauto_op_softmax ? tauto_exp(shifted) / sum : shifted - tauto_log(sum));
+      double shifted = tauto_real_at(x, i) - top;
+      tauto_put_real(y, i, call->node->op == &tauto_op_softmax ? tauto_exp(shifted) / sum : shifted - logarithm);
     }
   }
+  return true;
+}
+
+static tauto_status softmax(const tauto_call *call) {
+  enum { STEPS_OF_AN_ELEMENT = 8 };
+  int64_t length = call->in->dims[axis_of(call->node)];
+  tauto_for_ranges(call, call->in->count / length, STEPS_OF_AN_ELEMENT * length, softmax_lines, call);
   return TAUTO_OK;
 }
 

@@ -1,6 +1,8 @@
 /* Operators that normalise by the mean and variance of their own input. The scale and the bias are optional. */
 #include <math.h>
 
+#include "ops/core/ranges.h"
+#include "ops/core/reals.h"
 #include "ops/ops.h"
 
 enum { SCALE = 1, BIAS };
@@ -38,49 +40,76 @@ static tauto_status infer(tauto_symbols *symbols, tauto_node *node) {
   return tauto_infer_like_input(symbols, node);
 }
 
-/* The elements that share their statistics, and the strides of each input. */
+/* The elements that share their statistics are a group. It is taken in pieces of lines along its last axis. */
+enum { PIECE = 256 };
 typedef struct {
-  int64_t dims[TAUTO_MAX_RANK], strides[BIAS + 1][TAUTO_MAX_RANK], first[BIAS + 1];
-} norm_group;
+  const tauto_call *call;
+  int64_t groups[TAUTO_MAX_RANK], pieces[TAUTO_MAX_RANK], strides[BIAS + 1][TAUTO_MAX_RANK];
+  int last;
+} normalization;
 
-static double element(const tauto_call *call, const norm_group *g, int input, const int64_t *at) {
-  if (!tauto_node_input(call->node, input)) return input == SCALE;
-  return tauto_get_real(&call->in[input], g->first[input] + tauto_offset_of(at, g->strides[input], call->in->rank));
+static tauto_line line_of(const normalization *n, int input, const int64_t *group, const int64_t *piece) {
+  const int64_t *strides = n->strides[input];
+  int64_t start = piece[n->last] * PIECE;
+  return (tauto_line){.first = tauto_offset_of(group, strides, n->call->in->rank) +
+                               tauto_offset_of(piece, strides, n->last) + start * strides[n->last],
+                      .step = strides[n->last],
+                      .count = tauto_min(n->call->in->dims[n->last] - start, PIECE)};
 }
 
-static void normalize_group(const tauto_call *call, const norm_group *g) {
-  int rank = call->in->rank;
-  int64_t at[TAUTO_MAX_RANK] = {0};
-  double count = (double)tauto_product(g->dims, rank), sum = 0, squares = 0;
-  do sum += element(call, g, 0, at);
-  while (tauto_next_index(at, g->dims, rank));
+static const double *elements_of(const normalization *n, int input, tauto_line line, double *room) {
+  if (tauto_node_input(n->call->node, input)) return tauto_view_reals(&n->call->in[input], line, room);
+  for (int64_t i = 0; i < line.count; i++) room[i] = input == SCALE;
+  return room;
+}
+
+static void normalize_group(const normalization *n, const int64_t *group, double count) {
+  int64_t piece[TAUTO_MAX_RANK] = {0};
+  double sum = 0, squares = 0, room[BIAS + 1][PIECE], y[PIECE];
   do {
-    double centred = element(call, g, 0, at) - sum / count;
-    squares += centred * centred;
-  } while (tauto_next_index(at, g->dims, rank));
-  double deviation = sqrt(squares / count + ((const tauto_norm_attrs *)call->node->attrs)->epsilon);
+    tauto_line line = line_of(n, 0, group, piece);
+    const double *x = elements_of(n, 0, line, room[0]);
+    for (int64_t i = 0; i < line.count; i++) sum += x[i];
+  } while (tauto_next_index(piece, n->pieces, n->last + 1));
+  double mean = sum / count;
   do {
-    double standard = (element(call, g, 0, at) - sum / count) / deviation;
-    tauto_set_real(call->out, g->first[0] + tauto_offset_of(at, g->strides[0], rank),
-                   standard * element(call, g, SCALE, at) + element(call, g, BIAS, at));
-  } while (tauto_next_index(at, g->dims, rank));
+    tauto_line line = line_of(n, 0, group, piece);
+    const double *x = elements_of(n, 0, line, room[0]);
+    for (int64_t i = 0; i < line.count; i++) squares += (x[i] - mean) * (x[i] - mean);
+  } while (tauto_next_index(piece, n->pieces, n->last + 1));
+  double deviation = sqrt(squares / count + ((const tauto_norm_attrs *)n->call->node->attrs)->epsilon);
+  do {
+    const double *x[BIAS + 1];
+    tauto_line line = line_of(n, 0, group, piece);
+    for (int i = 0; i <= BIAS; i++) x[i] = elements_of(n, i, line_of(n, i, group, piece), room[i]);
+    for (int64_t i = 0; i < line.count; i++) y[i] = (x[0][i] - mean) / deviation * x[SCALE][i] + x[BIAS][i];
+    tauto_store_reals(n->call->out, line, y);
+  } while (tauto_next_index(piece, n->pieces, n->last + 1));
+}
+
+static bool normalize_groups(const void *context, int64_t first, int64_t end, int worker) {
+  const normalization *n = context;
+  const tauto_tensor *x = n->call->in;
+  int64_t group[TAUTO_MAX_RANK] = {0}, count = x->count / tauto_product(n->groups, x->rank);
+  tauto_index_of(first, n->groups, x->rank, group);
+  for (; first < end; first++, tauto_next_index(group, n->groups, x->rank)) normalize_group(n, group, (double)count);
+  return true;
 }
 
 static tauto_status reference(const tauto_call *call) {
   const tauto_node *node = call->node;
   const tauto_tensor *x = call->in;
-  int64_t groups[TAUTO_MAX_RANK], at[TAUTO_MAX_RANK] = {0};
-  norm_group g = {0};
+  normalization n = {.call = call};
   for (int axis = 0; axis < x->rank; axis++) {
-    g.dims[axis] = is_normalized(node, axis) ? x->dims[axis] : 1;
-    groups[axis] = x->dims[axis] / g.dims[axis];
+    n.pieces[axis] = is_normalized(node, axis) ? x->dims[axis] : 1;
+    n.groups[axis] = x->dims[axis] / n.pieces[axis];
+    if (is_normalized(node, axis)) n.last = axis;
   }
+  n.pieces[n.last] = tauto_ceil_div(n.pieces[n.last], PIECE);
   for (int i = 0; i < node->in_count; i++)
-    tauto_broadcast_strides(x[i].dims, x[i].rank, i && by_channel(node) ? axis_of(node) + 1 : x->rank, g.strides[i]);
-  do {
-    for (int i = 0; i <= BIAS; i++) g.first[i] = tauto_offset_of(at, g.strides[i], x->rank);
-    normalize_group(call, &g);
-  } while (tauto_next_index(at, groups, x->rank));
+    tauto_broadcast_strides(x[i].dims, x[i].rank, i && by_channel(node) ? axis_of(node) + 1 : x->rank, n.strides[i]);
+  int64_t groups = tauto_product(n.groups, x->rank);
+  tauto_for_ranges(call, groups, x->count / groups, normalize_groups, &n);
   return TAUTO_OK;
 }
 

@@ -77,7 +77,7 @@ typedef struct {
 
 static double activate(const reference_cell *c, int which, double x) {
   const tauto_gate_function *f = &c->attrs->activations[c->way][which];
-  return f->op ? f->op->real(&x, &f->attrs) : x * f->attrs.alpha + f->attrs.beta;
+  return f->op ? tauto_apply_real(f->op, &x, &f->attrs) : x * f->attrs.alpha + f->attrs.beta;
 }
 
 static double gate(const reference_cell *c, int which, double x) {

@@ -1,5 +1,5 @@
 /* The softmax, its logarithm and the L2 normalisation of levels, along the last axis and in fixed point. */
-#include "math/wide.h"
+#include "math/wide_exp.h"
 #include "ops/core/ranges.h"
 #include "ops/quantized/levels.h"
 

@@ -1,6 +1,9 @@
 /* Reductions: each folds with the element-wise operator of the same meaning. */
 #include <math.h>
 
+#include "ops/core/elements.h"
+#include "ops/core/ranges.h"
+#include "ops/core/reals.h"
 #include "ops/ops.h"
 
 static tauto_status resolve(const tauto_node *node, bool *known, unsigned *mask) {
@@ -33,47 +36,72 @@ static tauto_status infer(tauto_symbols *symbols, tauto_node *node) {
 typedef struct {
   const tauto_op *combine;
   double start;
-  int64_t count, dims[TAUTO_MAX_RANK], strides[TAUTO_MAX_RANK];
   bool mean;
+  const tauto_call *call;
+  int64_t count, dims[TAUTO_MAX_RANK], kept[TAUTO_MAX_RANK], strides[TAUTO_MAX_RANK];
 } fold;
 
-static void reduce_element(const tauto_call *call, const fold *f, int64_t first, int64_t to) {
-  const tauto_tensor *x = call->in;
-  bool real = tauto_dtype_in(x->dtype, TAUTO_FLOATS) || f->count == 0;
-  double reals[2] = {f->start};
-  tauto_wide_int ints[2] = {0};
+/* Each result is one chain of operations, so several are folded side by side. */
+enum { SIDE_BY_SIDE = 32 };
+
+static void reduce_reals(const fold *f, const int64_t *firsts, tauto_line to) {
+  const tauto_tensor *x = f->call->in;
+  tauto_elements elements = tauto_elements_of(x);
+  double totals[2][SIDE_BY_SIDE], next[SIDE_BY_SIDE];
+  int64_t index[TAUTO_MAX_RANK] = {0};
+  for (int64_t k = 0; k < to.count; k++) totals[0][k] = f->start;
+  for (int64_t i = 0; i < f->count; i++, tauto_next_index(index, f->dims, x->rank)) {
+    int64_t offset = tauto_offset_of(index, f->strides, x->rank);
+    for (int64_t k = 0; k < to.count; k++) next[k] = tauto_real_at(elements, firsts[k] + offset);
+    f->combine->real((const double *[]){totals[i % 2], next, next}, to.count, NULL, totals[(i + 1) % 2]);
+  }
+  double *y = totals[f->count % 2];
+  for (int64_t k = 0; k < to.count; k++)
+    y[k] = x->dtype == TAUTO_BOOL ? f->start > 0 : f->mean ? y[k] / (double)f->count : y[k];
+  tauto_store_reals(f->call->out, to, y);
+}
+
+static int64_t reduce_integers(const fold *f, int64_t first) {
+  const tauto_tensor *x = f->call->in;
+  tauto_wide_int operands[2] = {0};
   int64_t index[TAUTO_MAX_RANK] = {0};
   for (int64_t i = 0; i < f->count; i++, tauto_next_index(index, f->dims, x->rank)) {
-    int64_t at = first + tauto_offset_of(index, f->strides, x->rank);
-    if (real) {
-      reals[1] = tauto_get_real(x, at);
-      reals[0] = f->combine->real(reals, NULL);
-    } else {
-      ints[1] = tauto_get_wide(x, at);
-      ints[0] = i ? f->combine->integer(ints) : ints[1];
-    }
+    operands[1] = tauto_get_wide(x, first + tauto_offset_of(index, f->strides, x->rank));
+    operands[0] = i ? f->combine->integer(operands) : operands[1];
   }
-  if (!real)
-    tauto_set_int(call->out, to, (int64_t)(f->mean ? ints[0] / f->count : ints[0]));
-  else if (x->dtype == TAUTO_BOOL)
-    tauto_set_int(call->out, to, f->start > 0);
-  else
-    tauto_set_real(call->out, to, f->mean ? reals[0] / (double)f->count : reals[0]);
+  return (int64_t)(f->mean ? operands[0] / f->count : operands[0]);
+}
+
+/* Integers too get the start of a fold that has no elements, saturated to their type. */
+static bool reduce_blocks(const void *context, int64_t first, int64_t end, int worker) {
+  const fold *f = context;
+  const tauto_tensor *x = f->call->in, *y = f->call->out;
+  int64_t index[TAUTO_MAX_RANK] = {0}, firsts[SIDE_BY_SIDE];
+  tauto_index_of(first * SIDE_BY_SIDE, f->kept, x->rank, index);
+  for (int64_t to = first * SIDE_BY_SIDE; first < end; first++, to += SIDE_BY_SIDE) {
+    int64_t count = tauto_min(y->count - to, SIDE_BY_SIDE);
+    for (int64_t k = 0; k < count; k++, tauto_next_index(index, f->kept, x->rank))
+      firsts[k] = tauto_offset_of(index, f->strides, x->rank);
+    if (tauto_dtype_in(x->dtype, TAUTO_FLOATS) || f->count == 0)
+      reduce_reals(f, firsts, (tauto_line){.first = to, .step = 1, .count = count});
+    else
+      for (int64_t k = 0; k < count; k++) tauto_set_int(y, to + k, reduce_integers(f, firsts[k]));
+  }
+  return true;
 }
 
 static tauto_status reduce(const tauto_call *call, fold f) {
   const tauto_tensor *x = call->in;
   unsigned mask = 0;
-  int64_t kept[TAUTO_MAX_RANK], index[TAUTO_MAX_RANK] = {0};
+  f.call = call;
   tauto_reduced_axes(call->node, &mask);
   tauto_dense_strides(x->dims, x->rank, f.strides);
   for (int axis = 0; axis < x->rank; axis++) {
     f.dims[axis] = mask >> axis & 1 ? x->dims[axis] : 1;
-    kept[axis] = mask >> axis & 1 ? 1 : x->dims[axis];
+    f.kept[axis] = mask >> axis & 1 ? 1 : x->dims[axis];
   }
   f.count = tauto_product(f.dims, x->rank);
-  for (int64_t to = 0; to < call->out->count; to++, tauto_next_index(index, kept, x->rank))
-    reduce_element(call, &f, tauto_offset_of(index, f.strides, x->rank), to);
+  tauto_for_ranges(call, tauto_ceil_div(call->out->count, SIDE_BY_SIDE), SIDE_BY_SIDE * f.count, reduce_blocks, &f);
   return TAUTO_OK;
 }
 

@@ -1,4 +1,6 @@
 /* Padding, which crops where it is negative. */
+#include "base/by_size.h"
+#include "ops/core/ranges.h"
 #include "ops/ops.h"
 
 enum { PADS = 1, VALUE, AXES };
@@ -63,21 +65,65 @@ void tauto_pad_sources(const tauto_node *node, int axis, int64_t *sources) {
                                  begin[axis].constant, end[axis].constant, at);
 }
 
-static tauto_status reference(const tauto_call *call) {
-  const tauto_tensor *x = call->in, *y = call->out;
-  int mode = ((const tauto_pad_attrs *)call->node->attrs)->mode;
-  tauto_dim begin[TAUTO_MAX_RANK] = {0}, end[TAUTO_MAX_RANK] = {0}, zero = {0};
-  TAUTO_TRY(amounts(call->node, begin, end));
-  const void *fill = tauto_node_input(call->node, VALUE) ? call->in[VALUE].data : &zero;
-  int64_t index[TAUTO_MAX_RANK] = {0}, size = (int64_t)tauto_dtype_size(y->dtype);
-  for (int64_t to = 0; to < y->count; to++, tauto_next_index(index, y->dims, y->rank)) {
-    int64_t from = 0;
-    for (int axis = 0; axis < y->rank && from >= 0; axis++) {
-      int64_t element = source_element(mode, x->dims[axis], begin[axis].constant, end[axis].constant, index[axis]);
-      from = element < 0 ? -1 : from * x->dims[axis] + element;
-    }
-    memcpy((char *)y->data + to * size, from < 0 ? fill : (const char *)x->data + from * size, (size_t)size);
+/* A row runs along the last axis that is padded. Its items are whole slabs of the later axes. */
+typedef struct {
+  const tauto_call *call;
+  tauto_dim begin[TAUTO_MAX_RANK], end[TAUTO_MAX_RANK];
+  const void *fill;
+  int axis;
+  int64_t slab;
+} padding;
+
+static int64_t source_on(const padding *p, int axis, int64_t at) {
+  return source_element(((const tauto_pad_attrs *)p->call->node->attrs)->mode, p->call->in->dims[axis],
+                        p->begin[axis].constant, p->end[axis].constant, at);
+}
+
+/* `row` is that of the input, or negative if all of it is padding. */
+static void pad_row(const padding *p, int64_t row, char *to) {
+  const tauto_tensor *x = p->call->in;
+  int64_t size = (int64_t)tauto_dtype_size(x->dtype), length = x->dims[p->axis], slab_bytes = p->slab * size;
+  int64_t begin = p->begin[p->axis].constant,
+          kept = length + tauto_min(begin, 0) + tauto_min(p->end[p->axis].constant, 0);
+  for (int64_t at = 0, run; at < p->call->out->dims[p->axis]; at += run, to += run * slab_bytes) {
+    int64_t from = row < 0 ? -1 : source_on(p, p->axis, at);
+    run = from >= 0 && at == tauto_max(begin, 0) ? kept : 1;
+    if (from >= 0)
+      memcpy(to, (const char *)x->data + (row * length + from) * slab_bytes, (size_t)(run * slab_bytes));
+    else
+      TAUTO_BY_SIZE(size, for (int64_t i = 0; i < p->slab; i++) memcpy(to + i * bytes, p->fill, (size_t)bytes))
   }
+}
+
+static bool pad_rows(const void *context, int64_t first, int64_t end, int worker) {
+  const padding *p = context;
+  const tauto_tensor *x = p->call->in, *y = p->call->out;
+  int64_t index[TAUTO_MAX_RANK] = {0}, row_bytes = y->dims[p->axis] * p->slab * (int64_t)tauto_dtype_size(y->dtype);
+  tauto_index_of(first, y->dims, p->axis, index);
+  for (; first < end; first++, tauto_next_index(index, y->dims, p->axis)) {
+    int64_t row = 0;
+    for (int axis = 0; axis < p->axis && row >= 0; axis++) {
+      int64_t element = source_on(p, axis, index[axis]);
+      row = element < 0 ? -1 : row * x->dims[axis] + element;
+    }
+    pad_row(p, row, (char *)y->data + first * row_bytes);
+  }
+  return true;
+}
+
+static tauto_status reference(const tauto_call *call) {
+  const tauto_tensor *y = call->out;
+  const tauto_dim zero = {0};
+  padding p = {
+      .call = call, .fill = tauto_node_input(call->node, VALUE) ? call->in[VALUE].data : &zero, .axis = y->rank - 1};
+  if (y->rank == 0) {
+    memcpy(y->data, call->in->data, tauto_tensor_bytes(y));
+    return TAUTO_OK;
+  }
+  TAUTO_TRY(amounts(call->node, p.begin, p.end));
+  while (p.axis > 0 && !p.begin[p.axis].constant && !p.end[p.axis].constant) p.axis--;
+  p.slab = tauto_product(y->dims + p.axis + 1, y->rank - p.axis - 1);
+  tauto_for_ranges(call, tauto_product(y->dims, p.axis), y->dims[p.axis] * p.slab, pad_rows, &p);
   return TAUTO_OK;
 }
 

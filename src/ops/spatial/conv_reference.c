@@ -1,10 +1,11 @@
 /* The reference evaluation of convolution and transposed convolution. Each output sums its taps in order, each tap over
  * its channels in order, and adds the bias last. */
 #include "ops/spatial/conv_reference.h"
+#include "ops/core/elements.h"
 #include "ops/core/reals.h"
 #include "ops/core/window.h"
 
-enum { PIXELS_IN_TASK = 128 * TAUTO_SUM_ROWS, FEWEST_COLUMNS = 4 };
+enum { PIXELS_IN_TASK = 64 * TAUTO_SUM_ROWS, FEWEST_COLUMNS = 4, LAST = TAUTO_SPATIAL - 1 };
 
 /* The outputs of a transposed window that are whole strides apart meet the same taps, and are one phase. An ordinary
  * window has a single phase. A task computes one block of output channels for some pixels of one phase. */
@@ -27,8 +28,9 @@ typedef struct {
 typedef struct {
   phase_axis axes[TAUTO_SPATIAL];
   int64_t taps[TAUTO_SPATIAL], tap_count;
-  int64_t channel, columns;
-  double *panel;
+  int64_t tap_steps[TAUTO_SPATIAL]; /* in the input */
+  int64_t channel, columns, group_starts[TAUTO_SUM_COLUMNS];
+  double *panel, bias[TAUTO_SUM_COLUMNS];
 } task;
 
 static int64_t describe_axis(const tauto_geometry *g, int axis, int64_t phase, phase_axis *a) {
@@ -55,116 +57,132 @@ static int64_t describe_axis(const tauto_geometry *g, int axis, int64_t phase, p
 
 static void fill_panel(const convolution *c, const task *t) {
   int64_t all_taps = tauto_product(c->g.kernel, TAUTO_SPATIAL), tap[TAUTO_SPATIAL] = {0};
+  int64_t filters[TAUTO_SUM_COLUMNS], firsts[TAUTO_SUM_COLUMNS];
+  for (int64_t column = 0, channel = t->channel; column < t->columns; column++, channel++)
+    filters[column] =
+        c->g.transposed ? channel / c->width * c->depth * c->width + channel % c->width : channel * c->depth;
   for (int64_t n = 0; n < t->tap_count; n++, tauto_next_index(tap, t->taps, TAUTO_SPATIAL)) {
     int64_t at = 0;
     for (int axis = 0; axis < TAUTO_SPATIAL; axis++)
       at = at * c->g.kernel[axis] + t->axes[axis].first_tap + tap[axis] * t->axes[axis].tap_step;
-    for (int64_t column = 0, channel = t->channel; column < t->columns; column++, channel++) {
-      int64_t filter =
-          c->g.transposed ? channel / c->width * c->depth * c->width + channel % c->width : channel * c->depth;
-      tauto_line weights = {
-          .first = filter * all_taps + at, .step = c->g.transposed ? c->width * all_taps : all_taps, .count = c->depth};
-      tauto_load_reals(&c->call->in[1], weights, t->panel + n * c->depth * TAUTO_SUM_COLUMNS + column,
-                       TAUTO_SUM_COLUMNS);
-    }
+    for (int64_t column = 0; column < t->columns; column++) firsts[column] = filters[column] * all_taps + at;
+    tauto_load_panel(&c->call->in[1], firsts, t->columns, c->g.transposed ? c->width * all_taps : all_taps, c->depth,
+                     t->panel + n * c->depth * TAUTO_SUM_COLUMNS);
   }
 }
 
-/* A few pixels of a phase: where their first taps meet the input, and where their results go. */
+/* A pixel of a phase: the taps that meet the input, where its very first tap would, and where its results go. */
 typedef struct {
-  int count;
-  int64_t corner[TAUTO_SUM_ROWS][TAUTO_SPATIAL], from[TAUTO_SUM_ROWS], to[TAUTO_SUM_ROWS];
-} pixel_block;
+  int64_t first[TAUTO_SPATIAL], end[TAUTO_SPATIAL], from, to;
+  bool inside; /* no tap meets the padding */
+} pixel;
+
+static bool meets_input(const convolution *c, const task *t, int axis, int64_t corner, int64_t tap) {
+  return (uint64_t)(corner + tap * t->axes[axis].spacing) < (uint64_t)c->g.in.size[axis];
+}
 
 /* `at` is a sample and a pixel of the phase. */
-static void add_pixel(const convolution *c, const task *t, const int64_t *at, pixel_block *pixels) {
-  int r = pixels->count++;
-  pixels->from[r] = at[0] * c->g.in.sample_step;
-  pixels->to[r] = at[0] * c->g.out.sample_step + t->channel * c->g.out.channel_step;
+static void find_pixel(const convolution *c, const task *t, const int64_t *at, pixel *p) {
+  p->from = at[0] * c->g.in.sample_step;
+  p->to = at[0] * c->g.out.sample_step + t->channel * c->g.out.channel_step;
+  p->inside = true;
   for (int axis = 0; axis < TAUTO_SPATIAL; axis++) {
     const phase_axis *a = &t->axes[axis];
-    pixels->corner[r][axis] = at[1 + axis] * a->pace + a->origin;
-    pixels->to[r] += (a->start + at[1 + axis] * (c->g.transposed ? c->g.stride[axis] : 1)) * c->g.out.step[axis];
+    int64_t corner = at[1 + axis] * a->pace + a->origin, first = 0, end = t->taps[axis];
+    while (first < end && !meets_input(c, t, axis, corner, first)) first++;
+    while (first < end && !meets_input(c, t, axis, corner, end - 1)) end--;
+    p->first[axis] = first, p->end[axis] = end;
+    p->inside &= end - first == t->taps[axis];
+    p->from += corner * c->g.in.step[axis];
+    p->to += (a->start + at[1 + axis] * (c->g.transposed ? c->g.stride[axis] : 1)) * c->g.out.step[axis];
   }
 }
 
-/* NULL in the padding. */
-static const double *source_of(const convolution *c, const task *t, const pixel_block *pixels, int r,
-                               const int64_t *tap) {
-  int64_t offset = pixels->from[r];
-  for (int axis = 0; axis < TAUTO_SPATIAL; axis++) {
-    int64_t pixel = pixels->corner[r][axis] + tap[axis] * t->axes[axis].spacing;
-    if (pixel < 0 || pixel >= c->g.in.size[axis]) return NULL;
-    offset += pixel * c->g.in.step[axis];
-  }
-  return (const double *)c->panels.x.data + offset;
+static bool has_tap(const pixel *p, const int64_t *tap) {
+  bool has = true;
+  for (int axis = 0; !p->inside && axis < TAUTO_SPATIAL; axis++)
+    has &= tap[axis] >= p->first[axis] && tap[axis] < p->end[axis];
+  return has;
 }
 
-/* The columns belong to one group, and so share their inputs. A padded row borrows another's, and is then restored. */
-static void add_shared(const convolution *c, const task *t, const double **rows, const double *panel, tauto_sums sums) {
-  int64_t step = c->g.in.channel_step, group_start = t->channel / c->width * c->depth * step;
-  const double *any = NULL, *read[TAUTO_SUM_ROWS];
+/* Adds `depth` products to each row. A row in the padding borrows another's input, and is then restored. */
+static void add_taps(const convolution *c, const task *t, const pixel *pixels, int count, const int64_t *tap,
+                     const double *panel, int64_t depth, tauto_sums sums) {
+  const double *x = c->panels.x.data, *rows[TAUTO_SUM_ROWS] = {0}, *any = NULL;
+  int64_t offset = t->group_starts[0] + tauto_offset_of(tap, t->tap_steps, TAUTO_SPATIAL);
+  unsigned padded = 0;
   tauto_sums kept;
-  for (int r = 0; r < TAUTO_SUM_ROWS; r++) any = rows[r] ? rows[r] : any;
+  for (int r = 0; r < count; r++)
+    if (has_tap(&pixels[r], tap)) any = rows[r] = x + (pixels[r].from + offset);
   if (!any) return;
-  for (int r = 0; r < TAUTO_SUM_ROWS; r++) {
-    read[r] = (rows[r] ? rows[r] : any) + group_start;
-    if (!rows[r]) memcpy(kept[r], sums[r], sizeof *sums);
-  }
-  c->panels.add(sums, read, step, panel, c->depth, t->columns);
   for (int r = 0; r < TAUTO_SUM_ROWS; r++)
-    if (!rows[r]) memcpy(sums[r], kept[r], sizeof *sums);
+    if (!rows[r]) rows[r] = any, padded |= 1U << r, memcpy(kept[r], sums[r], sizeof *sums);
+  c->panels.add(sums, rows, c->g.in.channel_step, panel, depth, t->columns);
+  for (int r = 0; padded >> r; r++)
+    if (padded >> r & 1) memcpy(sums[r], kept[r], sizeof *sums);
 }
 
-static void add_apart(const convolution *c, const task *t, const double **rows, const double *panel,
-                      const int64_t *group_starts, tauto_sums sums) {
-  for (int r = 0; r < TAUTO_SUM_ROWS; r++)
-    for (int64_t k = 0; rows[r] && k < c->depth; k++) {
-      const double *x = rows[r] + k * c->g.in.channel_step, *weights = panel + k * TAUTO_SUM_COLUMNS;
-      for (int64_t column = 0; column < t->columns; column++)
-        sums[r][column] += x[group_starts[column]] * weights[column];
-    }
+/* The columns belong to one group, and so share their inputs. Where the channels of one tap lead on to those of the
+ * next, a whole row of taps is one sum. */
+static void add_shared(const convolution *c, const task *t, const pixel *pixels, int count, tauto_sums sums) {
+  bool joined = t->tap_steps[LAST] == c->depth * c->g.in.channel_step;
+  for (int r = 0; r < count; r++) joined &= pixels[r].end[LAST] - pixels[r].first[LAST] == t->taps[LAST];
+  int64_t tap[TAUTO_SPATIAL] = {0}, run = joined ? t->taps[LAST] : 1;
+  for (int64_t n = 0; n < t->tap_count; n += run, tauto_next_index(tap, t->taps, TAUTO_SPATIAL - joined))
+    add_taps(c, t, pixels, count, tap, t->panel + n * c->depth * TAUTO_SUM_COLUMNS, run * c->depth, sums);
 }
 
-static void compute_block(const convolution *c, const task *t, const pixel_block *pixels, const int64_t *group_starts,
-                          const double *bias) {
+/* Each column has inputs of its own. Those of a full block of a depthwise layer are `adjacent` if the channels are
+ * last. */
+TAUTO_SPECIALIZED void add_apart(const convolution *c, const task *t, const pixel *p, bool adjacent, double *row) {
+  const double *x = c->panels.x.data;
+  int64_t depth = adjacent ? 1 : c->depth, columns = adjacent ? TAUTO_SUM_COLUMNS : t->columns;
+  double sums[TAUTO_SUM_COLUMNS] = {0};
+  for (int64_t plane = p->first[0]; plane < p->end[0]; plane++)
+    for (int64_t line = p->first[1]; line < p->end[1]; line++)
+      for (int64_t tap = p->first[LAST]; tap < p->end[LAST]; tap++)
+        for (int64_t k = 0; k < depth; k++) {
+          int64_t from = p->from + plane * t->tap_steps[0] + line * t->tap_steps[1] + tap * t->tap_steps[LAST] +
+                         k * c->g.in.channel_step;
+          const double *weights =
+              t->panel + (((plane * t->taps[1] + line) * t->taps[LAST] + tap) * depth + k) * TAUTO_SUM_COLUMNS;
+          for (int64_t i = 0; i < columns; i++)
+            sums[i] += x[from + (adjacent ? t->channel + i : t->group_starts[i])] * weights[i];
+        }
+  memcpy(row, sums, sizeof sums);
+}
+
+static void compute_block(const convolution *c, const task *t, const pixel *pixels, int count) {
+  bool adjacent = c->depth == 1 && c->width == 1 && c->g.in.channel_step == 1 && t->columns == TAUTO_SUM_COLUMNS;
   tauto_sums sums = {0};
-  int64_t tap[TAUTO_SPATIAL] = {0};
-  for (int64_t n = 0; c->depth && n < t->tap_count; n++, tauto_next_index(tap, t->taps, TAUTO_SPATIAL)) {
-    const double *rows[TAUTO_SUM_ROWS] = {0}, *panel = t->panel + n * c->depth * TAUTO_SUM_COLUMNS;
-    for (int r = 0; r < pixels->count; r++) rows[r] = source_of(c, t, pixels, r, tap);
-    if (c->family == c->width)
-      add_shared(c, t, rows, panel, sums);
-    else
-      add_apart(c, t, rows, panel, group_starts, sums);
-  }
-  for (int r = 0; r < pixels->count; r++) {
-    for (int64_t column = 0; column < t->columns; column++) sums[r][column] += bias[column];
+  if (c->depth && c->family == c->width) add_shared(c, t, pixels, count, sums);
+  for (int r = 0; r < count; r++) {
+    if (adjacent)
+      add_apart(c, t, &pixels[r], true, sums[r]);
+    else if (c->family != c->width)
+      add_apart(c, t, &pixels[r], false, sums[r]);
+    for (int column = 0; column < TAUTO_SUM_COLUMNS; column++) sums[r][column] += t->bias[column];
     tauto_store_reals(c->call->out,
-                      (tauto_line){.first = pixels->to[r], .step = c->g.out.channel_step, .count = t->columns},
-                      sums[r]);
+                      (tauto_line){.first = pixels[r].to, .step = c->g.out.channel_step, .count = t->columns}, sums[r]);
   }
 }
 
-static void compute_pixels(const convolution *c, const task *t, int64_t first) {
+static void compute_pixels(const convolution *c, task *t, int64_t first) {
   int64_t dims[] = {c->g.batch, t->axes[0].pixels, t->axes[1].pixels, t->axes[2].pixels}, at[TAUTO_COUNT(dims)];
   int64_t end = tauto_min(first + PIXELS_IN_TASK, tauto_product(dims, 1 + TAUTO_SPATIAL));
-  int64_t group_starts[TAUTO_SUM_COLUMNS];
-  double bias[TAUTO_SUM_COLUMNS] = {0};
   if (first >= end) return;
   if (c->call->in->count) fill_panel(c, t); /* the engine comes here for an empty image, without its weights */
   if (c->call->node->in_count > 2)
-    tauto_load_reals(&c->call->in[2], (tauto_line){.first = t->channel, .step = 1, .count = t->columns}, bias, 1);
+    tauto_load_reals(&c->call->in[2], (tauto_line){.first = t->channel, .step = 1, .count = t->columns}, t->bias, 1);
   for (int64_t column = 0; column < t->columns; column++)
-    group_starts[column] = (t->channel + column) / c->width * c->depth * c->g.in.channel_step;
+    t->group_starts[column] = (t->channel + column) / c->width * c->depth * c->g.in.channel_step;
   tauto_index_of(first, dims, 1 + TAUTO_SPATIAL, at);
   while (first < end) {
-    pixel_block pixels;
-    for (pixels.count = 0; pixels.count < TAUTO_SUM_ROWS && first < end; first++) {
-      add_pixel(c, t, at, &pixels);
-      tauto_next_index(at, dims, 1 + TAUTO_SPATIAL);
-    }
-    compute_block(c, t, &pixels, group_starts, bias);
+    pixel pixels[TAUTO_SUM_ROWS];
+    int count = 0;
+    for (; count < TAUTO_SUM_ROWS && first < end; first++, tauto_next_index(at, dims, 1 + TAUTO_SPATIAL))
+      find_pixel(c, t, at, &pixels[count++]);
+    compute_block(c, t, pixels, count);
   }
 }
 
@@ -177,8 +195,10 @@ static void run_task(const void *context, int64_t index, int worker) {
   task t = {.channel = at[FAMILY] * c->family + at[BLOCK] * TAUTO_SUM_COLUMNS,
             .columns = tauto_min(c->family - at[BLOCK] * TAUTO_SUM_COLUMNS, TAUTO_SUM_COLUMNS),
             .panel = tauto_panel_of(&c->panels, worker)};
-  for (int axis = 0; axis < TAUTO_SPATIAL; axis++)
+  for (int axis = 0; axis < TAUTO_SPATIAL; axis++) {
     t.taps[axis] = describe_axis(&c->g, axis, at[PHASE + axis], &t.axes[axis]);
+    t.tap_steps[axis] = t.axes[axis].spacing * c->g.in.step[axis];
+  }
   t.tap_count = tauto_product(t.taps, TAUTO_SPATIAL);
   compute_pixels(c, &t, at[PART] * PIXELS_IN_TASK);
 }

@@ -4,6 +4,7 @@
 #include "math/window_taps.h"
 #include "ops/core/order.h"
 #include "ops/core/ranges.h"
+#include "ops/core/reals.h"
 #include "ops/ops.h"
 
 static tauto_status infer(tauto_symbols *symbols, tauto_node *node) { return tauto_window_infer(symbols, node, NULL); }
@@ -42,17 +43,6 @@ static double steps(const tauto_node *node) {
   return taps;
 }
 
-static double largest(const tauto_call *call, const tauto_geometry *g, int64_t sample, int64_t channel,
-                      const int64_t *at) {
-  int64_t image = sample * g->in.sample_step + channel * g->in.channel_step;
-  double best = -INFINITY;
-  for (pool_taps r = reach_of(g, at); r.count--;) {
-    double x = tauto_get_real(call->in, image + next_source(&r));
-    if (x > best || isnan(x)) best = x;
-  }
-  return best;
-}
-
 /* What hangs over the padding under ceil_mode is never counted. */
 static double taps_with_padding(const tauto_geometry *g, const int64_t *at) {
   double count = 1;
@@ -61,25 +51,71 @@ static double taps_with_padding(const tauto_geometry *g, const int64_t *at) {
   return count;
 }
 
-static double mean(const tauto_call *call, const tauto_geometry *g, int64_t sample, int64_t channel,
-                   const int64_t *at) {
-  int64_t image = sample * g->in.sample_step + channel * g->in.channel_step;
-  pool_taps r = reach_of(g, at);
-  double sum = 0;
-  for (int64_t i = 0; i < r.count; i++) sum += tauto_get_real(call->in, image + next_source(&r));
-  return sum / (((const tauto_window *)call->node->attrs)->count_padding ? taps_with_padding(g, at) : (double)r.count);
+/* The channels of a pixel are taken side by side. */
+enum { CHANNELS_AT_ONCE = 32 };
+
+typedef struct {
+  const tauto_call *call;
+  tauto_geometry g;
+} pooling;
+
+/* `from` is the channels' line at the sample's first pixel. */
+static void pool_pixel(const pooling *p, tauto_line from, const int64_t *at, double *y) {
+  bool averages = p->call->node->op == &tauto_op_average_pool;
+  pool_taps r = reach_of(&p->g, at);
+  double room[CHANNELS_AT_ONCE];
+  for (int64_t i = 0; i < from.count; i++) y[i] = averages ? 0 : -INFINITY;
+  for (int64_t tap = 0, image = from.first; tap < r.count; tap++) {
+    from.first = image + next_source(&r);
+    const double *x = tauto_view_reals(p->call->in, from, room);
+    if (averages)
+      for (int64_t i = 0; i < from.count; i++) y[i] += x[i];
+    else
+      for (int64_t i = 0; i < from.count; i++) y[i] = (x[i] > y[i]) | isnan(x[i]) ? x[i] : y[i];
+  }
+  if (!averages) return;
+  double taps =
+      ((const tauto_window *)p->call->node->attrs)->count_padding ? taps_with_padding(&p->g, at) : (double)r.count;
+  for (int64_t i = 0; i < from.count; i++) y[i] /= taps;
 }
 
-static tauto_status max_pool(const tauto_call *call) { return tauto_window_evaluate(call, largest); }
-static tauto_status average_pool(const tauto_call *call) { return tauto_window_evaluate(call, mean); }
+static bool pool_pixels(const void *context, int64_t first, int64_t end, int worker) {
+  enum { SAMPLE, BLOCK, PIXEL, AXES = PIXEL + TAUTO_SPATIAL };
+  const pooling *p = context;
+  const tauto_image *in = &p->g.in, *out = &p->g.out;
+  int64_t dims[] = {p->g.batch, tauto_ceil_div(out->channels, CHANNELS_AT_ONCE), out->size[0], out->size[1],
+                    out->size[2]};
+  int64_t at[AXES];
+  tauto_index_of(first, dims, AXES, at);
+  for (; first < end; first++, tauto_next_index(at, dims, AXES)) {
+    int64_t channel = at[BLOCK] * CHANNELS_AT_ONCE, count = tauto_min(out->channels - channel, CHANNELS_AT_ONCE);
+    int64_t to = at[SAMPLE] * out->sample_step + channel * out->channel_step +
+                 tauto_offset_of(at + PIXEL, out->step, TAUTO_SPATIAL);
+    double y[CHANNELS_AT_ONCE];
+    pool_pixel(p,
+               (tauto_line){.first = at[SAMPLE] * in->sample_step + channel * in->channel_step,
+                            .step = in->channel_step,
+                            .count = count},
+               at + PIXEL, y);
+    tauto_store_reals(p->call->out, (tauto_line){.first = to, .step = out->channel_step, .count = count}, y);
+  }
+  return true;
+}
 
-#define POOL(op_name, classes, evaluate)                                                                 \
+static tauto_status pool(const tauto_call *call) {
+  pooling p = {.call = call, .g = tauto_window_geometry(call->node)};
+  int64_t blocks = call->out->count / p.g.out.channels * tauto_ceil_div(p.g.out.channels, CHANNELS_AT_ONCE);
+  tauto_for_ranges(call, blocks, CHANNELS_AT_ONCE * (int64_t)steps(call->node), pool_pixels, &p);
+  return TAUTO_OK;
+}
+
+#define POOL(op_name, classes)                                                                           \
   .name = (op_name), .least_inputs = 1, .most_inputs = 1, .traits = TAUTO_OP_WINDOW | TAUTO_OP_ANY_RANK, \
-  .dtypes = (classes), .attrs_size = sizeof(tauto_window), .infer = infer, .reference = (evaluate),      \
+  .dtypes = (classes), .attrs_size = sizeof(tauto_window), .infer = infer, .reference = pool,            \
   .relabel = tauto_window_relabel, .channel_axis = tauto_window_channel_axis, .steps = steps
 
-const tauto_op tauto_op_max_pool = {POOL("MaxPool", TAUTO_NUMBERS, max_pool), .numerics = TAUTO_NUMERIC_EXACT};
-const tauto_op tauto_op_average_pool = {POOL("AveragePool", TAUTO_FLOATS, average_pool)};
+const tauto_op tauto_op_max_pool = {POOL("MaxPool", TAUTO_NUMBERS), .numerics = TAUTO_NUMERIC_EXACT};
+const tauto_op tauto_op_average_pool = {POOL("AveragePool", TAUTO_FLOATS)};
 
 static tauto_status infer_indices(tauto_symbols *symbols, tauto_node *node) {
   node->out[0]->type.dtype = TAUTO_INT64;

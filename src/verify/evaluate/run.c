@@ -29,8 +29,6 @@ bool tauto_run_is_data(const tauto_run *run, const tauto_value *value) {
          tauto_dtype_in(value->type.dtype, TAUTO_COMPUTABLE);
 }
 
-bool tauto_run_holds(const tauto_run *run, const tauto_value *value) { return slot_of(run, value)->held; }
-
 static void count_bytes(tauto_run *run, value_slot *s) {
   run->bytes -= s->bytes;
   s->bytes = s->held ? tauto_tensor_bytes(&s->plain) * (s->trials ? 1 + (size_t)run->trials : 1) : 0;

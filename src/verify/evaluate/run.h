@@ -35,9 +35,6 @@ void tauto_run_rewind(tauto_run *run);
  * failure leaves it empty. */
 tauto_status tauto_run_get(tauto_run *run, const tauto_value *value, bool perturbed, tauto_ensemble *ensemble);
 
-/* Whether the value is at hand, so that asking for it costs nothing. */
-bool tauto_run_holds(const tauto_run *run, const tauto_value *value);
-
 /* Noise starts afresh at an anchored value. Unless `tensor` is NULL, later nodes read that in its place. */
 void tauto_run_anchor(tauto_run *run, const tauto_value *value, const tauto_tensor *tensor);
 /* Takes the anchor away, and with it whatever is held of the value. */

@@ -155,7 +155,7 @@ static tauto_status judge_outputs(tauto_walk *w) {
                              .b_run = &w->b.run,
                              .a = w->a_graph->results->in[w->output],
                              .b = w->b_graph->results->in[w->ports->outputs[w->output]],
-                             .one_pass = w->one_pass};
+                             .whole_model = w->outputs_only};
     tauto_ensemble ensembles[2] = {0};
     tauto_status status = judge_output(w, &pair, ensembles);
     tauto_ensemble_release(&ensembles[0]);

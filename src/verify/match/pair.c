@@ -5,7 +5,7 @@
 #include "ops/ops.h"
 
 /* Multiples of the noise. docs/reference/verify.md has the measurements behind them. */
-enum { MOST_NOISES = 100, MOST_UNITS = 32, MOST_TYPICAL_UNITS = 4, ONE_PASS_FACTOR = 32 };
+enum { MOST_NOISES = 100, MOST_UNITS = 32, MOST_TYPICAL_UNITS = 4, WHOLE_MODEL_FACTOR = 32 };
 static const double most_units_worth_measuring = 0x1p14;
 
 bool tauto_is_alias(const tauto_node *node) {
@@ -76,9 +76,9 @@ static tauto_tolerance plain_tolerance(const tauto_value_pair *pair) {
   enum { FLAT = 16 };
   tauto_tolerance sure = {.most_worst = MOST_UNITS, .most_typical = MOST_TYPICAL_UNITS, .strict = pair->for_anchor};
   bool linear = is_linear(pair->b);
-  if (!linear && !pair->one_pass) return sure;
+  if (!linear && !pair->whole_model) return sure;
   tauto_summary got = tauto_summarize(&pair->got);
-  sure.unit = TAUTO_FLOAT32_UNIT * (pair->one_pass ? ONE_PASS_FACTOR : 1);
+  sure.unit = TAUTO_FLOAT32_UNIT * (pair->whole_model ? WHOLE_MODEL_FACTOR : 1);
   sure.centre = linear || tauto_spread_of(&got) * FLAT < got.rms ? got.mean : 0;
   return sure;
 }
@@ -95,7 +95,7 @@ tauto_status tauto_pair_judge(tauto_value_pair *pair, tauto_noise_policy policy)
   if (policy != TAUTO_NOISE_ALWAYS) {
     TAUTO_TRY(tauto_measure(&pair->want, &pair->got, plain_tolerance(pair), &pair->gap));
     double reach = most_units_worth_measuring * rounding->product_unit * pair->gap.scale;
-    bool hopeless = pair->one_pass || (tauto_is_float(pair->b) && pair->gap.error > reach);
+    bool hopeless = tauto_is_float(pair->b) && pair->gap.error > reach;
     if ((pair->gap.rounding && !pair->gap.unlike) || (policy == TAUTO_NOISE_FOR_ANCHOR && hopeless)) return TAUTO_OK;
   }
   tauto_ensemble ensembles[2] = {0};

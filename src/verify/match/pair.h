@@ -17,8 +17,9 @@ typedef struct tauto_value_pair {
   tauto_run *a_run, *b_run;
   const tauto_value *a, *b;
   tauto_arrangement arrangement;
-  bool one_pass, for_anchor; /* B is to go on from A's value, which must not mend any element of its own */
-  tauto_tensor want, got;    /* A's value in B's order, and B's; release them with tauto_pair_release */
+  bool whole_model;       /* no anchor has taken the errors of earlier layers out */
+  bool for_anchor;        /* B is to go on from A's value, which must not mend any element of its own */
+  tauto_tensor want, got; /* A's value in B's order, and B's; release them with tauto_pair_release */
   tauto_gap gap;
   bool unsettled; /* rounding changes the shape of one of them */
 } tauto_value_pair;

@@ -88,8 +88,7 @@ static tauto_status survey_a(tauto_walk *w) {
     for (int i = 0; i < node->out_count; i++) TAUTO_TRY(survey_in_a(w, node->out[i]));
   TAUTO_TRY(reach_outputs(&w->a.run));
   if (w->candidates.count) qsort_r(w->candidates.items, w->candidates.count, sizeof(tauto_value *), by_summary, &w->a);
-  w->one_pass &= w->a.run.dropped;
-  if (!w->one_pass) tauto_run_rewind(&w->a.run);
+  tauto_run_rewind(&w->a.run);
   return TAUTO_OK;
 }
 
@@ -125,8 +124,7 @@ static void find_candidates(const tauto_walk *w, const tauto_value *b, anchor_ca
     const tauto_value *a = w->candidates.items[i];
     const tauto_value_state *state = tauto_state_of(&w->a, a);
     double distance = tauto_distance_of(&state->summary, summary);
-    if (distance <= 2 * near && tauto_is_float(a) == tauto_is_float(b) &&
-        (!w->one_pass || tauto_run_holds(&w->a.run, a)))
+    if (distance <= 2 * near && tauto_is_float(a) == tauto_is_float(b))
       rank_candidate(
           best, (anchor_candidate){.value = a,
                                    .distance = distance + (tauto_state_of(&w->a, state->root)->matched ? 1e-11 : 0)});
@@ -180,8 +178,7 @@ static tauto_status weigh(tauto_walk *w, tauto_value_pair *pair) {
 /* `fits` is set if A's value can be arranged to lie near B's. */
 static tauto_status try_candidate(tauto_walk *w, const tauto_value *a, const tauto_value *b, const tauto_tensor *got,
                                   bool *fits) {
-  tauto_value_pair pair = {
-      .a_run = &w->a.run, .b_run = &w->b.run, .a = a, .b = b, .one_pass = w->one_pass, .for_anchor = true};
+  tauto_value_pair pair = {.a_run = &w->a.run, .b_run = &w->b.run, .a = a, .b = b, .for_anchor = true};
   tauto_summary summary = tauto_state_of(&w->b, b)->summary;
   tauto_ensemble ensemble = {0};
   TAUTO_TRY(tauto_run_get(&w->a.run, a, false, &ensemble));
@@ -250,8 +247,12 @@ static tauto_status restore_in_b(void *context, const tauto_value *b, tauto_tens
   return tauto_value_from_partner(&w->a.run, tauto_state_of(&w->b, b), tensor);
 }
 
+size_t tauto_walk_budget(const tauto_verify_settings *settings) {
+  return (size_t)(settings->light ? LIGHT_BUDGET : FULL_BUDGET) * MEBIBYTE;
+}
+
 static tauto_status open_side(tauto_walk *w, tauto_side *side, const tauto_graph *graph, const tauto_tensor *inputs) {
-  size_t budget = (size_t)(w->settings->light ? LIGHT_BUDGET : FULL_BUDGET) * MEBIBYTE;
+  size_t budget = w->outputs_only ? 0 : tauto_walk_budget(w->settings);
   side->run = (tauto_run){.evaluator = w->evaluator,
                           .graph = graph,
                           .trials = TRIALS,
@@ -265,10 +266,10 @@ tauto_status tauto_walk_match(tauto_walk *w) {
   TAUTO_TRY(open_side(w, &w->a, w->a_graph, w->a_inputs));
   TAUTO_TRY(open_side(w, &w->b, w->b_graph, w->b_inputs));
   w->outcome = TAUTO_WALK_A_FAILS;
-  tauto_status status = survey_a(w);
+  tauto_status status = w->outputs_only ? reach_outputs(&w->a.run) : survey_a(w);
   if (status != TAUTO_OK) return tauto_is_rejection(status) ? TAUTO_OK : status;
   w->outcome = TAUTO_WALK_B_FAILS;
-  status = follow_b(w);
+  status = w->outputs_only ? reach_outputs(&w->b.run) : follow_b(w);
   trace_sources(w, &w->a);
   trace_sources(w, &w->b);
   if (status != TAUTO_OK) return tauto_is_rejection(status) ? TAUTO_OK : status;

@@ -52,9 +52,9 @@ typedef struct tauto_walk {
   bool charts;     /* measure every tensor, for the diagnosis's rows */
   bool unanchored; /* make no anchors */
   bool measures;   /* add the error of each output to the diagnosis */
-  /* Rather than evaluate an A that is too large to keep a second time, makes do with its last tensors and with a plain
-   * tolerance for them. The walk clears this if it had no need to. */
-  bool one_pass;
+  /* Evaluates each graph once, keeps nothing, and grants the outputs the rounding of all the layers together. Such a
+   * walk cannot say where a difference arises. */
+  bool outputs_only;
   const tauto_value *forced, *forced_partner; /* a value of B that is to become an anchor even if it is too far off */
 
   tauto_side a, b;
@@ -72,6 +72,8 @@ typedef struct tauto_walk {
   tauto_arena arena;
 } tauto_walk;
 
+/* The bytes of A's tensors that a walk keeps. A larger model is evaluated twice. */
+size_t tauto_walk_budget(const tauto_verify_settings *settings);
 /* Runs both graphs and finds their anchors. The outcome is then that one fails or, for now, that they agree. */
 tauto_status tauto_walk_match(tauto_walk *walk);
 /* Frees what the walk holds, after a failure too. */

@@ -235,7 +235,8 @@ static tauto_status measure_outputs(tauto_comparison *c) {
   return status;
 }
 
-/* The charts show the first probe. One that differs is walked again if that was not it, or was walked in one pass. */
+/* The charts show the first probe. One that differs is walked again if that was not it, or if only its outputs were
+ * seen. */
 tauto_status tauto_walk_inputs(tauto_comparison *c, tauto_probe probe, bool *shown) {
   tauto_diagnosis *found = c->diagnosis;
   c->probe = probe;
@@ -243,10 +244,11 @@ tauto_status tauto_walk_inputs(tauto_comparison *c, tauto_probe probe, bool *sho
   size_t rows = found->rows.count;
   tauto_walk w = new_walk(c);
   w.charts = c->settings->charts && !found->probes;
-  w.one_pass = c->settings->light && !w.charts;
+  w.outputs_only = c->settings->light && !w.charts && c->bytes > (double)tauto_walk_budget(c->settings);
   tauto_status status = tauto_walk_run(&w);
   bool differs = w.outcome >= TAUTO_WALK_B_FAILS && w.outcome <= TAUTO_WALK_DIFFERS;
-  if (status == TAUTO_OK && differs && (w.one_pass || w.charts != c->settings->charts)) {
+  bool is_in_doubt = differs || w.outcome == TAUTO_WALK_UNDECIDED;
+  if (status == TAUTO_OK && ((is_in_doubt && w.outputs_only) || (differs && w.charts != c->settings->charts))) {
     tauto_walk_close(&w);
     w = new_walk(c);
     w.charts = c->settings->charts;

@@ -37,7 +37,7 @@ typedef struct {
   tauto_type *types;
   int dynamic_axes;
   tauto_graph *sized; /* A with those types */
-  double work;        /* of that */
+  double work, bytes; /* of that, and of all the tensors that it computes from its inputs */
   tauto_tensor *a_inputs, *b_inputs;
   tauto_probe probe; /* what those are */
   tauto_map seen;    /* sizes, by their hash */

@@ -21,12 +21,16 @@ static tauto_status size_a(tauto_comparison *c, bool *has_empty) {
   c->sized = NULL;
   tauto_status status = tauto_graph_copy(c->a, c->types, &c->sized);
   if (status != TAUTO_OK) return tauto_is_rejection(status) ? TAUTO_OK : status;
-  c->work = 0;
+  tauto_role *roles = tauto_roles_of(c->sized);
+  TAUTO_NEED_MEMORY(roles);
+  c->work = c->bytes = 0;
   for (size_t i = 0; i < c->ports.input_count; i++) c->work += 16 * tauto_type_elements(&c->types[i]);
   TAUTO_EACH_NODE(node, c->sized) {
     c->work += tauto_work_of(node);
+    if (roles[node->out[0]->id].from_data) c->bytes += sizeof(double) * tauto_type_elements(&node->out[0]->type);
     *has_empty |= node->out[0]->type.rank > 1 && tauto_type_elements(&node->out[0]->type) == 0;
   }
+  tauto_free(roles);
   return TAUTO_OK;
 }
 

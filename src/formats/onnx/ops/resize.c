@@ -8,7 +8,8 @@ static tauto_value *one_way_scales(tauto_builder *b, tauto_value *scales, const 
   if (!scales->constant) return tauto_emit_with_scalar(b, bound, scales, 1);
   tauto_value *kept = tauto_const_new(b, TAUTO_FLOAT32, 1, &scales->constant->count);
   for (int64_t i = 0; kept && i < kept->constant->count; i++)
-    tauto_set_real(kept->constant, i, bound->real((double[]){tauto_get_real(scales->constant, i), 1}, NULL));
+    tauto_set_real(kept->constant, i,
+                   tauto_apply_real(bound, (double[]){tauto_get_real(scales->constant, i), 1}, NULL));
   return kept;
 }
 

@@ -6,6 +6,7 @@
 #include "formats/keras/lambda/runtime/numbers.h"
 #include "formats/keras/lambda/runtime/operators.h"
 #include "math/wide.h"
+#include "math/wide_exp.h"
 
 /* Code may round a logarithm down to get a size, so that of a power of the base has to come out exactly. */
 static double logarithm_to(double base, double x) {

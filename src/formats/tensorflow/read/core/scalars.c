@@ -23,7 +23,7 @@ static bool known_within(const tauto_value *value, int depth, double *scalar) {
   if (!passes && (!node->op->real || node->in_count > 2 || !is_exact_in_double(node))) return false;
   for (int i = 0; i < (passes ? 1 : node->in_count); i++)
     if (!known_within(node->in[i], depth - 1, &x[i])) return false;
-  *scalar = passes ? x[0] : (float)node->op->real(x, node->attrs);
+  *scalar = passes ? x[0] : (float)tauto_apply_real(node->op, x, node->attrs);
   if (value->type.dtype == TAUTO_BOOL) *scalar = *scalar != 0;
   return true;
 }

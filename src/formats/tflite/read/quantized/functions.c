@@ -2,6 +2,7 @@
 #include "formats/tflite/read/quantized/readers.h"
 #include "formats/tflite/read/quantized/scales.h"
 #include "math/wide.h"
+#include "math/wide_exp.h"
 #include "ops/quantized/fixed_point.h"
 
 /* Any level beyond these is clamped anyway. NaN takes the lowest. */
