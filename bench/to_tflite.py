@@ -3,8 +3,8 @@
     to_tflite.py MobileNetV2 EfficientNetB0 --threads 4
 
 The networks have seeded weights and a batch of one. Each converter starts from the same .keras file. tauto's time
-includes its self-check, and TensorFlow's leaves out the import. A run's time is the least of several, with XNNPACK. The
-exit status is 1 if the two files' outputs differ.
+includes its self-check, and TensorFlow's leaves out the import. Each time is the least of several, and runs use XNNPACK.
+The exit status is 1 if the two files' outputs differ.
 """
 
 import argparse
@@ -14,6 +14,7 @@ import os
 import sys
 import tempfile
 import time
+from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
@@ -23,7 +24,7 @@ from numpy.typing import NDArray
 
 os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
 SHAPE = (1, 224, 224, 3)
-NETWORKS = ["MobileNetV2", "MobileNetV3Small", "EfficientNetB0", "ResNet50", "DenseNet121"]
+NETWORKS = ["MobileNetV2", "MobileNetV3Small", "EfficientNetB0", "ResNet50", "DenseNet121", "ConvNeXtTiny"]
 
 
 def save_network(name: str, path: Path) -> NDArray[np.float32]:
@@ -51,6 +52,13 @@ def by_tensorflow(source: Path, path: Path) -> None:
         path.write_bytes(tf.lite.TFLiteConverter.from_keras_model(keras.saving.load_model(source)).convert())
 
 
+def time_writing(write: Callable[[Path, Path], None], source: Path, path: Path) -> float:
+    path.unlink(missing_ok=True)
+    start = time.perf_counter()
+    write(source, path)
+    return time.perf_counter() - start
+
+
 def race(
     paths: list[Path], x: NDArray[np.float32], threads: int, runs: int
 ) -> tuple[list[float], list[NDArray[np.float32]]]:
@@ -72,25 +80,34 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("networks", nargs="*", default=NETWORKS, help="names in keras.applications")
     parser.add_argument("--threads", type=int, default=1)
+    parser.add_argument("--writes", type=int, default=3)
     parser.add_argument("--runs", type=int, default=30)
     parser.add_argument("--keep", type=Path, help="a folder for the files")
     options = parser.parse_args()
     print("Each cell has tauto's figure, then TensorFlow's.\n")
-    print("| network | written in, s | file, kB | a run, ms |\n| --- | --- | --- | --- |")
+    print("| network | first written in, s | at best, s | times sooner | file, kB | a run, ms |\n" + "| --- " * 6 + "|")
     differ = False
     with tempfile.TemporaryDirectory() as work:
         for name in options.networks:
             folder = options.keep or Path(work)
             source, paths = folder / f"{name}.keras", [folder / f"{name}.{by}.tflite" for by in ("tauto", "tensorflow")]
-            x, seconds = save_network(name, source), []
-            for write, path in zip((by_tauto, by_tensorflow), paths, strict=True):
-                start = time.perf_counter()
-                write(source, path)
-                seconds.append(time.perf_counter() - start)
+            x = save_network(name, source)
+            writes = [
+                [time_writing(write, source, path) for _ in range(options.writes)]
+                for write, path in zip((by_tauto, by_tensorflow), paths, strict=True)
+            ]
+            seconds = [min(times) for times in writes]
             runs, (ours, theirs) = race(paths, x, options.threads, options.runs)
             differ |= not np.abs(ours - theirs).max() <= 1e-4 * np.abs(theirs).max()
             sizes = [f"{path.stat().st_size / 1000:,.0f}" for path in paths]
-            cells = [[f"{each:.2f}" for each in seconds], sizes, [f"{1000 * each:.2f}" for each in runs]]
+            firsts, gain = [f"{times[0]:.2f}" for times in writes], f"{seconds[1] / seconds[0]:.0f}"
+            cells = [
+                firsts,
+                [f"{each:.2f}" for each in seconds],
+                [gain],
+                sizes,
+                [f"{1000 * each:.2f}" for each in runs],
+            ]
             print(f"| {name} | " + " | ".join(" / ".join(cell) for cell in cells) + " |", flush=True)
     return int(differ)
 

@@ -99,17 +99,28 @@ static void fetch_ahead(const matrix_product *p, int64_t corner, int64_t first, 
       __builtin_prefetch((const char *)p->call->in[1].data + (corner + k * p->b_step) * size + at, 0, 2);
 }
 
+static void fill_panel(const matrix_product *p, int64_t corner, int64_t columns, double *panel) {
+  const tauto_tensor *b = &p->call->in[1];
+  int64_t firsts[TAUTO_SUM_COLUMNS];
+  for (int64_t i = 0; i < columns; i++) firsts[i] = corner + i * p->b_column;
+  if (p->b_column != 1)
+    tauto_load_panel(b, firsts, columns, p->b_step, p->depth, panel);
+  else
+    for (int64_t k = 0; k < p->depth; k++)
+      tauto_load_reals(b, (tauto_line){.first = corner + k * p->b_step, .step = 1, .count = columns},
+                       panel + k * TAUTO_SUM_COLUMNS, 1);
+}
+
 static void multiply_block(const void *context, int64_t index, int worker) {
   const matrix_product *p = context;
   int64_t blocks = tauto_ceil_div(p->columns, TAUTO_SUM_COLUMNS), parts = tauto_ceil_div(p->rows, ROWS_IN_TASK);
   int64_t column = index % blocks * TAUTO_SUM_COLUMNS, count = tauto_min(p->columns - column, TAUTO_SUM_COLUMNS);
   int64_t first = index / blocks % parts * ROWS_IN_TASK, end = tauto_min(first + ROWS_IN_TASK, p->rows);
-  int64_t number = index / blocks / parts, a, b, firsts[TAUTO_SUM_COLUMNS];
+  int64_t number = index / blocks / parts, a, b;
   int64_t share = tauto_ceil_div(p->depth, end - first); /* of the next panel, for each row */
   double *panel = tauto_panel_of(&p->panels, worker);
   find_operands(p, number, &a, &b);
-  for (int64_t i = 0; i < count; i++) firsts[i] = b + (column + i) * p->b_column;
-  tauto_load_panel(&p->call->in[1], firsts, count, p->b_step, p->depth, panel);
+  fill_panel(p, b + column * p->b_column, count, panel);
   for (int64_t row = first; row < end; row += TAUTO_SUM_ROWS) {
     const double *rows[TAUTO_SUM_ROWS];
     tauto_sums sums = {0};
@@ -148,6 +159,7 @@ static tauto_status matmul(const tauto_call *call) {
   p.stack_rank = call->out->rank - (a->rank > 1) - (b->rank > 1);
   tauto_broadcast_strides(a->dims, (int)tauto_max(a->rank - 2, 0), p.stack_rank, p.a_strides);
   tauto_broadcast_strides(b->dims, (int)tauto_max(b->rank - 2, 0), p.stack_rank, p.b_strides);
+  if (b->rank <= 2) p.rows = call->out->count / columns, p.stack_rank = 0; /* all of a's matrices share each panel */
   if (tauto_dtype_in(call->out->dtype, TAUTO_FLOATS)) return multiply_reals(&p);
   tauto_for_ranges(call, call->out->count / columns, columns * depth, multiply_integers, &p);
   return TAUTO_OK;

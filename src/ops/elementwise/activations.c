@@ -95,7 +95,7 @@ REAL(celu, x[0] < 0 ? ALPHA * tauto_expm1(x[0] / ALPHA) : x[0])
 DECOMPOSITION(celu, emit_bent(b, x, emit_growth(b, EMIT_SCALAR(b, div, x, ALPHA), ALPHA)))
 const tauto_op tauto_op_celu = {ACTIVATION(celu, "Celu"), WITH_ALPHA(1), .decompose = decompose_celu};
 
-REAL(sigmoid, sigmoid(x[0]))
+LONG_REAL(sigmoid, sigmoid(x[0]))
 const tauto_op tauto_op_sigmoid = {ACTIVATION(sigmoid, "Sigmoid"),
                                    .numerics = TAUTO_NUMERIC_POSITIVE | TAUTO_NUMERIC_UNSIGNED_ZERO};
 
@@ -129,7 +129,7 @@ REAL(softsign, x[0] / (1 + fabs(x[0])))
 DECOMPOSITION(softsign, EMIT(b, div, x, EMIT_SCALAR(b, add, EMIT(b, abs, x), 1)))
 const tauto_op tauto_op_softsign = {ACTIVATION(softsign, "Softsign"), .decompose = decompose_softsign};
 
-REAL(swish, x[0] * sigmoid(x[0] * ALPHA))
+LONG_REAL(swish, x[0] * sigmoid(x[0] * ALPHA))
 static tauto_value *decompose_swish(tauto_builder *b, const tauto_node *node) {
   const void *attrs = node->attrs;
   tauto_value *x = node->in[0];
@@ -157,8 +157,8 @@ const tauto_op tauto_op_mish = {ACTIVATION(mish, "Mish"), .numerics = TAUTO_NUME
 static const double gelu_cubic = 0.044715, gelu_scale = M_2_SQRTPI * M_SQRT1_2;
 static const char *const gelu_forms[] = {"none", "tanh", NULL};
 
-REAL(exact_gelu, 0.5 * x[0] * tauto_erfc(-x[0] * M_SQRT1_2))
-REAL(tanh_gelu, x[0] * sigmoid(2 * gelu_scale * (x[0] + gelu_cubic * x[0] * x[0] * x[0])))
+LONG_REAL(exact_gelu, 0.5 * x[0] * tauto_erfc(-x[0] * M_SQRT1_2))
+LONG_REAL(tanh_gelu, x[0] * sigmoid(2 * gelu_scale * (x[0] + gelu_cubic * x[0] * x[0] * x[0])))
 static void gelu_real(const double *const *lines, int64_t count, const void *attrs, double *restrict y) {
   (((const tauto_gelu_attrs *)attrs)->approximate ? tanh_gelu_real : exact_gelu_real)(lines, count, attrs, y);
 }
