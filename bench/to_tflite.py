@@ -2,15 +2,16 @@
 
     to_tflite.py MobileNetV2 EfficientNetB0 --threads 4
 
-The networks have seeded weights and a batch of one. Each converter starts from the same .keras file. tauto's time
-includes its self-check, and TensorFlow's leaves out the import. Each time is the least of several, and runs use XNNPACK.
-The exit status is 1 if the two files' outputs differ.
+The networks have seeded weights and a batch of one. Each converter starts from the same .keras file. tauto's time is
+that of the whole command, with its self-check, and TensorFlow's leaves out the import. A run's time is the least of
+several, with XNNPACK. The exit status is 1 if the two files' outputs differ. TAUTO names the command.
 """
 
 import argparse
 import contextlib
 import io
 import os
+import subprocess
 import sys
 import tempfile
 import time
@@ -18,7 +19,6 @@ from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
-import tauto
 from ai_edge_litert.interpreter import Interpreter
 from numpy.typing import NDArray
 
@@ -41,7 +41,7 @@ def save_network(name: str, path: Path) -> NDArray[np.float32]:
 
 
 def by_tauto(source: Path, path: Path) -> None:
-    tauto.convert(source, path)
+    subprocess.run([os.environ.get("TAUTO", "tauto"), "convert", source, path], check=True, stdout=subprocess.DEVNULL)
 
 
 def by_tensorflow(source: Path, path: Path) -> None:

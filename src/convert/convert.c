@@ -2,6 +2,7 @@
 
 #include "base/os/cpu.h"
 #include "base/os/draft.h"
+#include "base/os/threads.h"
 #include "base/shortage.h"
 #include "convert/check.h"
 #include "convert/float16/float16.h"
@@ -18,6 +19,7 @@ typedef struct {
   tauto_writing writing;
   tauto_conversion outcome;
   tauto_draft new_weights; /* This is the weights file, unless an earlier model has the same one. */
+  tauto_threads *threads;
   char **report;
 } job;
 
@@ -58,12 +60,24 @@ static tauto_status choose_precision(job *j) {
   return status;
 }
 
+/* Large weights are worth rearranging on several threads. */
+static tauto_status start_threads(job *j) {
+  enum { FEWEST_BYTES = 8 << 20 };
+  tauto_verify_settings settings;
+  TAUTO_TRY(tauto_settings_of(j->writing.options->verify, &settings));
+  if (tauto_constant_bytes(j->writing.graph) >= FEWEST_BYTES)
+    TAUTO_TRY(tauto_threads_new(tauto_threads_wanted(settings.threads), &j->threads));
+  j->writing.graph->threads = j->threads;
+  return TAUTO_OK;
+}
+
 static tauto_status lower(job *j) {
   tauto_writing *writing = &j->writing;
   TAUTO_TRY(tauto_writing_adapt(writing, j->model));
   TAUTO_TRY(tauto_writing_begin(writing, j->model));
   j->outcome.nodes_read = writing->graph->node_total;
   writing->graph->changes = &j->outcome.rules;
+  TAUTO_TRY(start_threads(j));
   TAUTO_TRY(tauto_apply_layouts(writing->graph, writing->options));
   /* A quantised graph was optimised before, and no node may now come between a layer and its quantisers. */
   if (!j->outcome.quantization || writing->writer->has_integer_kernels) TAUTO_TRY(writing->writer->optimize(writing));
@@ -147,6 +161,7 @@ tauto_status tauto_convert_quantized(const tauto_model *model, const tauto_write
   if (status != TAUTO_OK) status = tauto_model_unless_changed(model, status);
   tauto_conversion_free(&j.outcome);
   tauto_writing_end(&j.writing);
+  tauto_threads_free(j.threads);
   if (status == TAUTO_OK && report)
     *report = made;
   else

@@ -36,9 +36,9 @@ static tauto_status set_up(tauto_engine *e, const tauto_engine_options *options)
   TAUTO_TRY(tauto_isa_select(options->isa, &e->isa));
   if (options->microkernels) e->isa = *options->microkernels;
   e->precision = options->mode == TAUTO_RUN_WIDE ? "float64" : options->bfloat16 ? "bfloat16" : "float32";
-  int threads = options->threads ? options->threads : (int)tauto_min(tauto_cpu_count(), TAUTO_MAX_THREADS);
   tauto_graph_prune_all(e->graph);
-  TAUTO_TRY(tauto_threads_new(threads, &e->threads));
+  TAUTO_TRY(tauto_threads_new(tauto_threads_wanted(options->threads), &e->threads));
+  e->graph->threads = e->threads;
   TAUTO_TRY(open_backend(e, options));
   if (options->mode == TAUTO_RUN_WIDE) TAUTO_TRY(tauto_widen(e->graph));
   if (options->mode == TAUTO_RUN_KERNELS)

@@ -76,6 +76,7 @@ struct tauto_graph {
   TAUTO_LIST(tauto_tensor) state; /* the initial value of each tauto_state */
   bool keeps_roots;               /* no 1 / sqrt(constant) is folded, since TensorFlow rounds it in its own way */
   int64_t node_total;             /* with those in bodies */
+  struct tauto_threads *threads;  /* if set, constants are folded on these */
   struct tauto_tally *changes; /* if set, passes count here how often each rule applied, and the nodes that it added */
   double given_elements;       /* of the constants that its file held */
   double folding_effort;       /* spent so far, which those bound */

@@ -1,6 +1,5 @@
 #include "quantize/fitting.h"
 
-#include "base/os/cpu.h"
 #include "quantize/rounding.h"
 #include "quantize/sweep.h"
 
@@ -28,7 +27,7 @@ static tauto_status fit_all(tauto_quantize_job *job, tauto_sweep *sweep, tauto_t
 }
 
 tauto_status tauto_fit_layers(tauto_quantize_job *job) {
-  int count = job->network.threads ? job->network.threads : (int)tauto_min(tauto_cpu_count(), TAUTO_MAX_THREADS);
+  int count = tauto_threads_wanted(job->network.threads);
   tauto_threads *threads;
   TAUTO_TRY(tauto_threads_new(count, &threads));
   tauto_sweep sweep = {.network = &job->network};

@@ -7,6 +7,7 @@
 
 #include "base/interrupt.h"
 #include "base/memory.h"
+#include "base/numbers.h"
 #include "base/os/clock.h"
 #include "base/os/cpu.h"
 
@@ -116,6 +117,8 @@ void tauto_parallel_for(tauto_threads *pool, int64_t count, tauto_task *task, co
   }
   pool->claimed = false;
 }
+
+int tauto_threads_wanted(int option) { return option ? option : (int)tauto_min(tauto_cpu_count(), TAUTO_MAX_THREADS); }
 
 tauto_status tauto_threads_new(int count, tauto_threads **threads) {
   static pthread_once_t once = PTHREAD_ONCE_INIT;

@@ -7,6 +7,8 @@ enum { TAUTO_MAX_THREADS = 1024 };
 
 typedef struct tauto_threads tauto_threads;
 
+/* The count for an option in which zero stands for all the processors. */
+int tauto_threads_wanted(int option);
 /* `count` includes the calling thread. */
 tauto_status tauto_threads_new(int count, tauto_threads **threads);
 void tauto_threads_free(tauto_threads *pool);

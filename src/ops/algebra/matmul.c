@@ -24,7 +24,7 @@ static tauto_status infer_matmul(tauto_symbols *symbols, tauto_node *node) {
   return TAUTO_OK;
 }
 
-enum { ROWS_IN_TASK = 64 * TAUTO_SUM_ROWS };
+enum { ROWS_IN_TASK = 64 * TAUTO_SUM_ROWS, COLUMNS_IN_TASK = 4 * TAUTO_SUM_COLUMNS, ROWS_IN_BAND = 8 };
 
 /* y = alpha * a * b + beta * c, for stacks of matrices. Each element sums its terms in order. */
 typedef struct {
@@ -91,53 +91,44 @@ static void finish_row(const matrix_product *p, int64_t number, int64_t row, int
                     sums);
 }
 
-/* Asks for the part of b that some rows of the next panel come from. */
-static void fetch_ahead(const matrix_product *p, int64_t corner, int64_t first, int64_t end) {
-  int64_t size = (int64_t)tauto_dtype_size(p->call->in[1].dtype);
-  for (int64_t k = first; k < end; k++)
-    for (int64_t at = 0; at < TAUTO_SUM_COLUMNS * size; at += TAUTO_CACHE_LINE)
-      __builtin_prefetch((const char *)p->call->in[1].data + (corner + k * p->b_step) * size + at, 0, 2);
-}
-
-static void fill_panel(const matrix_product *p, int64_t corner, int64_t columns, double *panel) {
+/* Where b lies in rows, each is read once for all the panels, since a visit costs more than its bytes do. */
+static void fill_panels(const matrix_product *p, int64_t corner, int64_t columns, double *panels) {
   const tauto_tensor *b = &p->call->in[1];
-  int64_t firsts[TAUTO_SUM_COLUMNS];
-  for (int64_t i = 0; i < columns; i++) firsts[i] = corner + i * p->b_column;
-  if (p->b_column != 1)
-    tauto_load_panel(b, firsts, columns, p->b_step, p->depth, panel);
-  else
-    for (int64_t k = 0; k < p->depth; k++)
-      tauto_load_reals(b, (tauto_line){.first = corner + k * p->b_step, .step = 1, .count = columns},
-                       panel + k * TAUTO_SUM_COLUMNS, 1);
+  int64_t band = p->b_column == 1 ? ROWS_IN_BAND : p->depth, firsts[TAUTO_SUM_COLUMNS];
+  for (int64_t k = 0; k < p->depth; k += band)
+    for (int64_t column = 0; column < columns; column += TAUTO_SUM_COLUMNS) {
+      int64_t count = tauto_min(columns - column, TAUTO_SUM_COLUMNS);
+      for (int64_t i = 0; i < count; i++) firsts[i] = corner + k * p->b_step + (column + i) * p->b_column;
+      tauto_load_panel(b, firsts, count, p->b_step, tauto_min(band, p->depth - k),
+                       panels + column * p->depth + k * TAUTO_SUM_COLUMNS);
+    }
 }
 
 static void multiply_block(const void *context, int64_t index, int worker) {
   const matrix_product *p = context;
-  int64_t blocks = tauto_ceil_div(p->columns, TAUTO_SUM_COLUMNS), parts = tauto_ceil_div(p->rows, ROWS_IN_TASK);
-  int64_t column = index % blocks * TAUTO_SUM_COLUMNS, count = tauto_min(p->columns - column, TAUTO_SUM_COLUMNS);
+  int64_t blocks = tauto_ceil_div(p->columns, COLUMNS_IN_TASK), parts = tauto_ceil_div(p->rows, ROWS_IN_TASK);
+  int64_t left = index % blocks * COLUMNS_IN_TASK, right = tauto_min(left + COLUMNS_IN_TASK, p->columns);
   int64_t first = index / blocks % parts * ROWS_IN_TASK, end = tauto_min(first + ROWS_IN_TASK, p->rows);
   int64_t number = index / blocks / parts, a, b;
-  int64_t share = tauto_ceil_div(p->depth, end - first); /* of the next panel, for each row */
   double *panel = tauto_panel_of(&p->panels, worker);
   find_operands(p, number, &a, &b);
-  fill_panel(p, b + column * p->b_column, count, panel);
-  for (int64_t row = first; row < end; row += TAUTO_SUM_ROWS) {
-    const double *rows[TAUTO_SUM_ROWS];
-    tauto_sums sums = {0};
-    for (int r = 0; p->depth && r < TAUTO_SUM_ROWS; r++)
-      rows[r] = (const double *)p->panels.x.data + a + tauto_min(row + r, end - 1) * p->a_row;
-    if (p->b_column == 1 && column + count < p->columns)
-      fetch_ahead(p, b + column + count, (row - first) * share,
-                  tauto_min((row - first + TAUTO_SUM_ROWS) * share, p->depth));
-    if (p->depth) p->panels.add(sums, rows, p->a_step, panel, p->depth, count);
-    for (int r = 0; r < TAUTO_SUM_ROWS && row + r < end; r++) finish_row(p, number, row + r, column, count, sums[r]);
-  }
+  fill_panels(p, b + left * p->b_column, right - left, panel);
+  for (int64_t column = left; column < right; column += TAUTO_SUM_COLUMNS, panel += p->depth * TAUTO_SUM_COLUMNS)
+    for (int64_t row = first, count = tauto_min(right - column, TAUTO_SUM_COLUMNS); row < end; row += TAUTO_SUM_ROWS) {
+      const double *rows[TAUTO_SUM_ROWS];
+      tauto_sums sums = {0};
+      for (int r = 0; p->depth && r < TAUTO_SUM_ROWS; r++)
+        rows[r] = (const double *)p->panels.x.data + a + tauto_min(row + r, end - 1) * p->a_row;
+      if (p->depth) p->panels.add(sums, rows, p->a_step, panel, p->depth, count);
+      for (int r = 0; r < TAUTO_SUM_ROWS && row + r < end; r++) finish_row(p, number, row + r, column, count, sums[r]);
+    }
 }
 
 static tauto_status multiply_reals(matrix_product *p) {
   int64_t tasks = p->call->out->count / (p->rows * p->columns) * tauto_ceil_div(p->rows, ROWS_IN_TASK) *
-                  tauto_ceil_div(p->columns, TAUTO_SUM_COLUMNS);
-  tauto_status status = tauto_panels_open(p->call, p->depth, &p->panels);
+                  tauto_ceil_div(p->columns, COLUMNS_IN_TASK);
+  int64_t panels = tauto_ceil_div(tauto_min(p->columns, COLUMNS_IN_TASK), TAUTO_SUM_COLUMNS);
+  tauto_status status = tauto_panels_open(p->call, p->depth, panels, &p->panels);
   if (status == TAUTO_OK) tauto_parallel_for(p->panels.threads, tasks, multiply_block, p);
   tauto_panels_close(&p->panels);
   return status;

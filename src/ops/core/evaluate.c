@@ -1,7 +1,7 @@
 /* Evaluating a node into constants. */
 #include "ops/core/builder.h"
 
-static tauto_status evaluate(const tauto_node *node, tauto_tensor *in, tauto_tensor *out) {
+static tauto_status evaluate(const tauto_node *node, tauto_threads *threads, tauto_tensor *in, tauto_tensor *out) {
   bool empty = true;
   for (int i = 0; i < node->in_count; i++)
     if (node->in[i]) in[i] = node->in[i]->constant ? *node->in[i]->constant : tauto_shape_of(node->in[i]);
@@ -15,7 +15,7 @@ static tauto_status evaluate(const tauto_node *node, tauto_tensor *in, tauto_ten
     }
     TAUTO_TRY(tauto_tensor_allocate(&out[i]));
   }
-  return empty ? TAUTO_OK : node->op->reference(&(tauto_call){.node = node, .in = in, .out = out});
+  return empty ? TAUTO_OK : node->op->reference(&(tauto_call){.node = node, .in = in, .out = out, .threads = threads});
 }
 
 void tauto_emit_evaluated(tauto_builder *builder, const tauto_node *node, tauto_value **results) {
@@ -25,7 +25,7 @@ void tauto_emit_evaluated(tauto_builder *builder, const tauto_node *node, tauto_
     return;
   }
   tauto_tensor *out = tensors + node->in_count;
-  tauto_builder_check(builder, evaluate(node, tensors, out));
+  tauto_builder_check(builder, evaluate(node, builder->graph->threads, tensors, out));
   for (int i = 0; i < node->out_count; i++) results[i] = tauto_const(builder, out[i]);
   tauto_free(tensors);
 }

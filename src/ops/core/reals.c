@@ -1,54 +1,57 @@
 #include "ops/core/reals.h"
 
 #include <math.h>
+#include <string.h>
 
 #include "base/os/cpu.h"
 
 /* The steps that let a loop be vectorised get copies of it. */
-#define LOAD(type)                                                                    \
-  do {                                                                                \
-    const type *from = (const type *)tensor->data + line.first;                       \
-    if (line.step == 1 && to_step == 1)                                               \
-      for (int64_t i = 0; i < line.count; i++) to[i] = from[i];                       \
-    else if (line.step == 0 && to_step == 1)                                          \
-      for (int64_t i = 0; i < line.count; i++) to[i] = *from;                         \
-    else                                                                              \
-      for (int64_t i = 0; i < line.count; i++) to[i * to_step] = from[i * line.step]; \
+#define LOAD(type)                                                          \
+  do {                                                                      \
+    const type *from = (const type *)tensor->data + first;                  \
+    if (step == 1 && to_step == 1)                                          \
+      for (int64_t i = 0; i < count; i++) to[i] = from[i];                  \
+    else if (step == 0 && to_step == 1)                                     \
+      for (int64_t i = 0; i < count; i++) to[i] = *from;                    \
+    else                                                                    \
+      for (int64_t i = 0; i < count; i++) to[i * to_step] = from[i * step]; \
   } while (0)
 
-void tauto_load_reals(const tauto_tensor *tensor, tauto_line line, double *restrict to, int64_t to_step) {
-  if (line.count == 0) return;
+void tauto_load_spaced(const tauto_tensor *tensor, int64_t first, int64_t step, int64_t count, double *restrict to,
+                       int64_t to_step) {
+  if (count == 0) return;
   switch (tensor->dtype) {
     case TAUTO_FLOAT64: LOAD(double); break;
     case TAUTO_FLOAT32: LOAD(float); break;
     case TAUTO_UINT8: LOAD(uint8_t); break;
     case TAUTO_INT8: LOAD(int8_t); break;
     default:
-      for (int64_t i = 0; i < line.count; i++) to[i * to_step] = tauto_get_real(tensor, line.first + i * line.step);
+      for (int64_t i = 0; i < count; i++) to[i * to_step] = tauto_get_real(tensor, first + i * step);
   }
 }
 
-static void store_bytes(const tauto_tensor *tensor, tauto_line line, const double *from) {
+static void store_bytes(const tauto_tensor *tensor, int64_t first, int64_t step, int64_t count, const double *from) {
   double low = tensor->dtype == TAUTO_INT8 ? INT8_MIN : 0, high = low + UINT8_MAX;
-  for (int64_t i = 0; i < line.count; i++) {
+  for (int64_t i = 0; i < count; i++) {
     double x = isnan(from[i]) ? 0 : from[i] < low ? low : from[i] > high ? high : from[i];
-    ((uint8_t *)tensor->data)[line.first + i * line.step] = (uint8_t)(int)x;
+    ((uint8_t *)tensor->data)[first + i * step] = (uint8_t)(int)x;
   }
 }
 
-void tauto_store_reals(const tauto_tensor *tensor, tauto_line line, const double *restrict from) {
+void tauto_store_spaced(const tauto_tensor *tensor, int64_t first, int64_t step, int64_t count,
+                        const double *restrict from) {
   double *doubles = tensor->data;
   float *floats = tensor->data;
-  if (tensor->dtype == TAUTO_FLOAT64 && line.step == 1)
-    for (int64_t i = 0; i < line.count; i++) doubles[line.first + i] = isnan(from[i]) ? NAN : from[i];
+  if (tensor->dtype == TAUTO_FLOAT64 && step == 1)
+    for (int64_t i = 0; i < count; i++) doubles[first + i] = isnan(from[i]) ? NAN : from[i];
   else if (tensor->dtype == TAUTO_FLOAT64)
-    for (int64_t i = 0; i < line.count; i++) doubles[line.first + i * line.step] = isnan(from[i]) ? NAN : from[i];
+    for (int64_t i = 0; i < count; i++) doubles[first + i * step] = isnan(from[i]) ? NAN : from[i];
   else if (tensor->dtype == TAUTO_FLOAT32)
-    for (int64_t i = 0; i < line.count; i++) floats[line.first + i * line.step] = isnan(from[i]) ? NAN : (float)from[i];
+    for (int64_t i = 0; i < count; i++) floats[first + i * step] = isnan(from[i]) ? NAN : (float)from[i];
   else if (tensor->dtype == TAUTO_UINT8 || tensor->dtype == TAUTO_INT8)
-    store_bytes(tensor, line, from);
+    store_bytes(tensor, first, step, count, from);
   else
-    for (int64_t i = 0; i < line.count; i++) tauto_set_real(tensor, line.first + i * line.step, from[i]);
+    for (int64_t i = 0; i < count; i++) tauto_set_real(tensor, first + i * step, from[i]);
 }
 
 tauto_status tauto_tensor_convert(const tauto_tensor *tensor, tauto_dtype dtype, tauto_tensor *converted) {
@@ -105,29 +108,40 @@ tauto_sums_adder *tauto_sums_adder_for_cpu(void) {
   return add_by_twos;
 }
 
-tauto_status tauto_panels_open(const tauto_call *call, int64_t depth, tauto_panels *panels) {
+tauto_status tauto_panels_open(const tauto_call *call, int64_t depth, int64_t count, tauto_panels *panels) {
   *panels = (tauto_panels){.add = tauto_sums_adder_for_cpu(),
-                           .size = depth * TAUTO_SUM_COLUMNS,
+                           .size = count * depth * TAUTO_SUM_COLUMNS,
                            .threads = tauto_threads_for(call, (double)call->out->count * (double)depth / 16)};
-  panels->memory = tauto_alloc((size_t)tauto_threads_count(panels->threads), (size_t)panels->size * sizeof(double));
+  panels->memory = tauto_blob_new((size_t)(tauto_threads_count(panels->threads) * panels->size) * sizeof(double));
   TAUTO_NEED_MEMORY(panels->memory);
   return tauto_tensor_convert(call->in, TAUTO_FLOAT64, &panels->x);
 }
 
-/* Columns go half a panel at a time, as the lines of more would often push each other out of the cache. */
+/* Columns that lie apart go half a panel at a time, as the lines of more would often push each other out of the cache.
+ */
 void tauto_load_panel(const tauto_tensor *tensor, const int64_t *firsts, int64_t columns, int64_t step, int64_t depth,
-                      double *panel) {
-  enum { HALF = TAUTO_SUM_COLUMNS / 2 };
+                      double *restrict panel) {
+  enum { WHOLE = TAUTO_SUM_COLUMNS, HALF = WHOLE / 2 };
+  const float *x = tensor->data;
+  bool adjacent = true;
   int64_t column = 0;
-  for (const float *x = tensor->data; tensor->dtype == TAUTO_FLOAT32 && column + HALF <= columns; column += HALF)
+  for (int64_t i = 0; i < columns; i++) adjacent &= firsts[i] == firsts[0] + i;
+  for (int64_t k = 0; columns < WHOLE && k < depth; k++) memset(panel + k * WHOLE, 0, WHOLE * sizeof *panel);
+  if (adjacent) {
     for (int64_t k = 0; k < depth; k++)
-      for (int i = 0; i < HALF; i++) panel[k * TAUTO_SUM_COLUMNS + column + i] = x[firsts[column + i] + k * step];
+      tauto_load_reals(tensor, (tauto_line){.first = firsts[0] + k * step, .step = 1, .count = columns},
+                       panel + k * WHOLE, 1);
+    return;
+  }
+  for (; tensor->dtype == TAUTO_FLOAT32 && column + HALF <= columns; column += HALF)
+    for (int64_t k = 0; k < depth; k++)
+      for (int i = 0; i < HALF; i++) panel[k * WHOLE + column + i] = x[firsts[column + i] + k * step];
   for (; column < columns; column++)
     tauto_load_reals(tensor, (tauto_line){.first = firsts[column], .step = step, .count = depth}, panel + column,
-                     TAUTO_SUM_COLUMNS);
+                     WHOLE);
 }
 
 void tauto_panels_close(tauto_panels *panels) {
-  tauto_free(panels->memory);
+  tauto_blob_release(panels->memory);
   tauto_tensor_release(&panels->x);
 }

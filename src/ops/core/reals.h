@@ -8,9 +8,17 @@ typedef struct tauto_line {
   int64_t first, step, count;
 } tauto_line;
 
-/* As tauto_get_real and tauto_set_real for each element of the line. */
-void tauto_load_reals(const tauto_tensor *tensor, tauto_line line, double *to, int64_t to_step);
-void tauto_store_reals(const tauto_tensor *tensor, tauto_line line, const double *from);
+/* As tauto_get_real and tauto_set_real for each element of a line. */
+void tauto_load_spaced(const tauto_tensor *tensor, int64_t first, int64_t step, int64_t count, double *to,
+                       int64_t to_step);
+void tauto_store_spaced(const tauto_tensor *tensor, int64_t first, int64_t step, int64_t count, const double *from);
+/* These take the line apart, since a struct would travel through memory, and there wait for all earlier stores. */
+static inline void tauto_load_reals(const tauto_tensor *tensor, tauto_line line, double *to, int64_t to_step) {
+  tauto_load_spaced(tensor, line.first, line.step, line.count, to, to_step);
+}
+static inline void tauto_store_reals(const tauto_tensor *tensor, tauto_line line, const double *from) {
+  tauto_store_spaced(tensor, line.first, line.step, line.count, from);
+}
 /* The line's elements side by side: in the tensor if they lie so there, or else loaded into `room`. */
 static inline const double *tauto_view_reals(const tauto_tensor *tensor, tauto_line line, double *room) {
   if (tensor->dtype == TAUTO_FLOAT64 && line.step == 1) return (const double *)tensor->data + line.first;
@@ -31,22 +39,23 @@ typedef void tauto_sums_adder(tauto_sums sums, const double *const *rows, int64_
 /* The fastest such function for this processor. */
 tauto_sums_adder *tauto_sums_adder_for_cpu(void);
 
-/* A product that is cut into tasks, each of which fills a panel of its own from the second operand. */
+/* A product that is cut into tasks, each of which fills panels of its own from the second operand. */
 typedef struct tauto_panels {
   tauto_tensor x; /* the first operand, in float64 */
   tauto_sums_adder *add;
-  double *memory;
+  tauto_blob *memory;
   int64_t size;
   tauto_threads *threads; /* NULL for a product too small to share out */
 } tauto_panels;
 
-/* A panel has `depth` rows. Close the panels after a failure too. */
-tauto_status tauto_panels_open(const tauto_call *call, int64_t depth, tauto_panels *panels);
+/* A worker has `count` panels of `depth` rows. Close the panels after a failure too. */
+tauto_status tauto_panels_open(const tauto_call *call, int64_t depth, int64_t count, tauto_panels *panels);
 void tauto_panels_close(tauto_panels *panels);
-/* Fills `depth` rows of a panel. Column c is the tensor's line from firsts[c] on, whose elements are `step` apart. */
+/* Fills `depth` rows of a panel. Column c is the tensor's line from firsts[c] on, whose elements are `step` apart.
+ * The columns that are left over get zeros. */
 void tauto_load_panel(const tauto_tensor *tensor, const int64_t *firsts, int64_t columns, int64_t step, int64_t depth,
                       double *panel);
-/* The panel that belongs to one worker thread. */
+/* The panels that belong to one worker thread. */
 static inline double *tauto_panel_of(const tauto_panels *panels, int worker) {
-  return panels->memory + worker * panels->size;
+  return (double *)tauto_blob_data(panels->memory) + worker * panels->size;
 }

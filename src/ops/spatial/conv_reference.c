@@ -216,7 +216,7 @@ tauto_status tauto_convolve(const tauto_call *call) {
   }
   c.parts = tauto_ceil_div(pixels, PIXELS_IN_TASK);
   int64_t tasks = c.parts * tauto_product(c.phases, TAUTO_SPATIAL) * (c.g.out.channels / c.family) * c.blocks;
-  tauto_status status = tauto_panels_open(call, tauto_product(c.g.kernel, TAUTO_SPATIAL) * c.depth, &c.panels);
+  tauto_status status = tauto_panels_open(call, tauto_product(c.g.kernel, TAUTO_SPATIAL) * c.depth, 1, &c.panels);
   if (status == TAUTO_OK) tauto_parallel_for(c.panels.threads, tasks, run_task, &c);
   tauto_panels_close(&c.panels);
   return status;

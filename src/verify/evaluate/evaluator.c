@@ -3,7 +3,6 @@
 #include <math.h>
 
 #include "base/interrupt.h"
-#include "base/os/cpu.h"
 #include "ops/control/flow.h"
 #include "ops/core/reals.h"
 #include "ops/ops.h"
@@ -69,8 +68,7 @@ static tauto_status spend(tauto_evaluator *e, double work) {
   TAUTO_REQUIRE(e->work + work <= e->limits.work, TAUTO_NO_MEMORY, "the evaluation would take too long");
   e->work += work;
   if (work < work_worth_threads || e->threads) return TAUTO_OK;
-  return tauto_threads_new(settings->threads ? settings->threads : (int)tauto_min(tauto_cpu_count(), TAUTO_MAX_THREADS),
-                           &e->threads);
+  return tauto_threads_new(tauto_threads_wanted(settings->threads), &e->threads);
 }
 
 /* One evaluation of one node. `sized` is its copy for these operands, which are constants to it. */
