@@ -10,11 +10,12 @@ target_link_libraries(tauto_core PUBLIC Threads::Threads m)
 # These loop over all of a quantised model's weights or levels, so they are worth vectorising whatever their length.
 set_source_files_properties(src/ops/quantized/conv.c src/ops/quantized/product.c src/ops/quantized/levels.c
                             src/kernels/integer/filter.c PROPERTIES COMPILE_OPTIONS -O3)
-# So do the float64 references, over every tensor of a model that is verified. Their selections vectorise only if the
-# side that is not chosen may be computed too.
+# So do the float64 references over a model's tensors, and the folding of its weights. Their selections vectorise only if
+# the side that is not chosen may be computed too.
 file(GLOB elementwise_sources src/ops/elementwise/*.c)
 set_source_files_properties(${elementwise_sources} src/ops/core/reals.c src/ops/spatial/conv_reference.c
                             src/ops/spatial/pool.c src/ops/networks/batch_norm_softmax.c src/ops/networks/layer_norm.c
+                            src/passes/fuse/scale_and_shift.c
                             PROPERTIES COMPILE_OPTIONS "$<$<CONFIG:Release>:-O3>;-fno-trapping-math")
 
 # The microkernels are built once for each instruction set. src/kernels/dispatch.c chooses among them at run time.

@@ -4,6 +4,8 @@
 #include <string.h>
 
 #include "base/os/cpu.h"
+#include "ops/core/elements.h"
+#include "ops/core/widths.h"
 
 /* The steps that let a loop be vectorised get copies of it. */
 #define LOAD(type)                                                          \
@@ -38,12 +40,18 @@ static void store_bytes(const tauto_tensor *tensor, int64_t first, int64_t step,
   }
 }
 
+TAUTO_SPECIALIZED void copy_canonical(double *restrict to, const double *from, int64_t count) {
+  for (int64_t i = 0; i < count; i++) to[i] = isnan(from[i]) ? NAN : from[i];
+}
+TAUTO_AT_ANY_WIDTH(store_doubles, (double *restrict to, const double *from, int64_t count), copy_canonical,
+                   (to, from, count))
+
 void tauto_store_spaced(const tauto_tensor *tensor, int64_t first, int64_t step, int64_t count,
                         const double *restrict from) {
   double *doubles = tensor->data;
   float *floats = tensor->data;
   if (tensor->dtype == TAUTO_FLOAT64 && step == 1)
-    for (int64_t i = 0; i < count; i++) doubles[first + i] = isnan(from[i]) ? NAN : from[i];
+    store_doubles(doubles + first, from, count);
   else if (tensor->dtype == TAUTO_FLOAT64)
     for (int64_t i = 0; i < count; i++) doubles[first + i * step] = isnan(from[i]) ? NAN : from[i];
   else if (tensor->dtype == TAUTO_FLOAT32)

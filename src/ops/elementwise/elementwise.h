@@ -1,8 +1,9 @@
 /* For defining element-wise operators by C expressions over the operands x[0], x[1] and x[2]. */
 #pragma once
 
-#include "base/os/cpu.h"
+#include "ops/core/elements.h"
 #include "ops/core/reals.h"
+#include "ops/core/widths.h"
 #include "ops/ops.h"
 
 /* Computes the output's elements from `to` on, given a line of each input. It has at most TAUTO_LONGEST_LINE. */
@@ -28,35 +29,25 @@ bool tauto_range_of_divisors(const tauto_node *node, int position, tauto_whole_r
   .traits = TAUTO_OP_ELEMENTWISE | (more_traits), .operands = TAUTO_ALL_INPUTS, .infer = tauto_infer_broadcast, \
   .reference = (evaluation)
 
-/* These define NAME_real, NAME_integer and NAME_symbolic, for the fields of those names. */
-#define REAL(name, expression) REAL_WITH(name, expression, )
-#define REAL_WITH(name, expression, ...)                                                            \
-  __VA_ARGS__ static void name##_real(const double *const *lines, int64_t count, const void *attrs, \
-                                      double *restrict y) {                                         \
-    for (int64_t k = 0; k < count; k++) {                                                           \
-      const double x[] = {lines[0][k], lines[1][k], lines[2][k]};                                   \
-      y[k] = (expression);                                                                          \
-    }                                                                                               \
+#define LINE_PARAMETERS (const double *const *lines, int64_t count, const void *attrs, double *restrict y)
+#define LINE_FUNCTION(head, expression)                           \
+  head LINE_PARAMETERS {                                          \
+    for (int64_t k = 0; k < count; k++) {                         \
+      const double x[] = {lines[0][k], lines[1][k], lines[2][k]}; \
+      y[k] = (expression);                                        \
+    }                                                             \
   }
+
+/* These define NAME_real, NAME_integer and NAME_symbolic, for the fields of those names. */
+#define REAL(name, expression) LINE_FUNCTION(static void name##_real, expression)
 #define INTEGER(name, expression) \
   static tauto_wide_int name##_integer(const tauto_wide_int *x) { return expression; }
 #define SYMBOLIC(name, expression) \
   static tauto_dim name##_symbolic(tauto_symbols *symbols, const tauto_dim *x, const void *attrs) { return expression; }
-/* As REAL, for an expression so long that it is worth building for wider vectors too. They give the same bits. */
-#ifdef __x86_64__
-#define LONG_REAL(name, expression)                                                                           \
-  REAL_WITH(name##_by_twos, expression, )                                                                     \
-  REAL_WITH(name##_by_fours, expression, __attribute__((target("avx2"))))                                     \
-  REAL_WITH(name##_by_eights, expression, __attribute__((target("avx512f"))))                                 \
-  static void name##_real(const double *const *lines, int64_t count, const void *attrs, double *restrict y) { \
-    tauto_cpu_features cpu = tauto_cpu_detect();                                                              \
-    (cpu & TAUTO_CPU_AVX512F ? name##_by_eights_real                                                          \
-     : cpu & TAUTO_CPU_AVX2  ? name##_by_fours_real                                                           \
-                             : name##_by_twos_real)(lines, count, attrs, y);                                   \
-  }
-#else
-#define LONG_REAL REAL
-#endif
+/* As REAL, for an expression so long that it is worth building for wider vectors too. */
+#define LONG_REAL(name, expression)                             \
+  LINE_FUNCTION(TAUTO_SPECIALIZED void name##_line, expression) \
+  TAUTO_AT_ANY_WIDTH(name##_real, LINE_PARAMETERS, name##_line, (lines, count, attrs, y))
 /* Defines decompose_NAME by an expression that builds nodes with `b` over the first operand x. */
 #define DECOMPOSITION(name, expression)                                            \
   static tauto_value *decompose_##name(tauto_builder *b, const tauto_node *node) { \

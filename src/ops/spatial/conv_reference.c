@@ -3,6 +3,7 @@
 #include "ops/spatial/conv_reference.h"
 #include "ops/core/elements.h"
 #include "ops/core/reals.h"
+#include "ops/core/widths.h"
 #include "ops/core/window.h"
 
 enum { PIXELS_IN_TASK = 64 * TAUTO_SUM_ROWS, FEWEST_COLUMNS = 4, LAST = TAUTO_SPATIAL - 1 };
@@ -152,7 +153,7 @@ TAUTO_SPECIALIZED void add_apart(const convolution *c, const task *t, const pixe
   memcpy(row, sums, sizeof sums);
 }
 
-static void compute_block(const convolution *c, const task *t, const pixel *pixels, int count) {
+TAUTO_SPECIALIZED void compute_block(const convolution *c, const task *t, const pixel *pixels, int count) {
   bool adjacent = c->depth == 1 && c->width == 1 && c->g.in.channel_step == 1 && t->columns == TAUTO_SUM_COLUMNS;
   tauto_sums sums = {0};
   if (c->depth && c->family == c->width) add_shared(c, t, pixels, count, sums);
@@ -167,7 +168,7 @@ static void compute_block(const convolution *c, const task *t, const pixel *pixe
   }
 }
 
-static void compute_pixels(const convolution *c, task *t, int64_t first) {
+TAUTO_SPECIALIZED void compute_pixels(const convolution *c, task *t, int64_t first) {
   int64_t dims[] = {c->g.batch, t->axes[0].pixels, t->axes[1].pixels, t->axes[2].pixels}, at[TAUTO_COUNT(dims)];
   int64_t end = tauto_min(first + PIXELS_IN_TASK, tauto_product(dims, 1 + TAUTO_SPATIAL));
   if (first >= end) return;
@@ -186,6 +187,8 @@ static void compute_pixels(const convolution *c, task *t, int64_t first) {
   }
 }
 
+TAUTO_AT_ANY_WIDTH(compute_part, (const convolution *c, task *t, int64_t first), compute_pixels, (c, t, first))
+
 static void run_task(const void *context, int64_t index, int worker) {
   enum { PART, PHASE, FAMILY = PHASE + TAUTO_SPATIAL, BLOCK, AXES };
   const convolution *c = context;
@@ -200,7 +203,7 @@ static void run_task(const void *context, int64_t index, int worker) {
     t.tap_steps[axis] = t.axes[axis].spacing * c->g.in.step[axis];
   }
   t.tap_count = tauto_product(t.taps, TAUTO_SPATIAL);
-  compute_pixels(c, &t, at[PART] * PIXELS_IN_TASK);
+  compute_part(c, &t, at[PART] * PIXELS_IN_TASK);
 }
 
 tauto_status tauto_convolve(const tauto_call *call) {

@@ -59,7 +59,12 @@ static bool lies_in_rows(const tauto_linear *layer) {
          layer->node->op != &tauto_op_conv_transpose;
 }
 
-/* Multiplies `count` weights from `first` on by scales that lie `step` apart. */
+static float scaled_float(float weight, double scale) {
+  float product = (float)(weight * scale);
+  return isnan(product) ? NAN : product;
+}
+
+/* Multiplies `count` weights from `first` on by scales that lie `step` apart, which is 0 or 1. */
 static void scale_weights(const tauto_tensor *old, const tauto_tensor *scaled, int64_t first, int64_t count,
                           const double *scales, int64_t step) {
   if (old->dtype != TAUTO_FLOAT32) {
@@ -69,10 +74,10 @@ static void scale_weights(const tauto_tensor *old, const tauto_tensor *scaled, i
   }
   const float *from = (const float *)old->data + first;
   float *to = (float *)scaled->data + first;
-  for (int64_t i = 0; i < count; i++) {
-    float product = (float)(from[i] * scales[i * step]);
-    to[i] = isnan(product) ? NAN : product;
-  }
+  if (step)
+    for (int64_t i = 0; i < count; i++) to[i] = scaled_float(from[i], scales[i]);
+  else
+    for (int64_t i = 0; i < count; i++) to[i] = scaled_float(from[i], *scales);
 }
 
 static tauto_value *scaled_weights(tauto_builder *b, const tauto_linear *layer, const double *scales) {

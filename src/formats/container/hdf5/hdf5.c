@@ -42,9 +42,15 @@ static tauto_status converse(tauto_child *child, hdf5_question question, const c
                              hdf5_answer *answer) {
   question.path_length = strlen(path);
   question.attribute_length = strlen(attribute);
-  TAUTO_TRY(tauto_child_send(child, &question, sizeof question));
-  TAUTO_TRY(tauto_child_send(child, path, question.path_length));
-  TAUTO_TRY(tauto_child_send(child, attribute, question.attribute_length));
+  /* Each piece would wake the child. */
+  size_t size = sizeof question + question.path_length + question.attribute_length;
+  char *whole = tauto_alloc(size, 1);
+  TAUTO_NEED_MEMORY(whole);
+  memcpy(mempcpy(mempcpy(whole, &question, sizeof question), path, question.path_length), attribute,
+         question.attribute_length);
+  tauto_status status = tauto_child_send(child, whole, size);
+  tauto_free(whole);
+  TAUTO_TRY(status);
   return tauto_child_receive(child, answer, sizeof *answer);
 }
 
