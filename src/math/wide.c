@@ -6,8 +6,6 @@
 #include <stdint.h>
 #include "math/wide_exp.h"
 
-double tauto_expm1(double x) { return fabs(x) <= M_LN2 / 2 ? tauto_small_expm1(x) : tauto_exp(x) - 1; }
-
 double tauto_log(double x) {
   if (!(x > 0) || isinf(x)) return x == 0 ? -INFINITY : x > 0 ? x : NAN;
   int exponent;
@@ -39,12 +37,6 @@ double tauto_pow(double x, double y) {
     magnitude = y == 0.5 ? sqrt(base) : tauto_exp(y * tauto_log(base));
   }
   return odd && signbit(x) ? -magnitude : magnitude;
-}
-
-double tauto_tanh(double x) {
-  if (fabs(x) > 20) return copysign(1, x);
-  double e = tauto_expm1(2 * fabs(x));
-  return copysign(e / (e + 2), x);
 }
 
 /* ---- Circular functions ---- */

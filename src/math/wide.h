@@ -1,14 +1,12 @@
 /* Transcendental functions in float64, from basic operations only, so that their bits are the same on every platform.
  * They are good to a few units in the last place; tauto_pow loses as many more as its result has binary exponent.
- * math/wide_exp.h has exp, erf and erfc. */
+ * math/wide_exp.h has exp, expm1, tanh, erf and erfc. */
 #pragma once
 
 /* Each is the C library's function of that name, with its special cases. */
-double tauto_expm1(double x);
 double tauto_log(double x);
 double tauto_log1p(double x);
 double tauto_pow(double x, double y);
-double tauto_tanh(double x);
 double tauto_sin(double x);
 double tauto_cos(double x);
 double tauto_tan(double x);

@@ -55,6 +55,16 @@ TAUTO_WIDE_INLINE tauto_exp(double x) {
   return y * tauto_wide_power_of_two(half) * tauto_wide_power_of_two(k - half);
 }
 
+TAUTO_WIDE_INLINE tauto_expm1(double x) {
+  double near = tauto_small_expm1(x), far = tauto_exp(x) - 1;
+  return fabs(x) <= M_LN2 / 2 ? near : far;
+}
+
+TAUTO_WIDE_INLINE tauto_tanh(double x) {
+  double e = tauto_expm1(2 * (fabs(x) > 20 ? 20 : fabs(x)));
+  return copysign(e / (e + 2), x);
+}
+
 /* (1 + 2a) exp(a^2) erfc(a) is nearly constant. The polynomial is its Chebyshev fit in (a - 4) / (a + 4), good to 2e-18
  * for a from 0 to 28, where erfc has vanished. */
 TAUTO_WIDE_INLINE tauto_erfc(double x) {

@@ -70,6 +70,8 @@ tauto_status tauto_tensor_convert(const tauto_tensor *tensor, tauto_dtype dtype,
   TAUTO_TRY(tauto_tensor_new(converted, dtype, tensor->rank, tensor->dims));
   if (dtype == TAUTO_FLOAT64)
     tauto_load_reals(tensor, (tauto_line){.first = 0, .step = 1, .count = tensor->count}, converted->data, 1);
+  else if (tensor->dtype == TAUTO_FLOAT64)
+    tauto_store_reals(converted, (tauto_line){.first = 0, .step = 1, .count = tensor->count}, tensor->data);
   else if (tauto_dtype_in(tensor->dtype, TAUTO_FLOATS))
     for (int64_t i = 0; i < tensor->count; i++) tauto_set_real(converted, i, tauto_get_real(tensor, i));
   else

@@ -14,6 +14,7 @@ static double clamp(double x, double low, double high) {
   x = x < low ? low : x;
   return x > high ? high : x;
 }
+static double leak(double x, double slope) { return x < 0 ? slope * x : x; }
 TAUTO_WIDE_INLINE sigmoid(double x) { return 1 / (1 + tauto_exp(-x)); }
 static double softplus(double x) { return (x > 0 ? x : 0) + tauto_log1p(tauto_exp(-fabs(x))); }
 static double elu(double x, double alpha) { return x < 0 ? alpha * tauto_expm1(x) : x; }
@@ -33,12 +34,12 @@ INTEGER(relu, x[0] < 0 ? 0 : x[0])
 const tauto_op tauto_op_relu = {TAUTO_ELEMENTWISE("Relu", 1, TAUTO_NUMBERS, 0), .numerics = TAUTO_NUMERIC_EXACT,
                                 .real = relu_real, .integer = relu_integer};
 
-REAL(leaky_relu, x[0] < 0 ? ALPHA * x[0] : x[0])
+REAL(leaky_relu, leak(x[0], ALPHA))
 DECOMPOSITION(leaky_relu, emit_bent(b, x, EMIT_SCALAR(b, mul, x, ALPHA)))
 const tauto_op tauto_op_leaky_relu = {ACTIVATION(leaky_relu, "LeakyRelu"), .numerics = TAUTO_NUMERIC_ROUNDS_ONCE,
                                       WITH_ALPHA(0.01), .decompose = decompose_leaky_relu};
 
-REAL(prelu, x[0] < 0 ? x[1] * x[0] : x[0])
+REAL(prelu, leak(x[0], x[1]))
 DECOMPOSITION(prelu, emit_bent(b, x, EMIT(b, mul, x, node->in[1])))
 const tauto_op tauto_op_prelu = {TAUTO_ELEMENTWISE("PRelu", 2, TAUTO_FLOATS, 0), .numerics = TAUTO_NUMERIC_ROUNDS_ONCE,
                                  .real = prelu_real, .decompose = decompose_prelu};
@@ -110,7 +111,7 @@ const tauto_op tauto_op_hard_sigmoid = {ACTIVATION(hard_sigmoid, "HardSigmoid"),
                                                     TAUTO_FLOAT(tauto_slope_attrs, beta, 0.5)),
                                         .decompose = decompose_hard_sigmoid};
 
-REAL(tanh, tauto_tanh(x[0]))
+LONG_REAL(tanh, tauto_tanh(x[0]))
 const tauto_op tauto_op_tanh = {ACTIVATION(tanh, "Tanh")};
 
 REAL(scaled_tanh, tauto_tanh(x[0] * BETA) * ALPHA)

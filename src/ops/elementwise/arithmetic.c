@@ -101,8 +101,11 @@ FUNCTION(floor, "Floor", floor(x[0]), .numerics = TAUTO_NUMERIC_DISCRETE);
 FUNCTION(ceil, "Ceil", ceil(x[0]), .numerics = TAUTO_NUMERIC_DISCRETE);
 FUNCTION(reciprocal, "Reciprocal", 1 / x[0], .steep_inputs = TAUTO_IN(0), .numerics = TAUTO_NUMERIC_ROUNDS_ONCE);
 FUNCTION(sqrt, "Sqrt", sqrt(x[0]), .steep_inputs = TAUTO_IN(0), .numerics = TAUTO_NUMERIC_ROUNDS_ONCE);
-FUNCTION(exp, "Exp", tauto_exp(x[0]), .numerics = TAUTO_NUMERIC_RELATIVE_ERROR | TAUTO_NUMERIC_POSITIVE);
 FUNCTION(log, "Log", tauto_log(x[0]), .steep_inputs = TAUTO_IN(0));
+
+LONG_REAL(exp, tauto_exp(x[0]))
+const tauto_op tauto_op_exp = {TAUTO_ELEMENTWISE("Exp", 1, TAUTO_FLOATS, 0), .real = exp_real,
+                               .numerics = TAUTO_NUMERIC_RELATIVE_ERROR | TAUTO_NUMERIC_POSITIVE};
 
 LONG_REAL(erf, tauto_erf(x[0]))
 const tauto_op tauto_op_erf = {TAUTO_ELEMENTWISE("Erf", 1, TAUTO_FLOATS, 0), .real = erf_real};

@@ -73,15 +73,18 @@ static tauto_status infer_cast(tauto_symbols *symbols, tauto_node *node) {
   return TAUTO_OK;
 }
 
+static void cast_line(const tauto_call *call, const void *context, const tauto_line *from, int64_t to) {
+  double room[TAUTO_LONGEST_LINE];
+  if (tauto_dtype_in(call->in->dtype, TAUTO_FLOATS) ||
+      (call->in->dtype == TAUTO_UINT64 && tauto_dtype_in(call->out->dtype, TAUTO_FLOATS)))
+    tauto_store_reals(call->out, (tauto_line){.first = to, .step = 1, .count = from->count},
+                      tauto_view_reals(call->in, *from, room));
+  else
+    for (int64_t i = 0; i < from->count; i++) tauto_set_int(call->out, to + i, tauto_get_int(call->in, to + i));
+}
+
 static tauto_status cast(const tauto_call *call) {
-  bool through_real = tauto_dtype_in(call->in->dtype, TAUTO_FLOATS) ||
-                      (call->in->dtype == TAUTO_UINT64 && tauto_dtype_in(call->out->dtype, TAUTO_FLOATS));
-  for (int64_t i = 0; i < call->out->count; i++) {
-    if (through_real)
-      tauto_set_real(call->out, i, tauto_get_real(call->in, i));
-    else
-      tauto_set_int(call->out, i, tauto_get_int(call->in, i));
-  }
+  tauto_map_lines(call, cast_line, NULL);
   return TAUTO_OK;
 }
 

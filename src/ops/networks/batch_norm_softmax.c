@@ -2,13 +2,13 @@
 #include <math.h>
 
 #include "math/wide.h"
-#include "math/wide_exp.h"
 #include "ops/core/elements.h"
 #include "ops/core/ranges.h"
 #include "ops/core/reals.h"
 #include "ops/ops.h"
 
 enum { SCALE = 1, SHIFT, MEAN, VARIANCE };
+enum { PIECE = 256 };
 
 static tauto_status infer_along_axis(tauto_symbols *symbols, tauto_node *node) {
   const tauto_type *x = &node->in[0]->type;
@@ -48,7 +48,6 @@ typedef struct {
 
 /* A piece has one element of each channel if the channels are last, and otherwise lies within one channel. */
 static void normalize_run(const tauto_call *call, const void *context, int64_t first, int64_t end) {
-  enum { PIECE = 256 };
   const channel_factors *f = context;
   int axis = axis_of(call->node);
   int64_t channels = call->in->dims[axis], plane = tauto_product(call->in->dims + axis + 1, call->in->rank - axis - 1);
@@ -111,22 +110,48 @@ const tauto_op tauto_op_batch_norm = {
     .relabel = tauto_relabel_axis,
     .channel_axis = batch_norm_channel_axis};
 
-static bool softmax_lines(const void *context, int64_t line, int64_t end_line, int worker) {
+static tauto_line piece_of(tauto_line line, int64_t start) {
+  return (tauto_line){
+      .first = line.first + start * line.step, .step = line.step, .count = tauto_min(line.count - start, PIECE)};
+}
+
+/* Gives the elements' differences from the top, or their exponentials. */
+static void load_shifted(const tauto_tensor *x, tauto_line piece, double top, bool exponentials, double *y) {
+  double room[PIECE], *shifted = exponentials ? room : y;
+  tauto_load_reals(x, piece, shifted, 1);
+  for (int64_t i = 0; i < piece.count; i++) shifted[i] -= top;
+  if (exponentials) tauto_op_exp.real((const double *[]){room, room, room}, piece.count, NULL, y);
+}
+
+static void softmax_line(const tauto_call *call, tauto_line line) {
+  bool logarithmic = call->node->op == &tauto_op_log_softmax;
+  tauto_elements x = tauto_elements_of(call->in);
+  double top = -INFINITY, sum = 0, y[PIECE];
+  for (int64_t i = 0; i < line.count; i++) {
+    double element = tauto_real_at(x, line.first + i * line.step);
+    top = element > top ? element : top;
+  }
+  for (int64_t start = 0; start < line.count; start += PIECE) {
+    tauto_line piece = piece_of(line, start);
+    load_shifted(call->in, piece, top, true, y);
+    for (int64_t i = 0; i < piece.count; i++) sum += y[i];
+  }
+  double logarithm = logarithmic ? tauto_log(sum) : 0;
+  for (int64_t start = 0; start < line.count; start += PIECE) {
+    tauto_line piece = piece_of(line, start);
+    load_shifted(call->in, piece, top, !logarithmic, y);
+    for (int64_t i = 0; i < piece.count; i++) y[i] = logarithmic ? y[i] - logarithm : y[i] / sum;
+    tauto_store_reals(call->out, piece, y);
+  }
+}
+
+static bool softmax_lines(const void *context, int64_t first, int64_t end, int worker) {
   const tauto_call *call = context;
-  tauto_elements x = tauto_elements_of(call->in), y = tauto_elements_of(call->out);
   int axis = axis_of(call->node);
   int64_t length = call->in->dims[axis], step = tauto_product(call->in->dims + axis + 1, call->in->rank - axis - 1);
-  for (; line < end_line; line++) {
-    int64_t first = line / step * step * length + line % step, end = first + length * step;
-    double top = -INFINITY, sum = 0;
-    for (int64_t i = first; i < end; i += step) top = fmax(top, tauto_real_at(x, i));
-    for (int64_t i = first; i < end; i += step) sum += tauto_exp(tauto_real_at(x, i) - top);
-    double logarithm = tauto_log(sum);
-    for (int64_t i = first; i < end; i += step) {
-      double shifted = tauto_real_at(x, i) - top;
-      tauto_put_real(y, i, call->node->op == &tauto_op_softmax ? tauto_exp(shifted) / sum : shifted - logarithm);
-    }
-  }
+  for (; first < end; first++)
+    softmax_line(call,
+                 (tauto_line){.first = first / step * step * length + first % step, .step = step, .count = length});
   return true;
 }
 

@@ -99,6 +99,7 @@ static tauto_status lower(tauto_writing *writing) {
   TAUTO_TRY(tauto_lite_fuse(graph));
   TAUTO_TRY(tauto_lite_narrow_integers(graph));
   TAUTO_TRY(tauto_lite_fuse(graph));
+  if (profile.runtime == LITE_FOR_CPU) TAUTO_TRY(tauto_lite_part_biases(graph));
   TAUTO_TRY(tauto_share_duplicates(graph));
   if (writing->options->float16 || profile.runtime != LITE_FOR_MICRO)
     TAUTO_TRY(tauto_lite_halve_weights(graph, writing->options->float16));

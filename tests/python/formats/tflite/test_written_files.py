@@ -227,3 +227,18 @@ def test_micro_gets_one_sample_and_int32():
     assert_close(got, {"y": np.int32(table[[[1, 3, 0]]].argmax(-1))})
     with pytest.raises(tauto.UnsupportedError, match="--shape"):
         write(model(nodes, feed, {"table": table}, dynamic=(1,)).SerializeToString(), target="tflite-micro")
+
+
+@pytest.mark.parametrize(("offset", "depth", "additions"), [(40, 2048, 1), (0.1, 2048, 0), (40, 8, 0)])
+def test_a_first_layer_adds_a_large_bias_last_where_that_is_cheap(offset, depth, additions):
+    x, w1, w2 = noise(RNG, 1, 3, 16, 16), noise(RNG, 8, 3, 7, 7) / 12, noise(RNG, depth, 8, 1, 1)
+    nodes = [node("Conv", "x w1 b1", "c"), node("Relu", "c", "first"), node("Conv", "first w2")]
+    constants = {"w1": w1, "b1": np.full(8, offset, np.float32), "w2": w2}
+    source = model(nodes, {"x": x}, constants, outputs="first y")
+    content, operators = write(source.SerializeToString())
+    assert (operators.get("ADD", 0), "RELU" in operators) == (additions, False)
+    check_file(content, [{"x": x}], [by_onnxruntime(source, {"x": x})])
+    windows = np.lib.stride_tricks.sliding_window_view(np.float64(x), (7, 7), (2, 3))
+    exact = np.einsum("nchwij,ocij->nohw", windows, w1) + offset
+    if additions:
+        assert np.abs(serving(content, XNNPACK)(x=x)["first"] - exact).max() <= np.spacing(np.float32(offset))

@@ -22,6 +22,8 @@ tauto_status tauto_lite_express(tauto_graph *graph, lite_profile *profile);
 tauto_status tauto_lite_narrow_integers(tauto_graph *graph);
 /* fuse.c: layers take in their biases and activations, and runs of reshapes become one. */
 tauto_status tauto_lite_fuse(tauto_graph *graph);
+/* biases.c: a first layer whose sums would lose digits to a large bias gets it afterwards. Bodies are left alone. */
+tauto_status tauto_lite_part_biases(tauto_graph *graph);
 /* weights.c: weights are stored in float16 if that holds them exactly, or if it may round them and has their range. */
 tauto_status tauto_lite_halve_weights(tauto_graph *graph, bool may_round);
 /* subgraphs.c: each output gets a tensor of its own, and a branch is prepared only when it runs. Nothing may be pruned
