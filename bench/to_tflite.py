@@ -11,6 +11,7 @@ import argparse
 import contextlib
 import io
 import os
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -38,6 +39,15 @@ def save_network(name: str, path: Path) -> NDArray[np.float32]:
     network.set_weights([w + random.uniform(0, 0.05, w.shape) * (w.ndim == 1) for w in network.get_weights()])
     network.save(path)
     return random.standard_normal(SHAPE, np.float32)
+
+
+def copy_network(model: Path, path: Path) -> NDArray[np.float32]:
+    """Returns an input."""
+    import keras
+
+    shutil.copy(model, path)
+    port = keras.saving.load_model(path).inputs[0]
+    return np.random.default_rng(0).standard_normal([size or 1 for size in port.shape], np.float32)
 
 
 def by_tauto(source: Path, path: Path) -> None:
@@ -78,7 +88,12 @@ def race(
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("networks", nargs="*", default=NETWORKS, help="names in keras.applications")
+    parser.add_argument(
+        "networks",
+        nargs="*",
+        default=NETWORKS,
+        help="names in keras.applications, or .keras files with one input of floats",
+    )
     parser.add_argument("--threads", type=int, default=1)
     parser.add_argument("--writes", type=int, default=3)
     parser.add_argument("--runs", type=int, default=30)
@@ -88,10 +103,11 @@ def main() -> int:
     print("| network | first written in, s | at best, s | times sooner | file, kB | a run, ms |\n" + "| --- " * 6 + "|")
     differ = False
     with tempfile.TemporaryDirectory() as work:
-        for name in options.networks:
+        for network in options.networks:
+            name = Path(network).stem
             folder = options.keep or Path(work)
             source, paths = folder / f"{name}.keras", [folder / f"{name}.{by}.tflite" for by in ("tauto", "tensorflow")]
-            x = save_network(name, source)
+            x = copy_network(Path(network), source) if network.endswith(".keras") else save_network(name, source)
             writes = [
                 [time_writing(write, source, path) for _ in range(options.writes)]
                 for write, path in zip((by_tauto, by_tensorflow), paths, strict=True)
