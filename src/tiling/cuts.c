@@ -1,6 +1,6 @@
 #include "tiling/cuts.h"
 
-#include "tiling/reach.h"
+#include "ops/analysis/reach.h"
 
 /* Keeps all products of strides and sizes far from overflowing. */
 static const int64_t most_elements = INT32_MAX;

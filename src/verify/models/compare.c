@@ -2,7 +2,9 @@
 #include <math.h>
 
 #include "base/os/cpu.h"
+#include "ops/core/copy.h"
 #include "verify/explain/narrowing.h"
+#include "verify/models/miniature.h"
 #include "verify/models/search.h"
 #include "verify/verify.h"
 
@@ -24,6 +26,60 @@ static const tauto_probe_budget full = {.first_size = 64,
                                         .most_probes = 20,
                                         .elements = 1 << 30,
                                         .iterations = 1000000};
+
+static tauto_status compare_and_close(tauto_comparison c);
+
+/* Only agreement counts. Anything else may come from a constant that was meant for the whole size. */
+static tauto_status compare_miniatures(tauto_comparison *c, tauto_graph *const miniatures[2], bool *agree) {
+  tauto_probe_budget budget = *c->budget;
+  budget.comfortable_work = 0, budget.most_probes = 1;
+  tauto_diagnosis own = {0};
+  tauto_status status = compare_and_close((tauto_comparison){.a = miniatures[0],
+                                                             .b = miniatures[1],
+                                                             .settings = c->settings,
+                                                             .budget = &budget,
+                                                             .diagnosis = &own,
+                                                             .whole_bytes = c->bytes});
+  *agree = status == TAUTO_OK && own.verdict == TAUTO_SAME;
+  if (*agree) {
+    tauto_diagnosis_free(c->diagnosis);
+    *c->diagnosis = own;
+    c->obstacle = NULL;
+    c->evaluator.work += 2 * c->work; /* so that the same further probes are made as after the whole */
+    return TAUTO_OK;
+  }
+  if (own.verdict == TAUTO_DIFFERENT && c->work > budget.most_work)
+    c->doubt = "the two differ on a smaller image, and the model is too large to evaluate whole";
+  tauto_diagnosis_free(&own);
+  return status;
+}
+
+static tauto_status size_b(const tauto_comparison *c, tauto_graph **sized) {
+  tauto_type *types = tauto_alloc(c->ports.input_count, sizeof *types);
+  TAUTO_NEED_MEMORY(types);
+  for (const tauto_input_pair *pair = c->ports.inputs; pair < c->ports.inputs + c->ports.input_count; pair++) {
+    types[pair->b_position] = c->types[pair - c->ports.inputs];
+    types[pair->b_position].dtype = pair->b->type.dtype;
+  }
+  tauto_status status = tauto_graph_copy(c->b, types, sized);
+  tauto_free(types);
+  return tauto_is_rejection(status) ? TAUTO_OK : status;
+}
+
+/* A conversion's first probe of a large model is made on miniatures, where there are such. */
+static tauto_status try_miniatures(tauto_comparison *c, bool *agree) {
+  if (!c->settings->light || c->settings->charts || c->taker.take || c->whole_bytes > 0) return TAUTO_OK;
+  TAUTO_TRY(tauto_size_first_probe(c));
+  if (!c->sized || c->work <= c->budget->comfortable_work) return TAUTO_OK;
+  tauto_graph *b = NULL, *miniatures[2] = {0};
+  tauto_status status = size_b(c, &b);
+  if (b) status = tauto_make_miniatures(&c->ports, (const tauto_graph *[]){c->sized, b}, miniatures);
+  if (status == TAUTO_OK && *miniatures) status = compare_miniatures(c, miniatures, agree);
+  tauto_graph_free(miniatures[0]);
+  tauto_graph_free(miniatures[1]);
+  tauto_graph_free(b);
+  return status;
+}
 
 static tauto_status compare(tauto_comparison *c) {
   tauto_diagnosis *found = c->diagnosis;
@@ -47,7 +103,9 @@ static tauto_status compare(tauto_comparison *c) {
                                       fmax(a_unit, b_unit) < tauto_unit_of(TAUTO_BFLOAT16) ? "float16" : "bfloat16");
   e->rounding.unit = fmax(e->rounding.unit, shared_unit);
   e->rounding.product_unit = fmax(e->rounding.product_unit, shared_unit);
-  TAUTO_TRY(c->settings->inputs ? tauto_probe_as_given(c) : tauto_probe_at_random(c));
+  bool shown = false;
+  if (!c->settings->inputs) TAUTO_TRY(try_miniatures(c, &shown));
+  TAUTO_TRY(c->settings->inputs ? tauto_probe_as_given(c) : tauto_probe_at_random(c, shown));
   if (found->verdict == TAUTO_DIFFERENT || (found->probes && !c->doubt)) return TAUTO_OK;
   found->verdict = TAUTO_INCONCLUSIVE;
   found->doubted = c->doubt;

@@ -244,7 +244,8 @@ tauto_status tauto_walk_inputs(tauto_comparison *c, tauto_probe probe, bool *sho
   size_t rows = found->rows.count;
   tauto_walk w = new_walk(c);
   w.charts = c->settings->charts && !found->probes;
-  w.outputs_only = c->settings->light && !w.charts && c->bytes > (double)tauto_walk_budget(c->settings);
+  w.outputs_only =
+      c->settings->light && !w.charts && fmax(c->bytes, c->whole_bytes) > (double)tauto_walk_budget(c->settings);
   tauto_status status = tauto_walk_run(&w);
   bool differs = w.outcome >= TAUTO_WALK_B_FAILS && w.outcome <= TAUTO_WALK_DIFFERS;
   bool is_in_doubt = differs || w.outcome == TAUTO_WALK_UNDECIDED;

@@ -38,6 +38,7 @@ typedef struct {
   int dynamic_axes;
   tauto_graph *sized; /* A with those types */
   double work, bytes; /* of that, and of all the tensors that it computes from its inputs */
+  double whole_bytes; /* if the graphs are miniatures, the bytes of what they stand for */
   tauto_tensor *a_inputs, *b_inputs;
   tauto_probe probe; /* what those are */
   tauto_map seen;    /* sizes, by their hash */

@@ -100,13 +100,19 @@ static tauto_status try_sizing(tauto_comparison *c, tauto_sizing sizing, double 
   return TAUTO_OK;
 }
 
+static tauto_sizing first_sizing(const tauto_comparison *c) {
+  return (tauto_sizing){.kind = TAUTO_STAGGERED, .batch = 1, .size = c->budget->first_size, .rank = 4};
+}
+
+tauto_status tauto_size_first_probe(tauto_comparison *c) { return assess(c, first_sizing(c), &(double *){NULL}); }
+
 /* First the largest sizes that are comfortable, then the smallest that work, and last those that leave tensors empty.
  */
 static tauto_status find_sizing(tauto_comparison *c, tauto_sizing *found, bool *shown) {
   static const int64_t sizes[] = {16, 32, 64, 128, 256, 224, 72, 120, 512, 1024, 4096, 16384, 8, 4, 3, 2, 1};
   static const int ranks[] = {4, 2, 3, 1, 5, 0};
-  for (int64_t size = c->budget->first_size; size >= sizes[0] && !*shown; size /= 2) {
-    *found = (tauto_sizing){.kind = TAUTO_STAGGERED, .batch = 1, .size = size, .rank = ranks[0]};
+  for (int64_t size = found->size; size >= sizes[0] && !*shown; size /= 2) {
+    found->size = size;
     TAUTO_TRY(try_sizing(c, *found, c->budget->comfortable_work, 0, shown));
   }
   int64_t choices[] = {2, TAUTO_COUNT(sizes), TAUTO_COUNT(ranks), TAUTO_SIZING_KINDS}, at[TAUTO_COUNT(choices)] = {0};
@@ -192,9 +198,8 @@ static tauto_status try_small_sizes(tauto_comparison *c, tauto_sizing known) {
   return TAUTO_OK;
 }
 
-tauto_status tauto_probe_at_random(tauto_comparison *c) {
-  tauto_sizing sizing = {0};
-  bool shown = false;
+tauto_status tauto_probe_at_random(tauto_comparison *c, bool shown) {
+  tauto_sizing sizing = first_sizing(c);
   TAUTO_TRY(find_sizing(c, &sizing, &shown));
   for (size_t number = 1; shown && number < c->budget->most_probes && c->diagnosis->verdict != TAUTO_DIFFERENT;
        number++)

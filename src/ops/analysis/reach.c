@@ -1,4 +1,4 @@
-#include "tiling/reach.h"
+#include "ops/analysis/reach.h"
 
 #include <inttypes.h>
 #include <math.h>
