@@ -17,7 +17,7 @@ static double clamp(double x, double low, double high) {
 static double leak(double x, double slope) { return x < 0 ? slope * x : x; }
 TAUTO_WIDE_INLINE sigmoid(double x) { return 1 / (1 + tauto_exp(-x)); }
 static double softplus(double x) { return (x > 0 ? x : 0) + tauto_log1p(tauto_exp(-fabs(x))); }
-static double elu(double x, double alpha) { return x < 0 ? alpha * tauto_expm1(x) : x; }
+TAUTO_WIDE_INLINE elu(double x, double alpha) { return x < 0 ? alpha * tauto_expm1(x) : x; }
 
 /* x, or `curve` where it is negative. */
 static tauto_value *emit_bent(tauto_builder *b, tauto_value *x, tauto_value *curve) {
@@ -77,7 +77,7 @@ const tauto_op tauto_op_clip = {.name = "Clip",
                                 .integer = clip_integer,
                                 .decompose = decompose_clip};
 
-REAL(elu, elu(x[0], ALPHA))
+LONG_REAL(elu, elu(x[0], ALPHA))
 DECOMPOSITION(elu, emit_bent(b, x, emit_growth(b, x, ALPHA)))
 const tauto_op tauto_op_elu = {ACTIVATION(elu, "Elu"), WITH_ALPHA(1), .decompose = decompose_elu};
 

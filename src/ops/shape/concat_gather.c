@@ -1,4 +1,5 @@
 /* Operators that assemble their output from slabs along one axis. */
+#include "ops/core/ranges.h"
 #include "ops/ops.h"
 
 static int64_t slab_bytes(const tauto_tensor *tensor, int first_axis) {
@@ -26,15 +27,27 @@ static tauto_status infer_concat(tauto_symbols *symbols, tauto_node *node) {
   return TAUTO_OK;
 }
 
-static tauto_status concat(const tauto_call *call) {
-  int axis = tauto_axis_of(((const tauto_axis_attrs *)call->node->attrs)->axis, call->out->rank);
+static int concat_axis(const tauto_call *call) {
+  return tauto_axis_of(((const tauto_axis_attrs *)call->node->attrs)->axis, call->out->rank);
+}
+
+static bool join_slabs(const void *context, int64_t first, int64_t end, int worker) {
+  const tauto_call *call = context;
+  int axis = concat_axis(call);
+  int64_t whole = slab_bytes(call->out, axis);
   char *to = call->out->data;
-  for (int64_t outer = 0; outer < tauto_product(call->out->dims, axis); outer++)
-    for (int i = 0; i < call->node->in_count; i++) {
-      int64_t bytes = slab_bytes(&call->in[i], axis);
-      if (bytes) memcpy(to, (const char *)call->in[i].data + outer * bytes, (size_t)bytes);
-      to += bytes;
-    }
+  for (int i = 0; i < call->node->in_count; i++) {
+    int64_t bytes = slab_bytes(&call->in[i], axis);
+    for (int64_t outer = first; bytes && outer < end; outer++)
+      memcpy(to + outer * whole, (const char *)call->in[i].data + outer * bytes, (size_t)bytes);
+    to += bytes;
+  }
+  return true;
+}
+
+static tauto_status concat(const tauto_call *call) {
+  int64_t slabs = tauto_product(call->out->dims, concat_axis(call));
+  tauto_for_ranges(call, slabs, call->out->count / slabs, join_slabs, call);
   return TAUTO_OK;
 }
 

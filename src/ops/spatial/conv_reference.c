@@ -99,6 +99,18 @@ static void find_pixel(const convolution *c, const task *t, const int64_t *at, p
   }
 }
 
+/* The same for the next pixel of a row in which both are clear of the padding, which is far quicker. */
+static pixel next_pixel(const convolution *c, const task *t, pixel p) {
+  p.from += t->axes[LAST].pace * c->g.in.step[LAST];
+  p.to += (c->g.transposed ? c->g.stride[LAST] : 1) * c->g.out.step[LAST];
+  return p;
+}
+
+static bool is_clear(const convolution *c, const task *t, int64_t at) {
+  int64_t corner = at * t->axes[LAST].pace + t->axes[LAST].origin;
+  return meets_input(c, t, LAST, corner, 0) && meets_input(c, t, LAST, corner, t->taps[LAST] - 1);
+}
+
 static bool has_tap(const pixel *p, const int64_t *tap) {
   bool has = true;
   for (int axis = 0; !p->inside && axis < TAUTO_SPATIAL; axis++)
@@ -178,11 +190,18 @@ TAUTO_SPECIALIZED void compute_pixels(const convolution *c, task *t, int64_t fir
   for (int64_t column = 0; column < t->columns; column++)
     t->group_starts[column] = (t->channel + column) / c->width * c->depth * c->g.in.channel_step;
   tauto_index_of(first, dims, 1 + TAUTO_SPATIAL, at);
-  while (first < end) {
-    pixel pixels[TAUTO_SUM_ROWS];
+  pixel pixels[TAUTO_SUM_ROWS], latest;
+  for (bool follows = false; first < end;) {
     int count = 0;
-    for (; count < TAUTO_SUM_ROWS && first < end; first++, tauto_next_index(at, dims, 1 + TAUTO_SPATIAL))
-      find_pixel(c, t, at, &pixels[count++]);
+    for (; count < TAUTO_SUM_ROWS && first < end; first++, tauto_next_index(at, dims, 1 + TAUTO_SPATIAL)) {
+      bool clear = is_clear(c, t, at[1 + LAST]);
+      if (follows && clear && at[1 + LAST])
+        latest = next_pixel(c, t, latest);
+      else
+        find_pixel(c, t, at, &latest);
+      pixels[count++] = latest;
+      follows = clear;
+    }
     compute_block(c, t, pixels, count);
   }
 }

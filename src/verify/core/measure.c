@@ -18,10 +18,10 @@ static double smaller(double x, double y) { return x < y ? x : y; }
 
 tauto_summary tauto_summarize(const tauto_tensor *tensor) {
   tauto_summary s = {.count = tensor->count, .lowest = INFINITY, .highest = -INFINITY};
-  double sum = 0, squares = 0, x[PIECE];
+  double sum = 0, squares = 0, room[PIECE];
   for (int64_t first = 0; first < tensor->count; first += PIECE) {
     int64_t count = tauto_min(tensor->count - first, PIECE);
-    tauto_load_reals(tensor, (tauto_line){.first = first, .step = 1, .count = count}, x, 1);
+    const double *x = tauto_view_reals(tensor, (tauto_line){.first = first, .step = 1, .count = count}, room);
     for (int64_t i = 0; i < count; i++) {
       if (!is_finite(x[i])) {
         s.nans += isnan(x[i]) != 0;

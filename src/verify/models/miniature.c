@@ -11,6 +11,7 @@ enum { FEWEST_KEPT = 3 };
 /* A value loses `grow / shrink` elements along `axis` for each that the inputs lose. It loses none if `grow` is 0. */
 typedef struct {
   int64_t axis, grow, shrink;
+  int64_t padding; /* at most so many elements at an end hold no data */
 } value_cut;
 
 /* The cuts that the graphs so far allow: multiples of `period` up to `most`. */
@@ -51,6 +52,26 @@ static bool has_known_sizes(const tauto_node *node) {
   return known && tauto_type_elements(&node->out[0]->type) > 0;
 }
 
+/* Keeps enough of `x` and of the result for the node to show all that it does, and sets the result's padding. */
+static tauto_status leave_room(const tauto_node *node, const tauto_value *x, tauto_reach r, value_cut in,
+                               value_cut *out, cut_range *range) {
+  bool grows = r.grow > 1;
+  int64_t stride = r.grow * r.shrink, from = size_of(x, in.axis), to = size_of(node->out[0], r.axis);
+  int64_t end = ((grows ? from : to) - 1) * stride + r.span - r.begin - (grows ? to : from);
+  int64_t most = tauto_max(r.begin, end), least = tauto_min(r.begin, end), padding = in.padding * r.grow;
+  out->padding =
+      tauto_max(tauto_ceil_div(tauto_max(grows ? padding - least : padding + most - r.span + 1, 0), r.shrink), 0);
+  /* What the node skips may be the very elements in which the nodes before it show a tap. */
+  int64_t skipped = grows ? 0 : tauto_max(-r.begin, 0) + tauto_max(-end, 0) + tauto_max(stride - r.span, 0);
+  range->most -= tauto_ceil_div(skipped, in.grow) * in.shrink;
+  /* The last window must reach the data with its first tap, and the first with its last. A pool whose windows all
+   * covered the same elements would hide what follows it. */
+  int64_t coarse = tauto_ceil_div(tauto_max(most + padding, 0), stride) + 1, fine = r.span - least + padding;
+  if (!tauto_is_convolution(node->op)) fine = tauto_max(fine, r.span + stride + 2 * padding);
+  TAUTO_TRY(keep_at_least(x, in, tauto_max(grows ? coarse : fine, r.margin), range));
+  return keep_at_least(node->out[0], *out, grows ? fine : coarse, range);
+}
+
 /* Gives the cut of the node's results that follows from one operand's. */
 static tauto_status pass_cut(const tauto_node *node, int position, value_cut in, value_cut *out, cut_range *range) {
   bool keeps_axis;
@@ -64,10 +85,7 @@ static tauto_status pass_cut(const tauto_node *node, int position, value_cut in,
   SHRINKS(r.grow <= INT32_MAX / in.grow && r.shrink <= INT32_MAX / in.shrink);
   int64_t grow = in.grow * r.grow, shrink = in.shrink * r.shrink, common = tauto_gcd(grow, shrink);
   *out = (value_cut){.axis = r.axis, .grow = grow / common, .shrink = shrink / common};
-  /* The last window must reach the data with its first tap, and the first window with its last. */
-  int64_t coarse = tauto_ceil_div(tauto_max(r.begin, 0), r.grow * r.shrink) + 1, fine = r.span - r.begin;
-  TAUTO_TRY(keep_at_least(node->in[position], in, tauto_max(r.grow > 1 ? coarse : fine, r.margin), range));
-  return keep_at_least(node->out[0], *out, r.grow > 1 ? fine : coarse, range);
+  return leave_room(node, node->in[position], r, in, out, range);
 }
 
 /* `cuts` comes with those of the inputs. */
@@ -77,7 +95,8 @@ static tauto_status follow_cut(const tauto_graph *graph, value_cut *cuts, cut_ra
       if (!node->in[i] || !cuts[node->in[i]->id].grow) continue;
       value_cut cut, *known = &cuts[node->out[0]->id];
       TAUTO_TRY(pass_cut(node, i, cuts[node->in[i]->id], &cut, range));
-      SHRINKS(!known->grow || memcmp(known, &cut, sizeof cut) == 0);
+      SHRINKS(!known->grow || (known->axis == cut.axis && known->grow == cut.grow && known->shrink == cut.shrink));
+      cut.padding = tauto_max(cut.padding, known->padding);
       for (int k = 0; k < node->out_count; k++) cuts[node->out[k]->id] = cut;
     }
   return TAUTO_OK;
@@ -178,7 +197,7 @@ static tauto_status cut_graph(const tauto_graph *graph, const value_cut *cuts, i
 /* Inputs that have the same size on an axis, as an image and its mask do, are cut together. */
 static tauto_status cut_both(const tauto_port_pairs *ports, const tauto_graph *const graphs[2], int axis, int64_t size,
                              value_cut *const cuts[2], tauto_graph *made[2]) {
-  cut_range range = {.period = 1, .most = size - FEWEST_KEPT};
+  cut_range ranges[2];
   for (size_t i = 0; i < ports->input_count; i++) {
     const tauto_input_pair *pair = &ports->inputs[i];
     const tauto_value *inputs[] = {graphs[0]->inputs.items[i], graphs[1]->inputs.items[pair->b_position]};
@@ -187,9 +206,13 @@ static tauto_status cut_both(const tauto_port_pairs *ports, const tauto_graph *c
     for (int side = 0; side < 2; side++)
       cuts[side][inputs[side]->id] = (value_cut){.axis = axis, .grow = 1, .shrink = 1};
   }
-  for (int side = 0; side < 2; side++) TAUTO_TRY(follow_cut(graphs[side], cuts[side], &range));
-  for (int side = 0; side < 2; side++)
-    TAUTO_TRY(cut_graph(graphs[side], cuts[side], range.most / range.period * range.period, &made[side]));
+  for (int side = 0; side < 2; side++) {
+    ranges[side] = (cut_range){.period = side ? ranges->period : 1, .most = size - FEWEST_KEPT};
+    TAUTO_TRY(follow_cut(graphs[side], cuts[side], &ranges[side]));
+  }
+  int64_t length = tauto_min(ranges[0].most, ranges[1].most) / ranges[1].period * ranges[1].period;
+  SHRINKS(length > 0);
+  for (int side = 0; side < 2; side++) TAUTO_TRY(cut_graph(graphs[side], cuts[side], length, &made[side]));
   return TAUTO_OK;
 }
 
