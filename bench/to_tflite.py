@@ -69,6 +69,12 @@ def time_writing(write: Callable[[Path, Path], None], source: Path, path: Path) 
     return time.perf_counter() - start
 
 
+def time_import() -> float:
+    start = time.perf_counter()
+    subprocess.run([sys.executable, "-c", "import keras, tensorflow"], check=True, capture_output=True)
+    return time.perf_counter() - start
+
+
 def race(
     paths: list[Path], x: NDArray[np.float32], threads: int, runs: int
 ) -> tuple[list[float], list[NDArray[np.float32]]]:
@@ -99,7 +105,9 @@ def main() -> int:
     parser.add_argument("--runs", type=int, default=30)
     parser.add_argument("--keep", type=Path, help="a folder for the files")
     options = parser.parse_args()
-    print("Each cell has tauto's figure, then TensorFlow's.\n")
+    print(
+        f"Each cell has tauto's figure, then TensorFlow's. Its import takes {min(time_import(), time_import()):.1f} s more.\n"
+    )
     print("| network | first written in, s | at best, s | times sooner | file, kB | a run, ms |\n" + "| --- " * 6 + "|")
     differ = False
     with tempfile.TemporaryDirectory() as work:

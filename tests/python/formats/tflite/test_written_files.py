@@ -246,5 +246,5 @@ def test_a_first_layer_adds_a_large_bias_last_where_that_is_cheap(offset, depth,
 
 def test_a_model_too_large_for_float64_is_checked_on_a_smaller_image():
     shape = {"image": [1, 8192, 8192, 1]}
-    converted = tauto.convert(support.ROOT / "examples" / "unet" / "unet.keras", to="tflite", shapes=shape)
+    converted = tauto.convert(support.ROOT / "examples" / "unet" / "unet.keras", to="tflite", shape=shape)
     assert converted["check"]["verdict"] == "same"
