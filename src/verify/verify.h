@@ -5,7 +5,7 @@
  *   evaluate  runs a graph in float64, plainly and perturbed as rounding might
  *   explain   says what a difference looks like
  *   match     finds the tensors that two graphs share on one input, and where they part
- *   models    chooses the inputs on which two models are compared
+ *   models    chooses the inputs on which two models are compared, and makes miniatures of large ones
  *   results   compares a model with another engine's arrays */
 #pragma once
 
