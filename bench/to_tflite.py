@@ -105,9 +105,8 @@ def main() -> int:
     parser.add_argument("--runs", type=int, default=30)
     parser.add_argument("--keep", type=Path, help="a folder for the files")
     options = parser.parse_args()
-    print(
-        f"Each cell has tauto's figure, then TensorFlow's. Its import takes {min(time_import(), time_import()):.1f} s more.\n"
-    )
+    importing = min(time_import(), time_import())
+    print(f"Each cell has tauto's figure, then TensorFlow's. Its import takes {importing:.1f} s more.\n")
     print("| network | first written in, s | at best, s | times sooner | file, kB | a run, ms |\n" + "| --- " * 6 + "|")
     differ = False
     with tempfile.TemporaryDirectory() as work:

@@ -6,8 +6,6 @@
 #include <stdint.h>
 #include <string.h>
 
-#include "base/numbers.h"
-
 /* ln 2 in two parts; the first has 32 bits, so its product with an exponent is exact. */
 #define TAUTO_WIDE_LN2_HIGH 0x1.62e42fee00000p-1
 #define TAUTO_WIDE_LN2_LOW 0x1.a39ef35793c76p-33
@@ -32,7 +30,7 @@ TAUTO_WIDE_INLINE tauto_small_expm1(double r) {
   static const double factors[] = {1.0 / 6227020800, 1.0 / 479001600, 1.0 / 39916800, 1.0 / 3628800,
                                    1.0 / 362880,     1.0 / 40320,     1.0 / 5040,     1.0 / 720,
                                    1.0 / 120,        1.0 / 24,        1.0 / 6,        1.0 / 2};
-  return (tauto_wide_polynomial(factors, TAUTO_COUNT(factors), r) * r + 1) * r;
+  return (tauto_wide_polynomial(factors, sizeof factors / sizeof *factors, r) * r + 1) * r;
 }
 
 /* For a whole exponent whose power is a normal number. */
@@ -79,7 +77,7 @@ TAUTO_WIDE_INLINE tauto_erfc(double x) {
   /* The exponential would magnify the square's rounding. The square of a's upper half is exact, and reveals that. */
   double spread = a * (0x1p27 + 1), upper = spread - (spread - a);
   double lost = (upper * upper - square) + (a - upper) * (a + upper);
-  double scaled = tauto_wide_polynomial(factors, TAUTO_COUNT(factors), (a - 4) / (a + 4)) / (1 + 2 * a);
+  double scaled = tauto_wide_polynomial(factors, sizeof factors / sizeof *factors, (a - 4) / (a + 4)) / (1 + 2 * a);
   double tail = (scaled - scaled * lost) * tauto_exp(-square);
   return x < 0 ? 2 - tail : tail;
 }
@@ -89,7 +87,8 @@ TAUTO_WIDE_INLINE tauto_erf(double x) {
   static const double factors[] = {1.0 / 11975040000, -1.0 / 918086400, 1.0 / 76204800, -1.0 / 6894720,
                                    1.0 / 685440,      -1.0 / 75600,     1.0 / 9360,     -1.0 / 1320,
                                    1.0 / 216,         -1.0 / 42,        1.0 / 10,       -1.0 / 3};
-  double series = M_2_SQRTPI * (tauto_wide_polynomial(factors, TAUTO_COUNT(factors), x * x) * (x * x) + 1) * x;
+  double series =
+      M_2_SQRTPI * (tauto_wide_polynomial(factors, sizeof factors / sizeof *factors, x * x) * (x * x) + 1) * x;
   double far = copysign(1 - tauto_erfc(fabs(x)), x);
   return fabs(x) < 0.5 ? series : far;
 }

@@ -1,7 +1,7 @@
 /* XNNPACK starts each sum from the bias, and so rounds every term to the bias's last place. Where a BatchNormalization
  * has left a channel with a small signal on a large offset, that costs digits which the source had, and the next layer
  * magnifies the loss. A bias that is added afterwards rounds only once. That pays in the first layers, whose errors are
- * alike all over a flat background and pass through the whole network. In later ones it gains nothing measurable. */
+ * alike all over a flat background and pass through the whole network. In later ones it gains little. */
 #include <math.h>
 
 #include "formats/tflite/write/core/written.h"
