@@ -44,7 +44,7 @@ judge-to-keras: package
 
 judge-to-tflite: package
 	@$(SHARED_PYTHON) $(SHARED)/judge.py to-tflite \
-	    $(filter $(addprefix $(SHARED)/cases/,core/% reports/% shipping/% int8/%),$(CASES))
+	    $(filter $(addprefix $(SHARED)/cases/,core/% reports/% shipping/% int8/% wild/ppocr-%),$(CASES))
 
 $(CHECKS): package
 	@$(SHARED_PYTHON) $(SHARED)/checks/$@.py
