@@ -248,3 +248,20 @@ def test_a_model_too_large_for_float64_is_checked_on_a_smaller_image():
     shape = {"image": [1, 8192, 8192, 1]}
     converted = tauto.convert(support.ROOT / "examples" / "unet" / "unet.keras", to="tflite", shape=shape)
     assert converted["check"]["verdict"] == "same"
+
+
+@pytest.mark.parametrize("op", ["ReduceMean", "ReduceSum"])
+@pytest.mark.parametrize(
+    ("shape", "axes", "dynamic"),
+    [
+        ((2, 700, 900, 2), (1, 2), ()),
+        ((2, 700, 900, 2), (1, 2), (0, 1, 2)),
+        ((2, 630000, 2), (1,), (0,)),
+        ((3, 80, 90, 100), (), ()),
+    ],
+)
+def test_long_sums_keep_their_digits(op, shape, axes, dynamic):
+    x = 0.1 + noise(RNG, *shape) / 1000
+    source = model(node(op, "x axes" if axes else "x", keepdims=0), {"x": x}, {"axes": ints(*axes)}, 18, dynamic)
+    want = (np.mean if op == "ReduceMean" else np.sum)(x, axes or None, np.float64).astype(np.float32)
+    check_file(write(source.SerializeToString())[0], [{"x": x}], [{"y": want}], 3e-6)

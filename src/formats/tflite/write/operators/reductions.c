@@ -11,6 +11,43 @@ static tauto_value *write_reduction(const lite_lowering *l) {
                     l->in[0], axes);
 }
 
+/* Sums the axis in rows, as near to square as its length allows. Gives NULL if no such rows are long enough to help. */
+static tauto_value *reduce_rows(const lite_lowering *l, int axis) {
+  enum { SHORTEST_ROW = 4, LONGEST_ROW = 4096 };
+  tauto_builder *b = l->b;
+  tauto_value *x = l->in[0];
+  int64_t length = x->type.dims[axis].constant, row = 1;
+  for (int64_t divisor = 2; divisor <= LONGEST_ROW && divisor * divisor <= length; divisor++)
+    if (length % divisor == 0) row = divisor;
+  if (row < SHORTEST_ROW || x->type.rank == TAUTO_MAX_RANK) return NULL;
+  tauto_value *shape = EMIT_AXIS(b, concat, 0, tauto_emit_sizes(b, x, 0, axis), CONST_INTS(b, length / row, row),
+                                 tauto_emit_sizes(b, x, axis + 1, x->type.rank));
+  return tauto_emit_reduce(b, l->node->op, tauto_emit_reshape_exactly(b, x, shape), CONST_INTS(b, axis + 1), false);
+}
+
+/* The kernels keep one running sum in float32, which over a whole image loses the fifth digit. So a long sum or mean is
+ * taken in stages. A dynamic size counts as an image's side. */
+static tauto_value *reduce_in_stages(const lite_lowering *l) {
+  enum { MOST_TERMS = 1 << 14, USUAL_SIDE = 256 };
+  const tauto_type *x = &l->in[0]->type;
+  unsigned mask;
+  if (l->profile->runtime != LITE_FOR_CPU || !tauto_is_float(l->in[0]) || !tauto_reduced_axes(l->node, &mask))
+    return NULL;
+  tauto_ints long_axes = {0};
+  double terms = 1;
+  for (int axis = 0; axis < x->rank; axis++) {
+    if (!(mask >> axis & 1) || tauto_dim_is(x->dims[axis], 1)) continue;
+    long_axes.at[long_axes.count++] = axis;
+    terms *= tauto_dim_is_fixed(x->dims[axis]) ? (double)x->dims[axis].constant : USUAL_SIDE;
+  }
+  if (terms <= MOST_TERMS) return NULL;
+  tauto_value *partial = long_axes.count > 1
+                             ? tauto_emit_reduce(l->b, l->node->op, l->in[0], CONST_INTS(l->b, long_axes.at[0]), true)
+                             : reduce_rows(l, (int)long_axes.at[0]);
+  return partial ? tauto_emit_list(l->b, l->node->op, l->node->attrs, VALUE_LIST(partial, tauto_node_input(l->node, 1)))
+                 : NULL;
+}
+
 static tauto_value *write_arg_extreme(const lite_lowering *l) {
   tauto_builder *b = l->b;
   tauto_value *plain = tauto_emit_plain_arg_extreme(b, l->node);
@@ -83,10 +120,12 @@ const lite_op_writer tauto_lite_reduction_writers[] = {
     LITE_ROW(cum_sum, CUMSUM, write_running_sum),
     LITE_ROW(reduce_max, REDUCE_ANY, write_reduction),
     LITE_ROW(reduce_max, REDUCE_MAX, write_reduction),
+    LITE_REWRITE(reduce_mean, reduce_in_stages),
     LITE_ROW(reduce_mean, MEAN, write_reduction),
     LITE_ROW(reduce_min, REDUCE_ALL, write_reduction),
     LITE_ROW(reduce_min, REDUCE_MIN, write_reduction),
     LITE_ROW(reduce_prod, REDUCE_PROD, write_reduction),
+    LITE_REWRITE(reduce_sum, reduce_in_stages),
     LITE_ROW(reduce_sum, SUM, write_reduction),
     LITE_ROW(top_k, TOPK_V2, write_top_k),
     {0},
