@@ -12,6 +12,7 @@ static tauto_value *unchanged(const keras_call *call) { return call->in[0]; }
 
 static const keras_family activation_family = {
     .emit = unchanged,
+    .takes_scalars = true,
     .saved = KERAS_WORDS("activation"),
     .masks = KERAS_PASSES_MASK,
     .acts_on_last_axis = true,
@@ -47,6 +48,7 @@ static tauto_value *relu(const keras_call *call) {
 
 static const keras_family relu_family = {
     .emit = relu,
+    .takes_scalars = true,
     .saved_in = {{.name = "max_value", .since = KERAS_VERSION(2, 3)},
                  {.name = "negative_slope", .since = KERAS_VERSION(2, 3)},
                  {.name = "threshold", .since = KERAS_VERSION(2, 3)}},
@@ -61,6 +63,7 @@ static tauto_value *leaky_relu(const keras_call *call) {
 
 static const keras_family leaky_relu_family = {
     .emit = leaky_relu,
+    .takes_scalars = true,
     .saved_in = {{.name = "alpha", .until = KERAS_3}, {.name = "negative_slope", .since = KERAS_3}},
     .masks = KERAS_PASSES_MASK,
     .acts_on_last_axis = true,
@@ -72,6 +75,7 @@ static tauto_value *elu(const keras_call *call) {
 
 static const keras_family elu_family = {
     .emit = elu,
+    .takes_scalars = true,
     .saved = KERAS_WORDS("alpha"),
     .masks = KERAS_PASSES_MASK,
     .acts_on_last_axis = true,
@@ -83,6 +87,7 @@ static tauto_value *thresholded_relu(const keras_call *call) {
 
 static const keras_family thresholded_relu_family = {
     .emit = thresholded_relu,
+    .takes_scalars = true,
     .saved = KERAS_WORDS("theta"),
     .masks = KERAS_PASSES_MASK,
 };

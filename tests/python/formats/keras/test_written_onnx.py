@@ -374,3 +374,14 @@ def test_depth_is_limited_only_where_keras_could_not_load_it(convert, rng, tmp_p
     source = model(blocks(460, "Mul"), inputs)
     wanted_of(source, inputs, oracle)
     assert "in a row" in tauto("convert", save(source, tmp_path), tmp_path / "out.keras", status=2).stderr
+
+
+def test_a_stack_of_single_matrices_times_one_matrix(convert, rng):
+    """oneDNN gets this wrong as it stands, and overwrites memory."""
+    samples = [{"x": noise(rng, 8, 1, 4, 6), "w": noise(rng, 1, 6, 5)}]
+    assert convert(node("MatMul", "x w"), samples)[1] == ["ops.ExpandDims", "ops.Matmul", "ops.Squeeze"]
+
+
+def test_activations_of_a_scalar(convert):
+    nodes = [node("LeakyRelu", "x", "a"), node("Elu", "a", "b"), node("Tanh", "b", "y"), node("Relu", "x", "z")]
+    convert(nodes, [{"x": np.array(value, np.float32)} for value in (-1.5, 2)], outputs="y z")

@@ -3,6 +3,7 @@
 
 #include "formats/keras/write/core/parameters.h"
 #include "formats/keras/write/operators/operator.h"
+#include "formats/tf_ops/core/product.h"
 #include "passes/analysis/linear.h"
 
 static bool is_dense(const tauto_node *product) {
@@ -60,7 +61,9 @@ static tauto_value *integer_product(const keras_lowering *l) {
 
 static tauto_value *write_matmul(const keras_lowering *l) {
   if (is_dense(l->node)) return dense(l, l->in[0], l->in[1], NULL);
-  return tauto_is_float(l->in[0]) ? keras_write_operation(l, NULL) : integer_product(l);
+  if (!tauto_is_float(l->in[0])) return integer_product(l);
+  tauto_value *guarded = tauto_tf_guarded_product(l->b, l->in[0], l->in[1]);
+  return guarded ? guarded : keras_write_operation(l, NULL);
 }
 
 static tauto_value *write_shared_weight(const keras_lowering *l) { return tauto_keras_parameter(l->b, l->in[0], true); }

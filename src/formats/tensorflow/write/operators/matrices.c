@@ -1,6 +1,7 @@
 /* Writes matrix products and determinants. */
 #include "passes/lower/decompose/matrices.h"
 #include "formats/tensorflow/write/operators/tables.h"
+#include "formats/tf_ops/core/product.h"
 
 /* TensorFlow fuses a bias into a MatMul, and then loses it or aborts if there is nothing to sum. */
 static tauto_value *add_matmul(const tf_lowering *l, tauto_value *left, tauto_value *right, bool swap_left,
@@ -28,22 +29,12 @@ static tauto_value *write_matmul(const tf_lowering *l) {
                  : EMIT(b, add, y, addend);
 }
 
-static bool may_be_one(tauto_dim size) { return !tauto_dim_differs(size, tauto_dim_of(1)); }
-
-/* With oneDNN, TensorFlow 2.19 corrupts its memory on [several, 1, rows, columns] times a single matrix. */
-static bool may_confuse_strides(const tauto_type *left, const tauto_type *right) {
-  if (left->rank != 4 || right->rank > 4 || tauto_dim_is(left->dims[0], 1) || !may_be_one(left->dims[1])) return false;
-  for (int axis = 0; axis < right->rank - 2; axis++)
-    if (!may_be_one(right->dims[axis])) return false;
-  return right->rank != 4 || !tauto_dim_equal(left->dims[0], right->dims[0]);
-}
-
 static tauto_value *write_batch_matmul(const tf_lowering *l) {
   tauto_builder *b = l->b;
   tauto_value *left = l->in[0], *right = l->in[1];
   if (left->type.rank == 1 || right->type.rank == 1) return tauto_emit_product_with_vector(b, l->node);
-  if (may_confuse_strides(&left->type, &right->type))
-    return tauto_emit_squeeze(b, EMIT(b, matmul, tauto_emit_unsqueeze(b, left, 0), right), 0);
+  tauto_value *guarded = tauto_tf_guarded_product(b, left, right);
+  if (guarded) return guarded;
   bool swaps[] = {tauto_take_off_swap(&left), tauto_take_off_swap(&right)};
   if (left->type.rank != 2 || right->type.rank != 2)
     return TF_WRITE(l, TAUTO_TF_ATTRS(TF_BOOL_ATTR("adj_x", swaps[0]), TF_BOOL_ATTR("adj_y", swaps[1])), left, right);
