@@ -3,6 +3,8 @@ if(TAUTO_SANITIZE OR TAUTO_FUZZ)
   add_compile_options(-fsanitize=address,undefined,float-cast-overflow -fno-sanitize-recover=all
                       -fno-omit-frame-pointer -O1 -g1)
   add_link_options(-fsanitize=address,undefined)
+  # The tests start the command thousands of times, and relocating the sanitizers' tables is a third of each start.
+  string(APPEND CMAKE_EXE_LINKER_FLAGS " -no-pie")
   add_compile_definitions(TAUTO_ASSERTIONS)
   set_source_files_properties(src/base/memory.c src/base/arena.c src/base/blob_pool.c tests/c/test_memory.c PROPERTIES
                               COMPILE_DEFINITIONS TAUTO_GUARDED)

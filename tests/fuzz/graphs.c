@@ -254,6 +254,7 @@ static tauto_status compare(const sample *s, size_t variety, const char *scratch
   TAUTO_TRY_IN(agrees(s, s->builder.graph, (tauto_engine_options){.isa = "portable"}, truth), "on the engine");
   TAUTO_TRY_IN(agrees_written(s, (tauto_convert_options){.opset = opset}, scratch, truth), "in opset %d", opset);
   TAUTO_TRY_IN(agrees_written(s, (tauto_convert_options){.format = "graphdef"}, scratch, truth), "as a GraphDef");
+  TAUTO_TRY_IN(agrees_written(s, (tauto_convert_options){.format = "tflite"}, scratch, truth), "as TFLite");
   return TAUTO_OK;
 }
 

@@ -58,7 +58,15 @@ static tauto_status convert_to_onnx(use *u) {
                  (tauto_convert_options){.format = "onnx", .opset = opset, .target = pick(u, 6) ? NULL : "tensorrt"});
 }
 
-static tauto_status convert_to_tensorflow(use *u) { return convert(u, (tauto_convert_options){.format = "graphdef"}); }
+/* Reading a Keras file back starts a process, so that is done less often. */
+static tauto_status convert_to_others(use *u) {
+  static const char *const targets[] = {"tflite", "tflite", "tflite-gpu", "tflite-micro"};
+  tauto_status status = convert(u, (tauto_convert_options){.format = "graphdef"});
+  if (fuzz_is_finding(status)) return status;
+  return convert(u, pick(u, 4)
+                        ? (tauto_convert_options){.format = "tflite", .target = targets[pick(u, TAUTO_COUNT(targets))]}
+                        : (tauto_convert_options){.format = "keras"});
+}
 
 /* False if the inputs would be many or large. */
 static bool choose_shapes(use *u, tauto_shape *shapes, int64_t (*dims)[TAUTO_MAX_RANK]) {
@@ -143,16 +151,9 @@ static bool has_had_enough(void *questions) { return ++*(int *)questions >= MOST
 
 /* A valid model may compute for ever. What an interrupt cannot stop runs into libFuzzer's timeout. */
 tauto_status fuzz_use(const tauto_model *model, uint64_t variety, const char *scratch) {
-  static tauto_status (*const uses[])(use *) = {describe,
-                                                tile,
-                                                convert_to_onnx,
-                                                convert_to_onnx,
-                                                convert_to_onnx,
-                                                convert_to_tensorflow,
-                                                convert_to_tensorflow,
-                                                run,
-                                                run,
-                                                run};
+  static tauto_status (*const uses[])(use *) = {
+      describe, tile, convert_to_onnx, convert_to_onnx, convert_to_onnx, convert_to_others, convert_to_others, run,
+      run,      run};
   use u = {model, variety, scratch};
   tauto_interrupt_when(has_had_enough, &(int){0});
   tauto_status status = uses[pick(&u, TAUTO_COUNT(uses))](&u);

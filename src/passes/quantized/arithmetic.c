@@ -112,7 +112,7 @@ static bool is_bilinear(tauto_symbols *symbols, const tauto_node *node) {
       !tauto_resize_scales(symbols, node, scales))
     return false;
   for (int axis = 0; axis < x->rank; axis++) {
-    if (!scales[axis] && !tauto_resize_input(node, TAUTO_RESIZE_SIZES)) return false;
+    if (scales[axis] == 0 && !tauto_resize_input(node, TAUTO_RESIZE_SIZES)) return false;
     resized += !tauto_dim_equal(x->dims[axis], y->dims[axis]);
   }
   return resized <= 2;

@@ -75,7 +75,7 @@ static tauto_value *whole_bias(tauto_builder *b, const product *p, const tauto_v
   tauto_value *levels = tauto_const_new(b, TAUTO_INT32, 1, &channels);
   for (int64_t i = 0; levels && i < channels; i++) {
     double real = tauto_number_for_channel(bias, i);
-    double sums = real ? real / tauto_float_factor(&p->attrs, tauto_weight_scale(&p->attrs, p->scales, i)) : 0;
+    double sums = real != 0 ? real / tauto_float_factor(&p->attrs, tauto_weight_scale(&p->attrs, p->scales, i)) : 0;
     if (!(fabs(sums) <= largest && fabs(sums - nearbyint(sums)) <= most_error * fabs(sums))) return NULL;
     tauto_set_real(levels->constant, i, nearbyint(sums));
   }
@@ -124,7 +124,7 @@ static bool join_scales(tauto_builder *b, product *p, const tauto_tensor *input_
   for (int64_t i = 0; joined && i < channels; i++) {
     double scale = tauto_weight_scale(&p->attrs, p->scales, i) *
                    tauto_get_real(input_scales, i / (channels / input_scales->count));
-    if (scale && !tauto_is_usual_scale(fabs(scale))) return false;
+    if (scale != 0 && !tauto_is_usual_scale(fabs(scale))) return false;
     tauto_set_real(joined->constant, i, scale);
   }
   p->scales = joined;
