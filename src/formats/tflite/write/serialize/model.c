@@ -122,7 +122,7 @@ static tauto_flat_ref add_main(lite_file *file, const lite_buffers *buffers, lit
   if (!w.tensors || !handles) return 0;
   declare_ports(&w);
   declare_state(&w);
-  lite_indices before = tensors_of(&w, graph->inputs.items + tauto_own_inputs(graph), states, 0);
+  lite_indices before = tensors_of(&w, states ? graph->inputs.items + tauto_own_inputs(graph) : NULL, states, 0);
   if (before.count) tauto_lite_read_variables(&w.subgraph, graph, before.items, handles);
   add_nodes(&w);
   for (size_t i = 0; i < states; i++)
