@@ -1,6 +1,7 @@
 /* A confined child can do its parent no harm. */
 #include <fcntl.h>
 #include <pthread.h>
+#include <sched.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -30,6 +31,14 @@ static void spin(void *context) {
 
 static void take_lock(void *mutex) { pthread_mutex_lock(mutex); }
 
+static void wait_by_yielding(void *context) {
+  for (;;) sched_yield();
+}
+
+static void wait_by_sleeping(void *context) {
+  for (;;) usleep(1);
+}
+
 static void overreach(void *descriptor) {
   bool refused = open("README.md", O_RDONLY) < 0 && read(*(int *)descriptor, &(char){0}, 1) < 0 &&
                  mmap(NULL, 2 * (size_t)MEMORY, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0) == MAP_FAILED;
@@ -53,6 +62,14 @@ static void an_inherited_lock_is_noticed(void **state) {
   pthread_mutex_unlock(&mutex);
 }
 
+static void an_inherited_spin_lock_is_noticed(void **state) {
+  tauto_child child;
+  assert_int_equal(hear(&child, wait_by_yielding, NULL, &(bool){false}), TAUTO_IO_ERROR);
+  assert_true(child.deadlocked);
+  assert_int_equal(hear(&child, wait_by_sleeping, NULL, &(bool){false}), TAUTO_IO_ERROR);
+  assert_true(child.deadlocked);
+}
+
 static void files_and_memory_are_out_of_reach(void **state) {
   tauto_child child;
   bool refused = false;
@@ -64,8 +81,8 @@ static void files_and_memory_are_out_of_reach(void **state) {
 }
 
 int main(void) {
-  const struct CMUnitTest tests[] = {cmocka_unit_test(a_crash_and_a_hang_are_errors),
-                                     cmocka_unit_test(an_inherited_lock_is_noticed),
-                                     cmocka_unit_test(files_and_memory_are_out_of_reach)};
+  const struct CMUnitTest tests[] = {
+      cmocka_unit_test(a_crash_and_a_hang_are_errors), cmocka_unit_test(an_inherited_lock_is_noticed),
+      cmocka_unit_test(an_inherited_spin_lock_is_noticed), cmocka_unit_test(files_and_memory_are_out_of_reach)};
   return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -46,6 +46,7 @@ static void *work(void *context) {
   worker *w = context;
   for (int round = 0; round < ROUNDS && w->status == TAUTO_OK; round++)
     w->status = round % SHAPES == w->number ? read_and_convert() : run_alike((round + 2 * w->number) % SHAPES);
+  if (w->status != TAUTO_OK) print_error("thread %d: %s\n", w->number, tauto_last_error());
   return NULL;
 }
 

@@ -56,9 +56,11 @@ static void limit_growth(size_t bytes) {
 #define LOAD(field) BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, field))
 #define ANSWER(action) BPF_STMT(BPF_RET | BPF_K, action)
 #define ALLOW(value) BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, value, 0, 1), ANSWER(SECCOMP_RET_ALLOW)
+#define END_AT(value) BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, value, 0, 1), ANSWER(SECCOMP_RET_KILL_PROCESS)
 #define DENY_UNLESS(value) BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, value, 1, 0), ANSWER(SECCOMP_RET_ERRNO | EPERM)
 
-/* Leaves memory and the channel. The child has one thread, so waiting for a lock would be for ever, and ends it. */
+/* Leaves memory and the channel. The child has one thread, so waiting for a lock would be for ever, and ends it.
+ * Some allocators wait by yielding or sleeping, and others on a futex. */
 static void forbid_system_calls(void) {
   /* clang-format off */
   struct sock_filter rules[] = {
@@ -66,6 +68,7 @@ static void forbid_system_calls(void) {
       LOAD(nr), ALLOW(SYS_read), ALLOW(SYS_write), ALLOW(SYS_exit_group),
       ALLOW(SYS_brk), ALLOW(SYS_mmap), ALLOW(SYS_mremap), ALLOW(SYS_mprotect), ALLOW(SYS_munmap),
       ALLOW(SYS_getpid), ALLOW(SYS_gettid), ALLOW(SYS_rt_sigprocmask), ALLOW(SYS_rt_sigreturn),
+      END_AT(SYS_sched_yield), END_AT(SYS_nanosleep), END_AT(SYS_clock_nanosleep),
       DENY_UNLESS(SYS_futex),
       LOAD(args[1]), ALLOW(FUTEX_WAKE), ALLOW(FUTEX_WAKE_PRIVATE),
       ANSWER(SECCOMP_RET_KILL_PROCESS)};
