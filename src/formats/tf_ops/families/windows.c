@@ -2,16 +2,7 @@
 #include "formats/tf_ops/core/window.h"
 #include "formats/tf_ops/families/families.h"
 #include "ops/emit/padding.h"
-
-/* TFLite's weights come transposed already, and each transposition of them is a copy. */
-static tauto_value *transpose_weights(tauto_builder *b, tauto_value *weights, const tauto_ints *perm) {
-  const tauto_node *before = weights->producer;
-  if (!before || before->op != &tauto_op_transpose || !before->in[0]->constant)
-    return tauto_emit_transpose(b, weights, perm);
-  tauto_ints first = tauto_transpose_perm(before), both = *perm;
-  for (int axis = 0; axis < both.count; axis++) both.at[axis] = first.at[perm->at[axis]];
-  return tauto_emit_transpose(b, before->in[0], &both);
-}
+#include "passes/core/transposes.h"
 
 /* Also sets the window's kernel and groups, for `channels` on the side of `a`. */
 static tauto_value *weights_of(tf_call *c, tauto_window *w, tauto_dim channels) {
@@ -32,7 +23,8 @@ static tauto_value *weights_of(tf_call *c, tauto_window *w, tauto_dim channels) 
   } else {
     w->groups = tauto_dim_is_fixed(channels) ? tauto_max(channels.constant / depth, 1) : tauto_tf_int(c, "groups", 1);
   }
-  return tauto_builder_check(c->b, tauto_window_check(w)) ? transpose_weights(c->b, filter, &perm) : NULL;
+  /* TFLite's weights come transposed already, and each transposition of them is a copy. */
+  return tauto_builder_check(c->b, tauto_window_check(w)) ? tauto_transposed(c->b, filter, perm) : NULL;
 }
 
 static tauto_dim size_at(const tauto_value *x, const tauto_window *w, int axis) {
